@@ -1,0 +1,1 @@
+"""Grade support replies against a weighted rubric."""

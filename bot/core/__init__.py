@@ -1,0 +1,1 @@
+"""Rubrics, cases and grades as plain values: no network, no database."""

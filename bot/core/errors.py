@@ -1,0 +1,45 @@
+"""Errors whose message is written for the user: the cause, then the remedy."""
+
+
+class GraderError(Exception):
+    """Something the user can understand and act on."""
+
+
+class SettingsError(GraderError):
+    """A setting is missing or wrong."""
+
+
+class RubricError(GraderError):
+    """A rubric cannot be found or is malformed."""
+
+
+class InputError(GraderError):
+    """A case, file or request cannot be used as it is."""
+
+
+class StoreError(GraderError):
+    """The database cannot be opened or written."""
+
+
+class NotGradedError(GraderError):
+    """A reply got no score. `cause` is a few words that reports can count by."""
+
+    def __init__(self, cause: str, message: str) -> None:
+        super().__init__(message)
+        self.cause = cause
+
+
+class JudgeError(NotGradedError):
+    """The judge gave no usable verdict on this reply."""
+
+
+class JudgeSetupError(JudgeError):
+    """The judge will fail on every reply until someone fixes its key, quota or model."""
+
+
+class JudgeUnavailableError(JudgeError):
+    """The judge could not be reached; the same request may work later."""
+
+    def __init__(self, message: str, retry_after: float = 0) -> None:
+        super().__init__("judge unavailable", message)
+        self.retry_after = retry_after

@@ -1,0 +1,63 @@
+"""What a reply is scored on, and the arithmetic on its scores."""
+
+import hashlib
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Annotated
+
+from pydantic import BaseModel, ConfigDict, Field
+
+MAX_CRITERIA = 30
+
+Name = Annotated[str, Field(pattern=r"^\w[\w -]*$", max_length=40)]
+Wording = Annotated[str, Field(min_length=1, max_length=2000)]
+Score = Annotated[float, Field(ge=0, le=10, allow_inf_nan=False)]
+Scores = Mapping[str, float | None]
+
+
+class Criterion(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, str_strip_whitespace=True)
+
+    weight: Annotated[float, Field(gt=0, le=1000, allow_inf_nan=False)]
+    description: Wording
+    low: Wording
+    middle: Wording
+    high: Wording
+    critical_at: Score | None = None
+    checks_facts: bool = False
+    optional: bool = False
+
+
+class Rubric(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    name: Name
+    description: str = ""
+    critical_cap: Score | None = None
+    criteria: Annotated[dict[Name, Criterion], Field(min_length=1, max_length=MAX_CRITERIA)]
+    text: str = Field(default="", exclude=True, repr=False, description="The file that this was read from.")
+
+    @cached_property
+    def version(self) -> str:
+        """Changes with any edit to the rubric's text."""
+        return hashlib.sha256((self.text or self.model_dump_json()).encode()).hexdigest()[:10]
+
+    def critical(self, scores: Scores) -> list[str]:
+        """The criteria at or under their critical threshold."""
+        return [
+            name
+            for name, criterion in self.criteria.items()
+            if criterion.critical_at is not None
+            and (score := scores.get(name)) is not None
+            and score <= criterion.critical_at
+        ]
+
+    def overall(self, scores: Scores) -> float | None:
+        """The weighted mean of the criteria that have a score."""
+        scored = [(score, self.criteria[name].weight) for name, score in scores.items() if score is not None]
+        if not scored:
+            return None
+        mean = round(sum(score * weight for score, weight in scored) / sum(weight for _, weight in scored), 6)
+        if self.critical_cap is not None and self.critical(scores):
+            return min(mean, self.critical_cap)
+        return mean

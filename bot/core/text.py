@@ -1,0 +1,34 @@
+"""Small facts about English and Chinese text."""
+
+import re
+
+HAN = "\u3400-\u4dbf\u4e00-\u9fff"
+CJK = f"{HAN}\u3040-\u30ff\uac00-\ud7af"
+
+_HAN_CHARACTER = re.compile(f"[{HAN}]")
+_KANA_OR_HANGUL = re.compile("[\u3040-\u30ff\uac00-\ud7af]")
+_LATIN_WORD = re.compile(r"[A-Za-z]+")
+_LETTER = re.compile(r"[^\W\d_]")
+_SENTENCE_END = re.compile(r"(?<=[。！？；])|(?<=[.!?])(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\b[ap]\.m\.)\s+|\n+")
+
+
+def language(text: str) -> str:
+    """`zh`, `en` or `other`, by script alone: any language in Latin letters counts as `en`."""
+    han, words = len(_HAN_CHARACTER.findall(text)), _LATIN_WORD.findall(text)
+    if han and han >= len(words) and not _KANA_OR_HANGUL.search(text):
+        return "zh"
+    return "en" if 2 * sum(map(len, words)) >= len(_LETTER.findall(text)) else "other"
+
+
+def sentences(text: str) -> list[str]:
+    """The text's sentences, each an exact substring of it."""
+    return [sentence for part in _SENTENCE_END.split(text) if (sentence := part.strip())]
+
+
+def shorten(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: limit - 1].rstrip() + "…"
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    """`1 reply`, `2,000 replies`."""
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"

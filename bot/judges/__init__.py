@@ -1,0 +1,1 @@
+"""The judges: a language model, or small models on this machine."""

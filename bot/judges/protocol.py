@@ -1,0 +1,30 @@
+"""What the pipeline needs of a judge."""
+
+from collections.abc import Sequence
+from typing import Protocol, runtime_checkable
+
+from bot.core.brief import Brief
+from bot.core.rubric import Rubric
+from bot.core.verdict import Verdict
+
+
+@runtime_checkable
+class Judge(Protocol):
+    """Safe to call from several threads. `version` changes whenever the same brief could get another verdict."""
+
+    name: str
+    model: str
+    version: str
+
+    def assess(self, brief: Brief, rubric: Rubric) -> Verdict:
+        """A score or a reason for every criterion. Raises JudgeError rather than guess."""
+
+
+@runtime_checkable
+class BatchJudge(Judge, Protocol):
+    """A judge that runs on this machine, where cases go faster together than on threads."""
+
+    def load(self) -> None:
+        """Get ready now, so that the first grade does not wait."""
+
+    def assess_many(self, briefs: Sequence[Brief], rubric: Rubric) -> list[Verdict]: ...
