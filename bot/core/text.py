@@ -9,7 +9,9 @@ _HAN_CHARACTER = re.compile(f"[{HAN}]")
 _KANA_OR_HANGUL = re.compile("[\u3040-\u30ff\uac00-\ud7af]")
 _LATIN_WORD = re.compile(r"[A-Za-z]+")
 _LETTER = re.compile(r"[^\W\d_]")
-_SENTENCE_END = re.compile(r"(?<=[。！？；])|(?<=[.!?])(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\b[ap]\.m\.)\s+|\n+")
+_SENTENCE_END = re.compile(
+    rf"(?<=[。！？；])|(?<=[{HAN}][!?;])(?![!?])|(?<=[.!?])(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\b[ap]\.m\.)\s+|\n+"
+)
 
 
 def language(text: str) -> str:

@@ -1,0 +1,1 @@
+"""Loading and running the small local models. Nothing else imports torch."""

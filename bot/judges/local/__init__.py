@@ -1,0 +1,1 @@
+"""The judge that runs on small local models, with no key."""

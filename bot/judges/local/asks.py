@@ -1,0 +1,60 @@
+"""Finding what a customer asked."""
+
+import re
+
+from bot.core.speech import is_courtesy
+from bot.core.text import sentences
+from bot.judges.local.words import plain, terms
+
+MAX_ASKS = 6
+_MAX_ASK_CHARS = 300
+
+_ASKING_WORD = "how|what|when|where|which|who|why"
+_AUXILIARY = r"(?:can|could|do|does|did|is|are|will|would|should|may) (?:i|we|you|it|there|they|the|my|this|that)"
+_OPENS_A_QUESTION = re.compile(
+    rf"(?:(?:and|also|hi|hey|so|but)\W+)?(?:(?:{_ASKING_WORD})(?:'s| (?:\w+ )?(?:do|does|did|is|are|can|will|should))"
+    rf"|how (?:long|many|much|to)|(?!do (?:it|the|this|that)){_AUXILIARY})\b",
+    re.IGNORECASE,
+)
+_CHINESE_ASKING = re.compile(
+    "[吗呢]|怎[么样]|如何|什么|多[少久长大]|几[天个点次号]|哪|是否|能否|能不能|可不可以|有没有|谁"
+)
+_REQUEST = re.compile(r"\b(?:tell me|let me know|(?:want|like|need) to know|wondering)\b|想知道|请告", re.IGNORECASE)
+_SECOND_QUESTION = re.compile(rf",? (?:and|also|plus),? (?=(?:{_ASKING_WORD}|{_AUXILIARY})\b)", re.IGNORECASE)
+# A plea for help, or a question for effect, names nothing that a reply could miss.
+_EMPTY = re.compile(
+    r"\W*(?:(?:can|could|will) (?:you|u|someone|anyone)(?: guys)?(?: please| pls)? (?:help|assist|advise|fix)\b.{0,20}"
+    r"|any (?:help|ideas?|suggestions?|advice|thoughts|updates?)|what(?:'s| is) (?:going on|up|wrong|happening).{0,12}"
+    r"|what (?:\w+ ){1,2}do(?: now)?|what gives|why|how|really|seriously|(?:please )?help(?: me)?|(?:该|我该)?怎么办|在吗)\W*",
+    re.IGNORECASE,
+)
+
+
+def is_question(sentence: str) -> bool:
+    return sentence.rstrip('!！ "”)').endswith(("?", "？"))
+
+
+def customer_asks(message: str) -> list[str]:
+    """The message's separate questions, as exact substrings. A complaint with none is itself the one thing asked."""
+    said = [sentence[:_MAX_ASK_CHARS] for sentence in sentences(message)[:200]]
+    parts = [part for sentence in said for part in re.split(r"(?<=\?)(?=[\u4e00-\u9fff])", sentence)]
+    asks = [ask for part in parts if _asks(part) for ask in _separate(part)]
+    pointed = [ask for ask in asks if terms(ask) and not _EMPTY.fullmatch(plain(ask))]
+    if pointed:
+        return list(dict.fromkeys(pointed))[:MAX_ASKS]
+    told = [sentence for sentence in said if not is_courtesy(sentence)] or said
+    return [max(told, key=lambda sentence: len(terms(sentence)))] if told else []
+
+
+def _asks(sentence: str) -> bool:
+    text = plain(sentence)
+    return bool(
+        is_question(text) or _OPENS_A_QUESTION.match(text) or _CHINESE_ASKING.search(text) or _REQUEST.search(text)
+    )
+
+
+def _separate(sentence: str) -> list[str]:
+    clauses = [clause.strip() for clause in re.split("[,，]", sentence) if _CHINESE_ASKING.search(clause)]
+    if len(clauses) > 1:
+        return clauses
+    return [part.strip() for part in _SECOND_QUESTION.split(sentence) if _asks(part)] or [sentence]

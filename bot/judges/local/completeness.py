@@ -1,0 +1,121 @@
+"""Completeness: each of the customer's questions answered, and the expected answer given."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Literal
+
+from bot.core.verdict import CriterionScore, Question
+from bot.judges.local.expected import expected_coverage, expected_points
+from bot.judges.local.feedback import scored
+from bot.judges.local.figures import figures
+from bot.judges.local.meaning import Meaning, ramp, together
+from bot.judges.local.moves import clarifying_question, points_the_way
+from bot.judges.local.reading import Reading
+from bot.judges.local.words import plain, share, terms
+
+_ANSWERED = 0.35
+_WORTH = {"answered": 10.0, "deferred": 6.0, "missed": 1.0}
+_WANTS_TIME = re.compile(r"\bhow (?:long|soon|quickly|fast)\b|多久|多长时间|几天", re.IGNORECASE)
+_WANTS_AMOUNT = re.compile(r"\bhow (?:many|much)\b|多少", re.IGNORECASE)
+_GIVES_TIME = re.compile(
+    r"\b(?:minute|hour|day|week|month|year|today|tomorrow|immediate|instant|right away|straight away|forever|never"
+    r"|until|\w+day)|[天周月年]|小时|分钟|工作日|立即|马上|实时|永久|长期",
+    re.IGNORECASE,
+)
+_GIVES_AMOUNT = re.compile(
+    r"\b(?:free|unlimited|no|nothing|any|all|one|full|depends)\b|免|不限|无|全额|一", re.IGNORECASE
+)
+
+Status = Literal["answered", "deferred", "missed"]
+
+
+def score_completeness(
+    readings: Sequence[Reading], topical: Sequence[float], meaning: Meaning
+) -> list[tuple[CriterionScore, list[Question]]]:
+    meaning.prepare(text for reading in readings for text in _texts(reading))
+    several = [reading for reading in readings if len(reading.asks) > 1 and reading.content]
+    logits = together(meaning.models.rerank, [[(plain(ask), r.body) for ask in r.asks] for r in several])
+    results = []
+    for reading, closeness in zip(readings, topical, strict=True):
+        request = clarifying_question(reading, closeness)
+        unanswered: Status = "deferred" if request or points_the_way(reading) else "missed"
+        questions = [
+            Question(text=ask, status="answered" if _answers(ask, reading, closeness, logits, meaning) else unanswered)
+            for ask in reading.asks
+        ]
+        results.append((_score(reading, questions, request, closeness, meaning), questions))
+    return results
+
+
+def _texts(reading: Reading) -> list[str]:
+    points = [point for answer in expected_points(reading) for point in answer]
+    if len(reading.asks) < 2:
+        return [*points, *reading.content] if points else []
+    return [*points, *reading.content, *reading.asks, *_parts(reading), *(source.text for source in reading.sources)]
+
+
+def _parts(reading: Reading) -> list[str]:
+    """Statements and their clauses, since one sentence may answer two questions."""
+    clauses = [part for said in reading.statements[:6] for part in re.split(r"[,，;]|\band\b", said)[:4]]
+    return [*reading.statements, *(clause.strip() for clause in clauses if len(terms(clause)) > 1)]
+
+
+def _answers(
+    ask: str, reading: Reading, topical: float, logits: Mapping[tuple[str, str], float], meaning: Meaning
+) -> bool:
+    if not reading.statements or not _has_the_kind_of_answer(ask, reading):
+        return False
+    if len(reading.asks) == 1:
+        return topical >= _ANSWERED or (topical >= _ANSWERED / 2 and _gives_sourced_answer(reading))
+    logit = logits[plain(ask), reading.body]
+    fits = {other: _fits(other, reading, meaning) for other in reading.asks}
+    # A part that suits another question far better answers that one.
+    own = [fit for place, fit in enumerate(fits[ask]) if fit >= max(fits[other][place] for other in fits) - 0.05]
+    return logit > 1 or (topical >= _ANSWERED / 2 and max(own, default=0) + 0.02 * logit >= 0.22)
+
+
+def _gives_sourced_answer(reading: Reading) -> bool:
+    given = [terms(source.text) for source in reading.sources if source.passage.id is None]
+    return any(share(terms(statement), words) >= 0.5 for statement in reading.statements for words in given)
+
+
+def _fits(ask: str, reading: Reading, meaning: Meaning) -> list[float]:
+    """How well each part of the reply suits the question, or the source's answer to it."""
+
+    def fit(one: str, other: str) -> float:
+        return 0.7 * meaning.similarity(one, other) + 0.3 * share(terms(one), terms(other))
+
+    answer = max((source.text for source in reading.sources), key=lambda text: fit(ask, text), default=None)
+    if answer is None or fit(ask, answer) < 0.2:
+        return [fit(ask, part) for part in _parts(reading)]
+    return [0.6 * fit(ask, part) + 0.4 * fit(answer, part) for part in _parts(reading)]
+
+
+def _has_the_kind_of_answer(ask: str, reading: Reading) -> bool:
+    if _WANTS_TIME.search(ask):
+        return bool(_GIVES_TIME.search(reading.body))
+    if _WANTS_AMOUNT.search(ask):
+        return any(map(figures, reading.statements)) or bool(_GIVES_AMOUNT.search(reading.body))
+    return True
+
+
+def _score(
+    reading: Reading, questions: list[Question], request: str | None, topical: float, meaning: Meaning
+) -> CriterionScore:
+    language = reading.language
+    if not reading.content or not questions:
+        return scored(0.5, language, "echo" if reading.echoes else "empty", *(reading.asks or [reading.question]))
+    unanswered = [question for question in questions if question.status != "answered"]
+    if request and (len(unanswered) == len(questions) or reading.statements == [request]):
+        return scored(8, language, "clarifies", request)
+    score = sum(_WORTH[question.status] for question in questions) / len(questions)
+    if not unanswered:
+        score -= 1.5 * (1 - ramp(topical, _ANSWERED, 0.7))
+    if expected := expected_coverage(reading, meaning):
+        coverage, least = expected
+        score = 0.25 * score + 7.5 * coverage
+        if coverage < 0.7 and not unanswered:
+            return scored(score, language, "omits", least)
+    if unanswered:
+        return scored(score, language, unanswered[0].status, unanswered[0].text)
+    return scored(score, language, "answered" if len(questions) == 1 else "all answered", questions[0].text)
