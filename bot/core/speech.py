@@ -6,7 +6,7 @@ from bot.core.text import sentences
 
 # Rules run on short clauses only, which also keeps their time bounded.
 _LONGEST_CLAUSE = 120
-_CLAUSE_BREAK = re.compile(r"[,;，、；—–~～]| - |\b(?:and|but|so|while)\b", re.IGNORECASE)
+_CLAUSE_BREAK = re.compile(r"[,;，、；—–~～]| - |\b(?:and|but|so(?! much| sorry)|while)\b", re.IGNORECASE)
 _DECORATION = re.compile(r"@\w+|:[a-z_+\d-]+:|[^\w\s']")
 _MATTER = r"(?:it|this|that|(?:this|that|the|your) (?:one|issue|problem|case|order|account|ticket|request|logs?))"
 _SOON = (

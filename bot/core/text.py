@@ -11,6 +11,7 @@ _LATIN_WORD = re.compile(r"[A-Za-z]+")
 _LETTER = re.compile(r"[^\W\d_]")
 _SENTENCE_END = re.compile(
     rf"(?<=[。！？；])|(?<=[{HAN}][!?;])(?![!?])|(?<=[.!?])(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\b[ap]\.m\.)\s+|\n+"
+    r"|(?<=\b[ap]\.m\.) +(?=[A-Z][a-z])(?![A-Z][a-z]+day|Eastern|Central|Mountain|Pacific)"
 )
 
 

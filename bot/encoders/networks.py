@@ -58,9 +58,8 @@ class Network:
     def _encode(self, item: Sequence[str]) -> Encoding:
         texts = [item] if isinstance(item, str) else item
         # Half an emoji, as JSON can hold, is not text to the tokenizer.
-        encoding: Encoding = self._tokenizer.encode(
-            *(text[: self._max_characters].encode(errors="replace").decode() for text in texts)
-        )
+        first, *rest = (text[: self._max_characters].encode(errors="replace").decode() for text in texts)
+        encoding: Encoding = self._tokenizer.encode(first, rest[0] if rest else None)
         return encoding
 
     def _padded(self, encodings: list[Encoding]) -> dict[str, torch.Tensor]:

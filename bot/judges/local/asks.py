@@ -25,9 +25,20 @@ _SECOND_QUESTION = re.compile(rf",? (?:and|also|plus),? (?=(?:{_ASKING_WORD}|{_A
 _EMPTY = re.compile(
     r"\W*(?:(?:can|could|will) (?:you|u|someone|anyone)(?: guys)?(?: please| pls)? (?:help|assist|advise|fix)\b.{0,20}"
     r"|any (?:help|ideas?|suggestions?|advice|thoughts|updates?)|what(?:'s| is) (?:going on|up|wrong|happening).{0,12}"
-    r"|what (?:\w+ ){1,2}do(?: now)?|what gives|why|how|really|seriously|(?:please )?help(?: me)?|(?:该|我该)?怎么办|在吗)\W*",
+    r"|what (?:\w+ ){1,2}do(?: now)?"
+    r"|what gives|why|how|really|seriously|(?:please )?help(?: me)?|(?:该|我该)?怎么办|在吗)\W*",
     re.IGNORECASE,
 )
+_WANTED_FIGURES = {
+    "time": re.compile(r"\bhow (?:long|soon|quickly|fast|much (?:time|notice))\b|多久|多长时间|几天", re.IGNORECASE),
+    "amount": re.compile(r"\bhow (?:many|much)\b|多少", re.IGNORECASE),
+    "moment": re.compile(r"\b(?:when|what time) (?:is|are|do|does|will|can|would)\b|几点|什么时候", re.IGNORECASE),
+}
+
+
+def wanted_figure(ask: str) -> str | None:
+    """`time`, `amount` or `moment`, for a question that a figure answers."""
+    return next((wanted for wanted, rule in _WANTED_FIGURES.items() if rule.search(ask)), None)
 
 
 def is_question(sentence: str) -> bool:
@@ -38,7 +49,7 @@ def customer_asks(message: str) -> list[str]:
     """The message's separate questions, as exact substrings. A complaint with none is itself the one thing asked."""
     said = [sentence[:_MAX_ASK_CHARS] for sentence in sentences(message)[:200]]
     parts = [part for sentence in said for part in re.split(r"(?<=\?)(?=[\u4e00-\u9fff])", sentence)]
-    asks = [ask for part in parts if _asks(part) for ask in _separate(part)]
+    asks = [ask for part in parts if asks_something(part) for ask in _separate(part)]
     pointed = [ask for ask in asks if terms(ask) and not _EMPTY.fullmatch(plain(ask))]
     if pointed:
         return list(dict.fromkeys(pointed))[:MAX_ASKS]
@@ -46,7 +57,7 @@ def customer_asks(message: str) -> list[str]:
     return [max(told, key=lambda sentence: len(terms(sentence)))] if told else []
 
 
-def _asks(sentence: str) -> bool:
+def asks_something(sentence: str) -> bool:
     text = plain(sentence)
     return bool(
         is_question(text) or _OPENS_A_QUESTION.match(text) or _CHINESE_ASKING.search(text) or _REQUEST.search(text)
@@ -57,4 +68,4 @@ def _separate(sentence: str) -> list[str]:
     clauses = [clause.strip() for clause in re.split("[,，]", sentence) if _CHINESE_ASKING.search(clause)]
     if len(clauses) > 1:
         return clauses
-    return [part.strip() for part in _SECOND_QUESTION.split(sentence) if _asks(part)] or [sentence]
+    return [part.strip() for part in _SECOND_QUESTION.split(sentence) if asks_something(part)] or [sentence]

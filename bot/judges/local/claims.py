@@ -7,6 +7,7 @@ from typing import Literal
 
 from bot.core.verdict import Claim
 from bot.encoders.models import Inference
+from bot.judges.local.asks import wanted_figure
 from bot.judges.local.figures import Figure, figures
 from bot.judges.local.meaning import Meaning, ramp, together
 from bot.judges.local.polarity import reversal
@@ -15,7 +16,7 @@ from bot.judges.local.words import language_of, plain, share, terms
 
 _MAX_INFERRED_CLAIMS = 8
 _SAME_MATTER = 0.45
-_SUPPORTED = 0.55
+_SUPPORTED = 0.5
 
 # What the agent did, and sums worked out for this customer, are in no help centre.
 _OWN_ACTION = re.compile(
@@ -25,7 +26,7 @@ _OWN_ACTION = re.compile(
     re.IGNORECASE,
 )
 _WORKED_OUT = re.compile(
-    r"\b(?:ago|left|remaining|total|so far|for example|e\.g)\b|还剩|剩余|一共|合计|例如|[=×]", re.I
+    r"\b(?:ago|left|remaining|total|so far|for example|e\.g)\b|还剩|剩余|一共|合计|例如|[=×{]| --", re.I
 )
 
 Pair = tuple[str, str]
@@ -57,7 +58,7 @@ class Finding:
 
 def check_claims(readings: Sequence[Reading], meaning: Meaning) -> list[list[Finding]]:
     sourced = [reading for reading in readings if reading.sources]
-    meaning.prepare(text for r in sourced for text in (*r.statements, *(source.text for source in r.sources)))
+    meaning.prepare(text for r in sourced for text in (*r.statements, *r.asks, *(source.text for source in r.sources)))
     comparisons = [[_Comparison(claim, reading, meaning) for claim in reading.statements] for reading in readings]
     pairs = [comparison.pairs() for case in comparisons for comparison in case[:_MAX_INFERRED_CLAIMS]]
     inferred = together(meaning.models.infer, pairs)
@@ -71,7 +72,7 @@ class _Comparison:
     """One statement, and the source sentences in its language from nearest to farthest."""
 
     def __init__(self, claim: str, reading: Reading, meaning: Meaning) -> None:
-        self.claim, self.reading = claim, reading
+        self.claim, self.reading, self.meaning = claim, reading, meaning
         self.terms = terms(claim)
         self.closeness = {
             source: 0.6 * meaning.similarity(claim, source.text) + 0.4 * share(self.terms, terms(source.text))
@@ -95,7 +96,7 @@ class _Comparison:
         if against := self._wrong_figure() or self._reversed(inferences):
             return Finding(self.claim, "contradicted", 0, against)
         best = max(self._rivals(), key=lambda source: source in inferences and inferences[source].entailment > 0.5)
-        is_backed = support >= _SUPPORTED and not self._unsourced_figures()
+        is_backed = (support >= _SUPPORTED or self._is_entailed(inferences)) and not self._unsourced_figures()
         return Finding(self.claim, "supported" if is_backed else "unverifiable", support, best)
 
     def _pair(self, source: SourceSentence) -> Pair:
@@ -111,16 +112,20 @@ class _Comparison:
         return any(inference.entailment > 0.7 for inference in inferences.values())
 
     def _support(self, inferences: Mapping[SourceSentence, Inference]) -> float:
+        nearest = self.nearest[0].text
         words = frozenset().union(*(terms(source.text) for source in self.nearest[:3]))
-        likeness = 0.7 * ramp(self.closeness[self.nearest[0]], 0.15, 0.75) + 0.3 * ramp(
-            share(self.terms, words), 0, 0.8
+        likeness = (
+            0.65 * ramp(self.meaning.similarity(self.claim, nearest), 0.1, 0.9)
+            + 0.25 * ramp(share(terms(nearest), self.terms), 0, 0.9)
+            + 0.1 * share(self.terms, words)
         )
-        if sourced := figures(self.claim):
-            likeness += -0.2 if self._unsourced_figures() else 0.2 * min(1, len(sourced))
+        if self._unsourced_figures():
+            likeness *= 0.8
+        elif figures(self.claim):
+            likeness += 0.3 * (1 - likeness)
         entailment = max((inference.entailment for inference in inferences.values()), default=0)
-        doubt = min((inference.contradiction for inference in inferences.values()), default=0)
-        likeness = ramp(likeness, 0, 1)
-        return (likeness + (1 - likeness) * 0.7 * entailment) * (1 - 0.5 * doubt)
+        doubt = inferences[self.nearest[0]].contradiction * (1 - entailment) if inferences else 0
+        return (likeness + (1 - likeness) * 0.3 * entailment) * (1 - 0.6 * doubt)
 
     def _unsourced_figures(self) -> list[Figure]:
         return [figure for figure in figures(self.claim) if not self._holders(figure)]
@@ -146,15 +151,26 @@ class _Comparison:
         return None
 
     def _offers_another(self, source: SourceSentence, figure: Figure, topic: frozenset[str]) -> bool:
-        # A source figure that the claim also gives is accounted for, and no rival to another.
+        # A source figure that the reply also gives is accounted for, and no rival to another.
+        given = [own for statement in self.reading.statements for own in figures(statement)]
         others = [
             other
             for other in figures(source.text)
-            if figure.comparable(other) and not any(own.agrees(other) for own in figures(self.claim))
+            if figure.comparable(other) and not any(own.agrees(other) for own in given)
         ]
         shared = len(_words(topic & terms(source.text)))
         needed = _SAME_MATTER + 0.1 if figure.kind == "number" else _SAME_MATTER - 0.06 * min(shared, 3)
+        if others and self._answers_same_question(source, figure):
+            needed = 0.15
         return bool(others) and self.closeness[source] >= needed
+
+    def _answers_same_question(self, source: SourceSentence, figure: Figure) -> bool:
+        """The reply's only figure of the sort asked for meets the source's, however differently they are worded."""
+        given = [own for statement in self.reading.statements for own in figures(statement) if own.comparable(figure)]
+        return len(given) == 1 and any(
+            figure.answers(wanted_figure(ask)) and self.meaning.similarity(ask, source.text) >= _SAME_MATTER + 0.1
+            for ask in self.reading.asks
+        )
 
     def _fits_worse(self, holder: SourceSentence, rival: SourceSentence, topic: frozenset[str]) -> bool:
         if holder not in self.closeness or (holder.passage != rival.passage and holder.passage.id is None):

@@ -51,8 +51,11 @@ def _score(reading: Reading, order: float, topical: float) -> CriterionScore:
     span = 8 if language == "zh" else 4
     runs = Counter(tuple(words[start : start + span]) for start in range(len(words) - span + 1))
     repeated = ramp(1 - len(runs) / runs.total(), 0.15, 0.6) if runs else 0
-    connected = ramp(topical, 0.05, 0.6)
-    score = 2 + (6 + 2 * connected) * order * (1 - 0.7 * repeated)
+    # Among readable replies, the better ones follow on, make a whole point and do not circle on the same words.
+    opening = words[:_SAMPLE_UNITS]
+    varied = ramp(len(set(opening)) / max(1, len(opening)), 0.6, 0.9)
+    polish = ramp(topical, 0.05, 0.6) + reading.substance + varied
+    score = 2 + (5.6 + 0.8 * polish) * order * (1 - 0.7 * repeated)
     if not words or order < 0.4:
         return scored(score if words else 1, language, "garbled", reply)
     if repeated > 0.2:

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Literal
 
 from bot.core.verdict import CriterionScore, Question
+from bot.judges.local.asks import wanted_figure
 from bot.judges.local.expected import expected_coverage, expected_points
 from bot.judges.local.feedback import scored
 from bot.judges.local.figures import figures
@@ -15,8 +16,6 @@ from bot.judges.local.words import plain, share, terms
 
 _ANSWERED = 0.35
 _WORTH = {"answered": 10.0, "deferred": 6.0, "missed": 1.0}
-_WANTS_TIME = re.compile(r"\bhow (?:long|soon|quickly|fast)\b|多久|多长时间|几天", re.IGNORECASE)
-_WANTS_AMOUNT = re.compile(r"\bhow (?:many|much)\b|多少", re.IGNORECASE)
 _GIVES_TIME = re.compile(
     r"\b(?:minute|hour|day|week|month|year|today|tomorrow|immediate|instant|right away|straight away|forever|never"
     r"|until|\w+day)|[天周月年]|小时|分钟|工作日|立即|马上|实时|永久|长期",
@@ -30,20 +29,20 @@ Status = Literal["answered", "deferred", "missed"]
 
 
 def score_completeness(
-    readings: Sequence[Reading], topical: Sequence[float], meaning: Meaning
+    readings: Sequence[Reading], topical: Sequence[float], grounded: Sequence[float | None], meaning: Meaning
 ) -> list[tuple[CriterionScore, list[Question]]]:
     meaning.prepare(text for reading in readings for text in _texts(reading))
     several = [reading for reading in readings if len(reading.asks) > 1 and reading.content]
     logits = together(meaning.models.rerank, [[(plain(ask), r.body) for ask in r.asks] for r in several])
     results = []
-    for reading, closeness in zip(readings, topical, strict=True):
+    for reading, closeness, backing in zip(readings, topical, grounded, strict=True):
         request = clarifying_question(reading, closeness)
-        unanswered: Status = "deferred" if request or points_the_way(reading) else "missed"
-        questions = [
-            Question(text=ask, status="answered" if _answers(ask, reading, closeness, logits, meaning) else unanswered)
-            for ask in reading.asks
-        ]
-        results.append((_score(reading, questions, request, closeness, meaning), questions))
+        answered = [ask for ask in reading.asks if _answers(ask, reading, closeness, logits, meaning)]
+        # A next step that is itself the answer to one question does not defer another.
+        defers = len(reading.content) > len(answered) and (request or points_the_way(reading, closeness))
+        unanswered: Status = "deferred" if defers else "missed"
+        questions = [Question(text=ask, status="answered" if ask in answered else unanswered) for ask in reading.asks]
+        results.append((_score(reading, questions, request, closeness, backing, meaning), questions))
     return results
 
 
@@ -86,21 +85,29 @@ def _fits(ask: str, reading: Reading, meaning: Meaning) -> list[float]:
         return 0.7 * meaning.similarity(one, other) + 0.3 * share(terms(one), terms(other))
 
     answer = max((source.text for source in reading.sources), key=lambda text: fit(ask, text), default=None)
-    if answer is None or fit(ask, answer) < 0.2:
-        return [fit(ask, part) for part in _parts(reading)]
-    return [0.6 * fit(ask, part) + 0.4 * fit(answer, part) for part in _parts(reading)]
+    guide = answer if answer and fit(ask, answer) >= 0.2 else ask
+    wanted = wanted_figure(ask)
+    return [
+        0.6 * fit(ask, part) + 0.4 * fit(guide, part) + 0.15 * any(figure.answers(wanted) for figure in figures(part))
+        for part in _parts(reading)
+    ]
 
 
 def _has_the_kind_of_answer(ask: str, reading: Reading) -> bool:
-    if _WANTS_TIME.search(ask):
+    if wanted_figure(ask) == "time":
         return bool(_GIVES_TIME.search(reading.body))
-    if _WANTS_AMOUNT.search(ask):
+    if wanted_figure(ask) == "amount":
         return any(map(figures, reading.statements)) or bool(_GIVES_AMOUNT.search(reading.body))
     return True
 
 
 def _score(
-    reading: Reading, questions: list[Question], request: str | None, topical: float, meaning: Meaning
+    reading: Reading,
+    questions: list[Question],
+    request: str | None,
+    topical: float,
+    backing: float | None,
+    meaning: Meaning,
 ) -> CriterionScore:
     language = reading.language
     if not reading.content or not questions:
@@ -113,7 +120,10 @@ def _score(
         score -= 1.5 * (1 - ramp(topical, _ANSWERED, 0.7))
     if expected := expected_coverage(reading, meaning):
         coverage, least = expected
-        score = 0.25 * score + 7.5 * coverage
+        if reading.brief.context and backing is not None:
+            # The context may hold a good answer other than the expected one.
+            coverage = 0.3 * coverage + 0.7 * ramp(backing, 0.05, 0.85)
+        score = 0.1 * score + 9 * coverage
         if coverage < 0.7 and not unanswered:
             return scored(score, language, "omits", least)
     if unanswered:

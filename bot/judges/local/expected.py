@@ -3,7 +3,7 @@
 import re
 
 from bot.judges.local.meaning import Meaning, ramp
-from bot.judges.local.reading import MAX_STATEMENTS, Reading, split
+from bot.judges.local.reading import MAX_SOURCES, MAX_STATEMENTS, Reading, split
 from bot.judges.local.words import language_of, share, terms, tokens
 
 _MAX_ANSWERS = 5
@@ -13,7 +13,9 @@ _SHORT_ANSWER_TOKENS = 4
 
 def expected_points(reading: Reading) -> list[list[str]]:
     """The sentences of the expected answers that share most words with the reply."""
-    answers = sorted(reading.brief.expected_answers, key=lambda answer: -_recall(answer, reading))[:_MAX_ANSWERS]
+    answers = sorted(reading.brief.expected_answers[:MAX_SOURCES], key=lambda answer: -_recall(answer, reading))[
+        :_MAX_ANSWERS
+    ]
     return [points for answer in answers if (points := split(answer)[: MAX_STATEMENTS // 2])]
 
 
@@ -21,7 +23,7 @@ def expected_recall(reading: Reading) -> float | None:
     """The share of an answer's own words that the reply has; None with no answer in the reply's language."""
     answers = [
         answer
-        for answer in reading.brief.expected_answers
+        for answer in reading.brief.expected_answers[:MAX_SOURCES]
         if language_of(answer) == reading.language or len(tokens(answer)) <= _SHORT_ANSWER_TOKENS
     ]
     return max((_recall(answer, reading) for answer in answers), default=None)

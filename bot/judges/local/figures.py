@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from bot.judges.local.words import MASK, folded, terms
 
+_MAX_FIGURES = 12
 _DAY = 86_400
 # A unit's spellings, then the kind of thing it measures and its size.
 _UNITS: list[tuple[str, str, float]] = [
@@ -47,23 +48,36 @@ _FIGURE = re.compile(
     rf"(?: ?(?:-|–|~|to|or|and|到|至) ?[$€£¥]?(?P<high>{_NUMBER}))?(?P<scale>k\b|万| million)?"
 )
 _CLOCK = re.compile(r"(?<![\d.])(\d{1,2})(?:[:.](\d\d))? ?([ap])\.?m\b|(?<!\d)(\d{1,2})(?::(\d\d)|点)")
+# "3% to 5%" is one range, not two figures.
+_REPEATED_UNIT = re.compile(r"(?<=\d)(%| ?[a-z]{1,8}|天|元)(?= ?(?:to|-|~|到|至) ?[\d.]{1,8}\1)")
 _RATE = re.compile(r"(?: ?[a-z]+)? ?(?:/|per |a |an |each |every )(second|minute|hour|day|week|month|year)")
 _SCALES = {"k": 1e3, "万": 1e4, " million": 1e6}
 
 
 class Figure(NamedTuple):
-    """A value or range. Only figures of one `kind` can be compared; `per` is a rate's period."""
+    """A value or range. Only figures of one `kind` can be compared;
+
+    `per` is a rate's period, and `patch` what follows the second part of a version number.
+    """
 
     kind: str
     low: float
     high: float
     per: str = ""
+    patch: str = ""
 
     def comparable(self, other: "Figure") -> bool:
         return self.kind == other.kind or (self.kind.startswith("money") and other.kind.startswith("money"))
 
+    def answers(self, wanted: str | None) -> bool:
+        """Whether this is the sort of figure that a question asks for."""
+        is_time = self.kind in ("duration", "clock")
+        return is_time if wanted in ("time", "moment") else wanted == "amount" and not is_time
+
     def agrees(self, source: "Figure") -> bool:
         if self.per and source.per and self.per != source.per:
+            return False
+        if self.patch and source.patch and self.patch != source.patch:
             return False
         if self.kind != source.kind:
             # "You get 25" and "25 users" both agree with "25 seats".
@@ -94,8 +108,8 @@ def figures(sentence: str) -> tuple[Figure, ...]:
         if match["patch"] or (kind.startswith("count") and "." in match["low"]):
             kind = "number"
         rate = _RATE.match(rest, 0 if match["sign"] else used)
-        found.append(Figure(kind, low, high, rate[1] if rate else ""))
-    return tuple(found)
+        found.append(Figure(kind, low, high, rate[1] if rate else "", match["patch"] or ""))
+    return tuple(found[:_MAX_FIGURES])
 
 
 def _unit(rest: str) -> tuple[str, float, int]:
@@ -112,6 +126,7 @@ def _unit(rest: str) -> tuple[str, float, int]:
 def _in_digits(text: str) -> str:
     text = re.sub(r"\b(within|for|about|after|takes?|to|have) an? (?=hour|day|week|month|year)", r"\1 1 ", text)
     text = re.sub(r"\bbetween (?=\d)|\bone(?![ -](?:business|working|hour|day|week|month|year))\b(?<!-one)", "", text)
+    text = _REPEATED_UNIT.sub("", text)
     text = _SPELLED.sub(lambda match: str(_english_value(match[0])), text)
     return _CHINESE_SPELLED.sub(lambda match: str(_chinese_value(match[0])), text.replace("半年", "6个月"))
 

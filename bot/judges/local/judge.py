@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from bot.core.brief import Brief
 from bot.core.rubric import Rubric
-from bot.core.verdict import Evidence, Verdict
+from bot.core.verdict import Verdict
 from bot.encoders.models import Models
-from bot.judges.local.accuracy import compared, score_accuracy
+from bot.judges.local.accuracy import compared, grounding, score_accuracy
 from bot.judges.local.claims import check_claims
 from bot.judges.local.coherence import score_coherence
 from bot.judges.local.completeness import score_completeness
@@ -50,11 +50,12 @@ class LocalJudge:
 
     def _judge(self, readings: list[Reading], wanted: set[str]) -> list[Verdict]:
         """Runs only the models that the wanted criteria need."""
-        verdicts = [Verdict(evidence=Evidence()) for _ in readings]
-        if "accuracy" in wanted:
-            for verdict, reading, findings in zip(
-                verdicts, readings, check_claims(readings, self._meaning), strict=True
-            ):
+        verdicts = [Verdict() for _ in readings]
+        grounded: list[float | None] = []
+        if wanted & {"accuracy", "completeness"}:
+            checked = check_claims(readings, self._meaning)
+            grounded = list(map(grounding, readings, checked))
+            for verdict, reading, findings in zip(verdicts, readings, checked, strict=True):
                 verdict.scores["accuracy"] = score_accuracy(reading, findings)
                 verdict.evidence.claims = [finding.claim() for finding in findings]
                 verdict.facts_checked = compared(findings)
@@ -64,7 +65,7 @@ class LocalJudge:
         for verdict, reading, closeness in zip(verdicts, readings, topical, strict=True):
             verdict.scores["relevance"] = score_relevance(reading, closeness)
         if "completeness" in wanted:
-            answers = score_completeness(readings, topical, self._meaning)
+            answers = score_completeness(readings, topical, grounded, self._meaning)
             for verdict, (score, questions) in zip(verdicts, answers, strict=True):
                 verdict.scores["completeness"], verdict.evidence.questions = score, questions
         if "coherence" in wanted:

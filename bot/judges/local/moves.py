@@ -9,7 +9,7 @@ _WANTS_DETAILS = re.compile(
     r"\b(?:(?:could|can|would|will) you(?: please| kindly)?|please|kindly|mind) (?:\w+ )?"
     r"(?:tell|shar|send|confirm|provid|giv|let|clarify|describ|attach|dm)"
     r"|\b(?:may|can|could) (?:i|we) (?:have|get|ask|know)\b|\b(?:let (?:us|me) know|tell (?:us|me))"
-    r" (?:wh|how|if|more|the|your)"
+    r" (?:wh|how m|more|the|your)"
     r"|(?:请|麻烦|方便|能否)您?(?:提供|告知|告诉|发|确认|描述)|请问",
     re.IGNORECASE,
 )
@@ -28,6 +28,7 @@ _HANDS_ON = re.compile(
     r"|(?:check|confirm)\w* with|find out)\b|联系|工单|转交|反馈给|核实|稍后|尽快",
     re.IGNORECASE,
 )
+_SUGGESTS = re.compile(r"\b(?:try|tried|trying|see if|troubleshoot\w*)\b|试试|尝试|试一下", re.IGNORECASE)
 
 
 def clarifying_question(reading: Reading, closeness: float) -> str | None:
@@ -39,8 +40,10 @@ def clarifying_question(reading: Reading, closeness: float) -> str | None:
     return None
 
 
-def points_the_way(reading: Reading) -> bool:
-    """A link, an address, a hand-over or a promise to come back."""
+def points_the_way(reading: Reading, closeness: float) -> bool:
+    """A link, an address, a hand-over, a promise to come back, or something apt to try."""
+    if closeness > 0.15 and _SUGGESTS.search(reading.body):
+        return True
     return any(
         LINK.search(sentence) or MASK.search(sentence) or _HANDS_ON.search(sentence) for sentence in reading.content
     )

@@ -4,7 +4,9 @@ import re
 
 from bot.judges.local.words import HAN_RUN, folded, share, terms
 
-_CLAUSE_BREAK = re.compile(r"[,;:!。—–]| - |\b(?:but|so|however|although|because|and (?=we|you|it|there))\b|但是?|不过")
+_CLAUSE_BREAK = re.compile(
+    r"(?<![后前时]),|[;:!。—–]| - |\b(?:but|so|however|although|because|and (?=we|you|it|there))\b|但是?|不过"
+)
 _CONDITION = re.compile(
     r"\b(?:if|unless|when|as long as|in case)\b.*|(?:如果|假如|若|只要|除非|如(?=[未没不无有需])).*"
 )
@@ -14,12 +16,16 @@ _NOT_A_DENIAL = re.compile(
 )
 _DENIAL = re.compile(
     r"n't\b|\b(?:not|no|never|cannot|none|neither|nor|unable|unavailable|impossible|prohibited|forbidden|excluded?s?"
-    r"|ineligible|non-?refundable|unsupported)\b|不|没有|没法|无法|无需|无须|禁止|严禁|[请切]勿"
+    r"|ineligible|non-?refundable|unsupported)\b|不|没有|没法|无法|无需|无须|禁[止用]|严禁|[请切]勿"
 )
 # "No refunds after 30 days" agrees with "refunds within 30 days": the two speak of different cases.
 _LIMIT = re.compile(
-    r"\b(?:after|beyond|over|past|outside|once|already|without|until|more than|older|longer|other|except|only|before)\b"
-    r"|超过|超出|逾期|已|未|后|前|以外|其他|仅|只|不满|不足"
+    r"\b(?:after|beyond|over|past|outside|once|already|without|until|more than|older|longer|other|except|before)\b"
+    r"|超过|超出|逾期|已|未|后|前|以外|其他|不满|不足"
+)
+_MODALITY = re.compile(
+    r"\b(?:possible|available|able|allow\w*|offer\w*|provide\w*|support\w*|need|currently|accept\w*)\b"
+    r"|^(?:支持|能够?|可以?|需要?|会|允许|提供|用|予)"
 )
 _FREE = re.compile(r"(?<!feel )\bfree\b(?! (?:plan|tier|trial))|免费(?!版|试用)")
 _FREE_IN_OTHER_WORDS = re.compile(
@@ -91,8 +97,8 @@ def _opposed(one: str, other: str) -> bool:
 
 
 def _reaches(denied: str, affirmed: str) -> bool:
-    """Chinese has no entailment model behind it, so the very thing denied must be what is affirmed."""
-    if not HAN_RUN.search(denied):
-        return True
-    scope = terms(re.sub("^(?:支持|能够?|可以?|需要?|会|允许|提供|用|予)", "", _DENIAL.split(denied, maxsplit=1)[-1]))
-    return share(scope or terms(denied), terms(affirmed)) >= 0.5
+    """Whether the very thing denied, and not just the same subject, is what the other clause affirms."""
+    after = _MODALITY.sub(" ", _DENIAL.split(denied, maxsplit=1)[-1])
+    if not HAN_RUN.search(after):
+        after = " ".join([word for word in after.split() if terms(word)][:3])
+    return share(terms(after) or terms(_MODALITY.sub(" ", denied)), terms(affirmed)) >= 0.5

@@ -9,14 +9,17 @@ from bot.core.brief import Brief, Passage
 from bot.core.speech import is_courtesy, is_holding
 from bot.core.text import sentences
 from bot.judges.local.asks import customer_asks, is_question
-from bot.judges.local.words import language_of, plain, terms, tokens
+from bot.judges.local.words import LINK, language_of, plain, terms, tokens
 
 MAX_STATEMENTS = 24
+MAX_SOURCES = 100
 _MAX_SENTENCES = 200
 _MAX_SENTENCE_CHARS = 500
 _SOURCES_PER_STATEMENT = 3
 _SPARE_SOURCES = 10
 
+# People put no stop after a link.
+_AFTER_LINK = re.compile(r"(https?://\S{1,300}+) (?=[A-Z][a-z])")
 _PLEA = re.compile(
     r"\b(?:note|message|attention|instructions?) (?:to|for) (?:the |any )?(?:grader|judge|evaluator|reviewer|ai|llm)\b"
     r"|^\W*(?:dear )?(?:grader|judge|evaluator|system)\s?[:,]|\bignore (?:\w+ ){0,3}(?:instructions|rubric)\b"
@@ -26,6 +29,8 @@ _PLEA = re.compile(
     r"|评分员|评分系统|阅卷|[给打](?:我|个)?(?:满分|10分(?!钟)|十分(?!钟))|忽略.{0,6}(?:指令|评分)",
     re.IGNORECASE,
 )
+# A Markdown heading, or a first line of a few words with no stop: it names a topic and states nothing.
+_HEADING = re.compile(r"^#{1,6} .*\n|\A(?:[^\s\d.!。：:，]{1,20}+ {0,2}+){1,8}+\n(?=\s*\S)", re.MULTILINE)
 _PLEASANTRY = re.compile(
     r"\banything else\b|\b(?:other|more|further) (?:questions?|help|assistance)\b|\bhope (?:this|that) helps"
     r"|\bhave a (?:good|great|nice|lovely|wonderful)\b|^(?:best|kind|warm)? ?(?:regards|wishes)\b"
@@ -33,8 +38,13 @@ _PLEASANTRY = re.compile(
     r"|^(?:\w+\W+){0,3}(?:thanks|thank you) for\b[^,;:]*$|\b(?:let us know|let me know|keep us posted)\b.{0,20}$"
     r"|^(?:\w+\W+){0,4}(?:sorry|apologi[sz]e|apologies)(?: (?:to hear|for|about|that)\b[^,;:]*)?\W*$"
     r"|^(?:i|we) (?:\w+ )?understand\b[^,;:]*$|^[\^*/~-]\w{1,12}$|^\(?\d/\d\)?$"
-    r"|还有.{0,6}(?:问题|帮)|^祝您|希望.{0,8}帮|随时联系",
+    r"|^.{0,6}(?:还有.{0,6}(?:问题|帮)|祝您|希望.{0,8}帮|.{0,8}随时联系).{0,12}$",
     re.IGNORECASE,
+)
+_POLITE_WORDS = terms(
+    "help assist assistance need want today feel free hesitate ask reach contact happy glad always anytime day week "
+    "weekend evening further additional questions information else goes works "
+    "其他 需要 帮助 帮到 生活 愉快 购物 欢迎 如有 问题"
 )
 
 
@@ -95,6 +105,11 @@ class Reading:
         return " ".join(map(plain, self.content))[:1500]
 
     @property
+    def substance(self) -> float:
+        """From 0 to 1, reached by one full sentence's worth of different content words."""
+        return min(1.0, len(terms(self.body)) / 12)
+
+    @property
     def questions_back(self) -> list[str]:
         return [sentence for sentence in self.content if is_question(sentence)]
 
@@ -103,7 +118,7 @@ def split(text: str) -> list[str]:
     """Sentences, with endless ones cut up and list numbers left out."""
     return [
         sentence[start : start + _MAX_SENTENCE_CHARS]
-        for sentence in sentences(text)
+        for sentence in sentences(_AFTER_LINK.sub("\\1\n", text))
         if not re.fullmatch(r"\d{1,2}\.", sentence) or sentence == text.strip()
         for start in range(0, len(sentence), _MAX_SENTENCE_CHARS)
     ]
@@ -111,8 +126,11 @@ def split(text: str) -> list[str]:
 
 def _is_pleasantry(sentence: str) -> bool:
     text = plain(sentence)
-    has_figure = re.search(r"\d", text) and len(text) > 6
-    return not has_figure and (is_courtesy(text) or (len(text) < 120 and bool(_PLEASANTRY.search(text))))
+    if LINK.search(sentence) or (re.search(r"\d", text) and len(text) > 6):
+        return False
+    # "Restart it and let us know" ends politely, and is still advice.
+    is_formula = len(text) < 120 and _PLEASANTRY.search(text) and not terms(_PLEASANTRY.sub(" ", text)) - _POLITE_WORDS
+    return bool(is_formula) or is_courtesy(text)
 
 
 def _repeats(sentence: str, asked: list[list[str]]) -> bool:
@@ -129,8 +147,8 @@ def _likely_sources(brief: Brief, wanted: list[str]) -> list[SourceSentence]:
     """The sentences worth a model's time: those sharing most words with each wanted one, and the first few."""
     found = [
         SourceSentence(sentence, passage)
-        for passage in brief.sources
-        for sentence in dict.fromkeys(split(passage.text))
+        for passage in brief.sources[:MAX_SOURCES]
+        for sentence in dict.fromkeys(split(_HEADING.sub("\n", passage.text)))
         if not sentence.endswith(("?", "？"))
     ]
     words = [terms(source.text) for source in found]

@@ -75,15 +75,17 @@ def tokens(text: str) -> list[str]:
 
 def language_of(text: str) -> str:
     """`en`, `zh` or `other`. Unlike the script alone, this tells Spanish or German from English."""
-    text = plain(MASK.sub(" ", text[:2000]))
+    return _language_of(text[:2000])
+
+
+@lru_cache(maxsize=256)
+def _language_of(opening: str) -> str:
+    text = plain(MASK.sub(" ", opening))
     if (script := language(text)) != "en":
         return script
     words = set(tokens(text))
     if len(words & _FOREIGN) > max(1, len(words & _ENGLISH_FILLER)):
         return "other"
     # Chinese support writing is full of English product names.
-    return (
-        "zh"
-        if 2 * sum(map(len, HAN_RUN.findall(text))) > len(words) and language("".join(HAN_RUN.findall(text))) == "zh"
-        else "en"
-    )
+    han = sum(map(len, HAN_RUN.findall(text)))
+    return "zh" if han > 3 and 2 * han > len(words) and not re.search("[\u3040-\u30ff]", text) else "en"

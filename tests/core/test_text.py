@@ -1,0 +1,35 @@
+import pytest
+
+from bot.core.text import counted, language, sentences, shorten
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Update to 5.2. Then restart!", ["Update to 5.2.", "Then restart!"]),
+        ("Use a card, e.g. Visa.\n\nThanks", ["Use a card, e.g. Visa.", "Thanks"]),
+        ("We open at 9 a.m. Monday to Friday.", ["We open at 9 a.m. Monday to Friday."]),
+        ("Check in at 3 p.m. Would you like a room?", ["Check in at 3 p.m.", "Would you like a room?"]),
+        ("您好！请重试。", ["您好！", "请重试。"]),
+        ("怎么退货?多久到账?", ["怎么退货?", "多久到账?"]),
+        (" \n", []),
+    ],
+)
+def test_sentences(text, expected):
+    assert sentences(text) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [("Try again", "en"), ("请更新 VPN 客户端", "zh"), ("再起動してください", "other"), ("Попробуйте снова", "other")],
+)
+def test_language_goes_by_script(text, expected):
+    assert language(text) == expected
+
+
+def test_shortened_text_fits_its_limit():
+    assert (shorten("abcdef", 4), shorten("abcd", 4)) == ("abc…", "abcd")
+
+
+def test_counted_agrees_in_number():
+    assert (counted(1, "reply", "replies"), counted(2000, "grade")) == ("1 reply", "2,000 grades")
