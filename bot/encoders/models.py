@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import threading
 from collections.abc import Sequence
 from importlib.util import find_spec
@@ -89,6 +90,8 @@ class Models:
                 "local extra missing", "The local models need extra packages; run pip install 'reply-grader[local]'."
             )
         directory = locate(repository, self._folder)
+        # Torch's threads wait for each other by spinning, which stalls a grade for seconds on a busy machine.
+        os.environ.setdefault("GOMP_SPINCOUNT", "10000")
         try:
             from bot.encoders.networks import Network
 

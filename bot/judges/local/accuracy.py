@@ -30,7 +30,7 @@ def score_accuracy(reading: Reading, findings: Sequence[Finding]) -> CriterionSc
     recall = expected_recall(reading)
     if recall is not None:
         # With only an answer to go by, more than that answer is no fault; giving it is what counts.
-        weight = 0.15 if brief.context or brief.passages else 0.7
+        weight = 0.15 if brief.context or brief.passages else 0.55
         backing += weight * (ramp(recall, 0, 0.8) - backing)
     # An agent's own words are never a perfect match, so a fair one already earns 8.5.
     score = _UNCONFIRMED + 4 * ramp(backing, 0.15, 0.55) + 1.5 * ramp(backing, 0.55, 1)

@@ -182,7 +182,7 @@ class _Comparison:
         if self._is_entailed(inferences):
             return None
         source = self.nearest[0]
-        opposition = reversal(self.claim, source.text)
+        opposition = reversal(self.claim, source.text, [other.text for other in self.nearest[1:3]])
         if self.reading.language == "zh":
             is_reversed = opposition >= 0.5 and self.closeness[source] >= _SAME_MATTER - 0.1
         else:

@@ -122,8 +122,10 @@ def _score(
         coverage, least = expected
         if reading.brief.context and backing is not None:
             # The context may hold a good answer other than the expected one.
-            coverage = 0.3 * coverage + 0.7 * ramp(backing, 0.05, 0.85)
-        score = 0.1 * score + 9 * coverage
+            backed = 0.8 * ramp(backing, 0, 0.55) + 0.2 * ramp(backing, 0.55, 1)
+            coverage = backed * (0.7 + 0.3 * ramp(coverage, 0.05, 0.35))
+        # However like the expected answer a reply is, one of several questions left out still shows.
+        score = min(score, 1 + 9 * coverage) if 0 < len(unanswered) < len(questions) else 1 + 9 * coverage
         if coverage < 0.7 and not unanswered:
             return scored(score, language, "omits", least)
     if unanswered:

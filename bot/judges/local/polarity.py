@@ -1,6 +1,7 @@
 """Whether one sentence denies what another affirms, by rule, in English and Chinese."""
 
 import re
+from collections.abc import Sequence
 
 from bot.judges.local.words import HAN_RUN, folded, share, terms
 
@@ -44,8 +45,11 @@ _OPPOSITES = [
 ]
 
 
-def reversal(claim: str, source: str) -> float:
-    """From 0 to 1: how much of a clause the other sentence repeats with the opposite sense."""
+def reversal(claim: str, source: str, nearby: Sequence[str] = ()) -> float:
+    """From 0 to 1: how much of a clause the source repeats with the opposite sense.
+
+    A clause that one of the `nearby` source sentences bears out is an exception to the rule, not its reverse.
+    """
     strongest = 0.0
     sourced = _clauses(source)
     for clause, negative in _clauses(claim):
@@ -63,8 +67,13 @@ def reversal(claim: str, source: str) -> float:
                 and set(_LIMIT.findall(_up_to(whole_denied, denied))) <= set(_LIMIT.findall(folded(whole_affirmed)))
                 and _reaches(denied, affirmed)
             )
-        if reversed_:
-            strongest = max(strongest, _overlap(clause, other))
+        overlap = _overlap(clause, other)
+        if reversed_ and not any(
+            sense == negative and not _opposed(clause, backer) and _overlap(clause, backer) >= overlap
+            for sentence in nearby
+            for backer, sense in _clauses(sentence)
+        ):
+            strongest = max(strongest, overlap)
     return strongest
 
 
@@ -85,7 +94,7 @@ def _up_to(sentence: str, clause: str) -> str:
 
 
 def _overlap(one: str, other: str) -> float:
-    first, second = terms(one), terms(other)
+    first, second = (terms(re.sub("支持|允许|提供", " ", clause)) for clause in (one, other))
     return len(first & second) / max(2, min(len(first), len(second)))
 
 

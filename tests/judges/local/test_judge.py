@@ -134,11 +134,12 @@ def test_without_a_source_accuracy_is_not_guessed(judge):
     [
         ("How many boards do I get on Plus?", "Free has 3 boards. Plus has 40 boards.", "You get 3 boards.", True),
         ("How many boards do I get on Plus?", "Free has 3 boards. Plus has 40 boards.", "You get 40 boards.", False),
+        ("能退吗？", "未拆封商品可以退货。已拆封商品不支持退货。", "没拆封的话可以退货，拆封了就不能退货了。", False),
         ("Where do claims go?", "Send claims to [email 1].", "Email your claim to [email 2].", True),
         ("I bought it 40 days ago. Can I return it?", "Returns take 30 days.", "Not after 40 days, sadly.", False),
     ],
 )
-def test_a_figure_is_checked_against_the_one_for_the_same_purpose(judge, question, context, reply, is_wrong):
+def test_a_claim_is_checked_against_the_rule_for_the_same_purpose(judge, question, context, reply, is_wrong):
     verdict = judge.assess(Brief(question=question, context=context, reply=reply), RUBRIC)
     assert bool(RUBRIC.critical(scores(verdict))) == is_wrong
 
