@@ -12,7 +12,8 @@ from bot.judges.local.meaning import Meaning, ramp, together
 from bot.judges.local.reading import Reading
 from bot.judges.local.words import plain, tokens
 
-_SAMPLE_UNITS = 36
+_SAMPLE_UNITS = 24
+_OPENING_WORDS = 36
 _TOO_SHORT_TO_SHUFFLE = 6
 # The loss a token under which text is plainly fluent. Chinese takes several easy tokens a character.
 _FLUENT_LOSS = {"en": 4.5, "zh": 2.6}
@@ -52,7 +53,7 @@ def _score(reading: Reading, order: float, topical: float) -> CriterionScore:
     runs = Counter(tuple(words[start : start + span]) for start in range(len(words) - span + 1))
     repeated = ramp(1 - len(runs) / runs.total(), 0.15, 0.6) if runs else 0
     # Among readable replies, the better ones follow on, make a whole point and do not circle on the same words.
-    opening = words[:_SAMPLE_UNITS]
+    opening = words[:_OPENING_WORDS]
     varied = ramp(len(set(opening)) / max(1, len(opening)), 0.6, 0.9)
     polish = ramp(topical, 0.05, 0.6) + reading.substance + varied
     score = 2 + (5.6 + 0.8 * polish) * order * (1 - 0.7 * repeated)
