@@ -1,0 +1,62 @@
+"""Grading from Python. Nothing is written to disk, and no Slack setting is needed."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Literal
+
+from bot.core.case import Case, parse_case
+from bot.core.errors import JudgeError, SettingsError
+from bot.core.grade import Grade, failed_grade
+from bot.core.rubric import Rubric
+from bot.files.rubrics import load_rubric
+from bot.judges.protocol import Judge
+from bot.pipeline import Pipeline
+from bot.settings import Settings, load_settings
+
+
+def grade_reply(
+    case: Mapping[str, Any] | Case,
+    reply: str | None = None,
+    *,
+    rubric: Rubric | str | Path | None = None,
+    judge: Judge | Literal["auto", "llm", "local"] | None = None,
+    settings: Settings | None = None,
+) -> Grade:
+    """Grade `reply`, or the case's own. A judge that fails gives the status `failed`; bad input raises GraderError."""
+    settings = settings or load_settings()
+    if isinstance(judge, str):
+        if judge not in ("auto", "llm", "local"):
+            raise SettingsError("judge should be 'auto', 'llm', 'local' or a Judge.")
+        settings, judge = settings.model_copy(update={"judge": judge}), None
+    if not isinstance(rubric, Rubric):
+        rubric = load_rubric(rubric or settings.rubric)
+    parsed = parse_case(case, needs_reply=reply is None)
+    if reply is not None:
+        parsed = parse_case(parsed.model_dump() | {"reply": reply})
+    with _unlogged(settings, judge) as pipeline:
+        try:
+            return pipeline.assess(parsed, rubric).grade
+        except JudgeError as error:
+            return failed_grade(str(error), rubric, pipeline.stamp, parsed.id)
+
+
+def draft_reply(
+    case: Mapping[str, Any] | Case,
+    *,
+    settings: Settings | None = None,
+    temperature: float = 0,
+    max_tokens: int = 500,
+) -> str:
+    """Have the language model answer the customer. Raises GraderError if it cannot."""
+    from bot.judges.llm.drafter import Drafter
+
+    settings = (settings or load_settings()).model_copy(update={"judge": "llm"})
+    drafter = Drafter(settings, temperature, max_tokens)
+    with _unlogged(settings, None) as pipeline:
+        return pipeline.draft(parse_case(case, needs_reply=False), drafter.draft)
+
+
+@contextmanager
+def _unlogged(settings: Settings, judge: Judge | None) -> Iterator[Pipeline]:
+    yield Pipeline.configured(settings, None, judge=judge)

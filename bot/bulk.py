@@ -1,0 +1,102 @@
+"""Grading many cases: streamed, concurrent, and in input order."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import Any
+
+from bot.core.brief import Brief
+from bot.core.case import Case
+from bot.core.errors import GraderError, JudgeError, JudgeSetupError, JudgeUnavailableError, NotGradedError
+from bot.core.grade import Grade, failed_grade
+from bot.core.records import Reply
+from bot.core.rubric import Rubric
+from bot.judges.protocol import BatchJudge
+from bot.pipeline import Assessment, Pipeline
+from bot.store.grades import Entry
+
+_BATCH_SIZE = 16
+# Far enough ahead that one slow case does not leave the other threads idle.
+_READ_AHEAD_PER_THREAD = 8
+_OUTAGES_BEFORE_STOPPING = 20
+
+
+@dataclass(frozen=True)
+class Task:
+    """One row: a case, or why it is not one. Without an entry, it is logged as a file's."""
+
+    id: str
+    case: Case | GraderError
+    entry: Entry | None = None
+    row: Any = None
+
+
+_Outcome = tuple[Task, Assessment | GraderError]
+
+
+class BulkRun:
+    def __init__(
+        self, pipeline: Pipeline, rubric: Rubric, concurrency: int, draft: Callable[[Brief], str] | None = None
+    ) -> None:
+        self._pipeline = pipeline
+        self._rubric = rubric
+        self._concurrency = concurrency
+        self._draft = draft
+        self._outages = 0
+        self._stopped_by: JudgeError | None = None
+
+    def grade(self, tasks: Iterable[Task]) -> Iterator[tuple[Task, Grade]]:
+        """Each verdict is stored as it arrives, so a run that is cut short loses none."""
+        batched = isinstance(self._pipeline.judge, BatchJudge) and not self._draft
+        for task, outcome in self._in_batches(tasks) if batched else self._on_threads(tasks):
+            if isinstance(outcome, Assessment):
+                assert isinstance(task.case, Case)
+                self._pipeline.log(outcome, task.entry or Entry(Reply.from_file(task.case), "file"))
+                yield task, outcome.grade
+                continue
+            if task.entry and isinstance(outcome, NotGradedError):
+                self._pipeline.log_failure(outcome.cause, task.entry)
+            yield task, failed_grade(str(outcome), self._rubric, self._pipeline.stamp, task.id)
+
+    def _in_batches(self, tasks: Iterable[Task]) -> Iterator[_Outcome]:
+        remaining = iter(tasks)
+        while batch := list(islice(remaining, _BATCH_SIZE)):
+            cases = [task.case for task in batch if isinstance(task.case, Case)]
+            assessments = iter(self._pipeline.assess_together(cases, self._rubric))
+            for task in batch:
+                yield task, next(assessments) if isinstance(task.case, Case) else task.case
+
+    def _on_threads(self, tasks: Iterable[Task]) -> Iterator[_Outcome]:
+        pending: deque[Future[_Outcome]] = deque()
+        pool = ThreadPoolExecutor(self._concurrency)
+        try:
+            for task in tasks:
+                pending.append(pool.submit(self._attempt, task))
+                while pending and (pending[0].done() or len(pending) >= self._concurrency * _READ_AHEAD_PER_THREAD):
+                    yield pending.popleft().result()
+            while pending:
+                yield pending.popleft().result()
+        finally:
+            # Calls in flight are already paid for: let them be stored.
+            pool.shutdown(cancel_futures=True)
+
+    def _attempt(self, task: Task) -> _Outcome:
+        case = task.case
+        if not isinstance(case, Case):
+            return task, case
+        if self._stopped_by:
+            return task, self._stopped_by
+        try:
+            if self._draft:
+                case = case.model_copy(update={"reply": self._pipeline.draft(case, self._draft)})
+                task = replace(task, case=case)
+            assessment = self._pipeline.assess(case, self._rubric)
+        except JudgeError as error:
+            self._outages += isinstance(error, JudgeUnavailableError)
+            if isinstance(error, JudgeSetupError) or self._outages >= _OUTAGES_BEFORE_STOPPING + self._concurrency:
+                self._stopped_by = error
+            return task, error
+        self._outages = 0
+        return task, assessment

@@ -1,0 +1,79 @@
+"""The result that users see and scripts read."""
+
+from typing import Literal
+
+from pydantic import BaseModel
+
+from bot.core.brief import Passage
+from bot.core.rubric import Rubric
+from bot.core.verdict import CriterionScore, Evidence, Usage, Verdict
+
+Status = Literal["graded", "skipped", "failed"]
+
+
+class JudgeStamp(BaseModel, frozen=True):
+    judge: str
+    model: str
+
+
+class Grade(BaseModel):
+    """A skipped or failed grade has a `reason` and no `overall_score`: it is never a 0."""
+
+    id: str | None = None
+    status: Status
+    overall_score: float | None = None
+    detailed_scores: dict[str, CriterionScore] = {}
+    reason: str | None = None
+    critical: list[str] = []
+    facts_checked: bool = False
+    evidence: Evidence = Evidence()
+    suggested_reply: str | None = None
+    passages: list[Passage] = []
+    notes: list[str] = []
+    judge: str
+    model: str
+    rubric: str
+    rubric_version: str
+    usage: Usage | None = None
+    reused: bool = False
+
+    @property
+    def scores(self) -> dict[str, float | None]:
+        return {name: result.score for name, result in self.detailed_scores.items()}
+
+
+def failed_grade(reason: str, rubric: Rubric, stamp: JudgeStamp, case_id: str | None = None) -> Grade:
+    return Grade(
+        id=case_id,
+        status="failed",
+        reason=reason,
+        rubric=rubric.name,
+        rubric_version=rubric.version,
+        **stamp.model_dump(),
+    )
+
+
+def grade_from(verdict: Verdict, rubric: Rubric, stamp: JudgeStamp) -> Grade:
+    """The overall score is worked out here, never by a judge."""
+    results = {} if verdict.holding else verdict.scores
+    scores = {name: result.score for name, result in results.items()}
+    overall = rubric.overall(scores)
+    reason = None
+    if verdict.holding:
+        reason = "This is a holding reply, so there is nothing to score yet; grade the answer when it comes."
+    elif overall is None:
+        reason = " ".join(["No criterion could be assessed.", *dict.fromkeys(r.feedback for r in results.values())])
+    return Grade(
+        status="skipped" if overall is None else "graded",
+        overall_score=overall,
+        detailed_scores=results,
+        reason=reason,
+        critical=rubric.critical(scores),
+        facts_checked=verdict.facts_checked and overall is not None,
+        evidence=verdict.evidence,
+        suggested_reply=verdict.suggested_reply,
+        rubric=rubric.name,
+        rubric_version=rubric.version,
+        usage=verdict.usage,
+        **stamp.model_dump(),
+    )

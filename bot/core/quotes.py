@@ -1,0 +1,52 @@
+"""No quotation is shown unless it really occurs."""
+
+import re
+
+from bot.core.brief import Brief
+from bot.core.verdict import Claim, Evidence, Question
+
+_ANY_QUOTE_MARK = "'\"‘’“”"
+
+
+def find_quote(quote: str, text: str) -> str | None:
+    """The text's own words, allowing for case, spacing and the style of quotation marks."""
+    quote = quote.strip().strip(_ANY_QUOTE_MARK).strip()
+    if not any(character.isalnum() for character in quote) or len(quote) > 2 * len(text):
+        return None
+    body = re.sub(f"[{_ANY_QUOTE_MARK}]", f"[{_ANY_QUOTE_MARK}]", r"\s+".join(map(re.escape, quote.split())))
+    # "5 days" is no quotation of "15 days".
+    before = r"(?<!\d)" if quote[0].isdigit() else ""
+    after = r"(?!\d)" if quote[-1].isdigit() else ""
+    found = re.search(before + body + after, text, re.IGNORECASE)
+    return found[0] if found else None
+
+
+def _verified_claim(claim: Claim, brief: Brief) -> Claim | None:
+    quote = find_quote(claim.quote, brief.reply)
+    if quote is None:
+        return None
+    if claim.status != "unverifiable" and claim.source_quote:
+        for source in brief.sources:
+            if source_quote := find_quote(claim.source_quote, source.text):
+                return Claim(
+                    quote=quote,
+                    status=claim.status,
+                    source_quote=source_quote,
+                    source_title=source.title or source.id,
+                    source_url=source.url,
+                    source_id=source.id,
+                )
+    return Claim(quote=quote, status="unverifiable")
+
+
+def verified(evidence: Evidence, brief: Brief) -> Evidence:
+    """Drop what was never said. A claim whose source never said so becomes unverifiable."""
+    asked = "\n".join([brief.question, *(turn.text for turn in brief.history if turn.role == "customer")])
+    return Evidence(
+        questions=[
+            Question(text=text, status=question.status)
+            for question in evidence.questions
+            if (text := find_quote(question.text, asked))
+        ],
+        claims=[kept for claim in evidence.claims if (kept := _verified_claim(claim, brief))],
+    )

@@ -1,0 +1,53 @@
+"""What the log knows of a reply, beside its text."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from typing import Literal, Self
+
+from bot.core.case import Case
+from bot.core.grade import Grade
+from bot.core.rubric import Rubric
+
+Origin = Literal["requested", "sampled", "imported", "pasted", "file"]
+
+
+def fingerprint(*parts: str | None) -> str:
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
+
+
+@dataclass(frozen=True)
+class Reply:
+    """`key` is the same whenever the same reply is graded again."""
+
+    key: str
+    label: str | None = None
+    team: str | None = None
+    channel: str | None = None
+    thread_ts: str | None = None
+    ts: str | None = None
+    permalink: str | None = None
+    agent: str | None = None
+    customer: str | None = None
+    replied_at: float | None = None
+    message_count: int = 1
+    # The timestamp and author of each message that the case was made from, so that its text can be found and erased.
+    sources: tuple[tuple[str, str | None], ...] = ()
+
+    @classmethod
+    def from_file(cls, case: Case) -> Self:
+        key = fingerprint(case.id, case.agent, case.customer_query, case.reply)
+        return cls(key=f"file:{key}", label=case.id, agent=case.agent)
+
+
+@dataclass(frozen=True)
+class LoggedGrade:
+    id: int
+    reply_id: int
+    reply: Reply
+    grade: Grade
+    rubric: Rubric
+    origin: Origin
+    requester: str | None
+    graded_at: float
+    has_text: bool

@@ -1,0 +1,63 @@
+"""A grade in words, the same in Slack and in the terminal."""
+
+from bot.core.grade import Grade
+from bot.core.rubric import Rubric
+from bot.core.text import sentences
+
+FACTS_REMEDY = (
+    "Accuracy was not checked against a source. Add your help centre with `grader kb add`, or give the reply context."
+)
+
+
+def title(criterion: str) -> str:
+    return (criterion[0].upper() + criterion[1:]).replace("_", " ")
+
+
+def points(score: float) -> str:
+    """`9`, `7.5`."""
+    return f"{round(score, 1):g}"
+
+
+def bar(score: float) -> str:
+    filled = int(score + 0.5)
+    return "▰" * filled + "▱" * (10 - filled)
+
+
+def facts_unchecked(grade: Grade, rubric: Rubric) -> bool:
+    return not grade.facts_checked and any(criterion.checks_facts for criterion in rubric.criteria.values())
+
+
+def headline(grade: Grade, rubric: Rubric) -> str:
+    if grade.overall_score is None:
+        return "Not scored"
+    assessed = sum(score is not None for score in grade.scores.values())
+    total = len(rubric.criteria)
+    scale = " out of 10" if assessed == total else f" on {assessed} of {total} criteria"
+    return f"{grade.overall_score:.1f}{scale}" + ("; facts not checked" if facts_unchecked(grade, rubric) else "")
+
+
+def warning(grade: Grade) -> str | None:
+    failed = [f"{name} {points(score)}" for name in grade.critical if (score := grade.scores[name]) is not None]
+    return f"Critical: {', '.join(failed)} out of 10. Follow up with the customer." if failed else None
+
+
+def to_improve(grade: Grade, rubric: Rubric) -> str | None:
+    """A critical criterion, else the one under 8 that costs the most points."""
+    losses = {
+        name: (name in grade.critical, (10 - score) * rubric.criteria[name].weight)
+        for name, score in grade.scores.items()
+        if score is not None and (score < 8 or name in grade.critical)
+    }
+    return max(losses, key=losses.__getitem__, default=None)
+
+
+def advice(grade: Grade, criterion: str) -> str:
+    """The last sentence of the feedback, where both judges say what to do."""
+    feedback = grade.detailed_scores[criterion].feedback
+    last = sentences(feedback)[-1]
+    cut_inside_quotation = last.count("“") != last.count("”") or last.count('"') % 2
+    return feedback if cut_inside_quotation or len(last) < 8 else last
+
+
+def stamp(grade: Grade) -> str:
+    return f"Rubric {grade.rubric} ({grade.rubric_version}) · {grade.judge} judge, {grade.model}"

@@ -1,0 +1,32 @@
+"""The judge that the settings ask for. Neither ever stands in for the other."""
+
+from functools import cache
+from pathlib import Path
+
+from bot.core.errors import SettingsError
+from bot.encoders.models import Models, installed
+from bot.judges.protocol import Judge
+from bot.settings import Settings
+
+
+@cache
+def shared_models(folder: Path | None) -> Models:
+    """One copy of the weights in a process, however many judges and searches use them."""
+    return Models(folder)
+
+
+@cache
+def judge_for(settings: Settings) -> Judge:
+    # Imported late: each takes a second or more, and a run needs only one.
+    if settings.uses_llm:
+        from bot.judges.llm.judge import LlmJudge
+
+        return LlmJudge(settings)
+    if not installed():
+        raise SettingsError(
+            "There is no judge yet: set OPENAI_API_KEY (or OPENAI_BASE_URL) for the LLM judge, "
+            "or install the local one with `pip install '.[local]'` in the project's folder."
+        )
+    from bot.judges.local.judge import LocalJudge
+
+    return LocalJudge(shared_models(settings.models_dir))

@@ -1,0 +1,99 @@
+"""A verdict out of a model's text. Wrappers are forgiven; nothing is clamped, completed or guessed."""
+
+import json
+import re
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, Field, StringConstraints, ValidationError
+
+from bot.core.brief import Brief
+from bot.core.rubric import Rubric
+from bot.core.verdict import Claim, CriterionScore, Evidence, Question, Verdict
+from bot.judges.llm.prompt import may_go_unassessed
+
+_LANDMARK = re.compile(r'\{\s*"|</?think>')
+_VERDICT_START = re.compile(r'\{\s*"(?:questions|claims|kind|criteria|better_reply)"')
+
+
+class BrokenAnswerError(Exception):
+    """The message says what is wrong, for the repair request and for the user."""
+
+
+class _Result(BaseModel):
+    feedback: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+    score: Annotated[float, Field(strict=True, ge=0, le=10, allow_inf_nan=False)] | None
+
+
+class _Answer(BaseModel):
+    questions: list[Question] = []
+    claims: list[Claim] = []
+    kind: Literal["answer", "clarifying", "holding"] = "answer"
+    criteria: dict[str, _Result]
+    better_reply: str | None = None
+
+
+def _without_doubles(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    record = dict(pairs)
+    if len(record) < len(pairs):
+        raise ValueError("a key is doubled")
+    return record
+
+
+def _verdicts(text: str) -> list[dict[str, Any] | str]:
+    """Each verdict outside the model's thinking, or for a malformed one, its fault."""
+    decoder = json.JSONDecoder(object_pairs_hook=_without_doubles)
+    found: list[dict[str, Any] | str] = []
+    position = 0
+    while landmark := _LANDMARK.search(text, position):
+        position = landmark.end()
+        if landmark[0] == "<think>":
+            end = text.find("</think>", position)
+            position = len(text) if end < 0 else end + len("</think>")
+        elif landmark[0] == "</think>":
+            # Some chat templates open the thinking themselves.
+            found.clear()
+        else:
+            try:
+                record, position = decoder.raw_decode(text, landmark.start())
+            except (ValueError, RecursionError) as error:
+                if _VERDICT_START.match(text, landmark.start()):
+                    found.append(f"the JSON is not valid: {error}")
+            else:
+                if "criteria" in record:
+                    found.append(record)
+    return found
+
+
+def read_verdict(text: str, brief: Brief, rubric: Rubric) -> Verdict:
+    verdicts = _verdicts(text)
+    if not verdicts:
+        raise BrokenAnswerError("there is no JSON object with the key criteria")
+    if fault := next((verdict for verdict in verdicts if isinstance(verdict, str)), None):
+        raise BrokenAnswerError(fault)
+    if any(verdict != verdicts[0] for verdict in verdicts):
+        raise BrokenAnswerError("there are two different verdicts")
+    try:
+        answer = _Answer.model_validate(_rubric_criteria_only(verdicts[0], rubric))
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise BrokenAnswerError(f"{'.'.join(map(str, first['loc']))}: {first['msg'].lower()}") from None
+
+    holding = answer.kind == "holding"
+    for name, criterion in rubric.criteria.items():
+        if name not in answer.criteria:
+            raise BrokenAnswerError(f"the criterion {name} is missing")
+        if answer.criteria[name].score is None and not (holding or may_go_unassessed(criterion, brief)):
+            raise BrokenAnswerError(f"{name} has no score")
+    return Verdict(
+        scores={name: CriterionScore(**answer.criteria[name].model_dump()) for name in rubric.criteria},
+        evidence=Evidence(questions=answer.questions, claims=answer.claims),
+        holding=holding,
+        suggested_reply=(answer.better_reply or "").strip() or None,
+    )
+
+
+def _rubric_criteria_only(verdict: Any, rubric: Rubric) -> Any:
+    """A total that the model added is ignored, not a fault."""
+    if not isinstance(verdict["criteria"], dict):
+        return verdict
+    return verdict | {"criteria": {name: r for name, r in verdict["criteria"].items() if name in rubric.criteria}}

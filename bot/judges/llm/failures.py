@@ -1,0 +1,58 @@
+"""A model server's errors, by name. Its own words are never passed on: they can quote the key or the prompt."""
+
+import email.utils
+import re
+import time
+from collections.abc import Mapping
+
+from bot.core.errors import JudgeError, JudgeSetupError, JudgeUnavailableError
+
+_SPENT = re.compile(r"insufficient_quota|credit_balance_exhausted|(?:spend|usage)_limit_exceeded")
+_OVERFLOW = re.compile(r"context[_ ](?:length|size|window)|prompt is too long|too many (?:input )?tokens", re.I)
+_FILTERED = re.compile(r"content_filter|content_policy_violation")
+
+
+def filtered() -> JudgeError:
+    return JudgeError("content filter", "The model's content filter blocked this thread; a person has to review it.")
+
+
+def too_long() -> JudgeError:
+    return JudgeError(
+        "too long for the model",
+        "This case does not fit the model's context window; give the server a larger one, or shorten the context.",
+    )
+
+
+def retry_after(headers: Mapping[str, str]) -> float:
+    """Seconds that the server asked us to wait, or 0."""
+    value = headers.get("retry-after", "")
+    try:
+        if milliseconds := headers.get("retry-after-ms"):
+            return max(0, int(float(milliseconds))) / 1000
+        if value[:1].isdigit():
+            return float(value)
+        return max(0, email.utils.parsedate_to_datetime(value).timestamp() - time.time())
+    except (ValueError, OverflowError):
+        return 0
+
+
+def named_failure(status: int, body: str, headers: Mapping[str, str], model: str) -> JudgeError:
+    if status == 402 or _SPENT.search(body):
+        return JudgeSetupError("quota spent", "The model account's quota is spent; add credit or raise its limit.")
+    if status in (401, 403):
+        return JudgeSetupError(
+            "key refused", f"The model server refused the key (HTTP {status}); check OPENAI_API_KEY."
+        )
+    if status == 404 or "model_not_found" in body:
+        return JudgeSetupError(
+            "unknown model", f"The server has no model {model} at that address; check GRADER_MODEL and OPENAI_BASE_URL."
+        )
+    if status == 429:
+        return JudgeUnavailableError("The model server is rate-limiting us; try again later.", retry_after(headers))
+    if _FILTERED.search(body):
+        return filtered()
+    if status == 413 or _OVERFLOW.search(body):
+        return too_long()
+    if status >= 500 or status in (408, 409):
+        return JudgeUnavailableError(f"The model server failed (HTTP {status}); try again later.", retry_after(headers))
+    return JudgeError("request refused", f"The model server refused the request (HTTP {status}); see its log.")

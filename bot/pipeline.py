@@ -1,0 +1,155 @@
+"""The one path from a case to a logged grade."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Self
+
+from bot.core.brief import Brief
+from bot.core.case import Case, Turn
+from bot.core.grade import Grade, JudgeStamp, grade_from
+from bot.core.locks import KeyedLock
+from bot.core.records import fingerprint
+from bot.core.rubric import Rubric
+from bot.core.speech import is_holding
+from bot.core.text import counted, shorten
+from bot.core.verdict import Verdict
+from bot.judges.choice import judge_for
+from bot.judges.protocol import BatchJudge, Judge
+from bot.settings import Settings
+from bot.store import grades, judgements
+from bot.store.database import Store
+from bot.store.grades import Entry
+
+MAX_HISTORY_CHARS = 16_000
+
+
+@dataclass(frozen=True)
+class Assessment:
+    """A grade that is not yet attached to a reply in the log."""
+
+    grade: Grade
+    rubric: Rubric
+    judgement_id: int | None = None
+
+
+@dataclass(frozen=True)
+class _Prepared:
+    case: Case
+    brief: Brief
+    key: str
+    notes: list[str]
+
+
+@dataclass
+class Pipeline:
+    """Without a store, nothing is read from the log or written to it."""
+
+    judge: Judge
+    store: Store | None = None
+    clock: Callable[[], float] = time.time
+    _judging: KeyedLock = field(default_factory=KeyedLock)
+
+    @classmethod
+    def configured(cls, settings: Settings, store: Store | None, *, judge: Judge | None = None) -> Self:
+        return cls(judge or judge_for(settings), store)
+
+    @property
+    def stamp(self) -> JudgeStamp:
+        return JudgeStamp(judge=self.judge.name, model=self.judge.model)
+
+    def brief(self, case: Case) -> Brief:
+        """What a model may see of the case."""
+        return Brief.of(case.model_copy(update={"history": _trimmed(case.history)}))
+
+    def draft(self, case: Case, write: Callable[[Brief], str]) -> str:
+        return write(self.brief(case))
+
+    def assess(self, case: Case, rubric: Rubric) -> Assessment:
+        """Raises JudgeError when there is no verdict."""
+        prepared = self._prepare(case, rubric)
+        # Twins that arrive together wait here, and share one judgement.
+        with self._judging.holding(prepared.key):
+            return self._assess([prepared], rubric)[0]
+
+    def assess_together(self, cases: Sequence[Case], rubric: Rubric) -> list[Assessment]:
+        return self._assess([self._prepare(case, rubric) for case in cases], rubric)
+
+    def log(self, assessment: Assessment, entry: Entry) -> int | None:
+        """The id of the reply's current grade."""
+        if self.store is None or assessment.judgement_id is None:
+            return None
+        return grades.record(
+            self.store,
+            entry,
+            assessment.grade,
+            assessment.rubric,
+            assessment.judgement_id,
+            self.judge.version,
+            self.clock(),
+        )
+
+    def log_failure(self, cause: str, entry: Entry) -> None:
+        if self.store:
+            grades.record_failure(self.store, entry, cause, self.clock())
+
+    def _prepare(self, case: Case, rubric: Rubric) -> _Prepared:
+        brief = self.brief(case)
+        notes = []
+        if left_out := len(case.history) - len(brief.history):
+            notes.append(f"Long thread: {counted(left_out, 'message')} from its middle went unread.")
+        elif _length(case.history) > MAX_HISTORY_CHARS:
+            notes.append("Long thread: earlier messages were trimmed.")
+        judge = self.judge
+        key = fingerprint(brief.model_dump_json(), rubric.version, judge.name, judge.model, judge.version)
+        return _Prepared(case, brief, key, notes)
+
+    def _assess(self, batch: list[_Prepared], rubric: Rubric) -> list[Assessment]:
+        store = self.store
+        known: dict[str, tuple[int | None, Verdict]] = {
+            item.key: found for item in batch if store and (found := judgements.find(store, item.key))
+        }
+        new = {item.key: item.brief for item in batch if item.key not in known}
+        for (key, brief), verdict in zip(new.items(), self._verdicts(list(new.values()), rubric), strict=True):
+            known[key] = judgements.save(store, key, brief, verdict, self.clock()) if store else (None, verdict)
+
+        assessments = []
+        for item in batch:
+            judgement_id, verdict = known[item.key]
+            grade = grade_from(verdict, rubric, self.stamp)
+            grade.id, grade.notes, grade.passages = item.case.id, item.notes, item.brief.passages
+            if new.pop(item.key, None) is None:
+                grade.reused, grade.usage = True, None
+            assessments.append(Assessment(grade, rubric, judgement_id))
+        return assessments
+
+    def _verdicts(self, briefs: list[Brief], rubric: Rubric) -> list[Verdict]:
+        holding = [is_holding(brief.reply) for brief in briefs]
+        answers = [brief for brief, stalls in zip(briefs, holding, strict=True) if not stalls]
+        if len(answers) > 1 and isinstance(self.judge, BatchJudge):
+            judged = iter(self.judge.assess_many(answers, rubric))
+        else:
+            judged = (self.judge.assess(brief, rubric) for brief in answers)
+        return [Verdict(holding=True) if stalls else next(judged) for stalls in holding]
+
+
+def _length(turns: Sequence[Turn]) -> int:
+    return sum(len(turn.text) for turn in turns)
+
+
+def _trimmed(history: list[Turn]) -> list[Turn]:
+    """The start says what the thread is about and the end where it stands, so the middle goes."""
+    if _length(history) <= MAX_HISTORY_CHARS:
+        return history
+    turns = [Turn(role=turn.role, text=shorten(turn.text, MAX_HISTORY_CHARS // 4)) for turn in history]
+    start = _leading(turns, MAX_HISTORY_CHARS // 4)
+    end = _leading(turns[len(start) :][::-1], MAX_HISTORY_CHARS - _length(start))
+    return start + end[::-1]
+
+
+def _leading(turns: list[Turn], budget: int) -> list[Turn]:
+    for count, turn in enumerate(turns):
+        budget -= len(turn.text)
+        if budget < 0:
+            return turns[:count]
+    return turns

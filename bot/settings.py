@@ -1,0 +1,132 @@
+"""Settings: the environment first, then .env in the working folder."""
+
+import io
+import os
+import re
+from pathlib import Path
+from typing import Annotated, Any, Literal
+from urllib.parse import urlsplit
+
+from dotenv import dotenv_values
+from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError, field_validator
+
+from bot.core.errors import InputError, SettingsError
+from bot.files.encoding import read_text
+
+MAX_ENV_BYTES = 100_000
+
+Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+Price = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+
+
+def _variable(field: str) -> str:
+    return field.upper() if field.startswith(("openai_", "slack_")) else f"GRADER_{field.upper()}"
+
+
+class Settings(BaseModel):
+    """Each field is read from GRADER_<NAME>, or from its own name where that starts with OPENAI_ or SLACK_."""
+
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        alias_generator=_variable,
+        validate_by_name=True,
+        hide_input_in_errors=True,
+    )
+
+    judge: Literal["auto", "llm", "local"] = "auto"
+    rubric: str = "support"
+    db: Path = Path("grader.db")
+    models_dir: Path | None = None
+
+    openai_api_key: SecretStr | None = None
+    openai_base_url: str | None = None
+    model: str = "gpt-6-luna"
+    timeout: Positive = 120
+    input_price: Price | None = None
+    output_price: Price | None = None
+
+    slack_bot_token: SecretStr | None = None
+    slack_app_token: SecretStr | None = None
+    slack_signing_secret: SecretStr | None = None
+    slack_api_url: str = "https://slack.com/api/"
+    host: str = "127.0.0.1"
+    port: Annotated[int, Field(ge=0, le=65535)] = 3000
+    workers: Annotated[int, Field(ge=2, le=256)] = 16
+    max_waiting: Annotated[int, Field(ge=1)] = 1000
+    reviewers: tuple[str, ...] = ()
+    staff_guests: tuple[str, ...] = ()
+
+    @field_validator("judge", mode="before")
+    @classmethod
+    def _any_case(cls, judge: Any) -> Any:
+        return judge.lower() if isinstance(judge, str) else judge
+
+    @field_validator("reviewers", "staff_guests", mode="before")
+    @classmethod
+    def _user_ids(cls, value: Any) -> tuple[str, ...]:
+        ids = tuple(re.findall(r"[^\s,;，<@>]+", value) if isinstance(value, str) else value)
+        if not all(re.fullmatch(r"[UW][A-Z0-9_]+", user_id) for user_id in ids):
+            raise ValueError("should be Slack user ids such as U012AB3CD, separated by commas")
+        return ids
+
+    @field_validator("db", "models_dir")
+    @classmethod
+    def _expand_home(cls, path: Path | None) -> Path | None:
+        return path and path.expanduser()
+
+    @field_validator("openai_api_key", "slack_bot_token", "slack_app_token")
+    @classmethod
+    def _fits_a_header(cls, secret: SecretStr | None) -> SecretStr | None:
+        # An HTTP library would refuse it with an error that quotes it.
+        if secret and not all("!" <= character <= "~" for character in secret.get_secret_value()):
+            raise ValueError("should have no spaces, line breaks or curly quotes")
+        return secret
+
+    @field_validator("openai_base_url", "slack_api_url")
+    @classmethod
+    def _web_address(cls, url: str | None) -> str | None:
+        if url is None:
+            return None
+        try:
+            parts = urlsplit(url)
+            valid = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+        except ValueError:
+            valid = False
+        if not valid:
+            raise ValueError("should be a web address that starts with http:// or https://")
+        return url.rstrip("/") + "/"
+
+    @property
+    def has_llm(self) -> bool:
+        return bool(self.openai_api_key or self.openai_base_url)
+
+    @property
+    def uses_llm(self) -> bool:
+        return self.judge == "llm" or (self.judge == "auto" and self.has_llm)
+
+
+VARIABLES = tuple(map(_variable, Settings.model_fields))
+
+
+def read_env_file(path: Path) -> dict[str, str]:
+    if not path.is_file():
+        return {}
+    try:
+        text = read_text(path, MAX_ENV_BYTES)
+    except InputError as error:
+        raise SettingsError(str(error)) from None
+    values = dotenv_values(stream=io.StringIO(text.replace("\xa0", " ")), interpolate=False)
+    return {name.upper(): value.strip().strip("“”‘’") for name, value in values.items() if value}
+
+
+def load_settings(env_file: Path = Path(".env")) -> Settings:
+    """A blank value counts as unset."""
+    from_file = read_env_file(env_file)
+    values = {name: value for name in VARIABLES if (value := os.environ.get(name, "").strip() or from_file.get(name))}
+    try:
+        return Settings.model_validate(values)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        expected = fault["msg"].removeprefix("Value error, ").removeprefix("Input ")
+        raise SettingsError(f"{fault['loc'][0]} {expected}; correct it in the environment or in .env.") from None

@@ -1,0 +1,1 @@
+"""The one SQLite file that holds all state. All SQL lives here."""

@@ -1,0 +1,54 @@
+"""The log, one grade a row."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+
+from bot.store.database import Row, Store
+
+
+@dataclass(frozen=True)
+class Filters:
+    since: float | None = None
+    until: float | None = None
+    agent: str | None = None
+    channel: str | None = None
+
+
+_CONDITIONS = {
+    "since": "r.counted_at >= :since",
+    "until": "r.counted_at < :until",
+    "agent": "r.agent = :agent",
+    "channel": "r.channel = :channel",
+}
+
+
+def grade_rows(store: Store, filters: Filters, *, with_text: bool) -> Iterator[Row]:
+    """Streamed, oldest first."""
+    given = {name: value for name, value in asdict(filters).items() if value is not None}
+    return store.rows(
+        f"""
+        SELECT g.id AS grade_id, coalesce(r.label, r.key) AS id,
+               iif(g.overall IS NULL, 'skipped', 'graded') AS status, g.overall AS overall_score, g.scores,
+               g.critical, g.facts_checked, r.grade_id = g.id AS current, g.origin, r.origin AS counted_as,
+               r.team, r.channel, r.ts, r.permalink, r.agent, g.requester,
+               strftime('%Y-%m-%dT%H:%M:%SZ', r.replied_at, 'unixepoch') AS replied_at,
+               strftime('%Y-%m-%dT%H:%M:%SZ', r.counted_at, 'unixepoch') AS counted_at,
+               strftime('%Y-%m-%dT%H:%M:%SZ', g.graded_at, 'unixepoch') AS graded_at,
+               b.name AS rubric, s.rubric_version, s.judge, s.model, j.prompt_tokens, j.completion_tokens, j.cost
+               {", t.brief, t.verdict" if with_text else ""}
+        FROM grades g
+        CROSS JOIN replies r ON r.id = g.reply_id
+        JOIN judgements j ON j.id = g.judgement_id
+        JOIN setups s ON s.id = g.setup_id
+        JOIN rubrics b ON b.version = s.rubric_version
+        LEFT JOIN judgement_texts t ON t.judgement_id = g.judgement_id
+        WHERE {" AND ".join(_CONDITIONS[name] for name in given) or 1}
+        ORDER BY g.id
+        """,
+        given,
+    )
+
+
+def criterion_names(store: Store) -> list[str]:
+    sql = "SELECT c.key FROM rubrics b, json_each(b.definition, '$.criteria') c ORDER BY b.rowid, c.id"
+    return list(dict.fromkeys(row["key"] for row in store.rows(sql)))

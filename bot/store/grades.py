@@ -1,0 +1,160 @@
+"""Replies, and the grades given to them."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+
+from bot.core.brief import Brief
+from bot.core.grade import Grade, JudgeStamp, grade_from
+from bot.core.records import LoggedGrade, Origin, Reply
+from bot.core.rubric import Rubric
+from bot.core.verdict import HOLDING_REPLY, CriterionScore, Verdict
+from bot.store.database import Parameters, Row, Store
+
+TEXT_REMOVED = "The text of this grade is no longer stored."
+_REPLY_COLUMNS = ("key", "label", "team", "channel", "thread_ts", "ts", "permalink", "agent", "customer", "replied_at")
+
+
+@dataclass(frozen=True)
+class Entry:
+    """Which reply was graded, how it came to be, and who asked."""
+
+    reply: Reply
+    origin: Origin
+    requester: str | None = None
+
+
+def _setup_id(store: Store, rubric: Rubric, grade: Grade, judge_version: str) -> int:
+    setup = {
+        "rubric_version": rubric.version,
+        "judge": grade.judge,
+        "model": grade.model,
+        "judge_version": judge_version,
+    }
+    known: int | None = store.value(f"SELECT id FROM setups WHERE {' AND '.join(f'{c} = :{c}' for c in setup)}", setup)
+    if known:
+        return known
+    row = {"version": rubric.version, "name": rubric.name, "text": rubric.text, "definition": rubric.model_dump_json()}
+    store.insert("rubrics", row, on_conflict="IGNORE")
+    return store.add("setups", setup)
+
+
+def _reply_row(store: Store, entry: Entry, now: float) -> Row:
+    """A reply's week is settled by its first grade, so that it counts once."""
+    reply = entry.reply
+    counted_at = reply.replied_at if entry.origin in ("sampled", "imported") and reply.replied_at else now
+    row = store.row("SELECT id, grade_id, origin FROM replies WHERE key = ?", [reply.key])
+    if row is None:
+        columns = {name: getattr(reply, name) for name in _REPLY_COLUMNS}
+        reply_id = store.add("replies", columns | {"origin": entry.origin, "counted_at": counted_at})
+        return {"id": reply_id, "grade_id": None}
+    if row["grade_id"] is None and row["origin"] != "sampled":
+        store.write("UPDATE replies SET origin = ?, counted_at = ? WHERE id = ?", [entry.origin, counted_at, row["id"]])
+    elif entry.origin == "sampled":
+        # Leaving a drawn reply out of the sample because someone also picked it would bias the sample.
+        store.write("UPDATE replies SET origin = 'sampled' WHERE id = ?", [row["id"]])
+    return row
+
+
+def record(
+    store: Store, entry: Entry, grade: Grade, rubric: Rubric, judgement_id: int, judge_version: str, now: float
+) -> int:
+    """The id of the reply's current grade. Recording the same judgement again adds nothing."""
+    with store.transaction():
+        reply = _reply_row(store, entry, now)
+        current: int | None = store.value(
+            "SELECT id FROM grades WHERE id = ? AND judgement_id = ?", [reply["grade_id"], judgement_id]
+        )
+        if current:
+            return current
+        grade_id = store.add(
+            "grades",
+            {
+                "reply_id": reply["id"],
+                "judgement_id": judgement_id,
+                "setup_id": _setup_id(store, rubric, grade, judge_version),
+                "origin": entry.origin,
+                "requester": entry.requester,
+                "graded_at": now,
+                "overall": grade.overall_score,
+                "critical": bool(grade.critical),
+                "facts_checked": grade.facts_checked,
+                "scores": json.dumps(grade.scores, ensure_ascii=False),
+                "message_count": entry.reply.message_count,
+                "notes": json.dumps(grade.notes),
+            },
+        )
+        skipped = "nothing could be assessed" if grade.detailed_scores else HOLDING_REPLY
+        store.write(
+            "UPDATE replies SET grade_id = ?, not_graded = ? WHERE id = ?",
+            [grade_id, skipped if grade.overall_score is None else None, reply["id"]],
+        )
+        for ts, author in entry.reply.sources:
+            source = {"channel": entry.reply.channel, "ts": ts, "judgement_id": judgement_id, "author": author}
+            store.insert("judgement_sources", source, on_conflict="IGNORE")
+        return grade_id
+
+
+def record_failure(store: Store, entry: Entry, cause: str, now: float) -> None:
+    """Count a reply as not graded, unless it already has a grade."""
+    with store.transaction():
+        reply = _reply_row(store, entry, now)
+        store.write("UPDATE replies SET not_graded = ? WHERE id = ? AND grade_id IS NULL", [cause, reply["id"]])
+
+
+@lru_cache(maxsize=64)
+def rubric_of(definition: str, text: str) -> Rubric:
+    return Rubric.model_validate(json.loads(definition) | {"text": text})
+
+
+def _logged(row: Row) -> LoggedGrade:
+    rubric = rubric_of(row["definition"], row["rubric_text"])
+    if row["verdict"]:
+        verdict = Verdict.model_validate_json(row["verdict"])
+    else:
+        scores = json.loads(row["scores"])
+        results = {name: CriterionScore(score=score, feedback=TEXT_REMOVED) for name, score in scores.items()}
+        verdict = Verdict(scores=results, holding=not results, facts_checked=row["facts_checked"])
+    grade = grade_from(verdict, rubric, JudgeStamp(judge=row["judge"], model=row["model"]))
+    grade.id, grade.notes = row["label"], json.loads(row["notes"])
+    return LoggedGrade(
+        id=row["id"],
+        reply_id=row["reply_id"],
+        reply=Reply(**{name: row[name] for name in _REPLY_COLUMNS}, message_count=row["message_count"]),
+        grade=grade,
+        rubric=rubric,
+        origin=row["origin"],
+        requester=row["requester"],
+        graded_at=row["graded_at"],
+        has_text=row["verdict"] is not None,
+    )
+
+
+def where(store: Store, condition: str, parameters: Parameters) -> Iterator[LoggedGrade]:
+    """For the store's own modules: `condition` is SQL over grades `g` and replies `r`."""
+    sql = f"""
+        SELECT g.*, {", ".join(f"r.{name}" for name in _REPLY_COLUMNS)},
+               s.judge, s.model, b.definition, b.text AS rubric_text, t.verdict
+        FROM replies r
+        JOIN grades g ON g.reply_id = r.id
+        JOIN setups s ON s.id = g.setup_id
+        JOIN rubrics b ON b.version = s.rubric_version
+        LEFT JOIN judgement_texts t ON t.judgement_id = g.judgement_id
+        WHERE {condition}
+    """
+    return map(_logged, list(store.rows(sql, parameters)))
+
+
+def load(store: Store, grade_id: int) -> LoggedGrade | None:
+    return next(where(store, "g.id = ?", [grade_id]), None)
+
+
+def current(store: Store, reply_key: str) -> LoggedGrade | None:
+    return next(where(store, "r.key = ? AND g.id = r.grade_id", [reply_key]), None)
+
+
+def brief_of(store: Store, grade_id: int) -> Brief | None:
+    """What the judge saw, unless its text has been dropped."""
+    text = store.value("SELECT brief FROM grades JOIN judgement_texts USING (judgement_id) WHERE id = ?", [grade_id])
+    return Brief.model_validate_json(text) if text else None

@@ -1,0 +1,129 @@
+"""The schema, step by step. A released migration is never edited or renamed. Times are Unix seconds."""
+
+from sqlite_utils import Database, Migrations
+
+migrations = Migrations("reply-grader")
+
+
+def _run(db: Database, script: str) -> None:
+    # executescript() would commit the migration's transaction.
+    for statement in script.split(";\n"):
+        db.execute(statement)
+
+
+@migrations()
+def m001_log(db: Database) -> None:
+    _run(
+        db,
+        """
+        CREATE TABLE rubrics (
+            version TEXT PRIMARY KEY,
+            name TEXT NOT NULL,
+            text TEXT NOT NULL,
+            definition TEXT NOT NULL
+        );
+        -- Scores are comparable only within one setup.
+        CREATE TABLE setups (
+            id INTEGER PRIMARY KEY,
+            rubric_version TEXT NOT NULL REFERENCES rubrics,
+            judge TEXT NOT NULL,
+            model TEXT NOT NULL,
+            judge_version TEXT NOT NULL,
+            UNIQUE (rubric_version, judge, model, judge_version)
+        );
+        CREATE TABLE judgements (
+            id INTEGER PRIMARY KEY,
+            judged_at REAL NOT NULL,
+            prompt_tokens INTEGER,
+            completion_tokens INTEGER,
+            cost REAL
+        );
+        CREATE INDEX judgements_by_time ON judgements (judged_at);
+        -- All message text, feedback and quotations: dropping a row here keeps the scores.
+        CREATE TABLE judgement_texts (
+            judgement_id INTEGER PRIMARY KEY REFERENCES judgements,
+            key TEXT NOT NULL UNIQUE,
+            brief TEXT NOT NULL,
+            verdict TEXT NOT NULL
+        );
+        CREATE TABLE replies (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            key TEXT NOT NULL UNIQUE,
+            origin TEXT NOT NULL,
+            label TEXT,
+            team TEXT,
+            channel TEXT,
+            thread_ts TEXT,
+            ts TEXT,
+            permalink TEXT,
+            agent TEXT,
+            customer TEXT,
+            replied_at REAL,
+            counted_at REAL NOT NULL,
+            grade_id INTEGER,
+            not_graded TEXT
+        );
+        CREATE INDEX replies_by_time ON replies (counted_at);
+        CREATE INDEX replies_by_agent ON replies (agent, counted_at);
+        CREATE TABLE grades (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            reply_id INTEGER NOT NULL REFERENCES replies,
+            judgement_id INTEGER NOT NULL REFERENCES judgements,
+            setup_id INTEGER NOT NULL REFERENCES setups,
+            origin TEXT NOT NULL,
+            requester TEXT,
+            graded_at REAL NOT NULL,
+            overall REAL,
+            critical INTEGER NOT NULL,
+            facts_checked INTEGER NOT NULL,
+            scores TEXT NOT NULL,
+            message_count INTEGER NOT NULL,
+            notes TEXT NOT NULL
+        );
+        CREATE INDEX grades_by_reply ON grades (reply_id);
+        CREATE INDEX grades_by_judgement ON grades (judgement_id);
+        -- The Slack messages that a judgement's text came from.
+        CREATE TABLE judgement_sources (
+            channel TEXT NOT NULL,
+            ts TEXT NOT NULL,
+            judgement_id INTEGER NOT NULL REFERENCES judgements,
+            author TEXT,
+            PRIMARY KEY (channel, ts, judgement_id)
+        ) WITHOUT ROWID;
+        -- A row without a ts is a post whose outcome is unknown.
+        CREATE TABLE deliveries (
+            key TEXT PRIMARY KEY,
+            marker TEXT NOT NULL,
+            destination TEXT NOT NULL,
+            thread_ts TEXT,
+            started_at REAL NOT NULL,
+            channel TEXT,
+            ts TEXT,
+            reply_id INTEGER REFERENCES replies,
+            grade_id INTEGER,
+            job_id INTEGER,
+            diversion TEXT
+        );
+        CREATE INDEX deliveries_by_reply ON deliveries (reply_id);
+        CREATE INDEX deliveries_in_doubt ON deliveries (job_id) WHERE ts IS NULL;
+        CREATE TABLE jobs (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            key TEXT NOT NULL UNIQUE,
+            kind TEXT NOT NULL,
+            payload TEXT,
+            requester TEXT,
+            background INTEGER NOT NULL,
+            state TEXT NOT NULL,
+            attempts INTEGER NOT NULL DEFAULT 0,
+            warned INTEGER NOT NULL DEFAULT 0,
+            created_at REAL NOT NULL,
+            run_at REAL NOT NULL
+        );
+        CREATE INDEX jobs_by_turn ON jobs (state, background, run_at);
+        CREATE INDEX jobs_by_requester ON jobs (requester, state);
+        CREATE TABLE state (
+            name TEXT PRIMARY KEY,
+            value TEXT NOT NULL
+        )
+        """,
+    )

@@ -1,0 +1,19 @@
+"""Single values that must outlive a restart."""
+
+from bot.store.database import Store
+
+
+def get(store: Store, name: str) -> str | None:
+    value: str | None = store.value("SELECT value FROM state WHERE name = ?", [name])
+    return value
+
+
+def put(store: Store, name: str, value: str) -> None:
+    store.insert("state", {"name": name, "value": value}, on_conflict="REPLACE")
+
+
+def setdefault(store: Store, name: str, value: str) -> str:
+    if (known := get(store, name)) is not None:
+        return known
+    store.insert("state", {"name": name, "value": value}, on_conflict="IGNORE")
+    return get(store, name) or value
