@@ -1,0 +1,72 @@
+"""`grader grade`, `draft` and `demo`."""
+
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+SLACK_STEPS = """
+To connect Slack:
+  1. At https://api.slack.com/apps choose Create New App, From a manifest, and paste manifest.yml.
+  2. Install it to the workspace, and copy the bot token (xoxb-…).
+  3. Under Basic Information, make an app-level token (xapp-…) with the scope connections:write.
+  4. Put them in .env as SLACK_BOT_TOKEN and SLACK_APP_TOKEN (see .env.example), and start the bot again.
+  5. In a support channel type /invite @Reply Grader, then pick "Grade reply" on an agent's reply."""
+
+
+def file_options(command: Callable[..., None]) -> Callable[..., None]:
+    """The options of every command that grades a file; they become a `RunOptions`."""
+    options = [
+        click.option("--json", "as_json", is_flag=True, help="Print JSON and nothing else."),
+        click.option("--rubric", metavar="NAME|PATH", help="Use this rubric instead of GRADER_RUBRIC."),
+        click.option("--no-log", is_flag=True, help="Neither store results nor reuse stored ones."),
+        click.option(
+            "--concurrency", type=click.IntRange(1, 256), default=8, show_default=True, help="Model calls at once."
+        ),
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+@click.command()
+@click.argument("file")
+@file_options
+def grade(file: str, **options: Any) -> None:
+    """Grade the replies in FILE, or - for standard input.
+
+    \b
+    Example:
+      echo '{"customer_query": "Do you ship to Norway?", "reply": "Yes, in 5 days."}' | grader grade -
+
+    Exits with 0 if no case failed, 1 if some did, and 2 if the call, a setting or the file is wrong.
+    """
+    from bot.cli.runs import RunOptions, grade_file
+
+    raise SystemExit(grade_file(file, RunOptions(**options)))
+
+
+@click.command()
+@click.argument("file")
+@file_options
+@click.option("--temperature", type=click.FloatRange(0, 2), default=0, show_default=True, help="For the draft.")
+@click.option("--max-tokens", type=click.IntRange(1), default=500, show_default=True, help="The longest draft.")
+def draft(file: str, temperature: float, max_tokens: int, **options: Any) -> None:
+    """Write a reply to each case in FILE with the LLM, then grade it."""
+    from bot.cli.runs import RunOptions, grade_file
+    from bot.judges.llm.drafter import Drafter
+    from bot.settings import load_settings
+
+    drafter = Drafter(load_settings(), temperature, max_tokens)
+    raise SystemExit(grade_file(file, RunOptions(**options), drafter.draft))
+
+
+@click.command()
+def demo() -> None:
+    """Grade a few bundled support threads, and show how to connect Slack."""
+    from bot.cli.runs import RunOptions, grade_file
+    from bot.files.bundled import bundled
+
+    status = grade_file(str(bundled("examples/threads.jsonl")), RunOptions(no_log=True))
+    click.echo(SLACK_STEPS)
+    raise SystemExit(status)

@@ -1,0 +1,1 @@
+"""The Bolt app, and all that talks to Slack."""

@@ -1,0 +1,56 @@
+"""The Bolt app, wired to the features."""
+
+import os
+
+from slack_bolt import App, BoltResponse
+from slack_bolt.authorization import AuthorizeResult
+
+from bot.slack import command
+from bot.slack.failures import explain
+from bot.slack.features import grading
+from bot.slack.listening import in_background
+from bot.slack.services import Asker, Bot
+from bot.slack.workers import Handler
+from bot.threads.text import Json
+
+JOB_HANDLERS: dict[str, Handler] = {grading.JOB: grading.run}
+
+
+def build_app(bot: Bot) -> App:
+    secret = bot.settings.slack_signing_secret
+    authorised = AuthorizeResult(
+        enterprise_id=bot.me.enterprise,
+        team_id=bot.me.team,
+        bot_user_id=bot.me.user,
+        bot_id=bot.me.bot,
+        bot_token=bot.api.client.token,
+    )
+    # Left over from another app, this would switch Bolt to OAuth and make it discard the bot token.
+    os.environ.pop("SLACK_CLIENT_ID", None)
+    app = App(
+        name="reply-grader",
+        client=bot.api.client,
+        authorize=lambda: authorised,
+        token_verification_enabled=False,
+        signing_secret=secret.get_secret_value() if secret else None,
+        request_verification_enabled=secret is not None,
+        # Listeners only write a row or hand work on, so they run inline instead of queueing for Bolt's five threads.
+        process_before_response=True,
+    )
+    for feature in (command, grading):
+        feature.register(app, bot)
+
+    @app.event("user_change")
+    def user_changed(event: Json) -> None:
+        bot.directory.changed(event["user"])
+
+    @app.error
+    def failed(error: Exception, body: Json) -> BoltResponse:
+        problem = explain(error)
+        if "event" in body:
+            return BoltResponse(status=500)  # Slack will send it again.
+        asker = Asker.of(body)
+        in_background(bot, asker, lambda: bot.tell(asker, problem))
+        return BoltResponse(status=200)
+
+    return app

@@ -1,0 +1,89 @@
+"""Building blocks. Any text from a person or a model goes through `safe`."""
+
+import re
+from dataclasses import dataclass, field
+
+from bot.threads.text import Json
+
+_BROADCAST = re.compile(r"@(?=here|channel|everyone)", re.IGNORECASE)
+_WORD_JOINER = "\u2060"
+_PLAIN_TEXT_LIMIT = 3900
+
+
+@dataclass(frozen=True)
+class Card:
+    """`fallback` is sent if Slack refuses the blocks; after the last one, the plain text alone."""
+
+    text: str
+    blocks: list[Json] = field(default_factory=list)
+    fallback: "Card | None" = None
+
+    def simpler(self) -> "Card | None":
+        if self.fallback or not self.blocks:
+            return self.fallback
+        return Card(_cut("\n".join(line for block in self.blocks for line in _texts(block)), _PLAIN_TEXT_LIMIT))
+
+
+def _texts(block: Json) -> list[str]:
+    texts = [block.get("text") or {}, *block.get("fields", []), *block.get("elements", [])]
+    return [text["text"] for text in texts if text.get("type") == "mrkdwn"]
+
+
+def _cut(escaped: str, limit: int) -> str:
+    if len(escaped) <= limit:
+        return escaped
+    # Never inside an entity or a link.
+    return re.sub(r"&\w*$|<[^>]*$", "", escaped[: limit - 1]).rstrip() + "…"
+
+
+def safe(text: str, limit: int = 1000) -> str:
+    """Text that cannot ping or pose as a link, on one line, at most `limit` characters once escaped."""
+    flat = " ".join(text.split())
+    escaped = flat.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    return _cut(_BROADCAST.sub("@" + _WORD_JOINER, escaped), limit)
+
+
+def link(url: str | None, label: str) -> str:
+    """`label` must already be safe. Anything but a plain web address gives the label alone."""
+    if not url or len(url) > 500 or not re.fullmatch(r"https?://[^\s<>|]+", url):
+        return label
+    return f"<{url.replace('&', '&amp;')}|{label}>"
+
+
+def mrkdwn(text: str, limit: int = 3000) -> Json:
+    # Without verbatim, Slack turns a bare @here into a mention and any address into a link.
+    return {"type": "mrkdwn", "text": _cut(text, limit), "verbatim": True}
+
+
+def plain(text: str, limit: int = 75) -> Json:
+    return {"type": "plain_text", "text": text if len(text) <= limit else text[: limit - 1] + "…"}
+
+
+def section(*lines: str | None, accessory: Json | None = None) -> Json:
+    block = {"type": "section", "text": mrkdwn("\n".join(filter(None, lines)))}
+    return block | {"accessory": accessory} if accessory else block
+
+
+def context(*lines: str | None) -> Json:
+    return {"type": "context", "elements": [mrkdwn("\n".join(filter(None, lines)))]}
+
+
+def header(text: str) -> Json:
+    return {"type": "header", "text": plain(text, 150)}
+
+
+def button(label: str, action_id: str, value: object) -> Json:
+    return {"type": "button", "text": plain(label), "action_id": action_id, "value": str(value)}
+
+
+def actions(*buttons: Json) -> Json:
+    return {"type": "actions", "elements": list(buttons)}
+
+
+def divider() -> Json:
+    return {"type": "divider"}
+
+
+def notice(text: str) -> Card:
+    """One of our own sentences, whose `*` and backticks are formatting. It may quote a user, so it is made safe."""
+    return Card(safe(text, 2900))

@@ -1,0 +1,53 @@
+"""`/grade`, and the words that may follow it."""
+
+from typing import NamedTuple
+
+from slack_bolt import Ack, App
+
+from bot.core.errors import GraderError
+from bot.slack.cards.blocks import notice
+from bot.slack.failures import explain
+from bot.slack.features import grading
+from bot.slack.listening import Interaction, for_colleagues
+from bot.slack.services import Bot
+from bot.threads.text import Json
+
+COMMAND = "/grade"
+
+
+class Subcommand(NamedTuple):
+    usage: str
+    purpose: str
+    run: Interaction
+
+
+SUBCOMMANDS: dict[str, Subcommand] = {}
+
+
+def help_text() -> str:
+    return "\n".join(
+        [
+            "To grade a reply, open its *More actions* menu and pick *Grade reply*. The bot must be in the channel.",
+            "`/grade LINK` grades the reply at that link",
+            *(f"`{f'{COMMAND} {command.usage}'.strip()}` {command.purpose}" for command in SUBCOMMANDS.values()),
+            "`/grade help` shows this",
+        ]
+    )
+
+
+def register(app: App, bot: Bot) -> None:
+    @app.command(COMMAND)
+    def grade(ack: Ack, body: Json) -> None:
+        body["text"] = (body.get("text") or "").strip()
+        word = next(iter(body["text"].lower().split()), "")
+        if word in SUBCOMMANDS:
+            for_colleagues(bot, SUBCOMMANDS[word].run)(ack, body)
+        elif word in ("help", ""):
+            ack(help_text())
+        else:
+            try:
+                grading.accept_link(bot, body)
+            except GraderError as error:
+                ack(notice(explain(error)).text)
+            else:
+                ack("Grading that reply…")

@@ -1,0 +1,114 @@
+"""The main job: the "Grade reply" shortcut and `/grade <link>`."""
+
+from dataclasses import asdict, dataclass
+
+from slack_bolt import Ack, App
+
+from bot.core.case import Case
+from bot.core.errors import GraderError, InputError, NotGradedError
+from bot.core.records import LoggedGrade
+from bot.core.rubric import Rubric
+from bot.slack.audience import Diversion
+from bot.slack.cards.blocks import Card, link
+from bot.slack.courier import THREAD_DELETED
+from bot.slack.delivery import deliver
+from bot.slack.failures import explain
+from bot.slack.listening import accept, in_background
+from bot.slack.people import NotAllowedError
+from bot.slack.reading import fetch_thread, still_exists
+from bot.slack.services import Asker, Bot
+from bot.store import grades
+from bot.store.deliveries import Delivery
+from bot.store.grades import Entry
+from bot.store.jobs import Job
+from bot.threads.links import Place, parse_link, permalink
+from bot.threads.messages import Message
+from bot.threads.text import Json
+from bot.threads.thread import Thread
+
+JOB = "grade"
+SHORTCUT = "grade_reply"
+
+
+@dataclass(frozen=True)
+class Extras:
+    """What a requester added in the form."""
+
+    question: str = ""
+    context: str = ""
+    expected_answer: str = ""
+    rubric: str = ""
+
+
+def place_of(shortcut: Json) -> Place:
+    message = shortcut["message"]
+    return Place(shortcut["channel"]["id"], message["ts"], message.get("thread_ts") or message["ts"])
+
+
+def register(app: App, bot: Bot) -> None:
+    @app.shortcut(SHORTCUT)
+    def grade_reply(ack: Ack, body: Json) -> None:
+        asker = Asker.of(body)
+        try:
+            accept(bot, asker, body, JOB, {"place": asdict(place_of(body))})
+        except GraderError as error:
+            problem = explain(error)
+            in_background(bot, asker, lambda: bot.tell(asker, problem))
+        ack()
+
+
+def accept_link(bot: Bot, body: Json) -> None:
+    accept(bot, Asker.of(body), body, JOB, {"place": asdict(parse_link(body["text"]))})
+
+
+def run(bot: Bot, job: Job) -> None:
+    asker, place = Asker(**job.payload["asker"]), Place(**job.payload["place"])
+    extras = Extras(**job.payload.get("extras", {}))
+    bot.directory.refresh()
+    person = bot.directory.require_colleague(asker.user)
+    if place.channel != asker.channel and not bot.audience.can_read(person, place.channel):
+        raise NotAllowedError(
+            "You or I cannot read that channel; if you are in it, type `/invite @Reply Grader` there and try again."
+        )
+    thread_ts, raw = fetch_thread(bot.api, place)
+    thread = Thread(place.channel, thread_ts, raw, bot.me)
+    reply = thread.reply_at(place.ts, question_given=bool(extras.question))
+    entry = Entry(thread.record(reply), "requested", asker.user)
+    with bot.reply_locks.holding(entry.reply.key):
+        logged = grade_in_thread(bot, thread, reply, entry, extras)
+        # A card that misses its thread is taken down anyway; this look is spared when a link cost extra reads.
+        if place.thread_ts and place.channel == asker.channel and not still_exists(bot.api, place):
+            raise InputError(THREAD_DELETED)
+        preference = Diversion.APP_THREAD if thread.started_by_app else None
+        card = deliver(bot, logged, asker.user, job.id, preference, {message["ts"] for message in raw})
+    point_to_earlier_card(bot, asker, job, card)
+
+
+def grade_in_thread(bot: Bot, thread: Thread, reply: list[Message], entry: Entry, extras: Extras) -> LoggedGrade:
+    try:
+        found = thread.case(reply, extras.question)
+    except NotGradedError as error:
+        bot.pipeline.log_failure(error.cause, entry)
+        raise
+    return grade_and_log(bot, found.case, bot.rubric, entry, found.notes)
+
+
+def grade_and_log(bot: Bot, case: Case, rubric: Rubric, entry: Entry, notes: list[str]) -> LoggedGrade:
+    try:
+        assessment = bot.pipeline.assess(case, rubric)
+    except NotGradedError as error:
+        bot.pipeline.log_failure(error.cause, entry)
+        raise
+    assessment.grade.notes += notes
+    bot.pipeline.log(assessment, entry)
+    logged = grades.current(bot.store, entry.reply.key)
+    assert logged
+    return logged
+
+
+def point_to_earlier_card(bot: Bot, asker: Asker, job: Job, card: Delivery) -> None:
+    """A card that is new announces itself; one that was there already, changed or not, does not."""
+    if card.channel and card.ts and (card.job_id != job.id or card.started_at < job.created_at):
+        url = permalink(bot.me.url, Place(card.channel, card.ts, card.thread_ts))
+        news = "Graded again, because something changed" if card.job_id == job.id else "Already graded, and unchanged"
+        bot.tell(asker, Card(f"{news}: {link(url, 'see the card')}."))

@@ -1,0 +1,37 @@
+"""Fetching a whole thread."""
+
+from bot.slack.api import SlackApi, SlackRefusedError
+from bot.threads.links import Place
+from bot.threads.text import Json
+from bot.threads.thread import MAX_THREAD_MESSAGES, too_long
+
+
+def fetch_thread(api: SlackApi, place: Place) -> tuple[str, list[Json]]:
+    """The thread's timestamp and all its messages, or an error: never a part of them."""
+    asked = place.thread_ts or place.ts
+    messages = _replies(api, place.channel, asked)
+    root = messages[0].get("thread_ts") or asked
+    # Given a reply's timestamp, Slack returns that reply alone.
+    if all(message["ts"] != root for message in messages) and root != asked:
+        messages = _replies(api, place.channel, root)
+    return root, messages
+
+
+def _replies(api: SlackApi, channel: str, ts: str) -> list[Json]:
+    by_ts: dict[str, Json] = {}
+    for page in api.pages("conversations.replies", "messages", channel=channel, ts=ts, include_all_metadata=True):
+        # The first message comes again on every page.
+        by_ts |= {message["ts"]: message for message in page}
+        if max(len(by_ts), *(message.get("reply_count", 0) for message in page), 0) > MAX_THREAD_MESSAGES:
+            raise too_long()
+    if not by_ts:
+        raise SlackRefusedError("thread_not_found")
+    return list(by_ts.values())
+
+
+def still_exists(api: SlackApi, place: Place) -> bool:
+    try:
+        pages = api.items("conversations.replies", "messages", channel=place.channel, ts=place.ts)
+        return any(message["ts"] == place.ts and message.get("subtype") != "tombstone" for message in pages)
+    except SlackRefusedError as error:
+        return error.code not in ("thread_not_found", "message_not_found")

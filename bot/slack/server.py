@@ -1,0 +1,101 @@
+"""The running bot: one process on one file."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+
+from filelock import FileLock, Timeout
+
+from bot.core.errors import StoreError
+from bot.judges.protocol import BatchJudge
+from bot.settings import Settings
+from bot.slack.api import SlackApi
+from bot.slack.app import JOB_HANDLERS, build_app
+from bot.slack.failures import explain
+from bot.slack.services import Bot
+from bot.slack.transports import Transport, open_transport, require_transport
+from bot.slack.workers import Workers
+from bot.store import jobs
+from bot.store.database import Store
+
+log = logging.getLogger(__name__)
+
+_GRACE_SECONDS = 8
+_DAY = 86_400
+
+
+@contextmanager
+def _only_server(settings: Settings) -> Iterator[None]:
+    """The operating system frees this lock however the process ends."""
+    lock = FileLock(f"{settings.db.resolve()}.lock", blocking=False)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise StoreError(f"Another `grader serve` is already running on {settings.db}; stop it first.") from None
+    except OSError as error:
+        raise StoreError(f"Cannot write beside {settings.db} ({error.strerror}); check GRADER_DB.") from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+@contextmanager
+def _every(seconds: float, chore: Callable[[], object]) -> Iterator[None]:
+    """Run a chore now and then again and again, whatever it raises."""
+    stopping = threading.Event()
+
+    def repeat() -> None:
+        while not stopping.is_set():
+            pause = seconds
+            try:
+                chore()
+            except Exception as error:
+                explain(error)
+                pause = max(seconds, 3)
+            stopping.wait(pause)
+
+    thread = threading.Thread(target=repeat, name="chore", daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        stopping.set()
+        thread.join(2)
+
+
+def _tidy(bot: Bot) -> None:
+    jobs.prune(bot.store, before=bot.clock() - 7 * _DAY)
+
+
+@contextmanager
+def running(settings: Settings, clock: Callable[[], float] = time.time) -> Iterator[tuple[Bot, Transport]]:
+    SlackApi.require_token(settings)
+    require_transport(settings)
+    with ExitStack() as stack:
+        stack.enter_context(_only_server(settings))
+        store = Store(settings.db)
+        bot = Bot(settings, store, clock)
+        if isinstance(judge := bot.pipeline.judge, BatchJudge):
+            judge.load()
+
+        workers = Workers(bot, JOB_HANDLERS)
+
+        @stack.callback
+        def finish_work() -> None:
+            finished = workers.stop(_GRACE_SECONDS)
+            bot.interactions.shutdown(cancel_futures=True)
+            if finished:
+                store.close()
+            else:
+                log.warning("Some jobs are unfinished; they resume at the next start.")
+
+        transport = open_transport(build_app(bot), settings)
+        stack.callback(transport.close)
+        workers.start()
+        stack.enter_context(_every(0.5, transport.keep_alive))
+        stack.enter_context(_every(3600, lambda: _tidy(bot)))
+        log.info("Ready on %s, with the %s judge (%s).", transport.description, judge.name, judge.model)
+        yield bot, transport

@@ -1,0 +1,89 @@
+"""What the features work with, and how they answer the person who asked."""
+
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any, Self
+
+from bot.core.locks import KeyedLock
+from bot.files.rubrics import load_rubric
+from bot.pipeline import Pipeline
+from bot.settings import Settings
+from bot.slack.api import SlackApi
+from bot.slack.audience import Audience
+from bot.slack.cards.blocks import Card, notice
+from bot.slack.courier import Courier
+from bot.slack.people import Directory
+from bot.store import jobs
+from bot.store.database import Store
+from bot.threads.text import Json
+
+
+@dataclass(frozen=True)
+class Asker:
+    """Who typed or clicked, and where they are looking."""
+
+    user: str
+    channel: str | None = None
+    response_url: str | None = None
+    thread_ts: str | None = None
+
+    @classmethod
+    def of(cls, body: Json) -> Self:
+        return cls(
+            user=body.get("user_id") or body["user"]["id"],
+            channel=body.get("channel_id") or (body.get("channel") or {}).get("id"),
+            response_url=body.get("response_url"),
+            thread_ts=(body.get("message") or {}).get("thread_ts"),
+        )
+
+
+class Bot:
+    def __init__(self, settings: Settings, store: Store, clock: Callable[[], float] = time.time) -> None:
+        self.settings, self.store, self.clock = settings, store, clock
+        self.rubric = load_rubric(settings.rubric)
+        self.api = SlackApi(settings)
+        self.me = self.api.identity()
+        self.directory = Directory(self.api, self.me, settings)
+        self.audience = Audience(self.api, self.directory, self.me.user)
+        self.courier = Courier(self.api, store, clock)
+        self.reply_locks = KeyedLock()
+        self.job_added = threading.Event()
+        # For answers that nobody waits for after a restart. Kept apart from grading, which could hold them up.
+        self.interactions = ThreadPoolExecutor(16, thread_name_prefix="interaction")
+        self._pipeline: Pipeline | None = None
+
+    @property
+    def pipeline(self) -> Pipeline:
+        """Made on first use: posting a digest needs no judge."""
+        if self._pipeline is None:
+            self._pipeline = Pipeline.configured(self.settings, self.store)
+            self._pipeline.clock = self.clock
+        return self._pipeline
+
+    def enqueue(self, key: str, kind: str, payload: Json, **options: Any) -> None:
+        if jobs.add(self.store, key, kind, payload, self.clock(), **options):
+            self.job_added.set()
+
+    def tell(self, asker: Asker, answer: Card | str) -> None:
+        """Answer privately where the person is looking, or failing that by DM."""
+        first = notice(answer) if isinstance(answer, str) else answer
+        card: Card | None = first
+        while card and asker.response_url:
+            body: Json = {
+                "response_type": "ephemeral",
+                # After a click, the default is to overwrite the card that was clicked.
+                "replace_original": False,
+                "text": card.text,
+                "unfurl_links": False,
+                "unfurl_media": False,
+                **({"blocks": card.blocks} if card.blocks else {}),
+                **({"thread_ts": asker.thread_ts} if asker.thread_ts else {}),
+            }
+            if self.api.respond(asker.response_url, body):
+                return
+            card = card.simpler()
+        if self.directory.person(asker.user).is_colleague:
+            self.courier.direct(asker.user, first)

@@ -1,0 +1,135 @@
+"""The text that a person sees in a Slack message, with roles in place of the names of those mentioned."""
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+Json = dict[str, Any]
+
+_TOKEN = re.compile(r"<([^<>\s|][^<>|]*)(?:\|([^<>]*))?>")
+_ENTITY = re.compile("&(amp|lt|gt);")
+_CHARACTERS = {"amp": "&", "lt": "<", "gt": ">"}
+
+
+def _lines(parts: Iterable[str]) -> str:
+    return "\n".join(part.strip("\n") for part in parts if part.strip())
+
+
+def _link(url: str, label: str | None) -> str:
+    bare = re.sub(r"^(?:https?://|mailto:|tel:)", "", url)
+    if not label:
+        return url if url.startswith("http") else bare
+    return label if label in (url, bare) or url.startswith("tel:") else f"{label} ({url})"
+
+
+class Reader:
+    """Reads one message. `unread` counts the pictures and files that it had to pass over."""
+
+    def __init__(self, customer: str | None) -> None:
+        self._customer = customer
+        self.unread = 0
+
+    def message(self, message: Json) -> str:
+        # Where there are blocks, Slack shows `text` only in notifications.
+        body = self._blocks(message.get("blocks")) or self.mrkdwn(message.get("text"))
+        attachments = map(self._attachment, message.get("attachments") or [])
+        return _lines([body, *attachments, *map(self._file, message.get("files") or [])]).strip()
+
+    def mrkdwn(self, text: str | None) -> str:
+        return _ENTITY.sub(lambda entity: _CHARACTERS[entity[1]], _TOKEN.sub(self._token, text or ""))
+
+    def _mention(self, user: str | None) -> str:
+        return "@customer" if user == self._customer else "@colleague"
+
+    def _token(self, token: re.Match[str]) -> str:
+        target, label = token.groups()
+        if target.startswith("@"):
+            return self._mention(target[1:])
+        if target.startswith("#"):
+            return f"#{label or 'channel'}"
+        if target.startswith("!"):
+            return label or ("@team" if target.startswith("!subteam") else f"@{target[1:]}")
+        return _link(target, label) if ":" in target else token[0]
+
+    def _text_object(self, text: Json | str | None) -> str:
+        if not isinstance(text, dict):
+            return self.mrkdwn(text)
+        return self.mrkdwn(text.get("text")) if text.get("type") == "mrkdwn" else str(text.get("text") or "")
+
+    def _blocks(self, blocks: list[Json] | None) -> str:
+        return _lines(map(self._block, blocks or []))
+
+    def _block(self, block: Json) -> str:
+        match block.get("type"):
+            case "rich_text":
+                return _lines(map(self._rich_block, block.get("elements") or []))
+            case "section" | "header":
+                return _lines(map(self._text_object, [block.get("text"), *(block.get("fields") or [])]))
+            case "context":
+                return " ".join(map(self._text_object, block.get("elements") or []))
+            case "markdown" | "raw_text" | "raw_number":
+                return str(block.get("text") or block.get("value") or "")
+            case "table" | "data_table":
+                return _lines(" | ".join(self._block(cell or {}) for cell in row) for row in block.get("rows") or [])
+            case "image" | "video" | "file":
+                self.unread += 1
+        return ""
+
+    def _rich_block(self, block: Json) -> str:
+        elements = block.get("elements") or []
+        if block.get("type") == "rich_text_list":
+            indent, first = "  " * min(block.get("indent") or 0, 8), (block.get("offset") or 0) + 1
+            marks = [f"{first + n}." if block.get("style") == "ordered" else "•" for n in range(len(elements))]
+            items = zip(marks, elements, strict=True)
+            return _lines(f"{indent}{mark} {self._rich_block(item)}" for mark, item in items)
+        text = "".join(map(self._inline, elements))
+        if block.get("type") == "rich_text_preformatted":
+            return f"```\n{text}\n```"
+        return "> " + text.replace("\n", "\n> ") if block.get("type") == "rich_text_quote" else text
+
+    def _inline(self, element: Json) -> str:
+        match element.get("type"):
+            case "link" | "message_mention":
+                return _link(element.get("url") or "", element.get("text"))
+            case "user":
+                return self._mention(element.get("user_id"))
+            case "usergroup":
+                return "@team"
+            case "channel":
+                return "#channel"
+            case "broadcast":
+                return f"@{element.get('range')}"
+            case "emoji":
+                return f":{element.get('name')}:"
+        text = str(element.get("text") or element.get("fallback") or element.get("value") or "")
+        style = element.get("style") or {}
+        return f"`{text}`" if style.get("code") else f"~{text}~" if style.get("strike") else text
+
+    def _attachment(self, attachment: Json) -> str:
+        forwarded = attachment.get("is_share") or attachment.get("is_msg_unfurl")
+        if not forwarded and (attachment.get("from_url") or attachment.get("original_url")):
+            return ""  # A web page's preview is not something the author wrote.
+        self.unread += bool(attachment.get("image_url"))
+        quoted = (entry.get("message", {}).get("blocks") for entry in attachment.get("message_blocks") or [])
+        fields = [
+            ": ".join(filter(None, [self.mrkdwn(field.get("title")), self.mrkdwn(str(field.get("value") or ""))]))
+            for field in attachment.get("fields") or []
+        ]
+        body = _lines(
+            [
+                self.mrkdwn(attachment.get("pretext")),
+                self.mrkdwn(attachment.get("title")),
+                self.mrkdwn(attachment.get("text")) or _lines(map(self._blocks, quoted)),
+                self._blocks(attachment.get("blocks")),
+                *fields,
+                *map(self._file, attachment.get("files") or []),
+            ]
+        )
+        return body or ("" if attachment.get("image_url") else self.mrkdwn(attachment.get("fallback")))
+
+    def _file(self, file: Json) -> str:
+        if file.get("filetype") == "email" and (body := file.get("plain_text") or file.get("preview_plain_text")):
+            self.unread += len(file.get("attachments") or [])
+            return _lines([file.get("subject") or file.get("title") or "", body])
+        self.unread += 1
+        return ""

@@ -1,0 +1,43 @@
+display_information:
+  name: Reply Grader
+  description: Grades support replies against your rubric, with evidence.
+features:
+  bot_user:
+    display_name: Reply Grader
+    always_online: true
+  app_home:
+    # Private cards arrive in the Messages tab.
+    messages_tab_enabled: true
+    messages_tab_read_only_enabled: true
+  slash_commands:
+    - command: /grade
+      description: Grade a support reply
+      usage_hint: LINK | help
+      should_escape: true
+  shortcuts:
+    - name: Grade reply
+      type: message
+      callback_id: grade_reply
+      description: Score this reply against the thread's question
+oauth_config:
+  scopes:
+    bot:
+      - commands
+      - chat:write
+      # Read the thread.
+      - channels:history
+      - groups:history
+      # Check who can read the channel.
+      - channels:read
+      - groups:read
+      - users:read
+      # After an unclear failure, look for a private card before sending it again.
+      - im:history
+      - im:write
+settings:
+  socket_mode_enabled: true
+  interactivity:
+    is_enabled: true
+  event_subscriptions:
+    bot_events:
+      - user_change

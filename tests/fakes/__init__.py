@@ -1,0 +1,1 @@
+"""Loopback stand-ins for Slack and a model server, shared by the tests and the benchmarks."""

@@ -1,0 +1,71 @@
+"""A Chat Completions server that answers from a script."""
+
+import json
+import threading
+import time
+from collections import deque
+
+from tests.fakes.web import Loopback, Raw
+
+SCORES = {"accuracy": 9, "relevance": 9, "completeness": 5, "coherence": 8}
+DRAFT = "Please follow the reset steps in our help centre."
+
+
+def verdict(scores=SCORES, feedback=None, **extra):
+    criteria = {name: {"feedback": feedback or f"Notes on {name}.", "score": score} for name, score in scores.items()}
+    return {"questions": [], "claims": [], "kind": "answer", "criteria": criteria, "better_reply": ""} | extra
+
+
+def completion(content, finish="stop", prompt_tokens=900, **message):
+    text = json.dumps(content) if isinstance(content, dict) else content
+    choice = {"index": 0, "message": {"role": "assistant", "content": text, **message}, "finish_reason": finish}
+    usage = {"prompt_tokens": prompt_tokens, "completion_tokens": 200, "total_tokens": prompt_tokens + 200}
+    body = {"id": "c", "object": "chat.completion", "created": 0, "model": "m", "choices": [choice], "usage": usage}
+    return Raw(200, body)
+
+
+def error(status, message="", headers=None, **fields):
+    return Raw(status, {"error": {"message": message, **fields}}, headers or {})
+
+
+def prompt_of(request):
+    return "\n".join(message["content"] for message in request["messages"])
+
+
+class FakeModel(Loopback):
+    """Answers come from `script` first, then from `decide(request)`, then a sound default."""
+
+    def __init__(self, latency=0.0, slots=1000, remember=True):
+        self.requests = deque(maxlen=None if remember else 1)
+        self.script = deque()
+        self.decide = lambda request: None
+        self.latency = latency
+        self.gate = threading.Event()
+        self.gate.set()
+        self._slots = threading.Semaphore(slots)
+        super().__init__()
+        self.base_url = f"{self.url}/v1"
+
+    @property
+    def prompt(self):
+        return prompt_of(self.requests[-1])
+
+    def answer(self, path, headers, body):
+        request = json.loads(body)
+        self.requests.append(request)
+        self.gate.wait(60)
+        with self._slots:
+            time.sleep(self.latency)
+        reply = self.script.popleft() if self.script else self.decide(request) or self.default(request)
+        return reply if isinstance(reply, Raw) else completion(reply)
+
+    def default(self, request):
+        if "customer service representative" in request["messages"][0]["content"]:
+            return DRAFT
+        schema = request.get("response_format", {}).get("json_schema", {}).get("schema")
+        names = schema["properties"]["criteria"]["properties"] if schema else SCORES
+        return verdict({name: SCORES.get(name, 7) for name in names})
+
+    def close(self):
+        self.gate.set()
+        super().close()

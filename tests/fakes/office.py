@@ -1,0 +1,131 @@
+"""The real bot, running against the fake Slack and the fake model."""
+
+import json
+import os
+import sqlite3
+import subprocess
+import sys
+import time
+from contextlib import ExitStack, closing
+
+from bot.settings import VARIABLES, Settings
+from bot.slack.server import running
+from tests.fakes.block_kit import shown
+from tests.fakes.people import OverHttp, OverSocket, People
+from tests.fakes.slack import AGENT, APP_TOKEN, BOT_TOKEN, CUSTOMER, LEAD, SIGNING_SECRET, SUPPORT
+from tests.fakes.web import free_port, is_listening, wait_for
+
+QUESTION = "How long does a refund take, and can it go to another card?"
+ANSWER = "Refunds take 5 business days and go back to the card you paid with."
+
+
+class Clock:
+    """Real time, which a test can move."""
+
+    def __init__(self):
+        self._offset = 0
+
+    def __call__(self):
+        return time.time() + self._offset
+
+    def set(self, moment):
+        self._offset = moment.timestamp() - time.time()
+
+    def advance(self, seconds):
+        self._offset += seconds
+
+
+class Office(People):
+    def __init__(self, slack, model, folder, socket_mode=False):
+        super().__init__(slack, OverSocket(slack) if socket_mode else OverHttp(free_port()))
+        self.model, self.folder, self.db = model, folder, folder / "grader.db"
+        self.clock = slack.clock = Clock()
+        self.bot = self.process = None
+        self._stack = ExitStack()
+        self.variables = {
+            "SLACK_BOT_TOKEN": BOT_TOKEN,
+            "SLACK_API_URL": slack.api_url,
+            "OPENAI_BASE_URL": model.base_url,
+            "GRADER_DB": str(self.db),
+        }
+        if socket_mode:
+            self.variables["SLACK_APP_TOKEN"] = APP_TOKEN
+        else:
+            self.variables |= {"SLACK_SIGNING_SECRET": SIGNING_SECRET, "GRADER_PORT": str(self.transport.port)}
+
+    def start(self, **variables):
+        """Start the bot in this process, or restart it."""
+        self.stop()
+        self.variables |= variables
+        self.bot, _ = self._stack.enter_context(running(Settings.model_validate(self.variables), self.clock))
+        return self
+
+    def spawn(self, **variables):
+        """Start `grader serve` as a process of its own, which can be killed."""
+        self.transport.connection = None
+        inherited = {name: value for name, value in os.environ.items() if name not in VARIABLES}
+        with (self.folder / "serve.log").open("a") as log:
+            self.process = subprocess.Popen(
+                [sys.executable, "-m", "bot", "serve"],
+                cwd=self.folder,
+                env=inherited | self.variables | variables,
+                stderr=log,
+            )
+        port = getattr(self.transport, "port", None)
+        wait_for(lambda: self.process.poll() is not None or (is_listening(port) if port else self.transport.connection))
+        return self
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    def stop(self):
+        self._stack.close()
+        if self.process:
+            self.kill()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exception):
+        self.stop()
+        self.transport.close()
+
+    def sql(self, query, *parameters):
+        with closing(sqlite3.connect(self.db, timeout=30)) as db, db:
+            db.row_factory = sqlite3.Row
+            return [dict(row) for row in db.execute(query, parameters)]
+
+    def settle(self, seconds=30):
+        """Wait until no job is running, being retried, or due."""
+        owed = "SELECT 1 FROM jobs WHERE state = 'running' OR (state = 'queued' AND (attempts OR run_at <= ?)) LIMIT 1"
+        wait_for(lambda: not self.sql(owed, self.clock()), seconds)
+
+    def thread(self, question=QUESTION, answer=ANSWER, channel=SUPPORT, customer=CUSTOMER, agent=AGENT):
+        root = self.slack.say(customer, question, channel=channel)
+        return root, self.slack.say(agent, answer, root, channel)
+
+    def grade(self, ts, channel=SUPPORT, by=LEAD):
+        self.shortcut(by, ts, channel)
+        self.settle()
+
+    def told(self, user):
+        """Everything that this person was told in private answers."""
+        return "\n".join(shown(response) for response in self.slack.responses if response["user"] == user)
+
+    def answer_to(self, act):
+        """The private answer or form that an action brings."""
+        responses, modals = len(self.slack.responses), len(self.slack.modals)
+        act()
+        return wait_for(lambda: self.slack.responses[responses:] or self.slack.modals[modals:])[0]
+
+    def ask(self, user, text, channel=SUPPORT):
+        return self.answer_to(lambda: self.type(user, text, channel))
+
+    def judged(self):
+        """What the judge saw of each case."""
+        return [json.loads(row["brief"]) for row in self.sql("SELECT brief FROM judgement_texts ORDER BY judgement_id")]
+
+
+def link_to(ts, channel=SUPPORT, query=""):
+    return f"https://test.slack.com/archives/{channel}/p{ts.replace('.', '')}{query}"

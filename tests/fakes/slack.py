@@ -1,0 +1,215 @@
+"""A Slack workspace behind the Web API, with the quirks and limits that the real one is documented to have."""
+
+import json
+import threading
+import time
+from collections import defaultdict, deque
+from pathlib import Path
+from urllib.parse import parse_qsl
+
+from ruamel.yaml import YAML
+
+from tests.fakes import block_kit
+from tests.fakes.web import Loopback, Raw
+
+MANIFEST = YAML(typ="safe").load(Path(__file__).parents[2] / "manifest.yml")
+BOT_TOKEN, APP_TOKEN, SIGNING_SECRET = "xoxb-test-token", "xapp-test-token", "test-signing-secret"
+TEAM, BOT = "T1", "UBOT"
+CUSTOMER, AGENT, LEAD, COLLEAGUE, GUEST, OUTSIDER = "UCUSTOMER", "UAGENT", "ULEAD", "UCOLLEAGUE", "UGUEST", "UOUTSIDER"
+SUPPORT = "CSUPPORT"
+READS = ("conversations.", "users.", "auth.")
+
+
+class Refusal(Exception):
+    pass
+
+
+class Lost:
+    """A fault: the call takes effect, and then its answer is lost."""
+
+
+class FakeSlack(Loopback):
+    def __init__(self):
+        self.lock = threading.RLock()
+        self.clock = time.time
+        self.users, self.channels, self.messages = {}, {}, defaultdict(dict)
+        self.calls, self.responses, self.modals, self.homes = [], [], [], {}
+        self.rejected_blocks = []
+        self.faults = defaultdict(deque)
+        self.intercept = lambda method, arguments: None
+        self.page_size = 200
+        self.socket_url = None
+        self.scopes = list(MANIFEST["oauth_config"]["scopes"]["bot"])
+        self._last_ts = 0
+        for user in (CUSTOMER, AGENT, COLLEAGUE):
+            self.add_user(user)
+        self.add_user(LEAD, is_admin=True)
+        self.add_user(GUEST, is_restricted=True)
+        self.add_user(OUTSIDER, team_id="TOTHER")
+        self.add_user(BOT, is_bot=True)
+        self.add_channel(SUPPORT)
+        super().__init__()
+        self.api_url = f"{self.url}/api/"
+
+    def add_user(self, user, **fields):
+        self.users[user] = {"id": user, "team_id": TEAM, "name": user[1:].lower()} | fields
+
+    def add_channel(self, channel, members=(CUSTOMER, AGENT, LEAD, COLLEAGUE, BOT), **flags):
+        info = {"id": channel, "name": channel[1:].lower(), "is_private": False, "is_ext_shared": False}
+        self.channels[channel] = info | {"members": list(members)} | flags
+        return channel
+
+    def say(self, user, text="", thread=None, channel=SUPPORT, **fields):
+        with self.lock:
+            self._last_ts = max(self._last_ts + 1, int(self.clock() * 1e6))
+            ts = fields.pop("ts", None) or f"{self._last_ts // 10**6}.{self._last_ts % 10**6:06}"
+            message = {"type": "message", "ts": ts, "text": text} | fields
+            if user:
+                message |= {"user": user, "team": self.users[user]["team_id"]}
+            # A reply to a message that is gone lands in the channel.
+            if root := self.messages[channel].get(thread):
+                message["thread_ts"] = thread
+                root |= {"thread_ts": thread, "reply_count": root.get("reply_count", 0) + 1, "latest_reply": ts}
+            self.messages[channel][ts] = message
+            return ts
+
+    def posts(self, where=SUPPORT):
+        """What the bot has posted in a channel, or in its DM with a user."""
+        with self.lock:
+            channel = where if where in self.channels else f"D{where}"
+            return [message for message in self.messages[channel].values() if message.get("user") == BOT]
+
+    def answer(self, path, headers, body):
+        if "json" in headers.get("Content-Type", ""):
+            arguments = json.loads(body or "{}")
+        else:
+            arguments = dict(parse_qsl(body.decode()))
+        method = "respond" if path.startswith("/respond/") else path.removeprefix("/api/")
+        self.calls.append((method, arguments))
+        fault = self.faults[method].popleft() if self.faults[method] else self.intercept(method, arguments)
+        if isinstance(fault, Raw):
+            return fault
+        try:
+            if isinstance(fault, str):
+                raise Refusal(fault)
+            if method == "respond":
+                self._check(arguments)
+                self.responses.append(arguments | {"user": path.split("/")[2], "url": path})
+                return Raw(200, "ok")
+            if headers.get("Authorization") != f"Bearer {APP_TOKEN if method.startswith('apps.') else BOT_TOKEN}":
+                raise Refusal("invalid_auth")
+            with self.lock:
+                result = json.loads(json.dumps(getattr(self, method.replace(".", "_"))(**arguments)))
+        except Refusal as refusal:
+            return Raw(400 if method == "respond" else 200, {"ok": False, "error": str(refusal)})
+        scopes = {"X-OAuth-Scopes": ",".join(self.scopes)}
+        return Raw(None) if fault is Lost else Raw(200, {"ok": True} | result, scopes)
+
+    def _check(self, message):
+        if faults := block_kit.faults(message.get("blocks") or []):
+            self.rejected_blocks += faults
+            raise Refusal("invalid_blocks")
+        if len(message.get("text", "")) > 4000:
+            self.rejected_blocks.append("text too long")
+            raise Refusal("msg_too_long")
+
+    def _channel(self, channel, *, joined=True):
+        info = self.channels.get(channel)
+        if info is None or (info["is_private"] and BOT not in info["members"]):
+            raise Refusal("channel_not_found")
+        if joined and BOT not in info["members"]:
+            raise Refusal("not_in_channel")
+        return info
+
+    def _page(self, key, items, cursor=0, limit=100, first=(), **_):
+        start = int(cursor)
+        end = start + min(int(limit), self.page_size)
+        more = end < len(items)
+        paging = {"has_more": more, "response_metadata": {"next_cursor": str(end) if more else ""}}
+        return {key: [*first, *items[start:end]]} | paging
+
+    def auth_test(self, **_):
+        return {"team_id": TEAM, "team": "Test", "user_id": BOT, "bot_id": "BBOT", "url": "https://test.slack.com/"}
+
+    def apps_connections_open(self, **_):
+        return {"url": self.socket_url}
+
+    def users_info(self, user):
+        if user not in self.users:
+            raise Refusal("user_not_found")
+        return {"user": self.users[user]}
+
+    def users_list(self, **paging):
+        return self._page("members", [user for user in self.users.values() if user["team_id"] == TEAM], **paging)
+
+    def conversations_list(self, **paging):
+        visible = [
+            c for c in self.channels.values() if not c.get("is_im") and (BOT in c["members"] or not c["is_private"])
+        ]
+        return self._page("channels", visible, **paging)
+
+    def conversations_info(self, channel):
+        info = self._channel(channel, joined=False)
+        return {"channel": {k: v for k, v in info.items() if k != "members"} | {"is_member": BOT in info["members"]}}
+
+    def conversations_members(self, channel, **paging):
+        return self._page("members", self._channel(channel, joined=False)["members"], **paging)
+
+    def conversations_open(self, users):
+        if f"D{users}" not in self.channels:
+            self.add_channel(f"D{users}", [users, BOT], is_im=True, is_private=True)
+        return {"channel": {"id": f"D{users}"}}
+
+    def conversations_replies(self, channel, ts, **paging):
+        self._channel(channel)
+        message = self.messages[channel].get(ts)
+        if message is None:
+            raise Refusal("thread_not_found")
+        replies = [m for m in self.messages[channel].values() if m.get("thread_ts") == ts != m["ts"]]
+        return self._page("messages", replies, first=[message], **paging)
+
+    def conversations_history(self, channel, oldest=0, **paging):
+        self._channel(channel)
+        top = [m for m in self.messages[channel].values() if m.get("thread_ts", m["ts"]) == m["ts"]]
+        newest_first = sorted((m for m in top if float(m["ts"]) > float(oldest)), key=lambda m: -float(m["ts"]))
+        return self._page("messages", newest_first, **paging)
+
+    def chat_postMessage(self, channel, text, thread_ts=None, **fields):
+        if channel in self.users:
+            channel = self.conversations_open(channel)["channel"]["id"]
+        if self._channel(channel).get("is_archived"):
+            raise Refusal("is_archived")
+        self._check({"text": text, **fields})
+        ts = self.say(BOT, text, thread_ts, channel, bot_id="BBOT", **fields)
+        return {"channel": channel, "ts": ts, "message": self.messages[channel][ts]}
+
+    def chat_update(self, channel, ts, **fields):
+        self._channel(channel)
+        if ts not in self.messages[channel]:
+            raise Refusal("message_not_found")
+        self._check(fields)
+        self.messages[channel][ts] |= fields
+        return {"channel": channel, "ts": ts}
+
+    def chat_delete(self, channel, ts):
+        if self.messages[channel].pop(ts, None) is None:
+            raise Refusal("message_not_found")
+        return {}
+
+    def _view(self, view):
+        if faults := block_kit.view_faults(view):
+            self.rejected_blocks += faults
+            raise Refusal("invalid_arguments")
+        return view
+
+    def views_open(self, trigger_id, view):
+        self.modals.append(self._view(view) | {"id": f"V{len(self.modals)}"})
+        return {"view": self.modals[-1]}
+
+    def views_update(self, view_id, view):
+        self.modals[int(view_id[1:])] = self._view(view) | {"id": view_id}
+        return {}
+
+    def views_publish(self, user_id, view):
+        self.homes[user_id] = self._view(view)
+        return {}

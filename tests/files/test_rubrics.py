@@ -1,0 +1,67 @@
+from pathlib import Path
+
+import pytest
+
+from bot.core.errors import RubricError
+from bot.files.rubrics import available_rubrics, load_rubric
+
+TEXT = """\
+name: mine
+criteria:
+  tone:
+    weight: 2
+    description: Polite, or 礼貌 in Chinese.
+    low: Rude.
+    middle: Flat.
+    high: Warm.
+"""
+
+
+def saved(text, encoding="utf-8"):
+    Path("mine.yml").write_bytes(text.encode(encoding))
+    return load_rubric("mine.yml")
+
+
+def test_support_has_its_weights_and_does_not_cap():
+    rubric = load_rubric("support")
+    polished_lie = {"accuracy": 0, "relevance": 10, "completeness": 10, "coherence": 10}
+    assert [criterion.weight for criterion in rubric.criteria.values()] == [3, 2, 3, 2]
+    assert (rubric.overall(polished_lie), rubric.critical(polished_lie)) == (7, ["accuracy"])
+    assert rubric.critical({"accuracy": 3.1}) == rubric.critical({"accuracy": None}) == []
+    assert rubric.overall({"accuracy": None, "relevance": 10, "completeness": 5}) == 7
+
+
+def test_a_rubric_may_cap_a_critical_grade():
+    rubric = saved("critical_cap: 1\n" + TEXT + "    critical_at: 4\n")
+    assert (rubric.overall({"tone": 4}), rubric.overall({"tone": 5})) == (1, 5)
+
+
+def test_any_edit_is_a_new_version():
+    assert saved(TEXT).version != saved(TEXT + "# a remark\n").version
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "gb18030"])
+def test_how_it_was_saved_changes_nothing(encoding):
+    assert saved(TEXT.replace("\n", "\r\n"), encoding) == saved(TEXT)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [
+        ("weight: 2", "weight: -2", "line 4: criteria.tone.weight should be greater than 0"),
+        ("weight: 2", "weight: heavy", "line 4: criteria.tone.weight should be a valid number"),
+        ("weight: 2", "wieght: 2", "line 4: criteria.tone.wieght is not a known key; expected one of: weight"),
+        ("    low: Rude.\n", "", "line 3: criteria.tone.low is missing"),
+        ("low: Rude.", "low: Rude: very", "line 6: not valid YAML"),
+        ("middle", "low", 'line 7: not valid YAML (found duplicate key "low")'),
+        (TEXT, "- tone", "line 1: expected a mapping"),
+    ],
+)
+def test_a_fault_is_named_with_its_line(old, new, expected):
+    with pytest.raises(RubricError) as error:
+        saved(TEXT.replace(old, new))
+    assert f"mine.yml, {expected}" in str(error.value)
+
+
+def test_every_bundled_rubric_loads_under_its_own_name():
+    assert [load_rubric(name).name for name in available_rubrics()] == list(available_rubrics())

@@ -1,0 +1,120 @@
+import pytest
+
+from tests.fakes import model as answers
+from tests.fakes.block_kit import shown
+from tests.fakes.office import ANSWER, QUESTION, Office, link_to
+from tests.fakes.people import OverHttp, People
+from tests.fakes.slack import AGENT, BOT, CUSTOMER, LEAD, SUPPORT
+
+
+@pytest.mark.parametrize("socket_mode", [True, False])
+def test_shortcut_in_card_in_thread_row_in_log(slack, model, tmp_path, grader, socket_mode):
+    with Office(slack, model, tmp_path, socket_mode) as office:
+        root, reply = office.start().thread()
+        office.grade(reply)
+
+    [card] = slack.posts()
+    assert card["thread_ts"] == root
+    for part in ("7.6 out of 10", "Notes on accuracy.", "▰▰▰▰▰▱▱▱▱▱", "Improve first: completeness", f"<@{LEAD}>"):
+        assert part in shown(card)
+    assert link_to(reply) in shown(card)
+    assert "Rubric support" in shown(card) and "llm judge, gpt-6-luna" in shown(card)
+    assert QUESTION in model.prompt and ANSWER in model.prompt
+    [row] = grader("export").lines
+    assert (row["overall_score"], row["agent"], row["channel"], row["requester"]) == (7.6, AGENT, SUPPORT, LEAD)
+
+
+@pytest.mark.models
+def test_without_a_key_the_local_judge_grades(idle_office, slack, model):
+    office = idle_office.start(GRADER_JUDGE="local")
+    office.grade(office.thread()[1])
+    assert "on 3 of 4 criteria; facts not checked" in shown(slack.posts()[0])
+    assert "local judge" in shown(slack.posts()[0])
+    assert not model.requests
+
+
+def test_a_link_grades_like_the_shortcut(office, slack):
+    root, reply = office.thread()
+    assert "Grading" in office.type(LEAD, f"<{link_to(reply)}>")
+    office.settle()
+    assert slack.posts()[0]["thread_ts"] == root
+
+
+def test_a_request_with_a_wrong_signature_is_refused(office, slack):
+    forger = People(slack, OverHttp(office.transport.port, secret="another"))
+    with pytest.raises(ConnectionError, match="401"):
+        forger.shortcut(LEAD, office.thread()[1])
+    assert office.sql("SELECT * FROM jobs") == []
+
+
+def test_a_critical_score_leads_the_card_whatever_the_mean(office, slack, model):
+    model.script.append(answers.verdict({"accuracy": 3, "relevance": 10, "completeness": 10, "coherence": 10}))
+    office.grade(office.thread()[1])
+    assert slack.posts()[0]["blocks"][0]["text"]["text"].startswith(":warning: *Critical: accuracy 3")
+    assert "7.9" in slack.posts()[0]["text"]
+
+
+def test_the_headline_says_when_facts_were_not_checked(office, slack, model):
+    model.script.append(answers.verdict({"accuracy": None, "relevance": 9, "completeness": 9, "coherence": 8}))
+    office.grade(office.thread()[1])
+    assert "8.7 on 3 of 4 criteria; facts not checked" in shown(slack.posts()[0])
+    assert "grader kb add" in shown(slack.posts()[0])
+
+
+def test_a_lead_alone_writes_both_question_and_answer(office):
+    office.grade(office.thread(customer=LEAD, agent=LEAD)[1])
+    assert [(seen["question"], seen["reply"]) for seen in office.judged()] == [(QUESTION, ANSWER)]
+
+
+def test_another_apps_reply_is_graded(office, slack):
+    root = slack.say(CUSTOMER, QUESTION)
+    office.grade(slack.say(None, ANSWER, root, subtype="bot_message", bot_id="BANSWERS", username="Answers"))
+    assert len(slack.posts()) == 1
+    assert office.sql("SELECT agent FROM replies") == [{"agent": "BANSWERS"}]
+
+
+def test_identical_replies_share_a_judgement_and_count_twice(office, model):
+    for _ in range(2):
+        office.grade(office.thread()[1])
+    assert len(model.requests) == 1
+    assert [row["judgement_id"] for row in office.sql("SELECT * FROM grades")] == [1, 1]
+
+
+def test_a_holding_reply_is_noted_and_left_unscored(office, slack, model):
+    office.grade(office.thread(answer="Thanks! Looking into it.")[1])
+    assert "holding reply" in shown(slack.posts()[0])
+    assert not model.requests
+
+
+def test_help_and_what_is_not_a_link(office):
+    assert "Grade reply" in office.type(LEAD, "help")
+    assert "not a link to a message" in office.type(LEAD, "https://example.com/page")
+
+
+@pytest.mark.parametrize("private", [True, False])
+def test_a_channel_without_the_bot_gets_the_invite_steps(office, slack, private):
+    slack.add_channel("CELSEWHERE", [LEAD, AGENT, CUSTOMER], is_private=private)
+    office.grade(office.thread(channel="CELSEWHERE")[1], "CELSEWHERE")
+    assert "/invite" in office.told(LEAD)
+
+
+def test_a_failing_judge_gives_a_sentence_and_no_score(idle_office, slack, model):
+    office = idle_office.start(OPENAI_API_KEY="sk-very-secret")
+    model.script.append(answers.error(401, "Incorrect API key provided: sk-very-secret"))
+    office.grade(office.thread()[1])
+    assert "OPENAI_API_KEY" in office.told(LEAD) and "sk-very-secret" not in office.told(LEAD)
+    assert slack.posts() == [] and office.sql("SELECT * FROM grades") == []
+
+
+def test_our_own_card_is_not_graded(office, slack):
+    office.grade(office.thread()[1])
+    office.grade(slack.posts()[0]["ts"])
+    assert "not a reply that can be graded" in office.told(LEAD)
+    assert office.sql("SELECT * FROM replies WHERE agent = ?", BOT) == []
+
+
+def test_a_shared_channel_gets_no_score(office, slack):
+    slack.channels[SUPPORT]["is_ext_shared"] = True
+    office.grade(office.thread()[1])
+    assert slack.posts() == []
+    assert "7.6" in shown(slack.posts(LEAD)[0]) and "another company" in shown(slack.posts(LEAD)[0])

@@ -1,0 +1,41 @@
+from pathlib import Path
+
+import pytest
+
+from bot.core.errors import SettingsError
+from bot.settings import load_settings
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "gb18030"])
+def test_env_files_read_alike_however_saved(encoding):
+    lines = ["# 设置文件", 'export GRADER_MODEL = "a$b"', "GRADER_PORT=", "GRADER_REVIEWERS=U1, U2", "OTHER=1"]
+    Path(".env").write_bytes("\r\n".join(lines).encode(encoding))
+    settings = load_settings()
+    assert (settings.model, settings.port, settings.reviewers) == ("a$b", 3000, ("U1", "U2"))
+
+
+def test_the_environment_wins_over_the_file(monkeypatch):
+    Path(".env").write_text("GRADER_MODEL=file\n")
+    monkeypatch.setenv("GRADER_MODEL", "environment")
+    assert load_settings().model == "environment"
+
+
+@pytest.mark.parametrize(
+    ("lines", "uses_llm"),
+    [
+        ("", False),
+        ("OPENAI_API_KEY=k", True),
+        ("OPENAI_BASE_URL=http://127.0.0.1:1/v1", True),
+        ("OPENAI_API_KEY=k\nGRADER_JUDGE=Local", False),
+    ],
+)
+def test_auto_is_the_llm_when_either_openai_setting_is_present(lines, uses_llm):
+    Path(".env").write_text(lines)
+    assert load_settings().uses_llm is uses_llm
+
+
+@pytest.mark.parametrize("line", ["GRADER_REVIEWERS=@lead", "SLACK_API_URL=slack", "GRADER_TIMEOUT=0"])
+def test_a_wrong_value_names_its_setting(line):
+    Path(".env").write_text(line)
+    with pytest.raises(SettingsError, match=line.split("=")[0] + " should"):
+        load_settings()
