@@ -6,13 +6,14 @@ features:
     display_name: Reply Grader
     always_online: true
   app_home:
+    home_tab_enabled: true
     # Private cards arrive in the Messages tab.
     messages_tab_enabled: true
     messages_tab_read_only_enabled: true
   slash_commands:
     - command: /grade
       description: Grade a support reply
-      usage_hint: LINK | help
+      usage_hint: LINK | me | digest | help
       should_escape: true
   shortcuts:
     - name: Grade reply
@@ -40,4 +41,5 @@ settings:
     is_enabled: true
   event_subscriptions:
     bot_events:
+      - app_home_opened
       - user_change

@@ -6,11 +6,13 @@ import re
 from pathlib import Path
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
+from zoneinfo import ZoneInfo
 
 from dotenv import dotenv_values
 from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError, field_validator
 
 from bot.core.errors import InputError, SettingsError
+from bot.core.weeks import Schedule, time_zone
 from bot.files.encoding import read_text
 
 MAX_ENV_BYTES = 100_000
@@ -57,6 +59,21 @@ class Settings(BaseModel):
     reviewers: tuple[str, ...] = ()
     staff_guests: tuple[str, ...] = ()
 
+    digest_channel: str | None = None
+    digest_at: str = "mon 09:00"
+    timezone: str = "UTC"
+
+    @field_validator("digest_at")
+    @classmethod
+    def _readable_schedule(cls, text: str) -> str:
+        Schedule.parse(text)
+        return text
+
+    @field_validator("timezone")
+    @classmethod
+    def _known_zone(cls, name: str) -> str:
+        return time_zone(name).key
+
     @field_validator("judge", mode="before")
     @classmethod
     def _any_case(cls, judge: Any) -> Any:
@@ -96,6 +113,14 @@ class Settings(BaseModel):
         if not valid:
             raise ValueError("should be a web address that starts with http:// or https://")
         return url.rstrip("/") + "/"
+
+    @property
+    def schedule(self) -> Schedule:
+        return Schedule.parse(self.digest_at)
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return ZoneInfo(self.timezone)
 
     @property
     def has_llm(self) -> bool:

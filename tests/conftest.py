@@ -7,6 +7,7 @@ from hypothesis import HealthCheck, settings
 from bot.cli.main import main
 from bot.judges.choice import judge_for, shared_models
 from bot.settings import VARIABLES
+from bot.store.database import Store
 from tests.fakes.model import FakeModel
 from tests.fakes.office import Office
 from tests.fakes.slack import FakeSlack
@@ -76,3 +77,9 @@ def grader():
         return result
 
     return run
+
+
+@pytest.fixture
+def store(tmp_path):
+    with Store(tmp_path / "grader.db") as opened:
+        yield opened

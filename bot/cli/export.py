@@ -1,20 +1,70 @@
 """`grader export`."""
 
 import json
+import sys
+from contextlib import nullcontext
+from datetime import datetime, timedelta
+from pathlib import Path
 
 import click
 
+DATE = click.DateTime(["%Y-%m-%d"])
+_FORMATS = ("jsonl", "csv", "xlsx")
+
 
 @click.command()
-@click.option("--format", "file_format", type=click.Choice(["jsonl"]), default="jsonl")
-@click.option("--with-text", is_flag=True, help="Include messages, feedback and evidence.")
-def export(file_format: str, with_text: bool) -> None:
-    """Write out the logged grades."""
-    from bot.reports.export import records
+@click.option(
+    "--format",
+    "file_format",
+    type=click.Choice(_FORMATS, case_sensitive=False),
+    help="[default: by --output, or jsonl]",
+)
+@click.option("--output", "-o", type=click.Path(dir_okay=False, path_type=Path), help="[default: standard output]")
+@click.option("--since", type=DATE, metavar="DATE", help="From this day, in GRADER_TIMEZONE.")
+@click.option("--until", type=DATE, metavar="DATE", help="Up to and including this day.")
+@click.option("--agent", metavar="ID", help="Only this agent's replies.")
+@click.option("--channel", metavar="ID", help="Only this channel's replies.")
+@click.option("--with-text", is_flag=True, help="Include the messages, feedback and evidence.")
+def export(
+    file_format: str | None,
+    output: Path | None,
+    since: datetime | None,
+    until: datetime | None,
+    agent: str | None,
+    channel: str | None,
+    with_text: bool,
+) -> None:
+    """Write out the logged grades, one a row.
+
+    \b
+    Example:
+      grader export --since 2026-10-01 --output quarter.xlsx
+    """
+    from bot.core.weeks import start_of
+    from bot.files.spreadsheets import WRITERS, replacing
+    from bot.reports.export import records, table
     from bot.settings import load_settings
     from bot.store.database import Store
     from bot.store.export import Filters
 
-    with Store(load_settings().db) as store:
-        for record in records(store, Filters(), with_text=with_text):
-            click.echo(json.dumps(record, ensure_ascii=False))
+    suffix = output.suffix[1:].lower() if output else None
+    file_format = file_format or (suffix if suffix in _FORMATS else "jsonl")
+    if file_format == "xlsx" and not output and sys.stdout.isatty():
+        raise click.UsageError("A workbook needs a file: add --output grades.xlsx.")
+    if channel and channel.startswith("#"):
+        raise click.UsageError("--channel takes the id, such as C012AB3CD, shown at the end of the channel's details.")
+    settings = load_settings()
+    if output and output.resolve() == settings.db.resolve():
+        raise click.UsageError("--output is the log itself; name another file.")
+    filters = Filters(
+        since=start_of(since.date(), settings.zone) if since else None,
+        until=start_of(until.date() + timedelta(1), settings.zone) if until else None,
+        agent=agent,
+        channel=channel,
+    )
+    with Store(settings.db) as store, replacing(output) if output else nullcontext(sys.stdout.buffer) as stream:
+        if file_format in WRITERS:
+            WRITERS[file_format](stream, *table(store, filters, with_text=with_text))
+        else:
+            for record in records(store, filters, with_text=with_text):
+                stream.write(json.dumps(record, ensure_ascii=False).encode() + b"\n")

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from bot.cli import export, grade, serve
+from bot.cli import digest, export, grade, serve
 from bot.core.errors import GraderError
 
 
@@ -39,5 +39,5 @@ def main() -> None:
     """
 
 
-for command in (serve.serve, grade.grade, grade.draft, grade.demo, export.export):
+for command in (serve.serve, grade.grade, grade.draft, grade.demo, digest.digest, export.export):
     main.add_command(command)

@@ -4,6 +4,7 @@ from bot.core.grade import Grade
 from bot.core.rubric import Rubric
 from bot.core.text import sentences
 
+GOOD = 8
 FACTS_REMEDY = (
     "Accuracy was not checked against a source. Add your help centre with `grader kb add`, or give the reply context."
 )
@@ -46,7 +47,7 @@ def to_improve(grade: Grade, rubric: Rubric) -> str | None:
     losses = {
         name: (name in grade.critical, (10 - score) * rubric.criteria[name].weight)
         for name, score in grade.scores.items()
-        if score is not None and (score < 8 or name in grade.critical)
+        if score is not None and (score < GOOD or name in grade.critical)
     }
     return max(losses, key=losses.__getitem__, default=None)
 

@@ -5,9 +5,16 @@ from collections.abc import Iterator
 from typing import Any
 
 from bot.store.database import Store
-from bot.store.export import Filters, grade_rows
+from bot.store.export import Filters, criterion_names, grade_rows
 
 Record = dict[str, Any]
+
+_BEFORE_SCORES = ("grade_id", "id", "counted_at", "channel", "agent", "status", "overall_score")
+_AFTER_SCORES = (
+    *("critical", "facts_checked", "current", "origin", "counted_as", "requester", "replied_at", "graded_at"),
+    *("permalink", "rubric", "rubric_version", "judge", "model", "prompt_tokens", "completion_tokens", "cost"),
+)
+_TEXTS = ("customer_query", "reply", "context", "suggested_reply")
 
 
 def records(store: Store, filters: Filters, *, with_text: bool = False) -> Iterator[Record]:
@@ -23,3 +30,22 @@ def records(store: Store, filters: Filters, *, with_text: bool = False) -> Itera
             row |= {"customer_query": brief.pop("question", None), **brief}
             row |= {key: verdict.get(key) for key in ("evidence", "suggested_reply")}
         yield row
+
+
+def table(store: Store, filters: Filters, *, with_text: bool = False) -> tuple[list[str], Iterator[list[Any]]]:
+    """The header and the rows, with a column for each criterion that any rubric has had."""
+    names = criterion_names(store)
+    fixed = {*_BEFORE_SCORES, *_AFTER_SCORES, *_TEXTS}
+    header = [*_BEFORE_SCORES, *(f"{name}_score" if name in fixed else name for name in names), *_AFTER_SCORES]
+    if with_text:
+        header += [*_TEXTS, *(f"{name}_feedback" for name in names)]
+
+    def cells(record: Record) -> list[Any]:
+        results = [record["detailed_scores"].get(name, {}) for name in names]
+        row = [record[key] for key in _BEFORE_SCORES] + [result.get("score") for result in results]
+        row += [record[key] for key in _AFTER_SCORES]
+        if with_text:
+            row += [record.get(key) for key in _TEXTS] + [result.get("feedback") for result in results]
+        return row
+
+    return header, map(cells, records(store, filters, with_text=with_text))

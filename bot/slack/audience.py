@@ -1,5 +1,6 @@
 """Who can read a channel. Asked afresh before every send."""
 
+import re
 from enum import StrEnum
 
 from bot.slack.api import SlackApi, SlackRefusedError, SlackUnavailableError
@@ -47,6 +48,13 @@ class Audience:
     def channel(self, channel_id: str) -> Json:
         channel: Json = self._api.read("conversations.info", channel=channel_id)["channel"]
         return channel
+
+    def find_channel(self, id_or_name: str) -> str | None:
+        if re.fullmatch(r"[CG][A-Z0-9_]+", id_or_name):
+            return id_or_name
+        name = id_or_name.removeprefix("#").lower()
+        channels = self._api.items("conversations.list", "channels", types="public_channel,private_channel", limit=1000)
+        return next((channel["id"] for channel in channels if channel.get("name") == name), None)
 
     def members(self, channel_id: str) -> set[str]:
         return set(self._api.items("conversations.members", "members", channel=channel_id, limit=1000))

@@ -7,7 +7,7 @@ from slack_bolt import Ack, App
 from bot.core.errors import GraderError
 from bot.slack.cards.blocks import notice
 from bot.slack.failures import explain
-from bot.slack.features import grading
+from bot.slack.features import digest, grading, progress
 from bot.slack.listening import Interaction, for_colleagues
 from bot.slack.services import Bot
 from bot.threads.text import Json
@@ -21,7 +21,11 @@ class Subcommand(NamedTuple):
     run: Interaction
 
 
-SUBCOMMANDS: dict[str, Subcommand] = {}
+SUBCOMMANDS = {
+    "me": Subcommand("me", "shows your trend, strengths, recurring gap and recent grades", progress.show_own),
+    "digest": Subcommand("digest [last]", "shows this week so far, or the week before", digest.show),
+    "stats": Subcommand("stats @agent", "shows an agent's progress (reviewers)", progress.show_agent),
+}
 
 
 def help_text() -> str:

@@ -14,6 +14,7 @@ from bot.settings import Settings
 from bot.slack.api import SlackApi
 from bot.slack.app import JOB_HANDLERS, build_app
 from bot.slack.failures import explain
+from bot.slack.features.digest import Timetable
 from bot.slack.services import Bot
 from bot.slack.transports import Transport, open_transport, require_transport
 from bot.slack.workers import Workers
@@ -96,6 +97,7 @@ def running(settings: Settings, clock: Callable[[], float] = time.time) -> Itera
         stack.callback(transport.close)
         workers.start()
         stack.enter_context(_every(0.5, transport.keep_alive))
+        stack.enter_context(_every(0.5, Timetable(bot).tick))
         stack.enter_context(_every(3600, lambda: _tidy(bot)))
         log.info("Ready on %s, with the %s judge (%s).", transport.description, judge.name, judge.model)
         yield bot, transport

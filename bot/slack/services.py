@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from bot.core.locks import KeyedLock
+from bot.core.weeks import Week
 from bot.files.rubrics import load_rubric
 from bot.pipeline import Pipeline
 from bot.settings import Settings
@@ -62,6 +63,10 @@ class Bot:
             self._pipeline = Pipeline.configured(self.settings, self.store)
             self._pipeline.clock = self.clock
         return self._pipeline
+
+    @property
+    def this_week(self) -> Week:
+        return Week.containing(self.clock(), self.settings.zone)
 
     def enqueue(self, key: str, kind: str, payload: Json, **options: Any) -> None:
         if jobs.add(self.store, key, kind, payload, self.clock(), **options):

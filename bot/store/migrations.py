@@ -127,3 +127,27 @@ def m001_log(db: Database) -> None:
         )
         """,
     )
+
+
+@migrations()
+def m002_reports(db: Database) -> None:
+    _run(
+        db,
+        """
+        CREATE INDEX replies_not_graded ON replies (counted_at) WHERE not_graded IS NOT NULL;
+        CREATE VIEW counted_grades AS
+        SELECT r.id AS reply_id, r.counted_at, r.origin, r.agent, r.channel,
+               g.id AS grade_id, g.setup_id, g.facts_checked, g.overall, g.critical, g.scores
+        FROM replies r CROSS JOIN grades g ON g.id = r.grade_id
+        WHERE r.origin NOT IN ('pasted', 'file') AND g.overall IS NOT NULL;
+        -- For people, in Datasette or the sqlite-utils command.
+        CREATE VIEW reply_grades AS
+        SELECT c.grade_id, datetime(c.counted_at, 'unixepoch') AS counted_at, c.channel, c.agent, c.origin,
+               c.overall AS overall_score, c.scores, c.critical, c.facts_checked,
+               b.name AS rubric, s.rubric_version, s.judge, s.model, r.permalink
+        FROM counted_grades c
+        JOIN replies r ON r.id = c.reply_id
+        JOIN setups s ON s.id = c.setup_id
+        JOIN rubrics b ON b.version = s.rubric_version
+        """,
+    )

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
-from bot.threads.text import Json
+from bot.threads.text import Json, Reader
 
 _BROADCAST = re.compile(r"@(?=here|channel|everyone)", re.IGNORECASE)
 _WORD_JOINER = "\u2060"
@@ -23,8 +23,16 @@ class Card:
             return self.fallback
         return Card(_cut("\n".join(line for block in self.blocks for line in _texts(block)), _PLAIN_TEXT_LIMIT))
 
+    def as_text(self) -> str:
+        """For a terminal."""
+        text = "\n\n".join("\n".join(_texts(block)) for block in self.blocks)
+        text = re.sub(r"<#(\w+)>", r"\1", re.sub(r"(?<!\S)\*([^*\n]+)\*", r"\1", text))
+        return Reader(None).mrkdwn(text)
+
 
 def _texts(block: Json) -> list[str]:
+    if block["type"] == "header":
+        return [f"*{safe(block['text']['text'])}*"]
     texts = [block.get("text") or {}, *block.get("fields", []), *block.get("elements", [])]
     return [text["text"] for text in texts if text.get("type") == "mrkdwn"]
 

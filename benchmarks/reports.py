@@ -1,0 +1,75 @@
+"""The digest, the personal view and export, with 1,000,000 grades by 200 agents in the log."""
+
+import argparse
+import statistics
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+from benchmarks.measure import run_grader
+from bot.core.weeks import Week
+from bot.reports.digest import build_digest
+from bot.reports.personal import build_progress
+from bot.slack.cards.digest import digest_card
+from bot.slack.cards.progress import progress_card
+from bot.store.database import Store
+from tests.fakes.block_kit import faults, shown
+from tests.fakes.history import log_grade, utc
+
+GRADES = 1_000_000
+LAST_WEEK = Week.parse("2026-W51", ZoneInfo("UTC"))
+
+
+def fill(store: Store, weeks: int) -> None:
+    """One grade through the front door, for its rubric and judgement; the rest in SQL, with fractional scores."""
+    log_grade(store, utc(2020, 1, 1), 8)
+    start = LAST_WEEK.shifted(1 - weeks).start
+    numbers = f"WITH RECURSIVE n(i) AS (SELECT 2 UNION ALL SELECT i + 1 FROM n WHERE i < {GRADES})"
+    store.write(
+        f"""{numbers} INSERT INTO replies (id, key, origin, channel, permalink, agent, replied_at, counted_at, grade_id)
+        SELECT i, 'k' || i, iif(i % 10, 'sampled', 'requested'), 'C' || (i % 23),
+               'https://test.slack.com/archives/C0123456789/p1798000000' || i, 'U' || abs(random() % 200),
+               :start + i * :step, :start + i * :step, i FROM n""",
+        {"start": start, "step": (LAST_WEEK.end - start) / (GRADES + 1)},
+    )
+    drawn = ", ".join(f"10 - abs(random() % {spread}) / 10.0 AS s{n}" for n, spread in enumerate((75, 30, 60, 25)))
+    store.write(
+        f"""INSERT INTO grades (id, reply_id, judgement_id, setup_id, origin, graded_at, overall, critical,
+                                facts_checked, scores, message_count, notes)
+        SELECT id, id, 1, 1, origin, counted_at, (3 * s0 + 2 * s1 + 3 * s2 + 2 * s3) / 10, s0 <= 3, id % 3 > 0,
+               json_object('accuracy', s0, 'relevance', s1, 'completeness', s2, 'coherence', s3), 1, '[]'
+        FROM (SELECT id, origin, counted_at, {drawn} FROM replies WHERE id > 1 LIMIT -1)"""
+    )
+
+
+def median_seconds(work: Callable[[], object]) -> float:
+    times = []
+    for _ in range(5):
+        started = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - started)
+    return statistics.median(times)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--weeks", type=int, default=52, help="how many weeks the grades are spread over")
+    parser.add_argument("--export", nargs="*", default=["jsonl", "csv", "xlsx"], help="formats to measure")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder, Store(Path(folder) / "grader.db") as store:
+        fill(store, options.weeks)
+        digest = build_digest(store, LAST_WEEK, LAST_WEEK.end)
+        card = digest_card(digest, digest.channels)
+        seconds = median_seconds(lambda: digest_card(build_digest(store, LAST_WEEK, LAST_WEEK.end)))
+        print(f"digest of {digest.count:,} replies: {seconds:.2f} s")
+        print(f"  {len(card.blocks)} blocks, {len(shown(vars(card))):,} characters, faults: {faults(card.blocks)}")
+        seconds = median_seconds(lambda: progress_card(build_progress(store, "U7", LAST_WEEK), "", (), LAST_WEEK.zone))
+        print(f"personal view: {seconds:.3f} s")
+        for file_format in options.export:
+            cost = run_grader(["export", "--output", f"grades.{file_format}"], Path(folder))
+            print(f"export as {file_format}: {cost.megabytes:.0f} MB at peak, {cost.seconds:.0f} s")
+
+
+main()

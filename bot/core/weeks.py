@@ -1,0 +1,86 @@
+"""Monday-to-Sunday weeks in a time zone, and when each one's digest is due."""
+
+import re
+from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta
+from functools import cache
+from typing import Self
+from zoneinfo import ZoneInfo, available_timezones
+
+from bot.core.errors import InputError
+
+_DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+_SCHEDULE = re.compile(r"(?:every )?([a-z]{3,}?)s?[.,]? (?:at )?(\d{1,2})(?:[:.](\d\d))?(?::00)? ?([ap])?(?:\.?m\.?)?")
+
+
+@cache
+def time_zone(name: str) -> ZoneInfo:
+    wanted = name.lower().replace(" ", "_")
+    if wanted == "utc":
+        return ZoneInfo("UTC")
+    for known in available_timezones():
+        if known.lower() == wanted:
+            return ZoneInfo(known)
+    raise ValueError("should be an IANA time zone such as UTC, Europe/Berlin or Asia/Shanghai")
+
+
+def start_of(day: date, zone: ZoneInfo) -> float:
+    return datetime.combine(day, time.min, zone).timestamp()
+
+
+@dataclass(frozen=True)
+class Week:
+    monday: date
+    zone: ZoneInfo
+
+    @classmethod
+    def containing(cls, moment: float, zone: ZoneInfo) -> Self:
+        day = datetime.fromtimestamp(moment, zone).date()
+        return cls(day - timedelta(day.weekday()), zone)
+
+    @classmethod
+    def parse(cls, text: str, zone: ZoneInfo) -> Self:
+        try:
+            if parts := re.fullmatch(r"([12]\d{3})-?W(\d{1,2})", text.strip().upper()):
+                return cls(date.fromisocalendar(int(parts[1]), int(parts[2]), 1), zone)
+        except ValueError:
+            pass
+        raise InputError(f"There is no week {text}; write an ISO week such as 2026-W51.")
+
+    def shifted(self, weeks: int) -> Self:
+        return type(self)(self.monday + timedelta(weeks=weeks), self.zone)
+
+    @property
+    def start(self) -> float:
+        return start_of(self.monday, self.zone)
+
+    @property
+    def end(self) -> float:
+        return self.shifted(1).start
+
+    @property
+    def name(self) -> str:
+        year, number, _ = self.monday.isocalendar()
+        return f"{year}-W{number:02}"
+
+
+@dataclass(frozen=True)
+class Schedule:
+    weekday: int
+    at: time
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        if parts := _SCHEDULE.fullmatch(" ".join(text.lower().split())):
+            days = [number for number, day in enumerate(_DAYS) if day.startswith(parts[1])]
+            hour, minute = int(parts[2]), int(parts[3] or 0)
+            if days and minute < 60 and (1 <= hour <= 12 if parts[4] else hour < 24):
+                return cls(days[0], time(hour % 12 + 12 * (parts[4] == "p") if parts[4] else hour, minute))
+        raise ValueError("should be a day and a time, such as `mon 09:00`, `Monday 9am` or `fri 4:30pm`")
+
+    def latest_due(self, now: float, zone: ZoneInfo) -> Week:
+        """The latest week whose digest should be out by now."""
+        week = Week.containing(now, zone)
+        # A time that a clock change skips falls just after it; one that it repeats, at its first occurrence.
+        due = datetime.combine(week.monday + timedelta(self.weekday), self.at, zone).timestamp()
+        return week.shifted(-1 if now >= due else -2)

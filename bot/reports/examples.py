@@ -1,0 +1,46 @@
+"""Single replies that a report points to."""
+
+from collections.abc import Iterable
+
+from pydantic import BaseModel
+
+from bot.core import summary
+from bot.store import grades
+from bot.store.database import Store
+
+
+class Example(BaseModel):
+    """`feedback` may quote the thread, so it is shown only to those who can read `channel`."""
+
+    grade_id: int
+    channel: str | None
+    permalink: str | None
+    replied_at: float | None
+    overall_score: float | None
+    critical: bool
+    criterion: str | None
+    score: float | None
+    feedback: str | None
+
+
+def examples(store: Store, grade_ids: Iterable[int], criterion: str | None = None) -> list[Example]:
+    """Each with its result on `criterion`, or else on the one it should improve first."""
+    found = []
+    for logged in filter(None, (grades.load(store, grade_id) for grade_id in grade_ids)):
+        grade = logged.grade
+        name = criterion or summary.to_improve(grade, logged.rubric)
+        result = grade.detailed_scores[name] if name else None
+        found.append(
+            Example(
+                grade_id=logged.id,
+                channel=logged.reply.channel,
+                permalink=logged.reply.permalink,
+                replied_at=logged.reply.replied_at,
+                overall_score=grade.overall_score,
+                critical=bool(grade.critical),
+                criterion=name,
+                score=result.score if result else None,
+                feedback=result.feedback if result and logged.has_text else None,
+            )
+        )
+    return found

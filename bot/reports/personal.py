@@ -1,0 +1,53 @@
+"""One agent's progress over the last eight weeks."""
+
+import math
+
+from bot.core.summary import GOOD
+from bot.core.weeks import Week
+from bot.reports.digest import by_mean, criterion_estimates
+from bot.reports.examples import Example, examples
+from bot.reports.statistics import FEWEST_FOR_AN_AVERAGE, Estimate, total
+from bot.reports.trend import Point, points, weekly_totals
+from bot.store import figures
+from bot.store.database import Store
+from bot.store.figures import Scope
+
+_RECENT = 8
+
+
+class Progress(Estimate):
+    """With too few grades for an average, only `count` and `recent` are filled."""
+
+    recent: list[Example]
+    trend: list[Point] = []
+    criteria: dict[str, Estimate] = {}
+    strengths: list[str] = []
+    gap: str | None = None
+    gap_count: int = 0
+    mixes_setups: bool = False
+
+
+def build_progress(store: Store, agent: str, this_week: Week) -> Progress:
+    weekly = weekly_totals(store, this_week, agent)
+    sums = total(totals.sums for totals in weekly.values())
+    recent = examples(store, figures.latest(store, Scope(0, math.inf, agent), _RECENT))
+    if sums.size < FEWEST_FOR_AN_AVERAGE:
+        return Progress(count=sums.size, recent=recent)
+
+    scope = Scope(next(iter(weekly)).start, this_week.end, agent)
+    setups = figures.setups(store, frozenset().union(*(totals.setups for totals in weekly.values())))
+    estimates = criterion_estimates(store, scope, setups.values())
+    criteria = {name: estimate for name, estimate in estimates.items() if estimate.count >= FEWEST_FOR_AN_AVERAGE}
+    ranked = by_mean(criteria)
+    misses = figures.count_under(store, scope, ranked[0], GOOD) if ranked else 0
+    gap = ranked[0] if misses >= 2 else None
+    return Progress(
+        **Estimate.of(sums).model_dump(),
+        recent=recent,
+        trend=points(store, weekly, agent),
+        criteria=criteria,
+        strengths=[name for name in reversed(ranked) if name != gap and (criteria[name].mean or 0) >= GOOD][:2],
+        gap=gap,
+        gap_count=misses,
+        mixes_setups=len(setups) > 1,
+    )

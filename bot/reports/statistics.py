@@ -1,0 +1,67 @@
+"""Means with their uncertainty."""
+
+import math
+from collections.abc import Iterable
+from typing import Self
+
+from pydantic import BaseModel
+
+from bot.store.figures import Sums
+
+FEWEST_FOR_AN_AVERAGE = 5
+_Z = 1.959964
+_T_FOR_FEW = {1: 12.7062, 2: 4.3027, 3: 3.1824, 4: 2.7764}
+
+
+def t_critical(degrees: float) -> float:
+    """Student's t at 97.5%, to about 0.001: the Cornish-Fisher series, and a table where that is too rough."""
+    if degrees < 5:
+        return _T_FOR_FEW[max(1, int(degrees + 1e-9))]
+    terms = (
+        (_Z**3 + _Z) / 4,
+        (5 * _Z**5 + 16 * _Z**3 + 3 * _Z) / 96,
+        (3 * _Z**7 + 19 * _Z**5 + 17 * _Z**3 - 15 * _Z) / 384,
+        (79 * _Z**9 + 776 * _Z**7 + 1482 * _Z**5 - 1920 * _Z**3 - 945 * _Z) / 92160,
+    )
+    return _Z + sum(term / degrees**power for power, term in enumerate(terms, 1))
+
+
+def total(parts: Iterable[Sums]) -> Sums:
+    return Sums(*map(sum, zip(Sums(), *parts, strict=True)))
+
+
+def _variance_of_mean(sums: Sums) -> float:
+    return max(0, sums.squares - sums.total**2 / sums.size) / (sums.size - 1) / sums.size
+
+
+class Estimate(BaseModel):
+    """`interval` is Student's 95% interval for the mean, and `margin` half its width."""
+
+    count: int
+    mean: float | None = None
+    margin: float | None = None
+    interval: tuple[float, float] | None = None
+
+    @classmethod
+    def of(cls, sums: Sums) -> Self:
+        if not sums.size:
+            return cls(count=0)
+        mean = round(sums.total / sums.size, 6)
+        if sums.size == 1:
+            return cls(count=1, mean=mean)
+        margin = round(t_critical(sums.size - 1) * math.sqrt(_variance_of_mean(sums)), 6)
+        return cls(
+            count=sums.size, mean=mean, margin=margin, interval=(round(mean - margin, 6), round(mean + margin, 6))
+        )
+
+
+def differ(first: Sums, second: Sums) -> bool:
+    """Welch's t-test at 5%. Never on fewer than five grades a side, where equal scores can fake certainty."""
+    if min(first.size, second.size) < FEWEST_FOR_AN_AVERAGE:
+        return False
+    gap = abs(first.total / first.size - second.total / second.size)
+    one, other = _variance_of_mean(first), _variance_of_mean(second)
+    if one + other < 1e-12:
+        return gap > 1e-6
+    degrees = (one + other) ** 2 / (one**2 / (first.size - 1) + other**2 / (second.size - 1))
+    return gap > t_critical(degrees) * math.sqrt(one + other)

@@ -1,0 +1,68 @@
+"""Eight weeks of means, marking each week where the yardstick changed."""
+
+from datetime import date
+from typing import Literal
+
+from pydantic import BaseModel
+
+from bot.core.weeks import Week
+from bot.reports.statistics import FEWEST_FOR_AN_AVERAGE, Estimate, differ
+from bot.store import figures
+from bot.store.database import Store
+from bot.store.figures import Scope, Totals
+
+TREND_WEEKS = 8
+_LARGEST_SHIFT_IN_HAND_PICKING = 0.25
+
+
+class Point(Estimate):
+    """`scores` lists the grades of a week that has too few for an average."""
+
+    week: str
+    monday: date
+    setup_changed: bool
+    scores: list[float] = []
+
+
+class Change(BaseModel):
+    direction: Literal["up", "down", "unclear", "not comparable"]
+    difference: float
+    previous: Estimate
+    why: str | None = None
+
+
+def weekly_totals(store: Store, last: Week, agent: str | None = None) -> dict[Week, Totals]:
+    weeks = [last.shifted(-back) for back in reversed(range(TREND_WEEKS))]
+    return {week: figures.totals(store, Scope(week.start, week.end, agent)) for week in weeks}
+
+
+def points(store: Store, weekly: dict[Week, Totals], agent: str | None = None) -> list[Point]:
+    trend = []
+    before: frozenset[int] = frozenset()
+    for week, totals in weekly.items():
+        few = 0 < totals.sums.size < FEWEST_FOR_AN_AVERAGE
+        trend.append(
+            Point(
+                **Estimate.of(totals.sums).model_dump(),
+                week=week.name,
+                monday=week.monday,
+                setup_changed=bool(before and totals.setups and totals.setups != before),
+                scores=figures.overall_scores(store, Scope(week.start, week.end, agent)) if few else [],
+            )
+        )
+        before = totals.setups or before
+    return trend
+
+
+def change(before: Totals, now: Totals) -> Change | None:
+    if not (before.sums.size and now.sums.size):
+        return None
+    difference = round(now.sums.total / now.sums.size - before.sums.total / before.sums.size, 6)
+    result = Change(direction="unclear", difference=difference, previous=Estimate.of(before.sums))
+    if before.setups != now.setups:
+        result.direction, result.why = "not comparable", "the rubric or judge changed"
+    elif abs(before.hand_picked / before.sums.size - now.hand_picked / now.sums.size) > _LARGEST_SHIFT_IN_HAND_PICKING:
+        result.direction, result.why = "not comparable", "the share of hand-picked replies changed"
+    elif differ(before.sums, now.sums):
+        result.direction = "up" if difference > 0 else "down"
+    return result

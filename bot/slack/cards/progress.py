@@ -1,0 +1,54 @@
+"""One agent's own view."""
+
+from collections.abc import Collection
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+from bot.core.text import counted
+from bot.reports.examples import Example
+from bot.reports.personal import Progress
+from bot.slack.cards import figures
+from bot.slack.cards.blocks import Card, context, header, link, safe, section
+from bot.threads.text import Json
+
+
+def _recent(example: Example, quotable: Collection[str], zone: ZoneInfo) -> Json:
+    when = figures.day(datetime.fromtimestamp(example.replied_at or 0, zone).date())
+    advice = example.criterion and f"Improve {safe(example.criterion)}"
+    if advice and example.feedback and example.channel in quotable:
+        advice += f": {safe(example.feedback, 160)}"
+    return section(
+        f"{'⚠️ ' * example.critical}*{example.overall_score:.1f}* · {link(example.permalink, when)}"
+        f" in <#{example.channel}>",
+        advice,
+    )
+
+
+def _overview(progress: Progress) -> list[Json]:
+    grades = counted(progress.count, "grade")
+    if progress.mean is None:
+        return [section(f"{grades} in the last eight weeks: too few for an average, which needs five.")]
+    gap = progress.gap and (
+        f"🎯 *Recurring gap:* {safe(progress.gap)}, under 8 in {progress.gap_count:,}"
+        f" of {progress.criteria[progress.gap].count:,} replies"
+    )
+    return [
+        section(
+            f"*{figures.mean(progress)}* out of 10, from {grades} in the last eight weeks",
+            f"💪 *Strengths:* {safe(' and '.join(progress.strengths))}" if progress.strengths else None,
+            gap or "No recurring gap.",
+        ),
+        section("*By criterion*", *figures.criterion_lines(progress.criteria)),
+        section("*By week*", *figures.trend_lines(progress.trend, averages_of_few=False)),
+        context(
+            "These means mix rubrics or judges." if progress.mixes_setups else None,
+            "± is the 95% interval; (n) is the number of replies.",
+        ),
+    ]
+
+
+def progress_card(progress: Progress, title: str, quotable: Collection[str], zone: ZoneInfo) -> Card:
+    if not progress.recent:
+        return Card(safe(title), [header(title), section("No graded replies yet. Pick *Grade reply* on one to start.")])
+    recent = [_recent(example, quotable, zone) for example in progress.recent]
+    return Card(safe(title), [header(title), *_overview(progress), section("*Recent grades*"), *recent])

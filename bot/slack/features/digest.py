@@ -1,0 +1,125 @@
+"""Posting the weekly digest, and `/grade digest`."""
+
+import logging
+import re
+import secrets
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+
+from filelock import FileLock
+
+from bot.core.errors import GraderError, InputError, SettingsError
+from bot.core.weeks import Week
+from bot.reports.digest import build_digest
+from bot.reports.examples import Example
+from bot.slack.api import SlackRefusedError
+from bot.slack.audience import is_public
+from bot.slack.cards.blocks import Card
+from bot.slack.cards.digest import digest_card
+from bot.slack.services import Asker, Bot
+from bot.store import deliveries, state
+from bot.store.deliveries import Delivery
+from bot.threads.text import Json
+
+log = logging.getLogger(__name__)
+
+_RETRY_SECONDS = 30
+
+
+def quotable(examples: Iterable[Example], may_quote: Callable[[str], bool]) -> set[str]:
+    """A channel that cannot be checked is not quoted."""
+    allowed = set()
+    for channel in {example.channel for example in examples if example.channel and example.feedback}:
+        with suppress(GraderError):
+            if may_quote(channel):
+                allowed.add(channel)
+    return allowed
+
+
+def readable_by(bot: Bot, user: str, examples: Iterable[Example]) -> set[str]:
+    person = bot.directory.person(user)
+    return quotable(examples, lambda channel: bot.audience.can_read(person, channel))
+
+
+def digest_channel(bot: Bot) -> str:
+    """The channel's id, if a digest can safely be posted there now."""
+    wanted = bot.settings.digest_channel
+    if not wanted:
+        raise SettingsError("GRADER_DIGEST_CHANNEL is not set; give a channel's id or #name.")
+    unreachable = SettingsError(
+        f"The digest cannot be posted in {wanted}; check GRADER_DIGEST_CHANNEL, and type `/invite @Reply Grader` there."
+    )
+    channel_id = bot.audience.find_channel(wanted)
+    if channel_id is None:
+        raise unreachable
+    try:
+        channel = bot.audience.channel(channel_id)
+        if channel.get("is_archived") or channel.get("is_member") is False:
+            raise unreachable
+        outsiders = bot.audience.outsiders_in(channel)
+    except SlackRefusedError as error:
+        raise (unreachable if error.code in ("channel_not_found", "not_in_channel") else error) from None
+    if outsiders:
+        raise SettingsError(
+            f"The digest is not posted in {wanted}, because guests or another company can read it; "
+            "set GRADER_DIGEST_CHANNEL to an internal channel."
+        )
+    return channel_id
+
+
+def post_digest(bot: Bot, week: Week, *, force: bool = False) -> bool:
+    """False if the week was posted before."""
+    # An unfinished week has a key of its own, so that posting it leaves the scheduled digest owed.
+    key = f"digest:{week.name}" + ("" if bot.clock() >= week.end else ":so-far")
+    # `grader digest --post` and the running bot are two processes.
+    with FileLock(f"{bot.store.path.resolve()}.digest.lock"):
+        if (known := deliveries.find(bot.store, key)) and bot.courier.settle(known):
+            if not force:
+                return False
+            key += f":again-{secrets.token_hex(4)}"
+        digest = build_digest(bot.store, week, bot.clock())
+        channel = digest_channel(bot)
+        public = quotable(digest.examples, lambda other: other == channel or is_public(bot.audience.channel(other)))
+        bot.courier.post_once(Delivery(key, channel), digest_card(digest, public))
+    return True
+
+
+class Timetable:
+    """Works out what is owed from the log and the clock, so a restart changes nothing."""
+
+    def __init__(self, bot: Bot) -> None:
+        self._bot = bot
+        self._installed_at = float(state.setdefault(bot.store, "installed_at", str(bot.clock())))
+        self._done: Week | None = None
+        self._retry_at = 0.0
+        self._complaint = ""
+
+    def tick(self) -> None:
+        bot, now = self._bot, self._bot.clock()
+        week = bot.settings.schedule.latest_due(now, bot.settings.zone)
+        if not bot.settings.digest_channel or week == self._done or now < self._retry_at:
+            return
+        try:
+            if week.end > self._installed_at and post_digest(bot, week):
+                log.info("Posted the digest for %s.", week.name)
+            elif self._done is None:
+                digest_channel(bot)  # At start-up, say now what would otherwise fail on Monday.
+        except GraderError as error:
+            self._retry_at = now + _RETRY_SECONDS
+            if str(error) != self._complaint:
+                log.error("%s Trying again every %d seconds.", error, _RETRY_SECONDS)
+            self._complaint = str(error)
+        else:
+            self._done, self._complaint = week, ""
+
+
+def private_digest(bot: Bot, user: str, week: Week, *, chart: bool = True) -> Card:
+    digest = build_digest(bot.store, week, bot.clock())
+    return digest_card(digest, readable_by(bot, user, digest.examples), chart=chart)
+
+
+def show(bot: Bot, asker: Asker, body: Json) -> None:
+    which = re.sub(r"^\S+\s*", "", body["text"]).lower()
+    if which not in ("", "last", "last week"):
+        raise InputError("Type `/grade digest` for this week so far, or `/grade digest last` for the week before.")
+    bot.tell(asker, private_digest(bot, asker.user, bot.this_week.shifted(-1 if which else 0)))
