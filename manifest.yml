@@ -20,6 +20,10 @@ features:
       type: message
       callback_id: grade_reply
       description: Score this reply against the thread's question
+    - name: Grade with context…
+      type: message
+      callback_id: grade_with_context
+      description: Add a question, context or expected answer first
 oauth_config:
   scopes:
     bot:

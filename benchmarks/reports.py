@@ -42,6 +42,8 @@ def fill(store: Store, weeks: int) -> None:
                json_object('accuracy', s0, 'relevance', s1, 'completeness', s2, 'coherence', s3), 1, '[]'
         FROM (SELECT id, origin, counted_at, {drawn} FROM replies WHERE id > 1 LIMIT -1)"""
     )
+    standing = "setup_id, overall, critical, facts_checked, scores"
+    store.write(f"UPDATE replies SET ({standing}) = (SELECT {standing} FROM grades WHERE id = grade_id)")
 
 
 def median_seconds(work: Callable[[], object]) -> float:

@@ -1,5 +1,6 @@
 """Finding and reading rubric files."""
 
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +35,7 @@ def load_rubric(name_or_path: str | Path) -> Rubric:
         raise RubricError(str(error)) from None
 
 
+@lru_cache(maxsize=32)
 def parse_rubric(text: str, path: Path) -> Rubric:
     try:
         document = YAML().load(text)

@@ -7,7 +7,7 @@ from slack_bolt import Ack, App
 from bot.core.errors import GraderError
 from bot.slack.cards.blocks import notice
 from bot.slack.failures import explain
-from bot.slack.features import digest, grading, progress
+from bot.slack.features import channel_settings, digest, grading, progress, with_context
 from bot.slack.listening import Interaction, for_colleagues
 from bot.slack.services import Bot
 from bot.threads.text import Json
@@ -22,9 +22,11 @@ class Subcommand(NamedTuple):
 
 
 SUBCOMMANDS = {
+    "": Subcommand("", "opens a form for pasted text", with_context.open_paste_form),
     "me": Subcommand("me", "shows your trend, strengths, recurring gap and recent grades", progress.show_own),
     "digest": Subcommand("digest [last]", "shows this week so far, or the week before", digest.show),
     "stats": Subcommand("stats @agent", "shows an agent's progress (reviewers)", progress.show_agent),
+    "settings": Subcommand("settings", "sets up this channel (reviewers)", channel_settings.open_settings),
 }
 
 
@@ -32,6 +34,7 @@ def help_text() -> str:
     return "\n".join(
         [
             "To grade a reply, open its *More actions* menu and pick *Grade reply*. The bot must be in the channel.",
+            "*Grade with context…* lets you add a question, context, an expected answer or another rubric.",
             "`/grade LINK` grades the reply at that link",
             *(f"`{f'{COMMAND} {command.usage}'.strip()}` {command.purpose}" for command in SUBCOMMANDS.values()),
             "`/grade help` shows this",
@@ -46,7 +49,7 @@ def register(app: App, bot: Bot) -> None:
         word = next(iter(body["text"].lower().split()), "")
         if word in SUBCOMMANDS:
             for_colleagues(bot, SUBCOMMANDS[word].run)(ack, body)
-        elif word in ("help", ""):
+        elif word == "help":
             ack(help_text())
         else:
             try:

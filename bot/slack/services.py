@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from bot.core.locks import KeyedLock
+from bot.core.rubric import Rubric
 from bot.core.weeks import Week
 from bot.files.rubrics import load_rubric
 from bot.pipeline import Pipeline
@@ -44,7 +45,7 @@ class Asker:
 class Bot:
     def __init__(self, settings: Settings, store: Store, clock: Callable[[], float] = time.time) -> None:
         self.settings, self.store, self.clock = settings, store, clock
-        self.rubric = load_rubric(settings.rubric)
+        self.rubric()
         self.api = SlackApi(settings)
         self.me = self.api.identity()
         self.directory = Directory(self.api, self.me, settings)
@@ -52,6 +53,7 @@ class Bot:
         self.courier = Courier(self.api, store, clock)
         self.reply_locks = KeyedLock()
         self.job_added = threading.Event()
+        self.last_job_added = 0.0
         # For answers that nobody waits for after a restart. Kept apart from grading, which could hold them up.
         self.interactions = ThreadPoolExecutor(16, thread_name_prefix="interaction")
         self._pipeline: Pipeline | None = None
@@ -68,8 +70,13 @@ class Bot:
     def this_week(self) -> Week:
         return Week.containing(self.clock(), self.settings.zone)
 
+    def rubric(self, name: str | None = None) -> Rubric:
+        """Read each time, so that an edit needs no restart."""
+        return load_rubric(name or self.settings.rubric)
+
     def enqueue(self, key: str, kind: str, payload: Json, **options: Any) -> None:
         if jobs.add(self.store, key, kind, payload, self.clock(), **options):
+            self.last_job_added = time.monotonic()
             self.job_added.set()
 
     def tell(self, asker: Asker, answer: Card | str) -> None:

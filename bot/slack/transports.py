@@ -1,23 +1,26 @@
 """The two ways that Slack's requests arrive."""
 
-import logging
 import threading
+import time
 from http.client import HTTPException
 from typing import Any, Protocol
 
+from cheroot import wsgi
 from slack_bolt import App
-from slack_bolt.adapter.socket_mode import SocketModeHandler
+from slack_bolt.adapter.socket_mode.websocket_client import SocketModeHandler
 from slack_bolt.adapter.wsgi import SlackRequestHandler
 from slack_sdk.errors import SlackApiError, SlackClientError
-from waitress.server import create_server
 
 from bot.core.errors import SettingsError
 from bot.settings import Settings
 from bot.slack.api import SlackUnavailableError
 
-log = logging.getLogger(__name__)
-
+_MAX_HEADER_BYTES = 100_000
 _MAX_REQUEST_BYTES = 5_000_000
+_SILENCE_SECONDS = 35
+_RECONNECT_SECONDS = 3
+_BAD_APP_TOKEN = ("invalid_auth", "not_authed", "not_allowed_token_type", "missing_scope", "token_revoked")
+BAD_APP_TOKEN = "Slack refused SLACK_APP_TOKEN; make an app-level token (xapp-…) with the scope connections:write."
 
 
 class Transport(Protocol):
@@ -32,21 +35,16 @@ class Transport(Protocol):
 
 class WebServer:
     def __init__(self, application: Any, host: str, port: int, settings_names: str) -> None:
+        self._server = wsgi.Server((host, port), application, numthreads=8, request_queue_size=1024, shutdown_timeout=2)
+        self._server.max_request_header_size = _MAX_HEADER_BYTES
+        self._server.max_request_body_size = _MAX_REQUEST_BYTES
+        self._server.expiration_interval = 0.1
         try:
-            self._server: Any = create_server(
-                application,
-                host=host,
-                port=port,
-                threads=8,
-                connection_limit=1000,
-                asyncore_use_poll=True,
-                max_request_body_size=_MAX_REQUEST_BYTES,
-            )
-        except (OSError, ValueError) as error:
-            raise SettingsError(f"Cannot listen on {host}:{port} ({error}); change {settings_names}.") from None
-        self.port = int(getattr(self._server, "effective_port", port))
-        self.description = f"http://{host}:{self.port}"
-        self._thread = threading.Thread(target=self._server.run, name="http", daemon=True)
+            self._server.prepare()
+        except OSError:
+            raise SettingsError(f"Cannot listen on {host}:{port}; free the port, or change {settings_names}.") from None
+        self.description = f"http://{host}:{self._server.bind_addr[1]}"
+        self._thread = threading.Thread(target=self._server.serve, name="http", daemon=True)
         self._thread.start()
 
     def is_connected(self) -> bool:
@@ -56,39 +54,44 @@ class WebServer:
         """Slack connects to us, so there is nothing to mend."""
 
     def close(self) -> None:
-        self._server.accepting = False
-        self._server.task_dispatcher.shutdown(cancel_pending=False)
-        if trigger := getattr(self._server, "trigger", None):
-            # Sockets may be closed only by the thread that polls them.
-            trigger.pull_trigger(lambda: self._server.asyncore.close_all(self._server._map))
-            self._thread.join(2)
+        self._server.stop()
 
 
 class Socket:
+    """On websocket-client: the SDK's built-in client spins on a cut connection, and takes a minute to notice."""
+
     description = "Socket Mode"
 
     def __init__(self, app: App, token: str) -> None:
-        self._client = SocketModeHandler(app, token, receive_buffer_size=1 << 16).client
+        self._client = SocketModeHandler(app, token, concurrency=4).client
+        self._opened_at = self._tried_at = time.time()
+        self._client.on_open_listeners.append(self._opened)
         try:
             self._client.connect()
         except (SlackClientError, OSError, HTTPException) as error:
-            if isinstance(error, SlackApiError) and error.response.status_code == 200:
+            if isinstance(error, SlackApiError) and error.response.get("error") in _BAD_APP_TOKEN:
                 self.close()
-                raise SettingsError(
-                    "Slack refused SLACK_APP_TOKEN; make an app-level token (xapp-…) with connections:write."
-                ) from None
-            log.warning("Socket Mode is not connected yet; trying again.")
+                raise SettingsError(BAD_APP_TOKEN) from None
+
+    def _opened(self, _: object) -> None:
+        self._opened_at = time.time()
 
     def is_connected(self) -> bool:
-        return self._client.is_connected()
+        """A connection that no longer answers pings is dead, whatever the socket says."""
+        session = self._client.current_session
+        heard_at = max(self._opened_at, session.last_pong_tm if session else 0)
+        return self._client.is_connected() and time.time() - heard_at < _SILENCE_SECONDS
 
     def keep_alive(self) -> None:
-        """The SDK notices a dead socket only every ten seconds, and requests made meanwhile fail."""
-        if not self.is_connected():
+        """The SDK reconnects after a close, but not after a failed first attempt or a silent connection."""
+        if self.is_connected():
+            self._tried_at = time.time()
+        elif time.time() - self._tried_at > _RECONNECT_SECONDS:
+            self._tried_at = time.time()
             try:
-                self._client.connect_to_new_endpoint()
+                self._client.connect_to_new_endpoint(force=True)
             except (SlackClientError, OSError, HTTPException):
-                raise SlackUnavailableError("Socket Mode cannot reconnect; trying again.") from None
+                raise SlackUnavailableError("Socket Mode cannot connect; trying again.") from None
 
     def close(self) -> None:
         self._client.close()

@@ -21,6 +21,8 @@ Handler = Callable[[Bot, Job], None]
 GIVE_UP_HOURS = 6
 _LONGEST_PAUSE_SECONDS = 60
 _POLL_SECONDS = 0.25
+_LULL_SECONDS = 0.025
+_LONGEST_HOLD_SECONDS = 1
 _PASSING = (JudgeUnavailableError, SlackUnavailableError, StoreError)
 
 
@@ -30,6 +32,7 @@ class Workers:
         self._handed_out: queue.SimpleQueue[Job | None] = queue.SimpleQueue()
         self._running: dict[int, Job] = {}
         self._stopping = threading.Event()
+        self._no_holding_until = 0.0
         self._dispatcher = threading.Thread(target=self._dispatch, name="dispatcher", daemon=True)
 
     def start(self) -> None:
@@ -54,6 +57,7 @@ class Workers:
     def _dispatch(self) -> None:
         while not self._stopping.is_set():
             self._bot.job_added.clear()
+            self._let_a_burst_pass()
             try:
                 job = self._claim()
             except StoreError as error:
@@ -65,6 +69,18 @@ class Workers:
                 self._handed_out.put(job)
             else:
                 self._bot.job_added.wait(_POLL_SECONDS)
+
+    def _let_a_burst_pass(self) -> None:
+        """Acknowledgements have a deadline and grades do not, yet both share the interpreter."""
+        started = time.monotonic()
+        if started < self._no_holding_until:
+            return
+        while (lull := time.monotonic() - self._bot.last_job_added) < _LULL_SECONDS:
+            time.sleep(_LULL_SECONDS - lull)
+            if time.monotonic() - started > _LONGEST_HOLD_SECONDS:
+                # A steady stream must not starve the workers.
+                self._no_holding_until = time.monotonic() + 5 * _LONGEST_HOLD_SECONDS
+                return
 
     def _claim(self) -> Job | None:
         """People go first, and background work never takes more than a quarter of the workers."""

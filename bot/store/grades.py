@@ -87,8 +87,12 @@ def record(
         )
         skipped = "nothing could be assessed" if grade.detailed_scores else HOLDING_REPLY
         store.write(
-            "UPDATE replies SET grade_id = ?, not_graded = ? WHERE id = ?",
-            [grade_id, skipped if grade.overall_score is None else None, reply["id"]],
+            """
+            UPDATE replies SET not_graded = ?, (grade_id, setup_id, overall, critical, facts_checked, scores) =
+                (SELECT id, setup_id, overall, critical, facts_checked, scores FROM grades WHERE id = ?)
+            WHERE id = ?
+            """,
+            [skipped if grade.overall_score is None else None, grade_id, reply["id"]],
         )
         for ts, author in entry.reply.sources:
             source = {"channel": entry.reply.channel, "ts": ts, "judgement_id": judgement_id, "author": author}

@@ -60,10 +60,15 @@ def m001_log(db: Database) -> None:
             customer TEXT,
             replied_at REAL,
             counted_at REAL NOT NULL,
+            not_graded TEXT,
+            -- The current grade, and a copy of its standing scores: reports over a million replies need no join.
             grade_id INTEGER,
-            not_graded TEXT
+            setup_id INTEGER,
+            overall REAL,
+            critical INTEGER,
+            facts_checked INTEGER,
+            scores TEXT
         );
-        CREATE INDEX replies_by_time ON replies (counted_at);
         CREATE INDEX replies_by_agent ON replies (agent, counted_at);
         CREATE TABLE grades (
             id INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -135,19 +140,34 @@ def m002_reports(db: Database) -> None:
         db,
         """
         CREATE INDEX replies_not_graded ON replies (counted_at) WHERE not_graded IS NOT NULL;
+        CREATE INDEX replies_counted
+        ON replies (counted_at, setup_id, overall, critical, facts_checked, origin, channel)
+        WHERE origin != 'pasted' AND origin != 'file' AND overall IS NOT NULL;
         CREATE VIEW counted_grades AS
-        SELECT r.id AS reply_id, r.counted_at, r.origin, r.agent, r.channel,
-               g.id AS grade_id, g.setup_id, g.facts_checked, g.overall, g.critical, g.scores
-        FROM replies r CROSS JOIN grades g ON g.id = r.grade_id
-        WHERE r.origin NOT IN ('pasted', 'file') AND g.overall IS NOT NULL;
+        SELECT * FROM replies WHERE origin != 'pasted' AND origin != 'file' AND overall IS NOT NULL;
         -- For people, in Datasette or the sqlite-utils command.
         CREATE VIEW reply_grades AS
         SELECT c.grade_id, datetime(c.counted_at, 'unixepoch') AS counted_at, c.channel, c.agent, c.origin,
                c.overall AS overall_score, c.scores, c.critical, c.facts_checked,
-               b.name AS rubric, s.rubric_version, s.judge, s.model, r.permalink
+               b.name AS rubric, s.rubric_version, s.judge, s.model, c.permalink
         FROM counted_grades c
-        JOIN replies r ON r.id = c.reply_id
         JOIN setups s ON s.id = c.setup_id
         JOIN rubrics b ON b.version = s.rubric_version
+        """,
+    )
+
+
+@migrations()
+def m003_channels(db: Database) -> None:
+    _run(
+        db,
+        """
+        CREATE TABLE channels (
+            channel TEXT PRIMARY KEY,
+            rubric TEXT,
+            context TEXT NOT NULL,
+            delivery TEXT NOT NULL,
+            revision INTEGER NOT NULL
+        )
         """,
     )

@@ -14,7 +14,13 @@ from bot.threads.messages import Identity, Message, read_messages
 from bot.threads.text import Json
 
 MAX_THREAD_MESSAGES = 2000
-USE_THE_FORM = "To grade it anyway, pick *Grade with context…* on the message and give the question."
+
+
+class NoQuestionError(NotGradedError):
+    """The thread gives no question for this message, but the requester could."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__("no readable question", message)
 
 
 @dataclass(frozen=True)
@@ -66,16 +72,16 @@ class Thread:
         if question_given:
             return reply or [target]
         if self._first is None:
-            raise InputError(f"This thread's first message is deleted, so there is no question. {USE_THE_FORM}")
+            raise NoQuestionError("This thread's first message is deleted, so there is no question.")
         if reply:
             return reply
         if len(self.messages) == 1:
-            raise InputError(f"That message is not a reply in a thread, so there is no question. {USE_THE_FORM}")
+            raise NoQuestionError("That message is not a reply in a thread, so there is no question.")
         if self._from_customer(target):
-            raise InputError(
-                f"That is the customer's own message (they started the thread); pick an agent's reply. {USE_THE_FORM}"
+            raise NoQuestionError(
+                "That is the customer's own message (they started the thread); pick an agent's reply."
             )
-        raise InputError(f"That is a question to a colleague, not a reply to the customer. {USE_THE_FORM}")
+        raise NoQuestionError("That is a question to a colleague, not a reply to the customer.")
 
     def record(self, reply: list[Message]) -> Reply:
         first, start = reply[0], self._first
@@ -104,7 +110,7 @@ class Thread:
         asked = self._open_question(earlier)
         question = question or "\n".join(message.text for message in asked if message.text)
         if not question:
-            raise NotGradedError("no readable question", f"The customer's question is only a file. {USE_THE_FORM}")
+            raise NoQuestionError("The customer's question is only a file, which cannot be read.")
         unread = sum(message.unread_files for message in earlier + reply)
         while earlier and earlier[-1] in asked and earlier[-1].text in question:
             earlier.pop()
@@ -117,9 +123,8 @@ class Thread:
             case = parse_case({"customer_query": question, "reply": text, "history": history})
         except InputError as error:
             raise NotGradedError("too long", f"{error} Type `/grade` and paste the part that matters.") from None
-        return ThreadCase(
-            case, [f"{counted(unread, 'screenshot or file', 'screenshots or files')} could not be read."][:unread]
-        )
+        note = f"{counted(unread, 'screenshot or file', 'screenshots or files')} could not be read."
+        return ThreadCase(case, [note] if unread else [])
 
     def _open_question(self, earlier: list[Message]) -> list[Message]:
         """What the customer wrote since the last real answer. Stalling, asking back and side talk answer nothing."""

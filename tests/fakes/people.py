@@ -21,8 +21,7 @@ class OverHttp:
     def __init__(self, port=None, secret=SIGNING_SECRET):
         self.port, self.secret = port, secret
 
-    def send(self, kind, payload):
-        """The acknowledgement's body."""
+    def signed(self, kind, payload):
         form = payload if kind == "slash_commands" else {"payload": json.dumps(payload)}
         body = json.dumps(payload) if kind == "events_api" else urlencode(form)
         now = str(int(time.time()))
@@ -31,6 +30,11 @@ class OverHttp:
             "X-Slack-Request-Timestamp": now,
             "X-Slack-Signature": SignatureVerifier(self.secret).generate_signature(timestamp=now, body=body),
         }
+        return body, headers
+
+    def send(self, kind, payload):
+        """The acknowledgement's body."""
+        body, headers = self.signed(kind, payload)
         connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=20)
         try:
             connection.request("POST", "/slack/events", body, headers)

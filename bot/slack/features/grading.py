@@ -1,5 +1,6 @@
 """The main job: the "Grade reply" shortcut and `/grade <link>`."""
 
+import json
 from dataclasses import asdict, dataclass
 
 from slack_bolt import Ack, App
@@ -9,7 +10,7 @@ from bot.core.errors import GraderError, InputError, NotGradedError
 from bot.core.records import LoggedGrade
 from bot.core.rubric import Rubric
 from bot.slack.audience import Diversion
-from bot.slack.cards.blocks import Card, link
+from bot.slack.cards.blocks import Card, actions, button, link, section
 from bot.slack.courier import THREAD_DELETED
 from bot.slack.delivery import deliver
 from bot.slack.failures import explain
@@ -17,17 +18,19 @@ from bot.slack.listening import accept, in_background
 from bot.slack.people import NotAllowedError
 from bot.slack.reading import fetch_thread, still_exists
 from bot.slack.services import Asker, Bot
-from bot.store import grades
+from bot.store import channels, grades
+from bot.store.channels import ChannelSettings
 from bot.store.deliveries import Delivery
 from bot.store.grades import Entry
 from bot.store.jobs import Job
 from bot.threads.links import Place, parse_link, permalink
 from bot.threads.messages import Message
 from bot.threads.text import Json
-from bot.threads.thread import Thread
+from bot.threads.thread import NoQuestionError, Thread
 
 JOB = "grade"
 SHORTCUT = "grade_reply"
+OFFER_FORM = "offer_form"
 
 
 @dataclass(frozen=True)
@@ -63,6 +66,17 @@ def accept_link(bot: Bot, body: Json) -> None:
 
 def run(bot: Bot, job: Job) -> None:
     asker, place = Asker(**job.payload["asker"]), Place(**job.payload["place"])
+    try:
+        card = _grade_and_deliver(bot, job, asker, place)
+    except NoQuestionError as error:
+        offer = f"{error} To grade it anyway, give the question in *Grade with context…*"
+        form = button("Grade with context…", OFFER_FORM, json.dumps(asdict(place)))
+        bot.tell(asker, Card(offer, [section(offer), actions(form)]))
+    else:
+        point_to_earlier_card(bot, asker, job, card)
+
+
+def _grade_and_deliver(bot: Bot, job: Job, asker: Asker, place: Place) -> Delivery:
     extras = Extras(**job.payload.get("extras", {}))
     bot.directory.refresh()
     person = bot.directory.require_colleague(asker.user)
@@ -79,9 +93,22 @@ def run(bot: Bot, job: Job) -> None:
         # A card that misses its thread is taken down anyway; this look is spared when a link cost extra reads.
         if place.thread_ts and place.channel == asker.channel and not still_exists(bot.api, place):
             raise InputError(THREAD_DELETED)
-        preference = Diversion.APP_THREAD if thread.started_by_app else None
-        card = deliver(bot, logged, asker.user, job.id, preference, {message["ts"] for message in raw})
-    point_to_earlier_card(bot, asker, job, card)
+        return deliver(bot, logged, asker.user, job.id, _preference(bot, thread), {message["ts"] for message in raw})
+
+
+def _preference(bot: Bot, thread: Thread) -> Diversion | None:
+    delivery = channels.settings_of(bot.store, thread.channel).delivery
+    if delivery == "private":
+        return Diversion.CHOSEN
+    return Diversion.APP_THREAD if delivery == "auto" and thread.started_by_app else None
+
+
+def with_extras(bot: Bot, case: Case, channel: ChannelSettings, extras: Extras) -> tuple[Case, Rubric]:
+    added = {
+        "context": "\n\n".join(filter(None, [channel.context, extras.context])),
+        "expected_answers": [extras.expected_answer] if extras.expected_answer else [],
+    }
+    return case.model_copy(update=added), bot.rubric(extras.rubric or channel.rubric)
 
 
 def grade_in_thread(bot: Bot, thread: Thread, reply: list[Message], entry: Entry, extras: Extras) -> LoggedGrade:
@@ -90,7 +117,8 @@ def grade_in_thread(bot: Bot, thread: Thread, reply: list[Message], entry: Entry
     except NotGradedError as error:
         bot.pipeline.log_failure(error.cause, entry)
         raise
-    return grade_and_log(bot, found.case, bot.rubric, entry, found.notes)
+    case, rubric = with_extras(bot, found.case, channels.settings_of(bot.store, thread.channel), extras)
+    return grade_and_log(bot, case, rubric, entry, found.notes)
 
 
 def grade_and_log(bot: Bot, case: Case, rubric: Rubric, entry: Entry, notes: list[str]) -> LoggedGrade:

@@ -1,0 +1,109 @@
+"""Grading through a form: a message with added context, or pasted text."""
+
+import json
+from dataclasses import asdict
+
+from slack_bolt import App
+
+from bot.core.case import Case, parse_case
+from bot.core.records import Reply, fingerprint
+from bot.core.rubric import Rubric
+from bot.slack.cards.blocks import context, safe
+from bot.slack.cards.inputs import modal, text_input
+from bot.slack.delivery import deliver
+from bot.slack.features import grading
+from bot.slack.features.grading import Extras
+from bot.slack.forms import Form, on_submit, open_form, rubric_input
+from bot.slack.listening import accept, for_colleagues
+from bot.slack.services import Asker, Bot
+from bot.store import channels
+from bot.store.grades import Entry
+from bot.store.jobs import Job
+from bot.threads.links import Place
+from bot.threads.messages import read_message
+from bot.threads.text import Json
+
+SHORTCUT = "grade_with_context"
+PASTED_JOB = "grade pasted"
+_MESSAGE_FORM = "context_form"
+_PASTE_FORM = "paste_form"
+
+
+def _source_inputs() -> list[Json]:
+    return [
+        text_input("context", "Context", optional=True, hint="Policy or facts that the reply should agree with."),
+        text_input("expected_answer", "Expected answer", optional=True),
+        rubric_input("This channel's rubric"),
+    ]
+
+
+def _extras(form: Form, *, needs_question: bool) -> Extras:
+    question = form.text("question", required=needs_question)
+    return Extras(question, form.text("context"), form.text("expected_answer"), form.rubric())
+
+
+def _open_for(bot: Bot, asker: Asker, body: Json, place: Place, preview: str, *, needs_question: bool) -> None:
+    hint = None if needs_question else "Leave empty to take it from the thread."
+    blocks = [
+        *([context(f"Reply: {safe(preview, 300)}")] if preview else []),
+        text_input("question", "Customer's question", optional=not needs_question, hint=hint),
+        *_source_inputs(),
+    ]
+    view = modal("Grade with context", blocks, callback_id=_MESSAGE_FORM, submit="Grade")
+    open_form(bot, asker, body, view, {"place": asdict(place), "needs_question": needs_question})
+
+
+def _open_from_shortcut(bot: Bot, asker: Asker, body: Json) -> None:
+    place = grading.place_of(body)
+    _open_for(bot, asker, body, place, read_message(body["message"]).text, needs_question=place.ts == place.thread_ts)
+
+
+def _open_from_offer(bot: Bot, asker: Asker, body: Json) -> None:
+    _open_for(bot, asker, body, Place(**json.loads(body["actions"][0]["value"])), "", needs_question=True)
+
+
+def _submit_message(bot: Bot, form: Form) -> None:
+    extras = _extras(form, needs_question=form.subject["needs_question"])
+    accept(bot, form.asker, form.body, grading.JOB, {"place": form.subject["place"], "extras": asdict(extras)})
+
+
+def paste_inputs(reply_label: str) -> list[Json]:
+    return [text_input("question", "Customer's question"), text_input("reply", reply_label), *_source_inputs()]
+
+
+def pasted(form: Form) -> Json:
+    return {"extras": asdict(_extras(form, needs_question=True)), "reply": form.text("reply", required=True)}
+
+
+def pasted_case(bot: Bot, asker: Asker, text: Json) -> tuple[Case, Rubric]:
+    """The rubric and standing context are those of the channel where the command was typed."""
+    extras = Extras(**text["extras"])
+    case = parse_case({"customer_query": extras.question, "reply": text["reply"]})
+    return grading.with_extras(bot, case, channels.settings_of(bot.store, asker.channel or ""), extras)
+
+
+def open_paste_form(bot: Bot, asker: Asker, body: Json) -> None:
+    blocks = [context("The card comes to you by DM, and stays out of the digest."), *paste_inputs("Agent's reply")]
+    open_form(bot, asker, body, modal("Grade pasted text", blocks, callback_id=_PASTE_FORM, submit="Grade"), {})
+
+
+def _submit_pasted(bot: Bot, form: Form) -> None:
+    accept(bot, form.asker, form.body, PASTED_JOB, pasted(form))
+
+
+def run_pasted(bot: Bot, job: Job) -> None:
+    asker = Asker(**job.payload["asker"])
+    bot.directory.require_colleague(asker.user)
+    case, rubric = pasted_case(bot, asker, job.payload)
+    key = f"pasted:{fingerprint(asker.user, case.customer_query, case.reply)}"
+    with bot.reply_locks.holding(key):
+        logged = grading.grade_and_log(bot, case, rubric, Entry(Reply(key, team=bot.me.team), "pasted", asker.user), [])
+        card = deliver(bot, logged, asker.user, job.id, None, set())
+    grading.point_to_earlier_card(bot, asker, job, card)
+
+
+def register(app: App, bot: Bot) -> None:
+    app.shortcut(SHORTCUT)(for_colleagues(bot, _open_from_shortcut))
+    app.action(grading.OFFER_FORM)(for_colleagues(bot, _open_from_offer))
+    app.view(_MESSAGE_FORM)(on_submit(bot, _submit_message))
+    app.view(_PASTE_FORM)(on_submit(bot, _submit_pasted))

@@ -1,0 +1,120 @@
+import signal
+import sqlite3
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from bot.core.errors import StoreError
+from bot.slack.workers import GIVE_UP_HOURS
+from tests.fakes import model as answers
+from tests.fakes.office import Office, link_to
+from tests.fakes.slack import COLLEAGUE, LEAD
+from tests.fakes.web import Raw, wait_for
+
+
+def test_requests_are_acknowledged_while_the_judge_is_blocked(office, slack, model):
+    model.gate.clear()
+    replies = [office.thread(answer=f"It takes {days} days.")[1] for days in range(20)]
+    with ThreadPoolExecutor(20) as pool:
+        list(pool.map(lambda reply: office.shortcut(LEAD, reply), replies))
+    assert slack.posts() == []
+    model.gate.set()
+    office.settle()
+    assert len(slack.posts()) == 20
+
+
+def test_retries_and_double_clicks_add_nothing_even_across_a_restart(office, slack, model):
+    reply = office.thread()[1]
+    for trigger in ("same", "same", "double click"):
+        office.shortcut(LEAD, reply, trigger=trigger)
+    office.settle()
+    office.start().shortcut(LEAD, reply, trigger="same")
+    office.settle()
+    assert len(slack.posts()) == len(model.requests) == len(office.sql("SELECT * FROM grades")) == 1
+    assert office.sql("SELECT payload FROM jobs") == [{"payload": None}] * 2
+
+
+def test_a_request_survives_kill_9_and_a_second_server_is_refused(idle_office, slack, model, grader):
+    office = idle_office.spawn()
+    second = grader("serve", env=office.variables)
+    assert second.exit_code == 2 and "already running" in second.stderr
+    model.gate.clear()
+    office.shortcut(LEAD, office.thread()[1])
+    wait_for(lambda: model.requests)
+    office.kill()
+    model.gate.set()
+    office.spawn().settle()
+    assert len(slack.posts()) == len(office.sql("SELECT * FROM grades")) == 1
+
+
+def test_sigterm_finishes_what_is_running(idle_office, slack, model):
+    office = idle_office.spawn()
+    model.latency = 1
+    office.shortcut(LEAD, office.thread()[1])
+    wait_for(lambda: model.requests)
+    office.process.send_signal(signal.SIGTERM)
+    assert office.process.wait(30) == 0
+    assert len(slack.posts()) == 1
+
+
+def test_a_cut_socket_loses_nothing(slack, model, tmp_path):
+    with Office(slack, model, tmp_path, socket_mode=True) as office:
+        model.gate.clear()
+        office.start().shortcut(LEAD, office.thread()[1])
+        office.transport.cut()
+        model.gate.set()
+        assert "Grade reply" in office.type(LEAD, "help")
+        office.settle()
+    assert len(slack.posts()) == 1
+
+
+@pytest.mark.parametrize(("hours", "cards"), [(1, 1), (GIVE_UP_HOURS + 1, 0)])
+def test_an_outage_of_the_model_ends_in_a_card_or_a_message(office, slack, model, hours, cards):
+    model.decide = lambda _: answers.error(503, headers={"Retry-After": 600})
+    office.shortcut(LEAD, office.thread()[1])
+    wait_for(lambda: office.sql("SELECT 1 FROM jobs WHERE state = 'queued' AND attempts"))
+    assert "keep trying" in office.told(LEAD)
+    if cards:
+        model.decide = lambda _: None
+    # By now the response URL has expired.
+    slack.intercept = lambda method, _: Raw(404, "expired_url") if method == "respond" else None
+    office.clock.advance(hours * 3600)
+    office.settle()
+    assert len(slack.posts()) == cards
+    assert ["gave up" in message["text"] for message in slack.posts(LEAD)] == [True] * (1 - cards)
+
+
+def test_a_bug_is_reported_with_a_reference_that_is_in_the_log(office, caplog, monkeypatch):
+    def broken(brief, rubric):
+        raise RuntimeError(brief.reply)
+
+    monkeypatch.setattr(office.bot.pipeline.judge, "assess", broken)
+    office.grade(office.thread(answer="PRIVATE WORDS")[1])
+    reference = office.told(LEAD).strip(".\n").split()[-1]
+    assert f"ref {reference}: RuntimeError" in caplog.text
+    assert "PRIVATE WORDS" not in caplog.text + office.told(LEAD)
+
+
+def test_a_full_disk_is_an_error_not_an_acknowledgement(idle_office, slack, monkeypatch):
+    connect = sqlite3.connect
+
+    def on_a_full_disk(*arguments, **options):
+        connection = connect(*arguments, **options)
+        connection.execute("PRAGMA max_page_count = 1")
+        return connection
+
+    office = idle_office.start()
+    monkeypatch.setattr(sqlite3, "connect", on_a_full_disk)
+    with ThreadPoolExecutor(1) as pool, pytest.raises(StoreError, match="full"):
+        pool.submit(lambda: [office.bot.enqueue(f"{n}", "filler", {}, delay=999) for n in range(9999)]).result()
+    reply = office.thread()[1]
+    assert "could not be saved" in office.type(LEAD, link_to(reply))
+    assert "could not be saved" in office.answer_to(lambda: office.shortcut(LEAD, reply))["text"]
+
+
+def test_one_persons_waiting_requests_are_limited(idle_office, model):
+    office = idle_office.start(GRADER_MAX_WAITING="2")
+    model.gate.clear()
+    acks = [office.type(user, link_to(office.thread()[1])) for user in (LEAD, LEAD, LEAD, COLLEAGUE)]
+    model.gate.set()
+    assert ["limit" in ack for ack in acks] == [False, False, True, False]

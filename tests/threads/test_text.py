@@ -1,0 +1,51 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bot.threads.text import Reader
+
+
+def rich(*elements, kind="rich_text_section"):
+    return {"text": "stale", "blocks": [{"type": "rich_text", "elements": [{"type": kind, "elements": elements}]}]}
+
+
+def words(text, **style):
+    return {"type": "text", "text": text, "style": style}
+
+
+def part(text):
+    return {"type": "rich_text_section", "elements": [words(text)]}
+
+
+@pytest.mark.parametrize(
+    ("message", "seen"),
+    [
+        ({"text": "a &lt;b&gt; &amp;amp; c"}, "a <b> &amp; c"),
+        ({"text": "<@UC|name> ask <@U2> in <#C1|billing> <!here>"}, "@customer ask @colleague in #billing @here"),
+        ({"text": "<https://a.test/x?a=1&amp;b=2|the guide>"}, "the guide (https://a.test/x?a=1&b=2)"),
+        ({"text": "<mailto:a@b.test|a@b.test> <http://b.test|b.test>"}, "a@b.test b.test"),
+        (rich({"type": "user", "user_id": "UC"}, words(" run "), words("ls", code=True)), "@customer run `ls`"),
+        (rich(words("a < b &amp;"), kind="rich_text_preformatted"), "```\na < b &amp;\n```"),
+        (rich(part("One"), part("Two"), kind="rich_text_list"), "• One\n• Two"),
+        ({"blocks": [{"type": "section", "fields": [{"type": "mrkdwn", "text": "Plan: Pro"}]}]}, "Plan: Pro"),
+        (
+            {"attachments": [{"title": "Ticket", "text": "Help", "fields": [{"title": "Id", "value": 4}]}]},
+            "Ticket\nHelp\nId: 4",
+        ),
+        (
+            {"text": "FYI", "attachments": [{"is_share": True, "from_url": "https://x.test", "text": "Why?"}]},
+            "FYI\nWhy?",
+        ),
+        ({"text": "See", "attachments": [{"from_url": "https://x.test", "text": "A page's preview"}]}, "See"),
+        ({"files": [{"filetype": "email", "subject": "Refund", "plain_text": "When?"}]}, "Refund\nWhen?"),
+    ],
+)
+def test_what_a_person_sees(message, seen):
+    reader = Reader("UC")
+    assert (reader.message(message), reader.unread) == (seen, 0)
+
+
+@given(st.text(alphabet="<>&|@#!:;ampltg 退\n") | st.text())
+def test_any_text_survives_slacks_escaping(text):
+    escaped = text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    assert Reader(None).mrkdwn(escaped) == text
