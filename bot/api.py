@@ -1,7 +1,6 @@
 """Grading from Python. Nothing is written to disk, and no Slack setting is needed."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal
 
@@ -34,7 +33,7 @@ def grade_reply(
     parsed = parse_case(case, needs_reply=reply is None)
     if reply is not None:
         parsed = parse_case(parsed.model_dump() | {"reply": reply})
-    with _unlogged(settings, judge) as pipeline:
+    with Pipeline.opened(settings, logged=False, judge=judge) as pipeline:
         try:
             return pipeline.assess(parsed, rubric).grade
         except JudgeError as error:
@@ -53,10 +52,5 @@ def draft_reply(
 
     settings = (settings or load_settings()).model_copy(update={"judge": "llm"})
     drafter = Drafter(settings, temperature, max_tokens)
-    with _unlogged(settings, None) as pipeline:
+    with Pipeline.opened(settings, logged=False) as pipeline:
         return pipeline.draft(parse_case(case, needs_reply=False), drafter.draft)
-
-
-@contextmanager
-def _unlogged(settings: Settings, judge: Judge | None) -> Iterator[Pipeline]:
-    yield Pipeline.configured(settings, None, judge=judge)

@@ -1,21 +1,24 @@
 """The one path from a case to a logged grade."""
 
 import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 from bot.core.brief import Brief
 from bot.core.case import Case, Turn
 from bot.core.grade import Grade, JudgeStamp, grade_from
 from bot.core.locks import KeyedLock
+from bot.core.quotes import verified
 from bot.core.records import fingerprint
 from bot.core.rubric import Rubric
 from bot.core.speech import is_holding
 from bot.core.text import counted, shorten
 from bot.core.verdict import Verdict
-from bot.judges.choice import judge_for
+from bot.judges.choice import judge_for, search_models
 from bot.judges.protocol import BatchJudge, Judge
+from bot.knowledge.library import Library
 from bot.settings import Settings
 from bot.store import grades, judgements
 from bot.store.database import Store
@@ -47,12 +50,25 @@ class Pipeline:
 
     judge: Judge
     store: Store | None = None
+    library: Library | None = None
     clock: Callable[[], float] = time.time
     _judging: KeyedLock = field(default_factory=KeyedLock)
 
     @classmethod
     def configured(cls, settings: Settings, store: Store | None, *, judge: Judge | None = None) -> Self:
-        return cls(judge or judge_for(settings), store)
+        return cls(judge or judge_for(settings), store, Library(store, search_models(settings)) if store else None)
+
+    @classmethod
+    @contextmanager
+    def opened(cls, settings: Settings, *, logged: bool, judge: Judge | None = None) -> Iterator[Self]:
+        """Unlogged, it creates no file, and reads an existing one for the help centre alone."""
+        judge = judge or judge_for(settings)
+        with Store(settings.db) if logged or settings.db.is_file() else nullcontext() as store:
+            pipeline = cls.configured(settings, store, judge=judge)
+            yield pipeline if logged else pipeline.unlogged()
+
+    def unlogged(self) -> Self:
+        return replace(self, store=None)
 
     @property
     def stamp(self) -> JudgeStamp:
@@ -60,7 +76,8 @@ class Pipeline:
 
     def brief(self, case: Case) -> Brief:
         """What a model may see of the case."""
-        return Brief.of(case.model_copy(update={"history": _trimmed(case.history)}))
+        passages = self.library.passages_for(case) if self.library else []
+        return Brief.of(case.model_copy(update={"history": _trimmed(case.history)}), passages)
 
     def draft(self, case: Case, write: Callable[[Brief], str]) -> str:
         return write(self.brief(case))
@@ -111,6 +128,7 @@ class Pipeline:
         }
         new = {item.key: item.brief for item in batch if item.key not in known}
         for (key, brief), verdict in zip(new.items(), self._verdicts(list(new.values()), rubric), strict=True):
+            verdict.evidence = verified(verdict.evidence, brief)
             known[key] = judgements.save(store, key, brief, verdict, self.clock()) if store else (None, verdict)
 
         assessments = []

@@ -40,6 +40,7 @@ class Settings(BaseModel):
     rubric: str = "support"
     db: Path = Path("grader.db")
     models_dir: Path | None = None
+    embeddings: bool = True
 
     openai_api_key: SecretStr | None = None
     openai_base_url: str | None = None
@@ -47,6 +48,7 @@ class Settings(BaseModel):
     timeout: Positive = 120
     input_price: Price | None = None
     output_price: Price | None = None
+    daily_budget: Price | None = None
 
     slack_bot_token: SecretStr | None = None
     slack_app_token: SecretStr | None = None

@@ -1,9 +1,12 @@
 """Grades as the terminal shows them."""
 
 import re
+import time
+from typing import Self
 
 from rich.console import Console, Group, RenderableType
 from rich.panel import Panel
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 from rich.table import Table
 from rich.text import Text
 
@@ -13,6 +16,7 @@ from bot.core.grade import Grade
 from bot.core.rubric import Rubric
 from bot.core.text import shorten
 
+_SECONDS_BETWEEN_REPORTS = 10
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
@@ -23,6 +27,43 @@ def console(*, stderr: bool = False) -> Console:
 def text(words: str, style: str = "") -> Text:
     """Users' words, with no say over the terminal."""
     return Text(_CONTROL.sub("", words), style=style)
+
+
+class Meter:
+    """Progress on standard error: a bar on a terminal, and elsewhere a line now and then."""
+
+    def __init__(self, label: str, total: int | None = None) -> None:
+        self._label, self._screen = label, console(stderr=True)
+        self._bar = Progress(
+            TextColumn(label),
+            BarColumn(),
+            MofNCompleteColumn(),
+            TimeRemainingColumn(),
+            TextColumn("left {task.description}" if total else ""),
+            console=self._screen,
+            transient=True,
+            disable=not self._screen.is_terminal,
+            # Results that share the screen go above the bar; redirected ones must stay on standard output.
+            redirect_stdout=console().is_terminal,
+        )
+        self._task = self._bar.add_task("", total=total)
+        self._reported_at = time.monotonic()
+
+    def advance(self, steps: int = 1, note: str = "") -> None:
+        self._bar.update(self._task, advance=steps, description=note)
+        if self._bar.disable and time.monotonic() - self._reported_at > _SECONDS_BETWEEN_REPORTS:
+            self._reported_at, task = time.monotonic(), self._bar.tasks[0]
+            ahead = f" of {task.total:,.0f}, {task.time_remaining or 0:,.0f} s left" if task.total else ""
+            self._screen.print(f"{self._label}: {task.completed:,.0f}{ahead} {note}".rstrip())
+
+    def __enter__(self) -> Self:
+        if not self._bar.disable:
+            self._bar.start()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if not self._bar.disable:
+            self._bar.stop()
 
 
 def _colour(score: float) -> str:
@@ -55,6 +96,10 @@ def card(grade: Grade, rubric: Rubric, case: Case | None, *, whole_reply: bool =
         parts.append(text(grade.reason))
     else:
         parts.append(_criteria(grade))
+    for claim in grade.evidence.claims:
+        if claim.status == "contradicted":
+            source = " ".join(filter(None, [claim.source_title, claim.source_url]))
+            parts.append(text(f"“{claim.quote}” contradicts {source}: “{claim.source_quote}”", "red"))
     if weakest := summary.to_improve(grade, rubric):
         parts.append(text(f"Improve first: {weakest}", "bold"))
     parts += [text(note, "dim") for note in grade.notes]

@@ -15,6 +15,11 @@ def shared_models(folder: Path | None) -> Models:
     return Models(folder)
 
 
+def search_models(settings: Settings) -> Models | None:
+    """Search uses the local models whenever they are installed, whichever the judge."""
+    return shared_models(settings.models_dir) if settings.embeddings and installed() else None
+
+
 @cache
 def judge_for(settings: Settings) -> Judge:
     # Imported late: each takes a second or more, and a run needs only one.

@@ -7,7 +7,7 @@ from slack_bolt.authorization import AuthorizeResult
 
 from bot.slack import command
 from bot.slack.failures import explain
-from bot.slack.features import channel_settings, grading, progress, with_context
+from bot.slack.features import channel_settings, details, grading, progress, with_context
 from bot.slack.listening import in_background
 from bot.slack.services import Asker, Bot
 from bot.slack.workers import Handler
@@ -37,7 +37,7 @@ def build_app(bot: Bot) -> App:
         # Listeners only write a row or hand work on, so they run inline instead of queueing for Bolt's five threads.
         process_before_response=True,
     )
-    for feature in (command, grading, with_context, progress, channel_settings):
+    for feature in (command, grading, with_context, details, progress, channel_settings):
         feature.register(app, bot)
 
     @app.event("user_change")

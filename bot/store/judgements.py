@@ -19,3 +19,8 @@ def save(store: Store, key: str, brief: Brief, verdict: Verdict, now: float) -> 
         if store.insert("judgement_texts", {"judgement_id": judgement_id, **texts}, on_conflict="IGNORE"):
             return judgement_id, verdict
         return find(store, key) or (judgement_id, verdict)
+
+
+def cost_since(store: Store, moment: float) -> float:
+    cost: float = store.value("SELECT total(cost) FROM judgements WHERE judged_at >= ?", [moment])
+    return cost

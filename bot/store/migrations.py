@@ -171,3 +171,34 @@ def m003_channels(db: Database) -> None:
         )
         """,
     )
+
+
+@migrations()
+def m004_help_centre(db: Database) -> None:
+    _run(
+        db,
+        """
+        CREATE TABLE articles (
+            id TEXT PRIMARY KEY,
+            title TEXT NOT NULL,
+            url TEXT,
+            fingerprint TEXT NOT NULL,
+            updated_at REAL NOT NULL
+        );
+        CREATE TABLE passages (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            article_id TEXT NOT NULL REFERENCES articles,
+            title TEXT NOT NULL,
+            text TEXT NOT NULL,
+            fingerprint TEXT NOT NULL
+        );
+        CREATE INDEX passages_by_article ON passages (article_id);
+        CREATE INDEX passages_by_fingerprint ON passages (fingerprint);
+        CREATE VIRTUAL TABLE passage_terms USING fts5(terms, tokenize = 'porter unicode61 remove_diacritics 2');
+        -- By the passage's fingerprint, so that an edit costs only the passages that it changed.
+        CREATE TABLE embeddings (
+            fingerprint TEXT PRIMARY KEY,
+            vector BLOB NOT NULL
+        )
+        """,
+    )

@@ -51,6 +51,11 @@ def safe(text: str, limit: int = 1000) -> str:
     return _cut(_BROADCAST.sub("@" + _WORD_JOINER, escaped), limit)
 
 
+def quoted(text: str, limit: int) -> str:
+    """Safe text as a block quotation, with its lines kept."""
+    return _cut("\n".join(f"> {safe(line, limit)}" for line in text.splitlines()), limit)
+
+
 def link(url: str | None, label: str) -> str:
     """`label` must already be safe. Anything but a plain web address gives the label alone."""
     if not url or len(url) > 500 or not re.fullmatch(r"https?://[^\s<>|]+", url):

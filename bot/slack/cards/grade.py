@@ -1,5 +1,7 @@
 """The card for one grade."""
 
+from enum import StrEnum
+
 from bot.core import summary
 from bot.core.grade import Grade
 from bot.core.records import LoggedGrade
@@ -7,12 +9,17 @@ from bot.core.rubric import Rubric
 from bot.core.text import counted
 from bot.core.verdict import CriterionScore
 from bot.slack.audience import Diversion
-from bot.slack.cards.blocks import Card, context, link, safe, section
+from bot.slack.cards.blocks import Card, actions, button, context, link, safe, section
+from bot.slack.cards.evidence import worst_finding
 from bot.threads.text import Json
 
 # Slack refuses a message near 13,000 characters in all, however valid each block is.
 _FEEDBACK_BUDGET = 3600
 _LONGEST_FEEDBACK = 700
+
+
+class Action(StrEnum):
+    DETAILS = "details"
 
 
 def _criterion(name: str, result: CriterionScore, weight: float, room: int) -> Json:
@@ -37,6 +44,7 @@ def score_blocks(grade: Grade, rubric: Rubric) -> list[Json]:
         return blocks
     if summary.facts_unchecked(grade, rubric):
         blocks.append(context(summary.FACTS_REMEDY))
+    blocks += worst_finding(grade)
     room = min(_LONGEST_FEEDBACK, _FEEDBACK_BUDGET // len(grade.detailed_scores))
     blocks += [_criterion(name, r, rubric.criteria[name].weight, room) for name, r in grade.detailed_scores.items()]
     if weakest := summary.to_improve(grade, rubric):
@@ -62,5 +70,7 @@ def grade_card(logged: LoggedGrade, diversion: str | None = None) -> Card:
             safe(summary.stamp(grade)),
         )
     )
+    if grade.status == "graded":
+        blocks.append(actions(button("Details", Action.DETAILS, logged.id)))
     headline = summary.headline(grade, logged.rubric)
     return Card(safe(" ".join(filter(None, [summary.warning(grade), f"Reply graded: {headline}"]))), blocks)

@@ -1,0 +1,97 @@
+"""Values out of JSON Lines, a JSON list, or objects one after another."""
+
+import json
+import re
+from collections.abc import Iterator
+from itertools import islice
+from typing import TextIO
+
+from bot.core.errors import InputError
+from bot.files.delimited import MAX_LINE_CHARS, bounded_lines
+
+MAX_NESTING = 50
+_CHUNK_CHARS = 1 << 16
+_BETWEEN_VALUES = re.compile(r"[\s,\ufeff]*")
+_TOO_DEEP = f"it is nested more than {MAX_NESTING} levels deep."
+# strict=False: a raw tab or line break inside a string is plainly meant as itself.
+_decoder = json.JSONDecoder(strict=False)
+
+NumberedValue = tuple[int, object]
+
+
+def _checked(value: object) -> object:
+    level = [value]
+    for _ in range(MAX_NESTING):
+        parts = (part.values() if isinstance(part, dict) else part for part in level if isinstance(part, dict | list))
+        if not (level := [child for children in parts for child in children]):
+            return value
+    return InputError(_TOO_DEEP)
+
+
+def parse_json(text: str) -> object:
+    """The value, or an InputError in its place."""
+    try:
+        return _checked(_decoder.decode(text.strip().lstrip("\ufeff").removesuffix(",")))
+    except json.JSONDecodeError as error:
+        return InputError(f"it is not valid JSON ({error.msg}, at character {error.pos + 1}).")
+    except RecursionError:
+        return InputError(_TOO_DEEP)
+    except ValueError:
+        return InputError("a number in it is too long.")
+
+
+def _is_one_object_a_line(text: TextIO) -> bool:
+    """A broken first line must not cost the rest of the file."""
+    lines = list(islice((line for line in bounded_lines(text) if str(line).strip()), 5))
+    text.seek(0)
+    first = str(lines[0]).strip() if lines else ""
+    if first == "[" or first.startswith("[{") or first.endswith(("[", "{")):
+        return False
+    return any(isinstance(line, str) and isinstance(parse_json(line), dict) for line in lines)
+
+
+def _streamed(text: TextIO, name: str) -> Iterator[NumberedValue]:
+    buffer, line = text.read(_CHUNK_CHARS), 1
+
+    def drop(count: int) -> None:
+        nonlocal buffer, line
+        line += buffer.count("\n", 0, count)
+        buffer = buffer[count:]
+
+    in_list = None
+    while True:
+        drop(_BETWEEN_VALUES.match(buffer).end())  # type: ignore[union-attr]
+        if not buffer:
+            if buffer := text.read(_CHUNK_CHARS):
+                continue
+            if in_list:
+                raise InputError(f"{name}, line {line}: the list is never closed; is the file cut short?")
+            return
+        if buffer[0] == ("]" if in_list else "["):
+            in_list = not in_list
+            drop(1)
+            continue
+        try:
+            value, end = _decoder.raw_decode(buffer)
+        except RecursionError:
+            raise InputError(f"{name}, line {line}: {_TOO_DEEP}") from None
+        except ValueError as error:
+            if len(buffer) < 50 * MAX_LINE_CHARS and (more := text.read(max(_CHUNK_CHARS, len(buffer)))):
+                buffer += more
+                continue
+            at, fault = line + getattr(error, "lineno", 1) - 1, getattr(error, "msg", "a number is too long")
+            raise InputError(f"{name}, line {at}: not valid JSON ({fault}).") from None
+        yield line, _checked(value)
+        drop(end)
+
+
+def json_values(text: TextIO, name: str) -> Iterator[NumberedValue]:
+    """Each with its line. A broken line is an InputError in its place; a broken list raises one."""
+    if not _is_one_object_a_line(text):
+        yield from _streamed(text, name)
+        return
+    for number, line in enumerate(bounded_lines(text), 1):
+        if isinstance(line, InputError):
+            yield number, line
+        elif line.strip() and not line.lstrip().startswith(("#", "//")):
+            yield number, parse_json(line)

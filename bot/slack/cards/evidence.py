@@ -1,0 +1,59 @@
+"""The evidence behind a grade: its worst finding for the card, and all of it for Details."""
+
+from bot.core.grade import Grade
+from bot.core.verdict import Claim
+from bot.slack.cards.blocks import context, link, quoted, safe, section
+from bot.threads.text import Json
+
+_MARKS = {
+    "answered": "✅",
+    "supported": "✅",
+    "deferred": "⏳",
+    "unverifiable": "❔",
+    "missed": "❌",
+    "contradicted": "❌",
+}
+_WORST_FIRST = ("contradicted", "missed", "deferred", "unverifiable", "supported", "answered")
+_MOST_QUESTIONS = 8
+_MOST_CLAIMS = 7
+
+
+def _claim(claim: Claim, room: int) -> str:
+    line = f"{_MARKS[claim.status]} *{claim.status.title()}:* “{safe(claim.quote, room)}”"
+    if not claim.source_quote:
+        return line
+    source = link(claim.source_url, safe(claim.source_title or "The source", 80))
+    return f"{line}\n{source} says: “{safe(claim.source_quote, room)}”"
+
+
+def worst_finding(grade: Grade) -> list[Json]:
+    evidence = grade.evidence
+    contradictions = [_claim(claim, 400) for claim in evidence.claims if claim.status == "contradicted"]
+    missed = [f"❌ *Not answered:* “{safe(q.text, 400)}”" for q in evidence.questions if q.status == "missed"]
+    return [section(finding) for finding in (contradictions + missed)[:1]]
+
+
+def suggestion(grade: Grade) -> list[Json]:
+    if not grade.suggested_reply:
+        return []
+    return [section("*A better reply*", quoted(grade.suggested_reply, 1800))]
+
+
+def evidence_blocks(grade: Grade) -> list[Json]:
+    questions = sorted(grade.evidence.questions, key=lambda question: _WORST_FIRST.index(question.status))
+    claims = sorted(grade.evidence.claims, key=lambda claim: _WORST_FIRST.index(claim.status))
+    asked = [f"{_MARKS[q.status]} *{q.status.title()}:* “{safe(q.text, 200)}”" for q in questions[:_MOST_QUESTIONS]]
+    sources = dict.fromkeys(
+        link(passage.url, safe(passage.title or passage.id or "", 80)) for passage in grade.passages
+    )
+    unshown = len(questions[_MOST_QUESTIONS:] + claims[_MOST_CLAIMS:])
+    return [
+        section("*What the customer asked*", *asked or ["No question could be quoted."]),
+        section("*What the reply claims*", None if claims else "No checkable claim could be quoted."),
+        *(section(_claim(claim, 250)) for claim in claims[:_MOST_CLAIMS]),
+        *suggestion(grade),
+        context(
+            f"{unshown} lesser findings are in `grader export --with-text`." if unshown else None,
+            f"Articles consulted: {', '.join(sources)}" if sources else "No help-centre article was found for this.",
+        ),
+    ]

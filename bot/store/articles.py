@@ -1,0 +1,105 @@
+"""Help-centre articles, their passages, and the two indexes over those."""
+
+import json
+import secrets
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from bot.core.brief import Passage
+from bot.core.records import fingerprint
+from bot.store import state
+from bot.store.database import Row, Store
+
+_REVISION = "help_centre_revision"
+
+
+def revision(store: Store) -> str | None:
+    """Changes with every change to the help centre, by any process. None if there never was one."""
+    return state.get(store, _REVISION)
+
+
+def _touch(store: Store) -> None:
+    state.put(store, _REVISION, secrets.token_hex(8))
+
+
+def fingerprint_of(store: Store, article_id: str) -> str | None:
+    known: str | None = store.value("SELECT fingerprint FROM articles WHERE id = ?", [article_id])
+    return known
+
+
+def save(store: Store, article: Row, passages: Sequence[tuple[Passage, list[str]]]) -> None:
+    """Each passage comes with its search terms."""
+    with store.transaction():
+        remove(store, article["id"])
+        store.add("articles", article)
+        for passage, terms in passages:
+            row = {"article_id": article["id"], "title": passage.title, "text": passage.text}
+            passage_id = store.add("passages", row | {"fingerprint": fingerprint(passage.title, passage.text)})
+            store.add("passage_terms", {"rowid": passage_id, "terms": " ".join(terms)})
+
+
+def remove(store: Store, article_id: str) -> bool:
+    with store.transaction():
+        _touch(store)
+        store.write(
+            "DELETE FROM passage_terms WHERE rowid IN (SELECT id FROM passages WHERE article_id = ?)", [article_id]
+        )
+        store.write("DELETE FROM passages WHERE article_id = ?", [article_id])
+        return bool(store.write("DELETE FROM articles WHERE id = ?", [article_id]))
+
+
+def drop_unused_embeddings(store: Store) -> None:
+    store.write("DELETE FROM embeddings WHERE fingerprint NOT IN (SELECT fingerprint FROM passages)")
+
+
+def listing(store: Store) -> Iterator[Row]:
+    return store.rows(
+        """
+        SELECT id, title, url, (SELECT count(*) FROM passages WHERE article_id = a.id) AS passages
+        FROM articles a ORDER BY id
+        """
+    )
+
+
+def unembedded(store: Store) -> list[int]:
+    """One passage for each text that has no vector yet."""
+    sql = "SELECT min(id) AS id FROM passages WHERE fingerprint NOT IN (SELECT fingerprint FROM embeddings)"
+    return [row["id"] for row in store.rows(f"{sql} GROUP BY fingerprint")]
+
+
+def save_embeddings(store: Store, vectors: Mapping[int, bytes]) -> None:
+    with store.transaction():
+        for passage_id, vector in vectors.items():
+            sql = "INSERT OR IGNORE INTO embeddings SELECT fingerprint, ? FROM passages WHERE id = ?"
+            store.write(sql, [vector, passage_id])
+        _touch(store)
+
+
+def embeddings(store: Store) -> Iterator[Row]:
+    return store.rows("SELECT id, vector FROM passages JOIN embeddings USING (fingerprint) ORDER BY id")
+
+
+def passages(store: Store, ids: Iterable[int]) -> dict[int, Passage]:
+    rows = store.rows(
+        """
+        SELECT p.id AS passage_id, a.id, a.url, p.title, p.text FROM passages p JOIN articles a ON a.id = p.article_id
+        WHERE p.id IN (SELECT value FROM json_each(?))
+        """,
+        [json.dumps(list(ids))],
+    )
+    return {row["passage_id"]: Passage.model_validate(row) for row in rows}
+
+
+def _any_of(terms: Iterable[str]) -> str:
+    # Quoted, so that no word is read as FTS5 syntax.
+    return " OR ".join('"' + term.replace('"', '""') + '"' for term in terms)
+
+
+def matches(store: Store, terms: Sequence[str], limit: int) -> dict[int, float]:
+    """BM25 scores, best first."""
+    sql = "SELECT rowid, -rank AS score FROM passage_terms WHERE passage_terms MATCH ? ORDER BY rank LIMIT ?"
+    return {row["rowid"]: row["score"] for row in store.rows(sql, [_any_of(terms), limit])} if terms else {}
+
+
+def terms_found(store: Store, terms: Sequence[str], passage_id: int) -> int:
+    sql = "SELECT 1 FROM passage_terms WHERE passage_terms MATCH ? AND rowid = ?"
+    return sum(store.value(sql, [_any_of([term]), passage_id]) or 0 for term in terms)
