@@ -1,7 +1,7 @@
 """Grading many cases: streamed, concurrent, and in input order."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -38,22 +38,30 @@ _Outcome = tuple[Task, Assessment | GraderError]
 
 class BulkRun:
     def __init__(
-        self, pipeline: Pipeline, rubric: Rubric, concurrency: int, draft: Callable[[Brief], str] | None = None
+        self,
+        pipeline: Pipeline,
+        rubric: Rubric,
+        concurrency: int,
+        *,
+        draft: Callable[[Brief], str] | None = None,
+        logs_grades: bool = True,
     ) -> None:
         self._pipeline = pipeline
         self._rubric = rubric
         self._concurrency = concurrency
         self._draft = draft
+        self._logs_grades = logs_grades
         self._outages = 0
         self._stopped_by: JudgeError | None = None
 
-    def grade(self, tasks: Iterable[Task]) -> Iterator[tuple[Task, Grade]]:
+    def grade(self, tasks: Iterable[Task]) -> Generator[tuple[Task, Grade]]:
         """Each verdict is stored as it arrives, so a run that is cut short loses none."""
         batched = isinstance(self._pipeline.judge, BatchJudge) and not self._draft
         for task, outcome in self._in_batches(tasks) if batched else self._on_threads(tasks):
             if isinstance(outcome, Assessment):
                 assert isinstance(task.case, Case)
-                self._pipeline.log(outcome, task.entry or Entry(Reply.from_file(task.case), "file"))
+                if self._logs_grades:
+                    self._pipeline.log(outcome, task.entry or Entry(Reply.from_file(task.case), "file"))
                 yield task, outcome.grade
                 continue
             if task.entry and isinstance(outcome, NotGradedError):

@@ -14,11 +14,21 @@ To connect Slack:
   5. In a support channel type /invite @Reply Grader, then pick "Grade reply" on an agent's reply."""
 
 
+def _column_map(context: click.Context, option: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
+    split = [pair.partition("=") for pair in pairs]
+    if not all(key.strip() and name.strip() for key, _, name in split):
+        raise click.BadParameter("write KEY=NAME, such as reply='Agent said'.")
+    return {key.strip().lower(): name.strip() for key, _, name in split}
+
+
 def file_options(command: Callable[..., None]) -> Callable[..., None]:
     """The options of every command that grades a file; they become a `RunOptions`."""
     options = [
         click.option("--json", "as_json", is_flag=True, help="Print JSON and nothing else."),
         click.option("--rubric", metavar="NAME|PATH", help="Use this rubric instead of GRADER_RUBRIC."),
+        click.option(
+            "--column", "columns", metavar="KEY=NAME", multiple=True, callback=_column_map, help="Map a column."
+        ),
         click.option("--no-log", is_flag=True, help="Neither store results nor reuse stored ones."),
         click.option(
             "--concurrency", type=click.IntRange(1, 256), default=8, show_default=True, help="Model calls at once."

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from bot.cli import digest, export, grade, serve
+from bot.cli import digest, evaluate, export, grade, kb, rubric, serve
 from bot.core.errors import GraderError
 
 
@@ -39,5 +39,15 @@ def main() -> None:
     """
 
 
-for command in (serve.serve, grade.grade, grade.draft, grade.demo, digest.digest, export.export):
+for command in (
+    serve.serve,
+    grade.grade,
+    grade.draft,
+    grade.demo,
+    digest.digest,
+    evaluate.evaluate,
+    export.export,
+    kb.kb,
+    rubric.rubric,
+):
     main.add_command(command)

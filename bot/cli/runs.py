@@ -2,8 +2,8 @@
 
 import json
 from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 
 import click
@@ -18,8 +18,7 @@ from bot.core.rubric import Rubric
 from bot.files.cases import open_cases
 from bot.files.rubrics import load_rubric
 from bot.pipeline import Pipeline
-from bot.settings import load_settings
-from bot.store.database import Store
+from bot.settings import Settings, load_settings
 
 
 @dataclass(frozen=True)
@@ -28,6 +27,7 @@ class RunOptions:
     rubric: str | None = None
     no_log: bool = False
     concurrency: int = 8
+    columns: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass
@@ -66,27 +66,52 @@ class Tally:
         return "\n".join(line for line in lines if line)
 
 
+class Run:
+    """Grades tasks with progress shown, and keeps the tally."""
+
+    def __init__(self, pipeline: Pipeline, rubric: Rubric, concurrency: int) -> None:
+        self.pipeline, self.rubric, self._concurrency = pipeline, rubric, concurrency
+        self.tally = Tally()
+
+    def grade(
+        self,
+        tasks: Iterable[Task],
+        total: int,
+        *,
+        draft: Callable[[Brief], str] | None = None,
+        logs_grades: bool = True,
+    ) -> Iterator[tuple[Task, Grade]]:
+        bulk = BulkRun(self.pipeline, self.rubric, self._concurrency, draft=draft, logs_grades=logs_grades)
+        with terminal.Meter("Grading", total) as meter, closing(bulk.grade(tasks)) as results:
+            for task, grade in results:
+                self.tally.add(grade, self.rubric)
+                meter.advance(note=f"· ${self.tally.cost:.4f} so far" if self.tally.cost else "")
+                yield task, grade
+
+    @property
+    def exit_status(self) -> int:
+        return 1 if self.tally.statuses["failed"] else 0
+
+
 @contextmanager
-def opened_pipeline(options: RunOptions) -> Iterator[tuple[Pipeline, Rubric]]:
-    settings = load_settings()
+def opened_run(options: RunOptions, settings: Settings | None = None) -> Iterator[Run]:
+    settings = settings or load_settings()
     rubric = load_rubric(options.rubric or settings.rubric)
-    with ExitStack() as stack:
-        store = None if options.no_log else stack.enter_context(Store(settings.db))
-        yield Pipeline.configured(settings, store), rubric
+    with Pipeline.opened(settings, logged=not options.no_log) as pipeline:
+        yield Run(pipeline, rubric, options.concurrency)
 
 
 def grade_file(file: str, options: RunOptions, draft: Callable[[Brief], str] | None = None) -> int:
     """Returns the exit status."""
-    screen, tally = terminal.console(), Tally()
-    with open_cases(file, needs_reply=draft is None) as rows, opened_pipeline(options) as (pipeline, rubric):
+    screen = terminal.console()
+    with open_cases(file, needs_reply=draft is None, columns=options.columns) as rows, opened_run(options) as run:
         tasks = (Task(row.id, row.case) for row in rows)
-        for task, grade in BulkRun(pipeline, rubric, options.concurrency, draft).grade(tasks):
-            tally.add(grade, rubric)
+        for task, grade in run.grade(tasks, rows.count, draft=draft):
             case = task.case if isinstance(task.case, Case) else None
             if options.as_json:
                 drafted = {"reply": case.reply if case else None} if draft else {}
                 click.echo(json.dumps(grade.model_dump() | drafted, ensure_ascii=False))
             else:
-                screen.print(terminal.card(grade, rubric, case, whole_reply=draft is not None))
-    click.echo(tally, err=options.as_json)
-    return 1 if tally.statuses["failed"] else 0
+                screen.print(terminal.card(grade, run.rubric, case, whole_reply=draft is not None))
+    click.echo(run.tally, err=options.as_json)
+    return run.exit_status

@@ -1,0 +1,158 @@
+"""How well a judge's scores agree with people's ratings."""
+
+import random
+import statistics
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+from pydantic import BaseModel
+
+_RESAMPLES = 1000
+_FEWEST_RESAMPLES = 200
+_RESAMPLED_PAIRS = 1_000_000
+_FEWEST_GROUPS = 5
+_WORST = 10
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """One criterion of one case. `score` is None where the judge gave none."""
+
+    id: str
+    group: str
+    criterion: str
+    language: str
+    ratings: Sequence[float]
+    score: float | None
+    length: int | None = None
+    feedback: str = ""
+
+    @property
+    def rating(self) -> float:
+        # Rounded, so that equal means tie whatever order they were added in.
+        return round(statistics.fmean(self.ratings), 9)
+
+
+class Figures(BaseModel):
+    """`spearman`, `one_rater` and `length_baseline` are rank correlations with the raters' mean."""
+
+    count: int
+    unscored: int
+    spearman: float | None
+    interval: tuple[float, float] | None
+    mean_error: float | None
+    bias: float | None
+    within_one: float | None
+    one_rater: float | None
+    length_baseline: float | None
+
+
+class CriterionFigures(Figures):
+    languages: dict[str, Figures]
+
+
+class Disagreement(BaseModel):
+    id: str
+    criterion: str
+    judge: float
+    people: float
+    feedback: str
+
+
+class Agreement(BaseModel):
+    criteria: dict[str, CriterionFigures]
+    worst: list[Disagreement]
+
+
+def _ranks(values: Sequence[float]) -> list[float]:
+    """Ties share their mean rank."""
+    rank_of, below = {}, 0
+    for value, tied in groupby(sorted(values)):
+        count = len(list(tied))
+        rank_of[value] = below + (count + 1) / 2
+        below += count
+    return [rank_of[value] for value in values]
+
+
+def spearman(pairs: Sequence[tuple[float, float]]) -> float | None:
+    """None with under three pairs, or when either side never varies."""
+    if len(pairs) < 3:
+        return None
+    first, second = zip(*pairs, strict=True)
+    try:
+        return round(statistics.correlation(_ranks(first), _ranks(second)), 4)
+    except statistics.StatisticsError:
+        return None
+
+
+def _interval(groups: list[list[tuple[float, float]]]) -> tuple[float, float] | None:
+    """A 95% percentile bootstrap. Whole groups are drawn, since replies to one question are not independent."""
+    if len(groups) < _FEWEST_GROUPS:
+        return None
+    draw = random.Random(0)
+    resamples = max(_FEWEST_RESAMPLES, min(_RESAMPLES, _RESAMPLED_PAIRS // sum(map(len, groups))))
+    samples = ([pair for group in draw.choices(groups, k=len(groups)) for pair in group] for _ in range(resamples))
+    values = [value for sample in samples if (value := spearman(sample)) is not None]
+    if len(values) < resamples / 2:
+        return None
+    cuts = statistics.quantiles(values, n=40, method="inclusive")
+    return round(cuts[0], 4), round(cuts[-1], 4)
+
+
+def _mean(values: Sequence[float]) -> float | None:
+    return round(statistics.fmean(values), 4) if values else None
+
+
+def _figures(comparisons: list[Comparison]) -> Figures:
+    groups = defaultdict(list)
+    for item in comparisons:
+        if item.score is not None:
+            groups[item.group].append((item.score, item.rating))
+    pairs = [pair for group in groups.values() for pair in group]
+    errors = [score - rating for score, rating in pairs]
+    each_against_the_rest = [
+        (rating, round((sum(item.ratings) - rating) / (len(item.ratings) - 1), 9))
+        for item in comparisons
+        if len(item.ratings) > 1
+        for rating in item.ratings
+    ]
+    return Figures(
+        count=len(pairs),
+        unscored=len(comparisons) - len(pairs),
+        spearman=spearman(pairs),
+        interval=_interval(list(groups.values())),
+        mean_error=_mean([abs(error) for error in errors]),
+        bias=_mean(errors),
+        within_one=_mean([abs(error) <= 1 + 1e-9 for error in errors]),
+        one_rater=spearman(each_against_the_rest),
+        length_baseline=spearman([(item.length, item.rating) for item in comparisons if item.length is not None]),
+    )
+
+
+def _criterion_figures(comparisons: list[Comparison]) -> CriterionFigures:
+    overall = _figures(comparisons)
+    names = sorted({item.language for item in comparisons})
+    languages = {
+        name: _figures([item for item in comparisons if item.language == name]) if len(names) > 1 else overall
+        for name in names
+    }
+    return CriterionFigures(**overall.model_dump(), languages=languages)
+
+
+def measure(comparisons: Iterable[Comparison]) -> Agreement:
+    by_criterion = defaultdict(list)
+    disagreements = []
+    for item in comparisons:
+        by_criterion[item.criterion].append(item)
+        if item.score is not None and abs(item.score - item.rating) > 1:
+            disagreements.append(
+                Disagreement(
+                    id=item.id, criterion=item.criterion, judge=item.score, people=item.rating, feedback=item.feedback
+                )
+            )
+    return Agreement(
+        criteria={name: _criterion_figures(items) for name, items in by_criterion.items()},
+        worst=sorted(disagreements, key=lambda found: -abs(found.judge - found.people))[:_WORST],
+    )
