@@ -10,6 +10,7 @@ EMBEDDER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 RERANKER = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"
 ENTAILER = "cross-encoder/nli-deberta-v3-small"
 LANGUAGE_MODEL = "HuggingFaceTB/SmolLM2-135M"
+TOKEN_LIMITS = {EMBEDDER: 128, RERANKER: 256, ENTAILER: 160, LANGUAGE_MODEL: 96}
 FILES = ("config.json", "tokenizer.json", "model.safetensors")
 
 

@@ -10,18 +10,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from bot.core.errors import JudgeSetupError
-from bot.encoders.files import EMBEDDER, ENTAILER, LANGUAGE_MODEL, RERANKER, locate
+from bot.encoders.files import EMBEDDER, ENTAILER, LANGUAGE_MODEL, RERANKER, TOKEN_LIMITS, locate
 
 if TYPE_CHECKING:
-    from bot.encoders.networks import Network, Rows, Task
+    from bot.encoders.networks import Network, Rows
 
 EMBEDDING_SIZE = 384
-_TASKS_AND_TOKEN_LIMITS: dict[str, tuple[Task, int]] = {
-    EMBEDDER: ("embed", 128),
-    RERANKER: ("classify", 256),
-    ENTAILER: ("classify", 160),
-    LANGUAGE_MODEL: ("predict", 96),
-}
+_INSTALL = "run pip install '.[local]' in the project's folder"
 
 
 class Inference(NamedTuple):
@@ -33,7 +28,7 @@ class Inference(NamedTuple):
 
 def installed() -> bool:
     """Whether the `local` extra is there."""
-    return all(find_spec(name) for name in ("numpy", "torch", "transformers", "huggingface_hub"))
+    return all(find_spec(name) for name in ("numpy", "torch", "safetensors", "tokenizers", "huggingface_hub"))
 
 
 class Models:
@@ -42,11 +37,11 @@ class Models:
     def __init__(self, folder: Path | None = None) -> None:
         self._folder = folder
         self._networks: dict[str, Network] = {}
-        self._loading = threading.Lock()
+        self._loading = threading.RLock()
 
     def load(self) -> None:
         """Load every model now."""
-        for repository in _TASKS_AND_TOKEN_LIMITS:
+        for repository in TOKEN_LIMITS:
             self._network(repository)
 
     def embed(self, texts: Sequence[str]) -> Rows:
@@ -59,18 +54,11 @@ class Models:
 
     def rerank(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
         """For each question and passage, in any language, a logit that the passage answers the question."""
-        return [float(row[0]) for row in self._network(RERANKER).run(pairs)] if pairs else []
+        return self._network(RERANKER).run(pairs).tolist() if pairs else []
 
     def infer(self, pairs: Sequence[tuple[str, str]]) -> list[Inference]:
         """How each English premise bears on its hypothesis."""
-        if not pairs:
-            return []
-        network = self._network(ENTAILER)
-        import numpy as np
-
-        odds = np.exp(network.run(pairs))
-        chosen = odds[:, [network.labels[label] for label in Inference._fields]] / odds.sum(axis=1, keepdims=True)
-        return [Inference(*row) for row in chosen.tolist()]
+        return [Inference(*row) for row in self._network(ENTAILER).run(pairs).tolist()] if pairs else []
 
     def surprise(self, texts: Sequence[str]) -> list[float]:
         """A language model's mean loss a token on the start of each text: low for fluent writing."""
@@ -86,19 +74,18 @@ class Models:
 
     def _read(self, repository: str) -> Network:
         if not installed():
-            raise JudgeSetupError(
-                "local extra missing", "The local models need extra packages; run pip install 'reply-grader[local]'."
-            )
+            raise JudgeSetupError("local extra missing", f"The local models need extra packages; {_INSTALL}.")
         directory = locate(repository, self._folder)
+        twin = self._network(EMBEDDER) if repository == RERANKER else None
         # Torch's threads wait for each other by spinning, which stalls a grade for seconds on a busy machine.
         os.environ.setdefault("GOMP_SPINCOUNT", "10000")
         try:
             from bot.encoders.networks import Network
 
-            return Network(directory, *_TASKS_AND_TOKEN_LIMITS[repository])
+            return Network(repository, directory, twin=twin)
         except ImportError as error:
             raise JudgeSetupError(
-                "local extra broken", f"Could not import {error.name or 'torch'}; reinstall 'reply-grader[local]'."
+                "local extra broken", f"Could not import {error.name or 'torch'}; {_INSTALL}."
             ) from error
         except Exception as error:  # Tokenizers and safetensors raise plain Exception on a damaged file.
             raise JudgeSetupError(
