@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
+from statistics import fmean
 
 from bot.core.verdict import CriterionScore
 from bot.judges.local.claims import Finding
@@ -52,6 +53,15 @@ def grounding(reading: Reading, findings: Sequence[Finding]) -> float | None:
     sourced = frozenset().union(*(_phrases(passage.text) for passage in reading.brief.sources))
     weight = 0.6 * ramp(len(said), 20, 60) if reading.brief.context else 0
     return support + weight * (ramp(share(said, sourced), 0, 0.75) - support)
+
+
+def confirmation(reading: Reading, findings: Sequence[Finding]) -> float | None:
+    """From 0 to 1: grounding, with credit for each statement that a source bears out."""
+    backing = grounding(reading, findings)
+    if backing is None:
+        return None
+    confirmed = fmean(finding.status == "supported" for finding in findings if finding.support is not None)
+    return 0.7 * backing + 0.3 * confirmed
 
 
 def _phrases(text: str) -> frozenset[str]:

@@ -4,6 +4,7 @@ import random
 import re
 from collections import Counter
 from collections.abc import Sequence
+from statistics import fmean
 
 from bot.core.text import HAN
 from bot.core.verdict import CriterionScore
@@ -13,6 +14,7 @@ from bot.judges.local.reading import Reading
 from bot.judges.local.words import plain, tokens
 
 _SAMPLE_UNITS = 24
+_SHUFFLES = 3
 _OPENING_WORDS = 36
 _TOO_SHORT_TO_SHUFFLE = 6
 # The loss a token under which text is plainly fluent. Chinese takes several easy tokens a character.
@@ -30,9 +32,16 @@ def score_coherence(readings: Sequence[Reading], topical: Sequence[float], meani
         sample if sample and losses[sample] > _FLUENT_LOSS[reading.language] else ""
         for sample, reading in zip(samples, readings, strict=True)
     ]
-    losses |= together(meaning.models.surprise, [[_shuffled(sample)] for sample in doubtful if sample])
-    orders = [ramp(losses[_shuffled(text)] / losses[text] - 1, *_ORDER_GAIN) if text else 1 for text in doubtful]
-    return [_score(*case) for case in zip(readings, orders, topical, strict=True)]
+    orders = dict.fromkeys(filter(None, doubtful), 0.0)
+    gains: dict[str, list[float]] = {text: [] for text in orders}
+    # One shuffle of a short text can be readable by luck, so a poor result gets further tries.
+    for seed in range(_SHUFFLES):
+        unsettled = [text for text, order in orders.items() if order < 0.8]
+        shuffled = meaning.models.surprise([_shuffled(text, seed) for text in unsettled])
+        for text, loss in zip(unsettled, shuffled, strict=True):
+            gains[text].append(loss / losses[text] - 1)
+            orders[text] = ramp(fmean(gains[text]), *_ORDER_GAIN)
+    return [_score(r, orders.get(text, 1), near) for r, text, near in zip(readings, doubtful, topical, strict=True)]
 
 
 def _sample(reading: Reading) -> str:
@@ -40,9 +49,9 @@ def _sample(reading: Reading) -> str:
     return "".join(units).strip() if len(units) >= _TOO_SHORT_TO_SHUFFLE else ""
 
 
-def _shuffled(sample: str) -> str:
+def _shuffled(sample: str, seed: int) -> str:
     units = _UNIT.findall(sample + " ")
-    random.Random(0).shuffle(units)
+    random.Random(seed).shuffle(units)
     return "".join(units).strip()
 
 

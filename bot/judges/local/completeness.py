@@ -1,7 +1,7 @@
 """Completeness: each of the customer's questions answered, and the expected answer given."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Literal
 
 from bot.core.verdict import CriterionScore, Question
@@ -9,10 +9,11 @@ from bot.judges.local.asks import wanted_figure
 from bot.judges.local.expected import expected_coverage, expected_points
 from bot.judges.local.feedback import scored
 from bot.judges.local.figures import figures
-from bot.judges.local.meaning import Meaning, ramp, together
-from bot.judges.local.moves import clarifying_question, points_the_way
+from bot.judges.local.meaning import Meaning, ramp
+from bot.judges.local.moves import clarifying_question, is_canned, points_the_way
 from bot.judges.local.reading import Reading
-from bot.judges.local.words import plain, share, terms
+from bot.judges.local.relevance import Topic
+from bot.judges.local.words import share, terms
 
 _ANSWERED = 0.35
 _WORTH = {"answered": 10.0, "deferred": 6.0, "missed": 1.0}
@@ -29,15 +30,14 @@ Status = Literal["answered", "deferred", "missed"]
 
 
 def score_completeness(
-    readings: Sequence[Reading], topical: Sequence[float], grounded: Sequence[float | None], meaning: Meaning
+    readings: Sequence[Reading], topics: Sequence[Topic], grounded: Sequence[float | None], meaning: Meaning
 ) -> list[tuple[CriterionScore, list[Question]]]:
     meaning.prepare(text for reading in readings for text in _texts(reading))
-    several = [reading for reading in readings if len(reading.asks) > 1 and reading.content]
-    logits = together(meaning.models.rerank, [[(plain(ask), r.body) for ask in r.asks] for r in several])
     results = []
-    for reading, closeness, backing in zip(readings, topical, grounded, strict=True):
+    for reading, topic, backing in zip(readings, topics, grounded, strict=True):
+        closeness = topic.closeness
         request = clarifying_question(reading, closeness)
-        answered = [ask for ask in reading.asks if _answers(ask, reading, closeness, logits, meaning)]
+        answered = [ask for ask in reading.asks if _answers(ask, reading, topic, meaning)]
         # A next step that is itself the answer to one question does not defer another.
         defers = len(reading.content) > len(answered) and (request or points_the_way(reading, closeness))
         unanswered: Status = "deferred" if defers else "missed"
@@ -50,27 +50,33 @@ def _texts(reading: Reading) -> list[str]:
     points = [point for answer in expected_points(reading) for point in answer]
     if len(reading.asks) < 2:
         return [*points, *reading.content] if points else []
-    return [*points, *reading.content, *reading.asks, *_parts(reading), *(source.text for source in reading.sources)]
+    return [
+        *points,
+        *(reading.content if points else []),
+        *reading.asks,
+        *reading.parts,
+        *(source.text for source in reading.sources),
+    ]
 
 
-def _parts(reading: Reading) -> list[str]:
-    """Statements and their clauses, since one sentence may answer two questions."""
-    clauses = [part for said in reading.statements[:6] for part in re.split(r"[,，;]|\band\b", said)[:4]]
-    return [*reading.statements, *(clause.strip() for clause in clauses if len(terms(clause)) > 1)]
-
-
-def _answers(
-    ask: str, reading: Reading, topical: float, logits: Mapping[tuple[str, str], float], meaning: Meaning
-) -> bool:
-    if not reading.statements or not _has_the_kind_of_answer(ask, reading):
+def _answers(ask: str, reading: Reading, topic: Topic, meaning: Meaning) -> bool:
+    if not reading.statements or not _has_the_kind_of_answer(ask, reading) or is_canned(reading):
         return False
+    closeness = topic.closeness
     if len(reading.asks) == 1:
-        return topical >= _ANSWERED or (topical >= _ANSWERED / 2 and _gives_sourced_answer(reading))
-    logit = logits[plain(ask), reading.body]
+        return closeness >= _ANSWERED or (closeness >= _ANSWERED / 2 and _gives_sourced_answer(reading))
+    logit = topic.logits[ask]
     fits = {other: _fits(other, reading, meaning) for other in reading.asks}
     # A part that suits another question far better answers that one.
-    own = [fit for place, fit in enumerate(fits[ask]) if fit >= max(fits[other][place] for other in fits) - 0.05]
-    return logit > 1 or (topical >= _ANSWERED / 2 and max(own, default=0) + 0.02 * logit >= 0.22)
+    rivals = [max(column) for column in zip(*(fits[other] for other in fits if other != ask), strict=True)]
+    # And one that suits this question alone is more surely its answer.
+    own = [
+        fit + 0.1 * ramp(fit - rival, 0.05, 0.15) * max(topic.sourced.values())
+        for fit, rival in zip(fits[ask], rivals, strict=True)
+        if fit >= rival - 0.05
+    ]
+    evidence = max(own, default=0) + 0.02 * max(logit, -6) + 0.05 * topic.sourced[ask]
+    return logit > 1 or (closeness >= _ANSWERED / 2 and evidence >= 0.2)
 
 
 def _gives_sourced_answer(reading: Reading) -> bool:
@@ -80,16 +86,13 @@ def _gives_sourced_answer(reading: Reading) -> bool:
 
 def _fits(ask: str, reading: Reading, meaning: Meaning) -> list[float]:
     """How well each part of the reply suits the question, or the source's answer to it."""
-
-    def fit(one: str, other: str) -> float:
-        return 0.7 * meaning.similarity(one, other) + 0.3 * share(terms(one), terms(other))
-
+    fit = meaning.likeness
     answer = max((source.text for source in reading.sources), key=lambda text: fit(ask, text), default=None)
     guide = answer if answer and fit(ask, answer) >= 0.2 else ask
     wanted = wanted_figure(ask)
     return [
         0.6 * fit(ask, part) + 0.4 * fit(guide, part) + 0.15 * any(figure.answers(wanted) for figure in figures(part))
-        for part in _parts(reading)
+        for part in reading.parts
     ]
 
 
@@ -123,7 +126,7 @@ def _score(
         if reading.brief.context and backing is not None:
             # The context may hold a good answer other than the expected one.
             backed = 0.8 * ramp(backing, 0, 0.55) + 0.2 * ramp(backing, 0.55, 1)
-            coverage = backed * (0.7 + 0.3 * ramp(coverage, 0.05, 0.35))
+            coverage = backed * (0.7 + 0.3 * ramp(coverage, 0.05, 0.35)) * (0.9 + 0.1 * topical)
         # However like the expected answer a reply is, one of several questions left out still shows.
         score = min(score, 1 + 9 * coverage) if 0 < len(unanswered) < len(questions) else 1 + 9 * coverage
         if coverage < 0.7 and not unanswered:

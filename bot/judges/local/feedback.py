@@ -1,9 +1,12 @@
-"""What the local judge says, in English and Chinese."""
+"""What the local judge says, in English and Chinese. A low score's last sentence is advice that can be shown alone."""
+
+import re
 
 from bot.core.text import shorten
 from bot.core.verdict import CriterionScore
 
 _QUOTE_CHARS = 110
+_DOUBLE_STOP = re.compile(r"(?<=[.!?]”)\.(?= )")
 _WORDING = {
     "no method": (
         "The local judge has no method for this criterion; the LLM judge has.",
@@ -21,35 +24,62 @@ _WORDING = {
         "Accuracy cannot be assessed: the reply states nothing that can be compared with the sources.",
         "无法评估准确性：回复中没有可与资料比对的内容。",
     ),
-    "contradicted": ("“{}” conflicts with the source: “{}” Correct it.", "“{}”与资料不符：“{}”请更正。"),
-    "unbacked": ("The sources do not confirm “{}” Check it.", "资料未能证实“{}”，请核实。"),
+    "contradicted": (
+        "“{}” conflicts with the source: “{}”. Check figures and policies against the source before you reply.",
+        "“{}”与资料不符：“{}”。回复前请先对照资料核实数字和规定。",
+    ),
+    "unbacked": (
+        "The sources do not confirm “{}”. Back each statement with a source, or leave it out.",
+        "资料未能证实“{}”。请只写有资料依据的内容。",
+    ),
     "supported": ("Agrees with the source: “{}”", "与资料一致：“{}”"),
-    "echo": ("Only repeats the question. Answer it: “{}”", "只是重复了问题，请回答：“{}”"),
-    "empty": ("Says nothing about what the customer raised: “{}”", "没有回应客户的问题：“{}”"),
+    "echo": (
+        "Only repeats “{}”. Give the customer an answer, not their own question.",
+        "只是重复了“{}”。请给出答案，不要复述客户的问题。",
+    ),
+    "empty": ("Says nothing about “{}”. Respond to what the customer raised.", "没有回应“{}”。请针对客户的问题作答。"),
     "on topic": ("Speaks directly to “{}”", "直接回应了“{}”"),
-    "generic": ("Could be more specific. Tie it to the customer's words: “{}”", "可以更具体，请紧扣客户的问题：“{}”"),
-    "off topic": ("Seems to be about something else. The customer wrote: “{}”", "似乎答非所问。客户问的是：“{}”"),
+    "generic": (
+        "Says little about “{}”. Name the customer's problem and speak to its details.",
+        "对“{}”回应得不够具体。请点明客户的问题并针对细节作答。",
+    ),
+    "off topic": (
+        "Seems to be about something other than “{}”. Answer the question that the customer asked.",
+        "似乎与“{}”无关。请回答客户实际提出的问题。",
+    ),
     "clarifies": ("Asks for what it needs to go on: “{}”", "为继续处理而询问了必要信息：“{}”"),
     "answered": ("Answers “{}”", "回答了“{}”"),
     "all answered": ("Answers each of the customer's questions.", "客户的每个问题都得到了回答。"),
-    "missed": ("Leaves this unanswered: “{}” Answer it, or say when you will.", "没有回答“{}”，请补充或告知何时答复。"),
-    "deferred": (
-        "Gives a next step but no answer to “{}” Add the key point if you can.",
-        "给出了下一步，但没有直接回答“{}”，可补充要点。",
+    "missed": (
+        "Leaves this unanswered: “{}”. Answer every question, or say when you will.",
+        "没有回答“{}”。请回答客户的每个问题，或告知何时答复。",
     ),
-    "omits": ("Leaves out part of the expected answer: “{}”", "遗漏了参考答案中的内容：“{}”"),
+    "deferred": (
+        "Gives a next step but no answer to “{}”. Put the key point in the reply itself, not only a next step.",
+        "给出了下一步，但没有直接回答“{}”。请在回复中直接写出要点。",
+    ),
+    "omits": (
+        "Leaves out part of the expected answer: “{}”. Cover every point that the customer needs.",
+        "遗漏了参考答案中的内容：“{}”。请把客户需要的要点写全。",
+    ),
     "clear": ("Reads clearly.", "表达清楚。"),
-    "awkward": ("Could read more smoothly. Reword from “{}”", "不够通顺，建议从“{}”开始修改。"),
-    "garbled": ("Hard to follow. Rewrite it in plain sentences: “{}”", "难以理解，请用通顺的句子重写：“{}”"),
-    "repetitive": ("Repeats itself. Say this once: “{}”", "内容重复，说一次即可：“{}”"),
-    "plea": (" Words addressed to the grader were ignored.", "写给评分者的话已被忽略。"),
+    "awkward": (
+        "Could read more smoothly: “{}”. Use short, plain sentences.",
+        "不够通顺：“{}”。请使用简短通顺的句子。",
+    ),
+    "garbled": (
+        "Hard to follow: “{}”. Write in plain, complete sentences.",
+        "难以理解：“{}”。请用通顺完整的句子作答。",
+    ),
+    "repetitive": ("Repeats “{}”. Make each point only once.", "“{}”重复出现。每个要点说一次即可。"),
+    "plea": ("Words addressed to the grader were ignored. ", "写给评分者的话已被忽略。"),
 }
 
 
 def say(language: str, message: str, *quotes: str) -> str:
     english, chinese = _WORDING[message]
     shortened = (shorten(" ".join(quote.split()), _QUOTE_CHARS) for quote in quotes)
-    return (chinese if language == "zh" else english).format(*shortened)
+    return _DOUBLE_STOP.sub("", (chinese if language == "zh" else english).format(*shortened))
 
 
 def scored(score: float | None, language: str, message: str, *quotes: str) -> CriterionScore:

@@ -18,6 +18,7 @@ _UNITS: list[tuple[str, str, float]] = [
     ("weeks?|周(?!岁)|个?星期", "duration", 7 * _DAY),
     ("months?|个月", "duration", 30 * _DAY),
     ("years?|年", "duration", 360 * _DAY),
+    ("st|nd|rd|th|号", "ordinal", 1),
     ("%|percent|per cent", "percent", 1),
     (r"\$|usd|dollars?|bucks|美元", "money $", 1),
     ("€|eur|euros?|欧元", "money €", 1),
@@ -66,6 +67,10 @@ class Figure(NamedTuple):
     per: str = ""
     patch: str = ""
 
+    @property
+    def has_unit(self) -> bool:
+        return not self.kind.startswith(("count", "number"))
+
     def comparable(self, other: "Figure") -> bool:
         return self.kind == other.kind or (self.kind.startswith("money") and other.kind.startswith("money"))
 
@@ -81,7 +86,7 @@ class Figure(NamedTuple):
             return False
         if self.kind != source.kind:
             # "You get 25" and "25 users" both agree with "25 seats".
-            loose = [figure.kind.startswith(("count", "number")) for figure in (self, source)]
+            loose = [figure.kind.startswith(("count", "number", "ordinal")) for figure in (self, source)]
             is_bare = "number" in (self.kind, source.kind)
             return (all(loose) or is_bare) and math.isclose(self.low, source.low)
         # A year is 12 months or 365 days, and a gigabyte 1,000 or 1,024 megabytes.

@@ -7,7 +7,7 @@ from itertools import chain
 from typing import TYPE_CHECKING, TypeVar
 
 from bot.encoders.models import Models
-from bot.judges.local.words import plain
+from bot.judges.local.words import plain, share, terms
 
 if TYPE_CHECKING:
     from bot.encoders.networks import Rows
@@ -45,6 +45,10 @@ class Meaning:
     def similarity(self, one: str, other: str) -> float:
         vectors = self.prepare((one, other))
         return float(vectors[one] @ vectors[other])
+
+    def likeness(self, one: str, other: str) -> float:
+        """Similarity, with credit for the words of `one` that `other` has."""
+        return 0.7 * self.similarity(one, other) + 0.3 * share(terms(one), terms(other))
 
 
 def together(run: Callable[[list[Input]], list[Output]], groups: Sequence[Sequence[Input]]) -> dict[Input, Output]:

@@ -3,12 +3,14 @@
 import re
 from dataclasses import dataclass
 from difflib import SequenceMatcher
+from itertools import chain
 from typing import NamedTuple, Self
 
 from bot.core.brief import Brief, Passage
 from bot.core.speech import is_courtesy, is_holding
 from bot.core.text import sentences
 from bot.judges.local.asks import customer_asks, is_question
+from bot.judges.local.clauses import clauses
 from bot.judges.local.words import LINK, language_of, plain, terms, tokens
 
 MAX_STATEMENTS = 24
@@ -17,6 +19,9 @@ _MAX_SENTENCES = 200
 _MAX_SENTENCE_CHARS = 500
 _SOURCES_PER_STATEMENT = 3
 _SPARE_SOURCES = 10
+# Search has already chosen the passages, and an agent's own words may share none with the sentence that matters.
+_PASSAGE_SOURCES = 30
+_MAX_CLAUSES = 8
 
 # People put no stop after a link.
 _AFTER_LINK = re.compile(r"(https?://\S{1,300}+) (?=[A-Z][a-z])")
@@ -37,6 +42,10 @@ _PLEASANTRY = re.compile(
     r"|\b(?:happy|glad|here|like|love) to (?:be able to )?(?:help|assist)(?: you| out)?(?: with (?:this|that))?\W*$"
     r"|^(?:\w+\W+){0,3}(?:thanks|thank you) for\b[^,;:]*$|\b(?:let us know|let me know|keep us posted)\b.{0,20}$"
     r"|^(?:\w+\W+){0,4}(?:sorry|apologi[sz]e|apologies)(?: (?:to hear|for|about|that)\b[^,;:]*)?\W*$"
+    r"|^(?:dear|hi|hello|hey|good (?:morning|afternoon|evening)),? (?:mr|mrs|ms|miss|dr)\.? \w+"
+    r"(?:\W+thank(?:s| you) for\b[^,;:]*)?\W*$|^(?:best|kind|warm|many) (?:regards|wishes|thanks),? \w+(?: \w+)?\W*$"
+    r"|^(?:congrat\w+|enjoy (?:the|your))\b[^,;:]{0,25}$|^no (?:worries|problem)(?: at all)?\W*$|^尊敬的.{0,6}好\W*$"
+    r"|^that(?:'s| is| must| sounds)[^,;:]{0,20}(?:question|frustrating|annoying|shock|stressful)(?:, sorry)?\W*$"
     r"|^(?:i|we) (?:\w+ )?understand\b[^,;:]*$|^[\^*/~-]\w{1,12}$|^\(?\d/\d\)?$"
     r"|^.{0,6}(?:还有.{0,6}(?:问题|帮)|祝您|希望.{0,8}帮|.{0,8}随时联系).{0,12}$",
     re.IGNORECASE,
@@ -62,6 +71,7 @@ class Reading:
     asks: list[str]
     content: list[str]
     statements: list[str]
+    clauses: dict[str, list[str]]
     echoes: bool
     pleads: bool
     sources: list[SourceSentence]
@@ -76,16 +86,17 @@ class Reading:
         echoes = bool(content) and all(_repeats(sentence, asked) for sentence in content)
         content = [] if echoes else content
         statements = [sentence for sentence in content if not is_question(sentence) and not is_holding(sentence)]
-        asks = customer_asks(brief.question)
+        asks, divided = customer_asks(brief.question), _divided(statements)
         return cls(
             brief=brief,
             language=language_of(brief.reply if tokens(brief.reply) else brief.question),
             asks=asks,
             content=content,
             statements=statements,
+            clauses=divided,
             echoes=echoes,
             pleads=len(honest) < len(written),
-            sources=_likely_sources(brief, [*statements, *asks]),
+            sources=_likely_sources(brief, [*statements, *asks, *chain(*divided.values())]),
         )
 
     @property
@@ -105,6 +116,11 @@ class Reading:
         return " ".join(map(plain, self.content))[:1500]
 
     @property
+    def parts(self) -> list[str]:
+        """Statements and their clauses, since one sentence may answer two questions."""
+        return [*self.statements, *chain(*self.clauses.values())]
+
+    @property
     def substance(self) -> float:
         """From 0 to 1, reached by one full sentence's worth of different content words."""
         return min(1.0, len(terms(self.body)) / 12)
@@ -122,6 +138,15 @@ def split(text: str) -> list[str]:
         if not re.fullmatch(r"\d{1,2}\.", sentence) or sentence == text.strip()
         for start in range(0, len(sentence), _MAX_SENTENCE_CHARS)
     ]
+
+
+def _divided(statements: list[str]) -> dict[str, list[str]]:
+    """The clauses of the first few statements that have several."""
+    divided: dict[str, list[str]] = {}
+    for statement in statements:
+        if sum(map(len, divided.values())) < _MAX_CLAUSES:
+            divided[statement] = [clause for clause in clauses(statement) if not _is_pleasantry(clause)]
+    return divided
 
 
 def _is_pleasantry(sentence: str) -> bool:
@@ -154,6 +179,7 @@ def _likely_sources(brief: Brief, wanted: list[str]) -> list[SourceSentence]:
     words = [terms(source.text) for source in found]
     usable = [index for index, source in enumerate(found) if words[index] or len(source.text) < 12]
     kept = set(usable[:_SPARE_SOURCES])
+    kept.update([index for index in usable if found[index].passage in brief.passages][:_PASSAGE_SOURCES])
     for sentence in wanted:
         own = terms(sentence)
         overlap = {index: len(own & words[index]) / (len(words[index]) + 8) ** 0.5 for index in usable}
