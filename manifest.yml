@@ -13,7 +13,7 @@ features:
   slash_commands:
     - command: /grade
       description: Grade a support reply
-      usage_hint: LINK | me | digest | help
+      usage_hint: LINK | check | me | digest | help
       should_escape: true
   shortcuts:
     - name: Grade reply
@@ -46,4 +46,7 @@ settings:
   event_subscriptions:
     bot_events:
       - app_home_opened
+      # For sampling, and to forget what is deleted.
+      - message.channels
+      - message.groups
       - user_change

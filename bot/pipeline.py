@@ -6,10 +6,11 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from typing import Self
 
-from bot.core.brief import Brief
+from bot.core.brief import Brief, Passage
 from bot.core.case import Case, Turn
 from bot.core.grade import Grade, JudgeStamp, grade_from
 from bot.core.locks import KeyedLock
+from bot.core.masking import Masker, masked
 from bot.core.quotes import verified
 from bot.core.records import fingerprint
 from bot.core.rubric import Rubric
@@ -20,7 +21,7 @@ from bot.judges.choice import judge_for, search_models
 from bot.judges.protocol import BatchJudge, Judge
 from bot.knowledge.library import Library
 from bot.settings import Settings
-from bot.store import grades, judgements
+from bot.store import grades, judgements, privacy
 from bot.store.database import Store
 from bot.store.grades import Entry
 
@@ -49,14 +50,16 @@ class Pipeline:
     """Without a store, nothing is read from the log or written to it."""
 
     judge: Judge
-    store: Store | None = None
-    library: Library | None = None
+    settings: Settings
+    store: Store | None
+    find_passages: Callable[[Case], list[Passage]] | None
     clock: Callable[[], float] = time.time
     _judging: KeyedLock = field(default_factory=KeyedLock)
 
     @classmethod
     def configured(cls, settings: Settings, store: Store | None, *, judge: Judge | None = None) -> Self:
-        return cls(judge or judge_for(settings), store, Library(store, search_models(settings)) if store else None)
+        library = Library(store, search_models(settings)) if store else None
+        return cls(judge or judge_for(settings), settings, store, library.passages_for if library else None)
 
     @classmethod
     @contextmanager
@@ -65,6 +68,8 @@ class Pipeline:
         judge = judge or judge_for(settings)
         with Store(settings.db) if logged or settings.db.is_file() else nullcontext() as store:
             pipeline = cls.configured(settings, store, judge=judge)
+            if logged and store:
+                privacy.apply_retention(store, settings.retention_days, time.time())
             yield pipeline if logged else pipeline.unlogged()
 
     def unlogged(self) -> Self:
@@ -74,13 +79,16 @@ class Pipeline:
     def stamp(self) -> JudgeStamp:
         return JudgeStamp(judge=self.judge.name, model=self.judge.model)
 
-    def brief(self, case: Case) -> Brief:
+    def _brief(self, case: Case) -> tuple[Brief, Masker]:
         """What a model may see of the case."""
-        passages = self.library.passages_for(case) if self.library else []
-        return Brief.of(case.model_copy(update={"history": _trimmed(case.history)}), passages)
+        passages = self.find_passages(case) if self.find_passages else []
+        # Masked before it is trimmed: a cut could leave half an address unrecognised.
+        brief, masker = masked(Brief.of(case, passages), self.settings.phone_regions)
+        return brief.model_copy(update={"history": _trimmed(brief.history)}), masker
 
     def draft(self, case: Case, write: Callable[[Brief], str]) -> str:
-        return write(self.brief(case))
+        brief, masker = self._brief(case.model_copy(update={"reply": ""}))
+        return masker.unmask(write(brief))
 
     def assess(self, case: Case, rubric: Rubric) -> Assessment:
         """Raises JudgeError when there is no verdict."""
@@ -98,7 +106,7 @@ class Pipeline:
             return None
         return grades.record(
             self.store,
-            entry,
+            self._recordable(entry),
             assessment.grade,
             assessment.rubric,
             assessment.judgement_id,
@@ -108,10 +116,14 @@ class Pipeline:
 
     def log_failure(self, cause: str, entry: Entry) -> None:
         if self.store:
-            grades.record_failure(self.store, entry, cause, self.clock())
+            grades.record_failure(self.store, self._recordable(entry), cause, self.clock())
+
+    def _recordable(self, entry: Entry) -> Entry:
+        # The requester goes too: agents grade their own replies.
+        return Entry(entry.reply.without_agents(), entry.origin) if self.settings.team_only else entry
 
     def _prepare(self, case: Case, rubric: Rubric) -> _Prepared:
-        brief = self.brief(case)
+        brief, _ = self._brief(case)
         notes = []
         if left_out := len(case.history) - len(brief.history):
             notes.append(f"Long thread: {counted(left_out, 'message')} from its middle went unread.")
@@ -159,7 +171,7 @@ def _trimmed(history: list[Turn]) -> list[Turn]:
     """The start says what the thread is about and the end where it stands, so the middle goes."""
     if _length(history) <= MAX_HISTORY_CHARS:
         return history
-    turns = [Turn(role=turn.role, text=shorten(turn.text, MAX_HISTORY_CHARS // 4)) for turn in history]
+    turns = [turn.model_copy(update={"text": shorten(turn.text, MAX_HISTORY_CHARS // 4)}) for turn in history]
     start = _leading(turns, MAX_HISTORY_CHARS // 4)
     end = _leading(turns[len(start) :][::-1], MAX_HISTORY_CHARS - _length(start))
     return start + end[::-1]

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo
 
+import phonenumbers
 from dotenv import dotenv_values
 from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError, field_validator
 
@@ -61,9 +62,22 @@ class Settings(BaseModel):
     reviewers: tuple[str, ...] = ()
     staff_guests: tuple[str, ...] = ()
 
+    sample_wait: Annotated[float, Field(ge=0, le=86_400)] = 300
+    retention_days: Positive | None = None
+    team_only: bool = False
+    phone_regions: tuple[str, ...] = ("US", "GB", "CN")
+
     digest_channel: str | None = None
     digest_at: str = "mon 09:00"
     timezone: str = "UTC"
+
+    @field_validator("phone_regions", mode="before")
+    @classmethod
+    def _country_codes(cls, value: Any) -> tuple[str, ...]:
+        regions = tuple(re.findall(r"\w+", value.upper()) if isinstance(value, str) else value)
+        if not set(regions) <= phonenumbers.SUPPORTED_REGIONS:
+            raise ValueError("should be country codes such as US,GB,CN")
+        return regions
 
     @field_validator("digest_at")
     @classmethod

@@ -28,6 +28,12 @@ def evaluate(file: str | None, model: str | None, self_test: bool, **options: An
     if model:
         settings = settings.model_copy(update={"model": model, "judge": "llm"})
     with opened_run(run_options, settings) as run:
-        report = measuring.on_file(run, file, run_options) if file else measuring.self_test(run)
+        report: measuring.Report
+        if file:
+            report = measuring.on_file(run, file, run_options)
+        elif self_test:
+            report = measuring.self_test(run)
+        else:
+            report = measuring.without_file(run, settings, rejudge=run_options.rubric is not None)
     measuring.show(report, run, as_json=run_options.as_json)
     raise SystemExit(run.exit_status)

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from bot.cli import digest, evaluate, export, grade, kb, rubric, serve
+from bot.cli import digest, evaluate, export, grade, kb, person, rubric, serve
 from bot.core.errors import GraderError
 
 
@@ -48,6 +48,8 @@ for command in (
     evaluate.evaluate,
     export.export,
     kb.kb,
+    person.person,
+    person.audit,
     rubric.rubric,
 ):
     main.add_command(command)

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import nullcontext
 from dataclasses import replace
 
 import click
@@ -12,13 +13,18 @@ from bot.cli import terminal
 from bot.cli.runs import Run, RunOptions
 from bot.core.case import Case
 from bot.core.errors import InputError
-from bot.core.grade import Grade
+from bot.core.grade import Grade, JudgeStamp
 from bot.core.text import language, shorten
 from bot.files.bundled import bundled
 from bot.files.cases import open_cases
 from bot.files.columns import plain_name
 from bot.reports.agreement import Agreement, Comparison, Figures, measure
 from bot.reports.self_test import Scenario, SelfTest, check
+from bot.settings import Settings
+from bot.store import grades, ratings
+from bot.store.database import Store
+
+Report = Agreement | SelfTest
 
 
 def _rated(case: Case, run: Run) -> dict[str, list[float]]:
@@ -27,23 +33,39 @@ def _rated(case: Case, run: Run) -> dict[str, list[float]]:
     return {names[plain_name(key)]: values for key, values in case.human.items() if values and plain_name(key) in names}
 
 
-def _comparisons(task: Task, grade: Grade, run: Run) -> Iterator[Comparison]:
+def _compared(
+    name: str, group: str, reply: str | None, human: dict[str, list[float]], grade: Grade
+) -> list[Comparison]:
+    scores = {"overall": grade.overall_score} | grade.scores
+    return [
+        Comparison(
+            id=name,
+            group=group,
+            criterion=criterion,
+            language="unknown" if reply is None else language(reply),
+            ratings=given,
+            score=scores.get(criterion),
+            length=None if reply is None else len(reply),
+            feedback=result.feedback if (result := grade.detailed_scores.get(criterion)) else "",
+        )
+        for criterion, given in human.items()
+    ]
+
+
+def _comparisons(task: Task, grade: Grade, run: Run) -> list[Comparison]:
     if grade.status == "failed":
         click.echo(terminal.text(f"{task.id}: {grade.reason}").plain, err=True)
     if not isinstance(case := task.case, Case):
-        return
-    for criterion, ratings in _rated(case, run).items():
-        result = grade.detailed_scores.get(criterion)
-        yield Comparison(
-            id=task.id,
-            group=case.group or f"case {task.id}",
-            criterion=criterion,
-            language=language(case.reply),
-            ratings=ratings,
-            score=({"overall": grade.overall_score} | grade.scores).get(criterion),
-            length=len(case.reply),
-            feedback=result.feedback if result else "",
-        )
+        return []
+    return _compared(task.id, case.group or f"case {task.id}", case.reply, _rated(case, run), grade)
+
+
+def without_file(run: Run, settings: Settings, *, rejudge: bool) -> Report:
+    with Store(settings.db) if settings.db.is_file() else nullcontext() as store:
+        if store and (report := on_blind_reviews(run, store, rejudge=rejudge)):
+            return report
+    click.echo("There are no ratings from `/grade review` yet, so this is the self-test.", err=True)
+    return self_test(run)
 
 
 def on_file(run: Run, file: str, options: RunOptions) -> Agreement:
@@ -64,6 +86,35 @@ def on_file(run: Run, file: str, options: RunOptions) -> Agreement:
         return measure(item for task, grade in results for item in _comparisons(task, grade, run))
 
 
+def on_blind_reviews(run: Run, store: Store, *, rejudge: bool) -> Agreement | None:
+    """None without any. A reply goes to the judge again only if the judge or, with `rejudge`, the rubric is another."""
+    comparisons: list[Comparison] = []
+    tasks, passages, unreadable = [], {}, 0
+    for grade_id, human in ratings.by_grade(store).items():
+        logged, brief = grades.load(store, grade_id), grades.brief_of(store, grade_id)
+        assert logged
+        name, judged = logged.reply.permalink or f"grade {grade_id}", logged.grade
+        group = f"{logged.reply.channel}:{logged.reply.thread_ts}"
+        same_judge = JudgeStamp(judge=judged.judge, model=judged.model) == run.pipeline.stamp
+        if same_judge and not rejudge:
+            comparisons += _compared(name, group, brief.reply if brief else None, human, judged)
+        elif brief:
+            labels = {"id": str(grade_id), "group": group, "human": human}
+            tasks.append(
+                Task(name, Case.model_validate(brief.model_dump() | labels | {"customer_query": brief.question}))
+            )
+            passages[str(grade_id)] = brief.passages
+        else:
+            unreadable += 1
+    if unreadable:
+        click.echo(f"{unreadable:,} blind reviews are left out, because their text is no longer stored.", err=True)
+    # With the passages that the reviewer saw, and unlogged: a second copy of the text would escape erasure.
+    run.pipeline = replace(run.pipeline.unlogged(), find_passages=lambda case: passages[str(case.id)])
+    for task, grade in run.grade(tasks, len(tasks), logs_grades=False):
+        comparisons += _comparisons(task, grade, run)
+    return measure(comparisons) if comparisons or tasks or unreadable else None
+
+
 def self_test(run: Run) -> SelfTest:
     if missing := {"accuracy", "relevance", "completeness", "coherence"} - set(run.rubric.criteria):
         raise InputError(f"The self-test needs the criterion {min(missing)}; add `--rubric support`.")
@@ -71,11 +122,11 @@ def self_test(run: Run) -> SelfTest:
     scenarios = list(map(Scenario.model_validate_json, lines))
     tasks = [Task(str(case.id), case) for scenario in scenarios for case in scenario.cases()]
     # The company's own articles would contradict these made-up policies.
-    run.pipeline = replace(run.pipeline, library=None)
-    grades = {grade.id: grade for _, grade in run.grade(tasks, len(tasks), logs_grades=False)}
-    for reason in {grade.reason for grade in grades.values() if grade.status == "failed"}:
+    run.pipeline = replace(run.pipeline, find_passages=None)
+    results = {grade.id: grade for _, grade in run.grade(tasks, len(tasks), logs_grades=False)}
+    for reason in {grade.reason for grade in results.values() if grade.status == "failed"}:
         click.echo(reason, err=True)
-    return check(scenarios, grades)
+    return check(scenarios, results)
 
 
 def _cells(figures: Figures) -> list[str]:
@@ -125,7 +176,7 @@ def _show_self_test(report: SelfTest) -> None:
         click.echo(f"Missed: {', '.join(report.missed)}")
 
 
-def show(report: Agreement | SelfTest, run: Run, *, as_json: bool) -> None:
+def show(report: Report, run: Run, *, as_json: bool) -> None:
     if as_json:
         setup = run.pipeline.stamp.model_dump() | {"rubric": run.rubric.name, "rubric_version": run.rubric.version}
         click.echo(

@@ -42,6 +42,7 @@ class Meter:
             TextColumn("left {task.description}" if total else ""),
             console=self._screen,
             transient=True,
+            speed_estimate_period=900,
             disable=not self._screen.is_terminal,
             # Results that share the screen go above the bar; redirected ones must stay on standard output.
             redirect_stdout=console().is_terminal,
@@ -53,7 +54,8 @@ class Meter:
         self._bar.update(self._task, advance=steps, description=note)
         if self._bar.disable and time.monotonic() - self._reported_at > _SECONDS_BETWEEN_REPORTS:
             self._reported_at, task = time.monotonic(), self._bar.tasks[0]
-            ahead = f" of {task.total:,.0f}, {task.time_remaining or 0:,.0f} s left" if task.total else ""
+            ahead = f" of {task.total:,.0f}" if task.total else ""
+            ahead += f", {task.time_remaining:,.0f} s left" if task.time_remaining else ""
             self._screen.print(f"{self._label}: {task.completed:,.0f}{ahead} {note}".rstrip())
 
     def __enter__(self) -> Self:

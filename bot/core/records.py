@@ -2,11 +2,12 @@
 
 import hashlib
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, Self
 
 from bot.core.case import Case
 from bot.core.grade import Grade
+from bot.core.review import Review
 from bot.core.rubric import Rubric
 
 Origin = Literal["requested", "sampled", "imported", "pasted", "file"]
@@ -34,6 +35,11 @@ class Reply:
     # The timestamp and author of each message that the case was made from, so that its text can be found and erased.
     sources: tuple[tuple[str, str | None], ...] = ()
 
+    def without_agents(self) -> Self:
+        customer = None if self.customer == self.agent else self.customer
+        sources = tuple((ts, author if author == customer else None) for ts, author in self.sources)
+        return replace(self, agent=None, customer=customer, sources=sources)
+
     @classmethod
     def from_file(cls, case: Case) -> Self:
         key = fingerprint(case.id, case.agent, case.customer_query, case.reply)
@@ -51,3 +57,14 @@ class LoggedGrade:
     requester: str | None
     graded_at: float
     has_text: bool
+    review: Review
+
+    @property
+    def standing(self) -> Grade:
+        """The grade with a reviewer's scores in place of the judge's, where there are any."""
+        if self.review.ruling is None:
+            return self.grade
+        scores = self.review.ruling.scores
+        results = {name: r.model_copy(update={"score": scores[name]}) for name, r in self.grade.detailed_scores.items()}
+        final = {"overall_score": self.rubric.overall(scores), "critical": self.rubric.critical(scores)}
+        return self.grade.model_copy(update=final | {"detailed_scores": results})

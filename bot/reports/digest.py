@@ -5,12 +5,15 @@ from collections.abc import Callable, Hashable, Iterable
 from datetime import date
 from typing import TypeVar
 
+from pydantic import BaseModel
+
 from bot.core.summary import GOOD
 from bot.core.weeks import Week
+from bot.reports.calibration import Calibration, calibration
 from bot.reports.examples import Example, examples
 from bot.reports.statistics import Estimate, total
 from bot.reports.trend import Change, Point, change, points, weekly_totals
-from bot.store import figures
+from bot.store import figures, reviews
 from bot.store.database import Store
 from bot.store.figures import Scope, Setup, Slice
 
@@ -25,6 +28,13 @@ class SetupFigures(Estimate):
     rubric_version: str
     judge: str
     model: str
+
+
+class OutdatedArticle(BaseModel):
+    id: str
+    title: str
+    url: str | None
+    reports: int
 
 
 class Digest(Estimate):
@@ -45,6 +55,10 @@ class Digest(Estimate):
     setups: list[SetupFigures]
     facts_checked: int
     not_graded: dict[str, int]
+    open_disputes: int
+    oldest_disputes: list[Example]
+    outdated_articles: list[OutdatedArticle]
+    calibration: Calibration
 
     @property
     def examples(self) -> list[Example]:
@@ -78,6 +92,9 @@ def build_digest(store: Store, week: Week, now: float) -> Digest:
     criteria = criterion_estimates(store, scope, setups.values())
     weakest = next(iter(by_mean(criteria)), None)
     lowest = figures.lowest_on(store, scope, weakest, GOOD, _EXAMPLES) if weakest else []
+    # What needs doing is as of now, not as of the end of the week.
+    disputed = reviews.open_disputes(store)
+    since = next(iter(weekly)).start
     return Digest(
         **Estimate.of(total(part.sums for part in slices)).model_dump(),
         week=week.name,
@@ -100,4 +117,8 @@ def build_digest(store: Store, week: Week, now: float) -> Digest:
         ],
         facts_checked=sum(part.facts_checked for part in slices),
         not_graded=figures.not_graded(store, scope),
+        open_disputes=len(disputed),
+        oldest_disputes=examples(store, disputed[:_CRITICAL_EXAMPLES]),
+        outdated_articles=[OutdatedArticle(**row) for row in reviews.outdated_articles(store, since)],
+        calibration=calibration(store, since, week.end),
     )

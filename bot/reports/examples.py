@@ -27,7 +27,9 @@ def examples(store: Store, grade_ids: Iterable[int], criterion: str | None = Non
     """Each with its result on `criterion`, or else on the one it should improve first."""
     found = []
     for logged in filter(None, (grades.load(store, grade_id) for grade_id in grade_ids)):
-        grade = logged.grade
+        grade = logged.standing
+        # The judge's feedback does not explain a score that a reviewer changed.
+        judged = logged.grade.detailed_scores
         name = criterion or summary.to_improve(grade, logged.rubric)
         result = grade.detailed_scores[name] if name else None
         found.append(
@@ -40,7 +42,7 @@ def examples(store: Store, grade_ids: Iterable[int], criterion: str | None = Non
                 critical=bool(grade.critical),
                 criterion=name,
                 score=result.score if result else None,
-                feedback=result.feedback if result and logged.has_text else None,
+                feedback=result.feedback if result and logged.has_text and result == judged[name or ""] else None,
             )
         )
     return found

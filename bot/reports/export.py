@@ -11,6 +11,7 @@ Record = dict[str, Any]
 
 _BEFORE_SCORES = ("grade_id", "id", "counted_at", "channel", "agent", "status", "overall_score")
 _AFTER_SCORES = (
+    *("review", "judge_overall_score"),
     *("critical", "facts_checked", "current", "origin", "counted_as", "requester", "replied_at", "graded_at"),
     *("permalink", "rubric", "rubric_version", "judge", "model", "prompt_tokens", "completion_tokens", "cost"),
 )
@@ -22,7 +23,9 @@ def records(store: Store, filters: Filters, *, with_text: bool = False) -> Itera
     for row in grade_rows(store, filters, with_text=with_text):
         for flag in ("critical", "facts_checked", "current"):
             row[flag] = bool(row[flag])
-        row["detailed_scores"] = {name: {"score": score} for name, score in json.loads(row.pop("scores")).items()}
+        judged, ruled = json.loads(row.pop("scores")), row.pop("final_scores")
+        final = dict.fromkeys(judged) if row["review"] == "voided" else json.loads(ruled) if ruled else judged
+        row["detailed_scores"] = {name: {"score": final[name], "judge_score": judged[name]} for name in judged}
         if with_text:
             brief, verdict = (json.loads(row.pop(column) or "{}") for column in ("brief", "verdict"))
             for name, result in row["detailed_scores"].items():
@@ -37,13 +40,14 @@ def table(store: Store, filters: Filters, *, with_text: bool = False) -> tuple[l
     names = criterion_names(store)
     fixed = {*_BEFORE_SCORES, *_AFTER_SCORES, *_TEXTS}
     header = [*_BEFORE_SCORES, *(f"{name}_score" if name in fixed else name for name in names), *_AFTER_SCORES]
+    header += [f"judge_{name}" for name in names]
     if with_text:
         header += [*_TEXTS, *(f"{name}_feedback" for name in names)]
 
     def cells(record: Record) -> list[Any]:
         results = [record["detailed_scores"].get(name, {}) for name in names]
         row = [record[key] for key in _BEFORE_SCORES] + [result.get("score") for result in results]
-        row += [record[key] for key in _AFTER_SCORES]
+        row += [record[key] for key in _AFTER_SCORES] + [result.get("judge_score") for result in results]
         if with_text:
             row += [record.get(key) for key in _TEXTS] + [result.get("feedback") for result in results]
         return row

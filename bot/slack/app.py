@@ -7,13 +7,43 @@ from slack_bolt.authorization import AuthorizeResult
 
 from bot.slack import command
 from bot.slack.failures import explain
-from bot.slack.features import channel_settings, details, grading, progress, with_context
+from bot.slack.features import (
+    calibration,
+    channel_settings,
+    details,
+    disputes,
+    grading,
+    message_events,
+    private_check,
+    progress,
+    sampling,
+    with_context,
+)
 from bot.slack.listening import in_background
 from bot.slack.services import Asker, Bot
 from bot.slack.workers import Handler
 from bot.threads.text import Json
 
-JOB_HANDLERS: dict[str, Handler] = {grading.JOB: grading.run, with_context.PASTED_JOB: with_context.run_pasted}
+FEATURES = (
+    command,
+    grading,
+    with_context,
+    details,
+    progress,
+    channel_settings,
+    message_events,
+    disputes,
+    calibration,
+    private_check,
+)
+JOB_HANDLERS: dict[str, Handler] = {
+    grading.JOB: grading.run,
+    with_context.PASTED_JOB: with_context.run_pasted,
+    sampling.JOB: sampling.run,
+    disputes.NEWS_JOB: disputes.spread_news,
+    message_events.FORGET_JOB: message_events.forget,
+    message_events.REFRESH_JOB: message_events.refresh,
+}
 
 
 def build_app(bot: Bot) -> App:
@@ -37,7 +67,7 @@ def build_app(bot: Bot) -> App:
         # Listeners only write a row or hand work on, so they run inline instead of queueing for Bolt's five threads.
         process_before_response=True,
     )
-    for feature in (command, grading, with_context, details, progress, channel_settings):
+    for feature in FEATURES:
         feature.register(app, bot)
 
     @app.event("user_change")

@@ -17,6 +17,7 @@ class Diversion(StrEnum):
     APP_THREAD = "app thread"
     CHOSEN = "chosen"
     CANNOT_POST = "cannot post"
+    CRITICAL = "critical"
 
     @property
     def explanation(self) -> str:
@@ -34,6 +35,7 @@ _EXPLANATIONS = {
     "If it does not, a reviewer can choose thread delivery in `/grade settings`.",
     Diversion.CHOSEN: "a reviewer chose private delivery for the channel. That can be changed in `/grade settings`.",
     Diversion.CANNOT_POST: "Slack does not let the bot post in that thread. Unlock or unarchive it, then grade again.",
+    Diversion.CRITICAL: "you are a reviewer, and this randomly drawn reply is critical.",
 }
 
 

@@ -7,7 +7,7 @@ from slack_bolt import Ack, App
 from bot.core.errors import GraderError
 from bot.slack.cards.blocks import notice
 from bot.slack.failures import explain
-from bot.slack.features import channel_settings, digest, grading, progress, with_context
+from bot.slack.features import calibration, channel_settings, digest, grading, private_check, progress, with_context
 from bot.slack.listening import Interaction, for_colleagues
 from bot.slack.services import Bot
 from bot.threads.text import Json
@@ -23,9 +23,11 @@ class Subcommand(NamedTuple):
 
 SUBCOMMANDS = {
     "": Subcommand("", "opens a form for pasted text", with_context.open_paste_form),
+    "check": Subcommand("check", "grades your draft privately, and keeps nothing", private_check.open_check),
     "me": Subcommand("me", "shows your trend, strengths, recurring gap and recent grades", progress.show_own),
     "digest": Subcommand("digest [last]", "shows this week so far, or the week before", digest.show),
     "stats": Subcommand("stats @agent", "shows an agent's progress (reviewers)", progress.show_agent),
+    "review": Subcommand("review", "deals you a random reply to score blind (reviewers)", calibration.deal),
     "settings": Subcommand("settings", "sets up this channel (reviewers)", channel_settings.open_settings),
 }
 

@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from bot.core.records import LoggedGrade, fingerprint
-from bot.slack.api import SlackRefusedError
+from bot.slack.api import SlackRefusedError, SlackUnavailableError
 from bot.slack.audience import Diversion
 from bot.slack.cards.grade import grade_card
 from bot.slack.services import Bot
@@ -33,7 +33,7 @@ def deliver(
     taken = next((Diversion(card.diversion) for card in cards if card.job_id == job_id and card.diversion), None)
     outsiders = bot.audience.outsiders(channel) if channel else None
     diversion = outsiders or taken or preference
-    refresh_cards(bot, logged, cards, outsiders or preference, job_id)
+    _refresh(bot, logged, cards, outsiders or preference, job_id)
 
     if in_thread and outsiders is Diversion.UNCHECKED and in_thread.grade_id == logged.id and not taken:
         return in_thread
@@ -63,7 +63,17 @@ def deliver(
     return shown
 
 
-def refresh_cards(
+def refresh_everywhere(bot: Bot, logged: LoggedGrade, job_id: int) -> None:
+    """After a change that nobody's click is waiting on."""
+    cards = settled_cards(bot, logged.reply_id)
+    in_thread = any(not card.is_direct for card in cards)
+    outsiders = bot.audience.outsiders(logged.reply.channel or "") if in_thread else None
+    _refresh(bot, logged, cards, outsiders, job_id, even_if_current=True)
+    if outsiders is Diversion.UNCHECKED:
+        raise SlackUnavailableError("The channel's audience could not be checked, so its card is not updated yet.")
+
+
+def _refresh(
     bot: Bot,
     logged: LoggedGrade,
     cards: list[Delivery],

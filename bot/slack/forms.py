@@ -1,18 +1,24 @@
 """Opening a form, and reading it back."""
 
 import json
+import re
+import unicodedata
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 
 from slack_bolt import Ack
 
 from bot.core.errors import InputError
+from bot.core.records import LoggedGrade
+from bot.core.rubric import Rubric
 from bot.files.rubrics import available_rubrics
 from bot.slack.cards.inputs import choice_input
+from bot.slack.cards.review import score_field
 from bot.slack.failures import explain
 from bot.slack.listening import Listener
 from bot.slack.people import NotAllowedError
 from bot.slack.services import Asker, Bot
+from bot.store import grades
 from bot.threads.text import Json
 
 FORM_HOURS = 12
@@ -46,6 +52,28 @@ class Form:
             raise FieldError(name, "This is needed.")
         return value
 
+    def choices(self, name: str) -> list[str]:
+        state = self._state(name)
+        return state.get("selected_users") or [option["value"] for option in state.get("selected_options") or []]
+
+    def number(self, name: str, most: float) -> float | None:
+        """None if left empty. A decimal comma is fine."""
+        text = unicodedata.normalize("NFKC", self.text(name)).removesuffix("%").strip().replace(",", ".")
+        if text and not (re.fullmatch(r"[0-9]{1,4}(?:\.[0-9]{1,6})?", text) and float(text) <= most):
+            raise FieldError(name, f"Give a number from 0 to {most:g}.")
+        return float(text) if text else None
+
+    def scores(self, rubric: Rubric) -> dict[str, float | None]:
+        scores = {name: self.number(score_field(name), 10) for name in rubric.criteria}
+        if all(score is None for score in scores.values()):
+            raise FieldError(score_field(next(iter(scores))), "Give at least one score, from 0 to 10.")
+        return scores
+
+    def grade(self, bot: Bot) -> LoggedGrade:
+        if logged := grades.load(bot.store, self.subject["grade_id"]):
+            return logged
+        raise InputError("That grade is no longer in the log.")
+
     def rubric(self) -> str:
         """A name from the list, never a path. Empty for the default."""
         name = self.text("rubric")
@@ -65,7 +93,8 @@ def with_subject(bot: Bot, asker: Asker, view: Json, subject: Json) -> Json:
 
 def open_form(bot: Bot, asker: Asker, body: Json, view: Json, subject: Json) -> str:
     """The trigger lasts three seconds, so nothing slow may come before this. Returns the view's id."""
-    opened = bot.api.write("views.open", trigger_id=body["trigger_id"], view=with_subject(bot, asker, view, subject))
+    method = "views.push" if (body.get("view") or {}).get("type") == "modal" else "views.open"
+    opened = bot.api.write(method, trigger_id=body["trigger_id"], view=with_subject(bot, asker, view, subject))
     return str(opened["view"]["id"])
 
 

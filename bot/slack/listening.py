@@ -3,6 +3,7 @@
 import logging
 import secrets
 from collections.abc import Callable
+from concurrent.futures import Executor
 from dataclasses import asdict
 
 from slack_bolt import Ack
@@ -19,7 +20,7 @@ Interaction = Callable[[Bot, Asker, Json], None]
 Listener = Callable[[Ack, Json], None]
 
 
-def in_background(bot: Bot, asker: Asker, work: Callable[[], object]) -> None:
+def in_background(bot: Bot, asker: Asker, work: Callable[[], object], pool: Executor | None = None) -> None:
     """Run after the acknowledgement, and tell the person if it fails."""
 
     def guarded() -> None:
@@ -31,7 +32,7 @@ def in_background(bot: Bot, asker: Asker, work: Callable[[], object]) -> None:
             except GraderError as second:
                 log.warning("An error could not be reported: %s", second)
 
-    bot.interactions.submit(guarded)
+    (pool or bot.interactions).submit(guarded)
 
 
 def for_colleagues(bot: Bot, interaction: Interaction) -> Listener:

@@ -2,6 +2,7 @@
 
 from bot.slack.api import SlackApi, SlackRefusedError
 from bot.threads.links import Place
+from bot.threads.messages import is_spoken
 from bot.threads.text import Json
 from bot.threads.thread import MAX_THREAD_MESSAGES, too_long
 
@@ -29,9 +30,12 @@ def _replies(api: SlackApi, channel: str, ts: str) -> list[Json]:
     return list(by_ts.values())
 
 
-def still_exists(api: SlackApi, place: Place) -> bool:
+def fetch_message(api: SlackApi, place: Place) -> Json | None:
+    """None if it is deleted."""
     try:
-        pages = api.items("conversations.replies", "messages", channel=place.channel, ts=place.ts)
-        return any(message["ts"] == place.ts and message.get("subtype") != "tombstone" for message in pages)
+        messages = api.items("conversations.replies", "messages", channel=place.channel, ts=place.ts)
+        return next((message for message in messages if message["ts"] == place.ts and is_spoken(message)), None)
     except SlackRefusedError as error:
-        return error.code not in ("thread_not_found", "message_not_found")
+        if error.code not in ("thread_not_found", "message_not_found"):
+            raise
+        return None

@@ -15,10 +15,11 @@ from bot.slack.api import SlackApi
 from bot.slack.app import JOB_HANDLERS, build_app
 from bot.slack.failures import explain
 from bot.slack.features.digest import Timetable
+from bot.slack.features.sampling import catch_up
 from bot.slack.services import Bot
 from bot.slack.transports import Transport, open_transport, require_transport
 from bot.slack.workers import Workers
-from bot.store import jobs
+from bot.store import jobs, privacy
 from bot.store.database import Store
 
 log = logging.getLogger(__name__)
@@ -55,7 +56,7 @@ def _every(seconds: float, chore: Callable[[], object]) -> Iterator[None]:
                 chore()
             except Exception as error:
                 explain(error)
-                pause = max(seconds, 3)
+                pause = min(max(seconds, 3), 60)
             stopping.wait(pause)
 
     thread = threading.Thread(target=repeat, name="chore", daemon=True)
@@ -69,6 +70,7 @@ def _every(seconds: float, chore: Callable[[], object]) -> Iterator[None]:
 
 def _tidy(bot: Bot) -> None:
     jobs.prune(bot.store, before=bot.clock() - 7 * _DAY)
+    privacy.apply_retention(bot.store, bot.settings.retention_days, bot.clock())
 
 
 @contextmanager
@@ -87,7 +89,8 @@ def running(settings: Settings, clock: Callable[[], float] = time.time) -> Itera
         @stack.callback
         def finish_work() -> None:
             finished = workers.stop(_GRACE_SECONDS)
-            bot.interactions.shutdown(cancel_futures=True)
+            for pool in (bot.interactions, bot.checks):
+                pool.shutdown(cancel_futures=True)
             if finished:
                 store.close()
             else:
@@ -99,5 +102,6 @@ def running(settings: Settings, clock: Callable[[], float] = time.time) -> Itera
         stack.enter_context(_every(0.5, transport.keep_alive))
         stack.enter_context(_every(0.5, Timetable(bot).tick))
         stack.enter_context(_every(3600, lambda: _tidy(bot)))
+        stack.enter_context(_every(3600, lambda: catch_up(bot)))
         log.info("Ready on %s, with the %s judge (%s).", transport.description, judge.name, judge.model)
         yield bot, transport

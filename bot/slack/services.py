@@ -5,11 +5,12 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any, Self
 
 from bot.core.locks import KeyedLock
 from bot.core.rubric import Rubric
-from bot.core.weeks import Week
+from bot.core.weeks import Week, start_of
 from bot.files.rubrics import load_rubric
 from bot.pipeline import Pipeline
 from bot.settings import Settings
@@ -56,6 +57,7 @@ class Bot:
         self.last_job_added = 0.0
         # For answers that nobody waits for after a restart. Kept apart from grading, which could hold them up.
         self.interactions = ThreadPoolExecutor(16, thread_name_prefix="interaction")
+        self.checks = ThreadPoolExecutor(8, thread_name_prefix="check")
         self._pipeline: Pipeline | None = None
 
     @property
@@ -69,6 +71,10 @@ class Bot:
     @property
     def this_week(self) -> Week:
         return Week.containing(self.clock(), self.settings.zone)
+
+    @property
+    def start_of_today(self) -> float:
+        return start_of(datetime.fromtimestamp(self.clock(), self.settings.zone).date(), self.settings.zone)
 
     def rubric(self, name: str | None = None) -> Rubric:
         """Read each time, so that an edit needs no restart."""

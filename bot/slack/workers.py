@@ -143,7 +143,7 @@ class Workers:
         while True:
             try:
                 if pause is None:
-                    jobs.finish(self._bot.store, job.id)
+                    jobs.finish(self._bot.store, job)
                 else:
                     jobs.postpone(self._bot.store, job.id, self._bot.clock() + pause)
                 return

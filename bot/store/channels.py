@@ -1,11 +1,12 @@
 """What reviewers have chosen for each channel."""
 
+import json
 from typing import Literal
 
 from pydantic import BaseModel
 
 from bot.core.errors import InputError
-from bot.store.database import Store
+from bot.store.database import Row, Store
 
 
 class ChannelSettings(BaseModel, frozen=True):
@@ -15,11 +16,23 @@ class ChannelSettings(BaseModel, frozen=True):
     rubric: str | None = None
     context: str = ""
     delivery: Literal["auto", "thread", "private"] = "auto"
+    sample_percent: int = 0
+    agents: list[str] = []
+    sampling_since: float | None = None
     revision: int = 0
 
 
+def _read(row: Row) -> ChannelSettings:
+    return ChannelSettings(**row | {"agents": json.loads(row["agents"])})
+
+
 def settings_of(store: Store, channel: str) -> ChannelSettings:
-    return ChannelSettings(**store.row("SELECT * FROM channels WHERE channel = ?", [channel]) or {"channel": channel})
+    row = store.row("SELECT * FROM channels WHERE channel = ?", [channel])
+    return _read(row) if row else ChannelSettings(channel=channel)
+
+
+def configured(store: Store) -> list[ChannelSettings]:
+    return list(map(_read, store.rows("SELECT * FROM channels")))
 
 
 def save(store: Store, edited: ChannelSettings) -> None:
@@ -27,4 +40,15 @@ def save(store: Store, edited: ChannelSettings) -> None:
     with store.transaction():
         if settings_of(store, edited.channel).revision != edited.revision:
             raise InputError("Someone changed these settings meanwhile; type /grade settings again to see theirs.")
-        store.insert("channels", edited.model_dump() | {"revision": edited.revision + 1}, on_conflict="REPLACE")
+        row = edited.model_dump() | {"revision": edited.revision + 1, "agents": json.dumps(edited.agents)}
+        store.insert("channels", row, on_conflict="REPLACE")
+
+
+def remove_agent(store: Store, agent: str) -> int:
+    listing = [channel for channel in configured(store) if agent in channel.agents]
+    for channel in listing:
+        others = [other for other in channel.agents if other != agent]
+        # An empty list means everyone, which nobody chose.
+        percent = channel.sample_percent if others else 0
+        save(store, channel.model_copy(update={"agents": others, "sample_percent": percent}))
+    return len(listing)

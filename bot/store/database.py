@@ -143,6 +143,22 @@ class Store:
         assert row_id is not None
         return row_id
 
+    def scrub(self, patience: float = 0.1) -> bool:
+        """Empty the write-ahead log, which holds old copies of deleted text. False if a reader is in the way."""
+        with self._writing, self._explained():
+            self.db.execute(f"PRAGMA busy_timeout = {int(patience * 1000)}")
+            try:
+                return not self.db.conn.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+            finally:
+                self.db.execute(f"PRAGMA busy_timeout = {_BUSY_SECONDS * 1000}")
+
+    def rebuild(self) -> None:
+        """Rewrite the file, so that no deleted byte is left in it."""
+        with self._writing, self._explained():
+            self.db.vacuum()
+        if not self.scrub(_BUSY_SECONDS):
+            raise StoreError(f"Another program is reading {self.path.name}, so old bytes remain; close it and repeat.")
+
     def close(self) -> None:
         with self._writing:
             while self._connections:

@@ -28,8 +28,12 @@ def grade_rows(store: Store, filters: Filters, *, with_text: bool) -> Iterator[R
     return store.rows(
         f"""
         SELECT g.id AS grade_id, coalesce(r.label, r.key) AS id,
-               iif(g.overall IS NULL, 'skipped', 'graded') AS status, g.overall AS overall_score, g.scores,
-               g.critical, g.facts_checked, r.grade_id = g.id AS current, g.origin, r.origin AS counted_as,
+               iif(iif(u.id, u.overall, g.overall) IS NULL, 'skipped', 'graded') AS status,
+               iif(u.id, u.overall, g.overall) AS overall_score, g.overall AS judge_overall_score,
+               g.scores, u.scores AS final_scores, coalesce(u.critical, g.critical) AS critical,
+               coalesce((SELECT 'disputed' FROM disputes WHERE grade_id = g.id AND closed_at IS NULL), u.outcome)
+                   AS review,
+               g.facts_checked, r.grade_id = g.id AS current, g.origin, r.origin AS counted_as,
                r.team, r.channel, r.ts, r.permalink, r.agent, g.requester,
                strftime('%Y-%m-%dT%H:%M:%SZ', r.replied_at, 'unixepoch') AS replied_at,
                strftime('%Y-%m-%dT%H:%M:%SZ', r.counted_at, 'unixepoch') AS counted_at,
@@ -41,6 +45,7 @@ def grade_rows(store: Store, filters: Filters, *, with_text: bool) -> Iterator[R
         JOIN judgements j ON j.id = g.judgement_id
         JOIN setups s ON s.id = g.setup_id
         JOIN rubrics b ON b.version = s.rubric_version
+        LEFT JOIN rulings u ON u.id = (SELECT max(id) FROM rulings WHERE grade_id = g.id)
         LEFT JOIN judgement_texts t ON t.judgement_id = g.judgement_id
         WHERE {" AND ".join(_CONDITIONS[name] for name in given) or 1}
         ORDER BY g.id

@@ -1,7 +1,7 @@
 """Replies, and the grades given to them."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -11,6 +11,7 @@ from bot.core.records import LoggedGrade, Origin, Reply
 from bot.core.rubric import Rubric
 from bot.core.verdict import HOLDING_REPLY, CriterionScore, Verdict
 from bot.store.database import Parameters, Row, Store
+from bot.store.reviews import review_of
 
 TEXT_REMOVED = "The text of this grade is no longer stored."
 _REPLY_COLUMNS = ("key", "label", "team", "channel", "thread_ts", "ts", "permalink", "agent", "customer", "replied_at")
@@ -100,6 +101,12 @@ def record(
         return grade_id
 
 
+def count_as(store: Store, entry: Entry, now: float) -> None:
+    """For a reply that already has its grade, and has now also been drawn at random."""
+    with store.transaction():
+        _reply_row(store, entry, now)
+
+
 def record_failure(store: Store, entry: Entry, cause: str, now: float) -> None:
     """Count a reply as not graded, unless it already has a grade."""
     with store.transaction():
@@ -112,7 +119,7 @@ def rubric_of(definition: str, text: str) -> Rubric:
     return Rubric.model_validate(json.loads(definition) | {"text": text})
 
 
-def _logged(row: Row) -> LoggedGrade:
+def _logged(store: Store, row: Row) -> LoggedGrade:
     rubric = rubric_of(row["definition"], row["rubric_text"])
     if row["verdict"]:
         verdict = Verdict.model_validate_json(row["verdict"])
@@ -132,6 +139,7 @@ def _logged(row: Row) -> LoggedGrade:
         requester=row["requester"],
         graded_at=row["graded_at"],
         has_text=row["verdict"] is not None,
+        review=review_of(store, row["id"]),
     )
 
 
@@ -147,7 +155,7 @@ def where(store: Store, condition: str, parameters: Parameters) -> Iterator[Logg
         LEFT JOIN judgement_texts t ON t.judgement_id = g.judgement_id
         WHERE {condition}
     """
-    return map(_logged, list(store.rows(sql, parameters)))
+    return (_logged(store, row) for row in list(store.rows(sql, parameters)))
 
 
 def load(store: Store, grade_id: int) -> LoggedGrade | None:
@@ -162,3 +170,8 @@ def brief_of(store: Store, grade_id: int) -> Brief | None:
     """What the judge saw, unless its text has been dropped."""
     text = store.value("SELECT brief FROM grades JOIN judgement_texts USING (judgement_id) WHERE id = ?", [grade_id])
     return Brief.model_validate_json(text) if text else None
+
+
+def judged_scores(store: Store, grade_ids: Iterable[int]) -> dict[int, Row]:
+    sql = "SELECT id, scores FROM grades WHERE id IN (SELECT value FROM json_each(?))"
+    return {row["id"]: json.loads(row["scores"]) for row in store.rows(sql, [json.dumps(list(grade_ids))])}

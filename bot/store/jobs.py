@@ -59,8 +59,13 @@ def claim(store: Store, now: float, *, background: bool) -> Job | None:
     return Job(**row | {"payload": json.loads(row["payload"])}) if row else None
 
 
-def finish(store: Store, job_id: int) -> None:
-    store.write("UPDATE jobs SET state = 'done', payload = NULL, requester = NULL WHERE id = ?", [job_id])
+def finish(store: Store, job: Job) -> None:
+    with store.transaction():
+        store.write("UPDATE jobs SET state = 'done', payload = NULL, requester = NULL WHERE id = ?", [job.id])
+        # These were kept only so that a retry would not repeat them, and they name their recipients.
+        store.write("DELETE FROM deliveries WHERE key > ? AND key < ?", [f"news:{job.id}:", f"news:{job.id};"])
+    if "extras" in job.payload:
+        store.scrub()  # What was typed into a form is not masked.
 
 
 def postpone(store: Store, job_id: int, until: float) -> None:

@@ -202,3 +202,59 @@ def m004_help_centre(db: Database) -> None:
         )
         """,
     )
+
+
+@migrations()
+def m005_quality_loop(db: Database) -> None:
+    _run(
+        db,
+        """
+        ALTER TABLE channels ADD COLUMN sample_percent INTEGER NOT NULL DEFAULT 0;
+        ALTER TABLE channels ADD COLUMN agents TEXT NOT NULL DEFAULT '[]';
+        ALTER TABLE channels ADD COLUMN sampling_since REAL;
+        CREATE TABLE disputes (
+            id INTEGER PRIMARY KEY,
+            grade_id INTEGER NOT NULL REFERENCES grades,
+            criteria TEXT NOT NULL,
+            reason TEXT NOT NULL,
+            articles TEXT NOT NULL,
+            note TEXT,
+            opened_at REAL NOT NULL,
+            closed_at REAL
+        );
+        CREATE INDEX disputes_by_grade ON disputes (grade_id);
+        -- Only ever added to; a grade's latest ruling stands, beside the judge's scores.
+        CREATE TABLE rulings (
+            id INTEGER PRIMARY KEY,
+            grade_id INTEGER NOT NULL REFERENCES grades,
+            reviewer TEXT,
+            outcome TEXT NOT NULL,
+            scores TEXT NOT NULL,
+            overall REAL,
+            critical INTEGER NOT NULL,
+            note TEXT,
+            ruled_at REAL NOT NULL
+        );
+        CREATE INDEX rulings_by_grade ON rulings (grade_id);
+        -- Scores that reviewers gave before they saw the judge's.
+        CREATE TABLE ratings (
+            id INTEGER PRIMARY KEY,
+            grade_id INTEGER NOT NULL REFERENCES grades,
+            reviewer TEXT,
+            scores TEXT NOT NULL,
+            rated_at REAL NOT NULL,
+            UNIQUE (grade_id, reviewer)
+        );
+        -- Who did what. It holds no free text, so that it can outlive the text.
+        CREATE TABLE audit (
+            id INTEGER PRIMARY KEY,
+            at REAL NOT NULL,
+            actor TEXT,
+            action TEXT NOT NULL,
+            grade_id INTEGER REFERENCES grades,
+            detail TEXT NOT NULL
+        );
+        CREATE INDEX sources_by_judgement ON judgement_sources (judgement_id);
+        CREATE INDEX audit_by_grade ON audit (grade_id)
+        """,
+    )

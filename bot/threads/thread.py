@@ -46,6 +46,10 @@ class Thread:
         self.has_one_author = len({message.speaker for message in self.messages}) == 1
 
     @property
+    def has_start(self) -> bool:
+        return self._first is not None
+
+    @property
     def started_by_app(self) -> bool:
         """A thread whose start is gone may have been an app's."""
         return self._first is None or self._first.from_app

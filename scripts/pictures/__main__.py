@@ -12,6 +12,8 @@ import tempfile
 from datetime import timedelta
 from pathlib import Path
 
+from bot.files.articles import Article
+from bot.knowledge.importing import add_article
 from scripts.pictures.camera import photograph
 from tests.fakes.history import log_grade, utc
 from tests.fakes.model import FakeModel, verdict
@@ -19,6 +21,8 @@ from tests.fakes.office import Office
 from tests.fakes.slack import AGENT, LEAD, SUPPORT, FakeSlack
 from tests.fakes.web import wait_for
 
+# Elsewhere than in the docs, every form is drawn too.
+ALL = len(sys.argv) > 1
 QUESTION = "My export link has stopped working. How long do links last? And can exports run on a schedule?"
 REPLY = "Sorry about that! Export links last 7 days, so yours has expired. Run the export again for a new one."
 RESULTS = {
@@ -26,6 +30,21 @@ RESULTS = {
     "relevance": (9, "Goes straight to the broken link and how to get a new one."),
     "completeness": (5, "The second question got no answer. Say that exports can be scheduled, and where."),
     "coherence": (9, "Cause, then fix: easy to follow."),
+}
+ARTICLE = "Export links expire after 7 days. Exports can run on a daily or weekly schedule, under Settings > Exports."
+EVIDENCE = {
+    "questions": [
+        {"text": "How long do links last?", "status": "answered"},
+        {"text": "can exports run on a schedule?", "status": "missed"},
+    ],
+    "claims": [
+        {
+            "quote": "Export links last 7 days",
+            "source_quote": "Export links expire after 7 days.",
+            "status": "supported",
+        }
+    ],
+    "better_reply": f"{REPLY} You can also schedule exports daily or weekly, under Settings > Exports.",
 }
 FEEDBACK = {
     "accuracy": ["Says 14 days; the Returns article says 30.", "The Team plan does not include single sign-on."],
@@ -39,10 +58,27 @@ FEEDBACK = {
 
 
 def card(office: Office, folder: Path) -> None:
+    add_article(office.bot.store, Article("exports", "Exports", ARTICLE, "https://help.example.com/exports"), 0)
     criteria = {name: {"feedback": feedback, "score": score} for name, (score, feedback) in RESULTS.items()}
-    office.model.script.append(verdict() | {"criteria": criteria})
-    office.grade(office.thread(QUESTION, REPLY)[1])
-    photograph(office.slack.posts()[0], folder / "card.png")
+    office.model.script.append(verdict() | EVIDENCE | {"criteria": criteria})
+    reply = office.thread(QUESTION, REPLY)[1]
+    office.grade(reply)
+    [posted] = office.slack.posts()
+    photograph(posted, folder / "card.png")
+    photograph(office.form(LEAD, posted, "Details"), folder / "details.png")
+    if not ALL:
+        return
+    for word in ("", "check", "settings"):
+        photograph(office.ask(LEAD, word), folder / f"form-{word or 'paste'}.png")
+    photograph(office.blind_review(LEAD), folder / "form-blind.png")
+    with_context = office.answer_to(lambda: office.shortcut(LEAD, reply, callback="grade_with_context"))
+    photograph(with_context, folder / "form-context.png")
+    photograph(dispute := office.form(AGENT, posted, "Dispute"), folder / "form-dispute.png")
+    office.submit(AGENT, dispute, criteria=["completeness"], reason="missing context", note="I answered that by phone.")
+    photograph(ruling := office.form(LEAD, posted, "Review"), folder / "form-ruling.png")
+    office.submit(LEAD, ruling, outcome="changed", completeness=8, note="Fair. Say so in the thread next time.")
+    office.settle()
+    photograph(posted, folder / "card-changed.png")
 
 
 def digests(office: Office, folder: Path) -> None:
@@ -79,7 +115,7 @@ def main(folder: Path) -> None:
             FakeModel() as model,
             Office(slack, model, Path(scratch)) as office,
         ):
-            scene(office.start(), folder)
+            scene(office.start(GRADER_EMBEDDINGS="false"), folder)
 
 
 main(Path(sys.argv[1] if sys.argv[1:] else "docs/pictures"))

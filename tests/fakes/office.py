@@ -122,6 +122,29 @@ class Office(People):
     def ask(self, user, text, channel=SUPPORT):
         return self.answer_to(lambda: self.type(user, text, channel))
 
+    def form(self, user, message, label):
+        """What pressing a button brings."""
+        return self.answer_to(lambda: self.click(user, message, label))
+
+    def post(self, user, text, thread=None, channel=SUPPORT, **fields):
+        """A message, with the event that Slack sends for it."""
+        ts = self.slack.say(user, text, thread, channel, **fields)
+        self.event(**self.slack.messages[channel][ts], channel=channel)
+        return ts
+
+    def wait(self, seconds):
+        self.clock.advance(seconds)
+        self.settle()
+
+    def blind_review(self, user):
+        """The form that replaces the placeholder."""
+        index = int(self.ask(user, "review")["id"][1:])
+        return wait_for(lambda: "Picking" not in shown(self.slack.modals[index]) and self.slack.modals[index])
+
+    def stored_bytes(self):
+        # Read by another process: closing the file here would drop this process's SQLite locks.
+        return subprocess.run(["cat", *self.folder.glob("grader.db*")], capture_output=True, check=True).stdout
+
     def judged(self):
         """What the judge saw of each case."""
         return [json.loads(row["brief"]) for row in self.sql("SELECT brief FROM judgement_texts ORDER BY judgement_id")]

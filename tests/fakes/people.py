@@ -88,7 +88,7 @@ def _answer(element, value):
     kind = element["type"]
     if kind in ("static_select", "radio_buttons"):
         return {"selected_option": {"value": value} if value else element.get("initial_option")}
-    if kind == "checkboxes":
+    if kind in ("checkboxes", "multi_static_select"):
         return {"selected_options": [{"value": choice} for choice in value or []]}
     if kind == "multi_users_select":
         return {"selected_users": element.get("initial_users", []) if value is None else value}
@@ -127,6 +127,7 @@ class People:
     def submit(self, user, view, **answers):
         """Inputs that are not named keep their initial value."""
         inputs = {block["block_id"]: block["element"] for block in elements(view["blocks"], "input")}
+        answers = {f"score:{name}" if f"score:{name}" in inputs else name: value for name, value in answers.items()}
         assert set(answers) <= set(inputs), inputs.keys()
         values = {
             name: {element["action_id"]: {"type": element["type"]} | _answer(element, answers.get(name))}

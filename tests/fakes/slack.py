@@ -206,6 +206,8 @@ class FakeSlack(Loopback):
         self.modals.append(self._view(view) | {"id": f"V{len(self.modals)}"})
         return {"view": self.modals[-1]}
 
+    views_push = views_open
+
     def views_update(self, view_id, view):
         self.modals[int(view_id[1:])] = self._view(view) | {"id": view_id}
         return {}

@@ -6,11 +6,13 @@ from datetime import timedelta
 from bot.core.text import counted
 from bot.reports.digest import Digest
 from bot.slack.cards import figures
-from bot.slack.cards.blocks import Card, context, header, link, safe, section
+from bot.slack.cards.blocks import Card, button, context, header, link, safe, section
+from bot.slack.cards.grade import Action
 from bot.threads.text import Json
 
 _MOST_CHANNELS = 10
 _MOST_SETUPS = 4
+_MOST_ARTICLES = 3
 _ORIGINS = {"sampled": "Random", "requested": "Hand-picked", "imported": "Imported"}
 
 
@@ -37,6 +39,38 @@ def _result(digest: Digest) -> Json:
     )
 
 
+def _for_reviewers(digest: Digest) -> list[Json]:
+    disputes = [
+        section(
+            f"{link(example.permalink, 'A reply')} in <#{example.channel}>, graded {example.overall_score:.1f}",
+            accessory=button("Open", Action.OPEN, example.grade_id),
+        )
+        for example in digest.oldest_disputes
+    ]
+    articles = [
+        f"• {link(article.url, safe(article.title or article.id, 80))}, {counted(article.reports, 'report')}"
+        for article in digest.outdated_articles[:_MOST_ARTICLES]
+    ]
+    return [
+        *(
+            [section(f"⚖️ *{counted(digest.open_disputes, 'open dispute')}*, oldest first"), *disputes]
+            if disputes
+            else []
+        ),
+        *([section("📄 *Articles reported outdated*", *articles)] if articles else []),
+    ]
+
+
+def _calibration(digest: Digest) -> str | None:
+    blind = digest.calibration
+    if not blind.scores:
+        return None
+    return (
+        f"The judge was within 1 point of reviewers on {blind.within_one:,} of {blind.scores:,} scores "
+        f"({counted(blind.replies, 'blind review')} in eight weeks)."
+    )
+
+
 def _to_do(digest: Digest, quotable: Collection[str]) -> list[Json]:
     blocks = []
     if digest.critical_count:
@@ -48,6 +82,7 @@ def _to_do(digest: Digest, quotable: Collection[str]) -> list[Json]:
                 f"…and {more:,} more, listed by `grader export`." if more > 0 else None,
             )
         )
+    blocks += _for_reviewers(digest)
     if digest.weakest:
         blocks.append(
             section(
@@ -84,6 +119,7 @@ def _small_print(digest: Digest) -> Json:
     more = len(setups) - _MOST_SETUPS
     return context(
         f"Facts checked against a source: {digest.facts_checked:,} of {digest.count:,}. {_not_graded(digest)}",
+        _calibration(digest),
         "All were hand-picked, so they may not be typical." if set(digest.origins) == {"requested"} else None,
         "± is the 95% interval; (n) is the number of replies.",
         *setups[:_MOST_SETUPS],
@@ -97,7 +133,7 @@ def digest_card(digest: Digest, quotable: Collection[str] = (), *, chart: bool =
     title = f"Support quality, {figures.day(digest.monday)} to {figures.day(sunday)}{' so far' * (not digest.finished)}"
     if not digest.count:
         line = f"{title}: no replies were graded." + f" {_not_graded(digest)}" * bool(digest.not_graded)
-        return Card(line, [section(line)])
+        return Card(line, [section(line), *_for_reviewers(digest)])
 
     text = f"{title}: {figures.mean(digest)} from {counted(digest.count, 'reply', 'replies')}"
     before = [

@@ -9,7 +9,7 @@ from bot.core.rubric import Rubric
 from bot.core.text import counted
 from bot.core.verdict import CriterionScore
 from bot.slack.audience import Diversion
-from bot.slack.cards.blocks import Card, actions, button, context, link, safe, section
+from bot.slack.cards.blocks import Card, actions, button, context, link, quoted, safe, section
 from bot.slack.cards.evidence import worst_finding
 from bot.threads.text import Json
 
@@ -20,18 +20,23 @@ _LONGEST_FEEDBACK = 700
 
 class Action(StrEnum):
     DETAILS = "details"
+    DISPUTE = "dispute"
+    REVIEW = "review"
+    OPEN = "open"
 
 
-def _criterion(name: str, result: CriterionScore, weight: float, room: int) -> Json:
+def _criterion(name: str, result: CriterionScore, weight: float, room: int, judged: float | None) -> Json:
     label = f"*{safe(summary.title(name))}*"
+    beside = "" if judged == result.score else f" (judge: {'none' if judged is None else summary.points(judged)})"
     if result.score is None:
-        return section(f"{label}  cannot be assessed", safe(result.feedback, room))
-    score = f"{summary.bar(result.score)}  *{summary.points(result.score)}*  ×{weight:g}"
+        return section(f"{label}  cannot be assessed{beside}", safe(result.feedback, room))
+    score = f"{summary.bar(result.score)}  *{summary.points(result.score)}*{beside}  ×{weight:g}"
     return section(f"{label}  {score}", safe(result.feedback, room))
 
 
-def score_blocks(grade: Grade, rubric: Rubric) -> list[Json]:
-    """The headline, then each criterion, then the one thing to improve."""
+def score_blocks(grade: Grade, rubric: Rubric, judged: Grade | None = None) -> list[Json]:
+    """The headline, each criterion, and the one thing to improve. `judged` is the grade before any reviewer."""
+    judged = judged or grade
     warning = summary.warning(grade)
     blocks = [
         section(
@@ -44,33 +49,66 @@ def score_blocks(grade: Grade, rubric: Rubric) -> list[Json]:
         return blocks
     if summary.facts_unchecked(grade, rubric):
         blocks.append(context(summary.FACTS_REMEDY))
-    blocks += worst_finding(grade)
+    if judged.scores == grade.scores:
+        blocks += worst_finding(grade)
     room = min(_LONGEST_FEEDBACK, _FEEDBACK_BUDGET // len(grade.detailed_scores))
-    blocks += [_criterion(name, r, rubric.criteria[name].weight, room) for name, r in grade.detailed_scores.items()]
+    blocks += [
+        _criterion(name, r, rubric.criteria[name].weight, room, judged.scores[name])
+        for name, r in grade.detailed_scores.items()
+    ]
     if weakest := summary.to_improve(grade, rubric):
-        blocks.append(section(f":dart: *Improve first: {safe(weakest)}.* {safe(summary.advice(grade, weakest), 500)}"))
+        # The judge's advice does not explain a score that a reviewer changed.
+        advice = summary.advice(grade, weakest) if judged.scores[weakest] == grade.scores[weakest] else ""
+        blocks.append(section(f":dart: *Improve first: {safe(weakest)}.* {safe(advice, 500)}"))
     else:
         blocks.append(section(":white_check_mark: *Nothing to improve first:* no score is under 8."))
     return blocks
 
 
-def grade_card(logged: LoggedGrade, diversion: str | None = None) -> Card:
-    grade, reply = logged.grade, logged.reply
-    blocks = score_blocks(grade, logged.rubric)
+def _review_lines(logged: LoggedGrade) -> list[str]:
+    lines = []
+    if ruling := logged.review.ruling:
+        reviewer = f"<@{ruling.reviewer}>" if ruling.reviewer else "a reviewer"
+        lines.append(f"✍️ *{ruling.outcome.title()}* by {reviewer}; the judge gave {logged.grade.overall_score:.1f}.")
+        lines += [quoted(ruling.note, 600)] if ruling.note else []
+    if dispute := logged.review.open_dispute:
+        lines.append(f"⚖️ *Disputed* ({safe(', '.join(dispute.criteria), 200)}): it counts until a reviewer decides.")
+    return lines
+
+
+def _buttons(logged: LoggedGrade, with_details: bool) -> list[Json]:
+    # Pasted text counts nowhere, so there is nothing to contest.
+    counts, review = logged.origin != "pasted", logged.review
+    offered = {
+        Action.DETAILS: with_details and logged.has_text,
+        Action.DISPUTE: counts and not (review.open_dispute or review.is_void),
+        Action.REVIEW: counts,
+    }
+    buttons = [button(action.title(), action, logged.id) for action, shown in offered.items() if shown]
+    return [actions(*buttons)] if buttons and logged.grade.status == "graded" else []
+
+
+def grade_card(logged: LoggedGrade, diversion: str | None = None, *, with_details: bool = True) -> Card:
+    grade, reply = logged.standing, logged.reply
+    if logged.review.is_void:
+        text, blocks = "This grade was voided, and counts nowhere.", [section("*Void: this grade counts nowhere*")]
+    else:
+        text = " ".join(
+            filter(None, [summary.warning(grade), f"Reply graded: {summary.headline(grade, logged.rubric)}"])
+        )
+        blocks = score_blocks(grade, logged.rubric, logged.grade)
+    if review := _review_lines(logged):
+        blocks.insert(1, section(*review))
     graded = "this reply" if reply.message_count == 1 else f"{counted(reply.message_count, 'message')}, from this one"
     provenance = [
         f"Graded {link(reply.permalink, graded)}" if reply.channel else "Graded pasted text",
         logged.requester and f"asked by <@{logged.requester}>",
+        "drawn at random" if logged.origin == "sampled" else None,
     ]
-    blocks.append(
-        context(
-            *(f":information_source: {safe(note)}" for note in grade.notes),
-            diversion and f":lock: Sent privately because {Diversion(diversion).explanation}",
-            " · ".join(filter(None, provenance)),
-            safe(summary.stamp(grade)),
-        )
+    footer = context(
+        *(f":information_source: {safe(note)}" for note in grade.notes),
+        diversion and f":lock: Sent privately because {Diversion(diversion).explanation}",
+        " · ".join(filter(None, provenance)),
+        safe(summary.stamp(grade)),
     )
-    if grade.status == "graded":
-        blocks.append(actions(button("Details", Action.DETAILS, logged.id)))
-    headline = summary.headline(grade, logged.rubric)
-    return Card(safe(" ".join(filter(None, [summary.warning(grade), f"Reply graded: {headline}"]))), blocks)
+    return Card(safe(text), [*blocks, footer, *_buttons(logged, with_details)])

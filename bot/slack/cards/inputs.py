@@ -41,3 +41,8 @@ def choice_input(
     options = [{"text": plain(text), "value": value} for value, text in list(choices.items())[:_MOST_OPTIONS]]
     chosen = next(({"initial_option": option} for option in options if option["value"] == initial), {})
     return _input(name, label, {"type": kind, "options": options} | chosen, optional=optional, hint=hint)
+
+
+def people_input(name: str, label: str, initial: list[str], hint: str) -> Json:
+    element = {"type": "multi_users_select"} | ({"initial_users": initial} if initial else {})
+    return _input(name, label, element, optional=True, hint=hint)

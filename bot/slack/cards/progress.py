@@ -8,7 +8,8 @@ from bot.core.text import counted
 from bot.reports.examples import Example
 from bot.reports.personal import Progress
 from bot.slack.cards import figures
-from bot.slack.cards.blocks import Card, context, header, link, safe, section
+from bot.slack.cards.blocks import Card, button, context, header, link, safe, section
+from bot.slack.cards.grade import Action
 from bot.threads.text import Json
 
 
@@ -21,6 +22,7 @@ def _recent(example: Example, quotable: Collection[str], zone: ZoneInfo) -> Json
         f"{'⚠️ ' * example.critical}*{example.overall_score:.1f}* · {link(example.permalink, when)}"
         f" in <#{example.channel}>",
         advice,
+        accessory=button("Open", Action.OPEN, example.grade_id),
     )
 
 

@@ -3,10 +3,10 @@
 from slack_bolt import App
 
 from bot.slack.cards.blocks import section
-from bot.slack.cards.inputs import choice_input, modal, text_input
+from bot.slack.cards.inputs import choice_input, modal, people_input, text_input
 from bot.slack.forms import FieldError, Form, on_submit, open_form, rubric_input
 from bot.slack.services import Asker, Bot
-from bot.store import channels
+from bot.store import audit, channels
 from bot.store.channels import ChannelSettings
 from bot.threads.text import Json
 
@@ -35,6 +35,15 @@ def open_settings(bot: Bot, asker: Asker, body: Json) -> None:
             kind="radio_buttons",
             hint="Whatever you choose, cards go privately while guests or another company can read the channel.",
         ),
+        text_input(
+            "share",
+            "Grade a random share of replies, 1 to 100%",
+            str(current.sample_percent or ""),
+            optional=True,
+            lines=False,
+            hint="Empty is off. These grades post nothing in the thread. The bot must be in the channel.",
+        ),
+        people_input("agents", "Whose replies are sampled", current.agents, "Empty means every colleague, but no app."),
     ]
     view = modal("Channel settings", blocks, callback_id=_FORM, submit="Save")
     open_form(bot, asker, body, view, {"channel": current.channel, "revision": current.revision})
@@ -46,10 +55,20 @@ def _save(bot: Bot, form: Form) -> Json:
         raise FieldError("delivery", "Choose one of these.")
     rubric = form.rubric()
     bot.rubric(rubric)
-    edited = ChannelSettings.model_validate(
-        form.subject | {"rubric": rubric or None, "context": form.text("context"), "delivery": form.text("delivery")}
+    share = form.number("share", 100) or 0
+    if share != int(share):
+        raise FieldError("share", "Give a whole number from 1 to 100, or leave it empty.")
+    before, now = channels.settings_of(bot.store, form.subject["channel"]), bot.clock()
+    choices = {"rubric": rubric or None, "delivery": form.text("delivery"), "sample_percent": int(share)}
+    edited = ChannelSettings(
+        **form.subject | choices,
+        context=form.text("context"),
+        agents=form.choices("agents"),
+        sampling_since=before.sampling_since if before.sample_percent else now,
     )
-    channels.save(bot.store, edited)
+    with bot.store.transaction():
+        channels.save(bot.store, edited)
+        audit.note(bot.store, now, form.asker.user, "changed settings", None, channel=edited.channel, **choices)
     return modal("Channel settings", [section(f"Saved for <#{edited.channel}>.")])
 
 

@@ -5,9 +5,11 @@ from slack_bolt import App
 from bot.core import summary
 from bot.core.errors import InputError
 from bot.core.records import LoggedGrade
-from bot.slack.cards.blocks import Card, section
+from bot.slack.cards.blocks import Card, divider, section
 from bot.slack.cards.evidence import evidence_blocks
-from bot.slack.cards.grade import Action
+from bot.slack.cards.grade import Action, grade_card
+from bot.slack.cards.inputs import modal
+from bot.slack.forms import open_form
 from bot.slack.listening import for_colleagues
 from bot.slack.people import NotAllowedError
 from bot.slack.services import Asker, Bot
@@ -35,15 +37,26 @@ def clicked_grade(bot: Bot, asker: Asker, body: Json) -> LoggedGrade:
     return logged
 
 
+def _evidence(bot: Bot, logged: LoggedGrade) -> list[Json]:
+    brief = grades.brief_of(bot.store, logged.id)
+    if brief is None:
+        return [section(grades.TEXT_REMOVED)]
+    return evidence_blocks(logged.grade.model_copy(update={"passages": brief.passages}))
+
+
 def _show_details(bot: Bot, asker: Asker, body: Json) -> None:
     logged = clicked_grade(bot, asker, body)
-    if not logged.has_text:
-        raise InputError(grades.TEXT_REMOVED)
-    brief = grades.brief_of(bot.store, logged.id)
-    grade = logged.grade.model_copy(update={"passages": brief.passages if brief else []})
-    title = f"Evidence for {summary.headline(grade, logged.rubric)}"
-    bot.tell(asker, Card(title, [section(f"*{title}*"), *evidence_blocks(grade)]))
+    title = f"Evidence for the judge's {summary.headline(logged.grade, logged.rubric)}"
+    bot.tell(asker, Card(title, [section(f"*{title}*"), *_evidence(bot, logged)]))
+
+
+def _open(bot: Bot, asker: Asker, body: Json) -> None:
+    """The whole card in a window, for a grade that has none in its thread."""
+    logged = clicked_grade(bot, asker, body)
+    blocks = grade_card(logged, with_details=False).blocks
+    open_form(bot, asker, body, modal("Grade", [*blocks, divider(), *_evidence(bot, logged)]), {})
 
 
 def register(app: App, bot: Bot) -> None:
     app.action(Action.DETAILS)(for_colleagues(bot, _show_details))
+    app.action(Action.OPEN)(for_colleagues(bot, _open))

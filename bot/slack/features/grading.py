@@ -16,9 +16,9 @@ from bot.slack.delivery import deliver
 from bot.slack.failures import explain
 from bot.slack.listening import accept, in_background
 from bot.slack.people import NotAllowedError
-from bot.slack.reading import fetch_thread, still_exists
+from bot.slack.reading import fetch_message, fetch_thread
 from bot.slack.services import Asker, Bot
-from bot.store import channels, grades
+from bot.store import channels, grades, privacy
 from bot.store.channels import ChannelSettings
 from bot.store.deliveries import Delivery
 from bot.store.grades import Entry
@@ -89,9 +89,16 @@ def _grade_and_deliver(bot: Bot, job: Job, asker: Asker, place: Place) -> Delive
     reply = thread.reply_at(place.ts, question_given=bool(extras.question))
     entry = Entry(thread.record(reply), "requested", asker.user)
     with bot.reply_locks.holding(entry.reply.key):
-        logged = grade_in_thread(bot, thread, reply, entry, extras)
+        logged = grades.current(bot.store, entry.reply.key)
+        if logged and logged.review.binds:
+            bot.tell(
+                asker, "That grade is disputed or a reviewer has decided it, so the judge does not grade it again."
+            )
+        else:
+            logged = grade_in_thread(bot, thread, reply, entry, extras)
         # A card that misses its thread is taken down anyway; this look is spared when a link cost extra reads.
-        if place.thread_ts and place.channel == asker.channel and not still_exists(bot.api, place):
+        if place.thread_ts and place.channel == asker.channel and not fetch_message(bot.api, place):
+            privacy.forget_message(bot.store, place.channel, place.ts)
             raise InputError(THREAD_DELETED)
         return deliver(bot, logged, asker.user, job.id, _preference(bot, thread), {message["ts"] for message in raw})
 
@@ -138,5 +145,5 @@ def point_to_earlier_card(bot: Bot, asker: Asker, job: Job, card: Delivery) -> N
     """A card that is new announces itself; one that was there already, changed or not, does not."""
     if card.channel and card.ts and (card.job_id != job.id or card.started_at < job.created_at):
         url = permalink(bot.me.url, Place(card.channel, card.ts, card.thread_ts))
-        news = "Graded again, because something changed" if card.job_id == job.id else "Already graded, and unchanged"
+        news = "Graded again, because something changed" if card.job_id == job.id else "Already graded"
         bot.tell(asker, Card(f"{news}: {link(url, 'see the card')}."))

@@ -13,8 +13,12 @@ from bot.slack.listening import in_background
 from bot.slack.services import Asker, Bot
 from bot.threads.text import Json
 
+_TEAM_ONLY = "This bot is in team-only mode, and records no agent's identity; see `/grade digest`."
+
 
 def _progress(bot: Bot, viewer: str, agent: str) -> Card:
+    if bot.settings.team_only:
+        return Card(_TEAM_ONLY, [section(_TEAM_ONLY)])
     progress = build_progress(bot.store, agent, bot.this_week)
     title = "Your replies" if viewer == agent else f"Replies by {bot.directory.person(agent).name or agent}"
     return progress_card(progress, title, readable_by(bot, viewer, progress.recent), bot.settings.zone)

@@ -1,0 +1,128 @@
+"""Hiding contact details and secrets. One value gets one tag throughout a case, so a wrong address still shows."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+import phonenumbers
+
+from bot.core.brief import Brief
+from bot.core.credentials import find_secrets
+
+_EMAIL = re.compile(r"(?<![\w.+%-])[\w.+%'-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63}){0,8}\.[A-Za-z]{2,24}", re.ASCII)
+_CARD = re.compile(r"(?<![\w#-])[2-6]\d{3}(?:\d{9,15}|[ -]\d{6}[ -]\d{4,5}|(?:[ -]\d{4}){3})(?![\w-])", re.ASCII)
+_PHONE_SHAPE = re.compile(
+    r"(?<![\w#.$-])(?:(?:\+?1[ .-]?)?(?:\(\d{3}\) ?|\d{3}[ .-])\d{3}[ .-]\d{4}|1[3-9]\d[ -]?\d{4}[ -]?\d{4})(?![\w-])",
+    re.ASCII,
+)
+_LABELLED_PHONE = re.compile(
+    r"(?:\b(?:phone|tel|mobile|cell|call|text me|whatsapp|fax)\b|电话|手机|热线|拨打|致电)[^\d\n+(.。]{0,16}"
+    r"(\+?\(?\d[\d ()-]{5,16}\d)(?![\w:/])",
+    re.ASCII | re.IGNORECASE,
+)
+_DATE_OR_RANGE = re.compile(r"\d{4}-\d\d?-\d\d?.*|\d\d?-\d\d?-\d{4}.*|\d{4} ?- ?\d{4}")
+_ORDER_LABEL = re.compile(
+    r"(?:\b(?:order|invoice|ticket|tracking|ref|reference|serial|case|sku|imei|id)\b|单号|订单|编号|序列号)"
+    r"(?:\W|_|number|no|is|was|id|号|是|为)*$",
+    re.IGNORECASE,
+)
+_MANY_DIGITS = re.compile(r"(?:\d[ ().-]{0,2}){7}")
+_TAG = re.compile(r"\[(?:email|phone|card|secret) \d+\]")
+# The rest of a number is a country or trunk code, which people add or leave out.
+_PHONE_DIGITS_COMPARED = 9
+
+
+class _Found(NamedTuple):
+    kind: str
+    text: str
+    identity: str
+
+
+def _digits(text: str) -> str:
+    return re.sub(r"\D", "", text)
+
+
+def _passes_luhn(digits: str) -> bool:
+    return sum(sum(divmod(int(digit) * (1 + at % 2), 10)) for at, digit in enumerate(reversed(digits))) % 10 == 0
+
+
+def _numbers(text: str, regions: Sequence[str]) -> Iterator[_Found]:
+    def unlabelled(start: int) -> bool:
+        before = text[max(0, start - 30) : start]
+        return not (_ORDER_LABEL.search(before) or re.search(r"(?:[A-Za-z\d]-|#)$", before))
+
+    for card in _CARD.finditer(text):
+        if _passes_luhn(_digits(card[0])) and unlabelled(card.start()):
+            yield _Found("card", card[0], _digits(card[0]))
+    phones = [(shape.start(), shape[0]) for shape in _PHONE_SHAPE.finditer(text)]
+    phones += [(labelled.start(1), labelled[1]) for labelled in _LABELLED_PHONE.finditer(text)]
+    # Chinese has no spaces, and the library takes a number that touches a letter for part of a word.
+    spaced = re.sub(r"[^\x00-\x7f]", "\n", text)
+    for region, leniency in [
+        (None, phonenumbers.Leniency.POSSIBLE),
+        *((r, phonenumbers.Leniency.STRICT_GROUPING) for r in regions),
+    ]:
+        matches = phonenumbers.PhoneNumberMatcher(spaced, region, leniency, max_tries=200)
+        # A bare run of digits is more often an order number.
+        phones += [(match.start, match.raw_string) for match in matches if not match.raw_string.isdigit()]
+    for start, phone in phones:
+        if len(_digits(phone)) >= 7 and not _DATE_OR_RANGE.fullmatch(phone) and unlabelled(start):
+            yield _Found("phone", phone, _digits(phone)[-_PHONE_DIGITS_COMPARED:])
+
+
+def _find(text: str, regions: Sequence[str]) -> Iterator[_Found]:
+    if "@" in text:
+        yield from (_Found("email", email, email.lower()) for email in _EMAIL.findall(text))
+    yield from (_Found("secret", secret, secret) for secret in find_secrets(text))
+    if _MANY_DIGITS.search(text):
+        yield from _numbers(text, regions)
+
+
+class Masker:
+    """Whatever is recognised in any of the texts is hidden in all of them."""
+
+    def __init__(self, texts: Iterable[str], regions: Sequence[str]) -> None:
+        self._tag_of: dict[str, str] = {}
+        tags: dict[tuple[str, str], str] = {}
+        counts: Counter[str] = Counter()
+        for found in (found for text in texts for found in _find(text, regions)):
+            if found.text not in self._tag_of:
+                if (found.kind, found.identity) not in tags:
+                    counts[found.kind] += 1
+                    tags[found.kind, found.identity] = f"[{found.kind} {counts[found.kind]}]"
+                self._tag_of[found.text] = tags[found.kind, found.identity]
+        longest_first = "|".join(map(re.escape, sorted(self._tag_of, key=len, reverse=True)))
+        self._values = re.compile(f"(?<![A-Za-z0-9])(?:{longest_first})(?![A-Za-z0-9])") if self._tag_of else None
+
+    def mask(self, text: str) -> str:
+        return self._values.sub(lambda value: self._tag_of[value[0]], text) if self._values else text
+
+    def unmask(self, text: str) -> str:
+        """For a draft, which should give the real support address."""
+        value_of = {tag: value for value, tag in reversed(self._tag_of.items())}
+        return _TAG.sub(lambda tag: value_of.get(tag[0], tag[0]), text)
+
+
+def masked_text(text: str, regions: Sequence[str]) -> str:
+    return Masker([text], regions).mask(text)
+
+
+def masked(brief: Brief, regions: Sequence[str]) -> tuple[Brief, Masker]:
+    texts = [
+        brief.question,
+        brief.reply,
+        brief.context,
+        *brief.expected_answers,
+        *(turn.text for turn in brief.history),
+    ]
+    masker = Masker([*texts, *(f"{passage.title}\n{passage.text}" for passage in brief.passages)], regions)
+    mask = masker.mask
+    return Brief(
+        question=mask(brief.question),
+        reply=mask(brief.reply),
+        context=mask(brief.context),
+        expected_answers=list(map(mask, brief.expected_answers)),
+        history=[turn.model_copy(update={"text": mask(turn.text)}) for turn in brief.history],
+        passages=[p.model_copy(update={"title": mask(p.title), "text": mask(p.text)}) for p in brief.passages],
+    ), masker

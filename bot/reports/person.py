@@ -1,0 +1,39 @@
+"""Everything stored about one person."""
+
+from typing import Any
+
+from bot.core.brief import Brief
+from bot.reports.export import records
+from bot.store import audit, privacy
+from bot.store.database import Row, Store
+from bot.store.export import Filters
+
+OUT_OF_REACH = (
+    "messages and cards in Slack itself",
+    "what the model's provider has kept",
+    "backups and earlier exports",
+    "their name where someone else typed it, and help-centre articles",
+    "text with no id attached: case files, threads relayed by a help desk, and agents in team-only mode",
+)
+
+
+def _conversation(row: Row) -> dict[str, Any]:
+    """No scores: this may go to a customer."""
+    brief = Brief.model_validate_json(row["brief"])
+    return {
+        "permalink": row["permalink"],
+        "role": "customer" if row["as_customer"] else "participant",
+        **brief.model_dump(include={"history", "question", "reply"}),
+    }
+
+
+def dossier(store: Store, person: str) -> dict[str, Any]:
+    return {
+        "person": person,
+        "grades_of_their_replies": list(records(store, Filters(agent=person), with_text=True)),
+        "conversations": list(map(_conversation, privacy.threads_of(store, person))),
+        "grades_they_requested": list(privacy.requests_of(store, person)),
+        "disputes_and_rulings": list(privacy.notes_of(store, person)),
+        "their_actions": list(audit.trail(store, actor=person)),
+        "not_included": OUT_OF_REACH,
+    }

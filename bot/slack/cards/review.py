@@ -1,0 +1,100 @@
+"""The forms for disputing, ruling on and blind-scoring a grade."""
+
+from bot.core import summary
+from bot.core.brief import Brief
+from bot.core.records import LoggedGrade
+from bot.core.review import DISPUTE_REASONS
+from bot.core.rubric import Rubric, Scores
+from bot.slack.cards.blocks import context, divider, link, quoted, safe, section
+from bot.slack.cards.inputs import choice_input, modal, text_input
+from bot.threads.text import Json
+
+DISPUTE_FORM, RULING_FORM, BLIND_FORM = "dispute_form", "ruling_form", "blind_form"
+OUTCOMES = {"upheld": "Uphold the grade", "changed": "Change the scores", "voided": "Void the grade"}
+_MOST_CHECKBOXES = 10
+_MOST_HISTORY = 6
+
+
+def score_field(criterion: str) -> str:
+    return f"score:{criterion}"
+
+
+def _points(score: float | None) -> str:
+    return "unassessed" if score is None else summary.points(score)
+
+
+def _subject(logged: LoggedGrade) -> Json:
+    headline = summary.headline(logged.standing, logged.rubric)
+    return section(f"*{headline}* for {link(logged.reply.permalink, 'this reply')}")
+
+
+def dispute_form(logged: LoggedGrade) -> Json:
+    criteria = {name: f"{summary.title(name)}: {_points(score)}" for name, score in logged.standing.scores.items()}
+    kind = "checkboxes" if len(criteria) <= _MOST_CHECKBOXES else "multi_static_select"
+    reasons = {reason: reason.capitalize() for reason in DISPUTE_REASONS}
+    blocks = [
+        _subject(logged),
+        choice_input("criteria", "Which scores are wrong?", criteria, kind=kind),
+        choice_input("reason", "Why?", reasons, kind="radio_buttons"),
+        text_input("note", "Anything the reviewer should know", optional=True),
+        context("The grade stays counted, and flagged, until a reviewer decides."),
+    ]
+    return modal("Dispute this grade", blocks, callback_id=DISPUTE_FORM, submit="Dispute")
+
+
+def ruling_form(logged: LoggedGrade) -> Json:
+    blocks = [_subject(logged)]
+    if dispute := logged.review.open_dispute:
+        grounds = f"*Disputed:* {safe(', '.join(dispute.criteria))} ({dispute.reason})"
+        blocks.append(section(grounds, dispute.note and quoted(dispute.note, 2000)))
+    blocks.append(choice_input("outcome", "Decision", OUTCOMES, kind="radio_buttons"))
+    for name, score in logged.standing.scores.items():
+        judged = logged.grade.detailed_scores[name]
+        blocks.append(
+            text_input(
+                score_field(name),
+                f"{summary.title(name)}, 0 to 10",
+                "" if score is None else f"{score:g}",
+                optional=True,
+                lines=False,
+                hint=f"Judge: {_points(judged.score)}. {judged.feedback[:300]}",
+            )
+        )
+    blocks.append(text_input("note", "Note to the agent", hint="It is also shown on the card."))
+    return modal("Review this grade", blocks, callback_id=RULING_FORM, submit="Save")
+
+
+def blind_form(brief: Brief, rubric: Rubric) -> Json:
+    """What the judge saw, without the agent's name or any score."""
+    texts = [
+        *((f"Earlier, {turn.role}", turn.text) for turn in brief.history[-_MOST_HISTORY:]),
+        ("Question", brief.question),
+        ("Reply to score", brief.reply),
+        *((f"Source: {source.title or source.id}", source.text) for source in brief.sources),
+    ]
+    inputs = [
+        text_input(
+            score_field(name),
+            f"{summary.title(name)}, 0 to 10",
+            optional=True,
+            lines=False,
+            hint=f"Low: {criterion.low[:300]} High: {criterion.high[:300]}",
+        )
+        for name, criterion in rubric.criteria.items()
+    ]
+    blocks = [section(f"*{safe(label, 150)}*", quoted(text, 2800)) for label, text in texts]
+    blocks += [divider(), context("Leave a score empty if it cannot be assessed."), *inputs]
+    return modal("Blind review", blocks, callback_id=BLIND_FORM, submit="Compare")
+
+
+def comparison(logged: LoggedGrade, own: Scores) -> Json:
+    overall = f"*Overall:* you {_points(logged.rubric.overall(own))}, judge {_points(logged.grade.overall_score)}"
+    lines = [
+        section(
+            f"*{safe(summary.title(name))}:* you {_points(own[name])}, judge {_points(result.score)}",
+            safe(result.feedback, 500),
+        )
+        for name, result in logged.grade.detailed_scores.items()
+    ]
+    closing = context(f"Saved; the grade itself is unchanged. {link(logged.reply.permalink, 'See the reply')}.")
+    return modal("You and the judge", [section(overall), *lines, closing])

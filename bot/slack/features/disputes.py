@@ -1,0 +1,152 @@
+"""An agent disputes a grade; a reviewer upholds, changes or voids it."""
+
+from contextlib import suppress
+from typing import cast
+
+from slack_bolt import App
+
+from bot.core import summary
+from bot.core.errors import InputError
+from bot.core.masking import masked_text
+from bot.core.records import LoggedGrade, fingerprint
+from bot.core.review import DISPUTE_REASONS, Dispute, Outcome, Ruling
+from bot.slack.api import SlackRefusedError
+from bot.slack.cards import review as forms
+from bot.slack.cards.blocks import Card, button, link, quoted, section
+from bot.slack.cards.grade import Action
+from bot.slack.cards.inputs import modal
+from bot.slack.delivery import refresh_everywhere
+from bot.slack.features.details import clicked_grade
+from bot.slack.forms import FieldError, Form, on_submit, open_form
+from bot.slack.listening import for_colleagues
+from bot.slack.people import NotAllowedError
+from bot.slack.reading import fetch_message
+from bot.slack.services import Asker, Bot
+from bot.store import grades, reviews
+from bot.store.deliveries import Delivery
+from bot.store.jobs import Job
+from bot.threads.links import Place
+from bot.threads.text import Json
+
+NEWS_JOB = "review news"
+
+
+def agent_of(bot: Bot, logged: LoggedGrade) -> str | None:
+    """In team-only mode the log does not know, so Slack is asked and the answer is not kept."""
+    reply = logged.reply
+    if reply.agent or not (bot.settings.team_only and reply.channel and reply.ts):
+        return reply.agent
+    return (fetch_message(bot.api, Place(reply.channel, reply.ts)) or {}).get("user")
+
+
+def _subject(logged: LoggedGrade) -> Json:
+    return {"grade_id": logged.id, "revision": logged.review.revision}
+
+
+def _note(bot: Bot, form: Form, *, required: bool) -> str | None:
+    return masked_text(form.text("note", required=required), bot.settings.phone_regions) or None
+
+
+def _announce(bot: Bot, step: int, grade_id: int, what: str) -> None:
+    bot.enqueue(f"{NEWS_JOB}:{step}", NEWS_JOB, {"grade_id": grade_id, "what": what})
+
+
+def _open_dispute(bot: Bot, asker: Asker, body: Json) -> None:
+    logged = clicked_grade(bot, asker, body)
+    if agent_of(bot, logged) != asker.user:
+        raise NotAllowedError("Only the agent who wrote the reply can dispute its grade; a reviewer can press Review.")
+    if logged.review.open_dispute or logged.review.is_void:
+        raise InputError(f"This grade is already {'void' if logged.review.is_void else 'disputed'}.")
+    open_form(bot, asker, body, forms.dispute_form(logged), _subject(logged))
+
+
+def _articles_relied_on(bot: Bot, logged: LoggedGrade) -> list[str]:
+    contradicting = [claim.source_id for claim in logged.grade.evidence.claims if claim.status == "contradicted"]
+    brief = grades.brief_of(bot.store, logged.id)
+    consulted = [passage.id for passage in brief.passages] if brief else []
+    return sorted(set(filter(None, contradicting)) or set(filter(None, consulted)))
+
+
+def _submit_dispute(bot: Bot, form: Form) -> Json:
+    bot.directory.require_colleague(form.asker.user)
+    logged = form.grade(bot)
+    criteria = [name for name in form.choices("criteria") if name in logged.rubric.criteria]
+    if not criteria:
+        raise FieldError("criteria", "Pick at least one.")
+    if form.text("reason") not in DISPUTE_REASONS:
+        raise FieldError("reason", "Pick one.")
+    dispute = Dispute(criteria, form.text("reason"), _note(bot, form, required=False))
+    agent = None if bot.settings.team_only else form.asker.user
+    articles = _articles_relied_on(bot, logged)
+    with bot.store.transaction():
+        step = reviews.open_dispute(
+            bot.store, logged.id, form.subject["revision"], dispute, articles, agent, bot.clock()
+        )
+        _announce(bot, step, logged.id, "dispute")
+    return modal("Dispute sent", [section("A reviewer will look at it, and you will hear by DM.")])
+
+
+def _open_ruling(bot: Bot, asker: Asker, body: Json) -> None:
+    bot.directory.require_reviewer(asker.user)
+    logged = clicked_grade(bot, asker, body)
+    if agent_of(bot, logged) == asker.user:
+        raise NotAllowedError("This is your own reply, so another reviewer has to decide.")
+    open_form(bot, asker, body, forms.ruling_form(logged), _subject(logged))
+
+
+def _submit_ruling(bot: Bot, form: Form) -> Json:
+    bot.directory.require_reviewer(form.asker.user)
+    logged, outcome = form.grade(bot), form.text("outcome")
+    if outcome not in forms.OUTCOMES:
+        raise FieldError("outcome", "Pick one.")
+    standing = logged.standing.scores
+    scores = standing if outcome == "voided" else form.scores(logged.rubric)
+    up_to_date = logged.review.revision == form.subject["revision"]
+    unedited = scores == {name: None if score is None else float(f"{score:g}") for name, score in standing.items()}
+    if up_to_date and outcome == "upheld" and not unedited:
+        raise FieldError("outcome", "You edited a score; pick “Change the scores”, or put it back.")
+    if up_to_date and outcome == "changed" and unedited and not logged.review.is_void:
+        raise FieldError("outcome", "No score is different; edit one, or pick “Uphold the grade”.")
+    ruling = Ruling(form.asker.user, cast(Outcome, outcome), scores, _note(bot, form, required=True))
+    with bot.store.transaction():
+        step = reviews.rule(bot.store, logged.id, form.subject["revision"], ruling, logged.rubric, bot.clock())
+        _announce(bot, step, logged.id, "ruling")
+    return modal("Decision saved", [section(f"The grade is {outcome}. The card is updated, and the agent told.")])
+
+
+def _news(logged: LoggedGrade, what: str) -> Card | None:
+    reply, ruling, dispute = link(logged.reply.permalink, "reply"), logged.review.ruling, logged.review.open_dispute
+    if what == "dispute":
+        text = dispute and f"The grade of a {reply} in <#{logged.reply.channel}> is disputed: {dispute.reason}."
+        return Card(text, [section(text, accessory=button("Open", Action.OPEN, logged.id))]) if text else None
+    if ruling is None:
+        return None
+    text = f"A reviewer {ruling.outcome} the grade of your {reply}"
+    text += "." if logged.review.is_void else f": {summary.headline(logged.standing, logged.rubric)}."
+    note = ruling.note and quoted(ruling.note, 2000)
+    return Card(text, [section(text, note, accessory=button("Open", Action.OPEN, logged.id))])
+
+
+def spread_news(bot: Bot, job: Job) -> None:
+    """Update the cards, then tell the reviewers of a dispute, or the agent of a ruling."""
+    logged = grades.load(bot.store, job.payload["grade_id"])
+    if logged is None:
+        return
+    with bot.reply_locks.holding(logged.reply.key):
+        refresh_everywhere(bot, grades.current(bot.store, logged.reply.key) or logged, job.id)
+    agent, what = agent_of(bot, logged), job.payload["what"]
+    users = [user for user in bot.directory.reviewers() if user != agent] if what == "dispute" else [agent]
+    if not (card := _news(logged, what)):
+        return
+    for person in (bot.directory.person(user) for user in users if user):
+        if person.is_colleague and not person.is_bot:
+            with suppress(SlackRefusedError):
+                key = f"news:{job.id}:{fingerprint(person.id)[:16]}"
+                bot.courier.post_once(Delivery(key, person.id, job_id=job.id), card)
+
+
+def register(app: App, bot: Bot) -> None:
+    app.action(Action.DISPUTE)(for_colleagues(bot, _open_dispute))
+    app.action(Action.REVIEW)(for_colleagues(bot, _open_ruling))
+    app.view(forms.DISPUTE_FORM)(on_submit(bot, _submit_dispute))
+    app.view(forms.RULING_FORM)(on_submit(bot, _submit_ruling))

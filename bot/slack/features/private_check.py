@@ -1,0 +1,41 @@
+"""`/grade check`: a draft graded in memory. It touches neither the jobs table nor the log."""
+
+from slack_bolt import App
+
+from bot.core import summary
+from bot.slack.cards.blocks import Card, context, quoted, safe, section
+from bot.slack.cards.evidence import suggestion
+from bot.slack.cards.grade import score_blocks
+from bot.slack.cards.inputs import modal
+from bot.slack.features.with_context import paste_inputs, pasted, pasted_case
+from bot.slack.forms import Form, on_submit, open_form
+from bot.slack.listening import in_background
+from bot.slack.services import Asker, Bot
+from bot.threads.text import Json
+
+_FORM = "check_form"
+_PROMISE = "Only you see this, and the bot keeps none of it."
+
+
+def open_check(bot: Bot, asker: Asker, body: Json) -> None:
+    blocks = [context(_PROMISE), *paste_inputs("Your draft")]
+    open_form(bot, asker, body, modal("Check a draft", blocks, callback_id=_FORM, submit="Check"), {})
+
+
+def _check(bot: Bot, asker: Asker, text: Json) -> None:
+    bot.directory.require_colleague(asker.user)
+    case, rubric = pasted_case(bot, asker, text)
+    grade = bot.pipeline.unlogged().assess(case, rubric).grade
+    # The form has closed, so the draft comes back with its grade.
+    blocks = [*score_blocks(grade, rubric), *suggestion(grade), section("*Your draft*", quoted(case.reply, 2900))]
+    footer = context(_PROMISE, safe(summary.stamp(grade)))
+    bot.tell(asker, Card(f"Your draft: {summary.headline(grade, rubric)}", [*blocks, footer]))
+
+
+def _submit(bot: Bot, form: Form) -> None:
+    text = pasted(form)
+    in_background(bot, form.asker, lambda: _check(bot, form.asker, text), pool=bot.checks)
+
+
+def register(app: App, bot: Bot) -> None:
+    app.view(_FORM)(on_submit(bot, _submit))

@@ -1,0 +1,148 @@
+"""Dropping text, and everything about one person."""
+
+import json
+from collections.abc import Iterator
+
+from bot.store import audit, channels
+from bot.store.database import Row, Store
+
+_DAY = 86_400
+# Pasted text has no known author, so it counts as the requester's.
+_THEIR_JUDGEMENTS = """
+    SELECT judgement_id FROM judgement_sources WHERE author = :person
+    UNION SELECT g.judgement_id FROM grades g JOIN replies r ON r.id = g.reply_id
+    WHERE :person IN (r.agent, r.customer) OR (g.origin = 'pasted' AND g.requester = :person)
+"""
+_THEIR_REPLIES = "SELECT id FROM replies WHERE agent = :person"
+
+
+def _drop_text(store: Store, judgement_ids: list[int]) -> int:
+    """Notes go too, since people quote the thread in them. Returns how many texts there were."""
+    chosen = "IN (SELECT value FROM json_each(?))"
+    ids = [json.dumps(judgement_ids)]
+    with store.transaction():
+        for table in ("disputes", "rulings"):
+            grades = f"SELECT id FROM grades WHERE judgement_id {chosen}"
+            store.write(f"UPDATE {table} SET note = NULL WHERE grade_id IN ({grades})", ids)
+        store.write(f"DELETE FROM judgement_sources WHERE judgement_id {chosen}", ids)
+        return store.write(f"DELETE FROM judgement_texts WHERE judgement_id {chosen}", ids)
+
+
+def forget_message(store: Store, channel: str, ts: str) -> list[int]:
+    """Drop the text of every case that this message was part of. Returns the current grades that lost theirs."""
+    sql = "SELECT judgement_id FROM judgement_sources WHERE channel = ? AND ts = ?"
+    judgement_ids = [row["judgement_id"] for row in store.rows(sql, [channel, ts])]
+    if not judgement_ids:
+        return []
+    _drop_text(store, judgement_ids)
+    store.scrub()
+    sql = """
+        SELECT DISTINCT r.grade_id FROM grades g JOIN replies r ON r.id = g.reply_id
+        WHERE g.judgement_id IN (SELECT value FROM json_each(?))
+    """
+    return [row["grade_id"] for row in store.rows(sql, [json.dumps(judgement_ids)])]
+
+
+def apply_retention(store: Store, days: float | None, now: float) -> None:
+    if days is None:
+        return
+    cutoff = {"cutoff": now - days * _DAY}
+    sql = """
+        SELECT judgement_id FROM judgement_texts t CROSS JOIN judgements j ON j.id = t.judgement_id
+        WHERE j.judged_at < :cutoff
+              AND NOT EXISTS (SELECT 1 FROM grades g WHERE g.judgement_id = j.id AND g.graded_at >= :cutoff)
+        LIMIT 2000
+    """
+    dropped = 0
+    # In short transactions, so that requests are still acknowledged meanwhile.
+    while expired := [row["judgement_id"] for row in store.rows(sql, cutoff)]:
+        dropped += _drop_text(store, expired)
+    for table, column in (("disputes", "opened_at"), ("rulings", "ruled_at")):
+        dropped += store.write(f"UPDATE {table} SET note = NULL WHERE note IS NOT NULL AND {column} < :cutoff", cutoff)
+    if dropped:
+        store.scrub()
+
+
+def threads_of(store: Store, person: str) -> Iterator[Row]:
+    """Stored cases that hold this person's words, other than their own graded replies."""
+    return store.rows(
+        f"""
+        SELECT DISTINCT r.permalink, r.customer IS :person AS as_customer, t.brief
+        FROM judgement_texts t JOIN grades g USING (judgement_id) JOIN replies r ON r.id = g.reply_id
+        WHERE judgement_id IN ({_THEIR_JUDGEMENTS}) AND r.agent IS NOT :person
+              AND (r.customer IS :person OR g.origin = 'pasted' OR EXISTS (
+                  SELECT 1 FROM judgement_sources s
+                  WHERE s.judgement_id = g.judgement_id AND s.author = :person AND s.channel = r.channel
+                        AND s.ts BETWEEN r.thread_ts AND r.ts))
+        """,
+        {"person": person},
+    )
+
+
+def notes_of(store: Store, person: str) -> Iterator[Row]:
+    """Notes that this person wrote, or that were written about their replies."""
+    about = f"grade_id IN (SELECT id FROM grades WHERE reply_id IN ({_THEIR_REPLIES}))"
+    return store.rows(
+        f"""
+        SELECT grade_id, 'dispute' AS kind, reason AS outcome, note FROM disputes WHERE {about}
+        UNION ALL SELECT grade_id, 'ruling', outcome, note FROM rulings WHERE reviewer = :person OR {about}
+        """,
+        {"person": person},
+    )
+
+
+def requests_of(store: Store, person: str) -> Iterator[Row]:
+    return store.rows(
+        """
+        SELECT g.id AS grade_id, strftime('%Y-%m-%dT%H:%M:%SZ', g.graded_at, 'unixepoch') AS at, r.permalink
+        FROM grades g JOIN replies r ON r.id = g.reply_id WHERE g.requester = ?
+        """,
+        [person],
+    )
+
+
+class _DryRunError(Exception):
+    """Rolls the erasure back."""
+
+
+def _erase(store: Store, person: str) -> dict[str, int]:
+    def write(sql: str) -> int:
+        return store.write(sql, {"person": person})
+
+    judgement_ids = [row["judgement_id"] for row in store.rows(_THEIR_JUDGEMENTS, {"person": person})]
+    counts = {"stored cases that hold their words": _drop_text(store, judgement_ids)}
+    counts["records of cards"] = write(
+        f"DELETE FROM deliveries WHERE destination = :person OR reply_id IN ({_THEIR_REPLIES})"
+    )
+    # A link or an exact time would name them as surely as the id. The scores stay, as nobody's.
+    counts["links to them as agent"] = write(
+        """
+        UPDATE replies SET agent = NULL, key = 'erased:' || id, label = NULL, ts = NULL, thread_ts = NULL,
+                           permalink = NULL, replied_at = NULL, counted_at = CAST(counted_at / 900 AS INTEGER) * 900
+        WHERE agent = :person
+        """
+    )
+    counts["links to them as customer"] = write("UPDATE replies SET customer = NULL WHERE customer = :person")
+    counts["links to them as requester"] = write("UPDATE grades SET requester = NULL WHERE requester = :person")
+    write("UPDATE rulings SET reviewer = NULL, note = NULL WHERE reviewer = :person")
+    write("UPDATE ratings SET reviewer = NULL WHERE reviewer = :person")
+    counts["names in the audit trail"] = write("UPDATE audit SET actor = NULL WHERE actor = :person")
+    counts["waiting requests"] = write(
+        "UPDATE jobs SET state = 'done', payload = NULL, requester = NULL WHERE requester = :person"
+    )
+    counts["places in a channel's list of agents"] = channels.remove_agent(store, person)
+    return counts
+
+
+def erase(store: Store, person: str, now: float, *, really: bool) -> dict[str, int]:
+    """What was removed or, in a dry run, what would be."""
+    try:
+        with store.transaction():
+            counts = _erase(store, person)
+            if not really:
+                raise _DryRunError
+            if any(counts.values()):
+                audit.note(store, now, None, "erased a person", None)
+    except _DryRunError:
+        pass
+    return counts

@@ -1,0 +1,78 @@
+"""Disputes and rulings."""
+
+import json
+from collections.abc import Sequence
+
+from bot.core.errors import InputError
+from bot.core.review import OUTDATED, Dispute, Review, Ruling
+from bot.core.rubric import Rubric
+from bot.store import audit
+from bot.store.database import Row, Store
+
+
+def review_of(store: Store, grade_id: int) -> Review:
+    disputes = list(store.rows("SELECT * FROM disputes WHERE grade_id = ?", [grade_id]))
+    rulings = list(store.rows("SELECT * FROM rulings WHERE grade_id = ? ORDER BY id DESC", [grade_id]))
+    still_open = (Dispute(json.loads(d["criteria"]), d["reason"], d["note"]) for d in disputes if not d["closed_at"])
+    latest = (Ruling(r["reviewer"], r["outcome"], json.loads(r["scores"]), r["note"]) for r in rulings)
+    return Review(next(still_open, None), next(latest, None), len(disputes) + len(rulings))
+
+
+def _require_unchanged(store: Store, grade_id: int, revision: int) -> None:
+    sql = "SELECT 1 FROM grades g JOIN replies r ON r.id = g.reply_id WHERE g.id = ? AND r.grade_id = g.id"
+    if not store.value(sql, [grade_id]) or review_of(store, grade_id).revision != revision:
+        raise InputError("This grade changed while your form was open, so nothing was saved; look at its card again.")
+
+
+def open_dispute(
+    store: Store, grade_id: int, revision: int, dispute: Dispute, articles: Sequence[str], agent: str | None, now: float
+) -> int:
+    """Returns the audit entry's id."""
+    with store.transaction():
+        _require_unchanged(store, grade_id, revision)
+        lists = {"criteria": json.dumps(dispute.criteria), "articles": json.dumps(list(articles))}
+        row = {"grade_id": grade_id, "reason": dispute.reason, "note": dispute.note, "opened_at": now}
+        store.add("disputes", row | lists)
+        return audit.note(store, now, agent, "disputed", grade_id, criteria=dispute.criteria, reason=dispute.reason)
+
+
+def rule(store: Store, grade_id: int, revision: int, ruling: Ruling, rubric: Rubric, now: float) -> int:
+    """Closes any dispute. Returns the audit entry's id."""
+    void = ruling.outcome == "voided"
+    standing = {
+        "grade_id": grade_id,
+        "scores": json.dumps(ruling.scores, ensure_ascii=False),
+        "overall": None if void else rubric.overall(ruling.scores),
+        "critical": not void and bool(rubric.critical(ruling.scores)),
+    }
+    with store.transaction():
+        _require_unchanged(store, grade_id, revision)
+        by = {"reviewer": ruling.reviewer, "outcome": ruling.outcome, "note": ruling.note, "ruled_at": now}
+        store.add("rulings", standing | by)
+        store.write("UPDATE disputes SET closed_at = ? WHERE grade_id = ? AND closed_at IS NULL", [now, grade_id])
+        store.write(
+            """
+            UPDATE replies SET scores = :scores, overall = :overall, critical = :critical,
+                               not_graded = iif(:overall IS NULL, 'voided by a reviewer', NULL)
+            WHERE id = (SELECT reply_id FROM grades WHERE id = :grade_id)
+            """,
+            standing,
+        )
+        return audit.note(store, now, ruling.reviewer, ruling.outcome, grade_id, scores=ruling.scores)
+
+
+def open_disputes(store: Store) -> list[int]:
+    """Grade ids, oldest dispute first."""
+    sql = "SELECT grade_id FROM disputes WHERE closed_at IS NULL ORDER BY opened_at"
+    return [row["grade_id"] for row in store.rows(sql)]
+
+
+def outdated_articles(store: Store, since: float) -> list[Row]:
+    """Reported since `since` or still in dispute, and not edited after the report."""
+    sql = """
+        SELECT a.id, a.title, a.url, count(*) AS reports
+        FROM disputes d, json_each(d.articles) j JOIN articles a ON a.id = j.value
+        WHERE d.reason = ? AND a.updated_at < d.opened_at AND (d.opened_at >= ? OR d.closed_at IS NULL)
+        GROUP BY a.id ORDER BY reports DESC, a.id
+    """
+    return list(store.rows(sql, [OUTDATED, since]))

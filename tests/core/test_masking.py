@@ -1,0 +1,65 @@
+import pytest
+
+from bot.core.brief import Brief, Passage
+from bot.core.masking import masked, masked_text
+
+REGIONS = ("US", "GB", "CN")
+
+
+@pytest.mark.parametrize(
+    ("before", "value", "after", "kind"),
+    [
+        ("Write to ", "first.o'last+x@mail.example.co.uk", ".", "email"),
+        ("邮箱是", "li_4@example.cn", "谢谢", "email"),
+        ("Ring ", "+44 20 7946 0958", " today", "phone"),
+        ("I'm on ", "020 7946 0958", ".", "phone"),
+        ("It's ", "(555) 010-4477", ".", "phone"),
+        ("Call me on ", "4155550132", ".", "phone"),
+        ("请联系", "13812345678", "，谢谢", "phone"),
+        ("客服热线", "400-820-8820", "。", "phone"),
+        ("Card ", "4111 1111 1111 1111", " 12/28", "card"),
+        ("卡号", "6011000990139424", "。", "card"),
+        ("Amex ", "3782-822463-10005", "", "card"),
+        ("My password is ", "Tr0ub4dor&3", ", but it fails", "secret"),
+        ("my password is ", "swordfish", ".", "secret"),
+        ('I set the password to "', "letmein", '" today', "secret"),
+        ("password: ", "hunter2!", "", "secret"),
+        ("密码是", "abc12345", "，登不上", "secret"),
+        ("密码", "889900", "不对", "secret"),
+        ("Use ", "sk-" + "proj-a1B2c3D4e5F6g7H8", " there", "secret"),
+        ("api_key=", "9f8e7d6c5b4a39281706", "&page=2", "secret"),
+        ("Authorization: Bearer ", "abcdef0123456789xyz", "", "secret"),
+    ],
+)
+def test_what_is_hidden(before, value, after, kind):
+    assert masked_text(before + value + after, REGIONS) == f"{before}[{kind} 1]{after}"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Order 4155550132, order #4111111111111111 and 112-3456789-1234567 cost $1,299.00.",
+        "订单号13812345678，金额1,299元，2026年12月25日发货。",
+        "Invoice INV-2026-004821 of 2026-12-25, paid 25/12/2026 at 14:30; call after 2026-12-28.",
+        "Tracking 1Z999AA10123456784, version 10.2.3, 5-10 business days.",
+        "My password is incorrect. Your password was reset. The password is too short, and the token is invalid.",
+        "The password is 8-64 characters. Reset your password: go to Settings. Use the password reset link.",
+        "密码是8位以上，请在帮助中心重置密码。",
+    ],
+)
+def test_what_stays(text):
+    assert masked_text(text, REGIONS) == text
+
+
+def test_one_value_has_one_tag_across_the_case_and_its_passages():
+    brief, masker = masked(
+        Brief(
+            question="My password is Hunter22. Who do I call or write to?",
+            reply="Hunter22 is weak. Ring (415) 555-0132 or write to hlep@example.com, not Help@example.com.",
+            passages=[Passage(text="Support: help@example.com, +1 415 555 0132.")],
+        ),
+        REGIONS,
+    )
+    assert brief.reply == "[secret 1] is weak. Ring [phone 1] or write to [email 1], not [email 2]."
+    assert brief.passages[0].text == "Support: [email 2], [phone 1]."
+    assert masker.unmask("Write to [email 1].") == "Write to hlep@example.com."

@@ -1,0 +1,107 @@
+import pytest
+
+from bot.threads.selection import is_drawn
+from tests.fakes import model as answers
+from tests.fakes.block_kit import shown
+from tests.fakes.office import ANSWER, QUESTION
+from tests.fakes.slack import AGENT, COLLEAGUE, CUSTOMER, LEAD
+from tests.fakes.web import wait_for
+
+WAIT = 301
+
+
+def sample(office, share=100, **more):
+    return office.submit(LEAD, office.ask(LEAD, "settings"), share=share, **more)
+
+
+def replies(office):
+    return [seen["reply"] for seen in office.judged()]
+
+
+def test_the_draw_is_fair_repeatable_and_grows_with_the_share():
+    keys = [f"C1:{1798000000 + second}.000100" for second in range(20_000)]
+    tenth = {key for key in keys if is_drawn(key, 10)}
+    assert len(tenth) == pytest.approx(2000, abs=130)
+    assert all(is_drawn(key, 10) and is_drawn(key, 25) for key in tenth) and all(is_drawn(key, 100) for key in keys)
+
+
+def test_it_is_off_by_default_and_starts_from_when_it_is_switched_on(office):
+    root = office.post(CUSTOMER, QUESTION)
+    office.post(AGENT, "Before.", root)
+    office.wait(WAIT)
+    sample(office)
+    office.post(CUSTOMER, "And now?", root), office.post(AGENT, "After.", root)
+    office.wait(WAIT)
+    assert replies(office) == ["After."]
+
+
+def test_a_split_reply_is_graded_whole_and_quietly(office, slack):
+    sample(office)
+    root = office.post(CUSTOMER, QUESTION)
+    office.post(AGENT, "Five days.", root)
+    office.wait(200)
+    office.post(AGENT, "Same card.", root)
+    office.wait(200), office.wait(200)
+    assert replies(office) == ["Five days.\nSame card."]
+    assert slack.posts() == slack.posts(AGENT) == slack.posts(LEAD) == []
+    assert "Notes on accuracy." in shown(office.form(AGENT, office.ask(AGENT, "me"), "Open"))
+
+
+def test_customers_holding_replies_and_unlisted_apps_are_skipped(office, slack):
+    slack.add_user("UANSWERS", is_bot=True)
+    for agents in (None, ["UANSWERS"]):
+        sample(office, agents=agents)
+        root = office.post(CUSTOMER, QUESTION)
+        office.post(CUSTOMER, "Anyone there?", root)
+        office.wait(WAIT)
+        office.post(AGENT, "Looking into it.", root)
+        office.post("UANSWERS", "The app's answer.", root, bot_id="BANSWERS")
+        office.post(COLLEAGUE, f"A person's answer to {agents}.", root)
+        office.wait(WAIT)
+    assert replies(office) == ["A person's answer to None.", "The app's answer."]
+
+
+def test_after_downtime_it_catches_up_from_history(office):
+    sample(office)
+    office.stop()
+    office.thread()
+    office.clock.advance(3600)
+    office.start()
+    assert wait_for(lambda: replies(office)) == [ANSWER]
+
+
+def test_reviewers_hear_of_a_critical_one_once(office, slack, model):
+    sample(office)
+    model.script.append(answers.verdict(answers.SCORES | {"accuracy": 1}))
+    root = office.post(CUSTOMER, QUESTION)
+    for user in (AGENT, CUSTOMER):
+        office.post(user, ANSWER, root)
+        office.wait(WAIT)
+    assert ["Critical" in shown(alert) for alert in slack.posts(LEAD)] == [True] and slack.posts() == []
+
+
+def test_the_daily_budget_stops_sampling_but_not_people(idle_office, slack):
+    office = idle_office.start(GRADER_DAILY_BUDGET="0")
+    sample(office)
+    reply = office.post(AGENT, ANSWER, office.post(CUSTOMER, QUESTION))
+    office.wait(WAIT)
+    assert office.sql("SELECT not_graded FROM replies") == [{"not_graded": "daily budget spent"}]
+    office.grade(reply)
+    assert len(slack.posts()) == 1
+
+
+def test_a_persons_request_goes_ahead_of_background_work(idle_office, model):
+    office = idle_office.start(GRADER_WORKERS="2", GRADER_SAMPLE_WAIT="0")
+    sample(office)
+    model.gate.clear()
+    for number in range(5):
+        office.post(AGENT, f"Background {number}.", office.post(CUSTOMER, QUESTION))
+    office.shortcut(LEAD, office.thread(answer="Asked for.")[1])
+    wait_for(lambda: len(model.requests) == 2)
+    assert "Asked for." in "".join(map(answers.prompt_of, model.requests))
+    model.gate.set()
+
+
+@pytest.mark.parametrize("share", ["101", "-1", "0.5", "half"])
+def test_a_wrong_share_changes_nothing(office, share):
+    assert "share" in sample(office, share)["errors"] and office.sql("SELECT * FROM channels") == []
