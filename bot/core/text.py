@@ -10,7 +10,8 @@ _KANA_OR_HANGUL = re.compile("[\u3040-\u30ff\uac00-\ud7af]")
 _LATIN_WORD = re.compile(r"[A-Za-z]+")
 _LETTER = re.compile(r"[^\W\d_]")
 _SENTENCE_END = re.compile(
-    rf"(?<=[。！？；])|(?<=[{HAN}][!?;])(?![!?])|(?<=[.!?])(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\b[ap]\.m\.)\s+|\n+"
+    r"(?<=[。！？；])(?!”)|(?<=[。！？；]”)|(?<=[.!?]”) +(?=[A-Z])"
+    rf"|(?<=[{HAN}][!?;])(?![!?])|(?<=[.!?])(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\b[ap]\.m\.)\s+|\n+"
     r"|(?<=\b[ap]\.m\.) +(?=[A-Z][a-z])(?![A-Z][a-z]+day|Eastern|Central|Mountain|Pacific)"
 )
 

@@ -33,3 +33,8 @@ def test_shortened_text_fits_its_limit():
 
 def test_counted_agrees_in_number():
     assert (counted(1, "reply", "replies"), counted(2000, "grade")) == ("1 reply", "2,000 grades")
+
+
+def test_a_sentence_ends_after_its_closing_quotation_mark():
+    assert sentences("It says “Too late.” Ask again.") == ["It says “Too late.”", "Ask again."]
+    assert sentences("资料写着“不能退。”请核实。") == ["资料写着“不能退。”", "请核实。"]

@@ -39,7 +39,8 @@ _EMPTY = re.compile(
 _QUOTED = re.compile(r'["“「][^"“”「」]{12,300}["”」]')
 _LEAD_IN = re.compile(
     r"^(?:(?:[.\u2066]?@\w+\u2069?|hi|hello|hey|hiya|dear|good (?:morning|afternoon|evening)|[您你]好)"
-    r"(?: (?:there|all|team|guys))?(?:[\s,，:!-]+|(?<=好))|(?:i have a |just a )?(?:quick )?question[:,] *)+",
+    r"(?: (?:there|all|team|guys|sir or madam|(?-i:[A-Z][a-z]+)(?=,| I\b)))?(?:[\s,，:!-]+|(?<=好))"
+    r"|(?:i have a |just a )?(?:quick )?question[:,] *)+",
     re.IGNORECASE,
 )
 _TROUBLE = re.compile(
@@ -48,7 +49,11 @@ _TROUBLE = re.compile(
     r"|不了|不能|无法|没|失败|坏|错|忘",
     re.IGNORECASE,
 )
-_YES_OR_NO = re.compile(rf"\b{_AUXILIARY}\b|\bany ?way\b|吗|是否|能否|能不能|可不可以|有没有", re.IGNORECASE)
+_YES_OR_NO = re.compile(
+    rf"\b{_AUXILIARY}\b|(?:^|, )(?:can|could|does|do|is|are|will|would)\b|\bany ?way\b"
+    r"|吗|是否|能否|能不能|可不可以|有没有",
+    re.IGNORECASE,
+)
 _WANTED_FIGURES = {
     "time": re.compile(
         r"\bhow (?:long|soon|quickly|fast|much (?:time|notice))\b|多久|多长时间|期多长|几天", re.IGNORECASE
@@ -84,7 +89,7 @@ def customer_asks(message: str) -> list[str]:
     if pointed:
         return list(dict.fromkeys(pointed))[:MAX_ASKS]
     told = [sentence for sentence in said if not is_courtesy(sentence) and not _is_empty(sentence)] or said
-    troubles = [sentence for sentence in told if _TROUBLE.search(sentence) and len(terms(sentence)) > 2]
+    troubles = [sentence for sentence in told if _TROUBLE.search(sentence) and len(terms(sentence)) > 1]
     return troubles[:1] or sorted(told, key=lambda sentence: -len(terms(sentence)))[:1]
 
 

@@ -6,7 +6,7 @@ from bot.core.text import shorten
 from bot.core.verdict import CriterionScore
 
 _QUOTE_CHARS = 110
-_DOUBLE_STOP = re.compile(r"(?<=[.!?]”)\.(?= )")
+_DOUBLE_STOP = re.compile(r"(?<=[.!?]”)\.(?= )|(?<=[。！？]”)。")
 _WORDING = {
     "no method": (
         "The local judge has no method for this criterion; the LLM judge has.",

@@ -90,6 +90,5 @@ def points_the_way(reading: Reading, closeness: float) -> bool:
     """A link, an address, a hand-over, a promise to come back, or something apt to try."""
     if closeness > 0.08 and _SUGGESTS.search(reading.body):
         return True
-    return any(
-        LINK.search(sentence) or MASK.search(sentence) or _HANDS_ON.search(sentence) for sentence in reading.content
-    )
+    hands_on = any(MASK.search(sentence) or _HANDS_ON.search(sentence) for sentence in reading.content)
+    return hands_on or bool(LINK.search(reading.brief.reply))

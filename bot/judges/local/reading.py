@@ -55,6 +55,10 @@ _POLITE_WORDS = terms(
     "weekend evening further additional questions information else goes works "
     "其他 需要 帮助 帮到 生活 愉快 购物 欢迎 如有 问题"
 )
+_VAGUE_WORDS = terms(
+    "think guess wonder believe suppose maybe probably perhaps actually definitely pretty quite good great nice cool "
+    "awesome amazing interesting idea thing things stuff something anything lot yeah yep oh wow haha lol ok okay"
+)
 
 
 class SourceSentence(NamedTuple):
@@ -123,7 +127,7 @@ class Reading:
     @property
     def substance(self) -> float:
         """From 0 to 1, reached by one full sentence's worth of different content words."""
-        return min(1.0, len(terms(self.body)) / 12)
+        return min(1.0, len(terms(self.body) - _VAGUE_WORDS) / 12)
 
     @property
     def questions_back(self) -> list[str]:

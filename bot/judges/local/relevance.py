@@ -12,6 +12,7 @@ from bot.judges.local.reading import Reading
 from bot.judges.local.words import plain, share, terms
 
 _CANNED = 0.15
+_OPENING_SENTENCES = 2
 
 
 class Topic(NamedTuple):
@@ -39,7 +40,14 @@ def _queries(reading: Reading) -> list[str]:
 
 def _texts(reading: Reading) -> list[str]:
     sourced = [*reading.parts, *(source.text for source in reading.sources)] if reading.sources else []
-    return [reading.question, reading.conversation, reading.body, *reading.asks, *sourced]
+    return [
+        reading.question,
+        reading.conversation,
+        reading.body,
+        *reading.asks,
+        *reading.content[:_OPENING_SENTENCES],
+        *sourced,
+    ]
 
 
 def _topic(reading: Reading, logits: Mapping[tuple[str, str], float], meaning: Meaning) -> Topic:
@@ -47,6 +55,8 @@ def _topic(reading: Reading, logits: Mapping[tuple[str, str], float], meaning: M
     sourced = {ask: _link_through_sources(ask, reading, meaning) for ask in reading.asks}
     latest = meaning.similarity(reading.question, reading.body)
     others = [meaning.similarity(text, reading.body) for text in (reading.conversation, *reading.asks)]
+    # One apt sentence is diluted by the rest of a reply.
+    others += [meaning.similarity(ask, said) for ask in reading.asks for said in reading.content[:_OPENING_SENTENCES]]
     similarity = ramp(max(latest, (latest + max(others)) / 2), 0.05, 0.75)
     words = max(share(terms(query), terms(reading.body)) for query in own)
     # The reranker knows answers to questions, and little of replies to a complaint or a remark.

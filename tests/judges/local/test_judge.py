@@ -5,6 +5,7 @@ from typing import NamedTuple
 import pytest
 
 from bot.core.brief import Brief, Passage
+from bot.core.text import sentences
 from bot.files.rubrics import load_rubric
 from bot.judges.local.judge import LocalJudge
 from bot.judges.protocol import BatchJudge
@@ -142,6 +143,47 @@ def test_without_a_source_accuracy_is_not_guessed(judge):
 def test_a_claim_is_checked_against_the_rule_for_the_same_purpose(judge, question, context, reply, is_wrong):
     verdict = judge.assess(Brief(question=question, context=context, reply=reply), RUBRIC)
     assert bool(RUBRIC.critical(scores(verdict))) == is_wrong
+
+
+@pytest.mark.parametrize(
+    ("scenario", "reply", "quote"),
+    [
+        (ENGLISH, "It's yours for two weeks, but you won't get a helmet with it.", "won't get a helmet"),
+        (ENGLISH, "A helmet comes with it, and you can hang on to the bike for six weeks.", "six weeks"),
+        (CHINESE, "领了以后30天内都能用，不过没办法转赠给好友。", "没办法转赠"),
+    ],
+)
+def test_one_wrong_clause_is_found_among_several_passages(judge, scenario, reply, quote):
+    others = ["Gift cards last 12 months. They are not refundable.", "会员每月25元。会员不能转让。"]
+    passages = [Passage(text=text, id=str(place)) for place, text in enumerate([*others, scenario.article])]
+    verdict = judge.assess(Brief(question=scenario.question, reply=reply, passages=passages), RUBRIC)
+    (claim,) = verdict.evidence.claims
+    assert (claim.status, claim.source_id) == ("contradicted", "2")
+    assert quote in claim.quote
+    assert claim.quote in reply
+
+
+def test_a_direct_answer_in_other_words_beats_a_stock_hand_over(judge):
+    question = "Can my brother and I both watch on my account at once?"
+    replies = ["I'm afraid that isn't possible, as it plays on one screen at a time.", "Please send us an email."]
+    direct, stock = judge.assess_many([Brief(question=question, reply=reply) for reply in replies], RUBRIC)
+    assert RUBRIC.overall(scores(direct)) >= 8 > 7 > RUBRIC.overall(scores(stock))
+
+
+@both_languages
+def test_answering_one_of_two_questions_is_still_relevant(judge, scenario):
+    assert judge.assess(brief(scenario, scenario.first_half), RUBRIC).scores["relevance"].score >= 8
+
+
+@both_languages
+def test_a_low_score_ends_in_advice_that_stands_alone(judge, scenario):
+    replies = [scenario.wrong_figure, scenario.off_topic + scenario.plea, scenario.garbled, scenario.question]
+    for verdict in judge.assess_many([brief(scenario, reply) for reply in replies], RUBRIC):
+        for result in verdict.scores.values():
+            if result.score is not None and result.score < 5:
+                advice = sentences(result.feedback)[-1]
+                assert len(advice) > 8
+                assert "”" not in advice
 
 
 def test_matching_any_expected_answer_is_enough(judge):

@@ -1,6 +1,7 @@
 import pytest
 
 from bot.judges.local.asks import customer_asks
+from bot.judges.local.clauses import clauses
 from bot.judges.local.figures import figures
 from bot.judges.local.polarity import reversal
 from bot.judges.local.words import language_of
@@ -38,6 +39,9 @@ def test_figures_agree_by_value_and_unit(claim, source, agrees):
         ("There is no charge for delivery.", "Delivery is free.", False),
         ("Shoes can't be returned after 30 days.", "Shoes can be returned within 30 days.", False),
         ("发货后不能修改地址。", "发货前可以修改地址。", False),
+        ("这张卡在境外用不了。", "这张卡可在境外消费。", True),
+        ("会员不能给别人使用。", "会员仅限本人使用。", False),
+        ("It has shipped, so the order can't be cancelled now.", "Orders can be cancelled before they ship.", False),
         ("If it doesn't start, hold the button.", "Hold the button to start it.", False),
     ],
 )
@@ -51,6 +55,10 @@ def test_a_reversal_denies_the_same_thing(claim, source, is_reversed):
         ("Hi! Is it in stock, and when would it ship?", ["Is it in stock", "when would it ship?"]),
         ("how do i change my email", ["how do i change my email"]),
         ("Hello. My printer jams on every page. Can you help?", ["My printer jams on every page."]),
+        ("Hi Sam, my card was charged twice. Correct?", ["my card was charged twice."]),
+        ("Hey, how are you? Where is my parcel?", ["Where is my parcel?"]),
+        ('I cannot save my file. It says "Disk full. Retry the upload now?"', ["I cannot save my file."]),
+        ("The screen won't turn on. I bought it at your Leeds shop last spring.", ["The screen won't turn on."]),
         ("有货吗，多久发货？", ["有货吗", "多久发货？"]),
     ],
 )
@@ -69,3 +77,17 @@ def test_questions_are_found_in_the_customers_words(message, asks):
 )
 def test_latin_letters_are_not_always_english(text, expected):
     assert language_of(text) == expected
+
+
+@pytest.mark.parametrize(
+    ("sentence", "expected"),
+    [
+        ("Delivery is $9, but we can't collect.", ["Delivery is $9", "we can't collect."]),
+        ("押金是免费的，不过不能转让。", ["押金是免费的", "不能转让。"]),
+        ("Salt and pepper are included.", []),
+        ("If it is opened, we keep the fee, and you get no refund.", []),
+        ("发货后，地址不能修改。", []),
+    ],
+)
+def test_a_sentence_divides_only_between_statements(sentence, expected):
+    assert clauses(sentence) == expected
