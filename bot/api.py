@@ -48,9 +48,9 @@ def draft_reply(
     max_tokens: int = 500,
 ) -> str:
     """Have the language model answer the customer. Raises GraderError if it cannot."""
-    from bot.judges.llm.drafter import Drafter
+    from bot.judges.llm.drafter import LlmDrafter
 
     settings = (settings or load_settings()).model_copy(update={"judge": "llm"})
-    drafter = Drafter(settings, temperature, max_tokens)
+    drafter = LlmDrafter(settings, temperature, max_tokens)
     with Pipeline.opened(settings, logged=False) as pipeline:
-        return pipeline.draft(parse_case(case, needs_reply=False), drafter.draft)
+        return pipeline.draft(parse_case(case, needs_reply=False), drafter)[0]

@@ -1,19 +1,18 @@
 """Grading many cases: streamed, concurrent, and in input order."""
 
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import islice
-from typing import Any
 
-from bot.core.brief import Brief
 from bot.core.case import Case
 from bot.core.errors import GraderError, JudgeError, JudgeSetupError, JudgeUnavailableError, NotGradedError
 from bot.core.grade import Grade, failed_grade
 from bot.core.records import Reply
 from bot.core.rubric import Rubric
-from bot.judges.protocol import BatchJudge
+from bot.core.verdict import Usage
+from bot.judges.protocol import BatchJudge, Drafter
 from bot.pipeline import Assessment, Pipeline
 from bot.store.grades import Entry
 
@@ -30,7 +29,13 @@ class Task:
     id: str
     case: Case | GraderError
     entry: Entry | None = None
-    row: Any = None
+    notes: Sequence[str] = ()
+    original: Mapping[str, object] = field(default_factory=dict)
+    drafted: bool = False
+
+    @property
+    def valid_case(self) -> Case | None:
+        return self.case if isinstance(self.case, Case) else None
 
 
 _Outcome = tuple[Task, Assessment | GraderError]
@@ -43,30 +48,34 @@ class BulkRun:
         rubric: Rubric,
         concurrency: int,
         *,
-        draft: Callable[[Brief], str] | None = None,
+        drafter: Drafter | None = None,
         logs_grades: bool = True,
     ) -> None:
         self._pipeline = pipeline
         self._rubric = rubric
         self._concurrency = concurrency
-        self._draft = draft
+        self._drafter = drafter
         self._logs_grades = logs_grades
         self._outages = 0
         self._stopped_by: JudgeError | None = None
 
     def grade(self, tasks: Iterable[Task]) -> Generator[tuple[Task, Grade]]:
         """Each verdict is stored as it arrives, so a run that is cut short loses none."""
-        batched = isinstance(self._pipeline.judge, BatchJudge) and not self._draft
+        batched = isinstance(self._pipeline.judge, BatchJudge) and not self._drafter
         for task, outcome in self._in_batches(tasks) if batched else self._on_threads(tasks):
             if isinstance(outcome, Assessment):
                 assert isinstance(task.case, Case)
+                outcome.grade.notes += task.notes
                 if self._logs_grades:
                     self._pipeline.log(outcome, task.entry or Entry(Reply.from_file(task.case), "file"))
                 yield task, outcome.grade
                 continue
             if task.entry and isinstance(outcome, NotGradedError):
                 self._pipeline.log_failure(outcome.cause, task.entry)
-            yield task, failed_grade(str(outcome), self._rubric, self._pipeline.stamp, task.id)
+            grade = failed_grade(str(outcome), self._rubric, self._pipeline.stamp, task.id)
+            if isinstance(task.case, NotGradedError):
+                grade.status = "skipped"  # A reply that is only a file, say: nothing went wrong.
+            yield task, grade
 
     def _in_batches(self, tasks: Iterable[Task]) -> Iterator[_Outcome]:
         remaining = iter(tasks)
@@ -97,10 +106,13 @@ class BulkRun:
         if self._stopped_by:
             return task, self._stopped_by
         try:
-            if self._draft:
-                case = case.model_copy(update={"reply": self._pipeline.draft(case, self._draft)})
-                task = replace(task, case=case)
+            drafting = None
+            if self._drafter:
+                reply, drafting = self._pipeline.draft(case, self._drafter)
+                case = case.model_copy(update={"reply": reply})
+                task = replace(task, case=case, drafted=True)
             assessment = self._pipeline.assess(case, self._rubric)
+            assessment.grade.usage = Usage.total([drafting, assessment.grade.usage])
         except JudgeError as error:
             self._outages += isinstance(error, JudgeUnavailableError)
             if isinstance(error, JudgeSetupError) or self._outages >= _OUTAGES_BEFORE_STOPPING + self._concurrency:

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -16,9 +16,9 @@ from bot.core.records import fingerprint
 from bot.core.rubric import Rubric
 from bot.core.speech import is_holding
 from bot.core.text import counted, shorten
-from bot.core.verdict import Verdict
+from bot.core.verdict import Usage, Verdict
 from bot.judges.choice import judge_for, search_models
-from bot.judges.protocol import BatchJudge, Judge
+from bot.judges.protocol import BatchJudge, Drafter, Judge
 from bot.knowledge.library import Library
 from bot.settings import Settings
 from bot.store import grades, judgements, privacy
@@ -66,7 +66,7 @@ class Pipeline:
     def opened(cls, settings: Settings, *, logged: bool, judge: Judge | None = None) -> Iterator[Self]:
         """Unlogged, it creates no file, and reads an existing one for the help centre alone."""
         judge = judge or judge_for(settings)
-        with Store(settings.db) if logged or settings.db.is_file() else nullcontext() as store:
+        with Store(settings.db) if logged else Store.if_present(settings.db) as store:
             pipeline = cls.configured(settings, store, judge=judge)
             if logged and store:
                 privacy.apply_retention(store, settings.retention_days, time.time())
@@ -86,9 +86,15 @@ class Pipeline:
         brief, masker = masked(Brief.of(case, passages), self.settings.phone_regions)
         return brief.model_copy(update={"history": _trimmed(brief.history)}), masker
 
-    def draft(self, case: Case, write: Callable[[Brief], str]) -> str:
+    def draft(self, case: Case, drafter: Drafter) -> tuple[str, Usage | None]:
+        """The reply, and what it cost unless it was stored already."""
         brief, masker = self._brief(case.model_copy(update={"reply": ""}))
-        return masker.unmask(write(brief))
+        key = fingerprint(brief.model_dump_json(), drafter.version)
+        stored = judgements.find(self.store, key) if self.store else None
+        verdict = stored[1] if stored else drafter.draft(brief)
+        if self.store and not stored:
+            judgements.save(self.store, key, brief, verdict, self.clock())
+        return masker.unmask(verdict.suggested_reply or ""), None if stored else verdict.usage
 
     def assess(self, case: Case, rubric: Rubric) -> Assessment:
         """Raises JudgeError when there is no verdict."""

@@ -1,6 +1,7 @@
 """`grader grade`, `draft` and `demo`."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import click
@@ -39,11 +40,25 @@ def file_options(command: Callable[..., None]) -> Callable[..., None]:
     return command
 
 
+def result_options(command: Callable[..., None]) -> Callable[..., None]:
+    output = click.option(
+        "--output",
+        "-o",
+        type=click.Path(dir_okay=False, path_type=Path),
+        help="Write the rows back with their grades (.csv, .xlsx), the grades alone (.jsonl), or a report (.html).",
+    )
+    gate = click.option(
+        "--fail-under", type=click.FloatRange(0, 10), metavar="SCORE", help="Exit with 1 if the mean is under this."
+    )
+    return output(gate(command))
+
+
 @click.command()
 @click.argument("file")
 @file_options
+@result_options
 def grade(file: str, **options: Any) -> None:
-    """Grade the replies in FILE, or - for standard input.
+    """Grade the replies in FILE: CSV, TSV, XLSX, JSON or JSONL, or - for standard input.
 
     \b
     Example:
@@ -59,16 +74,17 @@ def grade(file: str, **options: Any) -> None:
 @click.command()
 @click.argument("file")
 @file_options
+@result_options
 @click.option("--temperature", type=click.FloatRange(0, 2), default=0, show_default=True, help="For the draft.")
 @click.option("--max-tokens", type=click.IntRange(1), default=500, show_default=True, help="The longest draft.")
 def draft(file: str, temperature: float, max_tokens: int, **options: Any) -> None:
     """Write a reply to each case in FILE with the LLM, then grade it."""
     from bot.cli.runs import RunOptions, grade_file
-    from bot.judges.llm.drafter import Drafter
+    from bot.judges.llm.drafter import LlmDrafter
     from bot.settings import load_settings
 
-    drafter = Drafter(load_settings(), temperature, max_tokens)
-    raise SystemExit(grade_file(file, RunOptions(**options), drafter.draft))
+    drafter = LlmDrafter(load_settings(), temperature, max_tokens)
+    raise SystemExit(grade_file(file, RunOptions(**options), drafter))
 
 
 @click.command()

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from bot.cli import digest, evaluate, export, grade, kb, person, rubric, serve
+from bot.cli import digest, evaluate, export, grade, importing, kb, person, rubric, serve
 from bot.core.errors import GraderError
 
 
@@ -47,6 +47,7 @@ for command in (
     digest.digest,
     evaluate.evaluate,
     export.export,
+    importing.import_history,
     kb.kb,
     person.person,
     person.audit,

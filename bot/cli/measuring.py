@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import nullcontext
 from dataclasses import replace
 
 import click
@@ -55,13 +54,13 @@ def _compared(
 def _comparisons(task: Task, grade: Grade, run: Run) -> list[Comparison]:
     if grade.status == "failed":
         click.echo(terminal.text(f"{task.id}: {grade.reason}").plain, err=True)
-    if not isinstance(case := task.case, Case):
+    if not (case := task.valid_case):
         return []
     return _compared(task.id, case.group or f"case {task.id}", case.reply, _rated(case, run), grade)
 
 
 def without_file(run: Run, settings: Settings, *, rejudge: bool) -> Report:
-    with Store(settings.db) if settings.db.is_file() else nullcontext() as store:
+    with Store.if_present(settings.db) as store:
         if store and (report := on_blind_reviews(run, store, rejudge=rejudge)):
             return report
     click.echo("There are no ratings from `/grade review` yet, so this is the self-test.", err=True)

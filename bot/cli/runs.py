@@ -1,24 +1,26 @@
 """A run over many cases, as the terminal sees it."""
 
-import json
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+import os
+from collections import Counter, deque
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import click
 
 from bot.bulk import BulkRun, Task
-from bot.cli import terminal
+from bot.cli import output, terminal
+from bot.cli.output import Results
 from bot.core import summary
-from bot.core.brief import Brief
-from bot.core.case import Case
 from bot.core.grade import Grade
 from bot.core.rubric import Rubric
 from bot.files.cases import open_cases
 from bot.files.rubrics import load_rubric
+from bot.judges.protocol import Drafter
 from bot.pipeline import Pipeline
 from bot.settings import Settings, load_settings
+from bot.store.serving import is_served
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,8 @@ class RunOptions:
     no_log: bool = False
     concurrency: int = 8
     columns: dict[str, str] = field(default_factory=dict)
+    output: Path | None = None
+    fail_under: float | None = None
 
 
 @dataclass
@@ -78,10 +82,10 @@ class Run:
         tasks: Iterable[Task],
         total: int,
         *,
-        draft: Callable[[Brief], str] | None = None,
+        drafter: Drafter | None = None,
         logs_grades: bool = True,
-    ) -> Iterator[tuple[Task, Grade]]:
-        bulk = BulkRun(self.pipeline, self.rubric, self._concurrency, draft=draft, logs_grades=logs_grades)
+    ) -> Generator[tuple[Task, Grade]]:
+        bulk = BulkRun(self.pipeline, self.rubric, self._concurrency, drafter=drafter, logs_grades=logs_grades)
         with terminal.Meter("Grading", total) as meter, closing(bulk.grade(tasks)) as results:
             for task, grade in results:
                 self.tally.add(grade, self.rubric)
@@ -97,21 +101,43 @@ class Run:
 def opened_run(options: RunOptions, settings: Settings | None = None) -> Iterator[Run]:
     settings = settings or load_settings()
     rubric = load_rubric(options.rubric or settings.rubric)
+    if is_served(settings.db) and hasattr(os, "nice"):
+        os.nice(10)  # Someone in Slack is waiting; nobody is for this.
     with Pipeline.opened(settings, logged=not options.no_log) as pipeline:
         yield Run(pipeline, rubric, options.concurrency)
 
 
-def grade_file(file: str, options: RunOptions, draft: Callable[[Brief], str] | None = None) -> int:
-    """Returns the exit status."""
+def _shown(results: Results, run: Run, options: RunOptions) -> Iterator[tuple[Task, Grade]]:
     screen = terminal.console()
-    with open_cases(file, needs_reply=draft is None, columns=options.columns) as rows, opened_run(options) as run:
-        tasks = (Task(row.id, row.case) for row in rows)
-        for task, grade in run.grade(tasks, rows.count, draft=draft):
-            case = task.case if isinstance(task.case, Case) else None
-            if options.as_json:
-                drafted = {"reply": case.reply if case else None} if draft else {}
-                click.echo(json.dumps(grade.model_dump() | drafted, ensure_ascii=False))
+    for task, grade in results:
+        if options.as_json:
+            print(output.as_json(task, grade), flush=True)  # noqa: T201 (click.echo would write through the bar)
+        elif not options.output:
+            screen.print(terminal.card(grade, run.rubric, task.valid_case, whole_reply=task.drafted))
+        elif grade.status == "failed":
+            terminal.console(stderr=True).print(terminal.text(f"{grade.id}: {grade.reason}"), soft_wrap=True)
+        yield task, grade
+
+
+def grade_file(file: str, options: RunOptions, drafter: Drafter | None = None) -> int:
+    """Returns the exit status."""
+    if options.output:
+        output.check_output(options.output, file)
+    with open_cases(file, needs_reply=drafter is None, columns=options.columns) as rows, opened_run(options) as run:
+        tasks = (Task(row.id, row.case, original=row.original) for row in rows)
+        with closing(run.grade(tasks, rows.count, drafter=drafter)) as graded:
+            results = _shown(graded, run, options)
+            if options.output is None:
+                deque(results, maxlen=0)
+            elif options.output.suffix.lower() == ".html":
+                output.write_report(options.output, results, run.rubric, run.tally)
             else:
-                screen.print(terminal.card(grade, run.rubric, case, whole_reply=draft is not None))
+                columns = list(rows.column_names)
+                output.write_rows(options.output, results, columns, run.rubric, drafting=drafter is not None)
     click.echo(run.tally, err=options.as_json)
+    mean, least = run.tally.mean, options.fail_under
+    if least is not None and (mean is None or round(mean, 6) < least):
+        shortfall = "Nothing was scored" if mean is None else f"The mean, {mean:.2f}, is too low"
+        click.echo(f"{shortfall}: --fail-under asks for {least:g}.", err=True)
+        return 1
     return run.exit_status

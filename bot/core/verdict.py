@@ -1,5 +1,6 @@
 """A judge's answer: scores, and the evidence behind them."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 from pydantic import BaseModel
@@ -45,6 +46,17 @@ class Usage(BaseModel):
     prompt_tokens: int = 0
     completion_tokens: int = 0
     cost: float | None = None
+
+    @classmethod
+    def total(cls, parts: Iterable["Usage | None"]) -> "Usage | None":
+        if not (known := [part for part in parts if part]):
+            return None
+        costs = [part.cost for part in known if part.cost is not None]
+        return cls(
+            prompt_tokens=sum(part.prompt_tokens for part in known),
+            completion_tokens=sum(part.completion_tokens for part in known),
+            cost=sum(costs) if costs else None,
+        )
 
 
 class Verdict(BaseModel):

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -39,7 +40,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 
 def _inert(cell: Cell) -> Cell:
     if isinstance(cell, str) and (cell.lstrip().startswith(_FORMULA_STARTS) or cell.startswith(("\t", "\r"))):
-        return f"'{cell}"
+        return cell if re.fullmatch(r"[+-]?[\d.,]+", cell) else f"'{cell}"
     return cell
 
 

@@ -28,3 +28,10 @@ class BatchJudge(Judge, Protocol):
         """Get ready now, so that the first grade does not wait."""
 
     def assess_many(self, briefs: Sequence[Brief], rubric: Rubric) -> list[Verdict]: ...
+
+
+class Drafter(Protocol):
+    version: str
+
+    def draft(self, brief: Brief) -> Verdict:
+        """A verdict with nothing but a suggested reply, so that it can be stored and reused like any other."""

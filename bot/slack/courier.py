@@ -16,7 +16,7 @@ from bot.store import deliveries
 from bot.store.database import Store
 from bot.store.deliveries import Delivery
 from bot.threads.links import Place
-from bot.threads.messages import CARD_EVENT
+from bot.threads.messages import CARD_EVENT, CARD_MARKER
 from bot.threads.text import Json
 
 _BLOCKS_REFUSED = {
@@ -77,7 +77,7 @@ class Courier:
 
     def _post(self, delivery: Delivery, card: Card) -> Delivery:
         # Written first: after a crash, this row says what to look for.
-        marker = f"card-{secrets.token_hex(8)}"
+        marker = CARD_MARKER + secrets.token_hex(8)
         delivery = deliveries.save(self._store, replace(delivery, marker=marker, started_at=self._clock()))
         try:
             answer = self._send(

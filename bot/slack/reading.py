@@ -1,10 +1,14 @@
 """Fetching a whole thread."""
 
+from collections.abc import Iterator
+
 from bot.slack.api import SlackApi, SlackRefusedError
 from bot.threads.links import Place
 from bot.threads.messages import is_spoken
 from bot.threads.text import Json
 from bot.threads.thread import MAX_THREAD_MESSAGES, too_long
+
+OLDEST_THREAD_DAYS = 30
 
 
 def fetch_thread(api: SlackApi, place: Place) -> tuple[str, list[Json]]:
@@ -16,6 +20,15 @@ def fetch_thread(api: SlackApi, place: Place) -> tuple[str, list[Json]]:
     if all(message["ts"] != root for message in messages) and root != asked:
         messages = _replies(api, place.channel, root)
     return root, messages
+
+
+def active_threads(api: SlackApi, channel: str, since: float) -> Iterator[Json]:
+    """The first messages of threads with a reply after `since`. History lists a thread by its start, so it is read
+    from well before."""
+    oldest = f"{max(0, since - OLDEST_THREAD_DAYS * 86_400):.6f}"
+    for root in api.items("conversations.history", "messages", channel=channel, oldest=oldest):
+        if root.get("reply_count") and float(root.get("latest_reply") or "inf") >= since:
+            yield root
 
 
 def _replies(api: SlackApi, channel: str, ts: str) -> list[Json]:

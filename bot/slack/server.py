@@ -1,14 +1,13 @@
 """The running bot: one process on one file."""
 
+import json
 import logging
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import asdict
 
-from filelock import FileLock, Timeout
-
-from bot.core.errors import StoreError
 from bot.judges.protocol import BatchJudge
 from bot.settings import Settings
 from bot.slack.api import SlackApi
@@ -19,29 +18,14 @@ from bot.slack.features.sampling import catch_up
 from bot.slack.services import Bot
 from bot.slack.transports import Transport, open_transport, require_transport
 from bot.slack.workers import Workers
-from bot.store import jobs, privacy
+from bot.store import jobs, privacy, state
 from bot.store.database import Store
+from bot.store.serving import only_server
 
 log = logging.getLogger(__name__)
 
 _GRACE_SECONDS = 8
 _DAY = 86_400
-
-
-@contextmanager
-def _only_server(settings: Settings) -> Iterator[None]:
-    """The operating system frees this lock however the process ends."""
-    lock = FileLock(f"{settings.db.resolve()}.lock", blocking=False)
-    try:
-        lock.acquire()
-    except Timeout:
-        raise StoreError(f"Another `grader serve` is already running on {settings.db}; stop it first.") from None
-    except OSError as error:
-        raise StoreError(f"Cannot write beside {settings.db} ({error.strerror}); check GRADER_DB.") from None
-    try:
-        yield
-    finally:
-        lock.release()
 
 
 @contextmanager
@@ -78,9 +62,10 @@ def running(settings: Settings, clock: Callable[[], float] = time.time) -> Itera
     SlackApi.require_token(settings)
     require_transport(settings)
     with ExitStack() as stack:
-        stack.enter_context(_only_server(settings))
+        stack.enter_context(only_server(settings.db))
         store = Store(settings.db)
         bot = Bot(settings, store, clock)
+        state.put(store, "identity", json.dumps(asdict(bot.me)))
         if isinstance(judge := bot.pipeline.judge, BatchJudge):
             judge.load()
 

@@ -5,7 +5,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, Self
 
@@ -47,6 +47,11 @@ class Store:
         if not path.exists():
             raise StoreError(f"There is no log at {path} yet; grade something first, or check GRADER_DB.")
         return cls(path)
+
+    @classmethod
+    def if_present(cls, path: Path) -> "Self | nullcontext[None]":
+        """For reading, without leaving a new file behind."""
+        return cls(path) if path.is_file() else nullcontext()
 
     @property
     def db(self) -> Database:

@@ -7,6 +7,8 @@ from decimal import Decimal
 from bot.core.speech import is_courtesy
 from bot.threads.text import Json, Reader
 
+CARD_EVENT = "reply_grader_card"
+CARD_MARKER = "reply-grader-"
 _SPOKEN = {None, "bot_message", "thread_broadcast", "reply_broadcast", "file_share", "me_message"}
 
 
@@ -23,10 +25,9 @@ class Identity:
     def wrote(self, message: Json) -> bool:
         event = (message.get("metadata") or {}).get("event_type")
         authors = {message.get("user"), message.get("bot_id")} - {None}
-        return event == CARD_EVENT or bool(authors & {self.user, self.bot})
-
-
-CARD_EVENT = "reply_grader_card"
+        # An export keeps neither our id nor metadata, but it keeps the blocks.
+        marked = str((message.get("blocks") or [{}])[0].get("block_id")).startswith(CARD_MARKER)
+        return marked or event == CARD_EVENT or bool(authors & {self.user, self.bot})
 
 
 @dataclass(frozen=True)
@@ -79,6 +80,17 @@ def read_message(message: Json, customer: str | None = None) -> Message:
         text=text,
         unread_files=reader.unread,
     )
+
+
+def is_readable(message: Json) -> bool:
+    """Whether each field has the type that Slack gives it. An export may have been through other tools."""
+    try:
+        read = read_message(message)
+        hash((read, is_spoken(message), Identity().wrote(message)))
+        read.text.encode()
+    except (AttributeError, TypeError, KeyError, ValueError, RecursionError):
+        return False
+    return isinstance(read.author, str | None)
 
 
 def read_messages(raw: Iterable[Json], me: Identity) -> list[Message]:

@@ -4,6 +4,8 @@ import re
 
 from bot.core.brief import Brief
 from bot.core.errors import JudgeError
+from bot.core.records import fingerprint
+from bot.core.verdict import Verdict
 from bot.judges.llm.chat import Chat
 from bot.judges.llm.prompt import fenced
 from bot.settings import Settings
@@ -16,13 +18,14 @@ _INSTRUCTIONS = (
 _THINKING = re.compile(r"\A\s*<think>.*?(?:</think>|\Z)", re.DOTALL)
 
 
-class Drafter:
+class LlmDrafter:
     def __init__(self, settings: Settings, temperature: float, max_tokens: int) -> None:
         self._chat = Chat(settings)
         self._temperature = temperature
         self._max_tokens = max_tokens
+        self.version = fingerprint(_INSTRUCTIONS, settings.model, f"{temperature:g}", str(max_tokens))
 
-    def draft(self, brief: Brief) -> str:
+    def draft(self, brief: Brief) -> Verdict:
         # The draft is graded against the expected answers, so it must not see them.
         unanswered = brief.model_copy(update={"reply": "", "expected_answers": []})
         answer = self._chat.ask(
@@ -34,5 +37,5 @@ class Drafter:
         if answer.cut_off:
             raise JudgeError("answer cut off", f"The draft was cut off at {self._max_tokens} tokens; allow more.")
         if reply := _THINKING.sub("", answer.text).strip():
-            return reply
+            return Verdict(suggested_reply=reply, usage=answer.usage)
         raise JudgeError("unusable answer", "The model wrote an empty draft; try again, or use another model.")

@@ -27,14 +27,14 @@ class LlmJudge:
         schema = verdict_schema(brief, rubric)
         room = _BASE_TOKENS + _TOKENS_PER_CRITERION * len(rubric.criteria)
         deadline = self._chat.deadline()
-        spent: list[Usage] = []
+        spent: list[Usage | None] = []
         for _ in range(2):
             try:
                 answer = self._chat.ask(messages, schema=schema, max_tokens=room, deadline=deadline)
             except NotACompletionError as error:
                 failure: JudgeError = error
                 continue
-            spent += [answer.usage] if answer.usage else []
+            spent.append(answer.usage)
             # Even if it parses: a score of 1 may be what is left of 10.
             if answer.cut_off:
                 failure = JudgeError("answer cut off", "The model's answer was cut off; use a model that thinks less.")
@@ -51,7 +51,7 @@ class LlmJudge:
         raise failure
 
 
-def _finished(verdict: Verdict, brief: Brief, rubric: Rubric, spent: list[Usage]) -> Verdict:
+def _finished(verdict: Verdict, brief: Brief, rubric: Rubric, spent: list[Usage | None]) -> Verdict:
     evidence = verified(verdict.evidence, brief)
     facts_scored = all(
         verdict.scores[name].score is not None for name, criterion in rubric.criteria.items() if criterion.checks_facts
@@ -61,16 +61,5 @@ def _finished(verdict: Verdict, brief: Brief, rubric: Rubric, spent: list[Usage]
         not evidence.claims and bool(brief.context or brief.expected_answers)
     )
     return verdict.model_copy(
-        update={"evidence": evidence, "facts_checked": facts_scored and compared, "usage": _total(spent)}
-    )
-
-
-def _total(spent: list[Usage]) -> Usage | None:
-    if not spent:
-        return None
-    costs = [usage.cost for usage in spent if usage.cost is not None]
-    return Usage(
-        prompt_tokens=sum(usage.prompt_tokens for usage in spent),
-        completion_tokens=sum(usage.completion_tokens for usage in spent),
-        cost=sum(costs) if costs else None,
+        update={"evidence": evidence, "facts_checked": facts_scored and compared, "usage": Usage.total(spent)}
     )

@@ -1,10 +1,15 @@
 """What a call costs."""
 
+import json
 from typing import NamedTuple
 
+from bot.core.brief import Brief
+from bot.core.rubric import Rubric
+from bot.judges.llm.prompt import grading_messages, verdict_schema
 from bot.settings import Settings
 
 _CACHED_SHARE = 0.1
+_TOKENS_OF_FEEDBACK = 70
 
 
 class Price(NamedTuple):
@@ -33,3 +38,13 @@ def price_for(settings: Settings) -> Price | None:
     per_input = listed.input if listed and settings.input_price is None else settings.input_price
     per_output = listed.output if listed and settings.output_price is None else settings.output_price
     return None if per_input is None or per_output is None else Price(per_input, per_output)
+
+
+def estimated_cost(settings: Settings, brief: Brief, rubric: Rubric) -> float | None:
+    """Roughly, at four bytes a token, and before any help-centre passages."""
+    price = price_for(settings)
+    prompt = "".join(message["content"] for message in grading_messages(brief, rubric))
+    sent = prompt + json.dumps(verdict_schema(brief, rubric))
+    # The answer quotes the reply, rewrites it, and comments on each criterion.
+    answer_tokens = len(brief.reply.encode()) // 2 + _TOKENS_OF_FEEDBACK * len(rubric.criteria)
+    return price.of(len(sent.encode()) // 4, answer_tokens) if price else None

@@ -14,7 +14,7 @@ from bot.slack.cards.blocks import Card
 from bot.slack.cards.grade import grade_card
 from bot.slack.delivery import direct_key, refresh_everywhere
 from bot.slack.features.grading import Extras, grade_in_thread
-from bot.slack.reading import fetch_thread
+from bot.slack.reading import active_threads, fetch_thread
 from bot.slack.services import Bot
 from bot.store import channels, grades, judgements, state
 from bot.store.deliveries import Delivery
@@ -29,7 +29,6 @@ from bot.threads.thread import Thread
 log = logging.getLogger(__name__)
 
 JOB = "sample"
-OLDEST_THREAD_DAYS = 30
 _OVERLAP_SECONDS = 600
 
 
@@ -51,13 +50,10 @@ def catch_up(bot: Bot) -> None:
             continue
         channel, now = settings.channel, bot.clock()
         scanned = max(float(state.get(bot.store, f"scanned:{channel}") or 0), settings.sampling_since or 0)
-        oldest = f"{scanned - OLDEST_THREAD_DAYS * 86_400:.6f}"
         try:
-            for root in bot.api.items("conversations.history", "messages", channel=channel, oldest=oldest):
-                latest = root.get("latest_reply") or f"{now:.6f}"
-                if root.get("reply_count") and float(latest) > scanned - _OVERLAP_SECONDS:
-                    wait = bot.settings.sample_wait
-                    _look_later(bot, channel, root["ts"], latest, min(wait, max(0, float(latest) + wait - now)))
+            for root in active_threads(bot.api, channel, scanned - _OVERLAP_SECONDS):
+                latest, wait = root.get("latest_reply") or f"{now:.6f}", bot.settings.sample_wait
+                _look_later(bot, channel, root["ts"], latest, min(wait, max(0, float(latest) + wait - now)))
         except SlackRefusedError as error:
             log.error("Sampling cannot read %s (%s); is the bot still in it?", channel, error.code)
         else:

@@ -1,0 +1,67 @@
+"""`--output`: the rows back with their grades, or a report."""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from bot.bulk import Task
+from bot.core import summary
+from bot.core.errors import InputError
+from bot.core.grade import Grade
+from bot.core.rubric import Rubric
+from bot.files.spreadsheets import WRITERS, Cell, replacing
+from bot.reports.html import HtmlReport
+
+Results = Iterable[tuple[Task, Grade]]
+SUFFIXES = (".csv", ".xlsx", ".html", ".jsonl")
+
+
+def check_output(output: Path, file: str) -> None:
+    """Before any grade is paid for."""
+    if output.suffix.lower() not in SUFFIXES:
+        raise InputError(f"--output should end in one of {', '.join(SUFFIXES)}.")
+    if output.resolve() == Path(file).resolve():
+        raise InputError("--output is the input file; name another, so that the original is kept.")
+
+
+def as_json(task: Task, grade: Grade) -> str:
+    drafted = {"reply": task.valid_case.reply} if task.drafted and task.valid_case else {}
+    return json.dumps(grade.model_dump() | drafted, ensure_ascii=False)
+
+
+def _cell(value: object) -> Cell:
+    if isinstance(value, str):
+        return value.encode(errors="replace").decode()
+    return value if isinstance(value, float | int | None) else json.dumps(value, ensure_ascii=False)
+
+
+def _rows(results: Results, columns: Sequence[str], rubric: Rubric, drafting: bool) -> Iterator[list[Cell]]:
+    for task, grade in results:
+        row = [_cell(task.original.get(column)) for column in columns]
+        if drafting:
+            row.append(task.valid_case.reply if task.drafted and task.valid_case else None)
+        row += [grade.status, grade.overall_score, ", ".join(grade.critical)]
+        for result in map(grade.detailed_scores.get, rubric.criteria):
+            row += [result.score, result.feedback] if result else [None, None]
+        yield [*row, grade.suggested_reply, grade.reason, summary.stamp(grade)]
+
+
+def write_rows(output: Path, results: Results, columns: Sequence[str], rubric: Rubric, *, drafting: bool) -> None:
+    added = [*["draft"] * drafting, "status", "overall_score", "critical"]
+    added += [f"{name}_{part}" for name in rubric.criteria for part in ("score", "feedback")]
+    added += ["suggested_reply", "reason", "graded_with"]
+    header = [*columns, *(f"grade_{name}" if name in columns else name for name in added)]
+    with replacing(output) as stream:
+        if writer := WRITERS.get(output.suffix.lower()[1:]):
+            writer(stream, header, _rows(results, columns, rubric, drafting))
+        else:
+            stream.writelines(as_json(*result).encode(errors="replace") + b"\n" for result in results)
+
+
+def write_report(output: Path, results: Results, rubric: Rubric, tally: object) -> None:
+    """`tally` is read once the results are all in."""
+    report = HtmlReport(rubric)
+    with replacing(output) as stream:
+        for task, grade in results:
+            report.add(grade, task.valid_case)
+        stream.write(report.page(str(tally)).encode(errors="replace"))

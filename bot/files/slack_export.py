@@ -1,0 +1,105 @@
+"""Threads out of a Slack export, zipped or unpacked."""
+
+import io
+import json
+import re
+import zipfile
+import zlib
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from pathlib import Path, PurePosixPath
+from typing import IO, Any
+
+from bot.core.errors import InputError
+from bot.files.encoding import decode
+from bot.files.workbooks import refuse_bombs
+
+MAX_UNPACKED_BYTES = 20_000_000_000
+MAX_FILE_BYTES = 200_000_000
+_TIMESTAMP = re.compile(r"[0-9]{1,10}\.[0-9]{1,6}")
+_UTF8_FLAG = 0x800
+
+Json = dict[str, Any]
+Files = dict[PurePosixPath, Callable[[], IO[bytes]]]
+
+
+def _member_name(member: zipfile.ZipInfo) -> PurePosixPath:
+    name = member.filename.replace("\\", "/")
+    if not member.flag_bits & _UTF8_FLAG:
+        # Slack writes names in UTF-8 without saying so.
+        name = name.encode("cp437", "replace").decode("utf-8", "replace")
+    return PurePosixPath(name)
+
+
+def _is_timestamp(value: object) -> bool:
+    return isinstance(value, str) and _TIMESTAMP.fullmatch(value) is not None
+
+
+class SlackExport:
+    """Public and private channels; direct messages are left alone. `skipped` counts what could not be read."""
+
+    def __init__(self, files: Files, name: str) -> None:
+        listings = [path for path in files if path.name in ("channels.json", "groups.json")]
+        if not listings:
+            raise InputError(f"{name} is not a Slack export: it has no channels.json.")
+        self._files, self._top = files, min(listings, key=lambda path: len(path.parts)).parent
+        self.skipped: Counter[str] = Counter()
+        try:
+            listed = self._listing("channels.json") + self._listing("groups.json")
+            self.users = {user["id"]: user for user in self._listing("org_users.json") + self._listing("users.json")}
+        except InputError as error:
+            raise InputError(f"{name}: {error}") from None
+        self.channels: dict[str, str] = {channel["id"]: str(channel.get("name")) for channel in listed}
+
+    def _load(self, path: PurePosixPath) -> list[Any]:
+        try:
+            with self._files[path]() as stream:
+                data = stream.read(MAX_FILE_BYTES + 1)
+            items = json.loads(decode(data, path.name)) if len(data) <= MAX_FILE_BYTES else None
+        except (ValueError, RuntimeError, OSError, zipfile.BadZipFile, zlib.error, InputError):
+            items = None
+        if not isinstance(items, list):
+            raise InputError(f"{path.name} is not a JSON list of at most {MAX_FILE_BYTES // 10**6} MB.")
+        return items
+
+    def _listing(self, name: str) -> list[Json]:
+        items = self._load(self._top / name) if self._top / name in self._files else []
+        return [item for item in items if isinstance(item, dict) and isinstance(item.get("id"), str)]
+
+    def threads(self, channel: str) -> Iterator[tuple[str, list[Json]]]:
+        """A reply sits in its own day's file, so the whole channel is read before any thread is complete."""
+        folders = (self._top / self.channels[channel], self._top / channel)
+        by_root = defaultdict(list)
+        for path in sorted(path for path in self._files if path.parent in folders):
+            try:
+                messages = self._load(path)
+            except InputError:
+                self.skipped["unreadable day files"] += 1
+                continue
+            for message in messages:
+                root = isinstance(message, dict) and (message.get("thread_ts") or message.get("ts"))
+                if _is_timestamp(root) and _is_timestamp(message.get("ts")):
+                    by_root[str(root)].append(message)
+                else:
+                    self.skipped["malformed messages"] += 1
+        return iter(sorted(by_root.items()))
+
+
+@contextmanager
+def open_export(path: Path) -> Iterator[SlackExport]:
+    """Nothing is unpacked to disk."""
+    with ExitStack() as stack:
+        files: Files
+        if path.is_dir():
+            files = {PurePosixPath(f.relative_to(path).as_posix()): partial(io.FileIO, f) for f in path.rglob("*.json")}
+        else:
+            try:
+                archive = stack.enter_context(zipfile.ZipFile(path))
+            except (zipfile.BadZipFile, NotImplementedError):
+                raise InputError(f"{path} is neither a whole zip file nor a folder; give Slack's export.") from None
+            refuse_bombs(archive, str(path), MAX_UNPACKED_BYTES)
+            files = {_member_name(member): partial(archive.open, member) for member in archive.infolist()}
+        wanted = {name: file for name, file in files.items() if name.suffix == ".json" and name.name[0] != "."}
+        yield SlackExport(wanted, str(path))

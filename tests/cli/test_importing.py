@@ -1,0 +1,81 @@
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.fakes.history import utc
+from tests.fakes.office import ANSWER
+from tests.fakes.slack import AGENT, CUSTOMER
+
+MONDAY = int(utc(2026, 10, 5, 12).timestamp())
+
+
+def message(day, user, text, root=None, serial=0, **fields):
+    return {"ts": f"{MONDAY + day * 86_400}.{serial:06}", "user": user, "text": text, "thread_ts": root} | fields
+
+
+@pytest.fixture
+def export():
+    root = message(0, "UC", "How long is a refund?")
+    ts = root["ts"]
+    card = message(8, "UX", "7.6", ts, 1, bot_id="B1", blocks=[{"type": "divider", "block_id": "reply-grader-1"}])
+    files = {
+        "channels.json": [{"id": "C1", "name": "客服"}, {"id": "C2", "name": "quiet"}],
+        "users.json": [{"id": "UG", "is_restricted": True}],
+        "客服/2026-10-05.json": [root, {"ts": "yesterday"}, "text", message(0, "UA", 5, ts, 1)],
+        "客服/2026-10-06.json": [message(1, "UA", "Five days.", ts), message(1, "UA", "An orphan.", "1.000000", 1)],
+        "客服/2026-10-13.json": [message(8, "UA", "To your card.", ts), card, message(8, "UG", "Me too.", ts, 2)],
+    }
+    for name, content in files.items():
+        Path("export", name).parent.mkdir(parents=True, exist_ok=True)
+        Path("export", name).write_text(json.dumps(content))
+    Path("export/客服/2026-10-14.json").write_text("[{")
+    return "export"
+
+
+@pytest.mark.parametrize("zipped", [False, True])
+def test_a_thread_over_three_day_files_is_whole_and_dated_by_its_reply(grader, model, export, zipped):
+    source = shutil.make_archive("packed", "zip", ".", export) if zipped else export
+    result = grader("import", source)
+    assert result.exit_code == 0
+    assert all(count in result.stderr for count in ("malformed messages: 3", "day files: 1", "is missing: 1"))
+    [row] = grader("export", "--with-text").lines
+    assert (row["reply"], row["agent"], row["counted_at"]) == (
+        "Five days.\nTo your card.",
+        "UA",
+        "2026-10-06T12:00:00Z",
+    )
+    assert grader("digest", "--week", "2026-W41", "--json").lines[0]["count"] == 1
+    grader("import", source)
+    assert len(model.requests) == len(grader("export").lines) == 1
+
+
+def test_a_dry_run_counts_and_prices_and_touches_nothing(grader, model, export):
+    [estimate] = grader("import", export, "--dry-run", "--json").lines
+    assert estimate["count"] == 1 and 0 < estimate["estimated_cost"] < 0.01
+    assert "0 replies" in grader("import", export, "--dry-run", "--since", "2026-11-01").stdout
+    assert not model.requests and not Path("grader.db").exists()
+
+
+def test_from_a_channels_history_posting_nothing(idle_office, slack, grader):
+    idle_office.clock.set(utc(2026, 9, 28))
+    old_root, _ = idle_office.thread(answer="Too old.")
+    idle_office.clock.set(utc(2026, 10, 6))
+    slack.say(CUSTOMER, "And now?", old_root), slack.say(AGENT, "A late answer.", old_root)
+    for _ in range(60):
+        idle_office.thread()
+    arguments = ["import", "--channel", "#support", "--since", "2026-10-01", "--json"]
+    assert 15 < len(grader(*arguments, "--sample", "50%", env=idle_office.variables).lines) < 46
+    assert len(grader(*arguments, env=idle_office.variables).lines) == 61
+    assert {seen["reply"] for seen in idle_office.judged()} == {"A late answer.", ANSWER}
+    assert not [method for method, _ in slack.calls if method.startswith("chat.")]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [(["."], "no channels.json"), (["gone.zip"], "gone.zip"), ([], "--channel"), ([".", "--sample", "200"], "10%")],
+)
+def test_a_wrong_call(grader, arguments, cause):
+    result = grader("import", *arguments)
+    assert result.exit_code == 2 and cause in result.stderr

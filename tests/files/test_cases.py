@@ -1,0 +1,168 @@
+import csv
+import io
+import json
+import zipfile
+from pathlib import Path
+
+import openpyxl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bot.core.errors import InputError
+from bot.files.cases import open_cases
+
+ROWS = [
+    ['Can I pay by "wire"; or card?', "Yes, both.\nWires take 3 days."],
+    ["怎么申请退款？", "请在订单页面申请退款。"],
+]
+
+
+def read(data, name="cases.csv", **options):
+    Path(name).write_bytes(data if isinstance(data, bytes) else data.encode())
+    with open_cases(name, **options) as rows:
+        return [str(row.case) if isinstance(row.case, InputError) else row.case for row in rows]
+
+
+def pairs(cases):
+    return [[case.customer_query, case.reply] for case in cases]
+
+
+def table(rows, **dialect):
+    text = io.StringIO()
+    csv.writer(text, **dialect).writerows(rows)
+    return text.getvalue()
+
+
+cells = st.text(alphabet="ab1 ,;|\t\"'\n=é退", min_size=1, max_size=12).map(str.strip).filter(bool)
+
+
+@given(
+    rows=st.lists(st.tuples(cells, cells).map(list), min_size=1, max_size=5),
+    header=st.sampled_from([["customer_query", "reply"], [" Question ", "ANSWER"], ["问题", "回复"]]),
+    separator=st.sampled_from(",;\t|"),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
+    above=st.sampled_from([[], [[]], [["Report, Q4", ""], []]]),
+    declare=st.booleans(),
+    quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+)
+def test_any_saved_table_reads_like_the_clean_one(rows, header, separator, encoding, above, declare, quoting):
+    text = f"sep={separator}\r\n" * declare + table(
+        [*above, header, *rows, ["", ""]], delimiter=separator, quoting=quoting
+    )
+    cases = read(text.encode(encoding))
+    assert pairs(cases) == rows and [case.id for case in cases] == [str(n + 1) for n in range(len(rows))]
+
+
+@given(st.binary(max_size=200) | st.text(alphabet='{}[]",:\n\\ reply1', max_size=60).map(str.encode))
+def test_any_bytes_give_rows_or_a_named_error(data):
+    try:
+        assert read(data)
+    except InputError as error:
+        assert "cases.csv" in str(error)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "rows"),
+    [
+        ("gb18030", ROWS),
+        ("utf-16-le", ROWS),
+        ("cp1252", [["Où est mon reçu ?", "It’s €5 – désolé."]]),
+        ("cp1251", [["Где мой заказ?", "Ваш заказ уже отправлен и придёт завтра."]]),
+    ],
+)
+def test_encodings_without_a_mark(encoding, rows):
+    assert pairs(read(table([["question", "reply"], *rows]).encode(encoding))) == rows
+
+
+def test_a_workbook_with_a_cover_sheet_and_a_title():
+    book = openpyxl.Workbook()
+    book.active.append(["Notes"])
+    sheet = book.create_sheet()
+    for row in [["Q4"], [], [None, "ID", "Question", "Response"], *([None, n, *row] for n, row in enumerate(ROWS, 7))]:
+        sheet.append(row)
+    book.save("book.xlsx")
+    cases = read(Path("book.xlsx").read_bytes(), "cases.xlsx")
+    assert (pairs(cases), [case.id for case in cases]) == (ROWS, ["7", "8"])
+
+
+@pytest.mark.parametrize(
+    "dump",
+    [
+        lambda cases: json.dumps(cases),
+        lambda cases: json.dumps({"tickets": cases}, indent=2),
+        lambda cases: "\n".join(json.dumps(case, indent=1) for case in cases),
+        lambda cases: "[\n" + ",\n".join(map(json.dumps, cases)) + "\n]",
+    ],
+)
+def test_json_in_any_layout(dump):
+    cases = [{"Question": question, "answer": reply} for question, reply in ROWS * 600]
+    assert pairs(read(dump(cases), "cases.json")) == ROWS * 600
+
+
+def test_lists_and_ratings_in_cells():
+    header = [
+        "question",
+        "reply",
+        "Expected answer",
+        "history",
+        "human_accuracy",
+        "Human accuracy 2",
+        "human_coherence",
+    ]
+    [case] = read(table([header, ["Q", "R", '["A", "B"]', "Customer: Hi\nAgent: Hello", "7,5", "10", "n/a"]]))
+    assert (case.expected_answers, case.human) == (["A", "B"], {"accuracy": [7.5, 10]})
+    assert [(turn.role, turn.text) for turn in case.history] == [("customer", "Hi"), ("agent", "Hello")]
+
+
+def test_a_mapped_column():
+    assert pairs(read("Ask,Said,answer\nQ,R,other\n", columns={"customer_query": "ask", "reply": "Said"})) == [
+        ["Q", "R"]
+    ]
+
+
+@pytest.mark.parametrize(
+    ("line", "fault"),
+    [
+        ("Q,", "reply is missing"),
+        ("Q,Yes, we do", "more cells"),
+        ('Q,"never closed', "quotation mark"),
+        ("Q," + "x" * 100_001, "over the limit"),
+        ("Q," + "x" * 3_000_000, "over the limit"),
+    ],
+    ids=range(5),
+)
+def test_a_bad_row_is_reported_by_number_and_spoils_no_other(line, fault):
+    first, bad, *rest = read(f'question,reply\nA,B\n{line}\nC,D\nE,"F, G"\n')
+    assert bad.startswith("Row 2 (line 3") and fault in bad
+    assert pairs([first, *rest]) == [["A", "B"], ["C", "D"], ["E", "F, G"]]
+
+
+def test_deep_nesting_spoils_only_its_row():
+    good = json.dumps({"customer_query": "Q", "reply": "R"})
+    assert "nested" in read(f'{good}\n{{"a": {"[" * 100_000}\n', "cases.jsonl")[1]
+
+
+def bomb():
+    data = io.BytesIO()
+    with zipfile.ZipFile(data, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("xl/sharedStrings.xml", bytes(30_000_000))
+    return data.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        ("Ticket;Question;Notes\n1;Q;N\n", r"no reply column \(found: Ticket, Question, Notes\).*--column reply=NAME"),
+        ('{"ask": "Q", "said": "R"}', r"found: ask, said"),
+        ("question,answer,response\nQ,A,R\n", "answer and response could each be reply"),
+        ("question,reply\n", "holds no cases"),
+        ('[{"customer_query": "Q", "reply": "R"},\n{"cust', "line 2: not valid JSON"),
+        (b"PK\x03\x04 broken", "damaged"),
+        (bomb(), "unpacks to 30 MB"),
+    ],
+    ids=range(7),
+)
+def test_a_file_is_refused_with_its_cause(data, cause):
+    with pytest.raises(InputError, match=cause):
+        read(data)
