@@ -95,13 +95,12 @@ def main() -> None:
     models, started = Models(), time.perf_counter()
     models.load()
     print(f"loading: {time.perf_counter() - started:.1f} s")
-    batched = {}
     for name, briefs in files.items():
         median = statistics.median(seconds(models, [brief]) for brief in briefs)
-        half, batched[name] = seconds(models, briefs[::2]), seconds(models, briefs)
+        half, whole = seconds(models, briefs[::2]), seconds(models, briefs)
         print(
             f"{name}: median {median:.2f} s a grade; in batches, "
-            f"{len(briefs[::2])} cases in {half:.1f} s and {len(briefs)} in {batched[name]:.1f} s"
+            f"{len(briefs[::2])} cases in {half:.1f} s and {len(briefs)} in {whole:.1f} s"
         )
     # Read before the plain models are loaded. macOS counts in bytes, and Linux in kilobytes.
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
@@ -110,8 +109,12 @@ def main() -> None:
     plain = PlainModels()
     for name, briefs in files.items():
         seconds(plain, briefs[:1])  # The first use reads the weights from disk.
-        taken = sum(seconds(plain, [brief]) for brief in briefs)
-        print(f"{name}: {taken / batched[name]:.1f} times the throughput of plain models, which took {taken:.1f} s")
+        fast = slow = 0.0
+        # Turn about, so that other work on the machine slows both alike.
+        for start in range(0, len(briefs), BATCH):
+            fast += seconds(models, briefs[start : start + BATCH])
+            slow += sum(seconds(plain, [brief]) for brief in briefs[start : start + BATCH])
+        print(f"{name}: {slow / fast:.1f} times the throughput of plain models ({fast:.1f} s against {slow:.1f} s)")
 
 
 if __name__ == "__main__":
