@@ -2,14 +2,14 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import BinaryIO
 
 from bot.core.case import Case, parse_case
 from bot.core.errors import InputError
-from bot.files.columns import Columns
+from bot.files.columns import Columns, plain_name
 from bot.files.json_records import parse_json
 from bot.files.records import Record, read_records, seekable
 
@@ -61,8 +61,6 @@ class CaseRow:
 def _ratings(column: str, cell: str) -> list[float]:
     """`7,5` is one rating with a decimal comma; `7, 5`, `7; 5` and `[7,5]` are two."""
     cell = unicodedata.normalize("NFKC", cell).strip()
-    if cell.lower() in _NO_RATING:
-        return []
     parts = re.split(r"[,;|\s]+", cell.strip("[] ")) if cell.startswith("[") else re.split(r",?[;|\s]+", cell)
     try:
         return [float(part.replace(",", ".")) for part in parts if part]
@@ -80,7 +78,9 @@ def _history(cell: str) -> object:
     return [{"role": role, "text": text.strip()} for role, text in zip(roles, turns[1::2], strict=True)]
 
 
-def _from_cells(cells: Mapping[str, object], original: Mapping[str, object]) -> dict[str, object]:
+def _from_cells(
+    cells: Mapping[str, object], original: Mapping[str, object], criteria: Collection[str]
+) -> dict[str, object]:
     """A cell is text, so lists and ratings are read out of it."""
     texts = {key: text for key, cell in cells.items() if (text := str(cell).strip())}
     fields: dict[str, object] = dict(texts)
@@ -93,18 +93,20 @@ def _from_cells(cells: Mapping[str, object], original: Mapping[str, object]) -> 
     # The mapped columns come first, as `--column human_accuracy=NAME` names them.
     for column, cell in {**texts, **original}.items():
         rated = _RATING_COLUMN.fullmatch(unicodedata.normalize("NFKC", column).strip().lower())
-        if rated and re.search(r"\d", str(cell)) and len(str(cell)) < 80:
+        if rated and plain_name(rated[1]) in criteria and str(cell).strip().lower() not in _NO_RATING:
             ratings.setdefault(rated[1], []).extend(_ratings(column, str(cell)))
     return fields | {"human": (human if isinstance(human, dict) else {}) | ratings}
 
 
-def _case_row(number: int, record: Record, needs_reply: bool) -> CaseRow:
+def _case_row(number: int, record: Record, needs_reply: bool, criteria: Collection[str]) -> CaseRow:
     label = None if isinstance(record.fields, InputError) else record.fields.get("id")
     case_id = (str(label).strip() if isinstance(label, str | int | float) else "") or str(number)
     try:
         if isinstance(record.fields, InputError):
             raise record.fields
-        fields = _from_cells(record.fields, record.original) if record.from_table else record.fields
+        fields = _from_cells(record.fields, record.original, criteria) if record.from_table else record.fields
+        if not criteria:
+            fields = fields | {"human": None}  # Ratings that nobody asked for cannot spoil a row.
         return CaseRow(case_id, parse_case(fields | {"id": case_id}, needs_reply=needs_reply), record.original)
     except InputError as error:
         place = f"Row {number}" if record.line == number else f"Row {number} (line {record.line} of the file)"
@@ -114,12 +116,15 @@ def _case_row(number: int, record: Record, needs_reply: bool) -> CaseRow:
 class CaseFile:
     """Checked from end to end before any case is graded, and streamed each time it is read."""
 
-    def __init__(self, stream: BinaryIO, name: str, needs_reply: bool, chosen: Mapping[str, str]) -> None:
+    def __init__(
+        self, stream: BinaryIO, name: str, needs_reply: bool, chosen: Mapping[str, str], rated: Collection[str]
+    ) -> None:
         if unknown := [key for key in chosen if key not in ALIASES and not _RATING_COLUMN.fullmatch(key)]:
             raise InputError(f"--column cannot map {unknown[0]}; the keys are {', '.join(ALIASES)}_CRITERION.")
         required = ["customer_query", "reply"] if needs_reply else ["customer_query"]
         self._columns = Columns(ALIASES, required, chosen, "name the right one with --column {key}=NAME")
         self._stream, self._name, self._needs_reply = stream, name, needs_reply
+        self._criteria = set(map(plain_name, rated))
         self.count = 0
         self.column_names: dict[str, None] = {}
         readable = has_columns = False
@@ -146,10 +151,16 @@ class CaseFile:
         return read_records(self._stream, self._name, self._columns)
 
     def __iter__(self) -> Iterator[CaseRow]:
-        return (_case_row(number, record, self._needs_reply) for number, record in enumerate(self._records(), 1))
+        return (
+            _case_row(number, record, self._needs_reply, self._criteria)
+            for number, record in enumerate(self._records(), 1)
+        )
 
 
 @contextmanager
-def open_cases(file: str, *, needs_reply: bool = True, columns: Mapping[str, str] | None = None) -> Iterator[CaseFile]:
+def open_cases(
+    file: str, *, needs_reply: bool = True, columns: Mapping[str, str] | None = None, rated: Collection[str] = ()
+) -> Iterator[CaseFile]:
+    """`rated` names the criteria whose human ratings are wanted."""
     with seekable(file) as stream:
-        yield CaseFile(stream, "Standard input" if file == "-" else file, needs_reply, columns or {})
+        yield CaseFile(stream, "Standard input" if file == "-" else file, needs_reply, columns or {}, rated)

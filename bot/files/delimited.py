@@ -17,8 +17,12 @@ NumberedRow = tuple[int, Cells]
 
 
 def bounded_lines(text: TextIO) -> Iterator[str | InputError]:
-    """An overlong line is passed over without being held in memory."""
+    """An overlong line is passed over without being held in memory. So is the code fence around a pasted file."""
+    fenced = None
     while line := text.readline(MAX_LINE_CHARS):
+        fenced = line.startswith("```") if fenced is None else fenced
+        if fenced and line.startswith("```"):
+            line = "\n"
         if len(line) < MAX_LINE_CHARS or line.endswith("\n"):
             yield line
             continue

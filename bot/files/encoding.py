@@ -54,7 +54,7 @@ def detect_encoding(stream: BinaryIO, name: str) -> str:
         for mark, encoding in _MARKS:
             if sample.startswith(mark):
                 return encoding
-        if sample.count(0) > len(sample) / 50:
+        if sample.count(0) > 1 + len(sample) / 50:
             encoding = "utf-16-le" if sample[1::2].count(0) > sample[::2].count(0) else "utf-16-be"
             if not _decodes(sample, encoding) or "\0" in sample.decode(encoding, "ignore"):
                 raise InputError(f"{name} is not a text file.")
@@ -73,7 +73,7 @@ def decode(data: bytes, name: str) -> str:
     """The text, with Unix line ends."""
     encoding = detect_encoding(io.BytesIO(data), name)
     try:
-        return data.decode(encoding).replace("\r\n", "\n").replace("\r", "\n")
+        return data.decode(encoding).replace("\r\n", "\n").replace("\r", "\n").replace("\0", "")
     except UnicodeError:
         raise InputError(f"{name} mixes text encodings; save it as UTF-8.") from None
 

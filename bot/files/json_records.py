@@ -11,7 +11,7 @@ from bot.files.delimited import MAX_LINE_CHARS, bounded_lines
 
 MAX_NESTING = 50
 _CHUNK_CHARS = 1 << 16
-_BETWEEN_VALUES = re.compile(r"[\s,\ufeff]*")
+_BETWEEN_VALUES = re.compile(r"(?:[\s,\ufeff]|(?:#|//).*\n|```.*)*")
 _TOO_DEEP = f"it is nested more than {MAX_NESTING} levels deep."
 # strict=False: a raw tab or line break inside a string is plainly meant as itself.
 _decoder = json.JSONDecoder(strict=False)

@@ -66,7 +66,7 @@ def read_records(stream: BinaryIO, name: str, columns: Columns) -> Iterator[Reco
     try:
         start = text.read(4096)
         text.seek(0)
-        is_json = re.match(r"\s*(?:(?:#|//).*\n\s*)*(?:\{|\[\s*[\[{\]])", start)
+        is_json = re.match(r"\s*(?:(?:#|//|```).*\n\s*)*(?:\{|\[\s*[\[{\]])", start)
         if is_json or name.lower().endswith((".json", ".jsonl", ".ndjson")):
             yield from _objects(text, name, columns)
         else:
@@ -155,6 +155,9 @@ def _table(sheets: list[Iterator[NumberedRow]], name: str, columns: Columns) -> 
             n: cell for n, cell, title in zip(names, padded, header, strict=False) if title or cell
         }
         fields: dict[str, object] | InputError = {key: padded[column] for key, column in positions.items()}
+        if isinstance(fields, dict) and "id" in fields:
+            # A column of whole numbers that went through a float.
+            fields["id"] = re.sub(r"^(\d+)\.0$", r"\1", str(fields["id"]).strip())
         if any(cell.strip() for cell in cells[len(header) :]):
             fields = InputError("it has more cells than the header; put quotes around text that holds the separator.")
         elif any(_UNDECODABLE in cell for cell in cells):

@@ -1,5 +1,6 @@
 """Finding and reading rubric files."""
 
+import re
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -35,10 +36,16 @@ def load_rubric(name_or_path: str | Path) -> Rubric:
         raise RubricError(str(error)) from None
 
 
+def _as_typed(text: str) -> str:
+    """Undo what pasting and editors do to YAML: a code fence, no-break spaces, and tabs for indentation."""
+    unfenced = re.sub(r"^```.*", "", text.replace("\xa0", " "), flags=re.MULTILINE)
+    return re.sub(r"^\t+", lambda tabs: "  " * len(tabs[0]), unfenced, flags=re.MULTILINE)
+
+
 @lru_cache(maxsize=32)
 def parse_rubric(text: str, path: Path) -> Rubric:
     try:
-        document = YAML().load(text)
+        document = YAML().load(_as_typed(text))
     except MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         problem = str(error.problem).split(" with value")[0]

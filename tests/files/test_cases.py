@@ -110,9 +110,18 @@ def test_lists_and_ratings_in_cells():
         "Human accuracy 2",
         "human_coherence",
     ]
-    [case] = read(table([header, ["Q", "R", '["A", "B"]', "Customer: Hi\nAgent: Hello", "7,5", "10", "n/a"]]))
+    [case] = read(
+        table([header, ["Q", "R", '["A", "B"]', "Customer: Hi\nAgent: Hello", "7,5", "10", "n/a"]]),
+        rated=["accuracy", "coherence"],
+    )
     assert (case.expected_answers, case.human) == (["A", "B"], {"accuracy": [7.5, 10]})
     assert [(turn.role, turn.text) for turn in case.history] == [("customer", "Hi"), ("agent", "Hello")]
+
+
+def test_a_fence_a_float_id_and_a_rating_that_nobody_needs_are_harmless():
+    [case] = read("```csv\nid,question,reply,human_accuracy\n101.0,Q,R,about 11\n```\n")
+    assert (case.id, case.reply) == ("101", "R")
+    assert pairs(read('```json\n// mine\n[\n{"question": "Q", "reply": "R"}\n]\n```')) == [["Q", "R"]]
 
 
 def test_a_mapped_column():

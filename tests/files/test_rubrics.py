@@ -36,6 +36,11 @@ def test_a_rubric_may_cap_a_critical_grade():
     assert (rubric.overall({"tone": 4}), rubric.overall({"tone": 5})) == (1, 5)
 
 
+def test_a_pasted_rubric_reads_like_a_typed_one():
+    pasted = "```yaml\n" + TEXT.replace("  ", "\t").replace(": ", ":\xa0") + "```\n"
+    assert saved(pasted).criteria == saved(TEXT).criteria
+
+
 def test_any_edit_is_a_new_version():
     assert saved(TEXT).version != saved(TEXT + "# a remark\n").version
 
