@@ -3,18 +3,21 @@
 import io
 import os
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo
 
 import phonenumbers
-from dotenv import dotenv_values
+from dotenv import dotenv_values, set_key
 from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError, field_validator
 
 from bot.core.errors import InputError, SettingsError
 from bot.core.weeks import Schedule, time_zone
+from bot.files.bundled import bundled
 from bot.files.encoding import read_text
+from bot.files.writing import replacing
 
 MAX_ENV_BYTES = 100_000
 
@@ -57,6 +60,8 @@ class Settings(BaseModel):
     slack_api_url: str = "https://slack.com/api/"
     host: str = "127.0.0.1"
     port: Annotated[int, Field(ge=0, le=65535)] = 3000
+    health_host: str = "127.0.0.1"
+    health_port: Annotated[int, Field(ge=1, le=65535)] | None = None
     workers: Annotated[int, Field(ge=2, le=256)] = 16
     max_waiting: Annotated[int, Field(ge=1)] = 1000
     reviewers: tuple[str, ...] = ()
@@ -150,24 +155,39 @@ class Settings(BaseModel):
 VARIABLES = tuple(map(_variable, Settings.model_fields))
 
 
-def read_env_file(path: Path) -> dict[str, str]:
-    if not path.is_file():
-        return {}
+def _env_text(path: Path) -> str:
     try:
-        text = read_text(path, MAX_ENV_BYTES)
+        return read_text(path, MAX_ENV_BYTES).replace("\xa0", " ") if path.is_file() else ""
     except InputError as error:
         raise SettingsError(str(error)) from None
-    values = dotenv_values(stream=io.StringIO(text.replace("\xa0", " ")), interpolate=False)
+
+
+def read_env_file(path: Path) -> dict[str, str]:
+    values = dotenv_values(stream=io.StringIO(_env_text(path)), interpolate=False)
     return {name.upper(): value.strip().strip("“”‘’") for name, value in values.items() if value}
 
 
-def load_settings(env_file: Path = Path(".env")) -> Settings:
-    """A blank value counts as unset."""
-    from_file = read_env_file(env_file)
-    values = {name: value for name in VARIABLES if (value := os.environ.get(name, "").strip() or from_file.get(name))}
+def write_env_file(path: Path, changes: Mapping[str, str]) -> None:
+    """Every other line is kept. Only the owner can read the result."""
+    text = _env_text(path) or read_text(bundled(".env.example"), MAX_ENV_BYTES).partition("\n")[2].lstrip()
+    with replacing(path, private=True) as stream:
+        stream.write(text.encode())
+    for name, value in changes.items():
+        set_key(path, name, value, quote_mode="never" if re.fullmatch(r"[\w.,-]+", value) else "always")
+    path.chmod(0o600)
+
+
+def parse_settings(values: Mapping[str, str], remedy: str = "correct it in the environment or in .env") -> Settings:
     try:
         return Settings.model_validate(values)
     except ValidationError as error:
         fault = error.errors()[0]
         expected = fault["msg"].removeprefix("Value error, ").removeprefix("Input ")
-        raise SettingsError(f"{fault['loc'][0]} {expected}; correct it in the environment or in .env.") from None
+        raise SettingsError(f"{fault['loc'][0]} {expected}; {remedy}.") from None
+
+
+def load_settings(env_file: Path = Path(".env")) -> Settings:
+    """A blank value counts as unset."""
+    from_file = read_env_file(env_file)
+    given = {name: os.environ.get(name, "").strip() or from_file.get(name, "") for name in VARIABLES}
+    return parse_settings({name: value for name, value in given.items() if value})

@@ -41,7 +41,8 @@ def export(
       grader export --since 2026-10-01 --output quarter.xlsx
     """
     from bot.core.weeks import start_of
-    from bot.files.spreadsheets import WRITERS, replacing
+    from bot.files.spreadsheets import WRITERS
+    from bot.files.writing import replacing
     from bot.reports.export import records, table
     from bot.settings import load_settings
     from bot.store.database import Store

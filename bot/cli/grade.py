@@ -8,11 +8,11 @@ import click
 
 SLACK_STEPS = """
 To connect Slack:
-  1. At https://api.slack.com/apps choose Create New App, From a manifest, and paste manifest.yml.
-  2. Install it to the workspace, and copy the bot token (xoxb-…).
-  3. Under Basic Information, make an app-level token (xapp-…) with the scope connections:write.
-  4. Put them in .env as SLACK_BOT_TOKEN and SLACK_APP_TOKEN (see .env.example), and start the bot again.
-  5. In a support channel type /invite @Reply Grader, then pick "Grade reply" on an agent's reply."""
+  1. Run `grader init` (in a checkout, `scripts/run init`). It gives you a link that creates the Slack app,
+     and asks for the app's two tokens.
+  2. Start the bot with `grader serve` (in a checkout, `scripts/run`). The tokens are SLACK_BOT_TOKEN and
+     SLACK_APP_TOKEN in .env, and the app is described in manifest.yml.
+  3. In a support channel type /invite @Reply Grader, then pick "Grade reply" on an agent's reply."""
 
 
 def _column_map(context: click.Context, option: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from bot.cli import digest, evaluate, export, grade, importing, kb, person, rubric, serve
+from bot.cli import digest, evaluate, export, grade, importing, kb, person, rubric, serve, setup
 from bot.core.errors import GraderError
 
 
@@ -40,17 +40,8 @@ def main() -> None:
 
 
 for command in (
-    serve.serve,
-    grade.grade,
-    grade.draft,
-    grade.demo,
-    digest.digest,
-    evaluate.evaluate,
-    export.export,
-    importing.import_history,
-    kb.kb,
-    person.person,
-    person.audit,
-    rubric.rubric,
+    *(setup.init, setup.doctor, setup.backup, serve.serve),
+    *(grade.grade, grade.draft, grade.demo, evaluate.evaluate, importing.import_history),
+    *(digest.digest, export.export, kb.kb, rubric.rubric, person.person, person.audit),
 ):
     main.add_command(command)

@@ -9,7 +9,8 @@ from bot.core import summary
 from bot.core.errors import InputError
 from bot.core.grade import Grade
 from bot.core.rubric import Rubric
-from bot.files.spreadsheets import WRITERS, Cell, replacing
+from bot.files.spreadsheets import WRITERS, Cell
+from bot.files.writing import replacing
 from bot.reports.html import HtmlReport
 
 Results = Iterable[tuple[Task, Grade]]

@@ -40,9 +40,14 @@ def parse_json(text: str) -> object:
         return InputError("a number in it is too long.")
 
 
+def _has_value(line: str | InputError) -> bool:
+    text = str(line).strip()
+    return bool(text) and not text.startswith(("#", "//"))
+
+
 def _is_one_object_a_line(text: TextIO) -> bool:
     """A broken first line must not cost the rest of the file."""
-    lines = list(islice((line for line in bounded_lines(text) if str(line).strip()), 5))
+    lines = list(islice((line for line in bounded_lines(text) if _has_value(line)), 5))
     text.seek(0)
     first = str(lines[0]).strip() if lines else ""
     if first == "[" or first.startswith("[{") or first.endswith(("[", "{")):
@@ -93,5 +98,5 @@ def json_values(text: TextIO, name: str) -> Iterator[NumberedValue]:
     for number, line in enumerate(bounded_lines(text), 1):
         if isinstance(line, InputError):
             yield number, line
-        elif line.strip() and not line.lstrip().startswith(("#", "//")):
+        elif _has_value(line):
             yield number, parse_json(line)

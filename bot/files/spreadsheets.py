@@ -4,11 +4,8 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from pathlib import Path
 from typing import BinaryIO
 
-from bot.core.errors import InputError
 from bot.core.text import shorten
 
 Cell = str | float | bool | None
@@ -16,26 +13,6 @@ Cell = str | float | bool | None
 _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 _SHEET_ROWS = 1_048_576
 _CELL_CHARS = 32_767
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
-    """An earlier file is replaced only by a whole new one."""
-    if path.exists() and not path.is_file():
-        with path.open("wb") as device:
-            yield device
-        return
-    unfinished = path.with_name(f".{path.name}.unfinished")
-    try:
-        stream = unfinished.open("wb")
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}.") from None
-    try:
-        with stream:
-            yield stream
-        unfinished.replace(path)
-    finally:
-        unfinished.unlink(missing_ok=True)
 
 
 def _inert(cell: Cell) -> Cell:

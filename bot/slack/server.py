@@ -15,8 +15,9 @@ from bot.slack.app import JOB_HANDLERS, build_app
 from bot.slack.failures import explain
 from bot.slack.features.digest import Timetable
 from bot.slack.features.sampling import catch_up
+from bot.slack.health import health_app
 from bot.slack.services import Bot
-from bot.slack.transports import Transport, open_transport, require_transport
+from bot.slack.transports import Transport, WebServer, open_transport, require_transport
 from bot.slack.workers import Workers
 from bot.store import jobs, privacy, state
 from bot.store.database import Store
@@ -83,6 +84,11 @@ def running(settings: Settings, clock: Callable[[], float] = time.time) -> Itera
 
         transport = open_transport(build_app(bot), settings)
         stack.callback(transport.close)
+        if settings.health_port:
+            health = WebServer(
+                health_app(bot, transport), settings.health_host, settings.health_port, "GRADER_HEALTH_PORT"
+            )
+            stack.callback(health.close)
         workers.start()
         stack.enter_context(_every(0.5, transport.keep_alive))
         stack.enter_context(_every(0.5, Timetable(bot).tick))

@@ -13,14 +13,14 @@ from slack_sdk.errors import SlackApiError, SlackClientError
 
 from bot.core.errors import SettingsError
 from bot.settings import Settings
-from bot.slack.api import SlackUnavailableError
+from bot.slack.api import SlackApi, SlackRefusedError, SlackUnavailableError
 
 _MAX_HEADER_BYTES = 100_000
 _MAX_REQUEST_BYTES = 5_000_000
 _SILENCE_SECONDS = 35
 _RECONNECT_SECONDS = 3
 _BAD_APP_TOKEN = ("invalid_auth", "not_authed", "not_allowed_token_type", "missing_scope", "token_revoked")
-BAD_APP_TOKEN = "Slack refused SLACK_APP_TOKEN; make an app-level token (xapp-…) with the scope connections:write."
+_APP_TOKEN_REMEDY = "Slack refused SLACK_APP_TOKEN; make an app-level token (xapp-…) with the scope connections:write."
 
 
 class Transport(Protocol):
@@ -71,7 +71,7 @@ class Socket:
         except (SlackClientError, OSError, HTTPException) as error:
             if isinstance(error, SlackApiError) and error.response.get("error") in _BAD_APP_TOKEN:
                 self.close()
-                raise SettingsError(BAD_APP_TOKEN) from None
+                raise SettingsError(_APP_TOKEN_REMEDY) from None
 
     def _opened(self, _: object) -> None:
         self._opened_at = time.time()
@@ -100,6 +100,16 @@ class Socket:
 def require_transport(settings: Settings) -> None:
     if not (settings.slack_app_token or settings.slack_signing_secret):
         raise SettingsError("Set SLACK_APP_TOKEN for Socket Mode, or SLACK_SIGNING_SECRET for HTTP; see `grader init`.")
+
+
+def check_app_token(settings: Settings) -> None:
+    """Asks for a socket's address without connecting, which would take traffic from a running bot."""
+    try:
+        SlackApi(settings.model_copy(update={"slack_bot_token": settings.slack_app_token})).read(
+            "apps.connections.open"
+        )
+    except SlackRefusedError:
+        raise SettingsError(_APP_TOKEN_REMEDY) from None
 
 
 def open_transport(app: App, settings: Settings) -> Transport:

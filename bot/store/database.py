@@ -1,6 +1,5 @@
 """Opening the file, and sharing it safely between threads and processes."""
 
-import os
 import sqlite3
 import threading
 import time
@@ -32,7 +31,7 @@ class Store:
         try:
             self.path.parent.mkdir(parents=True, exist_ok=True)
             if not self.path.exists():
-                os.close(os.open(self.path, os.O_CREAT | os.O_WRONLY, 0o600))
+                self.path.touch(0o600)
         except OSError as error:
             raise StoreError(f"Cannot create {path} ({error.strerror}); check GRADER_DB.") from None
         try:
@@ -163,6 +162,25 @@ class Store:
             self.db.vacuum()
         if not self.scrub(_BUSY_SECONDS):
             raise StoreError(f"Another program is reading {self.path.name}, so old bytes remain; close it and repeat.")
+
+    def verify(self) -> None:
+        if self.value("PRAGMA quick_check(1)") != "ok":
+            raise StoreError(f"{self.path} is damaged; stop the bot, and put a copy from `grader backup` in its place.")
+        with self.transaction():
+            self.db.execute("DELETE FROM state WHERE 0")
+
+    def back_up(self, target: Path) -> None:
+        """One consistent snapshot, whoever is writing."""
+        try:
+            target.touch(0o600, exist_ok=False)
+        except OSError as error:
+            raise StoreError(f"Cannot create {target} ({error.strerror}); name a new file.") from None
+        try:
+            with self._explained():
+                self.db.conn.execute("VACUUM INTO ?", [str(target)])
+        except BaseException:
+            target.unlink()
+            raise
 
     def close(self) -> None:
         with self._writing:

@@ -94,3 +94,13 @@ def open_count(store: Store, requester: str) -> int:
 
 def prune(store: Store, before: float) -> None:
     store.write("DELETE FROM jobs WHERE state = 'done' AND created_at < ?", [before])
+
+
+def backlog(store: Store, now: float) -> tuple[int, float]:
+    """How many jobs are owed, and for how many seconds the oldest has been."""
+    sql = """
+        SELECT count(*) AS waiting, max(:now - iif(attempts > 1, created_at, run_at)) AS oldest
+        FROM jobs WHERE state IN ('queued', 'running') AND (attempts OR run_at <= :now)
+    """
+    row = store.row(sql, {"now": now}) or {}
+    return row["waiting"], max(0, row["oldest"] or 0)

@@ -60,13 +60,13 @@ class Office(People):
         self.bot, _ = self._stack.enter_context(running(Settings.model_validate(self.variables), self.clock))
         return self
 
-    def spawn(self, **variables):
+    def spawn(self, command=(sys.executable, "-m", "bot"), **variables):
         """Start `grader serve` as a process of its own, which can be killed."""
         self.transport.connection = None
         inherited = {name: value for name, value in os.environ.items() if name not in VARIABLES}
         with (self.folder / "serve.log").open("a") as log:
             self.process = subprocess.Popen(
-                [sys.executable, "-m", "bot", "serve"],
+                [*command, "serve"],
                 cwd=self.folder,
                 env=inherited | self.variables | variables,
                 stderr=log,

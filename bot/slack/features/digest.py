@@ -12,8 +12,9 @@ from bot.core.errors import GraderError, InputError, SettingsError
 from bot.core.weeks import Week
 from bot.reports.digest import build_digest
 from bot.reports.examples import Example
+from bot.settings import Settings
 from bot.slack.api import SlackRefusedError
-from bot.slack.audience import is_public
+from bot.slack.audience import Audience, is_public
 from bot.slack.cards.blocks import Card
 from bot.slack.cards.digest import digest_card
 from bot.slack.services import Asker, Bot
@@ -41,22 +42,22 @@ def readable_by(bot: Bot, user: str, examples: Iterable[Example]) -> set[str]:
     return quotable(examples, lambda channel: bot.audience.can_read(person, channel))
 
 
-def digest_channel(bot: Bot) -> str:
+def digest_channel(settings: Settings, audience: Audience) -> str:
     """The channel's id, if a digest can safely be posted there now."""
-    wanted = bot.settings.digest_channel
+    wanted = settings.digest_channel
     if not wanted:
         raise SettingsError("GRADER_DIGEST_CHANNEL is not set; give a channel's id or #name.")
     unreachable = SettingsError(
         f"The digest cannot be posted in {wanted}; check GRADER_DIGEST_CHANNEL, and type `/invite @Reply Grader` there."
     )
-    channel_id = bot.audience.find_channel(wanted)
+    channel_id = audience.find_channel(wanted)
     if channel_id is None:
         raise unreachable
     try:
-        channel = bot.audience.channel(channel_id)
+        channel = audience.channel(channel_id)
         if channel.get("is_archived") or channel.get("is_member") is False:
             raise unreachable
-        outsiders = bot.audience.outsiders_in(channel)
+        outsiders = audience.outsiders_in(channel)
     except SlackRefusedError as error:
         raise (unreachable if error.code in ("channel_not_found", "not_in_channel") else error) from None
     if outsiders:
@@ -78,7 +79,7 @@ def post_digest(bot: Bot, week: Week, *, force: bool = False) -> bool:
                 return False
             key += f":again-{secrets.token_hex(4)}"
         digest = build_digest(bot.store, week, bot.clock())
-        channel = digest_channel(bot)
+        channel = digest_channel(bot.settings, bot.audience)
         public = quotable(digest.examples, lambda other: other == channel or is_public(bot.audience.channel(other)))
         bot.courier.post_once(Delivery(key, channel), digest_card(digest, public))
     return True
@@ -103,7 +104,7 @@ class Timetable:
             if week.end > self._installed_at and post_digest(bot, week):
                 log.info("Posted the digest for %s.", week.name)
             elif self._done is None:
-                digest_channel(bot)  # At start-up, say now what would otherwise fail on Monday.
+                digest_channel(bot.settings, bot.audience)  # At start-up, say now what would otherwise fail on Monday.
         except GraderError as error:
             self._retry_at = now + _RETRY_SECONDS
             if str(error) != self._complaint:

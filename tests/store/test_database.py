@@ -1,0 +1,60 @@
+import json
+import sqlite3
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from sqlite_utils import Database
+
+from bot.store import state
+from bot.store.migrations import migrations
+
+# A dump for each released schema, named after its last migration, with what `grader export` then gave.
+RELEASED = sorted((Path(__file__).parent / "released").glob("*.sql"))
+
+
+def counts(path):
+    with closing(sqlite3.connect(path)) as db:
+        tables = [name for (name,) in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'")]
+        return {table: db.execute(f"SELECT count(*) FROM {table}").fetchone()[0] for table in tables}
+
+
+@pytest.mark.parametrize("dump", RELEASED, ids=lambda dump: dump.stem)
+def test_a_database_of_every_released_schema_opens_whole(grader, dump):
+    with closing(sqlite3.connect("grader.db")) as db:
+        db.executescript(dump.read_text("utf-8"))
+    before = counts("grader.db")
+    exported = grader("export", "--with-text").lines
+    expected = map(json.loads, dump.with_suffix(".jsonl").read_text("utf-8").splitlines())
+    assert all(then.items() <= now.items() for then, now in zip(expected, exported, strict=True))
+    assert all(counts("grader.db")[table] >= rows for table, rows in before.items())
+    assert grader("kb", "search", "refund", "--json", env={"GRADER_EMBEDDINGS": "false"}).lines
+    assert grader("digest", "--week", "2026-W51", "--json").lines[0]["count"] == 2
+
+
+def test_the_current_schema_has_a_stored_database():
+    assert migrations.pending(Database(memory=True))[-1].name == RELEASED[-1].stem
+
+
+def test_a_newer_database_is_refused_untouched(store, grader):
+    store.insert("_sqlite_migrations", {"migration_set": migrations.name, "name": "m999_future", "applied_at": "now"})
+    store.close()
+    before = store.path.read_bytes()
+    result = grader("export")
+    assert result.exit_code == 2 and "newer" in result.stderr and store.path.read_bytes() == before
+
+
+def test_another_programs_database_is_refused(grader):
+    Database("grader.db").table("recipes").insert({"name": "soup"}).db.close()
+    assert "another program" in grader("export").stderr and counts("grader.db") == {"recipes": 1}
+
+
+def test_concurrent_writers_lose_no_update(store):
+    def add_one(_):
+        with store.transaction():
+            state.put(store, "count", str(int(state.get(store, "count") or 0) + 1))
+
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(add_one, range(400)))
+    assert state.get(store, "count") == "400"

@@ -1,0 +1,82 @@
+"""The docs, the manifest and the code name the same things."""
+
+import re
+from pathlib import Path
+
+import click
+import pytest
+
+from bot.cli.main import main
+from bot.core.rubric import Criterion
+from bot.settings import VARIABLES
+from bot.slack.app import build_app
+from bot.slack.command import SUBCOMMANDS
+from tests.fakes.slack import MANIFEST
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def page(name):
+    return (ROOT / "docs" / name).read_text("utf-8")
+
+
+def commands(group=main, prefix="grader"):
+    for name, command in group.commands.items():
+        if isinstance(command, click.Group):
+            yield from commands(command, f"{prefix} {name}")
+        else:
+            yield f"{prefix} {name}", command
+
+
+def test_every_setting_is_documented_and_no_other():
+    assert set(re.findall(r"^\| `([A-Z_]+)`", page("settings.md"), re.MULTILINE)) == set(VARIABLES)
+    everywhere = "".join(path.read_text("utf-8") for path in [*PAGES, ROOT / ".env.example"])
+    assert set(re.findall(r"\bGRADER_[A-Z_]+", everywhere)) <= set(VARIABLES)
+
+
+@pytest.mark.parametrize(("name", "command"), list(commands()))
+def test_every_command_and_option_is_documented(name, command):
+    options = [option for option in command.params if isinstance(option, click.Option)]
+    assert command.help and f"`{name}" in page("terminal.md")
+    assert all(option.help and option.opts[0] in page("terminal.md") for option in options)
+
+
+def test_every_slash_command_and_rubric_key_is_documented():
+    assert all(f"`/grade {word}".strip() in page("slack.md") for word in SUBCOMMANDS)
+    assert all(f"`{key}`" in page("rubrics.md") for key in Criterion.model_fields)
+
+
+def test_every_page_is_listed_and_every_link_leads_somewhere():
+    assert all(f"(docs/{path.name})" in PAGES[0].read_text("utf-8") for path in PAGES[1:])
+    for path in PAGES:
+        for target in re.findall(r'(?:\]\(|src=")(?!https?:)([^)"#]+)', path.read_text("utf-8")):
+            assert (path.parent / target).exists(), target
+
+
+def test_the_manifest_and_the_listeners_agree(office, monkeypatch):
+    heard = {"command": set(), "shortcut": set(), "event": set()}
+    for kind, names in heard.items():
+        monkeypatch.setattr(f"slack_bolt.App.{kind}", lambda _, name, names=names: names.add(name) or (lambda f: f))
+    build_app(office.bot)
+    assert heard == {
+        "command": {command["command"] for command in MANIFEST["features"]["slash_commands"]},
+        "shortcut": {shortcut["callback_id"] for shortcut in MANIFEST["features"]["shortcuts"]},
+        "event": {event.split(".")[0] for event in MANIFEST["settings"]["event_subscriptions"]["bot_events"]},
+    }
+    assert all(len(shortcut["name"]) <= 24 for shortcut in MANIFEST["features"]["shortcuts"])
+
+
+def test_the_manifest_has_the_scopes_of_the_methods_called_and_no_more():
+    read, history = {"channels:read", "groups:read"}, {"channels:history", "groups:history", "im:history"}
+    needs = {
+        **dict.fromkeys(["auth.test", "views.open", "views.push", "views.update", "views.publish"], ()),
+        **{f"chat.{name}": {"chat:write"} for name in ("postMessage", "update", "delete")},
+        **{f"conversations.{name}": read for name in ("info", "list", "members")},
+        **{f"conversations.{name}": history for name in ("history", "replies")},
+        **{f"users.{name}": {"users:read"} for name in ("info", "list")},
+        "conversations.open": {"im:write"},
+    }
+    source = "".join(path.read_text("utf-8") for path in (ROOT / "bot").rglob("*.py"))
+    called = set(re.findall(r'"((?:auth|chat|conversations|files|reactions|users|views)\.(?!json)\w+)"', source))
+    assert {"commands"}.union(*(needs[method] for method in called)) == set(MANIFEST["oauth_config"]["scopes"]["bot"])
