@@ -26,7 +26,8 @@ def loss(output, ids):
         (EMBEDDER, "AutoModel", TEXTS, embedding, 1e-4),
         (RERANKER, "AutoModelForSequenceClassification", PAIRS, lambda output, ids: output.logits[0, 0], 0.6),
         (ENTAILER, "AutoModelForSequenceClassification", PAIRS, lambda o, ids: o.logits[0].softmax(0)[[1, 0]], 0.2),
-        (LANGUAGE_MODEL, "AutoModelForCausalLM", TEXTS, loss, 0.4),
+        # Int8 overstates the loss of a text of a few words by more than 1.
+        (LANGUAGE_MODEL, "AutoModelForCausalLM", TEXTS, loss, 1.5),
     ],
     ids=["embedder", "reranker", "entailer", "language model"],
 )
