@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from bot.bulk import Task
 from bot.core.errors import NotGradedError
-from bot.store import grades
+from bot.store import grades, privacy
 from bot.store.channels import ChannelSettings
 from bot.store.database import Store
 from bot.store.grades import Entry
@@ -53,6 +53,9 @@ def past_replies(source: Source, channel: ChannelSettings, choice: Choice, store
             entry = Entry(thread.record(reply), "imported")
             key = entry.reply.key
             if float(reply[0].ts) < choice.since or not is_drawn(key, choice.percent):
+                continue
+            if store and privacy.was_erased(store, key):
+                source.skipped["erased replies"] += 1
                 continue
             known = grades.current(store, key) if store else None
             # A grade from Slack may have had context or a reviewer, which an import must not replace.

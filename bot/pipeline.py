@@ -126,7 +126,7 @@ class Pipeline:
 
     def _recordable(self, entry: Entry) -> Entry:
         # The requester goes too: agents grade their own replies.
-        return Entry(entry.reply.without_agents(), entry.origin) if self.settings.team_only else entry
+        return replace(entry, reply=entry.reply.without_agents(), requester=None) if self.settings.team_only else entry
 
     def _prepare(self, case: Case, rubric: Rubric) -> _Prepared:
         brief, _ = self._brief(case)

@@ -11,50 +11,63 @@ _BY_SHAPE = re.compile(
     re.ASCII,
 )
 _IN_ADDRESS = re.compile(r"://[^\s:/@]{1,64}:([^\s/@]{1,128})@")
-_LINK = r" ?(?:(?:is|was)\b|[:=：]|就?是|为)?[\s:：]{0,8}[\"'`“‘*]{0,3}"
-_KEY_NAME = r"(?:(?:api|access|secret|license)[ _-]?key|token|secret|bearer|密钥|令牌)[\"']?"
-_KEY = re.compile(rf"{_KEY_NAME}{_LINK}([\w.+/=~-]{{12,}})", _FLAGS)
-_PASSWORD = re.compile(
-    r"(?:(?<![a-z])(?:password|passcode|passphrase|passwd|pwd|pw|pin|cvv|cvc)\b|密码|口令)[\"'*]?"
-    r"(?P<link>(?: for \S{1,64})? ?(?:(?:is now|is|was|(?:has been )?(?:re)?set to|to)\b"
-    r"|[:=：]|就?是|(?:重置|改)?[为成])?)"
-    r"[ :：]*(?P<quote>[\"'`“‘]?)(?P<value>[!-~]{3,128})",
+_WHAT_FOR = r"(?: for(?: [^\s:]{1,64}){1,4}?(?= (?:is|was)\b|:))?"
+_GAP = r"(?:[\s:：]|```){0,8}"
+_KEY = re.compile(
+    r"(?:(?:api|access|secret|license)[ _-]?key|token|secret|bearer|密钥|令牌)[\"']?"
+    rf"{_WHAT_FOR} ?(?:(?:is|was)\b|[:=：]|就?是|为)?{_GAP}[\"'`“‘*]{{0,3}}([\w.+/=~-]{{12,}})",
     _FLAGS,
 )
+_PASSWORD = re.compile(
+    r"(?:(?<![a-z])(?:password|passcode|passphrase|passwd|pwd|pw|pin|cvv|cvc)\b|密码|口令)[\"'*]?"
+    rf"(?P<link>{_WHAT_FOR} ?(?:(?:is now|is|was|will be|(?:has been )?(?:re)?set to|to|from)\b"
+    r"|[:=：]|- |就?是|(?:重置|改)?[为成])?)"
+    rf"{_GAP}(?:[\"'`“‘](?P<quoted>[^\"'`”’\n]{{3,128}})[\"'`”’]|(?P<value>[!-~]{{3,128}}))",
+    _FLAGS,
+)
+_REPLACEMENT = re.compile(r" to ([!-~]{3,128})")
 _CLAUSE_END = re.compile(r"\s*(?:$|[\n.,;!?)，。]|and\b|but\b|if\b)")
 _A_LENGTH = re.compile(r" ?(?:char|letter|digit|day|time|minute|hour|位|个|天|次)", _FLAGS)
 # What a password is said to be, as opposed to what it is.
 _A_STATE = re.compile(
     r"\w+(?:ed|ing|ly|ble|ive|ary|ect|ure)|wrong|right|fine|okay|weak|strong|safe|short|long|valid|invalid|blank|empty"
     r"|lost|gone|unknown|forgotten|stolen|broken|reset|different|same|new|old|here|there|below|above|known|hidden|shown"
-    r"|not|now|still|too|the|work|use|log|login|continue|proceed|sign|anyone|case-sensitive|private|good|bad|set|sent",
+    r"|not|now|still|too|the|work|use|log|login|continue|proceed|sign|anyone|case-sensitive|private|good|bad|set|sent"
+    r"|mandatory|optional",
     _FLAGS,
 )
 
 
 def _password(match: re.Match[str], text: str) -> str | None:
-    value = match["value"].rstrip(".,;?)*")
-    if match["quote"]:
-        value = re.split("[\"'`]", match["value"])[0]
-    if len(value) < 3 or value.startswith(("[", "http", "@c", "(")) or _A_LENGTH.match(text, match.end()):
+    link = match["link"].strip().lower()
+    if match["quoted"]:
+        return match["quoted"] if link and not match["quoted"].startswith("[") else None
+    value = match["value"].rstrip(".,;?)*`")
+    is_price = re.fullmatch(r"\$[\d.,]+", value)
+    if len(value) < 3 or is_price or value.startswith(("[", "http", "@c", "(")) or _A_LENGTH.match(text, match.end()):
         return None
-    link, word = match["link"].strip().lower(), value.rstrip("!")
+    word = value.rstrip("!")
     # Digits, a symbol or a capital inside: no ordinary word.
     if re.search(r"\d|[a-z][A-Z]|\w[!@#$%^&*_+]\w", word):
-        return (
-            value if link or (len(value) >= 6 and not re.fullmatch(r"\d+[/:.-][\d/:.-]+|\d+[a-z]{1,2}", word)) else None
-        )
-    ends_clause = match["quote"] or value != match["value"] or _CLAUSE_END.match(text, match.end())
-    introduced = link and (link != "to" or match["quote"])
+        bare_but_likely = len(value) >= 6 and not re.fullmatch(r"\d+[/:.-][\d/:.-]+|\d+[a-z]{1,2}", word)
+        return value if link not in ("", "from") or bare_but_likely else None
+    ends_clause = value != match["value"] or _CLAUSE_END.match(text, match.end())
+    # "Reset your password: Settings" gives directions, and "a password is mandatory" a rule.
+    general = re.search(
+        r"\b(?:a|(?:reset|change|update) your) $", text[max(0, match.start() - 12) : match.start()], _FLAGS
+    )
+    introduced = link not in ("", "to", "from", "-") and not general
     return word if introduced and ends_clause and word.isalpha() and not _A_STATE.fullmatch(word) else None
 
 
 def find_secrets(text: str) -> Iterator[str]:
     yield from (secret.strip() for secret in _BY_SHAPE.findall(text))
     yield from _IN_ADDRESS.findall(text)
-    yield from (key.rstrip(".") for key in _KEY.findall(text) if any(map(str.isdigit, key)))
+    yield from (key.rstrip(".") for key in _KEY.findall(text) if re.search(r"\d|[a-z][A-Z].*[a-z][A-Z]", key))
     position = 0
     while match := _PASSWORD.search(text, position):
-        position = match.start("value")
+        position = match.end("link")
         if password := _password(match, text):
             yield password
+            if match["link"].endswith("from") and (new := _REPLACEMENT.match(text, match.end())):
+                yield new[1].rstrip(".,;")

@@ -10,20 +10,27 @@ import phonenumbers
 from bot.core.brief import Brief
 from bot.core.credentials import find_secrets
 
-_EMAIL = re.compile(r"(?<![\w.+%-])[\w.+%'-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63}){0,8}\.[A-Za-z]{2,24}", re.ASCII)
-_CARD = re.compile(r"(?<![\w#-])[2-6]\d{3}(?:\d{9,15}|[ -]\d{6}[ -]\d{4,5}|(?:[ -]\d{4}){3})(?![\w-])", re.ASCII)
+_LETTER = "A-Za-z0-9_À-ɏ"
+_EMAIL = re.compile(
+    rf"(?<![{_LETTER}.+%-])[{_LETTER}][{_LETTER}.+%'-]{{0,63}}@(?:[{_LETTER}-]{{1,63}}\.){{1,9}}[A-Za-z]{{2,24}}"
+)
+_CARD = re.compile(
+    r"(?<![\w#-])([2-6]\d{3}(?:\d{9,15}|[ -]\d{6}[ -]\d{4,5}|(?:[ -]\d{4}){3}))(?![\w-])( \d{3}\b)?", re.ASCII
+)
+_PLAIN_SEPARATORS = str.maketrans("\xa0\u202f\u2009\u2010\u2011\u2012", "   ---")
 _PHONE_SHAPE = re.compile(
     r"(?<![\w#.$-])(?:(?:\+?1[ .-]?)?(?:\(\d{3}\) ?|\d{3}[ .-])\d{3}[ .-]\d{4}|1[3-9]\d[ -]?\d{4}[ -]?\d{4})(?![\w-])",
     re.ASCII,
 )
 _LABELLED_PHONE = re.compile(
-    r"(?:\b(?:phone|tel|mobile|cell|call|text me|whatsapp|fax)\b|电话|手机|热线|拨打|致电)[^\d\n+(.。]{0,16}"
+    r"(?:\b(?:(?:tele)?phone|tel|mobile|cell|call|ring|whatsapp|fax|(?:text|reach|contact) (?:me|us)|(?:my|our) number)"
+    r"\b|电话|手机|热线|拨打|致电)(?:[ .:：]|\b(?:number|no|is|at|on|me|us|back|support)\b|号码?|是|为){0,12}"
     r"(\+?\(?\d[\d ()-]{5,16}\d)(?![\w:/])",
     re.ASCII | re.IGNORECASE,
 )
 _DATE_OR_RANGE = re.compile(r"\d{4}-\d\d?-\d\d?.*|\d\d?-\d\d?-\d{4}.*|\d{4} ?- ?\d{4}")
 _ORDER_LABEL = re.compile(
-    r"(?:\b(?:order|invoice|ticket|tracking|ref|reference|serial|case|sku|imei|id)\b|单号|订单|编号|序列号)"
+    r"(?:\b(?:order|invoice|ticket|tracking|ref|reference|serial|case|sku|imei|id)\b|单号|订单|运单|编号|序列号)"
     r"(?:\W|_|number|no|is|was|id|号|是|为)*$",
     re.IGNORECASE,
 )
@@ -53,8 +60,10 @@ def _numbers(text: str, regions: Sequence[str]) -> Iterator[_Found]:
         return not (_ORDER_LABEL.search(before) or re.search(r"(?:[A-Za-z\d]-|#)$", before))
 
     for card in _CARD.finditer(text):
-        if _passes_luhn(_digits(card[0])) and unlabelled(card.start()):
-            yield _Found("card", card[0], _digits(card[0]))
+        # Three more digits are the end of a long card number, or its security code.
+        number = next((number for number in (card[0], card[1]) if _passes_luhn(_digits(number))), None)
+        if number and (" " in number or unlabelled(card.start())):
+            yield _Found("card", number, _digits(number))
     phones = [(shape.start(), shape[0]) for shape in _PHONE_SHAPE.finditer(text)]
     phones += [(labelled.start(1), labelled[1]) for labelled in _LABELLED_PHONE.finditer(text)]
     # Chinese has no spaces, and the library takes a number that touches a letter for part of a word.
@@ -86,7 +95,7 @@ class Masker:
         self._tag_of: dict[str, str] = {}
         tags: dict[tuple[str, str], str] = {}
         counts: Counter[str] = Counter()
-        for found in (found for text in texts for found in _find(text, regions)):
+        for found in (found for text in texts for found in _find(text.translate(_PLAIN_SEPARATORS), regions)):
             if found.text not in self._tag_of:
                 if (found.kind, found.identity) not in tags:
                     counts[found.kind] += 1
@@ -96,7 +105,9 @@ class Masker:
         self._values = re.compile(f"(?<![A-Za-z0-9])(?:{longest_first})(?![A-Za-z0-9])") if self._tag_of else None
 
     def mask(self, text: str) -> str:
-        return self._values.sub(lambda value: self._tag_of[value[0]], text) if self._values else text
+        if not (self._values and self._values.search(plain := text.translate(_PLAIN_SEPARATORS))):
+            return text
+        return self._values.sub(lambda value: self._tag_of[value[0]], plain)
 
     def unmask(self, text: str) -> str:
         """For a draft, which should give the real support address."""

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Literal, Self
 
@@ -57,6 +58,7 @@ class LoggedGrade:
     requester: str | None
     graded_at: float
     has_text: bool
+    added: Mapping[str, int | str]
     review: Review
 
     @property

@@ -18,12 +18,23 @@ def direct_key(reply_id: int, user: str) -> str:
     return f"reply:{reply_id}:{fingerprint(user)[:16]}"
 
 
+def notice_key(job_id: int, user: str) -> str:
+    """For a DM whose record goes when its job ends."""
+    return f"news:{job_id}:{fingerprint(user)[:16]}"
+
+
 def settled_cards(bot: Bot, reply_id: int) -> list[Delivery]:
     return [card for known in deliveries.of_reply(bot.store, reply_id) if (card := bot.courier.settle(known))]
 
 
 def deliver(
-    bot: Bot, logged: LoggedGrade, requester: str, job_id: int, preference: Diversion | None, seen: set[str]
+    bot: Bot,
+    logged: LoggedGrade,
+    requester: str,
+    job_id: int,
+    preference: Diversion | None,
+    seen: set[str],
+    agent: str | None = None,
 ) -> Delivery:
     """The card that the requester should look at. `seen` holds the messages just read in the thread."""
     cards = settled_cards(bot, logged.reply_id)
@@ -50,10 +61,14 @@ def deliver(
 
     def send_to(user: str) -> Delivery:
         copy = replace(fresh, key=direct_key(logged.reply_id, user), destination=user, thread_ts=None)
+        if user == agent and bot.settings.team_only:
+            # Not tracked past this job, since the record would say whose reply it is.
+            copy = replace(copy, key=notice_key(job_id, user), reply_id=None, grade_id=None)
         return bot.courier.post_once(replace(copy, diversion=diversion), grade_card(logged, diversion))
 
     shown = send_to(requester)
-    agent = logged.reply.agent
+    if bot.settings.team_only and shown.job_id != job_id:
+        return shown
     if agent and agent != requester and agent.startswith(("U", "W")):
         person = bot.directory.person(agent)
         if person.is_colleague and not person.is_bot:

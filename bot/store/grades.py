@@ -1,8 +1,8 @@
 """Replies, and the grades given to them."""
 
 import json
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 from functools import lru_cache
 
 from bot.core.brief import Brief
@@ -24,6 +24,7 @@ class Entry:
     reply: Reply
     origin: Origin
     requester: str | None = None
+    added: Mapping[str, int | str] = field(default_factory=dict)
 
 
 def _setup_id(store: Store, rubric: Rubric, grade: Grade, judge_version: str) -> int:
@@ -67,8 +68,9 @@ def record(
         current: int | None = store.value(
             "SELECT id FROM grades WHERE id = ? AND judgement_id = ?", [reply["grade_id"], judgement_id]
         )
-        if current:
-            return current
+        # A dispute or ruling may have come in while the judge was at work.
+        if current or (reply["grade_id"] and review_of(store, reply["grade_id"]).binds):
+            return int(reply["grade_id"])
         grade_id = store.add(
             "grades",
             {
@@ -84,6 +86,7 @@ def record(
                 "scores": json.dumps(grade.scores, ensure_ascii=False),
                 "message_count": entry.reply.message_count,
                 "notes": json.dumps(grade.notes),
+                "added": json.dumps(entry.added),
             },
         )
         skipped = "nothing could be assessed" if grade.detailed_scores else HOLDING_REPLY
@@ -139,6 +142,7 @@ def _logged(store: Store, row: Row) -> LoggedGrade:
         requester=row["requester"],
         graded_at=row["graded_at"],
         has_text=row["verdict"] is not None,
+        added=json.loads(row["added"]),
         review=review_of(store, row["id"]),
     )
 
@@ -164,6 +168,21 @@ def load(store: Store, grade_id: int) -> LoggedGrade | None:
 
 def current(store: Store, reply_key: str) -> LoggedGrade | None:
     return next(where(store, "r.key = ? AND g.id = r.grade_id", [reply_key]), None)
+
+
+def current_in_thread(store: Store, reply: Reply) -> LoggedGrade | None:
+    """A reply is keyed by its first message. If that was deleted, its row moves to the message that is first now."""
+    if (known := current(store, reply.key)) or len(reply.sources) <= reply.message_count:
+        return known
+    before = reply.sources[-reply.message_count - 1][0]
+    moved = store.write(
+        """
+        UPDATE OR IGNORE replies SET key = :key, ts = :ts, permalink = :permalink
+        WHERE key > :before AND key < :key AND thread_ts = :thread_ts AND coalesce(agent = :agent, 1)
+        """,
+        {name: getattr(reply, name) for name in _REPLY_COLUMNS} | {"before": f"{reply.channel}:{before}"},
+    )
+    return current(store, reply.key) if moved else None
 
 
 def brief_of(store: Store, grade_id: int) -> Brief | None:

@@ -254,6 +254,10 @@ def m005_quality_loop(db: Database) -> None:
             grade_id INTEGER REFERENCES grades,
             detail TEXT NOT NULL
         );
+        -- Hashes of erased replies' keys, tied to no score, so that sampling and import do not bring them back.
+        CREATE TABLE erased_replies (fingerprint TEXT PRIMARY KEY) WITHOUT ROWID;
+        -- Which parts of the stored case a requester added in the form; no text.
+        ALTER TABLE grades ADD COLUMN added TEXT NOT NULL DEFAULT '{}';
         CREATE INDEX sources_by_judgement ON judgement_sources (judgement_id);
         CREATE INDEX audit_by_grade ON audit (grade_id)
         """,

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 
+from bot.core.records import fingerprint
 from bot.store import audit, channels
 from bot.store.database import Row, Store
 
@@ -16,7 +17,7 @@ _THEIR_JUDGEMENTS = """
 _THEIR_REPLIES = "SELECT id FROM replies WHERE agent = :person"
 
 
-def _drop_text(store: Store, judgement_ids: list[int]) -> int:
+def _drop_text(store: Store, judgement_ids: list[int], *, keep_sources: bool = False) -> int:
     """Notes go too, since people quote the thread in them. Returns how many texts there were."""
     chosen = "IN (SELECT value FROM json_each(?))"
     ids = [json.dumps(judgement_ids)]
@@ -24,7 +25,8 @@ def _drop_text(store: Store, judgement_ids: list[int]) -> int:
         for table in ("disputes", "rulings"):
             grades = f"SELECT id FROM grades WHERE judgement_id {chosen}"
             store.write(f"UPDATE {table} SET note = NULL WHERE grade_id IN ({grades})", ids)
-        store.write(f"DELETE FROM judgement_sources WHERE judgement_id {chosen}", ids)
+        if not keep_sources:
+            store.write(f"DELETE FROM judgement_sources WHERE judgement_id {chosen}", ids)
         return store.write(f"DELETE FROM judgement_texts WHERE judgement_id {chosen}", ids)
 
 
@@ -56,7 +58,8 @@ def apply_retention(store: Store, days: float | None, now: float) -> None:
     dropped = 0
     # In short transactions, so that requests are still acknowledged meanwhile.
     while expired := [row["judgement_id"] for row in store.rows(sql, cutoff)]:
-        dropped += _drop_text(store, expired)
+        # The cards still quote these messages, and must be found if one is deleted.
+        dropped += _drop_text(store, expired, keep_sources=True)
     for table, column in (("disputes", "opened_at"), ("rulings", "ruled_at")):
         dropped += store.write(f"UPDATE {table} SET note = NULL WHERE note IS NOT NULL AND {column} < :cutoff", cutoff)
     if dropped:
@@ -101,6 +104,10 @@ def requests_of(store: Store, person: str) -> Iterator[Row]:
     )
 
 
+def was_erased(store: Store, reply_key: str) -> bool:
+    return bool(store.value("SELECT 1 FROM erased_replies WHERE fingerprint = ?", [fingerprint(reply_key)]))
+
+
 class _DryRunError(Exception):
     """Rolls the erasure back."""
 
@@ -114,6 +121,8 @@ def _erase(store: Store, person: str) -> dict[str, int]:
     counts["records of cards"] = write(
         f"DELETE FROM deliveries WHERE destination = :person OR reply_id IN ({_THEIR_REPLIES})"
     )
+    for reply in list(store.rows("SELECT key FROM replies WHERE agent = ? AND channel IS NOT NULL", [person])):
+        store.insert("erased_replies", {"fingerprint": fingerprint(reply["key"])}, on_conflict="IGNORE")
     # A link or an exact time would name them as surely as the id. The scores stay, as nobody's.
     counts["links to them as agent"] = write(
         """

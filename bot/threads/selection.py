@@ -24,6 +24,8 @@ def agents_replies(thread: Thread, agents: Collection[str], is_staff: Callable[[
         return not message.from_app and is_staff(message.author)
 
     def has_content(reply: list[Message]) -> bool:
-        return any(message.says_something or message.unread_files for message in reply)
+        # Where an app started the thread, the person addressed may well be the customer.
+        to_customer = [message for message in reply if thread.started_by_app or not message.addresses_colleague]
+        return any(m.says_something or m.unread_files for m in to_customer) and not thread.is_afterword(reply)
 
     return [reply for reply in thread.replies() if by_agent(reply[0]) and has_content(reply)]

@@ -8,6 +8,7 @@ Json = dict[str, Any]
 
 _TOKEN = re.compile(r"<([^<>\s|][^<>|]*)(?:\|([^<>]*))?>")
 _ENTITY = re.compile("&(amp|lt|gt);")
+_PREVIEW_MARKS = ("from_url", "original_url", "is_app_unfurl", "app_unfurl_url")
 _CHARACTERS = {"amp": "&", "lt": "<", "gt": ">"}
 
 
@@ -107,7 +108,7 @@ class Reader:
 
     def _attachment(self, attachment: Json) -> str:
         forwarded = attachment.get("is_share") or attachment.get("is_msg_unfurl")
-        if not forwarded and (attachment.get("from_url") or attachment.get("original_url")):
+        if not forwarded and any(map(attachment.get, _PREVIEW_MARKS)):
             return ""  # A web page's preview is not something the author wrote.
         self.unread += bool(attachment.get("image_url"))
         quoted = (entry.get("message", {}).get("blocks") for entry in attachment.get("message_blocks") or [])

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, takewhile
 
 from bot.core.case import Case, parse_case
 from bot.core.errors import InputError, NotGradedError
 from bot.core.records import Reply
-from bot.core.speech import is_holding, only_asks
+from bot.core.speech import is_courtesy, is_holding, only_asks
 from bot.core.text import counted
 from bot.threads.links import Place, permalink
 from bot.threads.messages import Identity, Message, read_messages
@@ -41,7 +41,7 @@ class Thread:
 
     def __init__(self, channel: str, ts: str, raw: Iterable[Json], me: Identity) -> None:
         self.channel, self.ts, self._me = channel, ts, me
-        self.messages = read_messages(raw, me)
+        self.messages, self._customer = read_messages(raw, me)
         self._first = self.messages[0] if self.messages and self.messages[0].ts == ts else None
         self.has_one_author = len({message.speaker for message in self.messages}) == 1
 
@@ -58,6 +58,8 @@ class Thread:
         first = self._first
         if first is None or self.has_one_author:
             return message is first
+        if message.author == self._customer and not message.from_app:
+            return True
         same_company = first.team not in (None, self._me.team) and self._me.team and message.team == first.team
         # Sibling workspaces of one Enterprise organisation have other team ids too.
         return message.speaker == first.speaker or bool(same_company and not self._me.enterprise)
@@ -90,6 +92,7 @@ class Thread:
     def record(self, reply: list[Message]) -> Reply:
         first, start = reply[0], self._first
         relayed = first.from_app and start is not None and start is not first and first.author == start.author
+        is_person = start and not (start.from_app and self._customer == start.author)
         seen = self.messages[: self.messages.index(reply[-1]) + 1]
         return Reply(
             key=f"{self.channel}:{first.ts}",
@@ -99,7 +102,7 @@ class Thread:
             ts=first.ts,
             permalink=permalink(self._me.url, Place(self.channel, first.ts, self.ts)) if self._me.url else None,
             agent=None if relayed else first.author,
-            customer=start.author if start and start is not first and not start.from_app else None,
+            customer=self._customer if start and start is not first and is_person else None,
             replied_at=float(first.ts),
             message_count=len(reply),
             sources=tuple((message.ts, message.author) for message in seen),
@@ -130,6 +133,13 @@ class Thread:
         note = f"{counted(unread, 'screenshot or file', 'screenshots or files')} could not be read."
         return ThreadCase(case, [note] if unread else [])
 
+    def is_afterword(self, reply: list[Message]) -> bool:
+        """The customer was answered, and has only said thanks since."""
+        earlier = self.messages[: self.messages.index(reply[0])][::-1]
+        since = list(takewhile(self._from_customer, earlier))
+        answered = len(since) < len(earlier) and _answers(earlier[len(since)])
+        return answered and bool(since) and all(is_courtesy(m.text) and not m.unread_files for m in since)
+
     def _open_question(self, earlier: list[Message]) -> list[Message]:
         """What the customer wrote since the last real answer. Stalling, asking back and side talk answer nothing."""
         asked: list[Message] = []
@@ -142,4 +152,5 @@ class Thread:
 
 
 def _answers(message: Message) -> bool:
-    return message.says_something and not (message.is_side_talk or is_holding(message.text) or only_asks(message.text))
+    stalls = message.is_receipt or is_holding(message.text) or only_asks(message.text)
+    return message.says_something and not stalls

@@ -11,6 +11,17 @@ REGIONS = ("US", "GB", "CN")
     [
         ("Write to ", "first.o'last+x@mail.example.co.uk", ".", "email"),
         ("邮箱是", "li_4@example.cn", "谢谢", "email"),
+        ("", "josé@münchen.de", "", "email"),
+        ("my number is ", "4155552671", "", "phone"),
+        ("Tel. ", "030 12345678", "", "phone"),
+        ("The card for the order is ", "4111\xa01111\xa01111\xa01111", "", "card"),
+        ("卡号", "6222 0212 3456 7890 128", "", "card"),
+        ("The password for your account is ", "Tr0ub4dor", "", "secret"),
+        ("Your new password will be ", "Welcome123", ".", "secret"),
+        ("password:\n```\n", "Hunter2!x", "\n```", "secret"),
+        ('my password is "', "correct horse battery", '"', "secret"),
+        ("The API key for prod is ", "9f8e7d6c5b4a39281706", ".", "secret"),
+        ("SECRET_ACCESS_KEY=", "wJalrXUtnFEMI/KMDENG/bPxRfiCY", "", "secret"),
         ("Ring ", "+44 20 7946 0958", " today", "phone"),
         ("I'm on ", "020 7946 0958", ".", "phone"),
         ("It's ", "(555) 010-4477", ".", "phone"),
@@ -44,11 +55,17 @@ def test_what_is_hidden(before, value, after, kind):
         "Tracking 1Z999AA10123456784, version 10.2.3, 5-10 business days.",
         "My password is incorrect. Your password was reset. The password is too short, and the token is invalid.",
         "The password is 8-64 characters. Reset your password: go to Settings. Use the password reset link.",
+        "I got a call about 20241225001. I bought a phone for 1 299 000. 手机已发货，运单 773012345678",
+        "The enamel pin is $12.99. A password is mandatory. Reset your password: Settings, then Security.",
         "密码是8位以上，请在帮助中心重置密码。",
     ],
 )
 def test_what_stays(text):
     assert masked_text(text, REGIONS) == text
+
+
+def test_both_the_old_and_the_new_password_are_hidden():
+    assert masked_text("password from Summer2023 to Winter2024.", REGIONS) == "password from [secret 1] to [secret 2]."
 
 
 def test_one_value_has_one_tag_across_the_case_and_its_passages():

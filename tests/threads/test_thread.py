@@ -2,6 +2,7 @@ import pytest
 
 from bot.core.errors import NotGradedError
 from bot.threads.messages import Identity
+from bot.threads.selection import agents_replies
 from bot.threads.thread import NoQuestionError, Thread
 
 ME = Identity("T1", "https://test.slack.com/", "UBOT", "BBOT")
@@ -30,6 +31,12 @@ def case_at(number, *lines):
         (["C: 多少钱？", "A: 我看一下", "C: 急用"], "多少钱？\n急用"),
         (["C: It crashes.", "A: Which version are you on?", "C: 2.1"], "It crashes.\n2.1"),
         (["C: Price?", "B: <@S> is this the billing bug?"], "Price?"),
+        (["C: Price?", {"bot_id": "B", "text": "Ticket #4 has been created."}, "C: Hm, when?"], "Price?\nHm, when?"),
+        (["C: Price?", "B: I am passing this to billing.", "C: Any update?"], "Price?\nAny update?"),
+        (
+            [{"bot_id": "B", "text": "Request from <@C>: VPN?"}, "C: On a Mac."],
+            "Request from @customer: VPN?\nOn a Mac.",
+        ),
         (["C: Price? Shipping?", "B: It is $5."], "Price? Shipping?"),
     ],
 )
@@ -81,3 +88,20 @@ def test_refusals_that_the_form_can_mend(number, lines, reason):
 def test_a_reply_that_is_only_a_file_is_not_graded():
     with pytest.raises(NotGradedError, match="only a file"):
         case_at(2, "C: Price?", {"user": "A", "subtype": "file_share", "files": [{"filetype": "pdf"}]})
+
+
+@pytest.mark.parametrize(
+    ("lines", "graded"),
+    [
+        (["A: $5.", "C: Thanks!", "A: Do write again if the invoice looks odd."], ["$5."]),
+        (["A: $5.", "C: That worked, and it was quick too.", "A: You're welcome! 不客气"], ["$5."]),
+        (["A: Looking into it", "C: Thanks!", "A: $5."], ["Looking into it", "$5."]),
+        (
+            ["B: <@A> please take this one.", "A: <@C> It is $5. Does that suit?"],
+            ["@customer It is $5. Does that suit?"],
+        ),
+    ],
+)
+def test_unasked_only_answers_to_the_customer_are_graded(lines, graded):
+    replies = agents_replies(thread_of("C: Price?", *lines), [], lambda _: True)
+    assert [reply[0].text for reply in replies] == graded

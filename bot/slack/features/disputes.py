@@ -8,14 +8,14 @@ from slack_bolt import App
 from bot.core import summary
 from bot.core.errors import InputError
 from bot.core.masking import masked_text
-from bot.core.records import LoggedGrade, fingerprint
+from bot.core.records import LoggedGrade
 from bot.core.review import DISPUTE_REASONS, Dispute, Outcome, Ruling
 from bot.slack.api import SlackRefusedError
 from bot.slack.cards import review as forms
 from bot.slack.cards.blocks import Card, button, link, quoted, section
 from bot.slack.cards.grade import Action
 from bot.slack.cards.inputs import modal
-from bot.slack.delivery import refresh_everywhere
+from bot.slack.delivery import notice_key, refresh_everywhere
 from bot.slack.features.details import clicked_grade
 from bot.slack.forms import FieldError, Form, on_submit, open_form
 from bot.slack.listening import for_colleagues
@@ -141,8 +141,7 @@ def spread_news(bot: Bot, job: Job) -> None:
     for person in (bot.directory.person(user) for user in users if user):
         if person.is_colleague and not person.is_bot:
             with suppress(SlackRefusedError):
-                key = f"news:{job.id}:{fingerprint(person.id)[:16]}"
-                bot.courier.post_once(Delivery(key, person.id, job_id=job.id), card)
+                bot.courier.post_once(Delivery(notice_key(job.id, person.id), person.id, job_id=job.id), card)
 
 
 def register(app: App, bot: Bot) -> None:

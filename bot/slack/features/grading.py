@@ -1,7 +1,7 @@
 """The main job: the "Grade reply" shortcut and `/grade <link>`."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, replace
 
 from slack_bolt import Ack, App
 
@@ -13,13 +13,13 @@ from bot.slack.audience import Diversion
 from bot.slack.cards.blocks import Card, actions, button, link, section
 from bot.slack.courier import THREAD_DELETED
 from bot.slack.delivery import deliver
+from bot.slack.extras import Extras, earlier_extras, with_extras
 from bot.slack.failures import explain
 from bot.slack.listening import accept, in_background
 from bot.slack.people import NotAllowedError
 from bot.slack.reading import fetch_message, fetch_thread
 from bot.slack.services import Asker, Bot
 from bot.store import channels, grades, privacy
-from bot.store.channels import ChannelSettings
 from bot.store.deliveries import Delivery
 from bot.store.grades import Entry
 from bot.store.jobs import Job
@@ -31,16 +31,6 @@ from bot.threads.thread import NoQuestionError, Thread
 JOB = "grade"
 SHORTCUT = "grade_reply"
 OFFER_FORM = "offer_form"
-
-
-@dataclass(frozen=True)
-class Extras:
-    """What a requester added in the form."""
-
-    question: str = ""
-    context: str = ""
-    expected_answer: str = ""
-    rubric: str = ""
 
 
 def place_of(shortcut: Json) -> Place:
@@ -77,7 +67,7 @@ def run(bot: Bot, job: Job) -> None:
 
 
 def _grade_and_deliver(bot: Bot, job: Job, asker: Asker, place: Place) -> Delivery:
-    extras = Extras(**job.payload.get("extras", {}))
+    extras = Extras(**job.payload["extras"]) if "extras" in job.payload else None
     bot.directory.refresh()
     person = bot.directory.require_colleague(asker.user)
     if place.channel != asker.channel and not bot.audience.can_read(person, place.channel):
@@ -86,10 +76,10 @@ def _grade_and_deliver(bot: Bot, job: Job, asker: Asker, place: Place) -> Delive
         )
     thread_ts, raw = fetch_thread(bot.api, place)
     thread = Thread(place.channel, thread_ts, raw, bot.me)
-    reply = thread.reply_at(place.ts, question_given=bool(extras.question))
+    reply = thread.reply_at(place.ts, question_given=bool(extras and extras.question))
     entry = Entry(thread.record(reply), "requested", asker.user)
     with bot.reply_locks.holding(entry.reply.key):
-        logged = grades.current(bot.store, entry.reply.key)
+        logged = grades.current_in_thread(bot.store, entry.reply)
         if logged and logged.review.binds:
             bot.tell(
                 asker, "That grade is disputed or a reviewer has decided it, so the judge does not grade it again."
@@ -100,7 +90,8 @@ def _grade_and_deliver(bot: Bot, job: Job, asker: Asker, place: Place) -> Delive
         if place.thread_ts and place.channel == asker.channel and not fetch_message(bot.api, place):
             privacy.forget_message(bot.store, place.channel, place.ts)
             raise InputError(THREAD_DELETED)
-        return deliver(bot, logged, asker.user, job.id, _preference(bot, thread), {message["ts"] for message in raw})
+        seen = {message["ts"] for message in raw}
+        return deliver(bot, logged, asker.user, job.id, _preference(bot, thread), seen, entry.reply.agent)
 
 
 def _preference(bot: Bot, thread: Thread) -> Diversion | None:
@@ -110,15 +101,10 @@ def _preference(bot: Bot, thread: Thread) -> Diversion | None:
     return Diversion.APP_THREAD if delivery == "auto" and thread.started_by_app else None
 
 
-def with_extras(bot: Bot, case: Case, channel: ChannelSettings, extras: Extras) -> tuple[Case, Rubric]:
-    added = {
-        "context": "\n\n".join(filter(None, [channel.context, extras.context])),
-        "expected_answers": [extras.expected_answer] if extras.expected_answer else [],
-    }
-    return case.model_copy(update=added), bot.rubric(extras.rubric or channel.rubric)
-
-
-def grade_in_thread(bot: Bot, thread: Thread, reply: list[Message], entry: Entry, extras: Extras) -> LoggedGrade:
+def grade_in_thread(bot: Bot, thread: Thread, reply: list[Message], entry: Entry, extras: Extras | None) -> LoggedGrade:
+    """Without a form, what an earlier form added still applies."""
+    extras = extras or earlier_extras(bot, entry.reply.key)
+    entry = replace(entry, added=extras.outline())
     try:
         found = thread.case(reply, extras.question)
     except NotGradedError as error:

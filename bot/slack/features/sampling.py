@@ -13,10 +13,10 @@ from bot.slack.audience import Diversion
 from bot.slack.cards.blocks import Card
 from bot.slack.cards.grade import grade_card
 from bot.slack.delivery import direct_key, refresh_everywhere
-from bot.slack.features.grading import Extras, grade_in_thread
+from bot.slack.features.grading import grade_in_thread
 from bot.slack.reading import active_threads, fetch_thread
 from bot.slack.services import Bot
-from bot.store import channels, grades, judgements, state
+from bot.store import channels, grades, judgements, privacy, state
 from bot.store.deliveries import Delivery
 from bot.store.grades import Entry
 from bot.store.jobs import Job
@@ -84,7 +84,9 @@ def _over_budget(bot: Bot) -> bool:
 
 
 def _grade(bot: Bot, thread: Thread, reply: list[Message], entry: Entry, job: Job) -> LoggedGrade | None:
-    known = grades.current(bot.store, entry.reply.key)
+    if privacy.was_erased(bot.store, entry.reply.key):
+        return None
+    known = grades.current_in_thread(bot.store, entry.reply)
     if known and (known.reply.message_count >= len(reply) or known.review.binds):
         grades.count_as(bot.store, entry, bot.clock())
         return known
@@ -95,7 +97,7 @@ def _grade(bot: Bot, thread: Thread, reply: list[Message], entry: Entry, job: Jo
         bot.pipeline.log_failure("daily budget spent", entry)
         return None
     try:
-        logged = grade_in_thread(bot, thread, reply, entry, Extras())
+        logged = grade_in_thread(bot, thread, reply, entry, None)
     except NotGradedError as error:
         if isinstance(error, JudgeUnavailableError | JudgeSetupError):
             raise

@@ -11,8 +11,8 @@ from bot.core.rubric import Rubric
 from bot.slack.cards.blocks import context, safe
 from bot.slack.cards.inputs import modal, text_input
 from bot.slack.delivery import deliver
+from bot.slack.extras import Extras, with_extras
 from bot.slack.features import grading
-from bot.slack.features.grading import Extras
 from bot.slack.forms import Form, on_submit, open_form, rubric_input
 from bot.slack.listening import accept, for_colleagues
 from bot.slack.services import Asker, Bot
@@ -79,7 +79,7 @@ def pasted_case(bot: Bot, asker: Asker, text: Json) -> tuple[Case, Rubric]:
     """The rubric and standing context are those of the channel where the command was typed."""
     extras = Extras(**text["extras"])
     case = parse_case({"customer_query": extras.question, "reply": text["reply"]})
-    return grading.with_extras(bot, case, channels.settings_of(bot.store, asker.channel or ""), extras)
+    return with_extras(bot, case, channels.settings_of(bot.store, asker.channel or ""), extras)
 
 
 def open_paste_form(bot: Bot, asker: Asker, body: Json) -> None:

@@ -114,3 +114,16 @@ def test_an_article_reported_outdated_is_listed_until_it_is_edited(idle_office, 
     Path("refunds.md").write_text("# Refund policy\nA refund takes 5 days.")
     grader("kb", "add", "refunds.md")
     assert "Refund policy" not in shown(office.ask(LEAD, "digest"))
+
+
+def test_a_dispute_filed_during_a_regrade_keeps_its_grade(idle_office, card, slack, model):
+    office, reply = idle_office, idle_office.sql("SELECT ts FROM replies")[0]["ts"]
+    form = office.form(AGENT, card, "Dispute")
+    slack.messages[SUPPORT][reply]["text"] = "Edited."
+    model.gate.clear()
+    office.shortcut(LEAD, reply)
+    wait_for(lambda: len(model.requests) == 2)
+    office.submit(AGENT, form, criteria=["accuracy"], reason="judge wrong")
+    model.gate.set()
+    office.settle()
+    assert "Disputed" in shown(card) and rule(office, card, outcome="upheld")["response_action"] == "update"

@@ -77,3 +77,12 @@ def test_a_customers_export_has_their_words_and_no_score_and_erasure_removes_the
     assert "cannot reach" in grader("person", "erase", CUSTOMER, "--yes").stdout
     assert not any(gone in office.stored_bytes() for gone in (b"THEIR WORDS", CUSTOMER.encode()))
     assert len(office.judged()) == 1 and len(grader("export").lines) == 2
+
+
+@pytest.mark.parametrize("requester", [AGENT, LEAD])
+def test_team_only_mode_sends_the_agent_a_diverted_card_without_recording_it(idle_office, slack, requester):
+    slack.channels[SUPPORT]["is_ext_shared"] = True
+    office = idle_office.start(GRADER_TEAM_ONLY="true")
+    office.grade(office.thread()[1], by=requester)
+    office.stop()
+    assert len(slack.posts(AGENT)) == 1 and AGENT.encode() not in office.stored_bytes()

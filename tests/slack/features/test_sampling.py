@@ -105,3 +105,25 @@ def test_a_persons_request_goes_ahead_of_background_work(idle_office, model):
 @pytest.mark.parametrize("share", ["101", "-1", "0.5", "half"])
 def test_a_wrong_share_changes_nothing(office, share):
     assert "share" in sample(office, share)["errors"] and office.sql("SELECT * FROM channels") == []
+
+
+def test_an_erased_reply_is_not_sampled_again(office, grader):
+    sample(office)
+    root = office.post(CUSTOMER, QUESTION)
+    office.post(AGENT, ANSWER, root)
+    office.wait(WAIT)
+    grader("person", "erase", AGENT, "--yes")
+    office.post(CUSTOMER, "Thanks!", root)
+    office.wait(WAIT)
+    assert replies(office) == [] and len(grader("export").lines) == 1
+
+
+def test_a_reply_whose_first_message_is_deleted_still_counts_once(office, slack):
+    sample(office)
+    root = office.post(CUSTOMER, QUESTION)
+    greeting, _ = office.post(AGENT, "Hi there", root), office.post(AGENT, ANSWER, root)
+    office.wait(WAIT)
+    del slack.messages["CSUPPORT"][greeting]
+    office.post(CUSTOMER, "Thanks!", root)
+    office.wait(WAIT)
+    assert len(office.sql("SELECT * FROM reply_grades")) == 1

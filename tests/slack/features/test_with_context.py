@@ -26,6 +26,22 @@ def test_added_context_regrades_onto_the_same_card(office, slack):
     assert ["Rubric strict" in shown(card) for card in slack.posts()] == [True]
 
 
+def test_a_plain_click_keeps_what_a_form_added(office, model):
+    add_rubric()
+    office.submit(LEAD, office.ask(LEAD, "settings"), context="We sell tea.")
+    reply = office.thread()[1]
+    office.submit(
+        LEAD,
+        form_for(office, reply),
+        context="Ten days.\n\nAsk a@example.com.",
+        expected_answer="Ten.",
+        rubric="strict",
+    )
+    office.settle()
+    office.grade(reply, by=AGENT)
+    assert len(model.requests) == 1 and "Already graded" in office.told(AGENT)
+
+
 def test_the_form_opens_before_any_thread_is_read(office, slack):
     form_for(office, office.thread()[1])
     assert not [method for method, _ in slack.calls if method.startswith(READS[0])]

@@ -5,11 +5,11 @@ CREATE TABLE "_sqlite_migrations" (
    "name" TEXT,
    "applied_at" TEXT
 );
-INSERT INTO "_sqlite_migrations" VALUES(1,'reply-grader','m001_log','2026-12-25 13:00:56.143114+00:00');
-INSERT INTO "_sqlite_migrations" VALUES(2,'reply-grader','m002_reports','2026-12-25 13:00:56.144042+00:00');
-INSERT INTO "_sqlite_migrations" VALUES(3,'reply-grader','m003_channels','2026-12-25 13:00:56.144556+00:00');
-INSERT INTO "_sqlite_migrations" VALUES(4,'reply-grader','m004_help_centre','2026-12-25 13:00:56.146762+00:00');
-INSERT INTO "_sqlite_migrations" VALUES(5,'reply-grader','m005_quality_loop','2026-12-25 13:00:56.149734+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(1,'reply-grader','m001_log','2026-12-25 13:10:23.372731+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(2,'reply-grader','m002_reports','2026-12-25 13:10:23.373315+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(3,'reply-grader','m003_channels','2026-12-25 13:10:23.373656+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(4,'reply-grader','m004_help_centre','2026-12-25 13:10:23.374700+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(5,'reply-grader','m005_quality_loop','2026-12-25 13:10:23.376937+00:00');
 CREATE TABLE articles (
             id TEXT PRIMARY KEY,
             title TEXT NOT NULL,
@@ -26,10 +26,10 @@ CREATE TABLE audit (
             grade_id INTEGER REFERENCES grades,
             detail TEXT NOT NULL
         );
-INSERT INTO "audit" VALUES(1,1.79729280110160946843e+09,'ULEAD','changed settings',NULL,'{"channel": "CSUPPORT", "rubric": null, "delivery": "auto", "sample_percent": 10}');
-INSERT INTO "audit" VALUES(2,1.7972928013446273803e+09,'UAGENT','disputed',1,'{"criteria": ["completeness"], "reason": "judge wrong"}');
-INSERT INTO "audit" VALUES(3,1.79729280136679625511e+09,'ULEAD','changed',1,'{"scores": {"accuracy": 9.0, "relevance": 9.0, "completeness": 9.0, "coherence": 8.0}}');
-INSERT INTO "audit" VALUES(4,1.79729280138559293746e+09,'ULEAD','scored blind',2,'{"scores": {"accuracy": 8.0, "relevance": null, "completeness": null, "coherence": null}}');
+INSERT INTO "audit" VALUES(1,1.79729280076479077344e+09,'ULEAD','changed settings',NULL,'{"channel": "CSUPPORT", "rubric": null, "delivery": "auto", "sample_percent": 10}');
+INSERT INTO "audit" VALUES(2,1.79729280094281339643e+09,'UAGENT','disputed',1,'{"criteria": ["completeness"], "reason": "judge wrong"}');
+INSERT INTO "audit" VALUES(3,1.79729280096325755118e+09,'ULEAD','changed',1,'{"scores": {"accuracy": 9.0, "relevance": 9.0, "completeness": 9.0, "coherence": 8.0}}');
+INSERT INTO "audit" VALUES(4,1.79729280098102021218e+09,'ULEAD','scored blind',2,'{"scores": {"accuracy": 8.0, "relevance": null, "completeness": null, "coherence": null}}');
 CREATE TABLE channels (
             channel TEXT PRIMARY KEY,
             rubric TEXT,
@@ -37,7 +37,7 @@ CREATE TABLE channels (
             delivery TEXT NOT NULL,
             revision INTEGER NOT NULL
         , sample_percent INTEGER NOT NULL DEFAULT 0, agents TEXT NOT NULL DEFAULT '[]', sampling_since REAL);
-INSERT INTO "channels" VALUES('CSUPPORT',NULL,'We sell tea.','auto',1,10,'[]',1.79729280110160946843e+09);
+INSERT INTO "channels" VALUES('CSUPPORT',NULL,'We sell tea.','auto',1,10,'[]',1.79729280076479077344e+09);
 CREATE TABLE deliveries (
             key TEXT PRIMARY KEY,
             marker TEXT NOT NULL,
@@ -51,8 +51,8 @@ CREATE TABLE deliveries (
             job_id INTEGER,
             diversion TEXT
         );
-INSERT INTO "deliveries" VALUES('reply:2','reply-grader-abf646f649760082','CSUPPORT','1797292801.262009',1.79729280131404066086e+09,'CSUPPORT','1797292801.316427',2,2,2,NULL);
-INSERT INTO "deliveries" VALUES('reply:1','reply-grader-b324bd708c79a236','CSUPPORT','1797292801.106782',1.79729280124907207488e+09,'CSUPPORT','1797292801.251696',1,1,4,NULL);
+INSERT INTO "deliveries" VALUES('reply:2','reply-grader-b371292494d0fffa','CSUPPORT','1797292800.866414',1.79729280091284799574e+09,'CSUPPORT','1797292800.914881',2,2,2,NULL);
+INSERT INTO "deliveries" VALUES('reply:1','reply-grader-f4c114884c337b61','CSUPPORT','1797292800.766103',1.79729280086095786093e+09,'CSUPPORT','1797292800.863079',1,1,4,NULL);
 CREATE TABLE disputes (
             id INTEGER PRIMARY KEY,
             grade_id INTEGER NOT NULL REFERENCES grades,
@@ -63,11 +63,12 @@ CREATE TABLE disputes (
             opened_at REAL NOT NULL,
             closed_at REAL
         );
-INSERT INTO "disputes" VALUES(1,1,'["completeness"]','judge wrong','["refunds"]',NULL,1.7972928013446273803e+09,1.79729280136679625511e+09);
+INSERT INTO "disputes" VALUES(1,1,'["completeness"]','judge wrong','["refunds"]',NULL,1.79729280094281339643e+09,1.79729280096325755118e+09);
 CREATE TABLE embeddings (
             fingerprint TEXT PRIMARY KEY,
             vector BLOB NOT NULL
         );
+CREATE TABLE erased_replies (fingerprint TEXT PRIMARY KEY) WITHOUT ROWID;
 CREATE TABLE grades (
             id INTEGER PRIMARY KEY AUTOINCREMENT,
             reply_id INTEGER NOT NULL REFERENCES replies,
@@ -82,9 +83,9 @@ CREATE TABLE grades (
             scores TEXT NOT NULL,
             message_count INTEGER NOT NULL,
             notes TEXT NOT NULL
-        );
-INSERT INTO "grades" VALUES(1,1,1,1,'requested','ULEAD',1.79729280124044466012e+09,7.6,0,1,'{"accuracy": 9.0, "relevance": 9.0, "completeness": 5.0, "coherence": 8.0}',1,'[]');
-INSERT INTO "grades" VALUES(2,2,2,1,'requested','ULEAD',1.79729280130370378497e+09,7.6,0,1,'{"accuracy": 9.0, "relevance": 9.0, "completeness": 5.0, "coherence": 8.0}',1,'[]');
+        , added TEXT NOT NULL DEFAULT '{}');
+INSERT INTO "grades" VALUES(1,1,1,1,'requested','ULEAD',1.79729280085134744638e+09,7.6,0,1,'{"accuracy": 9.0, "relevance": 9.0, "completeness": 5.0, "coherence": 8.0}',1,'[]','{}');
+INSERT INTO "grades" VALUES(2,2,2,1,'requested','ULEAD',1.79729280090525555613e+09,7.6,0,1,'{"accuracy": 9.0, "relevance": 9.0, "completeness": 5.0, "coherence": 8.0}',1,'[]','{}');
 CREATE TABLE jobs (
             id INTEGER PRIMARY KEY AUTOINCREMENT,
             key TEXT NOT NULL UNIQUE,
@@ -98,10 +99,10 @@ CREATE TABLE jobs (
             created_at REAL NOT NULL,
             run_at REAL NOT NULL
         );
-INSERT INTO "jobs" VALUES(1,'grade:trigger-2:1797292801.106809','grade',NULL,NULL,0,'done',1,0,1.79729280110920310023e+09,1.79729280110920310023e+09);
-INSERT INTO "jobs" VALUES(2,'grade:trigger-3:1797292801.262039','grade',NULL,NULL,0,'done',1,0,1.79729280126434254639e+09,1.79729280126434254639e+09);
-INSERT INTO "jobs" VALUES(3,'review news:2','review news',NULL,NULL,0,'done',1,0,1797292801.34498,1797292801.34498);
-INSERT INTO "jobs" VALUES(4,'review news:3','review news',NULL,NULL,0,'done',1,0,1.79729280136736440653e+09,1.79729280136736440653e+09);
+INSERT INTO "jobs" VALUES(1,'grade:trigger-2:1797292800.766125','grade',NULL,NULL,0,'done',1,0,1.79729280076893353466e+09,1.79729280076893353466e+09);
+INSERT INTO "jobs" VALUES(2,'grade:trigger-3:1797292800.866429','grade',NULL,NULL,0,'done',1,0,1.79729280086851859088e+09,1.79729280086851859088e+09);
+INSERT INTO "jobs" VALUES(3,'review news:2','review news',NULL,NULL,0,'done',1,0,1.79729280094304394725e+09,1.79729280094304394725e+09);
+INSERT INTO "jobs" VALUES(4,'review news:3','review news',NULL,NULL,0,'done',1,0,1.79729280096370720859e+09,1.79729280096370720859e+09);
 CREATE TABLE judgement_sources (
             channel TEXT NOT NULL,
             ts TEXT NOT NULL,
@@ -109,10 +110,10 @@ CREATE TABLE judgement_sources (
             author TEXT,
             PRIMARY KEY (channel, ts, judgement_id)
         ) WITHOUT ROWID;
-INSERT INTO "judgement_sources" VALUES('CSUPPORT','1797292801.106782',1,'UCUSTOMER');
-INSERT INTO "judgement_sources" VALUES('CSUPPORT','1797292801.106809',1,'UAGENT');
-INSERT INTO "judgement_sources" VALUES('CSUPPORT','1797292801.262009',2,'UCUSTOMER');
-INSERT INTO "judgement_sources" VALUES('CSUPPORT','1797292801.262039',2,'UAGENT');
+INSERT INTO "judgement_sources" VALUES('CSUPPORT','1797292800.766103',1,'UCUSTOMER');
+INSERT INTO "judgement_sources" VALUES('CSUPPORT','1797292800.766125',1,'UAGENT');
+INSERT INTO "judgement_sources" VALUES('CSUPPORT','1797292800.866414',2,'UCUSTOMER');
+INSERT INTO "judgement_sources" VALUES('CSUPPORT','1797292800.866429',2,'UAGENT');
 CREATE TABLE judgement_texts (
             judgement_id INTEGER PRIMARY KEY REFERENCES judgements,
             key TEXT NOT NULL UNIQUE,
@@ -128,8 +129,8 @@ CREATE TABLE judgements (
             completion_tokens INTEGER,
             cost REAL
         );
-INSERT INTO "judgements" VALUES(1,1.79729280123925185203e+09,900,200,0.00019);
-INSERT INTO "judgements" VALUES(2,1.79729280130317163469e+09,900,200,0.00019);
+INSERT INTO "judgements" VALUES(1,1.7972928008507943154e+09,900,200,0.00019);
+INSERT INTO "judgements" VALUES(2,1.7972928009049012661e+09,900,200,0.00019);
 PRAGMA writable_schema=ON;
 CREATE TABLE passages (
             id INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -147,7 +148,7 @@ CREATE TABLE ratings (
             rated_at REAL NOT NULL,
             UNIQUE (grade_id, reviewer)
         );
-INSERT INTO "ratings" VALUES(1,2,'ULEAD','{"accuracy": 8.0, "relevance": null, "completeness": null, "coherence": null}',1.79729280138559293746e+09);
+INSERT INTO "ratings" VALUES(1,2,'ULEAD','{"accuracy": 8.0, "relevance": null, "completeness": null, "coherence": null}',1.79729280098102021218e+09);
 CREATE TABLE replies (
             id INTEGER PRIMARY KEY AUTOINCREMENT,
             key TEXT NOT NULL UNIQUE,
@@ -171,8 +172,8 @@ CREATE TABLE replies (
             facts_checked INTEGER,
             scores TEXT
         );
-INSERT INTO "replies" VALUES(1,'CSUPPORT:1797292801.106809','requested',NULL,'T1','CSUPPORT','1797292801.106782','1797292801.106809','https://test.slack.com/archives/CSUPPORT/p1797292801106809?thread_ts=1797292801.106782&cid=CSUPPORT','UAGENT','UCUSTOMER',1.7972928011068089008e+09,1.79729280124044466012e+09,NULL,1,1,8.8,0,1,'{"accuracy": 9.0, "relevance": 9.0, "completeness": 9.0, "coherence": 8.0}');
-INSERT INTO "replies" VALUES(2,'CSUPPORT:1797292801.262039','requested',NULL,'T1','CSUPPORT','1797292801.262009','1797292801.262039','https://test.slack.com/archives/CSUPPORT/p1797292801262039?thread_ts=1797292801.262009&cid=CSUPPORT','UAGENT','UCUSTOMER',1.7972928012620389462e+09,1.79729280130370378497e+09,NULL,2,1,7.6,0,1,'{"accuracy": 9.0, "relevance": 9.0, "completeness": 5.0, "coherence": 8.0}');
+INSERT INTO "replies" VALUES(1,'CSUPPORT:1797292800.766125','requested',NULL,'T1','CSUPPORT','1797292800.766103','1797292800.766125','https://test.slack.com/archives/CSUPPORT/p1797292800766125?thread_ts=1797292800.766103&cid=CSUPPORT','UAGENT','UCUSTOMER',1.79729280076612496375e+09,1.79729280085134744638e+09,NULL,1,1,8.8,0,1,'{"accuracy": 9.0, "relevance": 9.0, "completeness": 9.0, "coherence": 8.0}');
+INSERT INTO "replies" VALUES(2,'CSUPPORT:1797292800.866429','requested',NULL,'T1','CSUPPORT','1797292800.866414','1797292800.866429','https://test.slack.com/archives/CSUPPORT/p1797292800866429?thread_ts=1797292800.866414&cid=CSUPPORT','UAGENT','UCUSTOMER',1.79729280086642909056e+09,1.79729280090525555613e+09,NULL,2,1,7.6,0,1,'{"accuracy": 9.0, "relevance": 9.0, "completeness": 5.0, "coherence": 8.0}');
 CREATE TABLE rubrics (
             version TEXT PRIMARY KEY,
             name TEXT NOT NULL,
@@ -224,7 +225,7 @@ CREATE TABLE rulings (
             note TEXT,
             ruled_at REAL NOT NULL
         );
-INSERT INTO "rulings" VALUES(1,1,'ULEAD','changed','{"accuracy": 9.0, "relevance": 9.0, "completeness": 9.0, "coherence": 8.0}',8.8,0,'Both answered.',1.79729280136679625511e+09);
+INSERT INTO "rulings" VALUES(1,1,'ULEAD','changed','{"accuracy": 9.0, "relevance": 9.0, "completeness": 9.0, "coherence": 8.0}',8.8,0,'Both answered.',1.79729280096325755118e+09);
 CREATE TABLE setups (
             id INTEGER PRIMARY KEY,
             rubric_version TEXT NOT NULL REFERENCES rubrics,
@@ -239,8 +240,8 @@ CREATE TABLE state (
             value TEXT NOT NULL
         );
 INSERT INTO "state" VALUES('identity','{"team": "T1", "url": "https://test.slack.com/", "user": "UBOT", "bot": "BBOT", "enterprise": null}');
-INSERT INTO "state" VALUES('installed_at','1797292801.026368');
-INSERT INTO "state" VALUES('help_centre_revision','f4861dd5b4a03b6a');
+INSERT INTO "state" VALUES('installed_at','1797292800.7298472');
+INSERT INTO "state" VALUES('help_centre_revision','e4d25f5f109c61df');
 CREATE UNIQUE INDEX "idx__sqlite_migrations_migration_set_name"
     ON "_sqlite_migrations" ("migration_set", "name");
 CREATE INDEX judgements_by_time ON judgements (judged_at);

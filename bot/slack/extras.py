@@ -1,0 +1,46 @@
+"""What a requester adds to a case in the form."""
+
+from dataclasses import dataclass
+
+from bot.core.case import Case
+from bot.core.rubric import Rubric
+from bot.files.rubrics import available_rubrics
+from bot.slack.services import Bot
+from bot.store import grades
+from bot.store.channels import ChannelSettings
+
+
+@dataclass(frozen=True)
+class Extras:
+    question: str = ""
+    context: str = ""
+    expected_answer: str = ""
+    rubric: str = ""
+
+    def outline(self) -> dict[str, int | str]:
+        """Enough to find these again in the stored case, without a second copy of their text."""
+        paragraphs = len(self.context.split("\n\n")) if self.context else 0
+        parts: dict[str, int | str] = {"question": bool(self.question), "paragraphs": paragraphs, "rubric": self.rubric}
+        return {name: part for name, part in parts.items() if part}
+
+
+def earlier_extras(bot: Bot, reply_key: str) -> Extras:
+    logged = grades.current(bot.store, reply_key)
+    brief = logged and grades.brief_of(bot.store, logged.id)
+    if not (logged and brief):
+        return Extras()
+    paragraphs, rubric = int(logged.added.get("paragraphs", 0)), str(logged.added.get("rubric"))
+    return Extras(
+        question=brief.question if logged.added.get("question") else "",
+        context="\n\n".join(brief.context.split("\n\n")[-paragraphs:]) if paragraphs else "",
+        expected_answer="".join(brief.expected_answers),
+        rubric=rubric if rubric in available_rubrics() else "",
+    )
+
+
+def with_extras(bot: Bot, case: Case, channel: ChannelSettings, extras: Extras) -> tuple[Case, Rubric]:
+    added = {
+        "context": "\n\n".join(filter(None, [channel.context, extras.context])),
+        "expected_answers": [extras.expected_answer] if extras.expected_answer else [],
+    }
+    return case.model_copy(update=added), bot.rubric(extras.rubric or channel.rubric)
