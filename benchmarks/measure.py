@@ -1,5 +1,6 @@
 """Time and peak memory of a child process."""
 
+import compileall
 import os
 import subprocess
 import sys
@@ -7,6 +8,7 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
+import bot
 from bot.settings import VARIABLES
 
 
@@ -17,6 +19,8 @@ class Cost(NamedTuple):
 
 def run_grader(arguments: list[str], folder: Path, output: str = os.devnull, **variables: str) -> Cost:
     """Linux starts a child's peak at its parent's size, so keep the calling process small."""
+    # As pip does for an installed package.
+    compileall.compile_dir(Path(bot.__file__).parent, quiet=1)
     inherited = {name: value for name, value in os.environ.items() if name not in VARIABLES}
     started = time.perf_counter()
     with (folder / output).open("wb") as stdout:

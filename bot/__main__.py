@@ -1,5 +1,5 @@
 """`python -m bot` is the `grader` command."""
 
-from bot.cli.main import main
+from bot.cli.main import run
 
-main(prog_name="grader")
+run()

@@ -1,5 +1,6 @@
 """The command group, and how errors leave the program."""
 
+import gc
 import io
 import sys
 from typing import Any
@@ -8,6 +9,8 @@ import click
 
 from bot.cli import digest, evaluate, export, grade, importing, kb, person, rubric, serve, setup
 from bot.core.errors import GraderError
+
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 50_000
 
 
 class UserError(click.ClickException):
@@ -37,6 +40,15 @@ def main() -> None:
 
     Settings come from the environment, then from .env in this folder.
     """
+
+
+def run() -> None:
+    """The program. Its large imports would spend a third of their time, and most of the exit, collecting no garbage."""
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
+    try:
+        main(prog_name="grader")
+    finally:
+        gc.freeze()
 
 
 for command in (

@@ -14,7 +14,7 @@ _IN_ADDRESS = re.compile(r"://[^\s:/@]{1,64}:([^\s/@]{1,128})@")
 _WHAT_FOR = r"(?: for(?: [^\s:]{1,64}){1,4}?(?= (?:is|was)\b|:))?"
 _GAP = r"(?:[\s:：]|```){0,8}"
 _KEY = re.compile(
-    r"(?:(?:api|access|secret|license)[ _-]?key|token|secret|bearer|密钥|令牌)[\"']?"
+    r"(?:(?:api|access|secret|license)[ _-]?key|(?:token|secret|bearer)(?![a-z_])|密钥|令牌)[\"']?"
     rf"{_WHAT_FOR} ?(?:(?:is|was)\b|[:=：]|就?是|为)?{_GAP}[\"'`“‘*]{{0,3}}([\w.+/=~-]{{12,}})",
     _FLAGS,
 )

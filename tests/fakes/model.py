@@ -29,7 +29,8 @@ def error(status, message="", headers=None, **fields):
 
 
 def prompt_of(request):
-    return "\n".join(message["content"] for message in request["messages"])
+    contents = [message["content"] for message in request["messages"]]
+    return "\n".join(text if isinstance(text, str) else "".join(part["text"] for part in text) for text in contents)
 
 
 class FakeModel(Loopback):
