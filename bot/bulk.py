@@ -1,5 +1,6 @@
 """Grading many cases: streamed, concurrent, and in input order."""
 
+import threading
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -51,7 +52,7 @@ class BulkRun:
         drafter: Drafter | None = None,
         logs_grades: bool = True,
     ) -> None:
-        self._pipeline = pipeline
+        self._pipeline = replace(pipeline, call_slot=threading.Semaphore(concurrency))
         self._rubric = rubric
         self._concurrency = concurrency
         self._drafter = drafter
@@ -87,7 +88,8 @@ class BulkRun:
 
     def _on_threads(self, tasks: Iterable[Task]) -> Iterator[_Outcome]:
         pending: deque[Future[_Outcome]] = deque()
-        pool = ThreadPoolExecutor(self._concurrency)
+        # The spare threads have a case ready whenever a call ends.
+        pool = ThreadPoolExecutor(self._concurrency + self._concurrency // 4)
         try:
             for task in tasks:
                 pending.append(pool.submit(self._attempt, task))

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -54,6 +54,8 @@ class Pipeline:
     store: Store | None
     find_passages: Callable[[Case], list[Passage]] | None
     clock: Callable[[], float] = time.time
+    # Held during each call to a model, so that a caller can limit those apart from the work around them.
+    call_slot: AbstractContextManager[object] = field(default_factory=nullcontext)
     _judging: KeyedLock = field(default_factory=KeyedLock)
 
     @classmethod
@@ -91,7 +93,8 @@ class Pipeline:
         brief, masker = self._brief(case.model_copy(update={"reply": ""}))
         key = fingerprint(brief.model_dump_json(), drafter.version)
         stored = judgements.find(self.store, key) if self.store else None
-        verdict = stored[1] if stored else drafter.draft(brief)
+        with self.call_slot:
+            verdict = stored[1] if stored else drafter.draft(brief)
         if self.store and not stored:
             judgements.save(self.store, key, brief, verdict, self.clock())
         return masker.unmask(verdict.suggested_reply or ""), None if stored else verdict.usage
@@ -162,10 +165,11 @@ class Pipeline:
     def _verdicts(self, briefs: list[Brief], rubric: Rubric) -> list[Verdict]:
         holding = [is_holding(brief.reply) for brief in briefs]
         answers = [brief for brief, stalls in zip(briefs, holding, strict=True) if not stalls]
-        if len(answers) > 1 and isinstance(self.judge, BatchJudge):
-            judged = iter(self.judge.assess_many(answers, rubric))
-        else:
-            judged = (self.judge.assess(brief, rubric) for brief in answers)
+        with self.call_slot:
+            if len(answers) > 1 and isinstance(self.judge, BatchJudge):
+                judged = iter(self.judge.assess_many(answers, rubric))
+            else:
+                judged = iter([self.judge.assess(brief, rubric) for brief in answers])
         return [Verdict(holding=True) if stalls else next(judged) for stalls in holding]
 
 
