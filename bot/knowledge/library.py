@@ -81,7 +81,12 @@ class Library:
 
     def _hits(self, queries: list[str], candidates: int = _CANDIDATES) -> list[list[Hit]]:
         row_of, vectors = self._index()
-        by_meaning = self._models.embed(queries) @ vectors.T if self._models and row_of else [None] * len(queries)
+        by_meaning: Any = [None] * len(queries)
+        if self._models and row_of:
+            import numpy as np
+
+            # Not `@`: that starts BLAS threads, which fight torch's for the cores.
+            by_meaning = np.einsum("pd,qd->qp", vectors, self._models.embed(queries))
         return [self._fused(query, row_of, row, candidates) for query, row in zip(queries, by_meaning, strict=True)]
 
     def _fused(self, query: str, row_of: dict[int, int], similarities: Any, candidates: int) -> list[Hit]:
