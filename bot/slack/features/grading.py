@@ -6,7 +6,7 @@ from dataclasses import asdict, replace
 from slack_bolt import Ack, App
 
 from bot.core.case import Case
-from bot.core.errors import GraderError, InputError, NotGradedError
+from bot.core.errors import InputError, NotGradedError
 from bot.core.records import LoggedGrade
 from bot.core.rubric import Rubric
 from bot.slack.audience import Diversion
@@ -14,8 +14,7 @@ from bot.slack.cards.blocks import Card, actions, button, link, section
 from bot.slack.courier import THREAD_DELETED
 from bot.slack.delivery import deliver
 from bot.slack.extras import Extras, earlier_extras, with_extras
-from bot.slack.failures import explain
-from bot.slack.listening import accept, in_background
+from bot.slack.listening import accept
 from bot.slack.people import NotAllowedError
 from bot.slack.reading import fetch_message, fetch_thread
 from bot.slack.services import Asker, Bot
@@ -41,12 +40,7 @@ def place_of(shortcut: Json) -> Place:
 def register(app: App, bot: Bot) -> None:
     @app.shortcut(SHORTCUT)
     def grade_reply(ack: Ack, body: Json) -> None:
-        asker = Asker.of(body)
-        try:
-            accept(bot, asker, body, JOB, {"place": asdict(place_of(body))})
-        except GraderError as error:
-            problem = explain(error)
-            in_background(bot, asker, lambda: bot.tell(asker, problem))
+        accept(bot, Asker.of(body), body, JOB, {"place": asdict(place_of(body))})
         ack()
 
 
