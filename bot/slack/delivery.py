@@ -8,19 +8,14 @@ from bot.slack.api import SlackRefusedError, SlackUnavailableError
 from bot.slack.audience import Diversion
 from bot.slack.cards.grade import grade_card
 from bot.slack.services import Bot
-from bot.store import deliveries
-from bot.store.deliveries import Delivery
+from bot.store import deliveries, grades
+from bot.store.deliveries import Delivery, notice_key
 
 _OUTSIDERS = (Diversion.SHARED, Diversion.GUESTS)
 
 
 def direct_key(reply_id: int, user: str) -> str:
     return f"reply:{reply_id}:{fingerprint(user)[:16]}"
-
-
-def notice_key(job_id: int, user: str) -> str:
-    """For a DM whose record goes when its job ends."""
-    return f"news:{job_id}:{fingerprint(user)[:16]}"
 
 
 def settled_cards(bot: Bot, reply_id: int) -> list[Delivery]:
@@ -86,6 +81,12 @@ def refresh_everywhere(bot: Bot, logged: LoggedGrade, job_id: int) -> None:
     _refresh(bot, logged, cards, outsiders, job_id, even_if_current=True)
     if outsiders is Diversion.UNCHECKED:
         raise SlackUnavailableError("The channel's audience could not be checked, so its card is not updated yet.")
+
+
+def refresh_to_current(bot: Bot, logged: LoggedGrade, job_id: int) -> None:
+    """For a caller that does not hold the reply's lock, and whose grade may have been superseded."""
+    with bot.reply_locks.holding(logged.reply.key):
+        refresh_everywhere(bot, grades.current(bot.store, logged.reply.key) or logged, job_id)
 
 
 def _refresh(

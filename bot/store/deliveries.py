@@ -2,6 +2,7 @@
 
 from dataclasses import asdict, dataclass
 
+from bot.core.records import fingerprint
 from bot.store.database import Store
 
 
@@ -46,3 +47,13 @@ def save(store: Store, delivery: Delivery) -> Delivery:
 
 def forget(store: Store, key: str) -> None:
     store.write("DELETE FROM deliveries WHERE key = ?", [key])
+
+
+def notice_key(job_id: int, user: str) -> str:
+    """For a DM whose record goes when its job ends."""
+    return f"news:{job_id}:{fingerprint(user)[:16]}"
+
+
+def forget_notices(store: Store, job_id: int) -> None:
+    """They were kept only so that a retry would not repeat them, and they name their recipients."""
+    store.write("DELETE FROM deliveries WHERE key > ? AND key < ?", [f"news:{job_id}:", f"news:{job_id};"])

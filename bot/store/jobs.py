@@ -4,6 +4,7 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
+from bot.store import deliveries
 from bot.store.database import Store
 
 
@@ -12,7 +13,6 @@ class Job:
     id: int
     kind: str
     payload: dict[str, Any]
-    requester: str | None
     background: bool
     attempts: int
     warned: bool
@@ -52,7 +52,7 @@ def claim(store: Store, now: float, *, background: bool) -> Job | None:
             WHERE id = (
                 SELECT id FROM jobs WHERE state = 'queued' AND background = ? AND run_at <= ? ORDER BY run_at LIMIT 1
             )
-            RETURNING id, kind, payload, requester, background, attempts, warned, created_at
+            RETURNING id, kind, payload, background, attempts, warned, created_at
             """,
             [background, now],
         )
@@ -62,8 +62,7 @@ def claim(store: Store, now: float, *, background: bool) -> Job | None:
 def finish(store: Store, job: Job) -> None:
     with store.transaction():
         store.write("UPDATE jobs SET state = 'done', payload = NULL, requester = NULL WHERE id = ?", [job.id])
-        # These were kept only so that a retry would not repeat them, and they name their recipients.
-        store.write("DELETE FROM deliveries WHERE key > ? AND key < ?", [f"news:{job.id}:", f"news:{job.id};"])
+        deliveries.forget_notices(store, job.id)
     if "extras" in job.payload:
         store.scrub()  # What was typed into a form is not masked.
 

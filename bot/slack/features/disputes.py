@@ -15,7 +15,7 @@ from bot.slack.cards import review as forms
 from bot.slack.cards.blocks import Card, button, link, quoted, section
 from bot.slack.cards.grade import Action
 from bot.slack.cards.inputs import modal
-from bot.slack.delivery import notice_key, refresh_everywhere
+from bot.slack.delivery import refresh_to_current
 from bot.slack.features.details import clicked_grade
 from bot.slack.forms import FieldError, Form, on_submit, open_form
 from bot.slack.listening import for_colleagues
@@ -23,7 +23,7 @@ from bot.slack.people import NotAllowedError
 from bot.slack.reading import fetch_message
 from bot.slack.services import Asker, Bot
 from bot.store import grades, reviews
-from bot.store.deliveries import Delivery
+from bot.store.deliveries import Delivery, notice_key
 from bot.store.jobs import Job
 from bot.threads.links import Place
 from bot.threads.text import Json
@@ -132,8 +132,7 @@ def spread_news(bot: Bot, job: Job) -> None:
     logged = grades.load(bot.store, job.payload["grade_id"])
     if logged is None:
         return
-    with bot.reply_locks.holding(logged.reply.key):
-        refresh_everywhere(bot, grades.current(bot.store, logged.reply.key) or logged, job.id)
+    refresh_to_current(bot, logged, job.id)
     agent, what = agent_of(bot, logged), job.payload["what"]
     users = [user for user in bot.directory.reviewers() if user != agent] if what == "dispute" else [agent]
     if not (card := _news(logged, what)):

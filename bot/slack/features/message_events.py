@@ -2,7 +2,7 @@
 
 from slack_bolt import App
 
-from bot.slack.delivery import refresh_everywhere
+from bot.slack.delivery import refresh_to_current
 from bot.slack.features import sampling
 from bot.slack.services import Bot
 from bot.store import grades, privacy
@@ -29,8 +29,7 @@ def forget(bot: Bot, job: Job) -> None:
 def refresh(bot: Bot, job: Job) -> None:
     """The cards quoted the message too."""
     if logged := grades.load(bot.store, job.payload["grade_id"]):
-        with bot.reply_locks.holding(logged.reply.key):
-            refresh_everywhere(bot, grades.current(bot.store, logged.reply.key) or logged, job.id)
+        refresh_to_current(bot, logged, job.id)
 
 
 def register(app: App, bot: Bot) -> None:
