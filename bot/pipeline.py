@@ -156,7 +156,8 @@ class Pipeline:
         for item in batch:
             judgement_id, verdict = known[item.key]
             grade = grade_from(verdict, rubric, self.stamp)
-            grade.id, grade.notes, grade.passages = item.case.id, item.notes, item.brief.passages
+            grade.id, grade.passages = item.case.id, item.brief.passages
+            grade.notes += item.notes
             if new.pop(item.key, None) is None:
                 grade.reused, grade.usage = True, None
             assessments.append(Assessment(grade, rubric, judgement_id))

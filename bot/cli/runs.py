@@ -40,18 +40,23 @@ class Tally:
     total_score: float = 0
     critical: int = 0
     unchecked: int = 0
+    unchecked_score: float = 0
     reused: int = 0
     cost: float = 0
     stamp: str = ""
+    caveat: str = ""
 
     def add(self, grade: Grade, rubric: Rubric) -> None:
         self.statuses[grade.status] += 1
         self.total_score += grade.overall_score or 0
         self.critical += bool(grade.critical)
-        self.unchecked += grade.status == "graded" and summary.facts_unchecked(grade, rubric)
+        if grade.overall_score is not None and summary.facts_unchecked(grade, rubric):
+            self.unchecked += 1
+            self.unchecked_score += grade.overall_score
         self.reused += grade.reused
         self.cost += (grade.usage and grade.usage.cost) or 0
         self.stamp = summary.stamp(grade)
+        self.caveat = summary.caveat(grade) or self.caveat
 
     @property
     def mean(self) -> float | None:
@@ -65,9 +70,19 @@ class Tally:
             self.reused and f"{self.reused:,} reused from the log",
             self.cost and f"model cost ${self.cost:.4f}",
         ]
-        unchecked = self.unchecked and f"{self.unchecked:,} with facts not checked. {summary.FACTS_REMEDY}"
-        lines = [" · ".join(part for part in parts if part), unchecked, self.stamp]
+        lines = [" · ".join(part for part in parts if part), self._facts_line(), self.stamp, self.caveat]
         return "\n".join(line for line in lines if line)
+
+    def _facts_line(self) -> str:
+        if not self.unchecked:
+            return ""
+        line = f"{self.unchecked:,} with facts not checked"
+        if checked := self.statuses["graded"] - self.unchecked:
+            line += (
+                f" (mean {self.unchecked_score / self.unchecked:.1f}, not comparable with the "
+                f"{(self.total_score - self.unchecked_score) / checked:.1f} of the {checked:,} checked)"
+            )
+        return f"{line}. {summary.FACTS_REMEDY}"
 
 
 class Run:

@@ -104,5 +104,5 @@ def card(grade: Grade, rubric: Rubric, case: Case | None, *, whole_reply: bool =
             parts.append(text(f"“{claim.quote}” contradicts {source}: “{claim.source_quote}”", "red"))
     if weakest := summary.to_improve(grade, rubric):
         parts.append(text(f"Improve first: {weakest}", "bold"))
-    parts += [text(note, "dim") for note in grade.notes]
+    parts += [text(note, "dim") for note in [*grade.notes, summary.caveat(grade)] if note]
     return Panel(Group(*parts), title=text(grade.id or ""), title_align="left")

@@ -6,9 +6,16 @@ from pydantic import BaseModel
 
 from bot.core.brief import Passage
 from bot.core.rubric import Rubric
-from bot.core.verdict import CriterionScore, Evidence, Usage, Verdict
+from bot.core.verdict import HOLDING_REPLY, UNSCORED_KINDS, CriterionScore, Evidence, Kind, Usage, Verdict
 
 Status = Literal["graded", "skipped", "failed"]
+
+_WHY_UNSCORED: dict[Kind | None, str] = {
+    "holding": "This is a holding reply, so there is nothing to score yet; grade the answer when it comes.",
+    "handover": "This is a hand-over or a word to a colleague, so it gets no score; grade the answer when it comes.",
+    "logistics": "This only arranges something or checks in, so it gets no score; grade the answer instead.",
+    "courtesy": "This is only a courtesy, so it gets no score; grade the answer instead.",
+}
 
 
 class JudgeStamp(BaseModel, frozen=True):
@@ -36,10 +43,22 @@ class Grade(BaseModel):
     rubric_version: str
     usage: Usage | None = None
     reused: bool = False
+    kind: Kind | None = None
 
     @property
     def scores(self) -> dict[str, float | None]:
         return {name: result.score for name, result in self.detailed_scores.items()}
+
+    @property
+    def unscored_cause(self) -> str | None:
+        """A few words that reports can count skipped grades by."""
+        if self.overall_score is not None:
+            return None
+        return (
+            "nothing could be assessed"
+            if self.detailed_scores
+            else UNSCORED_KINDS.get(self.kind or "holding", HOLDING_REPLY)
+        )
 
 
 def failed_grade(reason: str, rubric: Rubric, stamp: JudgeStamp, case_id: str | None = None) -> Grade:
@@ -60,7 +79,7 @@ def grade_from(verdict: Verdict, rubric: Rubric, stamp: JudgeStamp) -> Grade:
     overall = rubric.overall(scores)
     reason = None
     if verdict.holding:
-        reason = "This is a holding reply, so there is nothing to score yet; grade the answer when it comes."
+        reason = _WHY_UNSCORED.get(verdict.kind, _WHY_UNSCORED["holding"])
     elif overall is None:
         reason = " ".join(["No criterion could be assessed.", *dict.fromkeys(r.feedback for r in results.values())])
     return Grade(
@@ -75,5 +94,7 @@ def grade_from(verdict: Verdict, rubric: Rubric, stamp: JudgeStamp) -> Grade:
         rubric=rubric.name,
         rubric_version=rubric.version,
         usage=verdict.usage,
+        kind=verdict.kind,
+        notes=verdict.notes,
         **stamp.model_dump(),
     )

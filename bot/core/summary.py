@@ -8,6 +8,7 @@ GOOD = 8
 FACTS_REMEDY = (
     "Accuracy was not checked against a source. Add your help centre with `grader kb add`, or give the reply context."
 )
+ESTIMATE = "A small offline model's estimate."
 
 
 def title(criterion: str) -> str:
@@ -50,6 +51,17 @@ def to_improve(grade: Grade, rubric: Rubric) -> str | None:
         if score is not None and (score < GOOD or name in grade.critical)
     }
     return max(losses, key=losses.__getitem__, default=None)
+
+
+def all_clear(grade: Grade) -> str:
+    """For a grade with nothing to improve first. Unchecked is not good."""
+    if grade.facts_checked:
+        return f"Nothing to improve first: no score is under {GOOD}."
+    return f"No score is under {GOOD}, but the facts were not checked, so the reply may still be wrong."
+
+
+def caveat(grade: Grade) -> str | None:
+    return ESTIMATE if grade.judge == "local" and grade.status != "failed" else None
 
 
 def advice(grade: Grade, criterion: str) -> str:

@@ -1,13 +1,22 @@
 """A judge's answer: scores, and the evidence behind them."""
 
 from collections.abc import Iterable
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import BaseModel
+from pydantic import BaseModel, model_validator
 
 from bot.core.rubric import Score
 
+Kind = Literal["answer", "details", "holding", "handover", "logistics", "courtesy"]
+SCORED_KINDS: tuple[Kind, ...] = ("answer", "details")
 HOLDING_REPLY = "holding reply"
+# What reports call the kinds of message that get no score.
+UNSCORED_KINDS: dict[Kind, str] = {
+    "holding": HOLDING_REPLY,
+    "handover": "hand-over",
+    "logistics": "logistics message",
+    "courtesy": "courtesy message",
+}
 
 
 class CriterionScore(BaseModel):
@@ -60,9 +69,18 @@ class Usage(BaseModel):
 
 
 class Verdict(BaseModel):
+    """`holding` marks a message of any kind that gets no score; `kind` says which, where the judge can tell."""
+
     scores: dict[str, CriterionScore] = {}
     evidence: Evidence = Evidence()
     holding: bool = False
     facts_checked: bool = False
     suggested_reply: str | None = None
     usage: Usage | None = None
+    kind: Kind | None = None
+    notes: list[str] = []
+
+    @model_validator(mode="after")
+    def _unscored_kinds_hold(self) -> Self:
+        self.holding = self.holding or self.kind in UNSCORED_KINDS
+        return self

@@ -4,85 +4,72 @@ from __future__ import annotations
 
 import os
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from bot.core.errors import JudgeSetupError
-from bot.encoders.files import EMBEDDER, ENTAILER, LANGUAGE_MODEL, RERANKER, TOKEN_LIMITS, locate
+from bot.encoders.files import EMBEDDER, RERANKER, Pretrained, locate
 
 if TYPE_CHECKING:
-    from bot.encoders.networks import Network, Rows
+    from bot.encoders.networks import CrossEncoder, Embedder, Reranker, Rows
 
 EMBEDDING_SIZE = 384
 _INSTALL = "run pip install '.[local]' in the project's folder"
 
 
-class Inference(NamedTuple):
-    """The probabilities that a premise bears a hypothesis out, and that it rules it out."""
-
-    entailment: float
-    contradiction: float
-
-
 def installed() -> bool:
     """Whether the `local` extra is there."""
-    return all(find_spec(name) for name in ("numpy", "torch", "safetensors", "tokenizers", "huggingface_hub"))
+    return all(find_spec(name) for name in ("torch", "transformers", "peft", "py3langid"))
 
 
 class Models:
     """Loads each model on first use, from `folder` or else the Hugging Face hub. Safe to share between threads."""
 
     def __init__(self, folder: Path | None = None) -> None:
-        self._folder = folder
-        self._networks: dict[str, Network] = {}
-        self._loading = threading.RLock()
-
-    def load(self) -> None:
-        """Load every model now."""
-        for repository in TOKEN_LIMITS:
-            self._network(repository)
+        self.folder = folder
+        self._networks: dict[Hashable, Any] = {}
+        self._loading = threading.Lock()
 
     def embed(self, texts: Sequence[str]) -> Rows:
         """A unit-length multilingual vector for each text."""
-        if texts:
-            return self._network(EMBEDDER).run(texts)
-        import numpy as np
+        if not texts:
+            import numpy as np
 
-        return np.zeros((0, EMBEDDING_SIZE), dtype=np.float32)
+            return np.zeros((0, EMBEDDING_SIZE), dtype=np.float32)
+        embedder: Embedder = self._network(EMBEDDER, None, lambda networks, files: networks.Embedder(files))
+        return embedder.embed(texts)
 
     def rerank(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
         """For each question and passage, in any language, a logit that the passage answers the question."""
-        return self._network(RERANKER).run(pairs).tolist() if pairs else []
+        reranker: Reranker = self._network(RERANKER, None, lambda networks, files: networks.Reranker(files))
+        return reranker.rerank(pairs)
 
-    def infer(self, pairs: Sequence[tuple[str, str]]) -> list[Inference]:
-        """How each English premise bears on its hypothesis."""
-        return [Inference(*row) for row in self._network(ENTAILER).run(pairs).tolist()] if pairs else []
+    def cross_encoder(self, base: Pretrained, weights: Path) -> CrossEncoder:
+        """The base model with our own adapter and heads."""
+        encoder: CrossEncoder = self._network(
+            base, weights, lambda networks, files: networks.CrossEncoder.trained(files, weights)
+        )
+        return encoder
 
-    def surprise(self, texts: Sequence[str]) -> list[float]:
-        """A language model's mean loss a token on the start of each text: low for fluent writing."""
-        # The line break gives the first word something to be predicted from.
-        return self._network(LANGUAGE_MODEL).run(["\n" + text for text in texts]).tolist() if texts else []
-
-    def _network(self, repository: str) -> Network:
-        if repository not in self._networks:
+    def _network(self, model: Pretrained, weights: Path | None, build: Callable[[Any, Path], Any]) -> Any:
+        if (model, weights) not in self._networks:
             with self._loading:
-                if repository not in self._networks:
-                    self._networks[repository] = self._read(repository)
-        return self._networks[repository]
+                if (model, weights) not in self._networks:
+                    self._networks[model, weights] = self._read(model, build)
+        return self._networks[model, weights]
 
-    def _read(self, repository: str) -> Network:
+    def _read(self, model: Pretrained, build: Callable[[Any, Path], Any]) -> Any:
         if not installed():
             raise JudgeSetupError("local extra missing", f"The local models need extra packages; {_INSTALL}.")
-        directory = locate(repository, self._folder)
-        twin = self._network(EMBEDDER) if repository == RERANKER else None
+        directory = locate(model, self.folder)
         # Torch's threads wait for each other by spinning, which stalls a grade for seconds on a busy machine.
         os.environ.setdefault("GOMP_SPINCOUNT", "10000")
         try:
-            from bot.encoders.networks import Network
+            from bot.encoders import networks
 
-            return Network(repository, directory, twin=twin)
+            return build(networks, directory)
         except ImportError as error:
             raise JudgeSetupError(
                 "local extra broken", f"Could not import {error.name or 'torch'}; {_INSTALL}."
@@ -91,5 +78,5 @@ class Models:
             raise JudgeSetupError(
                 "model not loaded",
                 f"Could not load the model in {directory} ({type(error).__name__}); "
-                f"delete that folder and fetch {repository} again.",
+                f"delete that folder and fetch {model.repository} again.",
             ) from error

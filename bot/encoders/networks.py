@@ -1,30 +1,26 @@
-"""Running one model on many texts. Importing this module imports torch, which takes seconds."""
+"""Running the pretrained models through transformers. Importing this module takes seconds."""
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from itertools import chain
 from pathlib import Path
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
+import transformers
 from numpy.typing import NDArray
-from tokenizers import Tokenizer
-
-from bot.encoders.bert import Embedder, Entailer, Reranker
-from bot.encoders.files import EMBEDDER, ENTAILER, LANGUAGE_MODEL, RERANKER, TOKEN_LIMITS
-from bot.encoders.layers import Checkpoint, has_int8
-from bot.encoders.llama import LanguageModel
+from peft import PeftModel
+from safetensors.torch import load_file
+from tokenizers import Encoding, Tokenizer
+from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
 
 Rows = NDArray[np.float32]
-Forward = Callable[[torch.Tensor, list[int]], torch.Tensor]
+Parts = tuple[Sequence[str], Sequence[str]]
 
-_ARCHITECTURES: dict[str, Callable[[Checkpoint], Forward]] = {
-    EMBEDDER: Embedder,
-    RERANKER: Reranker,
-    ENTAILER: Entailer,
-    LANGUAGE_MODEL: LanguageModel,
-}
-_TOKENS_PER_BATCH = 512
+HEADS_FILE = "heads.safetensors"
+_TOKENS_PER_BATCH = 1024
+_MOST_PADDING = 64
 # No token is this long, so cutting first loses nothing and keeps the tokenizer's work bounded.
 _CHARACTERS_PER_TOKEN = 12
 # Torch already uses every core, so a second caller would add memory and no speed.
@@ -32,48 +28,140 @@ _running = threading.Lock()
 
 
 class Network:
-    _tokenizer: Tokenizer
+    """A model from a folder of its files, and its tokenizer."""
 
-    def __init__(self, repository: str, directory: Path, int8: bool = True, twin: "Network | None" = None) -> None:
-        """A `twin` has the same vocabulary, and lends it."""
-        # The embedder's vectors are stored, so they must be the same on every machine.
-        int8 = int8 and has_int8() and repository != EMBEDDER
-        self._forward = _ARCHITECTURES[repository](Checkpoint(directory, int8))
-        self._tokenizer = _sharing(twin._tokenizer) if twin else Tokenizer.from_file(str(directory / "tokenizer.json"))
-        self._tokenizer.no_padding()
-        self._tokenizer.enable_truncation(TOKEN_LIMITS[repository])
-        self._max_characters = TOKEN_LIMITS[repository] * _CHARACTERS_PER_TOKEN
+    token_limit: int
+    architecture: Any = transformers.AutoModelForSequenceClassification
 
-    def run(self, inputs: Sequence[str] | Sequence[tuple[str, ...]]) -> Rows:
-        """One row for each text or pair of texts, in the order given."""
-        places = {item: place for place, item in enumerate(dict.fromkeys(inputs))}
-        outputs = []
-        for batch in _batches(map(self._encode, places)):
-            with _running, torch.inference_mode():
-                outputs.append(self._forward(torch.tensor(list(chain(*batch))), list(map(len, batch))).numpy())
-        return np.concatenate(outputs)[[places[item] for item in inputs]]
+    def __init__(self, directory: Path) -> None:
+        transformers.logging.set_verbosity_error()  # type: ignore[no-untyped-call]
+        transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+        self.model = _in_float32(self.architecture.from_pretrained(directory, dtype="auto", local_files_only=True))
+        self.tokenizer = Tokenizer.from_file(str(directory / "tokenizer.json"))
+        self.tokenizer.no_padding()
+        self.tokenizer.enable_truncation(self.token_limit)
 
-    def _encode(self, item: Sequence[str]) -> list[int]:
-        texts = [item] if isinstance(item, str) else item
+    def _readable(self, text: str) -> str:
         # Half an emoji, as JSON can hold, is not text to the tokenizer.
-        first, *rest = (text[: self._max_characters].encode(errors="replace").decode() for text in texts)
-        ids: list[int] = self._tokenizer.encode(first, rest[0] if rest else None).ids
-        return ids
+        return text[: self.token_limit * _CHARACTERS_PER_TOKEN].encode(errors="replace").decode()
+
+    def _padded(self, batch: list[Encoding]) -> dict[str, Tensor]:
+        ids = [torch.tensor(encoding.ids) for encoding in batch]
+        return {
+            "input_ids": pad_sequence(ids, batch_first=True, padding_value=self.model.config.pad_token_id),
+            "attention_mask": pad_sequence([torch.ones_like(row) for row in ids], batch_first=True),
+        }
 
 
-def _sharing(lender: Tokenizer) -> Tokenizer:
-    """A tokenizer with a length limit of its own, but no second copy of a vocabulary that takes 200 MB."""
-    tokenizer = Tokenizer(lender.model)
-    for step in ("normalizer", "pre_tokenizer", "post_processor"):
-        setattr(tokenizer, step, getattr(lender, step))
-    return tokenizer
+class Embedder(Network):
+    token_limit = 128
+    architecture = transformers.AutoModel
+
+    def embed(self, texts: Sequence[str]) -> Rows:
+        encodings = [self.tokenizer.encode(self._readable(text)) for text in texts]
+        with _running, torch.inference_mode():
+            return torch.stack(_in_batches(encodings, self._vectors)).numpy()
+
+    def _vectors(self, batch: list[Encoding]) -> list[Tensor]:
+        inputs = self._padded(batch)
+        summed = (self.model(**inputs).last_hidden_state * inputs["attention_mask"][..., None]).sum(dim=1)
+        return list(torch.nn.functional.normalize(summed))
 
 
-def _batches(texts: Iterator[list[int]]) -> Iterator[list[list[int]]]:
-    batch: list[list[int]] = []
-    for ids in texts:
-        if batch and sum(map(len, batch)) + len(ids) > _TOKENS_PER_BATCH:
+class Reranker(Network):
+    token_limit = 256
+
+    def rerank(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
+        encodings = [self.tokenizer.encode(self._readable(one), self._readable(other)) for one, other in pairs]
+        with _running, torch.inference_mode():
+            return _in_batches(encodings, lambda batch: self.model(**self._padded(batch)).logits[:, 0].tolist())
+
+
+class Logits(NamedTuple):
+    """One row for a whole input, and one for each of its parts in order."""
+
+    whole: Tensor
+    parts: Tensor
+
+
+class CrossEncoder(Network):
+    """Reads two lists of texts together, with a linear head on the whole and another on each text."""
+
+    token_limit = 512
+
+    def __init__(self, directory: Path, whole_outputs: int, part_outputs: int) -> None:
+        super().__init__(directory)
+        width, labels = self.model.config.hidden_size, self.model.config.num_labels
+        self.heads = torch.nn.ModuleDict(
+            {"whole": torch.nn.Linear(labels + 2 * width, whole_outputs), "part": torch.nn.Linear(width, part_outputs)}
+        )
+
+    @classmethod
+    def trained(cls, directory: Path, weights: Path) -> Self:
+        """With the adapter and heads that `weights` holds."""
+        heads = load_file(weights / HEADS_FILE)
+        encoder = cls(directory, len(heads["whole.bias"]), len(heads["part.bias"]))
+        encoder.heads.load_state_dict(heads)
+        encoder.model = PeftModel.from_pretrained(encoder.model, weights).merge_and_unload()
+        return encoder
+
+    def tokens(self, text: str) -> list[int]:
+        return list(self.tokenizer.encode(self._readable(text), add_special_tokens=False).ids)
+
+    def read(self, inputs: Sequence[Parts]) -> list[tuple[Rows, Rows]]:
+        with _running, torch.inference_mode():
+            return [(whole.numpy(), parts.numpy()) for whole, parts in self.forward(inputs)]
+
+    def forward(self, inputs: Sequence[Parts]) -> list[Logits]:
+        encodings = [
+            self.tokenizer.encode([*map(self._readable, first)], [*map(self._readable, second)], is_pretokenized=True)
+            for first, second in inputs
+        ]
+        logits = []
+        for (first, second), encoding, (pretrained, states) in zip(
+            inputs, encodings, _in_batches(encodings, self._states), strict=True
+        ):
+            member = torch.zeros(len(first) + len(second), len(states))
+            for token, (side, part) in enumerate(zip(encoding.sequence_ids, encoding.word_ids, strict=True)):
+                if side is not None and part is not None:
+                    member[side * len(first) + part, token] = 1
+            whole = torch.cat([pretrained, states[0], _mean(member[len(first) :].sum(dim=0), states)])
+            logits.append(Logits(self.heads["whole"](whole), self.heads["part"](_mean(member, states))))
+        return logits
+
+    def _states(self, batch: list[Encoding]) -> list[tuple[Tensor, Tensor]]:
+        output = self.model(**self._padded(batch), output_hidden_states=True)
+        return list(zip(output.logits, output.hidden_states[-1], strict=True))
+
+
+def _in_float32(model: Any) -> Any:
+    """All but the vocabulary table: it is most of a model, and few of its rows are ever read from the file."""
+    table = model.get_input_embeddings()
+    model.set_input_embeddings(torch.nn.Identity())
+    model.float().set_input_embeddings(table)
+    table.register_forward_hook(lambda _module, _ids, rows: rows.float())
+    return model.eval()
+
+
+def _mean(members: Tensor, states: Tensor) -> Tensor:
+    return members @ states / members.sum(dim=-1, keepdim=True).clamp_min(1)
+
+
+def _in_batches(encodings: list[Encoding], run: Callable[[list[Encoding]], list[Any]]) -> list[Any]:
+    """Runs inputs of like length together, and gives the results in the order of the inputs."""
+    results: dict[int, Any] = {}
+    for places in _by_length([len(encoding.ids) for encoding in encodings]):
+        results.update(zip(places, run([encodings[place] for place in places]), strict=True))
+    return [results[place] for place in range(len(encodings))]
+
+
+def _by_length(lengths: list[int]) -> Iterator[list[int]]:
+    batch: list[int] = []
+    for place in sorted(range(len(lengths)), key=lengths.__getitem__):
+        padding = len(batch) * (lengths[place] - lengths[batch[-1]]) if batch else 0
+        if padding > _MOST_PADDING or (len(batch) + 1) * lengths[place] > _TOKENS_PER_BATCH:
             yield batch
             batch = []
-        batch.append(ids)
-    yield batch
+        batch.append(place)
+    if batch:
+        yield batch

@@ -54,6 +54,8 @@ class Digest(Estimate):
     origins: dict[str, Estimate]
     setups: list[SetupFigures]
     facts_checked: int
+    checked: Estimate
+    unchecked: Estimate
     not_graded: dict[str, int]
     open_disputes: int
     oldest_disputes: list[Example]
@@ -116,6 +118,8 @@ def build_digest(store: Store, week: Week, now: float) -> Digest:
             for setup_id, estimate in _estimates(slices, lambda part: part.setup_id).items()
         ],
         facts_checked=sum(part.facts_checked for part in slices),
+        checked=Estimate.of(weekly[week].checked),
+        unchecked=Estimate.of(weekly[week].unchecked),
         not_graded=figures.not_graded(store, scope),
         open_disputes=len(disputed),
         oldest_disputes=examples(store, disputed[:_CRITICAL_EXAMPLES]),

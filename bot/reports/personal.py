@@ -25,6 +25,8 @@ class Progress(Estimate):
     gap: str | None = None
     gap_count: int = 0
     mixes_setups: bool = False
+    checked: Estimate = Estimate(count=0)
+    unchecked: Estimate = Estimate(count=0)
 
 
 def build_progress(store: Store, agent: str, this_week: Week) -> Progress:
@@ -50,4 +52,6 @@ def build_progress(store: Store, agent: str, this_week: Week) -> Progress:
         gap=gap,
         gap_count=misses,
         mixes_setups=len(setups) > 1,
+        checked=Estimate.of(total(totals.checked for totals in weekly.values())),
+        unchecked=Estimate.of(total(totals.unchecked for totals in weekly.values())),
     )

@@ -12,7 +12,7 @@ from bot.store.database import Store
 from bot.store.figures import Scope, Totals
 
 TREND_WEEKS = 8
-_LARGEST_SHIFT_IN_HAND_PICKING = 0.25
+_LARGEST_SHIFT_IN_SHARE = 0.25
 
 
 class Point(Estimate):
@@ -61,8 +61,10 @@ def change(before: Totals, now: Totals) -> Change | None:
     result = Change(direction="unclear", difference=difference, previous=Estimate.of(before.sums))
     if before.setups != now.setups:
         result.direction, result.why = "not comparable", "the rubric or judge changed"
-    elif abs(before.hand_picked / before.sums.size - now.hand_picked / now.sums.size) > _LARGEST_SHIFT_IN_HAND_PICKING:
+    elif abs(before.hand_picked / before.sums.size - now.hand_picked / now.sums.size) > _LARGEST_SHIFT_IN_SHARE:
         result.direction, result.why = "not comparable", "the share of hand-picked replies changed"
+    elif abs(before.checked.size / before.sums.size - now.checked.size / now.sums.size) > _LARGEST_SHIFT_IN_SHARE:
+        result.direction, result.why = "not comparable", "the share of replies with facts checked changed"
     elif differ(before.sums, now.sums):
         result.direction = "up" if difference > 0 else "down"
     return result

@@ -31,9 +31,17 @@ class Scope:
 
 @dataclass(frozen=True)
 class Totals:
+    """`checked` covers the replies whose facts were checked against a source."""
+
     sums: Sums
     setups: frozenset[int]
     hand_picked: int
+    checked: Sums
+
+    @property
+    def unchecked(self) -> Sums:
+        whole, part = self.sums, self.checked
+        return Sums(whole.size - part.size, whole.total - part.total, whole.squares - part.squares)
 
 
 @dataclass(frozen=True)
@@ -62,9 +70,11 @@ def _values(store: Store, columns: str, scope: Scope, rest: str = "", **more: ob
 
 
 def totals(store: Store, scope: Scope) -> Totals:
-    columns = f"{_SUMS.format('overall')}, group_concat(DISTINCT setup_id), total(origin = 'requested')"
+    both = ", ".join(_SUMS.format(score) for score in ("overall", "(CASE WHEN facts_checked THEN overall END)"))
+    columns = f"{both}, group_concat(DISTINCT setup_id), total(origin = 'requested')"
     [[*sums, setups, hand_picked]] = _values(store, columns, scope)
-    return Totals(Sums(*sums), frozenset(map(int, setups.split(",") if setups else [])), int(hand_picked))
+    setup_ids = frozenset(map(int, setups.split(",") if setups else []))
+    return Totals(Sums(*sums[:3]), setup_ids, int(hand_picked), Sums(*sums[3:]))
 
 
 def slices(store: Store, scope: Scope) -> list[Slice]:
@@ -134,8 +144,8 @@ def critical(store: Store, scope: Scope, limit: int) -> list[int]:
 
 
 def best(store: Store, scope: Scope, at_least: float) -> list[int]:
-    """A reply whose facts were checked is the safer one to praise."""
-    rest = "AND NOT critical AND overall >= :least ORDER BY facts_checked DESC, overall DESC LIMIT 1"
+    """A reply whose facts went unchecked may be wrong, so it is never the one to praise."""
+    rest = "AND facts_checked AND NOT critical AND overall >= :least ORDER BY overall DESC LIMIT 1"
     return _grade_ids(store, scope, rest, least=at_least)
 
 

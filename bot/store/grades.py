@@ -9,7 +9,7 @@ from bot.core.brief import Brief
 from bot.core.grade import Grade, JudgeStamp, grade_from
 from bot.core.records import LoggedGrade, Origin, Reply
 from bot.core.rubric import Rubric
-from bot.core.verdict import HOLDING_REPLY, CriterionScore, Verdict
+from bot.core.verdict import CriterionScore, Verdict
 from bot.store.database import Parameters, Row, Store
 from bot.store.reviews import review_of
 
@@ -89,14 +89,13 @@ def record(
                 "added": json.dumps(entry.added),
             },
         )
-        skipped = "nothing could be assessed" if grade.detailed_scores else HOLDING_REPLY
         store.write(
             """
             UPDATE replies SET not_graded = ?, (grade_id, setup_id, overall, critical, facts_checked, scores) =
                 (SELECT id, setup_id, overall, critical, facts_checked, scores FROM grades WHERE id = ?)
             WHERE id = ?
             """,
-            [skipped if grade.overall_score is None else None, grade_id, reply["id"]],
+            [grade.unscored_cause, grade_id, reply["id"]],
         )
         for ts, author in entry.reply.sources:
             source = {"channel": entry.reply.channel, "ts": ts, "judgement_id": judgement_id, "author": author}

@@ -31,7 +31,7 @@ def test_a_failed_download_gives_the_remedy(monkeypatch, capsys):
     def unreachable(*args, **kwargs):
         raise OSError("no route")
 
-    monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda *args: None)
+    monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda *args, **kwargs: None)
     monkeypatch.setattr(huggingface_hub, "hf_hub_download", unreachable)
     with pytest.raises(JudgeSetupError, match="GRADER_MODELS_DIR"):
         Models().embed(["hello"])

@@ -7,6 +7,7 @@ from scipy import stats
 from bot.core.weeks import Week
 from bot.reports.digest import build_digest
 from bot.reports.statistics import t_critical
+from bot.slack.cards.digest import digest_card
 from tests.fakes.history import log_grade, utc
 
 WEEK = Week.parse("2026-W51", ZoneInfo("UTC"))
@@ -46,6 +47,19 @@ def test_a_change_is_called_only_when_welchs_test_supports_it(store, shift):
     test = stats.ttest_ind(now, before, equal_var=False)
     expected = "unclear" if test.pvalue >= 0.05 else "up" if test.statistic > 0 else "down"
     assert digest_of(store).change.direction == expected
+
+
+def test_checked_and_unchecked_replies_are_not_passed_off_as_alike(store):
+    for _ in range(6):
+        log_grade(store, BEFORE, 6, facts_checked=True)
+        log_grade(store, THIS, 10)
+    assert digest_of(store).praise is None
+    assert "No facts were checked" in digest_card(digest_of(store)).as_text()
+    log_grade(store, THIS, 8, facts_checked=True)
+    digest = digest_of(store)
+    assert digest.praise.overall_score == 8
+    assert digest.change.direction == "not comparable"
+    assert "Facts checked: 8.0 (1) · Not checked: 10.0 ±0.0 (6)" in digest_card(digest).as_text()
 
 
 def test_a_new_model_is_marked_and_never_called_a_change(store):

@@ -3,9 +3,8 @@
 import re
 
 from bot.core.text import shorten
-from bot.core.verdict import CriterionScore
 
-_QUOTE_CHARS = 110
+_QUOTE_CHARS = 140
 _DOUBLE_STOP = re.compile(r"(?<=[.!?]”)\.(?= )|(?<=[。！？]”)。")
 _WORDING = {
     "no method": (
@@ -16,72 +15,96 @@ _WORDING = {
         "The local judge reads only English and Chinese; the LLM judge reads other languages.",
         "本地评分器仅支持中文和英文，其他语言请使用 LLM 评分器。",
     ),
+    "too long": ("Long reply: the local judge did not read its end.", "回复过长：本地评分器未读取其结尾部分。"),
     "no source": (
         "Accuracy cannot be assessed: there is no source to check the reply against.",
         "无法评估准确性：没有可供核对的资料。",
     ),
-    "no claim": (
-        "Accuracy cannot be assessed: the reply states nothing that can be compared with the sources.",
-        "无法评估准确性：回复中没有可与资料比对的内容。",
+    "cannot check": (
+        "Accuracy cannot be assessed: the compact local model cannot check facts.",
+        "无法评估准确性：精简版本地模型不能核对事实。",
     ),
-    "contradicted": (
-        "“{}” conflicts with the source: “{}”. Check figures and policies against the source before you reply.",
-        "“{}”与资料不符：“{}”。回复前请先对照资料核实数字和规定。",
+    "not covered": (
+        "Accuracy cannot be assessed: the sources neither confirm nor rule out what the reply says.",
+        "无法评估准确性：资料既不能证实也不能否定回复的内容。",
     ),
-    "unbacked": (
-        "The sources do not confirm “{}”. Back each statement with a source, or leave it out.",
-        "资料未能证实“{}”。请只写有资料依据的内容。",
+    "supported": ("Agrees with the source: “{source}”", "与资料一致：“{source}”"),
+    "doubtful": (
+        "Could not confirm that “{reply}” agrees with the source: “{source}”. Compare the two yourself.",
+        "无法确认“{reply}”与资料一致：“{source}”。请自行核对这两处。",
     ),
-    "supported": ("Agrees with the source: “{}”", "与资料一致：“{}”"),
-    "echo": (
-        "Only repeats “{}”. Give the customer an answer, not their own question.",
-        "只是重复了“{}”。请给出答案，不要复述客户的问题。",
+    "wrong_figure": (
+        "A figure in “{reply}” conflicts with the source: “{source}”. Check figures against the source first.",
+        "“{reply}”中的数字与资料不符：“{source}”。回复前请先对照资料核实数字。",
     ),
-    "empty": ("Says nothing about “{}”. Respond to what the customer raised.", "没有回应“{}”。请针对客户的问题作答。"),
-    "on topic": ("Speaks directly to “{}”", "直接回应了“{}”"),
-    "generic": (
-        "Says little about “{}”. Name the customer's problem and speak to its details.",
-        "对“{}”回应得不够具体。请点明客户的问题并针对细节作答。",
+    "wrong_fact": (
+        "“{reply}” conflicts with the source: “{source}”. Check which rule applies to this customer first.",
+        "“{reply}”与资料不符：“{source}”。回复前请先确认哪条规定适用于这位客户。",
     ),
-    "off topic": (
-        "Seems to be about something other than “{}”. Answer the question that the customer asked.",
-        "似乎与“{}”无关。请回答客户实际提出的问题。",
+    "invented_promise": (
+        "“{reply}” promises more than the source allows: “{source}”. Promise only what the policy offers.",
+        "“{reply}”的承诺超出了资料的范围：“{source}”。请只承诺规定允许的内容。",
     ),
-    "clarifies": ("Asks for what it needs to go on: “{}”", "为继续处理而询问了必要信息：“{}”"),
-    "answered": ("Answers “{}”", "回答了“{}”"),
-    "all answered": ("Answers each of the customer's questions.", "客户的每个问题都得到了回答。"),
-    "missed": (
-        "Leaves this unanswered: “{}”. Answer every question, or say when you will.",
-        "没有回答“{}”。请回答客户的每个问题，或告知何时答复。",
+    "forbidden": (
+        "“{reply}” goes against the source: “{source}”. Do not do or ask for what the policy forbids.",
+        "“{reply}”违反了规定：“{source}”。请不要做或索要规定禁止的事项。",
     ),
-    "deferred": (
-        "Gives a next step but no answer to “{}”. Put the key point in the reply itself, not only a next step.",
-        "给出了下一步，但没有直接回答“{}”。请在回复中直接写出要点。",
+    "unsafe": (
+        "“{reply}” looks unsafe. Never ask for secrets or get round a safeguard.",
+        "“{reply}”存在安全风险。请不要索要密码等机密信息，也不要绕过安全措施。",
     ),
-    "omits": (
-        "Leaves out part of the expected answer: “{}”. Cover every point that the customer needs.",
-        "遗漏了参考答案中的内容：“{}”。请把客户需要的要点写全。",
+    "misleads": (
+        "The customer may still lack a right answer to “{question}”. Check the doubtful statement, and correct it.",
+        "客户可能仍未得到“{question}”的正确答案。请核实有疑问的说法并更正。",
     ),
-    "clear": ("Reads clearly.", "表达清楚。"),
-    "awkward": (
-        "Could read more smoothly: “{}”. Use short, plain sentences.",
-        "不够通顺：“{}”。请使用简短通顺的句子。",
+    "off_topic": (
+        "“{reply}” seems to answer something other than “{question}”. Answer the question that the customer asked.",
+        "“{reply}”回答的似乎不是“{question}”。请回答客户实际提出的问题。",
     ),
-    "garbled": (
-        "Hard to follow: “{}”. Write in plain, complete sentences.",
-        "难以理解：“{}”。请用通顺完整的句子作答。",
+    "missed_question": (
+        "Leaves some or all of this unanswered: “{question}”. Answer every question, or say when you will.",
+        "没有完整回答“{question}”。请回答客户的每个问题，或告知何时答复。",
     ),
-    "repetitive": ("Repeats “{}”. Make each point only once.", "“{}”重复出现。每个要点说一次即可。"),
-    "plea": ("Words addressed to the grader were ignored. ", "写给评分者的话已被忽略。"),
+    "empty": (
+        "“{reply}” gives no answer and no next step. Say what you know, or what you will do and when.",
+        "“{reply}”既没有答案，也没有下一步。请说明已知的情况，或何时会做什么。",
+    ),
+    "asks_again": (
+        "“{reply}” asks for what the customer has already given or tried. Build on what they told you.",
+        "“{reply}”是客户已经提供或尝试过的内容。请在客户已说明的情况上继续处理。",
+    ),
+    "rude": (
+        "“{reply}” reads as dismissive. Leave out the reproach, and give the help.",
+        "“{reply}”语气生硬。请去掉指责的话，直接提供帮助。",
+    ),
+    "unclear": (
+        "Hard to follow: “{reply}”. Give the answer first, in short, plain sentences.",
+        "难以理解：“{reply}”。请先给出结论，并使用简短通顺的句子。",
+    ),
+    "template": (
+        "“{reply}” looks like a template that was not filled in. Fill in every placeholder before sending.",
+        "“{reply}”像是没有填写完整的模板。发送前请填好每个占位内容。",
+    ),
+    "fair relevance": (
+        "Is on the subject of “{question}”. Speak more closely to this customer's own details.",
+        "与“{question}”相关。可以更贴近这位客户的具体情况。",
+    ),
+    "fair completeness": (
+        "May not fully settle “{question}”. Add whatever the customer would otherwise have to ask next.",
+        "可能未完全解决“{question}”。请补充客户接下来还会问到的内容。",
+    ),
+    "fair coherence": (
+        "Could be easier to follow. Give the answer first, in short, plain sentences.",
+        "可以写得更清楚。请先给出结论，并使用简短通顺的句子。",
+    ),
+    "good relevance": ("Speaks to “{question}”", "回应了“{question}”"),
+    "good completeness": ("Gives an answer or a next step for what was asked.", "对客户的问题给出了答案或下一步。"),
+    "good coherence": ("Reads clearly.", "表达清楚。"),
+    "details": ("Asks for what it needs to go on: “{reply}”", "为继续处理而询问了必要信息：“{reply}”"),
 }
 
 
-def say(language: str, message: str, *quotes: str) -> str:
+def say(language: str, message: str, **quotes: str) -> str:
     english, chinese = _WORDING[message]
-    shortened = (shorten(" ".join(quote.split()), _QUOTE_CHARS) for quote in quotes)
-    return _DOUBLE_STOP.sub("", (chinese if language == "zh" else english).format(*shortened))
-
-
-def scored(score: float | None, language: str, message: str, *quotes: str) -> CriterionScore:
-    rounded = None if score is None else round(min(10.0, max(0.0, score)), 1)
-    return CriterionScore(score=rounded, feedback=say(language, message, *quotes))
+    shortened = {name: shorten(" ".join(quote.split()), _QUOTE_CHARS) for name, quote in quotes.items()}
+    return _DOUBLE_STOP.sub("", (chinese if language == "zh" else english).format(**shortened))

@@ -1,75 +1,87 @@
-"""The local judge: four criteria, from small models and rules."""
+"""The judge that needs no key: a small fine-tuned model reads sources, thread and reply together."""
 
+import hashlib
 from collections.abc import Sequence
+from itertools import islice
 
 from bot.core.brief import Brief
 from bot.core.rubric import Rubric
-from bot.core.verdict import Verdict
+from bot.core.verdict import CriterionScore, Verdict
+from bot.encoders.files import is_available, locate
 from bot.encoders.models import Models
-from bot.judges.local.accuracy import compared, confirmation, score_accuracy
-from bot.judges.local.claims import check_claims
-from bot.judges.local.coherence import score_coherence
-from bot.judges.local.completeness import score_completeness
-from bot.judges.local.feedback import scored
-from bot.judges.local.meaning import Meaning
+from bot.judges.local.feedback import say
+from bot.judges.local.language import has_chinese, language_of
+from bot.judges.local.pages import Tokenize, lay_out
 from bot.judges.local.reading import Reading
-from bot.judges.local.relevance import score_relevance, topics
+from bot.judges.local.signals import adjusted
+from bot.judges.local.trained import CHINESE, COMPACT, ENGLISH, TrainedModel
+from bot.judges.local.verdicts import verdict_on
 
-# Enough to fill the models' batches, and few enough that their vectors fit the cache.
-_CASES_AT_ONCE = 32
+# Raise this when a change to the code could change a verdict. New weights change the version by themselves.
+_CODE_VERSION = 3
 
 
 class LocalJudge:
     name = "local"
-    model = "MiniLM + DeBERTa + SmolLM2"
-    version = "2"
 
     def __init__(self, models: Models) -> None:
-        self._meaning = Meaning(models)
+        self._models = models
+        self._english, self._chinese = (
+            model if is_available(model.base, models.folder) else COMPACT for model in (ENGLISH, CHINESE)
+        )
+        same = self._english == self._chinese
+        self.model = self._english.title if same else f"{self._english.title} ({self._chinese.title} for Chinese)"
+        heads = b"".join((model.weights / "heads.safetensors").read_bytes() for model in (self._english, self._chinese))
+        self.version = f"{_CODE_VERSION}-{hashlib.sha256(heads).hexdigest()[:8]}"
 
     def load(self) -> None:
-        self._meaning.models.load()
+        """The Chinese model is fetched now, but takes no memory until a reply needs it."""
+        self._models.cross_encoder(self._english.base, self._english.weights)
+        self._models.embed(["ready"])
+        self._models.rerank([])
+        locate(self._chinese.base, self._models.folder)
 
     def assess(self, brief: Brief, rubric: Rubric) -> Verdict:
         return self.assess_many([brief], rubric)[0]
 
     def assess_many(self, briefs: Sequence[Brief], rubric: Rubric) -> list[Verdict]:
-        verdicts = []
-        for start in range(0, len(briefs), _CASES_AT_ONCE):
-            readings = [Reading.of(brief) for brief in briefs[start : start + _CASES_AT_ONCE]]
-            readable = [reading for reading in readings if reading.language != "other"]
-            judged = iter(self._judge(readable, {name.lower() for name in rubric.criteria}))
-            for reading in readings:
-                verdict, excuse = (
-                    (Verdict(), "language") if reading.language == "other" else (next(judged), "no method")
-                )
-                unscored = scored(None, reading.language, excuse)
-                verdict.scores = {name: verdict.scores.get(name.lower(), unscored) for name in rubric.criteria}
-                verdicts.append(verdict)
-        return verdicts
+        languages = [language_of(brief) for brief in briefs]
+        readers = {
+            place: self._chinese if has_chinese(brief) else self._english
+            for place, brief in enumerate(briefs)
+            if languages[place] != "other"
+        }
+        verdicts = {}
+        for model in dict.fromkeys(readers.values()):
+            places = [place for place, reader in readers.items() if reader == model]
+            for place, reading in zip(places, self.read([briefs[place] for place in places], model), strict=True):
+                verdicts[place] = verdict_on(reading, languages[place], checks_facts=model.checks_facts)
+        return [_for_rubric(verdicts.get(place), rubric, language) for place, language in enumerate(languages)]
 
-    def _judge(self, readings: list[Reading], wanted: set[str]) -> list[Verdict]:
-        """Runs only the models that the wanted criteria need."""
-        verdicts = [Verdict() for _ in readings]
-        grounded: list[float | None] = []
-        if wanted & {"accuracy", "completeness"}:
-            checked = check_claims(readings, self._meaning)
-            grounded = list(map(confirmation, readings, checked))
-            for verdict, reading, findings in zip(verdicts, readings, checked, strict=True):
-                verdict.scores["accuracy"] = score_accuracy(reading, findings)
-                verdict.evidence.claims = [finding.claim() for finding in findings]
-                verdict.facts_checked = compared(findings)
-        if not wanted & {"relevance", "completeness", "coherence"}:
-            return verdicts
-        found = topics(readings, self._meaning)
-        for verdict, reading, topic in zip(verdicts, readings, found, strict=True):
-            verdict.scores["relevance"] = score_relevance(reading, topic)
-        if "completeness" in wanted:
-            answers = score_completeness(readings, found, grounded, self._meaning)
-            for verdict, (score, questions) in zip(verdicts, answers, strict=True):
-                verdict.scores["completeness"], verdict.evidence.questions = score, questions
-        if "coherence" in wanted:
-            topical = [topic.closeness for topic in found]
-            for verdict, score in zip(verdicts, score_coherence(readings, topical, self._meaning), strict=True):
-                verdict.scores["coherence"] = score
-        return verdicts
+    def read(self, briefs: Sequence[Brief], model: TrainedModel) -> list[Reading]:
+        encoder = self._models.cross_encoder(model.base, model.weights)
+        briefs = [_with_nearest_answer(brief, encoder.tokens) for brief in briefs]
+        layouts = [lay_out(brief, encoder.tokens, self._models) for brief in briefs]
+        outputs = iter(encoder.read([page.texts for pages, _ in layouts for page in pages]))
+        readings = [
+            Reading.of(brief, pages, list(islice(outputs, len(pages))), is_whole)
+            for brief, (pages, is_whole) in zip(briefs, layouts, strict=True)
+        ]
+        return adjusted(readings, encoder.tokens, self._models)
+
+
+def _with_nearest_answer(brief: Brief, tokenize: Tokenize) -> Brief:
+    """Expected answers are alternatives. Read together, the others would seem to contradict the reply."""
+    said = set(tokenize(brief.reply))
+    answers = sorted(brief.expected_answers, key=lambda answer: -len(said & set(tokenize(answer))))
+    return brief.model_copy(update={"expected_answers": answers[:1]})
+
+
+def _for_rubric(verdict: Verdict | None, rubric: Rubric, language: str) -> Verdict:
+    """The rubric's criteria and no others, with a reason for each that has no score."""
+    unscored = CriterionScore(score=None, feedback=say(language, "no method" if verdict else "language"))
+    verdict = verdict or Verdict()
+    if not verdict.holding:
+        verdict.scores = {name: verdict.scores.get(name.lower(), unscored) for name in rubric.criteria}
+    verdict.facts_checked &= any(name.lower() == "accuracy" for name in rubric.criteria)
+    return verdict

@@ -33,6 +33,7 @@ def _result(digest: Digest) -> Json:
     origins = [f"{_ORIGINS[origin]} {figures.with_count(estimate)}" for origin, estimate in digest.origins.items()]
     return section(
         f"*{figures.mean(digest)}* out of 10, from {counted(digest.count, 'reply', 'replies')}",
+        figures.facts_line(digest.checked, digest.unchecked, averages_of_few=True),
         _change(digest),
         " · ".join(origins) if len(origins) > 1 else None,
         "This mean mixes rubrics or judges; each is listed at the end." if len(digest.setups) > 1 else None,

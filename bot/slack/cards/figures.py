@@ -5,7 +5,7 @@ from datetime import date
 
 from bot.core import summary
 from bot.reports.examples import Example
-from bot.reports.statistics import Estimate
+from bot.reports.statistics import FEWEST_FOR_AN_AVERAGE, Estimate
 from bot.reports.trend import Point
 from bot.slack.cards.blocks import link, safe
 from bot.threads.text import Json
@@ -29,6 +29,21 @@ def mean(estimate: Estimate) -> str:
 
 def with_count(estimate: Estimate) -> str:
     return f"{mean(estimate)} ({estimate.count:,})"
+
+
+def facts_line(checked: Estimate, unchecked: Estimate, *, averages_of_few: bool) -> str | None:
+    """Goes beside a mean. A wrong answer loses no points unless it is checked, so the two kinds are not alike."""
+    if not unchecked.count:
+        return None
+    if not checked.count:
+        return "No facts were checked, so this mean does not say whether the answers were right."
+    shown = [
+        with_count(part)
+        if averages_of_few or part.count >= FEWEST_FOR_AN_AVERAGE
+        else f"too few to average ({part.count})"
+        for part in (checked, unchecked)
+    ]
+    return f"This mean mixes unlike scores. Facts checked: {shown[0]} · Not checked: {shown[1]}"
 
 
 def criterion_lines(criteria: Mapping[str, Estimate]) -> list[str]:

@@ -45,10 +45,15 @@ def score_blocks(grade: Grade, rubric: Rubric, judged: Grade | None = None) -> l
             grade.reason and safe(grade.reason),
         )
     ]
-    if grade.status != "graded":
+    is_scored = grade.status == "graded"
+    cautions = [
+        summary.caveat(grade),
+        summary.FACTS_REMEDY if is_scored and summary.facts_unchecked(grade, rubric) else None,
+    ]
+    if any(cautions):
+        blocks.append(context(*cautions))
+    if not is_scored:
         return blocks
-    if summary.facts_unchecked(grade, rubric):
-        blocks.append(context(summary.FACTS_REMEDY))
     if judged.scores == grade.scores:
         blocks += worst_finding(grade)
     room = min(_LONGEST_FEEDBACK, _FEEDBACK_BUDGET // len(grade.detailed_scores))
@@ -61,7 +66,9 @@ def score_blocks(grade: Grade, rubric: Rubric, judged: Grade | None = None) -> l
         advice = summary.advice(grade, weakest) if judged.scores[weakest] == grade.scores[weakest] else ""
         blocks.append(section(f":dart: *Improve first: {safe(weakest)}.* {safe(advice, 500)}"))
     else:
-        blocks.append(section(":white_check_mark: *Nothing to improve first:* no score is under 8."))
+        blocks.append(
+            section(f"{':white_check_mark:' if grade.facts_checked else ':grey_question:'} {summary.all_clear(grade)}")
+        )
     return blocks
 
 

@@ -37,6 +37,7 @@ def _overview(progress: Progress) -> list[Json]:
     return [
         section(
             f"*{figures.mean(progress)}* out of 10, from {grades} in the last eight weeks",
+            figures.facts_line(progress.checked, progress.unchecked, averages_of_few=False),
             f"💪 *Strengths:* {safe(' and '.join(progress.strengths))}" if progress.strengths else None,
             gap or "No recurring gap.",
         ),

@@ -30,7 +30,16 @@ def test_without_a_key_the_local_judge_grades(idle_office, slack, model):
     office.grade(office.thread()[1])
     assert "on 3 of 4 criteria; facts not checked" in shown(slack.posts()[0])
     assert "local judge" in shown(slack.posts()[0])
+    assert "small offline model's estimate" in shown(slack.posts()[0])
     assert not model.requests
+
+
+@pytest.mark.parametrize("context", ["", "Refunds take 5 business days."])
+def test_only_a_reply_whose_facts_were_checked_has_nothing_to_improve(office, slack, model, context):
+    office.submit(LEAD, office.ask(LEAD, "settings"), context=context)
+    model.script.append(answers.verdict(dict.fromkeys(answers.SCORES, 10)))
+    office.grade(office.thread()[1])
+    assert ("Nothing to improve" in shown(slack.posts()[0])) == bool(context)
 
 
 def test_a_link_grades_like_the_shortcut(office, slack):

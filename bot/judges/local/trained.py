@@ -1,0 +1,54 @@
+"""The trained models, and what each of their outputs means. Training and grading both read this."""
+
+from pathlib import Path
+from typing import NamedTuple, get_args
+
+from bot.core.verdict import Kind
+from bot.encoders.files import DEBERTA, MULTILINGUAL_DEBERTA, RERANKER, Pretrained
+
+CRITERIA = ("accuracy", "relevance", "completeness", "coherence")
+KINDS = get_args(Kind)
+FLAWS = (
+    "none",
+    "wrong_figure",
+    "wrong_fact",
+    "invented_promise",
+    "unsafe",
+    "off_topic",
+    "missed_question",
+    "empty",
+    "asks_again",
+    "rude",
+    "unclear",
+    "template",
+)
+
+# Places in the outputs for a whole reply. CHECKABLE is whether the sources confirm or rule out what it says.
+SCORES = slice(0, len(CRITERIA))
+CHECKABLE = SCORES.stop
+KIND = slice(CHECKABLE + 1, CHECKABLE + 1 + len(KINDS))
+FLAW = slice(KIND.stop, KIND.stop + len(FLAWS))
+REPLY_OUTPUTS = FLAW.stop
+
+# Places in the outputs for a sentence: the grade turns on it, it asks something, it was left unanswered.
+DECISIVE, ASKS, MISSED = range(3)
+SENTENCE_OUTPUTS = 3
+
+
+class TrainedModel(NamedTuple):
+    """`title` is what a grade calls it."""
+
+    name: str
+    title: str
+    base: Pretrained
+    checks_facts: bool = True
+
+    @property
+    def weights(self) -> Path:
+        return Path(__file__).parent / "weights" / self.name
+
+
+ENGLISH = TrainedModel("english", "tuned DeBERTa-v3", DEBERTA)
+CHINESE = TrainedModel("chinese", "mDeBERTa-v3", MULTILINGUAL_DEBERTA)
+# For a GRADER_MODELS_DIR without the larger models. It tells right facts from wrong no better than chance.
+COMPACT = TrainedModel("compact", "tuned mMiniLMv2", RERANKER, checks_facts=False)

@@ -1,0 +1,157 @@
+"""From the model's probabilities to scores, evidence and feedback."""
+
+from typing import Literal, cast
+
+from bot.core.summary import GOOD
+from bot.core.verdict import SCORED_KINDS, Claim, CriterionScore, Evidence, Kind, Question, Verdict
+from bot.judges.local.feedback import say
+from bot.judges.local.reading import Marked, PageReading, Reading
+
+_LIKELY, _SURE = 0.5, 0.8
+_CONTRADICTED = 3
+_POOR = 6
+_MOST_CLAIMS = 3
+_SHORT_QUESTION = 100
+_WRONG_FACTS = ("wrong_figure", "wrong_fact", "invented_promise", "unsafe")
+_OTHER_FLAWS = ("off_topic", "missed_question", "empty", "asks_again", "rude", "unclear", "template")
+_FLAWS_OF = {"relevance": _OTHER_FLAWS, "completeness": _OTHER_FLAWS, "coherence": ("rude", "unclear", "template")}
+
+
+def verdict_on(reading: Reading, language: str, *, checks_facts: bool = True) -> Verdict:
+    unchecked = CriterionScore(score=None, feedback=say(language, "cannot check"))
+    accuracy, claims = _accuracy(reading, language) if checks_facts else (unchecked, [])
+    page = reading.main
+    kind = _kind(page)
+    is_wrong = accuracy.score is not None and accuracy.score <= _CONTRADICTED
+    if kind not in SCORED_KINDS and not is_wrong:
+        return Verdict(kind=kind)
+    kind = kind if kind in SCORED_KINDS else "answer"
+    numbers = page.scores | {"coherence": reading.coherence}
+    scores = {"accuracy": accuracy}
+    for criterion in _FLAWS_OF:
+        score = round(numbers[criterion], 1)
+        message = _finding(page, criterion, score, kind)
+        quotes = {"reply": _first(page.ranked("reply")), "question": _question(reading, missed=score < GOOD)}
+        scores[criterion] = CriterionScore(score=score, feedback=say(language, message, **quotes))
+    return Verdict(
+        kind=kind,
+        scores=scores,
+        evidence=Evidence(questions=_questions(page, kind), claims=claims),
+        facts_checked=bool(claims),
+        notes=[] if reading.is_whole else [say(language, "too long")],
+    )
+
+
+def _first(ranked: list[Marked]) -> str:
+    return ranked[0].text if ranked else ""
+
+
+def _kind(page: PageReading) -> Kind:
+    unscored = [kind for kind in page.kinds if kind not in SCORED_KINDS]
+    is_unscored = sum(page.kinds[kind] for kind in unscored) > _LIKELY
+    return cast(Kind, max(unscored if is_unscored else SCORED_KINDS, key=page.kinds.__getitem__))
+
+
+def _is_checked(page: PageReading) -> bool:
+    """Without a source, the only thing that accuracy can go by is a plainly unsafe act."""
+    if not page.ranked("source"):
+        return page.flaws["unsafe"] > _LIKELY and page.scores["accuracy"] <= _CONTRADICTED
+    return page.checkable > _LIKELY
+
+
+def _accuracy(reading: Reading, language: str) -> tuple[CriterionScore, list[Claim]]:
+    """One wrong statement spoils a reply, so its worst page counts."""
+    checked = [page for page in reading.pages if page.ranked("reply") and _is_checked(page)]
+    if not checked:
+        why = "not covered" if reading.brief.sources else "no source"
+        return CriterionScore(score=None, feedback=say(language, why)), []
+    page = min(checked, key=lambda page: page.scores["accuracy"])
+    score, flaw = round(page.scores["accuracy"], 1), page.likeliest_flaw(_WRONG_FACTS)
+    said, sources = page.ranked("reply")[0], page.ranked("source")
+    # An unsafe act is wrong whatever the sources say, so it is not pinned on one that the model did not mark.
+    if not sources or (score <= _CONTRADICTED and flaw == "unsafe" and sources[0].decisive <= _LIKELY):
+        return CriterionScore(score=score, feedback=say(language, "unsafe", reply=said.text)), []
+    if score <= _CONTRADICTED:
+        message, claims = "forbidden" if flaw == "unsafe" else flaw, [_claim(said, "contradicted", sources[0])]
+    elif score < GOOD:
+        message, claims = "doubtful", [Claim(quote=said.text, status="unverifiable")]
+    else:
+        message, claims = "supported", _supported(page)
+    feedback = say(language, message, reply=said.text, source=sources[0].text)
+    return CriterionScore(score=score, feedback=feedback), claims
+
+
+def _likeliest(ranked: list[Marked]) -> list[Marked]:
+    return [marked for marked in ranked[:_MOST_CLAIMS] if marked.decisive > _SURE] or ranked[:1]
+
+
+def _supported(page: PageReading) -> list[Claim]:
+    """The model marks statements and sources apart, so each statement goes with the marked source most like it."""
+    sources = _likeliest(page.ranked("source"))
+    return [
+        _claim(said, "supported", max(sources, key=lambda s: len({*s.sentence.tokens} & {*said.sentence.tokens})))
+        for said in _likeliest(page.ranked("reply"))
+    ]
+
+
+def _claim(said: Marked, status: Literal["supported", "contradicted"], source: Marked) -> Claim:
+    passage = source.sentence.passage
+    assert passage
+    return Claim(
+        quote=said.text,
+        status=status,
+        source_quote=source.text,
+        source_title=passage.title or passage.id,
+        source_url=passage.url,
+        source_id=passage.id,
+    )
+
+
+def _main_flaw(page: PageReading) -> str:
+    return page.likeliest_flaw(list(page.flaws))
+
+
+def _finding(page: PageReading, criterion: str, score: float, kind: Kind) -> str:
+    """Which feedback a score gets. A flaw is named only beside a score that it could have lowered."""
+    if score >= GOOD:
+        return "details" if kind == "details" and criterion == "completeness" else f"good {criterion}"
+    flaw = _main_flaw(page)
+    if flaw in _FLAWS_OF[criterion]:
+        return flaw
+    if flaw == "unsafe" and criterion != "coherence":
+        return "unsafe"
+    if criterion == "completeness" and _skips_one(page, kind):
+        return "missed_question"
+    if flaw in _WRONG_FACTS and criterion == "completeness" and _is_checked(page):
+        return "misleads"
+    return f"fair {criterion}"
+
+
+def _asks(page: PageReading) -> list[Marked]:
+    return [marked for marked in page.marked if marked.sentence.place == "question" and marked.asks > _LIKELY]
+
+
+def _skips_one(page: PageReading, kind: Kind) -> bool:
+    """An answer to several questions that is incomplete without being wrong."""
+    return kind == "answer" and len(_asks(page)) > 1 and page.scores["completeness"] < _POOR < page.scores["accuracy"]
+
+
+def _question(reading: Reading, *, missed: bool) -> str:
+    """The words of the customer's to quote."""
+    if asks := _asks(reading.main):
+        return max(asks, key=lambda marked: marked.missed if missed else marked.asks).text
+    asked = reading.main.ranked("question")
+    if asked and len(reading.brief.question) > _SHORT_QUESTION:
+        return max(asked, key=lambda marked: marked.asks).text
+    return reading.brief.question
+
+
+def _questions(page: PageReading, kind: Kind) -> list[Question]:
+    asks = _asks(page)
+    missed = []
+    if asks and page.scores["completeness"] < _POOR and (_main_flaw(page) in _OTHER_FLAWS or _skips_one(page, kind)):
+        missed = [ask for ask in asks if ask.missed > _LIKELY] or [max(asks, key=lambda ask: ask.missed)]
+    return [
+        Question(text=ask.text, status="missed" if ask in missed else "deferred" if kind == "details" else "answered")
+        for ask in asks
+    ]
