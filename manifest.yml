@@ -39,6 +39,14 @@ oauth_config:
       # After an unclear failure, look for a private card before sending it again.
       - im:history
       - im:write
+      # Read attached text files and, where a reviewer turns that on, screenshots.
+      - files:read
+      # Let a user group stand for a channel's agents.
+      - usergroups:read
+    # The bot runs without these.
+    bot_optional:
+      - files:read
+      - usergroups:read
 settings:
   socket_mode_enabled: true
   interactivity:

@@ -7,6 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from itertools import islice
 
+from bot.core.brief import Attachments
 from bot.core.case import Case
 from bot.core.errors import GraderError, JudgeError, JudgeSetupError, JudgeUnavailableError, NotGradedError
 from bot.core.grade import Grade, failed_grade
@@ -33,6 +34,7 @@ class Task:
     notes: Sequence[str] = ()
     original: Mapping[str, object] = field(default_factory=dict)
     drafted: bool = False
+    attachments: Attachments | None = None
 
     @property
     def valid_case(self) -> Case | None:
@@ -81,7 +83,7 @@ class BulkRun:
     def _in_batches(self, tasks: Iterable[Task]) -> Iterator[_Outcome]:
         remaining = iter(tasks)
         while batch := list(islice(remaining, _BATCH_SIZE)):
-            cases = [task.case for task in batch if isinstance(task.case, Case)]
+            cases = [(task.case, task.attachments) for task in batch if isinstance(task.case, Case)]
             assessments = iter(self._pipeline.assess_together(cases, self._rubric))
             for task in batch:
                 yield task, next(assessments) if isinstance(task.case, Case) else task.case
@@ -113,7 +115,7 @@ class BulkRun:
                 reply, drafting = self._pipeline.draft(case, self._drafter)
                 case = case.model_copy(update={"reply": reply})
                 task = replace(task, case=case, drafted=True)
-            assessment = self._pipeline.assess(case, self._rubric)
+            assessment = self._pipeline.assess(case, self._rubric, task.attachments)
             assessment.grade.usage = Usage.total([drafting, assessment.grade.usage])
         except JudgeError as error:
             self._outages += isinstance(error, JudgeUnavailableError)

@@ -1,30 +1,39 @@
-"""Past threads into tasks, by the same rules as live grading."""
+"""Past conversations into tasks, by the same rules as live grading."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from bot.bulk import Task
+from bot.conversations.cases import FileAccess, case_of
+from bot.conversations.conversation import Conversation
+from bot.conversations.pairing import Exchange, exchanges
+from bot.conversations.slack import MAX_THREAD_MESSAGES, Account, Channel, Identity, has_start, is_readable
+from bot.conversations.slack_text import Json
 from bot.core.errors import NotGradedError
+from bot.core.records import is_drawn
 from bot.store import grades, privacy
 from bot.store.channels import ChannelSettings
 from bot.store.database import Store
 from bot.store.grades import Entry
-from bot.threads.messages import Identity, is_readable
-from bot.threads.selection import agents_replies, is_drawn
-from bot.threads.text import Json
-from bot.threads.thread import MAX_THREAD_MESSAGES, Thread
 
 
 @dataclass(frozen=True)
 class Source:
-    """An export, or the live workspace. `channels` maps ids to names."""
+    """An export, or the live workspace. `channels` maps ids to names.
+
+    `threads` gives each message outside a thread as a thread of one. `guessed` collects, for each channel where
+    nothing told agents from customers, how often each person was taken for an agent.
+    """
 
     me: Identity
     channels: dict[str, str]
     threads: Callable[[str], Iterable[tuple[str, list[Json]]]]
-    is_staff: Callable[[str], bool]
+    account_of: Callable[[str], Account | None]
+    listed_agents: Callable[[Sequence[str]], frozenset[str] | None]
+    file_access: Callable[[ChannelSettings], FileAccess]
     skipped: Counter[str] = field(default_factory=Counter)
+    guessed: dict[str, Counter[str]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -34,38 +43,68 @@ class Choice:
     agents: Sequence[str] = ()
 
 
-def _threads(source: Source, channel: str) -> Iterator[Thread]:
-    for ts, raw in source.threads(channel):
+@dataclass(frozen=True)
+class PastReply:
+    conversation: Conversation
+    exchange: Exchange
+    entry: Entry
+
+    def task(self, context: str, access: FileAccess) -> Task:
+        """Downloads its files, so make each only when its turn comes."""
+        key = self.entry.reply.key
+        try:
+            found = case_of(self.conversation, self.exchange, access)
+        except NotGradedError as error:
+            return Task(key, error, self.entry)
+        case = found.case.model_copy(update={"id": key, "context": context})
+        return Task(key, case, self.entry, notes=found.notes, attachments=found.attachments)
+
+
+def _conversations(source: Source, channel: Channel) -> Iterator[Conversation]:
+    starts = []
+    for ts, raw in source.threads(channel.id):
         readable = list(filter(is_readable, raw))
         source.skipped["malformed messages"] += len(raw) - len(readable)
-        thread = Thread(channel, ts, readable, source.me)
+        starts += [message for message in readable if message["ts"] == ts]
         if len(raw) > MAX_THREAD_MESSAGES:
             source.skipped["threads over the length limit"] += 1
-        elif thread.messages and not thread.has_start:
-            source.skipped["threads whose first message is missing"] += 1
-        else:
-            yield thread
-
-
-def past_replies(source: Source, channel: ChannelSettings, choice: Choice, store: Store | None) -> Iterator[Task]:
-    for thread in _threads(source, channel.channel):
-        for reply in agents_replies(thread, choice.agents or channel.agents, source.is_staff):
-            entry = Entry(thread.record(reply), "imported")
-            key = entry.reply.key
-            if float(reply[0].ts) < choice.since or not is_drawn(key, choice.percent):
-                continue
-            if store and privacy.was_erased(store, key):
-                source.skipped["erased replies"] += 1
-                continue
-            known = grades.current(store, key) if store else None
-            # A grade from Slack may have had context or a reviewer, which an import must not replace.
-            if known and (known.origin != "imported" or known.review.revision or not known.has_text):
-                source.skipped["replies already graded"] += 1
-                continue
-            try:
-                found = thread.case(reply)
-            except NotGradedError as error:
-                yield Task(key, error, entry)
+        elif any(message["ts"] != ts for message in readable):
+            if has_start(ts, readable):
+                yield channel.thread(ts, readable)
             else:
-                case = found.case.model_copy(update={"id": key, "context": channel.context})
-                yield Task(key, case, entry, notes=found.notes)
+                source.skipped["threads whose first message is missing"] += 1
+    yield from channel.outside_threads(starts)
+
+
+def past_replies(source: Source, settings: ChannelSettings, choice: Choice, store: Store | None) -> list[PastReply]:
+    """In the order that they were written."""
+    wanted = source.listed_agents(choice.agents)
+    channel = Channel(
+        settings.channel, source.me, source.account_of, source.listed_agents([*choice.agents, *settings.agents])
+    )
+    others = (channel.agents or frozenset()) - wanted if wanted else frozenset()
+    found = []
+    for conversation in _conversations(source, channel):
+        for exchange in exchanges(conversation):
+            entry, first = Entry(channel.record(conversation, exchange), "imported"), exchange.reply[0]
+            if first.at < choice.since or first.account in others or not is_drawn(entry.reply.key, choice.percent):
+                continue
+            if store and (why := _left_out(store, entry, exchange)):
+                source.skipped[why] += 1
+                continue
+            if conversation.roles_guessed and first.account:
+                source.guessed.setdefault(channel.id, Counter())[first.account] += 1
+            found.append(PastReply(conversation, exchange, entry))
+    return sorted(found, key=lambda past: past.exchange.reply[0].at)
+
+
+def _left_out(store: Store, entry: Entry, exchange: Exchange) -> str | None:
+    reply = entry.reply
+    if privacy.was_erased(store, reply.key):
+        return "erased replies"
+    known = grades.current(store, reply.key) if exchange.is_aside else grades.overlapping(store, reply)
+    # A grade from Slack may have had context or a reviewer, which an import must not replace.
+    if known and (known.origin != "imported" or known.review.revision or not known.has_text):
+        return "replies already graded"
+    # An earlier import began this reply at a later message, and would be counted beside it.
+    return "replies already graded" if known and known.reply.key > reply.key else None

@@ -1,12 +1,12 @@
 """The one path from a case to a logged grade."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from typing import Self
 
-from bot.core.brief import Brief, Passage
+from bot.core.brief import Attachments, Brief, Passage
 from bot.core.case import Case, Turn
 from bot.core.grade import Grade, JudgeStamp, grade_from
 from bot.core.locks import KeyedLock
@@ -14,7 +14,6 @@ from bot.core.masking import Masker, masked
 from bot.core.quotes import verified
 from bot.core.records import fingerprint
 from bot.core.rubric import Rubric
-from bot.core.speech import is_holding
 from bot.core.text import counted, shorten
 from bot.core.verdict import Usage, Verdict
 from bot.judges.choice import judge_for, search_models
@@ -30,11 +29,12 @@ MAX_HISTORY_CHARS = 16_000
 
 @dataclass(frozen=True)
 class Assessment:
-    """A grade that is not yet attached to a reply in the log."""
+    """A grade that is not yet attached to a reply in the log. `tag_checks` are its Masker's."""
 
     grade: Grade
     rubric: Rubric
     judgement_id: int | None = None
+    tag_checks: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,7 @@ class _Prepared:
     brief: Brief
     key: str
     notes: list[str]
+    tag_checks: Mapping[str, str]
 
 
 @dataclass
@@ -81,11 +82,11 @@ class Pipeline:
     def stamp(self) -> JudgeStamp:
         return JudgeStamp(judge=self.judge.name, model=self.judge.model)
 
-    def _brief(self, case: Case) -> tuple[Brief, Masker]:
+    def _brief(self, case: Case, tag_checks: Mapping[str, str] | None = None) -> tuple[Brief, Masker]:
         """What a model may see of the case."""
         passages = self.find_passages(case) if self.find_passages else []
         # Masked before it is trimmed: a cut could leave half an address unrecognised.
-        brief, masker = masked(Brief.of(case, passages), self.settings.phone_regions)
+        brief, masker = masked(Brief.of(case, passages), self.settings.phone_regions, tag_checks)
         return brief.model_copy(update={"history": _trimmed(brief.history)}), masker
 
     def draft(self, case: Case, drafter: Drafter) -> tuple[str, Usage | None]:
@@ -99,15 +100,21 @@ class Pipeline:
             judgements.save(self.store, key, brief, verdict, self.clock())
         return masker.unmask(verdict.suggested_reply or ""), None if stored else verdict.usage
 
-    def assess(self, case: Case, rubric: Rubric) -> Assessment:
-        """Raises JudgeError when there is no verdict."""
-        prepared = self._prepare(case, rubric)
+    def assess(
+        self,
+        case: Case,
+        rubric: Rubric,
+        attachments: Attachments | None = None,
+        tag_checks: Mapping[str, str] | None = None,
+    ) -> Assessment:
+        """Raises JudgeError when there is no verdict. `tag_checks` go with text in the case that is masked already."""
+        prepared = self._prepare(case, rubric, attachments, tag_checks)
         # Twins that arrive together wait here, and share one judgement.
         with self._judging.holding(prepared.key):
             return self._assess([prepared], rubric)[0]
 
-    def assess_together(self, cases: Sequence[Case], rubric: Rubric) -> list[Assessment]:
-        return self._assess([self._prepare(case, rubric) for case in cases], rubric)
+    def assess_together(self, cases: Sequence[tuple[Case, Attachments | None]], rubric: Rubric) -> list[Assessment]:
+        return self._assess([self._prepare(case, rubric, attachments) for case, attachments in cases], rubric)
 
     def log(self, assessment: Assessment, entry: Entry) -> int | None:
         """The id of the reply's current grade."""
@@ -131,8 +138,12 @@ class Pipeline:
         # The requester goes too: agents grade their own replies.
         return replace(entry, reply=entry.reply.without_agents(), requester=None) if self.settings.team_only else entry
 
-    def _prepare(self, case: Case, rubric: Rubric) -> _Prepared:
-        brief, _ = self._brief(case)
+    def _prepare(
+        self, case: Case, rubric: Rubric, attachments: Attachments | None, tag_checks: Mapping[str, str] | None = None
+    ) -> _Prepared:
+        brief, masker = self._brief(case, tag_checks)
+        if attachments:
+            brief = brief.model_copy(update={"attachments": attachments})
         notes = []
         if left_out := len(case.history) - len(brief.history):
             notes.append(f"Long thread: {counted(left_out, 'message')} from its middle went unread.")
@@ -140,7 +151,7 @@ class Pipeline:
             notes.append("Long thread: earlier messages were trimmed.")
         judge = self.judge
         key = fingerprint(brief.model_dump_json(), rubric.version, judge.name, judge.model, judge.version)
-        return _Prepared(case, brief, key, notes)
+        return _Prepared(case, brief, key, notes, masker.checks)
 
     def _assess(self, batch: list[_Prepared], rubric: Rubric) -> list[Assessment]:
         store = self.store
@@ -160,18 +171,14 @@ class Pipeline:
             grade.notes += item.notes
             if new.pop(item.key, None) is None:
                 grade.reused, grade.usage = True, None
-            assessments.append(Assessment(grade, rubric, judgement_id))
+            assessments.append(Assessment(grade, rubric, judgement_id, item.tag_checks))
         return assessments
 
     def _verdicts(self, briefs: list[Brief], rubric: Rubric) -> list[Verdict]:
-        holding = [is_holding(brief.reply) for brief in briefs]
-        answers = [brief for brief, stalls in zip(briefs, holding, strict=True) if not stalls]
         with self.call_slot:
-            if len(answers) > 1 and isinstance(self.judge, BatchJudge):
-                judged = iter(self.judge.assess_many(answers, rubric))
-            else:
-                judged = iter([self.judge.assess(brief, rubric) for brief in answers])
-        return [Verdict(holding=True) if stalls else next(judged) for stalls in holding]
+            if len(briefs) > 1 and isinstance(self.judge, BatchJudge):
+                return self.judge.assess_many(briefs, rubric)
+            return [self.judge.assess(brief, rubric) for brief in briefs]
 
 
 def _length(turns: Sequence[Turn]) -> int:

@@ -76,7 +76,12 @@ def test_the_manifest_has_the_scopes_of_the_methods_called_and_no_more():
         **{f"conversations.{name}": history for name in ("history", "replies")},
         **{f"users.{name}": {"users:read"} for name in ("info", "list")},
         "conversations.open": {"im:write"},
+        **dict.fromkeys(["usergroups.list", "usergroups.users.list"], ("usergroups:read",)),
     }
     source = "".join(path.read_text("utf-8") for path in (ROOT / "bot").rglob("*.py"))
-    called = set(re.findall(r'"((?:auth|chat|conversations|files|reactions|users|views)\.(?!json)\w+)"', source))
-    assert {"commands"}.union(*(needs[method] for method in called)) == set(MANIFEST["oauth_config"]["scopes"]["bot"])
+    called = set(
+        re.findall(r'"((?:auth|chat|conversations|files|reactions|users|usergroups|views)\.(?!json)[\w.]+)"', source)
+    )
+    assert {"commands", "files:read"}.union(*(needs[method] for method in called)) == set(
+        MANIFEST["oauth_config"]["scopes"]["bot"]
+    )

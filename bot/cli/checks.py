@@ -22,6 +22,10 @@ _TRIAL = Case(
     context="Clothing can be returned within 30 days of delivery.",
     reply="You can return it within 30 days of delivery.",
 )
+_OPTIONAL_SCOPES = {
+    "files:read": "attached files are not read",
+    "usergroups:read": "a user group cannot stand for the agents",
+}
 
 
 class Finding(NamedTuple):
@@ -73,10 +77,13 @@ def _scopes(api: SlackApi) -> str:
     if "x-oauth-scopes" not in headers:
         return "this server does not list them"
     granted = {scope.strip() for scope in headers["x-oauth-scopes"].split(",")}
-    if missing := [scope for scope in manifest()["oauth_config"]["scopes"]["bot"] if scope not in granted]:
-        raise SettingsError(
-            f"The app lacks {', '.join(missing)}; paste manifest.yml into App Manifest, and reinstall it."
-        )
+    lacking = [scope for scope in manifest()["oauth_config"]["scopes"]["bot"] if scope not in granted]
+    remedy = "paste manifest.yml into App Manifest, and reinstall it"
+    if missing := [scope for scope in lacking if scope not in _OPTIONAL_SCOPES]:
+        raise SettingsError(f"The app lacks {', '.join(missing)}; {remedy}.")
+    if lacking:
+        losses = " and ".join(f"without {scope} {_OPTIONAL_SCOPES[scope]}" for scope in lacking)
+        return f"enough to run, but {losses}; to add that, {remedy}"
     return "all of the manifest's are granted"
 
 

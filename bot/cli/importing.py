@@ -26,7 +26,7 @@ def _percent(context: click.Context, option: click.Parameter, text: str) -> floa
 @click.option("--channel", "channels", metavar="ID|#NAME", multiple=True, help="Without EXPORT, read from Slack.")
 @click.option("--since", type=DATE, metavar="DATE", help="Only replies from this day on.")
 @click.option("--sample", "percent", metavar="SHARE", default="100%", callback=_percent, help="Such as 10% or 0.1.")
-@click.option("--agent", "agents", metavar="ID", multiple=True, help="Only this person's or app's replies.")
+@click.option("--agent", "agents", metavar="ID", multiple=True, help="An agent to grade: a person, app or user group.")
 @click.option("--dry-run", is_flag=True, help="Only count the replies and estimate the cost.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON and nothing else.")
 @click.option("--rubric", metavar="NAME|PATH", help="Use this rubric instead of each channel's.")

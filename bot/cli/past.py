@@ -5,28 +5,30 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import click
 
-from bot.bulk import Task
 from bot.cli import terminal
 from bot.cli.runs import RunOptions, opened_run
+from bot.conversations.cases import FileAccess
+from bot.conversations.slack import Account, Identity
 from bot.core.brief import Brief
 from bot.core.case import Case
 from bot.core.errors import InputError, NotGradedError
 from bot.core.rubric import Rubric
-from bot.core.speech import is_holding
 from bot.core.text import counted
 from bot.files.rubrics import load_rubric
 from bot.files.slack_export import open_export
-from bot.history import Choice, Source, past_replies
+from bot.history import Choice, PastReply, Source, past_replies
 from bot.judges.llm.prices import estimated_cost
 from bot.settings import Settings
 from bot.store import channels, state
 from bot.store.channels import ChannelSettings
 from bot.store.database import Store
-from bot.threads.messages import Identity
+
+_MOST_SUGGESTED = 5
 
 
 @contextmanager
@@ -43,20 +45,39 @@ def from_export(settings: Settings, path: str, wanted: Sequence[str]) -> Iterato
         me = Identity(**json.loads(served)) if served else Identity(url="https://slack.com")
         me = replace(me, team=max(teams, key=teams.__getitem__, default=me.team))
 
-        def is_staff(user_id: str) -> bool:
-            user = export.users.get(user_id, {})
-            outsider = any(user.get(flag) for flag in ("is_restricted", "is_ultra_restricted", "is_stranger"))
-            return not outsider or user_id in settings.staff_guests
+        def account_of(user_id: str) -> Account | None:
+            """People from another company are absent from an export's list, if it has one."""
+            user = export.users.get(user_id) if export.users else {"id": user_id}
+            is_ours = export.is_grid or (user or {}).get("team_id") in (None, me.team)
+            return Account.of(user, is_ours=is_ours, staff_guests=settings.staff_guests) if user else None
 
-        yield Source(me, chosen, export.threads, is_staff, export.skipped)
+        no_files = FileAccess(why_no_pictures="an export does not hold screenshots")
+        yield Source(
+            me, chosen, export.threads, account_of, partial(_listed, settings), lambda _: no_files, export.skipped
+        )
+
+
+def _listed(settings: Settings, agents: Sequence[str]) -> frozenset[str] | None:
+    """An export does not say who is in a user group, so Slack is asked."""
+    if not any(agent.startswith("S") for agent in agents):
+        return frozenset(agents) or None
+    if not settings.slack_bot_token:
+        raise InputError("The agents include a user group, which only Slack can list; set SLACK_BOT_TOKEN.")
+    from bot.slack.agents import listed_agents
+    from bot.slack.services import Bot
+
+    with Store(settings.db) as store:
+        return listed_agents(Bot(settings, store), agents)
 
 
 @contextmanager
 def from_slack(settings: Settings, wanted: Sequence[str], choice: Choice) -> Iterator[Source]:
-    from bot.slack.reading import active_threads, fetch_thread
+    from bot.conversations.slack_links import Place
+    from bot.conversations.slack_text import Json
+    from bot.slack.agents import listed_agents
+    from bot.slack.downloads import file_access
+    from bot.slack.reading import fetch_thread, has_reply_since, recent_history
     from bot.slack.services import Bot
-    from bot.threads.links import Place
-    from bot.threads.text import Json
 
     with Store(settings.db) as store:
         bot, skipped = Bot(settings, store), Counter[str]()
@@ -66,7 +87,10 @@ def from_slack(settings: Settings, wanted: Sequence[str], choice: Choice) -> Ite
 
         def threads(channel: str) -> Iterator[tuple[str, list[Json]]]:
             with terminal.Meter("Reading threads") as meter:
-                for root in reversed(list(active_threads(bot.api, channel, choice.since))):
+                for root in reversed(list(recent_history(bot.api, channel, choice.since))):
+                    if not has_reply_since(root, choice.since):
+                        yield root["ts"], [root]
+                        continue
                     try:
                         yield fetch_thread(bot.api, Place(channel, root["ts"]))
                     except NotGradedError:
@@ -74,34 +98,41 @@ def from_slack(settings: Settings, wanted: Sequence[str], choice: Choice) -> Ite
                     meter.advance()
 
         names = {channel: name.removeprefix("#") for name, channel in found.items() if channel}
-        yield Source(bot.me, names, threads, lambda user: bot.directory.person(user).is_colleague, skipped)
+        bot.directory.refresh()
+        listed, access = partial(listed_agents, bot), partial(file_access, settings)
+        yield Source(bot.me, names, threads, bot.directory.account, listed, access, skipped)
 
 
 def _by_channel(
     settings: Settings, source: Source, choice: Choice, options: RunOptions, store: Store | None
-) -> Iterator[tuple[Rubric, list[Task]]]:
+) -> Iterator[tuple[Rubric, ChannelSettings, list[PastReply]]]:
     for channel_id in source.channels:
         channel = channels.settings_of(store, channel_id) if store else ChannelSettings(channel=channel_id)
         rubric = load_rubric(options.rubric or channel.rubric or settings.rubric)
-        yield rubric, list(past_replies(source, channel, choice, store))
+        yield rubric, channel, past_replies(source, channel, choice, store)
 
 
 def _report_skipped(source: Source, found: int) -> None:
     if skipped := ", ".join(f"{what}: {count:,}" for what, count in source.skipped.items() if count):
         click.echo(f"Left out: {skipped}.", err=True)
-    if not found:
+    for channel, answers in source.guessed.items():
+        likely = " ".join(f"--agent {agent}" for agent, _ in answers.most_common(_MOST_SUGGESTED))
         click.echo(
-            "There was no new reply to grade. Only answers inside threads count, and apps' only with --agent.", err=True
+            f"In #{source.channels[channel]} no agents are listed, so among colleagues whoever wrote first was taken "
+            f"for the customer. Listing the agents makes this right; those who answered most are: {likely}",
+            err=True,
         )
+    if not found:
+        click.echo("There was no new reply to grade. Apps' replies count only with --agent.", err=True)
 
 
 def estimate(settings: Settings, source: Source, choice: Choice, options: RunOptions) -> int:
     with Store.if_present(settings.db) as store:
         costs = [
             estimated_cost(settings, Brief.of(task.case), rubric) if settings.uses_llm else 0
-            for rubric, tasks in _by_channel(settings, source, choice, options, store)
-            for task in tasks
-            if isinstance(task.case, Case) and not is_holding(task.case.reply)
+            for rubric, channel, replies in _by_channel(settings, source, choice, options, store)
+            for task in (reply.task(channel.context, FileAccess()) for reply in replies)
+            if isinstance(task.case, Case)
         ]
     cost = None if None in costs else sum(filter(None, costs))
     if options.as_json:
@@ -117,9 +148,13 @@ def estimate(settings: Settings, source: Source, choice: Choice, options: RunOpt
 def grade(settings: Settings, source: Source, choice: Choice, options: RunOptions) -> int:
     reasons: Counter[str] = Counter()
     with opened_run(options, settings) as run:
-        for rubric, tasks in _by_channel(settings, source, choice, options, run.pipeline.store):
-            run.rubric = rubric
-            for _, result in run.grade(tasks, len(tasks)):
+        for rubric, channel, replies in _by_channel(settings, source, choice, options, run.pipeline.store):
+            run.rubric, access = rubric, source.file_access(channel)
+            for task, result in run.grade((reply.task(channel.context, access) for reply in replies), len(replies)):
+                if result.status == "skipped":
+                    source.skipped[
+                        task.case.cause if isinstance(task.case, NotGradedError) else str(result.unscored_cause)
+                    ] += 1
                 if result.status == "failed":
                     reasons[str(result.reason)] += 1
                 if options.as_json:

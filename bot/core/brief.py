@@ -1,9 +1,10 @@
 """All that a judge is shown. Labels and people's ratings have no place in it, so they cannot leak."""
 
+import hashlib
 from collections.abc import Sequence
 from typing import Self
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from bot.core.case import Case, Turn
 
@@ -19,6 +20,37 @@ class Passage(BaseModel):
     url: str | None = None
 
 
+class Picture(BaseModel):
+    """A screenshot for the judge. Its content is left out of every dump, so only the digest is ever stored."""
+
+    model_config = ConfigDict(frozen=True)
+
+    digest: str
+    media_type: str
+    in_reply: bool
+    content: bytes = Field(default=b"", exclude=True, repr=False)
+
+    @classmethod
+    def of(cls, content: bytes, media_type: str, *, in_reply: bool) -> Self:
+        digest = hashlib.sha256(content).hexdigest()[:16]
+        return cls(digest=digest, media_type=media_type, in_reply=in_reply, content=content)
+
+
+class Attachments(BaseModel):
+    """The screenshots that the judge may see, and how many files of the reply and before it nobody could read."""
+
+    model_config = ConfigDict(frozen=True)
+
+    pictures: list[Picture] = []
+    unread_in_reply: int = 0
+    unread_before: int = 0
+
+    def without_pictures(self) -> "Attachments":
+        in_reply = sum(picture.in_reply for picture in self.pictures)
+        before = len(self.pictures) - in_reply
+        return Attachments(unread_in_reply=self.unread_in_reply + in_reply, unread_before=self.unread_before + before)
+
+
 class Brief(BaseModel):
     model_config = ConfigDict(frozen=True)
 
@@ -28,6 +60,7 @@ class Brief(BaseModel):
     expected_answers: list[str] = []
     history: list[Turn] = []
     passages: list[Passage] = []
+    attachments: Attachments = Attachments()
 
     @classmethod
     def of(cls, case: Case, passages: Sequence[Passage] = ()) -> Self:

@@ -1,8 +1,9 @@
 """Hiding contact details and secrets. One value gets one tag throughout a case, so a wrong address still shows."""
 
+import hashlib
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import phonenumbers
@@ -44,6 +45,11 @@ class _Found(NamedTuple):
     kind: str
     text: str
     identity: str
+
+    @property
+    def check(self) -> str:
+        """Sixteen bits: enough to tell a case's few values apart, and too few to give one away."""
+        return hashlib.sha256(f"{self.kind} {self.identity}".encode()).hexdigest()[:4]
 
 
 def _digits(text: str) -> str:
@@ -89,17 +95,29 @@ def _find(text: str, regions: Sequence[str]) -> Iterator[_Found]:
 
 
 class Masker:
-    """Whatever is recognised in any of the texts is hidden in all of them."""
+    """Whatever is recognised in any of the texts is hidden in all of them.
 
-    def __init__(self, texts: Iterable[str], regions: Sequence[str]) -> None:
+    Text that was masked before keeps its tags. `earlier` gives their checks, so that each stays with its own value.
+    """
+
+    def __init__(self, texts: Iterable[str], regions: Sequence[str], earlier: Mapping[str, str] | None = None) -> None:
+        self.checks = dict(earlier or {})
+        unclaimed = {check: tag for tag, check in self.checks.items()}
         self._tag_of: dict[str, str] = {}
         tags: dict[tuple[str, str], str] = {}
         counts: Counter[str] = Counter()
+
+        def next_tag(kind: str) -> str:
+            while True:
+                counts[kind] += 1
+                if (tag := f"[{kind} {counts[kind]}]") not in self.checks:
+                    return tag
+
         for found in (found for text in texts for found in _find(text.translate(_PLAIN_SEPARATORS), regions)):
             if found.text not in self._tag_of:
                 if (found.kind, found.identity) not in tags:
-                    counts[found.kind] += 1
-                    tags[found.kind, found.identity] = f"[{found.kind} {counts[found.kind]}]"
+                    tag = tags[found.kind, found.identity] = unclaimed.pop(found.check, "") or next_tag(found.kind)
+                    self.checks[tag] = found.check
                 self._tag_of[found.text] = tags[found.kind, found.identity]
         longest_first = "|".join(map(re.escape, sorted(self._tag_of, key=len, reverse=True)))
         self._values = re.compile(f"(?<![A-Za-z0-9])(?:{longest_first})(?![A-Za-z0-9])") if self._tag_of else None
@@ -119,7 +137,7 @@ def masked_text(text: str, regions: Sequence[str]) -> str:
     return Masker([text], regions).mask(text)
 
 
-def masked(brief: Brief, regions: Sequence[str]) -> tuple[Brief, Masker]:
+def masked(brief: Brief, regions: Sequence[str], earlier: Mapping[str, str] | None = None) -> tuple[Brief, Masker]:
     texts = [
         brief.question,
         brief.reply,
@@ -127,7 +145,7 @@ def masked(brief: Brief, regions: Sequence[str]) -> tuple[Brief, Masker]:
         *brief.expected_answers,
         *(turn.text for turn in brief.history),
     ]
-    masker = Masker([*texts, *(f"{passage.title}\n{passage.text}" for passage in brief.passages)], regions)
+    masker = Masker([*texts, *(f"{passage.title}\n{passage.text}" for passage in brief.passages)], regions, earlier)
     mask = masker.mask
     return Brief(
         question=mask(brief.question),

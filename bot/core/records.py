@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from bot.core.case import Case
 from bot.core.grade import Grade
@@ -16,6 +16,11 @@ Origin = Literal["requested", "sampled", "imported", "pasted", "file"]
 
 def fingerprint(*parts: str | None) -> str:
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
+
+
+def is_drawn(reply_key: str, percent: float) -> bool:
+    """Whether a sample takes a reply. It goes by a hash of its place: blind to author and text, and repeatable."""
+    return int(fingerprint(reply_key)[:12], 16) < percent / 100 * 16**12
 
 
 @dataclass(frozen=True)
@@ -58,8 +63,11 @@ class LoggedGrade:
     requester: str | None
     graded_at: float
     has_text: bool
-    added: Mapping[str, int | str]
+    added: Mapping[str, Any]
     review: Review
+    # The masked start of what the judge took for the question and the reply. Empty once the text is dropped.
+    question_start: str = ""
+    reply_start: str = ""
 
     @property
     def standing(self) -> Grade:

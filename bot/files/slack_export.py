@@ -44,14 +44,24 @@ class SlackExport:
         listings = [path for path in files if path.name in ("channels.json", "groups.json")]
         if not listings:
             raise InputError(f"{name} is not a Slack export: it has no channels.json.")
-        self._files, self._top = files, min(listings, key=lambda path: len(path.parts)).parent
+        top = min(listings, key=lambda path: len(path.parts)).parent
+        top = top.parent.parent if top.parent.name == "teams" else top
+        # An Enterprise Grid export keeps each workspace's own channels and people under teams/NAME.
+        workspaces = sorted({path.parent for path in listings if path.parent.parent == top / "teams"})
+        self.is_grid = bool(workspaces) or top / "org_users.json" in files
+        self._files = files
         self.skipped: Counter[str] = Counter()
+        self.users: dict[str, Json] = {}
+        self.channels: dict[str, str] = {}
+        self._folders: dict[str, set[PurePosixPath]] = defaultdict(set)
         try:
-            listed = self._listing("channels.json") + self._listing("groups.json")
-            self.users = {user["id"]: user for user in self._listing("org_users.json") + self._listing("users.json")}
+            for folder in [top, *workspaces]:
+                self.users |= {user["id"]: user for user in self._listing(folder, "org_users.json", "users.json")}
+                for channel in self._listing(folder, "channels.json", "groups.json"):
+                    self.channels[channel["id"]] = str(channel.get("name"))
+                    self._folders[channel["id"]] |= {folder / str(channel.get("name")), folder / channel["id"]}
         except InputError as error:
             raise InputError(f"{name}: {error}") from None
-        self.channels: dict[str, str] = {channel["id"]: str(channel.get("name")) for channel in listed}
 
     def _load(self, path: PurePosixPath) -> list[Any]:
         try:
@@ -64,15 +74,14 @@ class SlackExport:
             raise InputError(f"{path.name} is not a JSON list of at most {MAX_FILE_BYTES // 10**6} MB.")
         return items
 
-    def _listing(self, name: str) -> list[Json]:
-        items = self._load(self._top / name) if self._top / name in self._files else []
+    def _listing(self, folder: PurePosixPath, *names: str) -> list[Json]:
+        items = [item for name in names if folder / name in self._files for item in self._load(folder / name)]
         return [item for item in items if isinstance(item, dict) and isinstance(item.get("id"), str)]
 
     def threads(self, channel: str) -> Iterator[tuple[str, list[Json]]]:
         """A reply sits in its own day's file, so the whole channel is read before any thread is complete."""
-        folders = (self._top / self.channels[channel], self._top / channel)
         by_root = defaultdict(list)
-        for path in sorted(path for path in self._files if path.parent in folders):
+        for path in sorted(path for path in self._files if path.parent in self._folders[channel]):
             try:
                 messages = self._load(path)
             except InputError:

@@ -7,7 +7,6 @@ from typing import Any
 
 from bot.core.brief import Passage
 from bot.core.case import Case
-from bot.core.speech import is_courtesy
 from bot.core.text import sentences
 from bot.encoders.models import Models
 from bot.knowledge.terms import query_terms, topic_terms
@@ -54,10 +53,10 @@ class Library:
         """What bears on the question or on one of the reply's claims, and nothing else."""
         if articles.revision(self._store) is None:
             return []
-        statements = (s for s in sentences(case.reply) if not s.endswith(("?", "？")) and not is_courtesy(s))
+        statements = (s for s in sentences(case.reply) if not s.endswith(("?", "？")))
         claims = [claim for claim in statements if len(query_terms(claim)) >= 2]
-        # A figure is the likeliest thing to be wrong.
-        claims.sort(key=lambda claim: not any(map(str.isdigit, claim)))
+        # A figure is the likeliest thing to be wrong, and a greeting has few words to search by.
+        claims.sort(key=lambda claim: (not any(map(str.isdigit, claim)), -len(query_terms(claim))))
         queries = [query[:_LONGEST_QUERY] for query in [case.customer_query, *claims[:_MOST_CLAIMS]]]
         ranked = [[(q, hit) for hit in hits[:2]] for q, hits in zip(queries, self._hits(queries), strict=True)]
         kept: dict[int, Passage] = {}

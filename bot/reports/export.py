@@ -30,6 +30,7 @@ def records(store: Store, filters: Filters, *, with_text: bool = False) -> Itera
             brief, verdict = (json.loads(row.pop(column) or "{}") for column in ("brief", "verdict"))
             for name, result in row["detailed_scores"].items():
                 result["feedback"] = verdict.get("scores", {}).get(name, {}).get("feedback")
+            brief.pop("attachments", None)
             row |= {"customer_query": brief.pop("question", None), **brief}
             row |= {key: verdict.get(key) for key in ("evidence", "suggested_reply")}
         yield row

@@ -12,10 +12,10 @@ from slack_sdk.http_retry.builtin_handlers import RateLimitErrorRetryHandler
 from slack_sdk.web import SlackResponse
 from slack_sdk.webhook import WebhookClient
 
+from bot.conversations.slack import Identity
+from bot.conversations.slack_text import Json
 from bot.core.errors import GraderError, SettingsError
 from bot.settings import Settings
-from bot.threads.messages import Identity
-from bot.threads.text import Json
 
 _TIMEOUT_SECONDS = 15
 _READ_PAUSES = (0.1, 0.5)

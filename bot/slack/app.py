@@ -5,6 +5,7 @@ import os
 from slack_bolt import App, BoltResponse
 from slack_bolt.authorization import AuthorizeResult
 
+from bot.conversations.slack_text import Json
 from bot.slack import command
 from bot.slack.failures import explain
 from bot.slack.features import (
@@ -22,7 +23,6 @@ from bot.slack.features import (
 from bot.slack.listening import in_background
 from bot.slack.services import Asker, Bot
 from bot.slack.workers import Handler
-from bot.threads.text import Json
 
 FEATURES = (
     command,

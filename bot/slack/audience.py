@@ -3,9 +3,9 @@
 import re
 from enum import StrEnum
 
+from bot.conversations.slack_text import Json
 from bot.slack.api import SlackApi, SlackRefusedError, SlackUnavailableError
 from bot.slack.people import Directory, Person
-from bot.threads.text import Json
 
 
 class Diversion(StrEnum):

@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 from slack_bolt import Ack, App
 
+from bot.conversations.slack_text import Json
 from bot.core.errors import GraderError
 from bot.slack.cards.blocks import notice
 from bot.slack.failures import explain
 from bot.slack.features import calibration, channel_settings, digest, grading, private_check, progress, with_context
 from bot.slack.listening import Interaction, for_colleagues
 from bot.slack.services import Bot
-from bot.threads.text import Json
 
 COMMAND = "/grade"
 

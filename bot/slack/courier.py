@@ -8,6 +8,9 @@ from typing import Any
 
 from slack_sdk.web import SlackResponse
 
+from bot.conversations.slack import CARD_EVENT, CARD_MARKER
+from bot.conversations.slack_links import Place
+from bot.conversations.slack_text import Json
 from bot.core.errors import InputError, NotGradedError
 from bot.slack.api import SlackApi, SlackRefusedError
 from bot.slack.cards.blocks import Card
@@ -15,9 +18,6 @@ from bot.slack.reading import fetch_thread
 from bot.store import deliveries
 from bot.store.database import Store
 from bot.store.deliveries import Delivery
-from bot.threads.links import Place
-from bot.threads.messages import CARD_EVENT, CARD_MARKER
-from bot.threads.text import Json
 
 _BLOCKS_REFUSED = {
     "invalid_blocks",

@@ -1,8 +1,11 @@
 """What a requester adds to a case in the form."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
 
 from bot.core.case import Case
+from bot.core.records import LoggedGrade
 from bot.core.rubric import Rubric
 from bot.files.rubrics import available_rubrics
 from bot.slack.services import Bot
@@ -12,20 +15,30 @@ from bot.store.channels import ChannelSettings
 
 @dataclass(frozen=True)
 class Extras:
+    """`answers` is the message that the requester said the reply answers. `tag_checks` go with text already masked."""
+
     question: str = ""
     context: str = ""
     expected_answer: str = ""
     rubric: str = ""
+    answers: str = ""
+    tag_checks: dict[str, str] = field(default_factory=dict)
 
-    def outline(self) -> dict[str, int | str]:
+    def outline(self, tag_checks: Mapping[str, str]) -> dict[str, Any]:
         """Enough to find these again in the stored case, without a second copy of their text."""
         paragraphs = len(self.context.split("\n\n")) if self.context else 0
-        parts: dict[str, int | str] = {"question": bool(self.question), "paragraphs": paragraphs, "rubric": self.rubric}
+        has_text = self.question or self.context or self.expected_answer
+        parts = {
+            "question": bool(self.question),
+            "paragraphs": paragraphs,
+            "rubric": self.rubric,
+            "answers": self.answers,
+            "tag_checks": dict(tag_checks) if has_text else None,
+        }
         return {name: part for name, part in parts.items() if part}
 
 
-def earlier_extras(bot: Bot, reply_key: str) -> Extras:
-    logged = grades.current(bot.store, reply_key)
+def earlier_extras(bot: Bot, logged: LoggedGrade | None) -> Extras:
     brief = logged and grades.brief_of(bot.store, logged.id)
     if not (logged and brief):
         return Extras()
@@ -35,6 +48,8 @@ def earlier_extras(bot: Bot, reply_key: str) -> Extras:
         context="\n\n".join(brief.context.split("\n\n")[-paragraphs:]) if paragraphs else "",
         expected_answer="".join(brief.expected_answers),
         rubric=rubric if rubric in available_rubrics() else "",
+        answers=logged.added.get("answers", ""),
+        tag_checks=logged.added.get("tag_checks", {}),
     )
 
 

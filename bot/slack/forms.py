@@ -8,6 +8,7 @@ from dataclasses import asdict, dataclass
 
 from slack_bolt import Ack
 
+from bot.conversations.slack_text import Json
 from bot.core.errors import InputError
 from bot.core.records import LoggedGrade
 from bot.core.rubric import Rubric
@@ -19,7 +20,6 @@ from bot.slack.listening import Listener
 from bot.slack.people import NotAllowedError
 from bot.slack.services import Asker, Bot
 from bot.store import grades
-from bot.threads.text import Json
 
 FORM_HOURS = 12
 _DEFAULT_RUBRIC = "*"
@@ -91,11 +91,11 @@ def with_subject(bot: Bot, asker: Asker, view: Json, subject: Json) -> Json:
     return view | {"private_metadata": json.dumps({"asker": asdict(asker), "subject": subject, "at": bot.clock()})}
 
 
-def open_form(bot: Bot, asker: Asker, body: Json, view: Json, subject: Json) -> str:
-    """The trigger lasts three seconds, so nothing slow may come before this. Returns the view's id."""
+def open_form(bot: Bot, asker: Asker, body: Json, view: Json, subject: Json) -> Json:
+    """The trigger lasts three seconds, so nothing slow may come before this. Returns the opened view."""
     method = "views.push" if (body.get("view") or {}).get("type") == "modal" else "views.open"
     opened = bot.api.write(method, trigger_id=body["trigger_id"], view=with_subject(bot, asker, view, subject))
-    return str(opened["view"]["id"])
+    return dict(opened["view"])
 
 
 def _submitted(bot: Bot, body: Json) -> Form:

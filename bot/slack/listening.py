@@ -8,11 +8,11 @@ from dataclasses import asdict
 
 from slack_bolt import Ack
 
+from bot.conversations.slack_text import Json
 from bot.core.errors import GraderError, InputError, StoreError
 from bot.slack.failures import explain
 from bot.slack.services import Asker, Bot
 from bot.store import jobs
-from bot.threads.text import Json
 
 log = logging.getLogger(__name__)
 

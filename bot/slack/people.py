@@ -5,14 +5,15 @@ import time
 from collections.abc import Collection
 from dataclasses import dataclass
 
+from bot.conversations.slack import SLACK_ITSELF, Account, Identity
+from bot.conversations.slack_text import Json
 from bot.core.errors import GraderError
 from bot.settings import Settings
 from bot.slack.api import SlackApi, SlackRefusedError, SlackUnavailableError
-from bot.threads.messages import Identity
-from bot.threads.text import Json
 
 # Slack allows 20 pages of users.list a minute, so a larger directory has to last longer.
 _FRESH_SECONDS_PER_PAGE = 30
+_GROUP_FRESH_SECONDS = 300
 
 
 class NotAllowedError(GraderError):
@@ -27,6 +28,7 @@ class Person:
     is_reviewer: bool = False
     is_guest: bool = False
     is_bot: bool = False
+    account: Account | None = None
 
 
 class Directory:
@@ -35,6 +37,7 @@ class Directory:
     def __init__(self, api: SlackApi, me: Identity, settings: Settings) -> None:
         self._api, self._me, self._settings = api, me, settings
         self._known: dict[str, tuple[Person, float]] = {}
+        self._groups: dict[str, tuple[list[str], float]] = {}
         self._listed_until = 0.0
         self._listing = threading.Lock()
 
@@ -47,8 +50,27 @@ class Directory:
         except SlackRefusedError as error:
             if error.code not in ("user_not_found", "user_not_visible"):
                 raise
+            self._known[user_id] = (Person(user_id), time.monotonic() + _FRESH_SECONDS_PER_PAGE)
             return Person(user_id)
         return self._remember(user, _FRESH_SECONDS_PER_PAGE)
+
+    def account(self, user_id: str) -> Account | None:
+        """None for someone whom Slack does not show us."""
+        return self.person(user_id).account
+
+    def group_members(self, group: str) -> list[str]:
+        members, fresh_until = self._groups.get(group, ([], 0))
+        if time.monotonic() >= fresh_until:
+            members = self._api.read("usergroups.users.list", usergroup=group)["users"]
+            self._groups[group] = (members, time.monotonic() + _GROUP_FRESH_SECONDS)
+        return members
+
+    def find_group(self, handle_or_id: str) -> str | None:
+        wanted = handle_or_id.removeprefix("@").lower()
+        groups = self._api.read("usergroups.list")["usergroups"]
+        return next(
+            (g["id"] for g in groups if wanted in (g["id"].lower(), g["handle"].lower(), g["name"].lower())), None
+        )
 
     def people(self, user_ids: Collection[str]) -> list[Person]:
         self.refresh()
@@ -107,7 +129,8 @@ class Directory:
             is_colleague=colleague,
             is_reviewer=colleague and reviews and not user.get("deleted"),
             is_guest=guest,
-            is_bot=bool(user.get("is_bot")) or user["id"] == "USLACKBOT",
+            is_bot=bool(user.get("is_bot")) or user["id"] in SLACK_ITSELF,
+            account=Account.of(user, is_ours=bool(ours), staff_guests=self._settings.staff_guests),
         )
         self._known[person.id] = (person, time.monotonic() + lifetime)
         return person

@@ -1,12 +1,12 @@
-"""Fetching a whole thread."""
+"""Fetching a whole thread, or a stretch of a channel."""
 
 from collections.abc import Iterator
 
+from bot.conversations.pairing import LOOK_BACK, REPLY_PAUSE
+from bot.conversations.slack import MAX_THREAD_MESSAGES, is_spoken, too_long
+from bot.conversations.slack_links import Place
+from bot.conversations.slack_text import Json
 from bot.slack.api import SlackApi, SlackRefusedError
-from bot.threads.links import Place
-from bot.threads.messages import is_spoken
-from bot.threads.text import Json
-from bot.threads.thread import MAX_THREAD_MESSAGES, too_long
 
 OLDEST_THREAD_DAYS = 30
 
@@ -22,13 +22,20 @@ def fetch_thread(api: SlackApi, place: Place) -> tuple[str, list[Json]]:
     return root, messages
 
 
-def active_threads(api: SlackApi, channel: str, since: float) -> Iterator[Json]:
-    """The first messages of threads with a reply after `since`. History lists a thread by its start, so it is read
-    from well before."""
-    oldest = f"{max(0, since - OLDEST_THREAD_DAYS * 86_400):.6f}"
-    for root in api.items("conversations.history", "messages", channel=channel, oldest=oldest):
-        if root.get("reply_count") and float(root.get("latest_reply") or "inf") >= since:
-            yield root
+def fetch_stretch(api: SlackApi, channel: str, first: float, last: float) -> list[Json]:
+    """The messages outside threads that replies between two moments could answer or run on into."""
+    bounds = {"oldest": f"{max(1, first - LOOK_BACK):.6f}", "latest": f"{last + 2 * REPLY_PAUSE:.6f}"}
+    return list(api.items("conversations.history", "messages", channel=channel, include_all_metadata=True, **bounds))
+
+
+def recent_history(api: SlackApi, channel: str, since: float) -> Iterator[Json]:
+    """History lists a thread by its start, so finding the replies after `since` takes reading from well before."""
+    oldest = f"{max(1, since - OLDEST_THREAD_DAYS * 86_400):.6f}"
+    return api.items("conversations.history", "messages", channel=channel, oldest=oldest)
+
+
+def has_reply_since(start: Json, since: float) -> bool:
+    return bool(start.get("reply_count")) and float(start.get("latest_reply") or "inf") >= since
 
 
 def _replies(api: SlackApi, channel: str, ts: str) -> list[Json]:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Self
 
+from bot.conversations.slack_text import Json
 from bot.core.locks import KeyedLock
 from bot.core.rubric import Rubric
 from bot.core.weeks import Week, start_of
@@ -21,7 +22,6 @@ from bot.slack.courier import Courier
 from bot.slack.people import Directory
 from bot.store import jobs
 from bot.store.database import Store
-from bot.threads.text import Json
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,10 @@ from bot.store.database import Row, Store
 
 
 class ChannelSettings(BaseModel, frozen=True):
-    """`auto` delivers in the thread unless another app started it. No choice puts a card before an outsider."""
+    """`auto` delivers in the thread unless another app started it. No choice puts a card before an outsider.
+
+    `agents` holds the ids of people, apps and at most one user group.
+    """
 
     channel: str
     rubric: str | None = None
@@ -19,6 +22,7 @@ class ChannelSettings(BaseModel, frozen=True):
     sample_percent: int = 0
     agents: list[str] = []
     sampling_since: float | None = None
+    screenshots: bool = False
     revision: int = 0
 
 

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
+from typing import Any
 
 from bot.core.brief import Brief
 from bot.core.grade import Grade, JudgeStamp, grade_from
@@ -24,7 +25,7 @@ class Entry:
     reply: Reply
     origin: Origin
     requester: str | None = None
-    added: Mapping[str, int | str] = field(default_factory=dict)
+    added: Mapping[str, Any] = field(default_factory=dict)
 
 
 def _setup_id(store: Store, rubric: Rubric, grade: Grade, judge_version: str) -> int:
@@ -143,6 +144,8 @@ def _logged(store: Store, row: Row) -> LoggedGrade:
         has_text=row["verdict"] is not None,
         added=json.loads(row["added"]),
         review=review_of(store, row["id"]),
+        question_start=row["question_start"] or "",
+        reply_start=row["reply_start"] or "",
     )
 
 
@@ -150,7 +153,9 @@ def where(store: Store, condition: str, parameters: Parameters) -> Iterator[Logg
     """For the store's own modules: `condition` is SQL over grades `g` and replies `r`."""
     sql = f"""
         SELECT g.*, {", ".join(f"r.{name}" for name in _REPLY_COLUMNS)},
-               s.judge, s.model, b.definition, b.text AS rubric_text, t.verdict
+               s.judge, s.model, b.definition, b.text AS rubric_text, t.verdict,
+               substr(json_extract(t.brief, '$.question'), 1, 600) AS question_start,
+               substr(json_extract(t.brief, '$.reply'), 1, 600) AS reply_start
         FROM replies r
         JOIN grades g ON g.reply_id = r.id
         JOIN setups s ON s.id = g.setup_id
@@ -169,19 +174,51 @@ def current(store: Store, reply_key: str) -> LoggedGrade | None:
     return next(where(store, "r.key = ? AND g.id = r.grade_id", [reply_key]), None)
 
 
-def current_in_thread(store: Store, reply: Reply) -> LoggedGrade | None:
-    """A reply is keyed by its first message. If that was deleted, its row moves to the message that is first now."""
-    if (known := current(store, reply.key)) or len(reply.sources) <= reply.message_count:
+def overlapping(store: Store, reply: Reply) -> LoggedGrade | None:
+    """The grade of this reply, or of one that shared a message with it when messages were grouped otherwise.
+
+    A reply is keyed by its first message, and that changes with a deletion, or with the rules for grouping.
+    """
+    if known := current(store, reply.key):
         return known
-    before = reply.sources[-reply.message_count - 1][0]
-    moved = store.write(
-        """
-        UPDATE OR IGNORE replies SET key = :key, ts = :ts, permalink = :permalink
-        WHERE key > :before AND key < :key AND thread_ts = :thread_ts AND coalesce(agent = :agent, 1)
-        """,
-        {name: getattr(reply, name) for name in _REPLY_COLUMNS} | {"before": f"{reply.channel}:{before}"},
+    before = reply.sources[: -reply.message_count]
+    parameters = {name: getattr(reply, name) for name in _REPLY_COLUMNS} | {
+        "parts": json.dumps([f"{reply.channel}:{ts}" for ts, _ in reply.sources[-reply.message_count :]]),
+        "before": f"{reply.channel}:{before[-1][0]}" if before else reply.key,
+        "thread": f"{reply.channel}:{reply.thread_ts}",
+    }
+    starts_later = "r.key IN (SELECT value FROM json_each(:parts))"
+    lost_its_start = """
+        r.key > :before AND r.key < :key AND coalesce(r.agent = :agent, 1)
+        AND (r.thread_ts = :thread_ts OR (
+            r.thread_ts = r.ts AND :thread_ts = :ts AND r.customer = :customer AND g.message_count > 1
+            AND NOT EXISTS (SELECT 1 FROM judgement_sources s WHERE s.judgement_id = g.judgement_id)))
+    """
+    took_it_in = """
+        r.key > :thread AND r.key < :key AND r.thread_ts = :thread_ts AND coalesce(r.agent = :agent, 1)
+        AND g.message_count > 1
+        AND EXISTS (SELECT 1 FROM judgement_sources s WHERE s.judgement_id = g.judgement_id AND s.ts = :ts)
+    """
+    conditions = (starts_later, lost_its_start, took_it_in)
+    return next(
+        (found for sql in conditions for found in where(store, f"g.id = r.grade_id AND {sql}", parameters)), None
     )
-    return current(store, reply.key) if moved else None
+
+
+def take_over(store: Store, reply: Reply) -> LoggedGrade | None:
+    """The overlapping grade, with its row and cards now this reply's, so that nothing counts twice."""
+    known = overlapping(store, reply)
+    if known and known.reply.key != reply.key:
+        with store.transaction():
+            store.write("DELETE FROM replies WHERE key = ? AND grade_id IS NULL", [reply.key])
+            store.write(
+                """
+                UPDATE replies SET key = :key, ts = :ts, thread_ts = :thread_ts, permalink = :permalink WHERE id = :id
+                """,
+                {name: getattr(reply, name) for name in _REPLY_COLUMNS} | {"id": known.reply_id},
+            )
+        return current(store, reply.key)
+    return known
 
 
 def brief_of(store: Store, grade_id: int) -> Brief | None:

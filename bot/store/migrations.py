@@ -262,3 +262,8 @@ def m005_quality_loop(db: Database) -> None:
         CREATE INDEX audit_by_grade ON audit (grade_id)
         """,
     )
+
+
+@migrations()
+def m006_screenshots(db: Database) -> None:
+    _run(db, "ALTER TABLE channels ADD COLUMN screenshots INTEGER NOT NULL DEFAULT 0")

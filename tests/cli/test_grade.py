@@ -9,6 +9,7 @@ CASE = {"customer_query": "Do you ship to Norway?", "reply": "Yes, in 5 days.", 
 
 
 def test_json_output_follows_the_contract(grader, model):
+    model.decide = lambda request: "One moment" in answers.prompt_of(request) and answers.verdict(kind="holding")
     result = grader("grade", "-", "--json", cases=[CASE, CASE | {"id": "b", "reply": "One moment please."}])
     graded, held = result.lines
     assert result.exit_code == 0

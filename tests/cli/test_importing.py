@@ -15,6 +15,12 @@ def message(day, user, text, root=None, serial=0, **fields):
     return {"ts": f"{MONDAY + day * 86_400}.{serial:06}", "user": user, "text": text, "thread_ts": root} | fields
 
 
+def write_export(files):
+    for name, content in files.items():
+        Path("export", name).parent.mkdir(parents=True, exist_ok=True)
+        Path("export", name).write_text(json.dumps(content))
+
+
 @pytest.fixture
 def export():
     root = message(0, "UC", "How long is a refund?")
@@ -22,14 +28,12 @@ def export():
     card = message(8, "UX", "7.6", ts, 1, bot_id="B1", blocks=[{"type": "divider", "block_id": "reply-grader-1"}])
     files = {
         "channels.json": [{"id": "C1", "name": "客服"}, {"id": "C2", "name": "quiet"}],
-        "users.json": [{"id": "UG", "is_restricted": True}],
+        "users.json": [{"id": "UG", "is_restricted": True}, {"id": "UA"}, {"id": "UC"}],
         "客服/2026-10-05.json": [root, {"ts": "yesterday"}, "text", message(0, "UA", 5, ts, 1)],
         "客服/2026-10-06.json": [message(1, "UA", "Five days.", ts), message(1, "UA", "An orphan.", "1.000000", 1)],
         "客服/2026-10-13.json": [message(8, "UA", "To your card.", ts), card, message(8, "UG", "Me too.", ts, 2)],
     }
-    for name, content in files.items():
-        Path("export", name).parent.mkdir(parents=True, exist_ok=True)
-        Path("export", name).write_text(json.dumps(content))
+    write_export(files)
     Path("export/客服/2026-10-14.json").write_text("[{")
     return "export"
 
@@ -40,20 +44,49 @@ def test_a_thread_over_three_day_files_is_whole_and_dated_by_its_reply(grader, m
     result = grader("import", source)
     assert result.exit_code == 0
     assert all(count in result.stderr for count in ("malformed messages: 3", "day files: 1", "is missing: 1"))
-    [row] = grader("export", "--with-text").lines
-    assert (row["reply"], row["agent"], row["counted_at"]) == (
-        "Five days.\nTo your card.",
-        "UA",
-        "2026-10-06T12:00:00Z",
-    )
+    rows = grader("export", "--with-text").lines
+    assert [(row["reply"], row["agent"], row["counted_at"]) for row in rows] == [
+        ("Five days.", "UA", "2026-10-06T12:00:00Z"),
+        ("To your card.", "UA", "2026-10-13T12:00:00Z"),
+    ]
     assert grader("digest", "--week", "2026-W41", "--json").lines[0]["count"] == 1
     grader("import", source)
-    assert len(model.requests) == len(grader("export").lines) == 1
+    assert len(model.requests) == len(grader("export").lines) == 2
+
+
+def test_a_grid_export_with_answers_outside_threads_and_people_from_another_company(grader, model):
+    files = {"org_users.json": [{"id": "UA", "team_id": "T1"}, {"id": "UB", "team_id": "T2"}]}
+    for team, agent in (("east", "UA"), ("west", "UB")):
+        files[f"teams/{team}/channels.json"] = [{"id": f"C{team.upper()}", "name": "help"}]
+        files[f"teams/{team}/help/2026-10-05.json"] = [
+            message(0, agent, "We have moved."),
+            message(0, "UX", f"Where is {team}?", serial=1),
+            message(0, "UX", "On a map, please.", serial=2),
+            message(0, agent, "By the river.", serial=3),
+        ]
+    write_export(files)
+    assert "no question found: 2" in grader("import", "export").stderr
+    assert [(row["agent"], row["customer_query"]) for row in grader("export", "--with-text").lines] == [
+        ("UA", "Where is east?\nOn a map, please."),
+        ("UB", "Where is west?\nOn a map, please."),
+    ]
+
+
+def test_among_colleagues_it_suggests_whom_to_list(grader, model):
+    root = message(0, "UC", "How long is a refund?")
+    write_export(
+        {
+            "channels.json": [{"id": "C1", "name": "help"}],
+            "help/2026-10-05.json": [root, message(0, "UA", "Five days.", root["ts"], 1)],
+        }
+    )
+    assert "--agent UA" in grader("import", "export", "--dry-run").stderr
+    assert "--agent" not in grader("import", "export", "--dry-run", "--agent", "UA").stderr
 
 
 def test_a_dry_run_counts_and_prices_and_touches_nothing(grader, model, export):
     [estimate] = grader("import", export, "--dry-run", "--json").lines
-    assert estimate["count"] == 1 and 0 < estimate["estimated_cost"] < 0.01
+    assert estimate["count"] == 2 and 0 < estimate["estimated_cost"] < 0.01
     assert "0 replies" in grader("import", export, "--dry-run", "--since", "2026-11-01").stdout
     assert not model.requests and not Path("grader.db").exists()
 

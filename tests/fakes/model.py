@@ -30,7 +30,9 @@ def error(status, message="", headers=None, **fields):
 
 def prompt_of(request):
     contents = [message["content"] for message in request["messages"]]
-    return "\n".join(text if isinstance(text, str) else "".join(part["text"] for part in text) for text in contents)
+    return "\n".join(
+        text if isinstance(text, str) else "".join(part.get("text", "") for part in text) for text in contents
+    )
 
 
 class FakeModel(Loopback):

@@ -35,6 +35,7 @@ class FakeSlack(Loopback):
         self.users, self.channels, self.messages = {}, {}, defaultdict(dict)
         self.calls, self.responses, self.modals, self.homes = [], [], [], {}
         self.rejected_blocks = []
+        self.groups, self.files, self.downloads = {}, {}, []
         self.faults = defaultdict(deque)
         self.intercept = lambda method, arguments: None
         self.page_size = 200
@@ -70,8 +71,22 @@ class FakeSlack(Loopback):
             if root := self.messages[channel].get(thread):
                 message["thread_ts"] = thread
                 root |= {"thread_ts": thread, "reply_count": root.get("reply_count", 0) + 1, "latest_reply": ts}
+                root["reply_users"] = list(dict.fromkeys([*root.get("reply_users", []), user or fields.get("bot_id")]))
             self.messages[channel][ts] = message
             return ts
+
+    def upload(self, name, content, mimetype, **fields):
+        """The file object for a message's `files`."""
+        path = f"/files-pri/{len(self.files)}/{name}"
+        self.files[path] = Raw(200, content, {"Content-Type": mimetype})
+        described = {"name": name, "mimetype": mimetype, "mode": "hosted", "size": len(content)}
+        return described | {"url_private": self.url + path} | fields
+
+    def _download(self, path, headers):
+        self.downloads.append(path)
+        if headers.get("Authorization") != f"Bearer {BOT_TOKEN}" or "files:read" not in self.scopes:
+            return Raw(200, "<html>Sign in to Slack</html>", {"Content-Type": "text/html"})
+        return self.files[path]
 
     def posts(self, where=SUPPORT):
         """What the bot has posted in a channel, or in its DM with a user."""
@@ -80,6 +95,8 @@ class FakeSlack(Loopback):
             return [message for message in self.messages[channel].values() if message.get("user") == BOT]
 
     def answer(self, path, headers, body):
+        if path in self.files:
+            return self._download(path, headers)
         if "json" in headers.get("Content-Type", ""):
             arguments = json.loads(body or "{}")
         else:
@@ -101,7 +118,10 @@ class FakeSlack(Loopback):
             with self.lock:
                 result = json.loads(json.dumps(getattr(self, method.replace(".", "_"))(**arguments)))
         except Refusal as refusal:
-            return Raw(400 if method == "respond" else 200, {"ok": False, "error": str(refusal)})
+            return Raw(
+                400 if method == "respond" else 200,
+                dict(zip(("error", "needed"), refusal.args, strict=False), ok=False),
+            )
         scopes = {"X-OAuth-Scopes": ",".join(self.scopes)}
         return Raw(None) if fault is Lost else Raw(200, {"ok": True} | result, scopes)
 
@@ -142,6 +162,18 @@ class FakeSlack(Loopback):
     def users_list(self, **paging):
         return self._page("members", [user for user in self.users.values() if user["team_id"] == TEAM], **paging)
 
+    def _require_scope(self, scope):
+        if scope not in self.scopes:
+            raise Refusal("missing_scope", scope)
+
+    def usergroups_list(self):
+        self._require_scope("usergroups:read")
+        return {"usergroups": [{"id": group, "handle": group[1:].lower(), "name": group} for group in self.groups]}
+
+    def usergroups_users_list(self, usergroup):
+        self._require_scope("usergroups:read")
+        return {"users": self.groups[usergroup]}
+
     def conversations_list(self, **paging):
         visible = [
             c for c in self.channels.values() if not c.get("is_im") and (BOT in c["members"] or not c["is_private"])
@@ -168,10 +200,12 @@ class FakeSlack(Loopback):
         replies = [m for m in self.messages[channel].values() if m.get("thread_ts") == ts != m["ts"]]
         return self._page("messages", replies, first=[message], **paging)
 
-    def conversations_history(self, channel, oldest=0, **paging):
+    def conversations_history(self, channel, oldest=0, latest="inf", **paging):
         self._channel(channel)
         top = [m for m in self.messages[channel].values() if m.get("thread_ts", m["ts"]) == m["ts"]]
-        newest_first = sorted((m for m in top if float(m["ts"]) > float(oldest)), key=lambda m: -float(m["ts"]))
+        newest_first = sorted(
+            (m for m in top if float(oldest) < float(m["ts"]) < float(latest)), key=lambda m: -float(m["ts"])
+        )
         return self._page("messages", newest_first, **paging)
 
     def chat_postMessage(self, channel, text, thread_ts=None, **fields):

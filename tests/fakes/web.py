@@ -49,7 +49,9 @@ class Loopback:
                     self.close_connection = True
                     return
                 is_text = isinstance(raw.body, str)
-                data = (raw.body if is_text else json.dumps(raw.body)).encode()
+                data = raw.body
+                if not isinstance(data, bytes):
+                    data = (data if is_text else json.dumps(data)).encode()
                 self.send_response(raw.status)
                 kind = {"Content-Type": "text/html" if is_text else "application/json", "Content-Length": len(data)}
                 for name, value in (kind | raw.headers).items():
@@ -58,6 +60,8 @@ class Loopback:
                 for piece in [data[at : at + 1] for at in range(len(data))] if raw.trickle else [data]:
                     self.wfile.write(piece)
                     time.sleep(raw.trickle)
+
+            do_GET = do_POST
 
             def log_message(self, *args):
                 pass

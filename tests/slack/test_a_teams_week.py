@@ -24,6 +24,8 @@ def overall(accuracy, relevance, completeness, coherence):
 
 
 def judge(request):
+    if "One moment please." in prompt_of(request):
+        return verdict(kind="holding")
     scores = next((scores for text, (_, scores) in REPLIES.items() if text in prompt_of(request)), None)
     return scores and verdict(dict(zip(SCORES, scores, strict=True)))
 
@@ -74,10 +76,10 @@ def test_a_teams_week(idle_office, slack, model, grader):
     assert f"Random {statistics.mean(sampled):.1f}" in digest and "Hand-picked 7.6 (1)" in digest
     assert "on 3 of 4 scores" in digest and "holding reply 1" in digest and "critical" not in digest
     rows = grader("export").lines
-    assert sorted(row["overall_score"] for row in rows) == pytest.approx(sorted(final))
+    assert sorted(row["overall_score"] for row in rows if row["overall_score"] is not None) == pytest.approx(sorted(final))
     assert [row["detailed_scores"]["accuracy"] for row in rows if row["review"]] == [{"score": 9, "judge_score": 2}]
 
-    assert len(grader("person", "export", AGENT).lines[0]["grades_of_their_replies"]) == 3
+    assert len(grader("person", "export", AGENT).lines[0]["grades_of_their_replies"]) == 4
     grader("person", "erase", AGENT, "--yes")
     stored = office.stored_bytes()
     assert [gone for gone in (AGENT, "Alpha answer", "Bravo answer", "policy changed") if gone.encode() in stored] == []

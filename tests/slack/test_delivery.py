@@ -45,6 +45,7 @@ def test_a_channel_that_cannot_be_checked_gets_nothing(office, slack, method, fa
 
 def test_an_agent_who_is_no_colleague_gets_no_card(office, slack):
     slack.channels[SUPPORT]["members"].append(GUEST)
+    office.submit(LEAD, office.ask(LEAD, "settings"), agents=[GUEST])
     office.grade(office.thread(agent=GUEST)[1])
     assert slack.posts(LEAD) and not slack.posts(GUEST)
 

@@ -26,7 +26,8 @@ def test_every_link_form_and_the_shortcut_give_the_same_case(office, slack, page
         office.type(LEAD, link)
         office.settle()
     [seen] = office.judged()
-    assert (seen["question"], len(seen["history"]), seen["history"][0]["text"]) == ("And question 2?", 6, QUESTION)
+    assert seen["question"].split("\n") == [QUESTION, "And question 0?", "And question 1?", "And question 2?"]
+    assert (len(seen["history"]), seen["history"][0]["text"]) == (6, QUESTION)
     assert len(slack.posts()) == 1 and office.told(LEAD).count("Already graded") == 3
 
 

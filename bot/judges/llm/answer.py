@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field, StringConstraints, ValidationError
 
 from bot.core.brief import Brief
 from bot.core.rubric import Rubric
-from bot.core.verdict import Claim, CriterionScore, Evidence, Question, Verdict
+from bot.core.verdict import UNSCORED_KINDS, Claim, CriterionScore, Evidence, Kind, Question, Verdict
 from bot.judges.llm.prompt import may_go_unassessed
 
 _LANDMARK = re.compile(r'\{\s*"|</?think>')
@@ -27,7 +27,7 @@ class _Result(BaseModel):
 class _Answer(BaseModel):
     questions: list[Question] = []
     claims: list[Claim] = []
-    kind: Literal["answer", "clarifying", "holding"] = "answer"
+    kind: Kind | Literal["clarifying"] = "answer"
     criteria: dict[str, _Result]
     better_reply: str | None = None
 
@@ -78,16 +78,16 @@ def read_verdict(text: str, brief: Brief, rubric: Rubric) -> Verdict:
         first = error.errors()[0]
         raise BrokenAnswerError(f"{'.'.join(map(str, first['loc']))}: {first['msg'].lower()}") from None
 
-    holding = answer.kind == "holding"
+    kind: Kind = "details" if answer.kind == "clarifying" else answer.kind
     for name, criterion in rubric.criteria.items():
         if name not in answer.criteria:
             raise BrokenAnswerError(f"the criterion {name} is missing")
-        if answer.criteria[name].score is None and not (holding or may_go_unassessed(criterion, brief)):
+        if answer.criteria[name].score is None and not (kind in UNSCORED_KINDS or may_go_unassessed(criterion, brief)):
             raise BrokenAnswerError(f"{name} has no score")
     return Verdict(
         scores={name: CriterionScore(**answer.criteria[name].model_dump()) for name in rubric.criteria},
         evidence=Evidence(questions=answer.questions, claims=answer.claims),
-        holding=holding,
+        kind=kind,
         suggested_reply=(answer.better_reply or "").strip() or None,
     )
 

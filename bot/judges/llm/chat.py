@@ -64,6 +64,11 @@ class NotACompletionError(JudgeError):
     """HTTP 200, but a proxy's page or an error object came with it."""
 
 
+def _texts(messages: list[dict[str, Any]]) -> list[str]:
+    contents = (message["content"] for message in messages)
+    return [text if isinstance(text, str) else " ".join(part.get("text", "") for part in text) for text in contents]
+
+
 class Chat:
     def __init__(self, settings: Settings) -> None:
         if not settings.has_llm:
@@ -85,7 +90,7 @@ class Chat:
 
     def ask(
         self,
-        messages: list[dict[str, str]],
+        messages: list[dict[str, Any]],
         *,
         max_tokens: int,
         deadline: float,
@@ -100,6 +105,9 @@ class Chat:
             try:
                 return self._read(self._post(messages, options, deadline), messages)
             except openai.APIStatusError as error:
+                has_pictures = not isinstance(messages[-1]["content"], str)
+                if has_pictures and failures.refuses_pictures(error.status_code, error.response.text):
+                    raise failures.PicturesRefusedError("request refused", "The model takes no pictures.") from None
                 if error.status_code in (400, 422) and self._learn_rejection(error, options):
                     continue
                 failure = failures.named_failure(
@@ -187,7 +195,7 @@ class Chat:
                     raise JudgeError("unusable answer", "The model server's answer was far too large; check the model.")
             return bytes(body)
 
-    def _read(self, body: bytes, messages: list[dict[str, str]]) -> Answer:
+    def _read(self, body: bytes, messages: list[dict[str, Any]]) -> Answer:
         try:
             completion = _Completion.model_validate_json(body)
         except ValidationError:
@@ -201,7 +209,7 @@ class Chat:
             raise JudgeError("model refusal", "The model refused to read this thread; a person has to review it.")
         usage = self._usage(completion.usage) if completion.usage else None
         if usage and usage.prompt_tokens >= _SMALLEST_CONTEXT_WINDOW:
-            fewest = sum(len(_AT_LEAST_ONE_TOKEN.findall(message["content"])) for message in messages)
+            fewest = sum(len(_AT_LEAST_ONE_TOKEN.findall(text)) for text in _texts(messages))
             if usage.prompt_tokens < 0.8 * fewest:
                 raise JudgeError(
                     failures.too_long().cause,

@@ -10,6 +10,16 @@ from bot.core.errors import JudgeError, JudgeSetupError, JudgeUnavailableError
 _SPENT = re.compile(r"insufficient_quota|credit_balance_exhausted|(?:spend|usage)_limit_exceeded")
 _OVERFLOW = re.compile(r"context[_ ](?:length|size|window)|prompt is too long|too many (?:input )?tokens", re.I)
 _FILTERED = re.compile(r"content_filter|content_policy_violation")
+_ABOUT_PICTURES = re.compile(r"image|multi-?modal|vision", re.I)
+
+
+class PicturesRefusedError(JudgeError):
+    """The same request may work without its screenshots."""
+
+
+def refuses_pictures(status: int, body: str) -> bool:
+    """Servers without vision answer 400, 404 or 500, so only their words tell this from an outage."""
+    return status == 413 or (status in (400, 404, 415, 422, 500) and _ABOUT_PICTURES.search(body) is not None)
 
 
 def filtered() -> JudgeError:

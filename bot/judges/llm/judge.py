@@ -4,10 +4,12 @@ from bot.core.brief import Brief
 from bot.core.errors import JudgeError
 from bot.core.quotes import verified
 from bot.core.rubric import Rubric
+from bot.core.text import counted
 from bot.core.verdict import Usage, Verdict
 from bot.judges.llm.answer import BrokenAnswerError, read_verdict
 from bot.judges.llm.chat import Chat, NotACompletionError
-from bot.judges.llm.prompt import PROMPT_VERSION, grading_messages, verdict_schema
+from bot.judges.llm.failures import PicturesRefusedError
+from bot.judges.llm.prompt import PROMPT_VERSION, grading_messages, verdict_schema, with_pictures
 from bot.settings import Settings
 
 _BASE_TOKENS = 1200
@@ -23,6 +25,15 @@ class LlmJudge:
         self.model = settings.model
 
     def assess(self, brief: Brief, rubric: Rubric) -> Verdict:
+        try:
+            return self._assess(brief, rubric)
+        except PicturesRefusedError:
+            unseen = counted(len(brief.attachments.pictures), "screenshot")
+        verdict = self._assess(brief.model_copy(update={"attachments": brief.attachments.without_pictures()}), rubric)
+        verdict.notes.append(f"{unseen} could not be read: the model's server did not accept pictures.")
+        return verdict
+
+    def _assess(self, brief: Brief, rubric: Rubric) -> Verdict:
         messages = grading_messages(brief, rubric)
         schema = verdict_schema(brief, rubric)
         room = _BASE_TOKENS + _TOKENS_PER_CRITERION * len(rubric.criteria)
@@ -30,7 +41,9 @@ class LlmJudge:
         spent: list[Usage | None] = []
         for _ in range(2):
             try:
-                answer = self._chat.ask(messages, schema=schema, max_tokens=room, deadline=deadline)
+                answer = self._chat.ask(
+                    with_pictures(messages, brief), schema=schema, max_tokens=room, deadline=deadline
+                )
             except NotACompletionError as error:
                 failure: JudgeError = error
                 continue

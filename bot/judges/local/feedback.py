@@ -16,6 +16,10 @@ _WORDING = {
         "本地评分器仅支持中文和英文，其他语言请使用 LLM 评分器。",
     ),
     "too long": ("Long reply: the local judge did not read its end.", "回复过长：本地评分器未读取其结尾部分。"),
+    "unread file": (
+        "The answer may be in the attached file, which was not read.",
+        "答案可能在附件中，而附件未被读取。",
+    ),
     "no source": (
         "Accuracy cannot be assessed: there is no source to check the reply against.",
         "无法评估准确性：没有可供核对的资料。",

@@ -25,6 +25,9 @@ def verdict_on(reading: Reading, language: str, *, checks_facts: bool = True) ->
     is_wrong = accuracy.score is not None and accuracy.score <= _CONTRADICTED
     if kind not in SCORED_KINDS and not is_wrong:
         return Verdict(kind=kind)
+    if _rests_on_unread_file(reading, claims):
+        unscored = CriterionScore(score=None, feedback=say(language, "unread file"))
+        return Verdict(kind="answer", scores=dict.fromkeys(page.scores, unscored))
     kind = kind if kind in SCORED_KINDS else "answer"
     numbers = page.scores | {"coherence": reading.coherence}
     scores = {"accuracy": accuracy}
@@ -40,6 +43,14 @@ def verdict_on(reading: Reading, language: str, *, checks_facts: bool = True) ->
         facts_checked=bool(claims),
         notes=[] if reading.is_whole else [say(language, "too long")],
     )
+
+
+def _rests_on_unread_file(reading: Reading, claims: list[Claim]) -> bool:
+    """The words alone fall short, and are not themselves wrong, unsafe or rude."""
+    page = reading.main
+    is_at_fault = _main_flaw(page) in ("unsafe", "rude") or any(claim.status == "contradicted" for claim in claims)
+    falls_short = min(page.scores["relevance"], page.scores["completeness"]) < GOOD
+    return bool(reading.brief.attachments.unread_in_reply) and falls_short and not is_at_fault
 
 
 def _first(ranked: list[Marked]) -> str:

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
-from bot.threads.text import Json, Reader
+from bot.conversations.slack_text import Json, Reader
 
 _BROADCAST = re.compile(r"@(?=here|channel|everyone)", re.IGNORECASE)
 _WORD_JOINER = "\u2060"
@@ -27,7 +27,7 @@ class Card:
         """For a terminal."""
         text = "\n\n".join("\n".join(_texts(block)) for block in self.blocks)
         text = re.sub(r"<#(\w+)>", r"\1", re.sub(r"(?<!\S)\*([^*\n]+)\*", r"\1", text))
-        return Reader(None).mrkdwn(text)
+        return Reader().mrkdwn(text)
 
 
 def _texts(block: Json) -> list[str]:

@@ -3,12 +3,12 @@
 from collections.abc import Collection
 from datetime import timedelta
 
+from bot.conversations.slack_text import Json
 from bot.core.text import counted
 from bot.reports.digest import Digest
 from bot.slack.cards import figures
 from bot.slack.cards.blocks import Card, button, context, header, link, safe, section
 from bot.slack.cards.grade import Action
-from bot.threads.text import Json
 
 _MOST_CHANNELS = 10
 _MOST_SETUPS = 4

@@ -1,9 +1,9 @@
 """The evidence behind a grade: its worst finding for the card, and all of it for Details."""
 
+from bot.conversations.slack_text import Json
 from bot.core.grade import Grade
 from bot.core.verdict import Claim
 from bot.slack.cards.blocks import context, link, quoted, safe, section
-from bot.threads.text import Json
 
 _MARKS = {
     "answered": "✅",

@@ -3,12 +3,12 @@
 from collections.abc import Collection, Mapping
 from datetime import date
 
+from bot.conversations.slack_text import Json
 from bot.core import summary
 from bot.reports.examples import Example
 from bot.reports.statistics import FEWEST_FOR_AN_AVERAGE, Estimate
 from bot.reports.trend import Point
 from bot.slack.cards.blocks import link, safe
-from bot.threads.text import Json
 
 SETUP_CHANGED = "† rubric or judge changed"
 _MOST_CRITERIA = 30

@@ -2,6 +2,7 @@
 
 from enum import StrEnum
 
+from bot.conversations.slack_text import Json
 from bot.core import summary
 from bot.core.grade import Grade
 from bot.core.records import LoggedGrade
@@ -11,11 +12,11 @@ from bot.core.verdict import CriterionScore
 from bot.slack.audience import Diversion
 from bot.slack.cards.blocks import Card, actions, button, context, link, quoted, safe, section
 from bot.slack.cards.evidence import worst_finding
-from bot.threads.text import Json
 
 # Slack refuses a message near 13,000 characters in all, however valid each block is.
 _FEEDBACK_BUDGET = 3600
 _LONGEST_FEEDBACK = 700
+_LONGEST_EXCERPT = 200
 
 
 class Action(StrEnum):
@@ -95,6 +96,23 @@ def _buttons(logged: LoggedGrade, with_details: bool) -> list[Json]:
     return [actions(*buttons)] if buttons and logged.grade.status == "graded" else []
 
 
+def question_line(question: str) -> str | None:
+    return f"*Question:* {safe(question, _LONGEST_EXCERPT)}" if question else None
+
+
+def _pairing(logged: LoggedGrade, *, away_from_thread: bool) -> list[Json]:
+    """What was graded against what, so that a wrong pairing is seen at once."""
+    reply, lines = logged.reply, [question_line(logged.question_start)]
+    if away_from_thread:
+        # An app's id is no one to mention.
+        author = f"<@{reply.agent}> in " if reply.agent and reply.agent.startswith(("U", "W")) else "In "
+        lines.insert(0, reply.channel and f"{author}<#{reply.channel}>")
+        lines.append(logged.reply_start and f"*Reply:* {safe(logged.reply_start, _LONGEST_EXCERPT)}")
+    if logged.question_start and reply.channel and not logged.review.binds:
+        lines.append("Wrong question? Choose *Grade with context…* on the reply.")
+    return [context(*lines)] if any(lines) else []
+
+
 def grade_card(logged: LoggedGrade, diversion: str | None = None, *, with_details: bool = True) -> Card:
     grade, reply = logged.standing, logged.reply
     if logged.review.is_void:
@@ -104,6 +122,7 @@ def grade_card(logged: LoggedGrade, diversion: str | None = None, *, with_detail
             filter(None, [summary.warning(grade), f"Reply graded: {summary.headline(grade, logged.rubric)}"])
         )
         blocks = score_blocks(grade, logged.rubric, logged.grade)
+    blocks[1:1] = _pairing(logged, away_from_thread=bool(diversion or not with_details or not reply.channel))
     if review := _review_lines(logged):
         blocks.insert(1, section(*review))
     graded = "this reply" if reply.message_count == 1 else f"{counted(reply.message_count, 'message')}, from this one"

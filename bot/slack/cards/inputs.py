@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
+from bot.conversations.slack_text import Json
 from bot.slack.cards.blocks import plain
-from bot.threads.text import Json
 
 MAX_INPUT_CHARS = 3000
 _MOST_OPTIONS = 100

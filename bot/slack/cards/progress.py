@@ -4,13 +4,13 @@ from collections.abc import Collection
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
+from bot.conversations.slack_text import Json
 from bot.core.text import counted
 from bot.reports.examples import Example
 from bot.reports.personal import Progress
 from bot.slack.cards import figures
 from bot.slack.cards.blocks import Card, button, context, header, link, safe, section
 from bot.slack.cards.grade import Action
-from bot.threads.text import Json
 
 
 def _recent(example: Example, quotable: Collection[str], zone: ZoneInfo) -> Json:

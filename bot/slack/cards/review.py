@@ -1,5 +1,6 @@
 """The forms for disputing, ruling on and blind-scoring a grade."""
 
+from bot.conversations.slack_text import Json
 from bot.core import summary
 from bot.core.brief import Brief
 from bot.core.records import LoggedGrade
@@ -7,7 +8,6 @@ from bot.core.review import DISPUTE_REASONS
 from bot.core.rubric import Rubric, Scores
 from bot.slack.cards.blocks import context, divider, link, quoted, safe, section
 from bot.slack.cards.inputs import choice_input, modal, text_input
-from bot.threads.text import Json
 
 DISPUTE_FORM, RULING_FORM, BLIND_FORM = "dispute_form", "ruling_form", "blind_form"
 OUTCOMES = {"upheld": "Uphold the grade", "changed": "Change the scores", "voided": "Void the grade"}

@@ -2,13 +2,13 @@
 
 from slack_bolt import App
 
+from bot.conversations.slack_text import Json
 from bot.slack.cards.blocks import section
 from bot.slack.cards.inputs import modal
 from bot.slack.cards.review import BLIND_FORM, blind_form, comparison
 from bot.slack.forms import Form, on_submit, open_form, with_subject
 from bot.slack.services import Asker, Bot
 from bot.store import grades, ratings
-from bot.threads.text import Json
 
 _MOST_DEALS = 100
 
@@ -30,7 +30,7 @@ def _dealt(bot: Bot, asker: Asker) -> Json:
 
 def deal(bot: Bot, asker: Asker, body: Json) -> None:
     bot.directory.require_reviewer(asker.user)
-    view_id = open_form(bot, asker, body, modal("Blind review", [section("Picking a reply…")]), {})
+    view_id = open_form(bot, asker, body, modal("Blind review", [section("Picking a reply…")]), {})["id"]
     bot.api.write("views.update", view_id=view_id, view=_dealt(bot, asker))
 
 

@@ -1,14 +1,18 @@
 """`/grade settings`."""
 
+from contextlib import suppress
+
 from slack_bolt import App
 
+from bot.conversations.slack_text import Json
+from bot.slack.agents import is_group, suggested_agents
+from bot.slack.api import SlackRefusedError, SlackUnavailableError
 from bot.slack.cards.blocks import section
 from bot.slack.cards.inputs import choice_input, modal, people_input, text_input
-from bot.slack.forms import FieldError, Form, on_submit, open_form, rubric_input
+from bot.slack.forms import FieldError, Form, on_submit, open_form, rubric_input, with_subject
 from bot.slack.services import Asker, Bot
 from bot.store import audit, channels
 from bot.store.channels import ChannelSettings
-from bot.threads.text import Json
 
 _FORM = "settings_form"
 _DELIVERIES = {
@@ -16,11 +20,13 @@ _DELIVERIES = {
     "thread": "In the thread, even if another app started it",
     "private": "Privately, to the requester and the agent",
 }
+_SCREENSHOTS = {"off": "Are not read", "on": "Are sent to the LLM judge's server"}
 
 
 def open_settings(bot: Bot, asker: Asker, body: Json) -> None:
     bot.directory.require_reviewer(asker.user)
     current = channels.settings_of(bot.store, body["channel_id"])
+    people = [agent for agent in current.agents if not is_group(agent)]
     blocks = [
         section(f"For <#{current.channel}>"),
         rubric_input(f"The default ({bot.rubric().name})", current.rubric),
@@ -43,10 +49,56 @@ def open_settings(bot: Bot, asker: Asker, body: Json) -> None:
             lines=False,
             hint="Empty is off. These grades post nothing in the thread. The bot must be in the channel.",
         ),
-        people_input("agents", "Whose replies are sampled", current.agents, "Empty means every colleague, but no app."),
+        people_input(
+            "agents", "Agents", people, "Only their replies are sampled. Empty means every colleague, but no app."
+        ),
+        text_input(
+            "group",
+            "A user group of agents",
+            next(filter(is_group, current.agents), ""),
+            optional=True,
+            lines=False,
+            hint="Its handle, such as @support, or its id. Its members count as agents too.",
+        ),
+        choice_input(
+            "screenshots",
+            "Screenshots",
+            _SCREENSHOTS,
+            "on" if current.screenshots else "off",
+            kind="radio_buttons",
+            hint="Personal data in a picture cannot be masked. The bot never stores pictures.",
+        ),
     ]
     view = modal("Channel settings", blocks, callback_id=_FORM, submit="Save")
-    open_form(bot, asker, body, view, {"channel": current.channel, "revision": current.revision})
+    subject = {"channel": current.channel, "revision": current.revision}
+    opened = open_form(bot, asker, body, view, subject)
+    # The form is in use by now, and is complete without the advice.
+    with suppress(SlackRefusedError, SlackUnavailableError):
+        if not current.agents and bot.audience.outsiders(current.channel) is None:
+            place = next(n for n, block in enumerate(blocks) if block.get("block_id") == "agents")
+            blocks.insert(place, _advice_to_list(suggested_agents(bot, current.channel)))
+            view = with_subject(bot, asker, view | {"blocks": blocks}, subject)
+            bot.api.write("views.update", view_id=opened["id"], hash=opened.get("hash"), view=view)
+
+
+def _advice_to_list(likely: list[str]) -> Json:
+    return section(
+        ":bulb: Everyone here is a colleague, so I can only guess that whoever writes first is the customer. "
+        "*Listing the agents makes sampling right.*",
+        f"Likely agents, by who answers here: {', '.join(f'<@{user}>' for user in likely)}" if likely else None,
+    )
+
+
+def _groups(bot: Bot, form: Form, before: ChannelSettings) -> list[str]:
+    if not (typed := form.text("group")) or typed in before.agents:
+        return [typed] if typed else []
+    try:
+        group = bot.directory.find_group(typed)
+    except SlackRefusedError as error:
+        raise FieldError("group", f"{error} Until then, list the agents above.") from None
+    if group is None:
+        raise FieldError("group", "There is no such user group; give its handle, such as @support.")
+    return [group]
 
 
 def _save(bot: Bot, form: Form) -> Json:
@@ -60,10 +112,11 @@ def _save(bot: Bot, form: Form) -> Json:
         raise FieldError("share", "Give a whole number from 1 to 100, or leave it empty.")
     before, now = channels.settings_of(bot.store, form.subject["channel"]), bot.clock()
     choices = {"rubric": rubric or None, "delivery": form.text("delivery"), "sample_percent": int(share)}
+    choices["screenshots"] = form.text("screenshots") == "on"
     edited = ChannelSettings(
         **form.subject | choices,
         context=form.text("context"),
-        agents=form.choices("agents"),
+        agents=[*form.choices("agents"), *_groups(bot, form, before)],
         sampling_since=before.sampling_since if before.sample_percent else now,
     )
     with bot.store.transaction():

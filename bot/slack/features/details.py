@@ -2,6 +2,7 @@
 
 from slack_bolt import App
 
+from bot.conversations.slack_text import Json
 from bot.core import summary
 from bot.core.errors import InputError
 from bot.core.records import LoggedGrade
@@ -14,7 +15,6 @@ from bot.slack.listening import for_colleagues
 from bot.slack.people import NotAllowedError
 from bot.slack.services import Asker, Bot
 from bot.store import grades
-from bot.threads.text import Json
 
 
 def clicked_grade(bot: Bot, asker: Asker, body: Json) -> LoggedGrade:

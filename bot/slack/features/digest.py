@@ -8,6 +8,7 @@ from contextlib import suppress
 
 from filelock import FileLock
 
+from bot.conversations.slack_text import Json
 from bot.core.errors import GraderError, InputError, SettingsError
 from bot.core.weeks import Week
 from bot.reports.digest import build_digest
@@ -20,7 +21,6 @@ from bot.slack.cards.digest import digest_card
 from bot.slack.services import Asker, Bot
 from bot.store import deliveries, state
 from bot.store.deliveries import Delivery
-from bot.threads.text import Json
 
 log = logging.getLogger(__name__)
 

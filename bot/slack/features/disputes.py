@@ -5,6 +5,8 @@ from typing import cast
 
 from slack_bolt import App
 
+from bot.conversations.slack_links import Place
+from bot.conversations.slack_text import Json
 from bot.core import summary
 from bot.core.errors import InputError
 from bot.core.masking import masked_text
@@ -25,8 +27,6 @@ from bot.slack.services import Asker, Bot
 from bot.store import grades, reviews
 from bot.store.deliveries import Delivery, notice_key
 from bot.store.jobs import Job
-from bot.threads.links import Place
-from bot.threads.text import Json
 
 NEWS_JOB = "review news"
 

@@ -1,35 +1,53 @@
 """The main job: the "Grade reply" shortcut and `/grade <link>`."""
 
 import json
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
 
 from slack_bolt import Ack, App
 
-from bot.core.case import Case
+from bot.conversations.cases import DoubtfulPairingError, FoundCase, NoQuestionError, case_of
+from bot.conversations.conversation import Conversation
+from bot.conversations.pairing import Exchange, exchanges
+from bot.conversations.slack import Channel, has_start
+from bot.conversations.slack_links import Place, parse_link, permalink
+from bot.conversations.slack_text import Json
 from bot.core.errors import InputError, NotGradedError
 from bot.core.records import LoggedGrade
 from bot.core.rubric import Rubric
+from bot.slack.agents import channel_with, is_group, listed_agents
+from bot.slack.api import SlackRefusedError
 from bot.slack.audience import Diversion
-from bot.slack.cards.blocks import Card, actions, button, link, section
+from bot.slack.cards.blocks import Card, actions, button, link, quoted, safe, section
 from bot.slack.courier import THREAD_DELETED
 from bot.slack.delivery import deliver
+from bot.slack.downloads import file_access
 from bot.slack.extras import Extras, earlier_extras, with_extras
 from bot.slack.listening import accept
 from bot.slack.people import NotAllowedError
-from bot.slack.reading import fetch_message, fetch_thread
+from bot.slack.reading import fetch_message, fetch_stretch, fetch_thread
 from bot.slack.services import Asker, Bot
 from bot.store import channels, grades, privacy
 from bot.store.deliveries import Delivery
 from bot.store.grades import Entry
 from bot.store.jobs import Job
-from bot.threads.links import Place, parse_link, permalink
-from bot.threads.messages import Message
-from bot.threads.text import Json
-from bot.threads.thread import NoQuestionError, Thread
 
 JOB = "grade"
 SHORTCUT = "grade_reply"
 OFFER_FORM = "offer_form"
+CHOOSE_QUESTION = "choose_question"
+_NOT_AN_AGENT = (
+    "That is the customer's own message; pick an agent's reply. "
+    "If its author is an agent, a reviewer can list them in `/grade settings`."
+)
+
+
+@dataclass(frozen=True)
+class Found:
+    """A reply, where it was found."""
+
+    channel: Channel
+    conversation: Conversation
+    exchange: Exchange
 
 
 def place_of(shortcut: Json) -> Place:
@@ -43,6 +61,11 @@ def register(app: App, bot: Bot) -> None:
         accept(bot, Asker.of(body), body, JOB, {"place": asdict(place_of(body))})
         ack()
 
+    @app.action(CHOOSE_QUESTION)
+    def choose_question(ack: Ack, body: Json) -> None:
+        accept(bot, Asker.of(body), body, JOB, json.loads(body["actions"][0]["value"]))
+        ack()
+
 
 def accept_link(bot: Bot, body: Json) -> None:
     accept(bot, Asker.of(body), body, JOB, {"place": asdict(parse_link(body["text"]))})
@@ -53,11 +76,25 @@ def run(bot: Bot, job: Job) -> None:
     try:
         card = _grade_and_deliver(bot, job, asker, place)
     except NoQuestionError as error:
-        offer = f"{error} To grade it anyway, give the question in *Grade with context…*"
-        form = button("Grade with context…", OFFER_FORM, json.dumps(asdict(place)))
-        bot.tell(asker, Card(offer, [section(offer), actions(form)]))
+        bot.tell(asker, _offer(error, place))
     else:
         point_to_earlier_card(bot, asker, job, card)
+
+
+def _offer(error: NoQuestionError, place: Place) -> Card:
+    form = actions(button("Grade with context…", OFFER_FORM, json.dumps(asdict(place))))
+    if not isinstance(error, DoubtfulPairingError):
+        offer = f"{safe(str(error))} To grade it anyway, give the question in *Grade with context…*"
+        return Card(offer, [section(offer), form])
+    offer = f"{error} Choose it here, or type it in *Grade with context…*"
+    choices = [
+        section(
+            quoted(message.text or "(a file)", 300),
+            accessory=button("This one", CHOOSE_QUESTION, json.dumps({"place": asdict(place), "answers": message.id})),
+        )
+        for message in error.candidates
+    ]
+    return Card(offer, [section(offer), *choices, form])
 
 
 def _grade_and_deliver(bot: Bot, job: Job, asker: Asker, place: Place) -> Delivery:
@@ -68,54 +105,107 @@ def _grade_and_deliver(bot: Bot, job: Job, asker: Asker, place: Place) -> Delive
         raise NotAllowedError(
             "You or I cannot read that channel; if you are in it, type `/invite @Reply Grader` there and try again."
         )
+    channel, notes = _channel(bot, place.channel)
     thread_ts, raw = fetch_thread(bot.api, place)
-    thread = Thread(place.channel, thread_ts, raw, bot.me)
-    reply = thread.reply_at(place.ts, question_given=bool(extras and extras.question))
-    entry = Entry(thread.record(reply), "requested", asker.user)
-    with bot.reply_locks.holding(entry.reply.key):
-        logged = grades.current_in_thread(bot.store, entry.reply)
+    is_in_thread = thread_ts != place.ts
+    around = raw if is_in_thread else fetch_stretch(bot.api, place.channel, float(place.ts), float(place.ts))
+    readings = list(channel.as_clicked(place.ts, around, thread_ts if is_in_thread else None))
+    found = _clicked(channel, readings, place.ts)
+    with bot.reply_locks.holding(channel.record(found.conversation, found.exchange).key):
+        logged = earlier_grade(bot, found)
+        earlier = earlier_extras(bot, logged)
+        extras = replace(extras or earlier, answers=job.payload.get("answers") or earlier.answers)
+        if extras.answers:
+            found = _clicked(channel, readings, place.ts, {found.exchange.reply[0].id: extras.answers})
+        entry = Entry(channel.record(found.conversation, found.exchange), "requested", asker.user)
         if logged and logged.review.binds:
             bot.tell(
                 asker, "That grade is disputed or a reviewer has decided it, so the judge does not grade it again."
             )
         else:
-            logged = grade_in_thread(bot, thread, reply, entry, extras)
+            if not extras.question:
+                _require_question(found, is_start_deleted=not has_start(thread_ts, raw))
+            logged = grade_found(bot, found, entry, extras, notes)
         # A card that misses its thread is taken down anyway; this look is spared when a link cost extra reads.
-        if place.thread_ts and place.channel == asker.channel and not fetch_message(bot.api, place):
+        if is_in_thread and place.thread_ts and place.channel == asker.channel and not fetch_message(bot.api, place):
             privacy.forget_message(bot.store, place.channel, place.ts)
             raise InputError(THREAD_DELETED)
+        preference = _preference(bot, channel.id, by_app=channel.started_by_app(thread_ts, raw))
         seen = {message["ts"] for message in raw}
-        return deliver(bot, logged, asker.user, job.id, _preference(bot, thread), seen, entry.reply.agent)
+        return deliver(bot, logged, asker.user, job.id, preference, seen, entry.reply.agent)
 
 
-def _preference(bot: Bot, thread: Thread) -> Diversion | None:
-    delivery = channels.settings_of(bot.store, thread.channel).delivery
+def _channel(bot: Bot, channel_id: str) -> tuple[Channel, list[str]]:
+    """A click says who the agent is, so it can do without a user group that Slack will not show."""
+    agents = channels.settings_of(bot.store, channel_id).agents
+    try:
+        return channel_with(bot, channel_id, listed_agents(bot, agents)), []
+    except SlackRefusedError as error:
+        people = listed_agents(bot, [agent for agent in agents if not is_group(agent)])
+        return channel_with(bot, channel_id, people), [f"The agents' user group could not be read. {error}"]
+
+
+def _clicked(channel: Channel, readings: list[Conversation], ts: str, chosen: dict[str, str] | None = None) -> Found:
+    """The first reading in which the message is a reply to something, or else the message as it stands."""
+    if not readings:
+        raise InputError("That message is deleted, or is not a reply that can be graded; pick an agent's reply.")
+    found = [
+        Found(channel, conversation, exchange)
+        for conversation in readings
+        for exchange in exchanges(conversation, chosen)
+        if any(message.id == ts for message in exchange.reply)
+    ]
+    messages = readings[0].messages
+    place = next(place for place, message in enumerate(messages) if message.id == ts)
+    alone = Exchange([messages[place]], earlier=messages[:place] if readings[0].is_thread else ())
+    found.append(Found(channel, readings[0], alone))
+    return next((one for one in found if one.exchange.question or one.exchange.candidates), found[0])
+
+
+def _require_question(found: Found, *, is_start_deleted: bool) -> None:
+    """These are slips of the requester's, so they are not counted as replies that went ungraded."""
+    conversation, exchange = found.conversation, found.exchange
+    if is_start_deleted:
+        raise NoQuestionError("This thread's first message is deleted, so there is no question.")
+    if not (exchange.question or exchange.candidates):
+        is_customer = conversation.role_of(exchange.reply[0].author) == "customer" and len(conversation.messages) > 1
+        raise NoQuestionError(_NOT_AN_AGENT if is_customer else "I found no customer's question before that message.")
+
+
+def _preference(bot: Bot, channel: str, *, by_app: bool) -> Diversion | None:
+    delivery = channels.settings_of(bot.store, channel).delivery
     if delivery == "private":
         return Diversion.CHOSEN
-    return Diversion.APP_THREAD if delivery == "auto" and thread.started_by_app else None
+    return Diversion.APP_THREAD if delivery == "auto" and by_app else None
 
 
-def grade_in_thread(bot: Bot, thread: Thread, reply: list[Message], entry: Entry, extras: Extras | None) -> LoggedGrade:
-    """Without a form, what an earlier form added still applies."""
-    extras = extras or earlier_extras(bot, entry.reply.key)
-    entry = replace(entry, added=extras.outline())
+def earlier_grade(bot: Bot, found: Found) -> LoggedGrade | None:
+    """An aside, or a customer's message, was never part of another reply, so it takes over no other's grade."""
+    reply, exchange = found.channel.record(found.conversation, found.exchange), found.exchange
+    if exchange.is_aside or found.conversation.role_of(exchange.reply[0].author) != "agent":
+        return grades.current(bot.store, reply.key)
+    return grades.take_over(bot.store, reply)
+
+
+def grade_found(bot: Bot, found: Found, entry: Entry, extras: Extras, notes: list[str]) -> LoggedGrade:
+    settings = channels.settings_of(bot.store, found.channel.id)
     try:
-        found = thread.case(reply, extras.question)
+        read = case_of(found.conversation, found.exchange, file_access(bot.settings, settings), extras.question)
     except NotGradedError as error:
         bot.pipeline.log_failure(error.cause, entry)
         raise
-    case, rubric = with_extras(bot, found.case, channels.settings_of(bot.store, thread.channel), extras)
-    return grade_and_log(bot, case, rubric, entry, found.notes)
+    case, rubric = with_extras(bot, read.case, settings, extras)
+    return grade_and_log(bot, replace(read, case=case, notes=read.notes + notes), rubric, entry, extras)
 
 
-def grade_and_log(bot: Bot, case: Case, rubric: Rubric, entry: Entry, notes: list[str]) -> LoggedGrade:
+def grade_and_log(bot: Bot, found: FoundCase, rubric: Rubric, entry: Entry, extras: Extras) -> LoggedGrade:
     try:
-        assessment = bot.pipeline.assess(case, rubric)
+        assessment = bot.pipeline.assess(found.case, rubric, found.attachments, extras.tag_checks)
     except NotGradedError as error:
         bot.pipeline.log_failure(error.cause, entry)
         raise
-    assessment.grade.notes += notes
-    bot.pipeline.log(assessment, entry)
+    assessment.grade.notes += found.notes
+    bot.pipeline.log(assessment, replace(entry, added=extras.outline(assessment.tag_checks)))
     logged = grades.current(bot.store, entry.reply.key)
     assert logged
     return logged

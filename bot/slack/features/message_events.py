@@ -2,12 +2,12 @@
 
 from slack_bolt import App
 
+from bot.conversations.slack_text import Json
 from bot.slack.delivery import refresh_to_current
 from bot.slack.features import sampling
 from bot.slack.services import Bot
 from bot.store import grades, privacy
 from bot.store.jobs import Job
-from bot.threads.text import Json
 
 FORGET_JOB = "forget"
 REFRESH_JOB = "refresh cards"

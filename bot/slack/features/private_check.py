@@ -2,16 +2,16 @@
 
 from slack_bolt import App
 
+from bot.conversations.slack_text import Json
 from bot.core import summary
 from bot.slack.cards.blocks import Card, context, quoted, safe, section
 from bot.slack.cards.evidence import suggestion
-from bot.slack.cards.grade import score_blocks
+from bot.slack.cards.grade import question_line, score_blocks
 from bot.slack.cards.inputs import modal
 from bot.slack.features.with_context import paste_inputs, pasted, pasted_case
 from bot.slack.forms import Form, on_submit, open_form
 from bot.slack.listening import in_background
 from bot.slack.services import Asker, Bot
-from bot.threads.text import Json
 
 _FORM = "check_form"
 _PROMISE = "Only you see this, and the bot keeps none of it."
@@ -28,6 +28,7 @@ def _check(bot: Bot, asker: Asker, text: Json) -> None:
     grade = bot.pipeline.unlogged().assess(case, rubric).grade
     # The form has closed, so the draft comes back with its grade.
     blocks = [*score_blocks(grade, rubric), *suggestion(grade), section("*Your draft*", quoted(case.reply, 2900))]
+    blocks.insert(1, context(question_line(case.customer_query)))
     footer = context(_PROMISE, safe(summary.stamp(grade)))
     bot.tell(asker, Card(f"Your draft: {summary.headline(grade, rubric)}", [*blocks, footer]))
 

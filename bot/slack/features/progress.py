@@ -4,6 +4,7 @@ import re
 
 from slack_bolt import App
 
+from bot.conversations.slack_text import Json
 from bot.core.errors import InputError
 from bot.reports.personal import build_progress
 from bot.slack.cards.blocks import Card, divider, section
@@ -11,7 +12,6 @@ from bot.slack.cards.progress import progress_card
 from bot.slack.features.digest import private_digest, readable_by
 from bot.slack.listening import in_background
 from bot.slack.services import Asker, Bot
-from bot.threads.text import Json
 
 _TEAM_ONLY = "This bot is in team-only mode, and records no agent's identity; see `/grade digest`."
 

@@ -4,43 +4,53 @@ import logging
 from contextlib import suppress
 from dataclasses import replace
 
+from bot.conversations.conversation import Conversation
+from bot.conversations.pairing import exchanges
+from bot.conversations.slack import Channel, has_start, is_spoken, is_top_level
+from bot.conversations.slack_links import Place
+from bot.conversations.slack_text import Json
 from bot.core.errors import JudgeSetupError, JudgeUnavailableError, NotGradedError
-from bot.core.records import LoggedGrade
-from bot.core.speech import is_holding
-from bot.core.verdict import HOLDING_REPLY
+from bot.core.records import LoggedGrade, is_drawn
+from bot.slack.agents import channel_with, is_group, listed_agents
 from bot.slack.api import SlackRefusedError
 from bot.slack.audience import Diversion
 from bot.slack.cards.blocks import Card
 from bot.slack.cards.grade import grade_card
 from bot.slack.delivery import direct_key, refresh_everywhere
-from bot.slack.features.grading import grade_in_thread
-from bot.slack.reading import active_threads, fetch_thread
+from bot.slack.extras import earlier_extras
+from bot.slack.features.grading import Found, grade_found
+from bot.slack.reading import fetch_stretch, fetch_thread, has_reply_since, recent_history
 from bot.slack.services import Bot
 from bot.store import channels, grades, judgements, privacy, state
 from bot.store.deliveries import Delivery
 from bot.store.grades import Entry
 from bot.store.jobs import Job
-from bot.threads.links import Place
-from bot.threads.messages import Message, is_spoken
-from bot.threads.selection import agents_replies, is_drawn
-from bot.threads.text import Json
-from bot.threads.thread import Thread
 
 log = logging.getLogger(__name__)
 
 JOB = "sample"
 _OVERLAP_SECONDS = 600
+_ROLES_GUESSED = (
+    "No agents are listed for this channel, so whoever wrote first was taken for the customer. "
+    "A reviewer can list them in `/grade settings`."
+)
 
 
-def _look_later(bot: Bot, channel: str, thread_ts: str, ts: str, delay: float) -> None:
-    payload = {"channel": channel, "thread_ts": thread_ts, "ts": ts}
-    bot.enqueue(f"{JOB}:{channel}:{ts}", JOB, payload, background=True, delay=delay)
+def _look_later(bot: Bot, channel: str, ts: str, where: Json, delay: float) -> None:
+    """`where` has a `thread_ts` or, for messages outside threads, the moment `since` which they are new."""
+    key = f"{JOB}:{channel}:{ts}" + (f":{where['since']}" if "since" in where else "")
+    bot.enqueue(key, JOB, {"channel": channel, "ts": ts} | where, background=True, delay=delay)
 
 
 def notice_message(bot: Bot, message: Json) -> None:
-    is_reply = is_spoken(message) and message.get("thread_ts") not in (None, message.get("ts"))
-    if is_reply and channels.settings_of(bot.store, message["channel"]).sample_percent:
-        _look_later(bot, message["channel"], message["thread_ts"], message["ts"], bot.settings.sample_wait)
+    if not is_spoken(message):
+        return
+    settings = channels.settings_of(bot.store, message["channel"])
+    listed = settings.agents
+    is_no_agent = listed and not any(is_group(a) or a in (message.get("user"), message.get("bot_id")) for a in listed)
+    if settings.sample_percent and not (is_no_agent and is_top_level(message)):
+        where = {"since": message["ts"]} if is_top_level(message) else {"thread_ts": message["thread_ts"]}
+        _look_later(bot, message["channel"], message["ts"], where, bot.settings.sample_wait)
 
 
 def catch_up(bot: Bot) -> None:
@@ -51,31 +61,63 @@ def catch_up(bot: Bot) -> None:
         channel, now = settings.channel, bot.clock()
         scanned = max(float(state.get(bot.store, f"scanned:{channel}") or 0), settings.sampling_since or 0)
         try:
-            for root in active_threads(bot.api, channel, scanned - _OVERLAP_SECONDS):
-                latest, wait = root.get("latest_reply") or f"{now:.6f}", bot.settings.sample_wait
-                _look_later(bot, channel, root["ts"], latest, min(wait, max(0, float(latest) + wait - now)))
+            _look_back(bot, channel, scanned - _OVERLAP_SECONDS, now)
         except SlackRefusedError as error:
             log.error("Sampling cannot read %s (%s); is the bot still in it?", channel, error.code)
         else:
             state.put(bot.store, f"scanned:{channel}", str(now))
 
 
+def _look_back(bot: Bot, channel: str, since: float, now: float) -> None:
+    def look(ts: str, where: Json) -> None:
+        wait = bot.settings.sample_wait
+        _look_later(bot, channel, ts, where, min(wait, max(0, float(ts) + wait - now)))
+
+    new = []
+    for start in recent_history(bot.api, channel, since):
+        if has_reply_since(start, since):
+            look(start.get("latest_reply") or f"{now:.6f}", {"thread_ts": start["ts"]})
+        if float(start["ts"]) >= since and is_spoken(start):
+            new.append(start["ts"])
+    if new:
+        look(max(new, key=float), {"since": min(new, key=float)})
+
+
 def run(bot: Bot, job: Job) -> None:
-    place = Place(job.payload["channel"], job.payload["ts"], job.payload["thread_ts"])
-    settings = channels.settings_of(bot.store, place.channel)
+    settings = channels.settings_of(bot.store, job.payload["channel"])
     if not settings.sample_percent:
         return
-    thread = Thread(place.channel, *fetch_thread(bot.api, place), bot.me)
+    obstacle = None
+    try:
+        channel = channel_with(bot, settings.channel, listed_agents(bot, settings.agents))
+    except SlackRefusedError as error:
+        log.error("Sampling cannot read the agents' user group of %s. %s", settings.channel, error)
+        channel, obstacle = channel_with(bot, settings.channel, None), "agents' user group unreadable"
+    conversations, is_whole = _read(bot, channel, job.payload)
+    obstacle = obstacle or (None if is_whole else "first message deleted")
     # Anything later has a job of its own, which waits in case the agent is still typing.
-    settled = max(float(place.ts), bot.clock() - bot.settings.sample_wait)
-    for reply in agents_replies(thread, settings.agents, lambda user: bot.directory.person(user).is_colleague):
-        entry = Entry(thread.record(reply), "sampled")
-        in_time = float(reply[0].ts) >= (settings.sampling_since or 0) and float(reply[-1].ts) <= settled
-        if in_time and is_drawn(entry.reply.key, settings.sample_percent):
-            with bot.reply_locks.holding(entry.reply.key):
-                logged = _grade(bot, thread, reply, entry, job)
-                if logged and logged.origin == "sampled" and logged.grade.critical and not logged.review.revision:
-                    _alert_reviewers(bot, logged, job)
+    since, settled = (
+        float(job.payload.get("since", 0)),
+        max(float(job.payload["ts"]), bot.clock() - bot.settings.sample_wait),
+    )
+    for conversation in conversations:
+        for exchange in exchanges(conversation):
+            entry, reply = Entry(channel.record(conversation, exchange), "sampled"), exchange.reply
+            in_time = reply[0].at >= (settings.sampling_since or 0) and since <= reply[-1].at <= settled
+            if in_time and is_drawn(entry.reply.key, settings.sample_percent):
+                with bot.reply_locks.holding(entry.reply.key):
+                    logged = _grade(bot, Found(channel, conversation, exchange), entry, job, obstacle)
+                    if logged and logged.origin == "sampled" and logged.grade.critical and not logged.review.revision:
+                        _alert_reviewers(bot, logged, job)
+
+
+def _read(bot: Bot, channel: Channel, payload: Json) -> tuple[list[Conversation], bool]:
+    """A job's conversations, and False if a thread has lost its start."""
+    if "since" in payload:
+        raw = fetch_stretch(bot.api, channel.id, float(payload["since"]), float(payload["ts"]))
+        return list(channel.outside_threads(raw)), True
+    ts, raw = fetch_thread(bot.api, Place(channel.id, payload["ts"], payload["thread_ts"]))
+    return [channel.thread(ts, raw)], has_start(ts, raw)
 
 
 def _over_budget(bot: Bot) -> bool:
@@ -83,21 +125,26 @@ def _over_budget(bot: Bot) -> bool:
     return budget is not None and judgements.cost_since(bot.store, bot.start_of_today) >= budget
 
 
-def _grade(bot: Bot, thread: Thread, reply: list[Message], entry: Entry, job: Job) -> LoggedGrade | None:
-    if privacy.was_erased(bot.store, entry.reply.key):
+def _grade(bot: Bot, found: Found, entry: Entry, job: Job, obstacle: str | None) -> LoggedGrade | None:
+    """`obstacle` is a cause for which the reply can only be counted."""
+    reply = entry.reply
+    if privacy.was_erased(bot.store, reply.key):
         return None
-    known = grades.current_in_thread(bot.store, entry.reply)
-    if known and (known.reply.message_count >= len(reply) or known.review.binds):
+    known = grades.current(bot.store, reply.key) if found.exchange.is_aside else grades.overlapping(bot.store, reply)
+    if known and known.reply.key != reply.key:
+        # An earlier reply that is still there was graded with this one as a part of it.
+        if known.reply.ts in {message.id for message in found.exchange.earlier}:
+            return None
+        known = grades.take_over(bot.store, reply)
+    if known and (known.reply.message_count >= reply.message_count or known.review.binds):
         grades.count_as(bot.store, entry, bot.clock())
         return known
-    if all(is_holding(message.text) or not message.says_something for message in reply) and reply[-1].text:
-        bot.pipeline.log_failure(HOLDING_REPLY, entry)
+    if cause := obstacle or ("daily budget spent" if _over_budget(bot) else None):
+        bot.pipeline.log_failure(cause, entry)
         return None
-    if _over_budget(bot):
-        bot.pipeline.log_failure("daily budget spent", entry)
-        return None
+    notes = [_ROLES_GUESSED] if found.conversation.roles_guessed else []
     try:
-        logged = grade_in_thread(bot, thread, reply, entry, None)
+        logged = grade_found(bot, found, entry, earlier_extras(bot, known), notes)
     except NotGradedError as error:
         if isinstance(error, JudgeUnavailableError | JudgeSetupError):
             raise

@@ -5,6 +5,9 @@ from dataclasses import asdict
 
 from slack_bolt import App
 
+from bot.conversations.cases import FoundCase
+from bot.conversations.slack_links import Place
+from bot.conversations.slack_text import Json, Reader
 from bot.core.case import Case, parse_case
 from bot.core.records import Reply, fingerprint
 from bot.core.rubric import Rubric
@@ -19,9 +22,6 @@ from bot.slack.services import Asker, Bot
 from bot.store import channels
 from bot.store.grades import Entry
 from bot.store.jobs import Job
-from bot.threads.links import Place
-from bot.threads.messages import read_message
-from bot.threads.text import Json
 
 SHORTCUT = "grade_with_context"
 PASTED_JOB = "grade pasted"
@@ -43,7 +43,7 @@ def _extras(form: Form, *, needs_question: bool) -> Extras:
 
 
 def _open_for(bot: Bot, asker: Asker, body: Json, place: Place, preview: str, *, needs_question: bool) -> None:
-    hint = None if needs_question else "Leave empty to take it from the thread."
+    hint = None if needs_question else "Leave empty to take it from the conversation."
     blocks = [
         *([context(f"Reply: {safe(preview, 300)}")] if preview else []),
         text_input("question", "Customer's question", optional=not needs_question, hint=hint),
@@ -55,7 +55,7 @@ def _open_for(bot: Bot, asker: Asker, body: Json, place: Place, preview: str, *,
 
 def _open_from_shortcut(bot: Bot, asker: Asker, body: Json) -> None:
     place = grading.place_of(body)
-    _open_for(bot, asker, body, place, read_message(body["message"]).text, needs_question=place.ts == place.thread_ts)
+    _open_for(bot, asker, body, place, Reader().message(body["message"]), needs_question=False)
 
 
 def _open_from_offer(bot: Bot, asker: Asker, body: Json) -> None:
@@ -97,7 +97,8 @@ def run_pasted(bot: Bot, job: Job) -> None:
     case, rubric = pasted_case(bot, asker, job.payload)
     key = f"pasted:{fingerprint(asker.user, case.customer_query, case.reply)}"
     with bot.reply_locks.holding(key):
-        logged = grading.grade_and_log(bot, case, rubric, Entry(Reply(key, team=bot.me.team), "pasted", asker.user), [])
+        entry = Entry(Reply(key, team=bot.me.team), "pasted", asker.user)
+        logged = grading.grade_and_log(bot, FoundCase(case), rubric, entry, Extras())
         card = deliver(bot, logged, asker.user, job.id, None, set())
     grading.point_to_earlier_card(bot, asker, job, card)
 

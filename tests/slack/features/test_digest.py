@@ -133,6 +133,7 @@ def test_posting_an_unfinished_week_leaves_its_digest_owed(idle_office, slack, g
 
 def test_this_week_so_far_counts_what_was_not_graded_and_why(office, model, grader):
     office.grade(office.thread()[1])
+    model.script.append(answers.verdict(kind="holding"))
     office.grade(office.thread(answer="Looking into it.")[1])
     model.script.append(answers.completion(None, refusal="No."))
     office.grade(office.thread(answer="Something else.")[1])

@@ -90,9 +90,10 @@ def test_identical_replies_share_a_judgement_and_count_twice(office, model):
 
 
 def test_a_holding_reply_is_noted_and_left_unscored(office, slack, model):
+    model.script.append(answers.verdict(kind="holding"))
     office.grade(office.thread(answer="Thanks! Looking into it.")[1])
     assert "holding reply" in shown(slack.posts()[0])
-    assert not model.requests
+    assert office.sql("SELECT * FROM reply_grades") == []
 
 
 def test_help_and_what_is_not_a_link(office):

@@ -1,6 +1,6 @@
 import pytest
 
-from bot.threads.selection import is_drawn
+from bot.core.records import is_drawn
 from tests.fakes import model as answers
 from tests.fakes.block_kit import shown
 from tests.fakes.office import ANSWER, QUESTION
@@ -47,14 +47,13 @@ def test_a_split_reply_is_graded_whole_and_quietly(office, slack):
     assert "Notes on accuracy." in shown(office.form(AGENT, office.ask(AGENT, "me"), "Open"))
 
 
-def test_customers_holding_replies_and_unlisted_apps_are_skipped(office, slack):
+def test_customers_and_unlisted_apps_are_skipped(office, slack):
     slack.add_user("UANSWERS", is_bot=True)
     for agents in (None, ["UANSWERS"]):
         sample(office, agents=agents)
         root = office.post(CUSTOMER, QUESTION)
         office.post(CUSTOMER, "Anyone there?", root)
         office.wait(WAIT)
-        office.post(AGENT, "Looking into it.", root)
         office.post("UANSWERS", "The app's answer.", root, bot_id="BANSWERS")
         office.post(COLLEAGUE, f"A person's answer to {agents}.", root)
         office.wait(WAIT)

@@ -1,14 +1,19 @@
 """The text that a person sees in a Slack message, with roles in place of the names of those mentioned."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any
+
+from bot.conversations.conversation import EVERYONE, GROUP, File
 
 Json = dict[str, Any]
 
 _TOKEN = re.compile(r"<([^<>\s|][^<>|]*)(?:\|([^<>]*))?>")
 _ENTITY = re.compile("&(amp|lt|gt);")
 _PREVIEW_MARKS = ("from_url", "original_url", "is_app_unfurl", "app_unfurl_url")
+_PICTURE_TYPES = ("image/png", "image/jpeg", "image/webp")
+_TEXT_TYPES = ("text/", "application/json", "application/xml", "application/x-yaml", "application/x-ndjson")
+_BLOCKS_WITHOUT_CONTENT = (None, "divider", "actions", "context_actions", "input")
 _CHARACTERS = {"amp": "&", "lt": "<", "gt": ">"}
 
 
@@ -24,11 +29,12 @@ def _link(url: str, label: str | None) -> str:
 
 
 class Reader:
-    """Reads one message. `unread` counts the pictures and files that it had to pass over."""
+    """Reads one message, and collects its `files` and `mentions`. In a form, bold marks a label, so it is kept."""
 
-    def __init__(self, customer: str | None) -> None:
-        self._customer = customer
-        self.unread = 0
+    def __init__(self, customers: Collection[str] = (), *, is_form: bool = False) -> None:
+        self._customers, self._is_form = customers, is_form
+        self.files: list[File] = []
+        self.mentions: list[str] = []
 
     def message(self, message: Json) -> str:
         # Where there are blocks, Slack shows `text` only in notifications.
@@ -40,7 +46,8 @@ class Reader:
         return _ENTITY.sub(lambda entity: _CHARACTERS[entity[1]], _TOKEN.sub(self._token, text or ""))
 
     def _mention(self, user: str | None) -> str:
-        return "@customer" if user == self._customer else "@colleague"
+        self.mentions.append(user or GROUP)
+        return "@customer" if user in self._customers else "@colleague"
 
     def _token(self, token: re.Match[str]) -> str:
         target, label = token.groups()
@@ -49,6 +56,8 @@ class Reader:
         if target.startswith("#"):
             return f"#{label or 'channel'}"
         if target.startswith("!"):
+            if not target.startswith("!date"):
+                self.mentions.append(GROUP if target.startswith("!subteam") else EVERYONE)
             return label or ("@team" if target.startswith("!subteam") else f"@{target[1:]}")
         return _link(target, label) if ":" in target else token[0]
 
@@ -72,8 +81,16 @@ class Reader:
                 return str(block.get("text") or block.get("value") or "")
             case "table" | "data_table":
                 return _lines(" | ".join(self._block(cell or {}) for cell in row) for row in block.get("rows") or [])
-            case "image" | "video" | "file":
-                self.unread += 1
+            case "alert":
+                return self._text_object(block.get("text"))
+            case "carousel":
+                return self._blocks(block.get("elements"))
+            case "card" | "container":
+                texts = map(self._text_object, map(block.get, ("title", "subtitle", "body", "subtext")))
+                title = self._block(block.get("rich_text_title") or {})
+                return _lines([title, *texts, self._blocks(block.get("child_blocks"))])
+            case kind if kind not in _BLOCKS_WITHOUT_CONTENT:
+                self.files.append(File(str(kind)))
         return ""
 
     def _rich_block(self, block: Json) -> str:
@@ -95,25 +112,34 @@ class Reader:
             case "user":
                 return self._mention(element.get("user_id"))
             case "usergroup":
+                self.mentions.append(GROUP)
                 return "@team"
             case "channel":
                 return "#channel"
             case "broadcast":
+                self.mentions.append(EVERYONE)
                 return f"@{element.get('range')}"
             case "emoji":
                 return f":{element.get('name')}:"
         text = str(element.get("text") or element.get("fallback") or element.get("value") or "")
         style = element.get("style") or {}
+        if self._is_form and style.get("bold") and (label := text.strip()):
+            return text.replace(label, f"*{label}*", 1)
         return f"`{text}`" if style.get("code") else f"~{text}~" if style.get("strike") else text
 
     def _attachment(self, attachment: Json) -> str:
         forwarded = attachment.get("is_share") or attachment.get("is_msg_unfurl")
         if not forwarded and any(map(attachment.get, _PREVIEW_MARKS)):
             return ""  # A web page's preview is not something the author wrote.
-        self.unread += bool(attachment.get("image_url"))
+        if attachment.get("image_url"):
+            self.files.append(File("image"))
         quoted = (entry.get("message", {}).get("blocks") for entry in attachment.get("message_blocks") or [])
         fields = [
-            ": ".join(filter(None, [self.mrkdwn(field.get("title")), self.mrkdwn(str(field.get("value") or ""))]))
+            ": ".join(
+                filter(
+                    None, [self.mrkdwn(field.get("title")).rstrip("?？:："), self.mrkdwn(str(field.get("value") or ""))]
+                )
+            )
             for field in attachment.get("fields") or []
         ]
         body = _lines(
@@ -130,7 +156,24 @@ class Reader:
 
     def _file(self, file: Json) -> str:
         if file.get("filetype") == "email" and (body := file.get("plain_text") or file.get("preview_plain_text")):
-            self.unread += len(file.get("attachments") or [])
+            self.files += [File("attachment") for _ in file.get("attachments") or []]
             return _lines([file.get("subject") or file.get("title") or "", body])
-        self.unread += 1
+        self.files.append(_described(file))
         return ""
+
+
+def _described(file: Json) -> File:
+    name, media_type = str(file.get("name") or file.get("title") or "file"), file.get("mimetype") or ""
+    # A remote file can name any host, and a deleted or hidden one has no content.
+    if file.get("is_external") or file.get("mode") not in (None, "hosted", "snippet"):
+        return File(name)
+    url, size = file.get("url_private"), int(file.get("size") or 0)
+    if media_type in _PICTURE_TYPES:
+        return File(name, "picture", url, size)
+    if file.get("mode") == "snippet" or media_type.startswith(_TEXT_TYPES):
+        preview = str(file.get("preview") or "").encode().decode()
+        is_excerpt = bool(
+            file.get("preview_is_truncated") or file.get("lines_more") or size > len(preview.encode()) + 2
+        )
+        return File(name, "text", url, size, preview, is_excerpt)
+    return File(name)

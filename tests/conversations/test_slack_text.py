@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bot.threads.text import Reader
+from bot.conversations.slack_text import Reader
 
 
 def rich(*elements, kind="rich_text_section"):
@@ -11,6 +11,13 @@ def rich(*elements, kind="rich_text_section"):
 
 def words(text, **style):
     return {"type": "text", "text": text, "style": style}
+
+
+def plain(text):
+    return {"type": "plain_text", "text": text}
+
+
+CARD = {"type": "card", "title": plain("Pro"), "body": plain("$5")}
 
 
 def part(text):
@@ -36,16 +43,25 @@ def part(text):
             {"text": "FYI", "attachments": [{"is_share": True, "from_url": "https://x.test", "text": "Why?"}]},
             "FYI\nWhy?",
         ),
+        ({"blocks": [{"type": "alert", "text": plain("Down")}]}, "Down"),
+        ({"blocks": [{"type": "carousel", "elements": [CARD, CARD]}]}, "Pro\n$5\nPro\n$5"),
+        ({"blocks": [{"type": "container", "title": plain("Plans"), "child_blocks": [CARD]}]}, "Plans\nPro\n$5"),
         ({"text": "See", "attachments": [{"from_url": "https://x.test", "text": "A page's preview"}]}, "See"),
         ({"files": [{"filetype": "email", "subject": "Refund", "plain_text": "When?"}]}, "Refund\nWhen?"),
     ],
 )
 def test_what_a_person_sees(message, seen):
-    reader = Reader("UC")
-    assert (reader.message(message), reader.unread) == (seen, 0)
+    reader = Reader({"UC"})
+    assert (reader.message(message), reader.files) == (seen, [])
+
+
+def test_a_block_of_an_unknown_type_counts_as_unread():
+    reader = Reader()
+    reader.message({"blocks": [{"type": "hologram"}, {"type": "divider"}]})
+    assert [file.name for file in reader.files] == ["hologram"]
 
 
 @given(st.text(alphabet="<>&|@#!:;ampltg 退\n") | st.text())
 def test_any_text_survives_slacks_escaping(text):
     escaped = text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
-    assert Reader(None).mrkdwn(escaped) == text
+    assert Reader().mrkdwn(escaped) == text

@@ -1,0 +1,1 @@
+"""Conversations from any source, and the replies in them with their questions."""

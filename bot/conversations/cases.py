@@ -1,0 +1,180 @@
+"""An exchange as a case for the judge, with its files read as far as they can be."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from bot.conversations.conversation import Conversation, File, Message
+from bot.conversations.pairing import Exchange
+from bot.core.brief import Attachments, Picture
+from bot.core.case import Case, parse_case
+from bot.core.errors import GraderError, InputError, NotGradedError
+from bot.core.text import counted
+from bot.files.encoding import decode
+
+MAX_TEXT_FILES = 5
+MAX_TEXT_FILE_BYTES = 1_000_000
+MAX_TEXT_FILE_CHARS = 12_000
+MAX_PICTURES = 4
+MAX_PICTURE_BYTES = 5_000_000
+_LONGEST_QUESTION = 30_000
+
+
+class NoQuestionError(NotGradedError):
+    """The conversation gives no question for this message, but the requester could."""
+
+    def __init__(self, message: str, cause: str = "no question found") -> None:
+        super().__init__(cause, message)
+
+
+class DoubtfulPairingError(NoQuestionError):
+    def __init__(self, candidates: list[Message]) -> None:
+        super().__init__("I cannot be sure which question that reply answers.", "unclear which question")
+        self.candidates = candidates
+
+
+class UnreadFileError(GraderError):
+    """The message says why, in a few words that can follow "could not be read:"."""
+
+
+@dataclass(frozen=True)
+class FileAccess:
+    """`download` takes an address and a limit in bytes, and gives the content and its media type."""
+
+    download: Callable[[str, int], tuple[bytes, str]] | None = None
+    why_no_pictures: str | None = "screenshots are not read here"
+
+
+@dataclass(frozen=True)
+class FoundCase:
+    case: Case
+    attachments: Attachments = field(default_factory=Attachments)
+    notes: list[str] = field(default_factory=list)
+
+
+def case_of(conversation: Conversation, exchange: Exchange, access: FileAccess, question: str = "") -> FoundCase:
+    """`question` is the requester's, in place of the one found. Nothing later than the reply is in the case."""
+    if not (question or exchange.question):
+        if exchange.candidates:
+            raise DoubtfulPairingError(exchange.candidates)
+        raise NoQuestionError("I found no customer's question before that message.")
+    files = _Files(access)
+    # The reply's files come first, then the question's from the latest, since there is room for only a few.
+    ordered = dict.fromkeys([*exchange.reply, *exchange.question[::-1], *exchange.earlier[::-1]])
+    texts = {message: files.text_of(message, in_reply=message in exchange.reply) for message in ordered}
+    if not (reply := _joined([texts[message] for message in exchange.reply])):
+        raise NotGradedError("only a file", f"That reply is only a file, which could not be read: {files.reasons[0]}.")
+    question = question or _joined(_first_and_latest([texts[message] for message in exchange.question]))
+    if not question:
+        why = f"The customer's question is only a file, which could not be read: {files.reasons[0]}."
+        raise NoQuestionError(why, "no readable question")
+    earlier = [message for message in exchange.earlier if texts[message]]
+    while earlier and earlier[-1] in exchange.question and texts[earlier[-1]] in question:
+        earlier.pop()
+    history = [
+        {"role": "customer" if conversation.role_of(message.author) == "customer" else "agent", "text": texts[message]}
+        for message in earlier
+    ]
+    try:
+        case = parse_case({"customer_query": question, "reply": reply, "history": history})
+    except InputError as error:
+        raise NotGradedError("too long", f"{error} Type `/grade` and paste the part that matters.") from None
+    return FoundCase(case, files.attachments, files.notes)
+
+
+def _joined(texts: list[str]) -> str:
+    return "\n".join(filter(None, texts))
+
+
+def _first_and_latest(texts: list[str]) -> list[str]:
+    """What a very long question leaves out is still among the earlier messages."""
+    room = _LONGEST_QUESTION - len(texts[0])
+    latest: list[str] = []
+    for text in texts[:0:-1]:
+        room -= len(text)
+        if room < 0 and latest:
+            break
+        latest.append(text)
+    return [texts[0], *latest[::-1]]
+
+
+class _Files:
+    """Reads one case's files, within the limits, and keeps count of what it could not read."""
+
+    def __init__(self, access: FileAccess) -> None:
+        self._access = access
+        self._pictures: list[Picture] = []
+        self._unread: Counter[str] = Counter()
+        self._texts_read = self._partly_read = self._unread_in_reply = 0
+
+    @property
+    def reasons(self) -> list[str]:
+        return list(self._unread)
+
+    @property
+    def attachments(self) -> Attachments:
+        before = self._unread.total() - self._unread_in_reply
+        return Attachments(pictures=self._pictures, unread_in_reply=self._unread_in_reply, unread_before=before)
+
+    @property
+    def notes(self) -> list[str]:
+        notes = [
+            f"{counted(count, 'screenshot or file', 'screenshots or files')} could not be read: {why}."
+            for why, count in self._unread.items()
+        ]
+        if self._partly_read:
+            notes.append(f"Only the start of {counted(self._partly_read, 'long file')} was read.")
+        return notes
+
+    def text_of(self, message: Message, *, in_reply: bool) -> str:
+        parts = [message.text]
+        for file in message.files:
+            try:
+                if file.kind == "text":
+                    parts.append(f"{file.name}:\n```\n{self._text(file)}\n```")
+                else:
+                    self._add_picture(file, in_reply)
+                    parts.append(f"[screenshot {len(self._pictures)}]")
+            except UnreadFileError as error:
+                self._unread[str(error)] += 1
+                self._unread_in_reply += in_reply
+        return _joined(parts)
+
+    def _download(self, file: File, most_bytes: int) -> tuple[bytes, str]:
+        if file.size > most_bytes:
+            raise UnreadFileError(f"the limit is {most_bytes // 10**6} MB")
+        if not (self._access.download and file.url):
+            raise UnreadFileError("the content is not available")
+        return self._access.download(file.url, most_bytes)
+
+    def _text(self, file: File) -> str:
+        if self._texts_read >= MAX_TEXT_FILES:
+            raise UnreadFileError(f"at most {MAX_TEXT_FILES} text files are read")
+        self._texts_read += 1
+        text, is_whole = file.text, bool(file.text) and not file.is_excerpt
+        if not is_whole:
+            try:
+                text, is_whole = decode(self._download(file, MAX_TEXT_FILE_BYTES)[0], file.name), True
+            except InputError:
+                raise UnreadFileError("the content is not text") from None
+            except UnreadFileError:
+                if not text:
+                    raise
+        if len(text) > MAX_TEXT_FILE_CHARS:
+            # At a line's end or a space, since masking would not recognise half an address or key.
+            start = text[:MAX_TEXT_FILE_CHARS]
+            text, is_whole = start.rpartition("\n")[0] or start.rpartition(" ")[0] or start.rpartition(",")[0], False
+        self._partly_read += not is_whole
+        return text.strip("\r\n")
+
+    def _add_picture(self, file: File, in_reply: bool) -> None:
+        if file.kind != "picture":
+            raise UnreadFileError("only text files and PNG, JPEG or WebP uploads can be")
+        if self._access.why_no_pictures:
+            raise UnreadFileError(self._access.why_no_pictures)
+        if len(self._pictures) >= MAX_PICTURES:
+            raise UnreadFileError(f"at most {MAX_PICTURES} screenshots are read")
+        content, media_type = self._download(file, MAX_PICTURE_BYTES)
+        if not media_type.startswith("image/"):
+            raise UnreadFileError("the content is not a picture")
+        self._pictures.append(Picture.of(content, media_type, in_reply=in_reply))

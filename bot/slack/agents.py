@@ -1,0 +1,42 @@
+"""A channel's agents: those that a reviewer listed, and those who look like agents when nobody is listed."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import islice
+
+from bot.conversations.slack import SLACK_ITSELF, Channel
+from bot.conversations.slack_text import Json
+from bot.slack.services import Bot
+
+_MOST_SUGGESTED = 8
+_RECENT_MESSAGES = 200
+
+
+def is_group(agent: str) -> bool:
+    return agent.startswith("S")
+
+
+def listed_agents(bot: Bot, agents: Sequence[str]) -> frozenset[str] | None:
+    """With each user group replaced by its members. Raises SlackRefusedError if a group cannot be read."""
+    members = (bot.directory.group_members(agent) if is_group(agent) else [agent] for agent in agents)
+    return frozenset[str]().union(*members) if agents else None
+
+
+def channel_with(bot: Bot, channel: str, agents: frozenset[str] | None) -> Channel:
+    return Channel(channel, bot.me, bot.directory.account, agents)
+
+
+def likely_agents(thread_starts: Iterable[Json]) -> list[str]:
+    """Those who answer in other people's threads more often than they start one, the busiest first."""
+    started: Counter[str] = Counter()
+    answered: Counter[str] = Counter()
+    for start in thread_starts:
+        started[start.get("user") or ""] += 1
+        answered.update(set(start.get("reply_users") or []) - {start.get("user"), *SLACK_ITSELF})
+    return [user for user, count in answered.most_common() if count > started[user]]
+
+
+def suggested_agents(bot: Bot, channel: str) -> list[str]:
+    recent = islice(bot.api.items("conversations.history", "messages", channel=channel), _RECENT_MESSAGES)
+    people = (bot.directory.person(user) for user in likely_agents(recent))
+    return list(islice((person.id for person in people if person.is_colleague and not person.is_bot), _MOST_SUGGESTED))

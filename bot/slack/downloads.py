@@ -1,0 +1,58 @@
+"""Fetching a file that someone attached in Slack."""
+
+import time
+from urllib.parse import urlsplit
+
+from bot.conversations.cases import FileAccess, UnreadFileError
+from bot.settings import Settings
+from bot.slack.api import SlackApi
+from bot.store.channels import ChannelSettings
+
+_SECONDS = 20
+_NO_SCOPE = "the app needs Slack's `files:read` scope, which whoever runs the bot can add"
+
+
+def file_access(settings: Settings, channel: ChannelSettings) -> FileAccess:
+    why = None
+    if not settings.uses_llm:
+        why = "the local judge does not read screenshots"
+    elif not channel.screenshots:
+        why = "screenshots are off for this channel, and a reviewer can turn them on in `/grade settings`"
+    return FileAccess(lambda url, most_bytes: download(settings, url, most_bytes), why)
+
+
+def is_slacks(url: str, api_url: str) -> bool:
+    """Slack's file host, or the stand-in for Slack that SLACK_API_URL names, which has the token already."""
+    try:
+        file, api = urlsplit(url), urlsplit(api_url)
+    except ValueError:
+        return False
+    domain = "slack-gov.com" if (api.hostname or "").removeprefix("www.") == "slack-gov.com" else "slack.com"
+    own = [] if (api.hostname or "").removeprefix("www.") == domain else [(api.scheme, api.netloc)]
+    return (file.scheme, file.netloc) in [("https", f"files.{domain}"), *own]
+
+
+def download(settings: Settings, url: str, most_bytes: int) -> tuple[bytes, str]:
+    """The content and its media type. No redirect is followed, since it could take the token elsewhere."""
+    import httpx2
+
+    if not is_slacks(url, settings.slack_api_url):
+        raise UnreadFileError("the content is kept outside Slack")
+    deadline, content = time.monotonic() + _SECONDS, bytearray()
+    headers = {"Authorization": f"Bearer {SlackApi.require_token(settings)}"}
+    try:
+        with httpx2.stream("GET", url, headers=headers, timeout=_SECONDS, follow_redirects=False) as response:
+            media_type = response.headers.get("Content-Type", "").partition(";")[0].strip().lower()
+            # Without the scope, Slack sends its sign-in page or a redirect to it.
+            if response.status_code in (302, 401, 403) or (response.is_success and media_type == "text/html"):
+                raise UnreadFileError(_NO_SCOPE)
+            response.raise_for_status()
+            for chunk in response.iter_bytes():
+                content += chunk
+                if len(content) > most_bytes:
+                    raise UnreadFileError(f"the limit is {most_bytes // 10**6} MB")
+                if time.monotonic() > deadline:
+                    raise UnreadFileError("the download was too slow")
+    except (httpx2.HTTPError, httpx2.InvalidURL):
+        raise UnreadFileError("the download failed") from None
+    return bytes(content), media_type
