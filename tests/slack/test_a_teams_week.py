@@ -76,7 +76,9 @@ def test_a_teams_week(idle_office, slack, model, grader):
     assert f"Random {statistics.mean(sampled):.1f}" in digest and "Hand-picked 7.6 (1)" in digest
     assert "on 3 of 4 scores" in digest and "holding reply 1" in digest and "critical" not in digest
     rows = grader("export").lines
-    assert sorted(row["overall_score"] for row in rows if row["overall_score"] is not None) == pytest.approx(sorted(final))
+    assert sorted(row["overall_score"] for row in rows if row["overall_score"] is not None) == pytest.approx(
+        sorted(final)
+    )
     assert [row["detailed_scores"]["accuracy"] for row in rows if row["review"]] == [{"score": 9, "judge_score": 2}]
 
     assert len(grader("person", "export", AGENT).lines[0]["grades_of_their_replies"]) == 4

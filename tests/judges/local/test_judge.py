@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import pytest
 
-from bot.core.brief import Brief, Passage
+from bot.core.brief import Attachments, Brief, Passage
 from bot.core.text import sentences
 from bot.encoders.files import EMBEDDER, FILES, RERANKER, locate
 from bot.encoders.models import Models
@@ -276,3 +276,10 @@ def test_other_criteria_and_languages_are_left_to_the_llm_judge(judge):
 def test_huge_or_wordless_text_gets_a_verdict(judge, text):
     verdict = judge.assess(Brief(question=text, reply=text + " ok", context=text), RUBRIC)
     assert verdict.holding or verdict.scores.keys() == RUBRIC.criteria.keys()
+
+
+def test_a_reply_is_not_marked_down_for_a_file_that_went_unread(judge):
+    with_file = Brief(question="How do I set up the printer?", reply="We value your printing. Details are attached.")
+    verdict = judge.assess(with_file.model_copy(update={"attachments": Attachments(unread_in_reply=1)}), RUBRIC)
+    assert RUBRIC.overall(scores(judge.assess(with_file, RUBRIC))) < 8
+    assert RUBRIC.overall(scores(verdict)) is None
