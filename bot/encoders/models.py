@@ -38,12 +38,12 @@ class Models:
             import numpy as np
 
             return np.zeros((0, EMBEDDING_SIZE), dtype=np.float32)
-        embedder: Embedder = self._network(EMBEDDER, None, lambda networks, files: networks.Embedder(files))
-        return embedder.embed(texts)
+        return self._embedder().embed(texts)
 
     def rerank(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
         """For each question and passage, in any language, a logit that the passage answers the question."""
-        reranker: Reranker = self._network(RERANKER, None, lambda networks, files: networks.Reranker(files))
+        embedder = self._embedder()
+        reranker: Reranker = self._network(RERANKER, None, lambda networks, files: networks.Reranker(files, embedder))
         return reranker.rerank(pairs)
 
     def cross_encoder(self, base: Pretrained, weights: Path) -> CrossEncoder:
@@ -52,6 +52,10 @@ class Models:
             base, weights, lambda networks, files: networks.CrossEncoder.trained(files, weights)
         )
         return encoder
+
+    def _embedder(self) -> Embedder:
+        embedder: Embedder = self._network(EMBEDDER, None, lambda networks, files: networks.Embedder(files))
+        return embedder
 
     def _network(self, model: Pretrained, weights: Path | None, build: Callable[[Any, Path], Any]) -> Any:
         if (model, weights) not in self._networks:

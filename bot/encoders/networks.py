@@ -71,6 +71,11 @@ class Embedder(Network):
 class Reranker(Network):
     token_limit = 256
 
+    def __init__(self, directory: Path, embedder: Embedder) -> None:
+        super().__init__(directory)
+        # The two have the same vocabulary, and a second copy would take 200 MB.
+        self.tokenizer.model = embedder.tokenizer.model
+
     def rerank(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
         encodings = [self.tokenizer.encode(self._readable(one), self._readable(other)) for one, other in pairs]
         with _running, torch.inference_mode():
