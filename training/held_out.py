@@ -36,7 +36,7 @@ def figures(results: Graded) -> dict[str, float]:
     good = [grade for fair, _, grade in rows if fair is not None and fair >= _GOOD_LABEL]
     bad = [grade for fair, _, grade in rows if fair is not None and fair < _BAD_LABEL]
     pairs = [(one.overall_score, other.overall_score) for one in good for other in bad]
-    shares = {
+    shares: dict[str, Sequence[float]] = {
         "separation": [0.5 if one is None or other is None or one == other else one > other for one, other in pairs],
         "critical caught": [bool(grade.critical) for _, critical, grade in rows if critical],
         "good called critical": [bool(grade.critical) for grade in good],
