@@ -177,10 +177,9 @@ class _InChannel(_Pairing):
     """Matters run side by side, and the judge reads only one, so a doubtful pairing is not made."""
 
     def hear(self, message: Message) -> None:
-        if matter := self.matters.get(message.author):
-            lasts = _MATTER_ENDS if matter.answers else _PLAINLY_WAITING
-            if message.at - matter.last_at > lasts or _is_taken_up(matter, message.at):
-                del self.matters[message.author]
+        matter = self.matters.get(message.author)
+        if matter and (message.at - matter.last_at > _patience(matter) or _is_taken_up(matter, message.at)):
+            del self.matters[message.author]
         super().hear(message)
 
     def answer(self, place: int, chosen: str | None) -> None:

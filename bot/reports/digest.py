@@ -117,7 +117,7 @@ def build_digest(store: Store, week: Week, now: float) -> Digest:
             SetupFigures.model_validate(estimate.model_dump() | vars(setups[setup_id]))
             for setup_id, estimate in _estimates(slices, lambda part: part.setup_id).items()
         ],
-        facts_checked=sum(part.facts_checked for part in slices),
+        facts_checked=weekly[week].checked.size,
         checked=Estimate.of(weekly[week].checked),
         unchecked=Estimate.of(weekly[week].unchecked),
         not_graded=figures.not_graded(store, scope),

@@ -51,7 +51,6 @@ class Slice:
     channel: str
     sums: Sums
     critical: int
-    facts_checked: int
 
 
 @dataclass(frozen=True)
@@ -78,9 +77,9 @@ def totals(store: Store, scope: Scope) -> Totals:
 
 
 def slices(store: Store, scope: Scope) -> list[Slice]:
-    columns = f"setup_id, origin, channel, {_SUMS.format('overall')}, sum(critical), sum(facts_checked)"
+    columns = f"setup_id, origin, channel, {_SUMS.format('overall')}, sum(critical)"
     rows = _values(store, columns, scope, "GROUP BY 1, 2, 3")
-    return [Slice(row[0], row[1], row[2], Sums(row[3], row[4], row[5]), row[6], row[7]) for row in rows]
+    return [Slice(row[0], row[1], row[2], Sums(row[3], row[4], row[5]), row[6]) for row in rows]
 
 
 def _path(criterion: str) -> str:

@@ -47,7 +47,7 @@ class LocalJudge:
     def assess_many(self, briefs: Sequence[Brief], rubric: Rubric) -> list[Verdict]:
         languages = [language_of(brief) for brief in briefs]
         readers = {
-            place: self._chinese if has_chinese(brief) else self._english
+            place: self._chinese if languages[place] == "zh" or has_chinese(brief) else self._english
             for place, brief in enumerate(briefs)
             if languages[place] != "other"
         }

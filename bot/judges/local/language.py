@@ -19,8 +19,6 @@ _LIKELY = 0.7
 def has_chinese(brief: Brief) -> bool:
     """Enough that the English model, which has next to none in its vocabulary, would miss something."""
     texts = [brief.question, brief.reply, "".join(source.text for source in brief.sources)]
-    if language_of(brief) == "zh":
-        return True
     return any(5 * len(_HAN_CHARACTER.findall(text)) >= max(len(text), 20) for text in texts)
 
 

@@ -30,8 +30,7 @@ KIND = slice(CHECKABLE + 1, CHECKABLE + 1 + len(KINDS))
 FLAW = slice(KIND.stop, KIND.stop + len(FLAWS))
 REPLY_OUTPUTS = FLAW.stop
 
-# Places in the outputs for a sentence: the grade turns on it, it asks something, it was left unanswered.
-DECISIVE, ASKS, MISSED = range(3)
+# The outputs for a sentence, in order: the grade turns on it, it asks something, it was left unanswered.
 SENTENCE_OUTPUTS = 3
 
 
