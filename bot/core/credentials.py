@@ -1,69 +1,105 @@
-"""Passwords and keys in running text: by their own shape, or by the words that introduce them."""
+"""Passwords and keys in running text: by their own shape, or by the label that introduces them."""
 
 import re
 from collections.abc import Iterator
+from functools import cache
 
 _FLAGS = re.ASCII | re.IGNORECASE
-_BY_SHAPE = re.compile(
-    r"-----BEGIN [A-Z ]*PRIVATE KEY-----[A-Za-z0-9+/=\s]*(?:-----END [A-Z ]*PRIVATE KEY-----)?"
-    r"|\b(?:sk|xox[a-z]|xapp|glpat)-[\w-]{10,}|\b(?:[spr]k_(?:live|test)|gh[pousr]|github_pat|whsec|hf|npm)_\w{10,}"
-    r"|\b(?:AKIA|ASIA)[A-Z0-9]{16}\b|\bAIza[\w-]{30,}|(?<![\w-])eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*",
-    re.ASCII,
+_PRIVATE_KEY = (
+    r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
+    r"(?:(?:[^-]|-(?!----))*+-----END [A-Z0-9 ]{0,40}-----|(?:(?:\s|\\n)*+(?:[A-Za-z0-9+/=]{16,}|[\w-]+: .*))*+)"
 )
-_IN_ADDRESS = re.compile(r"://[^\s:/@]{1,64}:([^\s/@]{1,128})@")
+_VENDORS_KEYS = (
+    r"(?:sk|xox[a-z]|xapp|gl(?:pat|dt|rt|ptt)|pypi|sq0(?:atp|csp)|pat-(?:na|eu)1|dp\.(?:st|pt))[-.][\w.-]{10,}\w",
+    r"(?:[spr]k_(?:live|test)|gh[pousr]|github_pat|whsec|hf|npm|shp(?:at|ss|ca)|do[por]_v1|sntry[su]|lin_api|ntn|sbp)"
+    r"_\w{10,}",
+    r"(?:AKIA|ASIA)[A-Z0-9]{16}\b|SK[0-9a-f]{32}\b|dapi[0-9a-f]{32}\b|[0-9a-f]{32}-us\d{1,2}\b|key-[0-9a-f]{32}\b",
+    r"(?:AIza|ya29\.|GOCSPX-|ATATT)[\w=-]{20,}|SG\.[\w-]{16,}\.[\w-]{16,}|(?:bot)?\d{8,10}:AA[\w-]{33}",
+    r"eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*|[MNO][\w-]{23,25}\.[\w-]{6}\.[\w-]{27,}",
+)
+_BY_SHAPE = re.compile(rf"{_PRIVATE_KEY}|(?<![\w-])(?:{'|'.join(_VENDORS_KEYS)})", re.ASCII)
+# Each has one group, for the secret itself.
+_BY_PLACE = re.compile(
+    r"://[^\s:/@]{0,64}:([^\s/]{3,128})@"
+    r"|(?:hooks\.slack\.com/(?:services|triggers|workflows)|discord(?:app)?\.com/api/webhooks)/([\w/-]{16,})"
+    r"|authorization[\"']?[:=] ?[\"']?(?:basic|bearer|token|digest|bot) ([\w.+/=~-]{8,})"
+    r"|\bbasic ((?=[a-z+/]*[\d=])[a-z\d+/]{14,}={0,2})"
+    r"|\bcurl\b[^\n]{0,300}? (?:-u|--user) ?[\"']?[^\s:]{0,64}:([^\s\"']{3,128})"
+    r"|[?&;](?:sig|signature|x-amz-signature|key|code)=([\w%.+/=~-]{20,})"
+    r"|(?<![a-z])(?:session(?:_?id)?|jsessionid|phpsessid|sid)=([\w%.+/=~-]{16,})",
+    _FLAGS,
+)
 _WHAT_FOR = r"(?: for(?: [^\s:]{1,64}){1,4}?(?= (?:is|was)\b|:))?"
 _GAP = r"(?:[\s:：]|```){0,8}"
 _KEY = re.compile(
-    r"(?:(?:api|access|secret|license)[ _-]?key|(?:token|secret|bearer)(?![a-z_])|密钥|令牌)[\"']?"
+    r"(?:(?:api|access|account|secret|private|license|signing|encryption|master)[ _-]?key"
+    r"|(?:token|secret|bearer)(?![a-z_])|密钥|令牌)[\"']?"
     rf"{_WHAT_FOR} ?(?:(?:is|was)\b|[:=：]|就?是|为)?{_GAP}[\"'`“‘*]{{0,3}}([\w.+/=~-]{{12,}})",
     _FLAGS,
 )
 _PASSWORD = re.compile(
-    r"(?:(?<![a-z])(?:password|passcode|passphrase|passwd|pwd|pw|pin|cvv|cvc)\b|密码|口令)[\"'*]?"
+    r"(?:(?:(?<![a-z])(?:password|passcode|passphrase|passwd|pwd|pw|(?P<digits>pin|cvv|cvc))|(?<=[a-z])password(?=\W*[:=])"
+    r"|_pass(?=\W*[:=]))\b|密码|口令)[\"'*]?"
     rf"(?P<link>{_WHAT_FOR} ?(?:(?:is now|is|was|will be|(?:has been )?(?:re)?set to|to|from)\b"
     r"|[:=：]|- |就?是|(?:重置|改)?[为成])?)"
     rf"{_GAP}(?:[\"'`“‘](?P<quoted>[^\"'`”’\n]{{3,128}})[\"'`”’]|(?P<value>[!-~]{{3,128}}))",
     _FLAGS,
 )
+_CHANGE = re.compile(r"(?:set|chang|updat)\w*(?: \S+){0,3} $", _FLAGS)
 _REPLACEMENT = re.compile(r" to ([!-~]{3,128})")
 _CLAUSE_END = re.compile(r"\s*(?:$|[\n.,;!?)，。]|and\b|but\b|if\b)")
 _A_LENGTH = re.compile(r" ?(?:char|letter|digit|day|time|minute|hour|位|个|天|次)", _FLAGS)
-# What a password is said to be, as opposed to what it is.
-_A_STATE = re.compile(
-    r"\w+(?:ed|ing|ly|ble|ive|ary|ect|ure)|wrong|right|fine|okay|weak|strong|safe|short|long|valid|invalid|blank|empty"
-    r"|lost|gone|unknown|forgotten|stolen|broken|reset|different|same|new|old|here|there|below|above|known|hidden|shown"
-    r"|not|now|still|too|the|work|use|log|login|continue|proceed|sign|anyone|case-sensitive|private|good|bad|set|sent"
-    r"|mandatory|optional",
-    _FLAGS,
+# A price, version, path, address, tag of ours, or placeholder in a sample.
+_NO_SECRET = re.compile(
+    r"\$[\d.,]+$|v?\d+(?:\.\d+){2}\S*$|[\[(<{/]|~/|http|@c|\$[{(A-Z_]+\}?$|[*x.]+$|(?:os|process)\.env"
 )
+_PLACEHOLDER = re.compile(r"[A-Z]+(?:_[A-Z]+)+|(?i:pass(?:word)?)")
+_A_NAME_IN_CODE = re.compile(r"[a-z]+(?:[A-Z][a-z]{2,})+")
+# Everyday words that the lists below lack, or count as names or passwords.
+_EVERYDAY_TOO = re.compile(r"\w+(?:ed|ing|ly|ble)|strong|long|blank|hidden|private|secret|simple")
+
+
+@cache
+def _everyday_words() -> frozenset[str]:
+    """zxcvbn files each word where it is most frequent, so these leave out the likes of "swordfish"."""
+    from zxcvbn.frequency_lists import FREQUENCY_LISTS
+
+    return frozenset([*FREQUENCY_LISTS["english_wikipedia"], *FREQUENCY_LISTS["us_tv_and_film"]])
 
 
 def _password(match: re.Match[str], text: str) -> str | None:
-    link = match["link"].strip().lower()
+    link, before = match["link"].strip().lower(), text[max(0, match.start() - 40) : match.start()]
+    if link in ("to", "from") and not (_CHANGE.search(before) or _REPLACEMENT.match(text, match.end())):
+        return None
     if match["quoted"]:
-        return match["quoted"] if link and not match["quoted"].startswith("[") else None
+        return match["quoted"] if link and not _NO_SECRET.match(match["quoted"]) else None
     value = match["value"].rstrip(".,;?)*`")
-    is_price = re.fullmatch(r"\$[\d.,]+", value)
-    if len(value) < 3 or is_price or value.startswith(("[", "http", "@c", "(")) or _A_LENGTH.match(text, match.end()):
+    if len(value) < 3 or _NO_SECRET.match(value) or _A_LENGTH.match(text, match.end()):
         return None
     word = value.rstrip("!")
+    if match["digits"] and not word.isdecimal():
+        return None
     # Digits, a symbol or a capital inside: no ordinary word.
     if re.search(r"\d|[a-z][A-Z]|\w[!@#$%^&*_+]\w", word):
         bare_but_likely = len(value) >= 6 and not re.fullmatch(r"\d+[/:.-][\d/:.-]+|\d+[a-z]{1,2}", word)
-        return value if link not in ("", "from") or bare_but_likely else None
+        return value if link or bare_but_likely else None
     ends_clause = value != match["value"] or _CLAUSE_END.match(text, match.end())
-    # "Reset your password: Settings" gives directions, and "a password is mandatory" a rule.
-    general = re.search(
-        r"\b(?:a|(?:reset|change|update) your) $", text[max(0, match.start() - 12) : match.start()], _FLAGS
-    )
-    introduced = link not in ("", "to", "from", "-") and not general
-    return word if introduced and ends_clause and word.isalpha() and not _A_STATE.fullmatch(word) else None
+    if link in ("", "to", "from", "-") or not (ends_clause and word.isalpha()):
+        return None
+    return None if word.lower() in _everyday_words() or _EVERYDAY_TOO.fullmatch(word.lower()) else word
+
+
+def _is_key(value: str) -> bool:
+    is_random = re.search(r"\d|[a-z][A-Z].*[a-z][A-Z]", value[:200])
+    # A key in Base64 may start with a slash, as a path does.
+    return bool(is_random and not (_NO_SECRET.match(value.lstrip("/")) or _A_NAME_IN_CODE.fullmatch(value)))
 
 
 def find_secrets(text: str) -> Iterator[str]:
-    yield from (secret.strip() for secret in _BY_SHAPE.findall(text))
-    yield from _IN_ADDRESS.findall(text)
-    yield from (key.rstrip(".") for key in _KEY.findall(text) if re.search(r"\d|[a-z][A-Z].*[a-z][A-Z]", key))
+    yield from _BY_SHAPE.findall(text)
+    placed = (match[match.lastindex or 0].rstrip(".") for match in _BY_PLACE.finditer(text))
+    yield from (secret for secret in placed if not (_NO_SECRET.match(secret) or _PLACEHOLDER.fullmatch(secret)))
+    yield from filter(_is_key, (key.rstrip(".") for key in _KEY.findall(text)))
     position = 0
     while match := _PASSWORD.search(text, position):
         position = match.end("link")

@@ -2,7 +2,8 @@
 
 import hashlib
 import re
-from collections import Counter
+import sys
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -14,6 +15,13 @@ from bot.core.credentials import find_secrets
 _LETTER = "A-Za-z0-9_À-ɏ"
 _EMAIL = re.compile(
     rf"(?<![{_LETTER}.+%-])[{_LETTER}][{_LETTER}.+%'-]{{0,63}}@(?:[{_LETTER}-]{{1,63}}\.){{1,9}}[A-Za-z]{{2,24}}"
+)
+# What only looks like an address: a host to log in to, a remote path, a picture for sharp screens.
+_BEFORE_A_HOST = re.compile(r"(?:://(?:[^\s/]*:)?|\b(?:ssh|sftp|scp|rsync)(?: -\S+(?: [^\s@]+)?)* )$")
+_A_HOST = re.compile(r"git@|[^@]+@(?:\dx\.(?:png|jpe?g|webp|gif|svg)|[^\s:]+:(?:[~/]|[\w.-]+/))")
+# Each network's first digits, with the lengths that it issues.
+_ISSUED = re.compile(
+    r"4\d{12}(?:\d{3}){0,2}|(?:5[1-5]|2[2-7])\d{14}|3[47]\d{13}|3[0689]\d{12,17}|(?:35|6\d)\d{14,17}|5[06-8]\d{11,17}"
 )
 _CARD = re.compile(
     r"(?<![\w#-])([2-6]\d{3}(?:\d{9,15}|[ -]\d{6}[ -]\d{4,5}|(?:[ -]\d{4}){3}))(?![\w-])( \d{3}\b)?", re.ASCII
@@ -36,6 +44,13 @@ _ORDER_LABEL = re.compile(
     re.IGNORECASE,
 )
 _MANY_DIGITS = re.compile(r"(?:\d[ ().-]{0,2}){7}")
+_NUMBER_RUN = re.compile(r"(?:(?<![A-Za-z])|(?=\+))[+(]{0,2}\d[\d ()./-]{5,}\d\w?", re.ASCII)
+_DATE_TIME_OR_IP = re.compile(
+    r"(?<![\d.+-])(?:\d{4}[-/]\d\d[-/]\d\d|\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?|(?:\d{1,3}\.){3}\d{1,3})(?![.-]?\d)"
+)
+_VALUE_START = re.compile(r"(?<![A-Za-z0-9])\S")
+_ALPHANUMERIC = re.compile("[A-Za-z0-9]")
+_SHORTEST_VALUE = 3
 _TAG = re.compile(r"\[(?:email|phone|card|secret) \d+\]")
 # The rest of a number is a country or trunk code, which people add or leave out.
 _PHONE_DIGITS_COMPARED = 9
@@ -56,8 +71,32 @@ def _digits(text: str) -> str:
     return re.sub(r"\D", "", text)
 
 
-def _passes_luhn(digits: str) -> bool:
-    return sum(sum(divmod(int(digit) * (1 + at % 2), 10)) for at, digit in enumerate(reversed(digits))) % 10 == 0
+def _is_card(number: str) -> bool:
+    digits = _digits(number)
+    luhn = sum(sum(divmod(int(digit) * (1 + at % 2), 10)) for at, digit in enumerate(reversed(digits)))
+    return luhn % 10 == 0 and bool(_ISSUED.fullmatch(digits))
+
+
+def _emails(text: str) -> Iterator[str]:
+    for email in _EMAIL.finditer(text):
+        start = email.start()
+        if not (
+            _A_HOST.match(text[start : email.end() + 100]) or _BEFORE_A_HOST.search(text[max(0, start - 80) : start])
+        ):
+            yield email[0]
+
+
+def _dialable(text: str, regions: Sequence[str]) -> Iterator[tuple[int, str]]:
+    """The library is slow, so it is shown only runs of digits, without the dates and addresses that fill a log."""
+    for run in _NUMBER_RUN.finditer(_DATE_TIME_OR_IP.sub(lambda other: "\n" * len(other[0]), text)):
+        # A bare run of digits is more often an order number.
+        if run[0].isdigit() or len(_digits(run[0])) < 7:
+            continue
+        tries = [(region, phonenumbers.Leniency.STRICT_GROUPING) for region in regions]
+        for region, leniency in [(None, phonenumbers.Leniency.POSSIBLE), *tries] if "+" in run[0] else tries:
+            for match in phonenumbers.PhoneNumberMatcher(run[0], region, leniency, max_tries=sys.maxsize):
+                if not match.raw_string.isdigit():
+                    yield run.start() + match.start, match.raw_string
 
 
 def _numbers(text: str, regions: Sequence[str]) -> Iterator[_Found]:
@@ -67,29 +106,20 @@ def _numbers(text: str, regions: Sequence[str]) -> Iterator[_Found]:
 
     for card in _CARD.finditer(text):
         # Three more digits are the end of a long card number, or its security code.
-        number = next((number for number in (card[0], card[1]) if _passes_luhn(_digits(number))), None)
+        number = next(filter(_is_card, (card[0], card[1])), None)
         if number and (" " in number or unlabelled(card.start())):
             yield _Found("card", number, _digits(number))
     phones = [(shape.start(), shape[0]) for shape in _PHONE_SHAPE.finditer(text)]
     phones += [(labelled.start(1), labelled[1]) for labelled in _LABELLED_PHONE.finditer(text)]
-    # Chinese has no spaces, and the library takes a number that touches a letter for part of a word.
-    spaced = re.sub(r"[^\x00-\x7f]", "\n", text)
-    for region, leniency in [
-        (None, phonenumbers.Leniency.POSSIBLE),
-        *((r, phonenumbers.Leniency.STRICT_GROUPING) for r in regions),
-    ]:
-        matches = phonenumbers.PhoneNumberMatcher(spaced, region, leniency, max_tries=200)
-        # A bare run of digits is more often an order number.
-        phones += [(match.start, match.raw_string) for match in matches if not match.raw_string.isdigit()]
-    for start, phone in phones:
+    for start, phone in [*phones, *_dialable(text, regions)]:
         if len(_digits(phone)) >= 7 and not _DATE_OR_RANGE.fullmatch(phone) and unlabelled(start):
             yield _Found("phone", phone, _digits(phone)[-_PHONE_DIGITS_COMPARED:])
 
 
 def _find(text: str, regions: Sequence[str]) -> Iterator[_Found]:
     if "@" in text:
-        yield from (_Found("email", email, email.lower()) for email in _EMAIL.findall(text))
-    yield from (_Found("secret", secret, secret) for secret in find_secrets(text))
+        yield from (_Found("email", email, email.lower()) for email in _emails(text))
+    yield from (_Found("secret", secret, secret) for secret in map(str.strip, find_secrets(text)))
     if _MANY_DIGITS.search(text):
         yield from _numbers(text, regions)
 
@@ -119,13 +149,24 @@ class Masker:
                     tag = tags[found.kind, found.identity] = unclaimed.pop(found.check, "") or next_tag(found.kind)
                     self.checks[tag] = found.check
                 self._tag_of[found.text] = tags[found.kind, found.identity]
-        longest_first = "|".join(map(re.escape, sorted(self._tag_of, key=len, reverse=True)))
-        self._values = re.compile(f"(?<![A-Za-z0-9])(?:{longest_first})(?![A-Za-z0-9])") if self._tag_of else None
+        # One pattern of all the values would take time in proportion to their number, at every place in the text.
+        lengths = defaultdict(set)
+        for value in self._tag_of:
+            lengths[value[:_SHORTEST_VALUE]].add(len(value))
+        self._lengths_by_start = {start: sorted(found, reverse=True) for start, found in lengths.items()}
 
     def mask(self, text: str) -> str:
-        if not (self._values and self._values.search(plain := text.translate(_PLAIN_SEPARATORS))):
-            return text
-        return self._values.sub(lambda value: self._tag_of[value[0]], plain)
+        plain, parts, done = text.translate(_PLAIN_SEPARATORS), [], 0
+        for start in (place.start() for place in _VALUE_START.finditer(plain) if self._tag_of):
+            for length in (
+                self._lengths_by_start.get(plain[start : start + _SHORTEST_VALUE], ()) if start >= done else ()
+            ):
+                tag = self._tag_of.get(plain[start : start + length])
+                if tag and not _ALPHANUMERIC.match(plain, start + length):
+                    parts += [plain[done:start], tag]
+                    done = start + length
+                    break
+        return "".join([*parts, plain[done:]]) if parts else text
 
     def unmask(self, text: str) -> str:
         """For a draft, which should give the real support address."""

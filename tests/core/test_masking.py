@@ -4,6 +4,8 @@ from bot.core.brief import Brief, Passage
 from bot.core.masking import masked, masked_text
 
 REGIONS = ("US", "GB", "CN")
+KEY = "-----BEGIN {0}-----\n{1}bWFkZVVwTWFkZVVw\nTWFkZVVw\n-----END {0}-----"
+LOG = "".join(f"2026-12-01 14:00:{n % 60:02} 10.1.{n % 250}.7 GET /a/{n} 502 {n}ms\n" for n in range(400))
 
 
 @pytest.mark.parametrize(
@@ -40,7 +42,30 @@ REGIONS = ("US", "GB", "CN")
         ("Use ", "sk-" + "proj-a1B2c3D4e5F6g7H8", " there", "secret"),
         ("api_key=", "9f8e7d6c5b4a39281706", "&page=2", "secret"),
         ("Authorization: Bearer ", "abcdef0123456789xyz", "", "secret"),
+        ('-H "Authorization: Basic ', "dXNlcjpzYW1wbGUtb25seQ==", '"', "secret"),
+        ("amqp://:", "s4mple@pw", "@queue.example.com/jobs", "secret"),
+        ("postgres://app:", "madeUp77", "@db.example.com:5432/shop", "secret"),
+        ("curl -X POST -u ops:", "madeUp77", " https://example.com", "secret"),
+        ("DB_PASS=", "madeUp77", "", "secret"),
+        ("PGPASSWORD=", "madeUp77", " psql", "secret"),
+        ('{"client_secret": "', "q8Zk1mN0pR4sT7uV", '"}', "secret"),
+        ("AccountKey=", "c2FtcGxlMTIzNDU2Nzg5MA==", ";EndpointSuffix=x", "secret"),
+        ("Cookie: sessionid=", "0a1b2c3d4e5f6a7b8c9d", "; theme=dark", "secret"),
+        ("https://hooks.slack.com/services/", "T000/B000/madeUpMadeUpMadeUp", "", "secret"),
+        ("Try ", "SG." + "madeUpMadeUpMadeUp1234" + "." + "m4deUp" * 7, ".", "secret"),
+        ("Try ", "shpat_" + "0a1b" * 8, ".", "secret"),
+        ("I changed my password to ", "Hunter22", " today", "secret"),
+        ("My PIN is ", "4821", ".", "secret"),
+        ("See ", KEY.format("RSA PRIVATE KEY", "Proc-Type: 4,ENCRYPTED\n\n"), " here", "secret"),
+        ("See ", KEY.format("PGP PRIVATE KEY BLOCK", "Version: 2\n\n"), " here", "secret"),
+        ("", "-----BEGIN OPENSSH PRIVATE KEY-----\nbWFkZVVwTWFkZVVwTWFkZVVw", "\nIs that right", "secret"),
+        ("Write to me (", "pat@example.com", "): thanks", "email"),
+        ("mailto:", "pat@example.com", "", "email"),
+        (LOG, "+44 20 7946 0958", "", "phone"),
+        (LOG, "020 7946 0958", "", "phone"),
+        ("2026-12-01 14:00 ", "+33 1 23 45 67 89", " 10.0.0.1", "phone"),
     ],
+    ids=lambda part: part[-30:],
 )
 def test_what_is_hidden(before, value, after, kind):
     assert masked_text(before + value + after, REGIONS) == f"{before}[{kind} 1]{after}"
@@ -58,6 +83,14 @@ def test_what_is_hidden(before, value, after, kind):
         "I got a call about 20241225001. I bought a phone for 1 299 000. 手机已发货，运单 773012345678",
         "The enamel pin is $12.99. A password is mandatory. Reset your password: Settings, then Security.",
         "密码是8位以上，请在帮助中心重置密码。",
+        "Export the password to KeePass2, or copy the password from 1Password. Each password is unique.",
+        "Your password is confidential. The PIN is optional, and the password was unreadable.",
+        "Pin to 3.11.7, or pin react@18.2.0. The pin is v2. Token v2.1.0-beta.20261201 is out.",
+        "Use git@example.com:team/app.git, ssh -p 22 deploy@web.example.com or scp a ops@example.com:/srv.",
+        "Upload logo@2x.png, and open ssh://deploy@web.example.com/app.",
+        "Migration 20240101120007 ran at 2026-12-01 14:00:07.100 on 201.234.156.78 and 13.107.42.14.",
+        "Set PASSWORD=${DB_PASSWORD}, PWD=/srv/app, password: <your password> and Authorization: Bearer YOUR_API_KEY.",
+        "Use postgres://user:password@localhost/db. Basic authentication is off; call token getAccessTokenSilently.",
     ],
 )
 def test_what_stays(text):
