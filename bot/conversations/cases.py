@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from bot.conversations.conversation import Conversation, File, Message
 from bot.conversations.pairing import Exchange
 from bot.core.brief import Attachments, Picture
-from bot.core.case import Case, parse_case
+from bot.core.case import MAX_CASE_CHARS, Case, parse_case
 from bot.core.errors import GraderError, InputError, NotGradedError
 from bot.core.text import counted
 from bot.files.encoding import decode
@@ -18,6 +18,7 @@ MAX_TEXT_FILE_CHARS = 12_000
 MAX_PICTURES = 4
 MAX_PICTURE_BYTES = 5_000_000
 _LONGEST_QUESTION = 30_000
+_PASTE = "Type `/grade` and paste the part that matters."
 
 
 class NoQuestionError(NotGradedError):
@@ -58,6 +59,8 @@ def case_of(conversation: Conversation, exchange: Exchange, access: FileAccess, 
         if exchange.candidates:
             raise DoubtfulPairingError(exchange.candidates)
         raise NoQuestionError("I found no customer's question before that message.")
+    if sum(len(message.text) for message in [*exchange.earlier, *exchange.reply]) > 2 * MAX_CASE_CHARS:
+        raise NotGradedError("too long", f"The thread is over the limit of {MAX_CASE_CHARS:,} characters. {_PASTE}")
     files = _Files(access)
     # The reply's files come first, then the question's from the latest, since there is room for only a few.
     ordered = dict.fromkeys([*exchange.reply, *exchange.question[::-1], *exchange.earlier[::-1]])
@@ -78,7 +81,7 @@ def case_of(conversation: Conversation, exchange: Exchange, access: FileAccess, 
     try:
         case = parse_case({"customer_query": question, "reply": reply, "history": history})
     except InputError as error:
-        raise NotGradedError("too long", f"{error} Type `/grade` and paste the part that matters.") from None
+        raise NotGradedError("too long", f"{error} {_PASTE}") from None
     return FoundCase(case, files.attachments, files.notes)
 
 

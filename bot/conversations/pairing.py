@@ -1,8 +1,9 @@
 """Finding a conversation's replies, and the question that each one answers, from who wrote when and to whom."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from operator import attrgetter
 from typing import NamedTuple
 
 from bot.conversations.conversation import EVERYONE, Conversation, Message
@@ -31,6 +32,12 @@ class Exchange:
     earlier: Sequence[Message] = ()
     candidates: list[Message] = field(default_factory=list)
     is_aside: bool = False
+
+    def without(self, ids: Collection[str]) -> "Exchange":
+        def kept(messages: Sequence[Message]) -> list[Message]:
+            return [message for message in messages if message.id not in ids]
+
+        return Exchange(kept(self.reply), kept(self.question), kept(self.earlier), kept(self.candidates), self.is_aside)
 
 
 @dataclass(eq=False)
@@ -88,14 +95,14 @@ class _Pairing(ABC):
         is_aside = bool(roles) and "customer" not in roles
         if not is_aside and self._continue_reply(place, named):
             return
-        picked = [matter for matter in self.matters.values() if any(said.id == chosen for said in matter.said)]
+        picked = [m for m in self.matters.values() if chosen and any(said.id == chosen for said in m.said)]
         matters, is_sure = _Choice(picked or named) if picked or named else self.choose(message)
         exchange = Exchange([message], is_aside=is_aside)
         self.found.append(exchange)
         for matter in named:
             matter.was_named = True
         if is_sure:
-            exchange.question = _in_order([said for matter in matters for said in matter.said])
+            exchange.question = _in_order([matter.said for matter in matters])
             exchange.earlier = self.earlier(place, matters)
         else:
             exchange.candidates = [matter.said[0] for matter in matters[:_MOST_CANDIDATES]]
@@ -206,7 +213,7 @@ class _InChannel(_Pairing):
         return _Choice([m for m in recent if m in own or (m.waits and not m.answers) or m.in_doubt], is_sure=False)
 
     def earlier(self, place: int, matters: list[_Matter]) -> Sequence[Message]:
-        return _in_order([message for matter in matters for message in [*matter.said, *matter.answers]])
+        return _in_order([part for matter in matters for part in (matter.said, matter.answers)])
 
 
 def _patience(matter: _Matter) -> float:
@@ -224,5 +231,8 @@ def _is_stale(matter: _Matter, latest: _Matter, now: float) -> bool:
     return age > max(least, 3 * (now - latest.last_at))
 
 
-def _in_order(messages: list[Message]) -> list[Message]:
-    return sorted(dict.fromkeys(messages), key=lambda message: message.at)
+def _in_order(parts: list[list[Message]]) -> list[Message]:
+    """Each part is in order already. This runs for every reply of a thread, so one part is only copied."""
+    if len(parts) == 1:
+        return parts[0].copy()
+    return sorted({message.id: message for part in parts for message in part}.values(), key=attrgetter("at"))
