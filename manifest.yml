@@ -9,7 +9,8 @@ features:
     home_tab_enabled: true
     # Private cards arrive in the Messages tab.
     messages_tab_enabled: true
-    messages_tab_read_only_enabled: true
+    # So that /grade can be typed there.
+    messages_tab_read_only_enabled: false
   slash_commands:
     - command: /grade
       description: Grade a support reply
@@ -57,4 +58,9 @@ settings:
       # For sampling, and to forget what is deleted.
       - message.channels
       - message.groups
+      # To take cards down when outsiders arrive.
+      - channel_shared
+      - member_joined_channel
       - user_change
+      # Sharing can give a channel a new id.
+      - channel_id_changed

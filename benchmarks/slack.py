@@ -1,4 +1,4 @@
-"""`grader serve`, as its own process, against the loopback Slack and model: a burst, the overhead, and a storm."""
+"""`grader serve`, as its own process, against the loopback Slack with its limits, and the loopback model."""
 
 import argparse
 import selectors
@@ -13,11 +13,15 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from types import SimpleNamespace
 
+from bot.slack.exposure import Rounds
+from bot.slack.features.sampling import catch_up
+from bot.store import channels
+from bot.store.database import Store
 from tests.fakes.model import FakeModel
 from tests.fakes.office import Office, link_to
 from tests.fakes.people import People
-from tests.fakes.slack import LEAD, READS, FakeSlack
-from tests.fakes.storm import storm
+from tests.fakes.slack import A_MINUTE, AGENT, CUSTOMER, LEAD, READS, SUPPORT, FakeSlack
+from tests.fakes.storm import Storm
 from tests.fakes.web import wait_for
 
 BURST = 200
@@ -75,6 +79,7 @@ def over_http(office: Office, replies: list[str]) -> list[float]:
 
 def burst(socket_mode: bool) -> None:
     with fresh_office(socket_mode) as office:
+        office.slack.limits.times = 1000  # This measures acknowledgements.
         office.spawn().model.latency = 3
         replies = [office.thread(answer=f"Refund {number} takes five days.")[1] for number in range(BURST)]
         waits = (over_socket if socket_mode else over_http)(office, replies)
@@ -89,6 +94,7 @@ def burst(socket_mode: bool) -> None:
 def overhead() -> None:
     """The stand-ins answer at once and their time is not taken off, so this is an upper bound."""
     with fresh_office() as office:
+        office.slack.limits.times = 1000
         office.spawn()
         for way in ("shortcut", "link"):
             times, reads = [], []
@@ -104,18 +110,99 @@ def overhead() -> None:
             print(f"{way} to card: a median of {statistics.median(times) * 1000:.0f} ms; at most {max(reads)} reads")
 
 
+def one_channel(clicks: int = 80) -> None:
+    with fresh_office() as office:
+        slack = office.slack
+        replies = [office.thread(answer=f"Refund {number} takes five days.")[1] for number in range(clicks)]
+        office.spawn().model.latency = 1
+        started = time.monotonic()
+        for reply in replies:
+            office.shortcut(LEAD, reply)
+        wait_for(lambda: len(slack.posts()) == clicks, 600)
+        took, calls = time.monotonic() - started, office.calls()
+        # One post a second; and each needs a look at the channel, of which a minute allows only so many.
+        windows, rest = divmod(clicks - 1, A_MINUTE["conversations.info"])
+        print(
+            f"{clicks} clicks in one channel: {took:.0f} s, {took / (clicks - 1):.2f} times one post a second and "
+            f"{took / max(clicks - 1, 60 * windows + rest):.2f} times what all the limits allow; "
+            f"{calls['chat.postMessage']} post attempts, {calls['conversations.replies']} thread reads, "
+            f"{len(office.model.requests)} judge calls, {len(slack.responses)} notice of the delay"
+        )
+
+
+def sample(office: Office, channel: str, percent: int, since: float) -> None:
+    with Store(office.db) as store:
+        channels.save(store, channels.ChannelSettings(channel=channel, sample_percent=percent, sampling_since=since))
+
+
+def catching_up(replies_a_thread: int, threads: int = 300) -> None:
+    with fresh_office() as office:
+        slack, since = office.slack, office.clock() - 7201
+        office.clock.advance(-7200)
+        for number in range(threads):
+            root, _ = office.thread(answer=f"Refund {number} takes five days.")
+            for _ in range(replies_a_thread - 1):
+                slack.say(CUSTOMER, "And the fee?", root), slack.say(AGENT, "There is none.", root)
+        office.clock.advance(7200)
+        sample(office, SUPPORT, 1, since)
+        other, waits = slack.add_channel("COTHER"), []
+        office.spawn()
+        for number in range(6):
+            reply, started = office.thread(answer=f"Click {number}.", channel=other)[1], time.monotonic()
+            office.shortcut(LEAD, reply, other)
+            wait_for(lambda number=number: len(slack.posts(other)) > number, 300)
+            waits.append(time.monotonic() - started)
+            time.sleep(12 if replies_a_thread > 1 else 1)
+        reads = sum(call == "conversations.replies" and to["channel"] == SUPPORT for call, to in slack.calls)
+        left = len(office.sql("SELECT 1 FROM jobs WHERE state != 'done'"))
+        print(
+            f"Catching up on {threads} threads with {replies_a_thread} agent's replies each, at 1%: the slowest of six "
+            f"clicks got its card in {max(waits):.2f} s; {reads} threads read by then, and {left} left"
+        )
+
+
+def idle_hour(count: int = 30) -> None:
+    """The hourly chores run by hand, in this process, since the hour is on a clock that is moved."""
+    with fresh_office() as office:
+        slack, now = office.slack, office.clock()
+        for channel in (slack.add_channel(f"C{number}") for number in range(count)):
+            sample(office, channel, 5, now)
+            for age in range(3000):
+                slack.say(CUSTOMER, "Hello?", channel=channel, ts=f"{now - 4000 - age * 860:.6f}")
+        office.start()
+        for channel in (f"C{number}" for number in range(count)):
+            office.grade(office.thread(channel=channel)[1], channel)
+        rounds = Rounds(office.bot)
+        rounds.walk()
+        for _ in range(2):
+            office.wait(3600)
+            before = len(slack.calls)
+            catch_up(office.bot), rounds.walk()
+            office.settle(600)
+        print(f"An idle hour over {count} sampled channels with cards: {dict(office.calls(before))}")
+
+
+def storm(requests: int, times: int) -> None:
+    with fresh_office() as office:
+        office.slack.limits.times, started = times, time.monotonic()
+        outcome = Storm(office, requests, seed=7).run(kills=25, pause=max(0.05, 1.5 / times))
+        print(f"{requests:,} requests at {times} times Slack's limits, {time.monotonic() - started:.0f} s: {outcome}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=["burst", "overhead", "storm"])
-    parts = parser.parse_args().parts
-    if "burst" in parts:
-        burst(socket_mode=True)
-        burst(socket_mode=False)
-    if "overhead" in parts:
-        overhead()
-    if "storm" in parts:
-        with fresh_office() as office:
-            print(f"1,000 requests, 25 kills: {storm(office, requests=1000, kills=25, seed=7)}")
+    parser.add_argument("--times", type=int, default=20, help="the storm's allowances, as a multiple of Slack's")
+    parts = {
+        "burst": lambda: (burst(socket_mode=True), burst(socket_mode=False)),
+        "overhead": overhead,
+        "channel": one_channel,
+        "catch-up": lambda: (catching_up(1), catching_up(2)),
+        "idle": idle_hour,
+        "storm": lambda: storm(2000, parser.parse_args().times),
+    }
+    parser.add_argument("parts", nargs="*", default=list(parts))
+    for part in parser.parse_args().parts:
+        parts[part]()
 
 
 main()

@@ -9,14 +9,20 @@ from itertools import islice
 
 from bot.core.brief import Attachments
 from bot.core.case import Case
-from bot.core.errors import GraderError, JudgeError, JudgeSetupError, JudgeUnavailableError, NotGradedError
+from bot.core.errors import (
+    GraderError,
+    JudgeError,
+    JudgeSetupError,
+    JudgeUnavailableError,
+    NotGradedError,
+    RemovedError,
+)
 from bot.core.grade import Grade, failed_grade
-from bot.core.records import Reply
+from bot.core.records import Entry, Reply
 from bot.core.rubric import Rubric
 from bot.core.verdict import Usage
 from bot.judges.protocol import BatchJudge, Drafter
 from bot.pipeline import Assessment, Pipeline
-from bot.store.grades import Entry
 
 _BATCH_SIZE = 16
 # Far enough ahead that one slow case does not leave the other threads idle.
@@ -69,10 +75,14 @@ class BulkRun:
             if isinstance(outcome, Assessment):
                 assert isinstance(task.case, Case)
                 outcome.grade.notes += task.notes
-                if self._logs_grades:
-                    self._pipeline.log(outcome, task.entry or Entry(Reply.from_file(task.case), "file"))
-                yield task, outcome.grade
-                continue
+                try:
+                    if self._logs_grades:
+                        self._pipeline.log(outcome, task.entry or Entry(Reply.from_file(task.case), "file"))
+                except RemovedError as error:
+                    outcome = error
+                else:
+                    yield task, outcome.grade
+                    continue
             if task.entry and isinstance(outcome, NotGradedError):
                 self._pipeline.log_failure(outcome.cause, task.entry)
             grade = failed_grade(str(outcome), self._rubric, self._pipeline.stamp, task.id)
@@ -83,7 +93,7 @@ class BulkRun:
     def _in_batches(self, tasks: Iterable[Task]) -> Iterator[_Outcome]:
         remaining = iter(tasks)
         while batch := list(islice(remaining, _BATCH_SIZE)):
-            cases = [(task.case, task.attachments) for task in batch if isinstance(task.case, Case)]
+            cases = [(task.case, task.attachments, task.entry) for task in batch if isinstance(task.case, Case)]
             assessments = iter(self._pipeline.assess_together(cases, self._rubric))
             for task in batch:
                 yield task, next(assessments) if isinstance(task.case, Case) else task.case
@@ -115,7 +125,7 @@ class BulkRun:
                 reply, drafting = self._pipeline.draft(case, self._drafter)
                 case = case.model_copy(update={"reply": reply})
                 task = replace(task, case=case, drafted=True)
-            assessment = self._pipeline.assess(case, self._rubric, task.attachments)
+            assessment = self._pipeline.assess(case, self._rubric, task.attachments, entry=task.entry)
             assessment.grade.usage = Usage.total([drafting, assessment.grade.usage])
         except JudgeError as error:
             self._outages += isinstance(error, JudgeUnavailableError)

@@ -10,12 +10,11 @@ from bot.conversations.conversation import Conversation
 from bot.conversations.pairing import Exchange, exchanges
 from bot.conversations.slack import MAX_THREAD_MESSAGES, Account, Channel, Identity, has_start, is_readable
 from bot.conversations.slack_text import Json
-from bot.core.errors import NotGradedError
-from bot.core.records import is_drawn
-from bot.store import grades, privacy
+from bot.core.errors import NotGradedError, RemovedError
+from bot.core.records import Entry, is_drawn
+from bot.store import grades, removal
 from bot.store.channels import ChannelSettings
 from bot.store.database import Store
-from bot.store.grades import Entry
 
 
 @dataclass(frozen=True)
@@ -76,6 +75,19 @@ def _conversations(source: Source, channel: Channel) -> Iterator[Conversation]:
     yield from channel.outside_threads(starts)
 
 
+def remaining(
+    store: Store, channel: Channel, conversation: Conversation, exchange: Exchange, *, has_question: bool = False
+) -> Exchange:
+    """Without the messages that were deleted or erased. Raises RemovedError if that leaves nothing fair to grade."""
+    removed = removal.removed_sources(store, channel.record(conversation, exchange))
+    if not removed:
+        return exchange
+    kept = exchange.without(removed)
+    if len(kept.reply) < len(exchange.reply) or (exchange.question and not (kept.question or has_question)):
+        raise RemovedError
+    return kept
+
+
 def past_replies(source: Source, settings: ChannelSettings, choice: Choice, store: Store | None) -> list[PastReply]:
     """In the order that they were written."""
     wanted = source.listed_agents(choice.agents)
@@ -86,9 +98,15 @@ def past_replies(source: Source, settings: ChannelSettings, choice: Choice, stor
     found = []
     for conversation in _conversations(source, channel):
         for exchange in exchanges(conversation):
-            entry, first = Entry(channel.record(conversation, exchange), "imported"), exchange.reply[0]
-            if first.at < choice.since or first.account in others or not is_drawn(entry.reply.key, choice.percent):
+            first = exchange.reply[0]
+            if first.at < choice.since or first.account in others or not is_drawn(channel.key(first), choice.percent):
                 continue
+            try:
+                exchange = remaining(store, channel, conversation, exchange) if store else exchange
+            except RemovedError:
+                source.skipped["erased replies"] += 1
+                continue
+            entry = Entry(channel.record(conversation, exchange), "imported")
             if store and (why := _left_out(store, entry, exchange)):
                 source.skipped[why] += 1
                 continue
@@ -100,8 +118,6 @@ def past_replies(source: Source, settings: ChannelSettings, choice: Choice, stor
 
 def _left_out(store: Store, entry: Entry, exchange: Exchange) -> str | None:
     reply = entry.reply
-    if privacy.was_erased(store, reply.key):
-        return "erased replies"
     known = grades.current(store, reply.key) if exchange.is_aside else grades.overlapping(store, reply)
     # A grade from Slack may have had context or a reviewer, which an import must not replace.
     if known and (known.origin != "imported" or known.review.revision or not known.has_text):

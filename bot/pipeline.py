@@ -8,11 +8,12 @@ from typing import Self
 
 from bot.core.brief import Attachments, Brief, Passage
 from bot.core.case import Case, Turn
+from bot.core.errors import RemovedError
 from bot.core.grade import Grade, JudgeStamp, grade_from
 from bot.core.locks import KeyedLock
 from bot.core.masking import Masker, masked
 from bot.core.quotes import verified
-from bot.core.records import fingerprint
+from bot.core.records import Entry, fingerprint
 from bot.core.rubric import Rubric
 from bot.core.text import counted, shorten
 from bot.core.verdict import Usage, Verdict
@@ -20,9 +21,8 @@ from bot.judges.choice import judge_for, search_models
 from bot.judges.protocol import BatchJudge, Drafter, Judge
 from bot.knowledge.library import Library
 from bot.settings import Settings
-from bot.store import grades, judgements, privacy
+from bot.store import grades, judgements, privacy, removal
 from bot.store.database import Store
-from bot.store.grades import Entry
 
 MAX_HISTORY_CHARS = 16_000
 
@@ -44,6 +44,7 @@ class _Prepared:
     key: str
     notes: list[str]
     tag_checks: Mapping[str, str]
+    entry: Entry | None
 
 
 @dataclass
@@ -106,40 +107,56 @@ class Pipeline:
         rubric: Rubric,
         attachments: Attachments | None = None,
         tag_checks: Mapping[str, str] | None = None,
+        entry: Entry | None = None,
     ) -> Assessment:
-        """Raises JudgeError when there is no verdict. `tag_checks` go with text in the case that is masked already."""
-        prepared = self._prepare(case, rubric, attachments, tag_checks)
+        """Raises JudgeError when there is no verdict.
+
+        `tag_checks` go with text in the case that is masked already. `entry` says whose words the case holds.
+        """
+        prepared = self._prepare(case, rubric, attachments, entry, tag_checks)
         # Twins that arrive together wait here, and share one judgement.
         with self._judging.holding(prepared.key):
             return self._assess([prepared], rubric)[0]
 
-    def assess_together(self, cases: Sequence[tuple[Case, Attachments | None]], rubric: Rubric) -> list[Assessment]:
-        return self._assess([self._prepare(case, rubric, attachments) for case, attachments in cases], rubric)
+    def assess_together(
+        self, cases: Sequence[tuple[Case, Attachments | None, Entry | None]], rubric: Rubric
+    ) -> list[Assessment]:
+        return self._assess([self._prepare(case, rubric, files, entry) for case, files, entry in cases], rubric)
 
     def log(self, assessment: Assessment, entry: Entry) -> int | None:
-        """The id of the reply's current grade."""
-        if self.store is None or assessment.judgement_id is None:
+        """The id of the reply's current grade. Raises RemovedError if any of its words may no longer be stored."""
+        if self.store is None:
             return None
-        return grades.record(
-            self.store,
-            self._recordable(entry),
-            assessment.grade,
-            assessment.rubric,
-            assessment.judgement_id,
-            self.judge.version,
-            self.clock(),
-        )
+        with self.store.transaction():
+            if assessment.judgement_id is None or not removal.may_store(self.store, entry):
+                raise RemovedError
+            return grades.record(
+                self.store,
+                self._recordable(entry),
+                assessment.grade,
+                assessment.rubric,
+                assessment.judgement_id,
+                self.judge.version,
+                self.clock(),
+            )
 
     def log_failure(self, cause: str, entry: Entry) -> None:
         if self.store:
-            grades.record_failure(self.store, self._recordable(entry), cause, self.clock())
+            with self.store.transaction():
+                if removal.may_store(self.store, entry):
+                    grades.record_failure(self.store, self._recordable(entry), cause, self.clock())
 
     def _recordable(self, entry: Entry) -> Entry:
         # The requester goes too: agents grade their own replies.
         return replace(entry, reply=entry.reply.without_agents(), requester=None) if self.settings.team_only else entry
 
     def _prepare(
-        self, case: Case, rubric: Rubric, attachments: Attachments | None, tag_checks: Mapping[str, str] | None = None
+        self,
+        case: Case,
+        rubric: Rubric,
+        attachments: Attachments | None,
+        entry: Entry | None,
+        tag_checks: Mapping[str, str] | None = None,
     ) -> _Prepared:
         brief, masker = self._brief(case, tag_checks)
         if attachments:
@@ -151,21 +168,20 @@ class Pipeline:
             notes.append("Long thread: earlier messages were trimmed.")
         judge = self.judge
         key = fingerprint(brief.model_dump_json(), rubric.version, judge.name, judge.model, judge.version)
-        return _Prepared(case, brief, key, notes, masker.checks)
+        return _Prepared(case, brief, key, notes, masker.checks, entry)
 
     def _assess(self, batch: list[_Prepared], rubric: Rubric) -> list[Assessment]:
         store = self.store
-        known: dict[str, tuple[int | None, Verdict]] = {
-            item.key: found for item in batch if store and (found := judgements.find(store, item.key))
-        }
+        known = {item.key: found for item in batch if store and (found := judgements.find(store, item.key))}
         new = {item.key: item.brief for item in batch if item.key not in known}
+        verdicts = {key: verdict for key, (_, verdict) in known.items()}
         for (key, brief), verdict in zip(new.items(), self._verdicts(list(new.values()), rubric), strict=True):
             verdict.evidence = verified(verdict.evidence, brief)
-            known[key] = judgements.save(store, key, brief, verdict, self.clock()) if store else (None, verdict)
+            verdicts[key] = verdict
 
         assessments = []
         for item in batch:
-            judgement_id, verdict = known[item.key]
+            judgement_id, verdict = self._keep(item, verdicts[item.key], is_paid=item.key in new)
             grade = grade_from(verdict, rubric, self.stamp)
             grade.id, grade.passages = item.case.id, item.brief.passages
             grade.notes += item.notes
@@ -173,6 +189,22 @@ class Pipeline:
                 grade.reused, grade.usage = True, None
             assessments.append(Assessment(grade, rubric, judgement_id, item.tag_checks))
         return assessments
+
+    def _keep(self, item: _Prepared, verdict: Verdict, *, is_paid: bool) -> tuple[int | None, Verdict]:
+        """The one place where a case's text is written: with its sources, and only if none of them was removed."""
+        if (store := self.store) is None:
+            return None, verdict
+        if item.entry is None and not is_paid and (found := judgements.find(store, item.key)):
+            return found
+        with store.transaction():
+            if item.entry and not removal.may_store(store, item.entry):
+                judgements.count_cost(store, verdict.usage if is_paid else None, self.clock())
+                return None, verdict
+            found = None if is_paid else judgements.find(store, item.key)
+            judgement_id, verdict = found or judgements.save(store, item.key, item.brief, verdict, self.clock())
+            if item.entry:
+                judgements.note_sources(store, judgement_id, self._recordable(item.entry))
+        return judgement_id, verdict
 
     def _verdicts(self, briefs: list[Brief], rubric: Rubric) -> list[Verdict]:
         with self.call_slot:

@@ -71,7 +71,7 @@ def test_the_manifest_has_the_scopes_of_the_methods_called_and_no_more():
     read, history = {"channels:read", "groups:read"}, {"channels:history", "groups:history", "im:history"}
     needs = {
         **dict.fromkeys(["auth.test", "views.open", "views.push", "views.update", "views.publish"], ()),
-        **{f"chat.{name}": {"chat:write"} for name in ("postMessage", "update", "delete")},
+        **{f"chat.{name}": {"chat:write"} for name in ("postMessage", "postEphemeral", "update", "delete")},
         **{f"conversations.{name}": read for name in ("info", "list", "members")},
         **{f"conversations.{name}": history for name in ("history", "replies")},
         **{f"users.{name}": {"users:read"} for name in ("info", "list")},

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from bot.core.case import Case
 from bot.core.errors import GraderError, SettingsError
+from bot.core.text import counted
 from bot.files.manifest import manifest
 from bot.files.rubrics import load_rubric
 from bot.pipeline import Pipeline
@@ -14,7 +15,8 @@ from bot.slack.api import SlackApi
 from bot.slack.audience import Audience
 from bot.slack.features.digest import digest_channel
 from bot.slack.people import Directory
-from bot.slack.transports import check_app_token, require_transport
+from bot.slack.transports import VERIFY_REQUEST_URL, check_app_token, require_transport
+from bot.store import jobs
 from bot.store.database import Store
 
 _TRIAL = Case(
@@ -44,7 +46,9 @@ def _run(name: str, check: Callable[[], str]) -> Finding:
 def _database(settings: Settings) -> str:
     with Store(settings.db) as store:
         store.verify()
-    return f"{settings.db} is sound and writable"
+        set_aside = jobs.set_aside_count(store)
+    crashes = f"; this week, {counted(set_aside, 'job')} kept killing the bot and had to be set aside; see its log"
+    return f"{settings.db} is sound and writable" + (crashes if set_aside else "")
 
 
 def _rubric(settings: Settings) -> str:
@@ -67,7 +71,8 @@ def _bot_token(settings: Settings) -> str:
 def _transport(settings: Settings) -> str:
     require_transport(settings)
     if not settings.slack_app_token:
-        return f"HTTP on {settings.host}:{settings.port}; only a request from Slack can prove the signing secret"
+        address = f"HTTP on {settings.host}:{settings.port}"
+        return f"{address}; only a request from Slack can prove the signing secret. {VERIFY_REQUEST_URL}"
     check_app_token(settings)
     return "Socket Mode"
 
@@ -103,7 +108,7 @@ def _workspace(settings: Settings) -> Iterator[Finding]:
     yield _run("Scopes", partial(_scopes, api))
     yield _run("Reviewers", partial(_reviewers, directory, settings))
     if settings.digest_channel:
-        yield _run("Digest channel", partial(digest_channel, settings, Audience(api, directory, me.user)))
+        yield _run("Digest channel", partial(digest_channel, settings, Audience(api, directory, me)))
     else:
         yield Finding("skip", "Digest channel", "set GRADER_DIGEST_CHANNEL to get the weekly digest")
 

@@ -26,7 +26,9 @@ def digest(week_name: str | None, as_json: bool, post: bool, force: bool) -> Non
     week = Week.parse(week_name, settings.zone) if week_name else Week.containing(now, settings.zone).shifted(-1)
     if post and week.start > now:
         raise InputError(f"{week.name} has not begun, so there is nothing to post.")
-    with Store(settings.db) as store:
+    if not settings.db.exists():
+        click.echo(f"There is no log at {settings.db} yet; check GRADER_DB if you expected one.", err=True)
+    with Store(settings.db) if post else Store.existing_or_empty(settings.db) as store:
         figures = build_digest(store, week, now)
         card = digest_card(figures, figures.channels, chart=False)
         click.echo(figures.model_dump_json() if as_json else terminal.text(card.as_text()).plain)

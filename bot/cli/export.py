@@ -63,7 +63,10 @@ def export(
         agent=agent,
         channel=channel,
     )
-    with Store(settings.db) as store, replacing(output) if output else nullcontext(sys.stdout.buffer) as stream:
+    with (
+        Store.existing(settings.db) as store,
+        replacing(output) if output else nullcontext(sys.stdout.buffer) as stream,
+    ):
         if file_format in WRITERS:
             WRITERS[file_format](stream, *table(store, filters, with_text=with_text))
         else:

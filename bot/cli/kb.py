@@ -69,7 +69,7 @@ def list_articles(as_json: bool) -> None:
     from bot.store import articles
     from bot.store.database import Store
 
-    with Store(load_settings().db) as store:
+    with Store.existing_or_empty(load_settings().db) as store:
         rows = list(articles.listing(store))
     for row in rows:
         line = terminal.text(f"{row['id']}\t{row['title']}\t{counted(row['passages'], 'passage')}").plain
@@ -92,7 +92,7 @@ def remove(ids: tuple[str, ...], everything: bool) -> None:
 
     if bool(ids) == everything:
         raise click.UsageError("Give ids from `grader kb list`, or --all.")
-    with Store(load_settings().db) as store, store.transaction():
+    with Store.existing_or_empty(load_settings().db) as store, store.transaction():
         chosen = list(dict.fromkeys(ids)) or [row["id"] for row in articles.listing(store)]
         for article_id in chosen:
             if not (articles.remove(store, article_id) or articles.remove(store, article_id_of(Path(article_id)))):
@@ -114,7 +114,7 @@ def search(query: tuple[str, ...], limit: int, as_json: bool) -> None:
     from bot.store.database import Store
 
     settings = load_settings()
-    with Store(settings.db) as store:
+    with Store.existing_or_empty(settings.db) as store:
         hits = Library(store, search_models(settings)).search(" ".join(query), limit)
     for hit in hits:
         found = hit.passage

@@ -27,6 +27,7 @@ from bot.settings import Settings
 from bot.store import channels, state
 from bot.store.channels import ChannelSettings
 from bot.store.database import Store
+from bot.store.serving import is_served
 
 _MOST_SUGGESTED = 5
 
@@ -76,10 +77,12 @@ def from_slack(settings: Settings, wanted: Sequence[str], choice: Choice) -> Ite
     from bot.conversations.slack_text import Json
     from bot.slack.agents import listed_agents
     from bot.slack.downloads import file_access
-    from bot.slack.reading import fetch_thread, has_reply_since, recent_history
+    from bot.slack.pacing import Urgency, acting
+    from bot.slack.reading import fetch_thread, has_reply_since, history_pages
     from bot.slack.services import Bot
 
-    with Store(settings.db) as store:
+    # Slack counts this process's calls with the running bot's, whose people come first.
+    with Store(settings.db) as store, acting(Urgency.BACKGROUND if is_served(settings.db) else Urgency.PERSON):
         bot, skipped = Bot(settings, store), Counter[str]()
         found = {name: bot.audience.find_channel(name) for name in wanted}
         if unknown := [name for name, channel in found.items() if channel is None]:
@@ -87,7 +90,7 @@ def from_slack(settings: Settings, wanted: Sequence[str], choice: Choice) -> Ite
 
         def threads(channel: str) -> Iterator[tuple[str, list[Json]]]:
             with terminal.Meter("Reading threads") as meter:
-                for root in reversed(list(recent_history(bot.api, channel, choice.since))):
+                for root in reversed([root for page in history_pages(bot.api, channel, choice.since) for root in page]):
                     if not has_reply_since(root, choice.since):
                         yield root["ts"], [root]
                         continue

@@ -22,6 +22,10 @@ def init(request_url: str | None) -> None:
     )
     write_env_file(Path(".env"), interview(Path(".env"), over_http=request_url is not None))
     click.echo("\nWrote .env, which only you can read. Next: `grader doctor`, then `grader serve`.")
+    if request_url:
+        from bot.slack.transports import VERIFY_REQUEST_URL
+
+        click.echo(VERIFY_REQUEST_URL)
 
 
 @click.command()

@@ -157,6 +157,10 @@ class Channel:
             return True
         return is_spoken(first) and self._account(first).standing == "app"
 
+    def key(self, first: Message) -> str:
+        """A reply is known by its first message."""
+        return f"{self.id}:{first.id}"
+
     def record(self, conversation: Conversation, exchange: Exchange) -> Reply:
         """What the log keeps. A reply outside a thread gets its card in a thread of its own."""
         first = exchange.reply[0]
@@ -164,7 +168,7 @@ class Channel:
         asker = exchange.question[0] if exchange.question else None
         is_agent = conversation.role_of(first.author) == "agent"
         return Reply(
-            key=f"{self.id}:{first.id}",
+            key=self.key(first),
             team=self.me.team,
             channel=self.id,
             thread_ts=place.thread_ts,

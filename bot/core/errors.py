@@ -21,6 +21,17 @@ class StoreError(GraderError):
     """The database cannot be opened or written."""
 
 
+class StoreBusyError(StoreError):
+    """Another writer has the database; the same write will work later."""
+
+
+class RemovedError(GraderError):
+    """A message was deleted, or a person erased, so this may not be stored."""
+
+    def __init__(self) -> None:
+        super().__init__("That reply or its question was deleted, or erased at someone's request, so it is not graded.")
+
+
 class NotGradedError(GraderError):
     """A reply got no score. `cause` is a few words that reports can count by."""
 

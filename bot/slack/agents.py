@@ -5,25 +5,33 @@ from collections.abc import Iterable, Sequence
 from itertools import islice
 
 from bot.conversations.slack import SLACK_ITSELF, Channel
+from bot.conversations.slack_links import Place
 from bot.conversations.slack_text import Json
+from bot.core.records import LoggedGrade
+from bot.slack.groups import is_group
+from bot.slack.reading import fetch_message
 from bot.slack.services import Bot
 
 _MOST_SUGGESTED = 8
 _RECENT_MESSAGES = 200
 
 
-def is_group(agent: str) -> bool:
-    return agent.startswith("S")
-
-
 def listed_agents(bot: Bot, agents: Sequence[str]) -> frozenset[str] | None:
     """With each user group replaced by its members. Raises SlackRefusedError if a group cannot be read."""
-    members = (bot.directory.group_members(agent) if is_group(agent) else [agent] for agent in agents)
+    members = (bot.groups.members(agent) if is_group(agent) else [agent] for agent in agents)
     return frozenset[str]().union(*members) if agents else None
 
 
 def channel_with(bot: Bot, channel: str, agents: frozenset[str] | None) -> Channel:
     return Channel(channel, bot.me, bot.directory.account, agents)
+
+
+def agent_of(bot: Bot, logged: LoggedGrade) -> str | None:
+    """In team-only mode the log does not know, so Slack is asked and the answer is not kept."""
+    reply = logged.reply
+    if reply.agent or not (bot.settings.team_only and reply.channel and reply.ts):
+        return reply.agent
+    return (fetch_message(bot.api, Place(reply.channel, reply.ts)) or {}).get("user")
 
 
 def likely_agents(thread_starts: Iterable[Json]) -> list[str]:

@@ -1,14 +1,13 @@
-"""Slack's Web API, with its failures sorted into those worth another try and those that are final."""
+"""Slack's Web API, paced, with its failures sorted into those worth another try and those that are final."""
 
 import ssl
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from http.client import HTTPException
 from typing import Any
 
 from slack_sdk import WebClient
 from slack_sdk.errors import SlackApiError
-from slack_sdk.http_retry.builtin_handlers import RateLimitErrorRetryHandler
 from slack_sdk.web import SlackResponse
 from slack_sdk.webhook import WebhookClient
 
@@ -16,10 +15,14 @@ from bot.conversations.slack import Identity
 from bot.conversations.slack_text import Json
 from bot.core.errors import GraderError, SettingsError
 from bot.settings import Settings
+from bot.slack.pacing import Pacer, Urgency, acting, current_urgency, lane_of
 
 _TIMEOUT_SECONDS = 15
 _READ_PAUSES = (0.1, 0.5)
-_PASSING = {"internal_error", "fatal_error", "service_unavailable", "request_timeout", "ratelimited", "rate_limited"}
+_MOST_TURNS = 10
+_LONGEST_RETRY_AFTER = 3600
+_THROTTLED = {"ratelimited", "rate_limited"}
+_PASSING = {"internal_error", "fatal_error", "service_unavailable", "request_timeout"}
 _BAD_TOKEN = {"invalid_auth", "not_authed", "account_inactive", "token_revoked", "token_expired"}
 _INVITE = "I am not in that channel; type `/invite @Reply Grader` there and try again"
 _EXPLANATIONS = {
@@ -27,11 +30,25 @@ _EXPLANATIONS = {
     "channel_not_found": f"{_INVITE}, or for a DM, which apps cannot join, type `/grade` and paste the text.",
     "thread_not_found": "That message is deleted, or the link is wrong; copy its link again.",
     "expired_trigger_id": "Slack's three seconds for opening the form ran out; please try again.",
-} | dict.fromkeys(_BAD_TOKEN, "Slack refused SLACK_BOT_TOKEN; copy it again from the app's OAuth & Permissions page.")
+}
+
+# Runs before each attempt at a write, and raises to stop it.
+Check = Callable[[], object]
 
 
 class SlackUnavailableError(GraderError):
-    """No clear answer came. A write may or may not have happened."""
+    """The same call may work later."""
+
+
+class UnansweredWriteError(SlackUnavailableError):
+    """The write may have happened, or may still."""
+
+
+class SlackTokenError(SlackUnavailableError):
+    """It passes too, once someone puts the token right."""
+
+    def __init__(self) -> None:
+        super().__init__("Slack refused SLACK_BOT_TOKEN; copy it again from the app's OAuth & Permissions page.")
 
 
 class SlackRefusedError(GraderError):
@@ -53,9 +70,11 @@ class SlackApi:
             base_url=settings.slack_api_url,
             timeout=_TIMEOUT_SECONDS,
             ssl=self._tls,
-            # In place of the default handler, which resends a post after a dropped connection and so doubles it.
-            retry_handlers=[RateLimitErrorRetryHandler(max_retry_count=5)],
+            # The SDK's handlers would resend a post without checking its audience, or its first copy.
+            retry_handlers=[],
         )
+        self.pacer = Pacer()
+        self.is_token_refused = False
 
     @staticmethod
     def require_token(settings: Settings) -> str:
@@ -63,23 +82,27 @@ class SlackApi:
             raise SettingsError("SLACK_BOT_TOKEN is not set; run `grader init`, or add it to .env.")
         return settings.slack_bot_token.get_secret_value()
 
-    def write(self, method: str, **arguments: Any) -> SlackResponse:
-        """Sent once, apart from waiting out rate limits."""
-        return self._call(method, json={name: value for name, value in arguments.items() if value is not None})
+    def write(self, method: str, check: Check | None = None, **arguments: Any) -> SlackResponse:
+        """Sent again only if Slack said that it was too soon."""
+        return self._call(method, check, json={name: value for name, value in arguments.items() if value is not None})
 
     def read(self, method: str, **arguments: Any) -> SlackResponse:
         params = {name: value for name, value in arguments.items() if value is not None}
         for pause in _READ_PAUSES:
             try:
-                return self._call(method, params=params)
+                return self._call(method, None, params=params)
+            except SlackTokenError:
+                raise
             except SlackUnavailableError:
                 time.sleep(pause)
-        return self._call(method, params=params)
+        return self._call(method, None, params=params)
 
     def pages(self, method: str, key: str, **arguments: Any) -> Iterator[list[Any]]:
-        cursor = None
+        cursor, urgency = None, current_urgency()
         while True:
-            page = self.read(method, cursor=cursor, **{"limit": 200} | arguments)
+            # Yielding now would throw away the pages so far.
+            with acting(Urgency.PERSON if cursor and urgency is Urgency.YIELDING else urgency):
+                page = self.read(method, cursor=cursor, **{"limit": 200} | arguments)
             yield page.get(key) or []
             cursor = (page.get("response_metadata") or {}).get("next_cursor")
             if not cursor:
@@ -101,16 +124,40 @@ class SlackApi:
         except (OSError, HTTPException):
             return False
 
-    def _call(self, method: str, **request: Any) -> SlackResponse:
+    def _call(self, method: str, check: Check | None, **request: Any) -> SlackResponse:
+        lane = lane_of(method, request.get("json", {}).get("channel"))
+        for _ in range(_MOST_TURNS):
+            with self.pacer.turn(lane) as spend:
+                if check:
+                    check()
+                spend()
+                answer = self._send(method, request)
+                if answer.get("ok"):
+                    return answer
+                headers = {name.lower(): str(value) for name, value in answer.headers.items()}
+                wait = headers.get("retry-after", "")
+                self.pacer.refused(lane, min(int(wait), _LONGEST_RETRY_AFTER) if wait.isdecimal() else 1)
+        raise SlackUnavailableError(f"Slack keeps asking to wait before {method}; try later.")
+
+    def _send(self, method: str, request: Json) -> SlackResponse:
+        """An answer that is not `ok` is a request to wait."""
+        answer: SlackResponse
         try:
-            return self.client.api_call(method, **request)
+            answer = self.client.api_call(method, **request)
         except SlackApiError as error:
             answer = error.response
             code = str(answer.get("error") or "")
+            if answer.status_code == 429 or code in _THROTTLED:
+                return answer
+            if code in _BAD_TOKEN:
+                self.is_token_refused = True
+                raise SlackTokenError from None
             if answer.status_code == 200 and code.isidentifier() and code not in _PASSING:
                 raise SlackRefusedError(code, answer.get("needed")) from None
         except (OSError, HTTPException, ValueError):
             pass
-        raise SlackUnavailableError(
-            f"Slack did not answer {method}; check the network and SLACK_API_URL, or try later."
-        )
+        else:
+            self.is_token_refused = False
+            return answer
+        unanswered = UnansweredWriteError if "json" in request else SlackUnavailableError
+        raise unanswered(f"Slack did not answer {method}; check the network and SLACK_API_URL, or try later.")

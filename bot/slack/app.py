@@ -6,15 +6,17 @@ from slack_bolt import App, BoltResponse
 from slack_bolt.authorization import AuthorizeResult
 
 from bot.conversations.slack_text import Json
-from bot.slack import command
+from bot.slack import command, exposure
+from bot.slack.courier import LATE_POST_JOB
 from bot.slack.failures import explain
 from bot.slack.features import (
     calibration,
     channel_settings,
     details,
     disputes,
+    drawn_replies,
+    events,
     grading,
-    message_events,
     private_check,
     progress,
     sampling,
@@ -31,7 +33,7 @@ FEATURES = (
     details,
     progress,
     channel_settings,
-    message_events,
+    events,
     disputes,
     calibration,
     private_check,
@@ -39,10 +41,13 @@ FEATURES = (
 JOB_HANDLERS: dict[str, Handler] = {
     grading.JOB: grading.run,
     with_context.PASTED_JOB: with_context.run_pasted,
-    sampling.JOB: sampling.run,
+    sampling.JOB: drawn_replies.run,
     disputes.NEWS_JOB: disputes.spread_news,
-    message_events.FORGET_JOB: message_events.forget,
-    message_events.REFRESH_JOB: message_events.refresh,
+    events.FORGET_JOB: events.forget,
+    events.NEW_ID_JOB: events.follow_new_id,
+    exposure.REFRESH_JOB: events.refresh,
+    exposure.JOB: exposure.run,
+    LATE_POST_JOB: lambda bot, job: bot.courier.remove_late_post(job),
 }
 
 
@@ -69,10 +74,6 @@ def build_app(bot: Bot) -> App:
     )
     for feature in FEATURES:
         feature.register(app, bot)
-
-    @app.event("user_change")
-    def user_changed(event: Json) -> None:
-        bot.directory.changed(event["user"])
 
     @app.error
     def failed(error: Exception, body: Json) -> BoltResponse:

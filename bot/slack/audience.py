@@ -1,11 +1,17 @@
-"""Who can read a channel. Asked afresh before every send."""
+"""Who can read a channel, asked afresh before every attempt to post, and what follows for a card."""
 
 import re
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
 from enum import StrEnum
 
+from bot.conversations.slack import Identity
 from bot.conversations.slack_text import Json
-from bot.slack.api import SlackApi, SlackRefusedError, SlackUnavailableError
+from bot.slack.api import SlackApi, SlackRefusedError, SlackTokenError, SlackUnavailableError
 from bot.slack.people import Directory, Person
+
+_SLOW_CHECK_SECONDS = 2
 
 
 class Diversion(StrEnum):
@@ -23,6 +29,10 @@ class Diversion(StrEnum):
     def explanation(self) -> str:
         return _EXPLANATIONS[self]
 
+    @property
+    def is_for_outsiders(self) -> bool:
+        return self in (Diversion.SHARED, Diversion.GUESTS)
+
 
 _EXPLANATIONS = {
     Diversion.SHARED: "the channel is shared, or about to be, with another company. "
@@ -39,13 +49,45 @@ _EXPLANATIONS = {
 }
 
 
+@dataclass(frozen=True)
+class Readers:
+    """A channel as Slack describes it, and its members up to the first outsider."""
+
+    channel: Json
+    people: Sequence[Person] = ()
+
+
 def is_public(channel: Json) -> bool:
     return not any(channel.get(flag) for flag in ("is_private", "is_group", "is_im", "is_mpim"))
 
 
+def is_shared(channel: Json) -> bool:
+    """With another company. `is_shared` alone may mean a sibling workspace, so it counts only if unexplained."""
+    if any(channel.get(flag) for flag in ("is_ext_shared", "is_pending_ext_shared", "pending_shared")):
+        return True
+    return bool(channel.get("is_shared") and "is_ext_shared" not in channel and not channel.get("is_org_shared"))
+
+
+def why_private(readers: Readers | None, delivery: str = "thread", *, by_app: bool = False) -> Diversion | None:
+    """Who may see a card: the whole thread only if this gives None.
+
+    `readers` is None when they could not be checked, `delivery` is the channel's setting, and `by_app` says that
+    another app started the thread.
+    """
+    if readers is None:
+        return Diversion.UNCHECKED
+    if is_shared(readers.channel):
+        return Diversion.SHARED
+    if any(person.is_outsider for person in readers.people):
+        return Diversion.GUESTS
+    if delivery == "private":
+        return Diversion.CHOSEN
+    return Diversion.APP_THREAD if delivery == "auto" and by_app else None
+
+
 class Audience:
-    def __init__(self, api: SlackApi, directory: Directory, bot_user: str | None) -> None:
-        self._api, self._directory, self._bot_user = api, directory, bot_user
+    def __init__(self, api: SlackApi, directory: Directory, me: Identity) -> None:
+        self._api, self._directory, self._me = api, directory, me
 
     def channel(self, channel_id: str) -> Json:
         channel: Json = self._api.read("conversations.info", channel=channel_id)["channel"]
@@ -61,29 +103,45 @@ class Audience:
     def members(self, channel_id: str) -> set[str]:
         return set(self._api.items("conversations.members", "members", channel=channel_id, limit=1000))
 
-    def outsiders(self, channel_id: str) -> Diversion | None:
-        """None only when everyone who can read the channel is known to be a colleague."""
-        try:
-            return self.outsiders_in(self.channel(channel_id))
-        except (SlackRefusedError, SlackUnavailableError):
-            return Diversion.UNCHECKED
+    def readers(self, channel_id: str) -> Readers:
+        """A check that was held up describes the past, so it is made again, now that the people are known."""
+        for _ in range(3):
+            started, readers = time.monotonic(), self._readers(channel_id)
+            if why_private(readers) or time.monotonic() - started < _SLOW_CHECK_SECONDS:
+                break
+        return readers
 
-    def outsiders_in(self, channel: Json) -> Diversion | None:
-        shared = channel.get("is_ext_shared") or channel.get("is_pending_ext_shared") or channel.get("pending_shared")
-        if shared or (channel.get("is_shared") and "is_ext_shared" not in channel and not channel.get("is_org_shared")):
-            return Diversion.SHARED
-        people = self._directory.people(self.members(channel["id"]) - {self._bot_user})
-        return None if all(person.is_colleague or person.is_bot for person in people) else Diversion.GUESTS
+    def _readers(self, channel_id: str) -> Readers:
+        channel, people = self.channel(channel_id), []
+        if not is_shared(channel):
+            for person in self._directory.people(self.members(channel_id) - {self._me.user}):
+                people.append(person)
+                if person.is_outsider:
+                    break
+        # An account may have changed while the later ones were looked up.
+        return Readers(channel, [self._directory.last_known(person.id) or person for person in people])
+
+    def readers_if_known(self, channel_id: str) -> Readers | None:
+        try:
+            return self.readers(channel_id)
+        except SlackTokenError:
+            raise
+        except (SlackRefusedError, SlackUnavailableError):
+            return None
 
     def can_read(self, person: Person, channel_id: str) -> bool:
-        """Guests see only the channels they are in; full members can also open any public one."""
+        """Guests see only the channels they are in; full members can also open their workspaces' public ones."""
         try:
-            return person.id in self.members(channel_id) or (
-                not person.is_guest and is_public(self.channel(channel_id))
-            )
+            return person.id in self.members(channel_id) or self._can_open(person, channel_id)
         except SlackRefusedError as error:
             if error.code == "not_in_channel":
-                return not person.is_guest and is_public(self.channel(channel_id))
+                return self._can_open(person, channel_id)
             if error.code == "channel_not_found":
                 return False
             raise
+
+    def _can_open(self, person: Person, channel_id: str) -> bool:
+        if person.is_guest or not person.is_colleague:
+            return False
+        channel = self.channel(channel_id)
+        return is_public(channel) and not person.teams.isdisjoint(channel.get("shared_team_ids") or [self._me.team])

@@ -9,7 +9,8 @@ from bot.core.errors import GraderError
 from bot.slack.cards.blocks import notice
 from bot.slack.failures import explain
 from bot.slack.features import calibration, channel_settings, digest, grading, private_check, progress, with_context
-from bot.slack.listening import Interaction, for_colleagues
+from bot.slack.forms import opens_form
+from bot.slack.listening import Interaction, after_ack, for_colleagues
 from bot.slack.services import Bot
 
 COMMAND = "/grade"
@@ -22,13 +23,21 @@ class Subcommand(NamedTuple):
 
 
 SUBCOMMANDS = {
-    "": Subcommand("", "opens a form for pasted text", with_context.open_paste_form),
-    "check": Subcommand("check", "grades your draft privately, and keeps nothing", private_check.open_check),
-    "me": Subcommand("me", "shows your trend, strengths, recurring gap and recent grades", progress.show_own),
-    "digest": Subcommand("digest [last]", "shows this week so far, or the week before", digest.show),
-    "stats": Subcommand("stats @agent", "shows an agent's progress (reviewers)", progress.show_agent),
-    "review": Subcommand("review", "deals you a random reply to score blind (reviewers)", calibration.deal),
-    "settings": Subcommand("settings", "sets up this channel (reviewers)", channel_settings.open_settings),
+    "": Subcommand("", "opens a form for pasted text", opens_form(with_context.paste_form)),
+    "check": Subcommand(
+        "check", "grades your draft privately, and keeps nothing", opens_form(private_check.check_form)
+    ),
+    "me": Subcommand(
+        "me", "shows your trend, strengths, recurring gap and recent grades", for_colleagues(progress.show_own)
+    ),
+    "digest": Subcommand("digest [last]", "shows this week so far, or the week before", for_colleagues(digest.show)),
+    "stats": Subcommand("stats @agent", "shows an agent's progress (reviewers)", for_colleagues(progress.show_agent)),
+    "review": Subcommand(
+        "review",
+        "deals you a random reply to score blind (reviewers)",
+        opens_form(calibration.deal, "Picking a reply…"),
+    ),
+    "settings": Subcommand("settings", "sets up this channel (reviewers)", opens_form(channel_settings.settings_form)),
 }
 
 
@@ -50,7 +59,7 @@ def register(app: App, bot: Bot) -> None:
         body["text"] = (body.get("text") or "").strip()
         word = next(iter(body["text"].lower().split()), "")
         if word in SUBCOMMANDS:
-            for_colleagues(bot, SUBCOMMANDS[word].run)(ack, body)
+            after_ack(bot, SUBCOMMANDS[word].run)(ack, body)
         elif word == "help":
             ack(help_text())
         else:

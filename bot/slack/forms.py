@@ -3,34 +3,40 @@
 import json
 import re
 import unicodedata
-from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass, field, replace
 
 from slack_bolt import Ack
 
 from bot.conversations.slack_text import Json
-from bot.core.errors import InputError
+from bot.core.errors import GraderError, InputError
 from bot.core.records import LoggedGrade
 from bot.core.rubric import Rubric
 from bot.files.rubrics import available_rubrics
-from bot.slack.cards.inputs import choice_input
+from bot.slack.cards.blocks import notice, section
+from bot.slack.cards.inputs import choice_input, modal
 from bot.slack.cards.review import score_field
 from bot.slack.failures import explain
-from bot.slack.listening import Listener
-from bot.slack.people import NotAllowedError
+from bot.slack.listening import Interaction, Listener
+from bot.slack.pacing import MustWait, Urgency, acting
+from bot.slack.people import NotAllowedError, Person
 from bot.slack.services import Asker, Bot
-from bot.store import grades
+from bot.store import grades, removal
 
 FORM_HOURS = 12
+SUBMIT_PATIENCE = 0.8
+_TITLE = "Reply Grader"
+_EXPIRED = "This form has expired, and nothing was changed; copy what you typed and open it again."
 _DEFAULT_RUBRIC = "*"
 
 
 class FieldError(InputError):
     """A fault that belongs under one input."""
 
-    def __init__(self, field: str, message: str) -> None:
+    def __init__(self, name: str, message: str) -> None:
         super().__init__(message)
-        self.field = field
+        self.field = name
 
 
 @dataclass(frozen=True)
@@ -40,6 +46,15 @@ class Form:
     asker: Asker
     subject: Json
     body: Json
+    opened_at: float
+
+    @contextmanager
+    def saving(self, bot: Bot) -> Iterator[None]:
+        """The transaction for what was typed, within the time that the acknowledgement has."""
+        with bot.store.transaction(SUBMIT_PATIENCE):
+            if removal.is_erased(bot.store, self.asker.user, self.opened_at):
+                raise InputError(_EXPIRED)
+            yield
 
     def _state(self, name: str) -> Json:
         return next(iter(self.body["view"]["state"]["values"].get(name, {}).values()), {})
@@ -87,40 +102,92 @@ def rubric_input(default_label: str, chosen: str | None = None) -> Json:
     return choice_input("rubric", "Rubric", choices, chosen or _DEFAULT_RUBRIC)
 
 
+@dataclass(frozen=True)
+class Opening:
+    """A form to show. `subject` comes back with its submission, and `afterwards` gets the view that Slack opened."""
+
+    view: Json
+    subject: Json = field(default_factory=dict)
+    afterwards: Callable[[Json], None] | None = None
+
+
 def with_subject(bot: Bot, asker: Asker, view: Json, subject: Json) -> Json:
     return view | {"private_metadata": json.dumps({"asker": asdict(asker), "subject": subject, "at": bot.clock()})}
 
 
-def open_form(bot: Bot, asker: Asker, body: Json, view: Json, subject: Json) -> Json:
-    """The trigger lasts three seconds, so nothing slow may come before this. Returns the opened view."""
-    method = "views.push" if (body.get("view") or {}).get("type") == "modal" else "views.open"
-    opened = bot.api.write(method, trigger_id=body["trigger_id"], view=with_subject(bot, asker, view, subject))
-    return dict(opened["view"])
+def opens_form(opener: Callable[[Bot, Asker, Json], Opening], waiting: str = "One moment…") -> Interaction:
+    """For colleagues only. The trigger lasts three seconds, so no other call to Slack comes before the opening.
+
+    If `opener` needs Slack, a placeholder that says `waiting` opens first.
+    """
+
+    def interaction(bot: Bot, asker: Asker, body: Json) -> None:
+        def build() -> Opening:
+            bot.directory.require_colleague(asker.user)
+            opening = opener(bot, asker, body)
+            return replace(opening, view=with_subject(bot, asker, opening.view, opening.subject))
+
+        known, opening = bot.directory.last_known(asker.user), None
+        try:
+            with acting(Urgency.OFFLINE), suppress(MustWait):
+                opening = build()
+        except NotAllowedError:
+            # In case their account changed unheard, so that a second try works.
+            with suppress(GraderError):
+                bot.directory.person(asker.user)
+            raise
+        method = "views.push" if (body.get("view") or {}).get("type") == "modal" else "views.open"
+        view = opening.view if opening else modal(_TITLE, [section(waiting)])
+        opened = bot.api.write(method, trigger_id=body["trigger_id"], view=view)["view"]
+        if opening is None or _has_changed(bot, known):
+            try:
+                opening = build()
+            except Exception as error:
+                opening = Opening(modal(_TITLE, [section(notice(explain(error)).text)]))
+            opened = bot.api.write("views.update", view_id=opened["id"], view=opening.view).get("view") or opened
+        if opening.afterwards:
+            opening.afterwards(opened)
+
+    return interaction
+
+
+def _has_changed(bot: Bot, known: Person | None) -> bool:
+    try:
+        return known is None or bot.directory.person(known.id) != known
+    except GraderError:
+        return False
 
 
 def _submitted(bot: Bot, body: Json) -> Form:
     try:
         opened = json.loads(body["view"]["private_metadata"])
-        asker, subject, age = Asker(**opened["asker"]), opened["subject"], bot.clock() - opened["at"]
+        form = Form(Asker(**opened["asker"]), opened["subject"], body, float(opened["at"]))
     except (ValueError, KeyError, TypeError):
-        age = float("inf")
-    if age > FORM_HOURS * 3600:
-        raise InputError("This form has expired, and nothing was changed; copy what you typed and open it again.")
-    if asker.user != body["user"]["id"]:
+        raise InputError(_EXPIRED) from None
+    if bot.clock() - form.opened_at > FORM_HOURS * 3600:
+        raise InputError(_EXPIRED)
+    if form.asker.user != body["user"]["id"]:
         raise NotAllowedError("This form was opened for someone else.")
-    return Form(asker, subject, body)
+    return form
 
 
-def on_submit(bot: Bot, handle: Callable[[Bot, Form], Json | None]) -> Listener:
-    """`handle` may return a view to show next. An error keeps the form open, so nothing typed is lost."""
+def on_submit(bot: Bot, handle: Callable[[Bot, Form], Json | None], *, for_reviewers: bool = False) -> Listener:
+    """`handle` may return a view to show next. An error keeps the form open, so nothing typed is lost.
+
+    Slack is not called: the person was checked when the form opened, and any change since has come as an event.
+    """
 
     def listener(ack: Ack, body: Json) -> None:
         try:
-            next_view = handle(bot, _submitted(bot, body))
+            form = _submitted(bot, body)
+            if person := bot.directory.last_known(form.asker.user):
+                person.require(reviewer=for_reviewers)
+            with acting(Urgency.OFFLINE):
+                next_view = handle(bot, form)
         except Exception as error:
             inputs = [block["block_id"] for block in body["view"].get("blocks", []) if block["type"] == "input"]
-            field = error.field if isinstance(error, FieldError) else inputs[-1] if inputs else "form"
-            ack(response_action="errors", errors={field: explain(error)})
+            name = error.field if isinstance(error, FieldError) else inputs[-1] if inputs else "form"
+            ack(response_action="errors", errors={name: explain(error)})
         else:
             ack({"response_action": "update", "view": next_view} if next_view else "")
 

@@ -3,14 +3,16 @@
 import logging
 import secrets
 from collections.abc import Callable
-from concurrent.futures import Executor
 from dataclasses import asdict
+from functools import partial
 
 from slack_bolt import Ack
 
 from bot.conversations.slack_text import Json
 from bot.core.errors import GraderError, InputError, StoreError
+from bot.slack.cards.blocks import Card
 from bot.slack.failures import explain
+from bot.slack.pacing import MustWait
 from bot.slack.services import Asker, Bot
 from bot.store import jobs
 
@@ -19,34 +21,56 @@ log = logging.getLogger(__name__)
 Interaction = Callable[[Bot, Asker, Json], None]
 Listener = Callable[[Ack, Json], None]
 
+RESTARTING = "I am being restarted and could not finish that; please try again in a minute."
+_STILL_WORKING = "I am still working on that; the answer will come here."
 
-def in_background(bot: Bot, asker: Asker, work: Callable[[], object], pool: Executor | None = None) -> None:
-    """Run after the acknowledgement, and tell the person if it fails."""
+
+def try_telling(bot: Bot, asker: Asker, answer: Card | str) -> None:
+    try:
+        bot.tell(asker, answer)
+    except (GraderError, MustWait) as error:
+        log.warning("Someone could not be told how their request stands: %s", error)
+
+
+def in_background(
+    bot: Bot, asker: Asker, work: Callable[[], object], *, if_stopped: Card | str | None = RESTARTING
+) -> None:
+    """Run after the acknowledgement, and tell the person if it fails, is slow or is cut short.
+
+    `if_stopped` is None for work that the person did not ask for, of which only a failure is reported.
+    """
 
     def guarded() -> None:
         try:
             work()
+        except MustWait:
+            if if_stopped:
+                try_telling(bot, asker, if_stopped)
         except Exception as error:
-            try:
-                bot.tell(asker, explain(error))
-            except GraderError as second:
-                log.warning("An error could not be reported: %s", second)
+            try_telling(bot, asker, explain(error))
 
-    (pool or bot.interactions).submit(guarded)
+    if if_stopped is None:
+        bot.errands.start(guarded)
+    else:
+        tell = partial(try_telling, bot, asker)
+        bot.errands.start(guarded, partial(tell, _STILL_WORKING), partial(tell, if_stopped))
 
 
-def for_colleagues(bot: Bot, interaction: Interaction) -> Listener:
+def after_ack(bot: Bot, interaction: Interaction) -> Listener:
     def listener(ack: Ack, body: Json) -> None:
         asker = Asker.of(body)
-
-        def work() -> None:
-            bot.directory.require_colleague(asker.user)
-            interaction(bot, asker, body)
-
         ack()
-        in_background(bot, asker, work)
+        in_background(bot, asker, lambda: interaction(bot, asker, body))
 
     return listener
+
+
+def for_colleagues(interaction: Interaction) -> Interaction:
+    def guarded(bot: Bot, asker: Asker, body: Json) -> None:
+        bot.directory.require_colleague(asker.user)
+        interaction(bot, asker, body)
+
+    return guarded
 
 
 def accept(bot: Bot, asker: Asker, body: Json, kind: str, payload: Json) -> None:

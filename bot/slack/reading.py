@@ -9,6 +9,8 @@ from bot.conversations.slack_text import Json
 from bot.slack.api import SlackApi, SlackRefusedError
 
 OLDEST_THREAD_DAYS = 30
+_PAGE = 999
+_END_OF_TIME = "9999999999.999999"
 
 
 def fetch_thread(api: SlackApi, place: Place) -> tuple[str, list[Json]]:
@@ -24,14 +26,16 @@ def fetch_thread(api: SlackApi, place: Place) -> tuple[str, list[Json]]:
 
 def fetch_stretch(api: SlackApi, channel: str, first: float, last: float) -> list[Json]:
     """The messages outside threads that replies between two moments could answer or run on into."""
-    bounds = {"oldest": f"{max(1, first - LOOK_BACK):.6f}", "latest": f"{last + 2 * REPLY_PAUSE:.6f}"}
+    bounds = {"oldest": f"{max(1, first - LOOK_BACK):.6f}", "latest": f"{last + 2 * REPLY_PAUSE:.6f}", "limit": _PAGE}
     return list(api.items("conversations.history", "messages", channel=channel, include_all_metadata=True, **bounds))
 
 
-def recent_history(api: SlackApi, channel: str, since: float) -> Iterator[Json]:
+def history_pages(api: SlackApi, channel: str, since: float) -> Iterator[list[Json]]:
     """History lists a thread by its start, so finding the replies after `since` takes reading from well before."""
     oldest = f"{max(1, since - OLDEST_THREAD_DAYS * 86_400):.6f}"
-    return api.items("conversations.history", "messages", channel=channel, oldest=oldest)
+    # With `oldest` alone, Slack starts from that end.
+    bounds = {"oldest": oldest, "latest": _END_OF_TIME}
+    return api.pages("conversations.history", "messages", channel=channel, limit=_PAGE, **bounds)
 
 
 def has_reply_since(start: Json, since: float) -> bool:
@@ -40,7 +44,8 @@ def has_reply_since(start: Json, since: float) -> bool:
 
 def _replies(api: SlackApi, channel: str, ts: str) -> list[Json]:
     by_ts: dict[str, Json] = {}
-    for page in api.pages("conversations.replies", "messages", channel=channel, ts=ts, include_all_metadata=True):
+    where = {"channel": channel, "ts": ts, "limit": _PAGE}
+    for page in api.pages("conversations.replies", "messages", include_all_metadata=True, **where):
         # The first message comes again on every page.
         by_ts |= {message["ts"]: message for message in page}
         if max(len(by_ts), *(message.get("reply_count", 0) for message in page), 0) > MAX_THREAD_MESSAGES:

@@ -7,19 +7,23 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
+from functools import partial
 
 from bot.judges.protocol import BatchJudge
 from bot.settings import Settings
 from bot.slack.api import SlackApi
 from bot.slack.app import JOB_HANDLERS, build_app
+from bot.slack.delays import DelayNotices
+from bot.slack.exposure import Rounds
 from bot.slack.failures import explain
 from bot.slack.features.digest import Timetable
 from bot.slack.features.sampling import catch_up
 from bot.slack.health import health_app
+from bot.slack.pacing import MustWait
 from bot.slack.services import Bot
-from bot.slack.transports import Transport, WebServer, open_transport, require_transport
+from bot.slack.transports import VERIFY_REQUEST_URL, Transport, WebServer, open_transport, require_transport
 from bot.slack.workers import Workers
-from bot.store import jobs, privacy, state
+from bot.store import heard, jobs, privacy, state
 from bot.store.database import Store
 from bot.store.serving import only_server
 
@@ -39,6 +43,8 @@ def _every(seconds: float, chore: Callable[[], object]) -> Iterator[None]:
             pause = seconds
             try:
                 chore()
+            except MustWait:
+                pause = min(seconds, 60)
             except Exception as error:
                 explain(error)
                 pause = min(max(seconds, 3), 60)
@@ -55,6 +61,7 @@ def _every(seconds: float, chore: Callable[[], object]) -> Iterator[None]:
 
 def _tidy(bot: Bot) -> None:
     jobs.prune(bot.store, before=bot.clock() - 7 * _DAY)
+    heard.prune(bot.store, before=bot.clock() - 2 * _DAY)
     privacy.apply_retention(bot.store, bot.settings.retention_days, bot.clock())
 
 
@@ -70,14 +77,15 @@ def running(settings: Settings, clock: Callable[[], float] = time.time) -> Itera
         if isinstance(judge := bot.pipeline.judge, BatchJudge):
             judge.load()
 
+        bot.directory.glance()
+        # The last process may have ended with deleted text still in the write-ahead log.
+        store.scrub()
         workers = Workers(bot, JOB_HANDLERS)
 
         @stack.callback
         def finish_work() -> None:
-            finished = workers.stop(_GRACE_SECONDS)
-            for pool in (bot.interactions, bot.checks):
-                pool.shutdown(cancel_futures=True)
-            if finished:
+            deadline = time.monotonic() + _GRACE_SECONDS
+            if workers.stop(deadline) & bot.errands.stop(deadline):
                 store.close()
             else:
                 log.warning("Some jobs are unfinished; they resume at the next start.")
@@ -90,9 +98,13 @@ def running(settings: Settings, clock: Callable[[], float] = time.time) -> Itera
             )
             stack.callback(health.close)
         workers.start()
-        stack.enter_context(_every(0.5, transport.keep_alive))
-        stack.enter_context(_every(0.5, Timetable(bot).tick))
-        stack.enter_context(_every(3600, lambda: _tidy(bot)))
-        stack.enter_context(_every(3600, lambda: catch_up(bot)))
+        for chore in (transport.keep_alive, Timetable(bot).tick, DelayNotices(bot).tick):
+            stack.enter_context(_every(0.5, chore))
+        stack.enter_context(_every(1, lambda: store.owes_scrub and store.scrub()))
+        for chore in (partial(_tidy, bot), partial(catch_up, bot), Rounds(bot).walk):
+            stack.enter_context(_every(3600, chore))
+        stack.callback(bot.api.pacer.stop)
         log.info("Ready on %s, with the %s judge (%s).", transport.description, judge.name, judge.model)
+        if not settings.slack_app_token:
+            log.info(VERIFY_REQUEST_URL)
         yield bot, transport

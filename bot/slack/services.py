@@ -1,11 +1,10 @@
 """What the features work with, and how they answer the person who asked."""
 
-import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 from typing import Any, Self
 
 from bot.conversations.slack_text import Json
@@ -19,8 +18,10 @@ from bot.slack.api import SlackApi
 from bot.slack.audience import Audience
 from bot.slack.cards.blocks import Card, notice
 from bot.slack.courier import Courier
+from bot.slack.errands import Errands
+from bot.slack.groups import Groups
+from bot.slack.inbox import Inbox
 from bot.slack.people import Directory
-from bot.store import jobs
 from bot.store.database import Store
 
 
@@ -39,7 +40,7 @@ class Asker:
             user=body.get("user_id") or body["user"]["id"],
             channel=body.get("channel_id") or (body.get("channel") or {}).get("id"),
             response_url=body.get("response_url"),
-            thread_ts=(body.get("message") or {}).get("thread_ts"),
+            thread_ts=(body.get("message") or body.get("container") or {}).get("thread_ts"),
         )
 
 
@@ -50,14 +51,13 @@ class Bot:
         self.api = SlackApi(settings)
         self.me = self.api.identity()
         self.directory = Directory(self.api, self.me, settings)
-        self.audience = Audience(self.api, self.directory, self.me.user)
+        self.audience = Audience(self.api, self.directory, self.me)
+        self.groups = Groups(self.api)
         self.courier = Courier(self.api, store, clock)
         self.reply_locks = KeyedLock()
-        self.job_added = threading.Event()
-        self.last_job_added = 0.0
-        # For answers that nobody waits for after a restart. Kept apart from grading, which could hold them up.
-        self.interactions = ThreadPoolExecutor(16, thread_name_prefix="interaction")
-        self.checks = ThreadPoolExecutor(8, thread_name_prefix="check")
+        self.inbox = Inbox(store)
+        self.errands = Errands()
+        self.started_at = clock()
         self._pipeline: Pipeline | None = None
 
     @property
@@ -81,13 +81,18 @@ class Bot:
         return load_rubric(name or self.settings.rubric)
 
     def enqueue(self, key: str, kind: str, payload: Json, **options: Any) -> None:
-        if jobs.add(self.store, key, kind, payload, self.clock(), **options):
-            self.last_job_added = time.monotonic()
-            self.job_added.set()
+        self.inbox.add(key=key, kind=kind, payload=payload, now=self.clock(), **options)
 
     def tell(self, asker: Asker, answer: Card | str) -> None:
         """Answer privately where the person is looking, or failing that by DM."""
         first = notice(answer) if isinstance(answer, str) else answer
+        # Slack documents no way to put a response URL's private answer in a thread.
+        if (
+            asker.channel
+            and asker.thread_ts
+            and self.courier.whisper(asker.user, first, asker.channel, asker.thread_ts)
+        ):
+            return
         card: Card | None = first
         while card and asker.response_url:
             body: Json = {
@@ -104,4 +109,4 @@ class Bot:
                 return
             card = card.simpler()
         if self.directory.person(asker.user).is_colleague:
-            self.courier.direct(asker.user, first)
+            self.courier.direct(asker.user, first, partial(self.directory.require_colleague, asker.user))

@@ -13,13 +13,17 @@ from slack_sdk.errors import SlackApiError, SlackClientError
 
 from bot.core.errors import SettingsError
 from bot.settings import Settings
-from bot.slack.api import SlackApi, SlackRefusedError, SlackUnavailableError
+from bot.slack.api import SlackApi, SlackRefusedError, SlackTokenError, SlackUnavailableError
 
 _MAX_HEADER_BYTES = 100_000
 _MAX_REQUEST_BYTES = 5_000_000
 _SILENCE_SECONDS = 35
 _RECONNECT_SECONDS = 3
 _BAD_APP_TOKEN = ("invalid_auth", "not_authed", "not_allowed_token_type", "missing_scope", "token_revoked")
+VERIFY_REQUEST_URL = (
+    "Slack sends no events until it has verified the request URL: while `grader serve` runs, open the app's "
+    "Event Subscriptions page, and press Retry if it is offered."
+)
 _APP_TOKEN_REMEDY = "Slack refused SLACK_APP_TOKEN; make an app-level token (xapp-…) with the scope connections:write."
 
 
@@ -108,7 +112,7 @@ def check_app_token(settings: Settings) -> None:
         SlackApi(settings.model_copy(update={"slack_bot_token": settings.slack_app_token})).read(
             "apps.connections.open"
         )
-    except SlackRefusedError:
+    except (SlackRefusedError, SlackTokenError):
         raise SettingsError(_APP_TOKEN_REMEDY) from None
 
 

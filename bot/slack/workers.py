@@ -4,21 +4,31 @@ import logging
 import queue
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import partial
 
 from bot.core.errors import GraderError, JudgeUnavailableError, StoreError
-from bot.slack.api import SlackRefusedError, SlackUnavailableError
+from bot.slack.api import SlackRefusedError, SlackTokenError, SlackUnavailableError
 from bot.slack.failures import explain
+from bot.slack.pacing import MustWait, Urgency, acting
+from bot.slack.people import NotAllowedError
 from bot.slack.services import Asker, Bot
 from bot.store import deliveries, jobs
-from bot.store.jobs import Job
+from bot.store.jobs import FATAL_CRASHES, SUSPECT_CRASHES, Job, Queue, Warned
 
 log = logging.getLogger(__name__)
 
 Handler = Callable[[Bot, Job], None]
+# What to write down of an attempt.
+_Outcome = Callable[[], None]
 
 GIVE_UP_HOURS = 6
+# Work that nobody is waiting for outlasts a dead token or an outage of Slack's, so that the sample has no hole.
+_UNWATCHED_GIVE_UP_HOURS = 30 * 24
+# Beside the others, so that a busy judge never keeps a card up or a deleted text stored.
+_PRIVACY_WORKERS = 2
 _LONGEST_PAUSE_SECONDS = 60
 _POLL_SECONDS = 0.25
 _LULL_SECONDS = 0.025
@@ -29,53 +39,61 @@ _PASSING = (JudgeUnavailableError, SlackUnavailableError, StoreError)
 class Workers:
     def __init__(self, bot: Bot, handlers: Mapping[str, Handler]) -> None:
         self._bot, self._handlers = bot, handlers
+        self._threads = bot.settings.workers + _PRIVACY_WORKERS
         self._handed_out: queue.SimpleQueue[Job | None] = queue.SimpleQueue()
         self._running: dict[int, Job] = {}
         self._stopping = threading.Event()
         self._no_holding_until = 0.0
+        self._clock_read = float("inf")
         self._dispatcher = threading.Thread(target=self._dispatch, name="dispatcher", daemon=True)
 
     def start(self) -> None:
         jobs.resume_all(self._bot.store, self._bot.clock())
-        for number in range(self._bot.settings.workers):
+        for number in range(self._threads):
             threading.Thread(target=self._work, name=f"worker-{number}", daemon=True).start()
         self._dispatcher.start()
 
-    def stop(self, grace: float) -> bool:
-        """False if jobs were still running after `grace` seconds; the next start resumes those."""
+    def stop(self, deadline: float) -> bool:
+        """False if jobs were still running at the `deadline`, a monotonic time; the next start resumes those."""
         self._stopping.set()
-        self._bot.job_added.set()
+        self._bot.inbox.job_added.set()
         if self._dispatcher.is_alive():
-            self._dispatcher.join()
-        for _ in range(self._bot.settings.workers):
+            self._dispatcher.join(max(0, deadline - time.monotonic()))
+        for _ in range(self._threads):
             self._handed_out.put(None)
-        deadline = time.monotonic() + grace
         while self._running and time.monotonic() < deadline:
             time.sleep(0.02)
-        return not self._running
+        unfinished = list(self._running)
+        # So that the next start does not take them for the cause of a crash.
+        with suppress(StoreError), self._bot.store.transaction(patience=1):
+            for job_id in unfinished:
+                jobs.park(self._bot.store, job_id, None)
+        return not (unfinished or self._dispatcher.is_alive())
 
     def _dispatch(self) -> None:
+        inbox = self._bot.inbox
         while not self._stopping.is_set():
-            self._bot.job_added.clear()
+            inbox.job_added.clear()
             self._let_a_burst_pass()
             try:
+                inbox.move_to_database()
                 job = self._claim()
-            except StoreError as error:
-                log.error("%s", error)
+            except Exception as error:
+                explain(error)
                 self._stopping.wait(1)
                 continue
             if job:
                 self._running[job.id] = job
                 self._handed_out.put(job)
             else:
-                self._bot.job_added.wait(_POLL_SECONDS)
+                inbox.job_added.wait(_POLL_SECONDS)
 
     def _let_a_burst_pass(self) -> None:
         """Acknowledgements have a deadline and grades do not, yet both share the interpreter."""
         started = time.monotonic()
         if started < self._no_holding_until:
             return
-        while (lull := time.monotonic() - self._bot.last_job_added) < _LULL_SECONDS:
+        while (lull := time.monotonic() - self._bot.inbox.last_added) < _LULL_SECONDS:
             time.sleep(_LULL_SECONDS - lull)
             if time.monotonic() - started > _LONGEST_HOLD_SECONDS:
                 # A steady stream must not starve the workers.
@@ -84,70 +102,102 @@ class Workers:
 
     def _claim(self) -> Job | None:
         """People go first, and background work never takes more than a quarter of the workers."""
-        bot, running = self._bot, list(self._running.values())
-        if len(running) >= bot.settings.workers:
-            return None
-        job = jobs.claim(bot.store, bot.clock(), background=False)
-        if job is None and sum(other.background for other in running) < max(1, bot.settings.workers // 4):
-            job = jobs.claim(bot.store, bot.clock(), background=True)
-        return job
+        bot, running, now = self._bot, list(self._running.values()), self._bot.clock()
+        if now < self._clock_read - 1:
+            jobs.follow_clock_back(bot.store, now)
+        self._clock_read = now
+        busy = Counter(job.queue for job in running)
+        free = bot.settings.workers - busy[Queue.PEOPLE] - busy[Queue.BACKGROUND]
+        has_room = {
+            Queue.PRIVACY: busy[Queue.PRIVACY] < _PRIVACY_WORKERS,
+            Queue.PEOPLE: free > 0,
+            Queue.BACKGROUND: free > 0 and busy[Queue.BACKGROUND] < max(1, bot.settings.workers // 4),
+        }
+        # One at a time, so that the next crash shows which of them is the cause.
+        suspects = not any(job.crashes >= SUSPECT_CRASHES for job in running)
+        closed = bot.api.pacer.closed_lanes()
+        claims = (jobs.claim(bot.store, now, one, closed, suspects=suspects) for one in has_room if has_room[one])
+        return next(filter(None, claims), None)
 
     def _work(self) -> None:
         while job := self._handed_out.get():
             self._record(job, self._attempt(job))
             if self._running.get(job.id) is job:
                 del self._running[job.id]
-            self._bot.job_added.set()
+            self._bot.inbox.job_added.set()
 
-    def _attempt(self, job: Job) -> float | None:
-        """Seconds until the next attempt, or None when the job is over."""
+    def _attempt(self, job: Job) -> _Outcome:
         bot = self._bot
-        pause: float = min(_LONGEST_PAUSE_SECONDS, 2 ** min(job.attempts - 1, 10))
-        overdue = bot.clock() - job.created_at > GIVE_UP_HOURS * 3600
+        if job.crashes >= FATAL_CRASHES:
+            log.error("job %d (%s) is set aside: the process died %d times while it ran", job.id, job.kind, job.crashes)
+            return self._end(
+                job,
+                f"Not graded. I stopped unexpectedly each of the {job.crashes} times that I tried this request, "
+                f"so I have set it aside. Tell whoever runs the bot (job {job.id}).",
+            )
         try:
-            for delivery in deliveries.in_doubt(bot.store, job.id) if job.attempts > 1 else []:
-                bot.courier.settle(delivery)
-            self._handlers[job.kind](bot, job)
-            return None
+            with acting(Urgency.YIELDING):
+                for delivery in deliveries.in_doubt(bot.store, job.id):
+                    bot.courier.settle(delivery)
+            with acting(Urgency.BACKGROUND if job.queue is Queue.BACKGROUND else Urgency.PERSON):
+                self._handlers[job.kind](bot, job)
+        except MustWait as wait:
+            if self._is_overdue(job, wait):
+                return self._end(job, f"I gave up on your request: Slack made me wait for {GIVE_UP_HOURS} hours.")
+            return partial(jobs.park, bot.store, job.id, wait.lane)
         except _PASSING as error:
-            if not overdue:
-                self._warn_of_delay(job, error)
-                return max(pause, min(getattr(error, "retry_after", 0), 3600))
-            message = f"I gave up on your request after {GIVE_UP_HOURS} hours. {explain(error)}"
+            if self._is_overdue(job, error):
+                return self._end(job, f"I gave up on your request after {GIVE_UP_HOURS} hours. {explain(error)}")
+            self._warn_of_delay(job, error)
+            return self._again(job, min(getattr(error, "retry_after", 0), 3600))
         except Exception as error:
-            message = explain(error)
+            return self._end(job, explain(error))
+        return partial(jobs.finish, bot.store, job)
+
+    def _is_overdue(self, job: Job, cause: Exception) -> bool:
+        # Sampling has counted a reply that the judge failed on.
+        is_watched = "asker" in job.payload or isinstance(cause, JudgeUnavailableError)
+        hours = GIVE_UP_HOURS if is_watched else _UNWATCHED_GIVE_UP_HOURS
+        return self._bot.clock() - job.created_at > hours * 3600 and job.attempts > 1
+
+    def _again(self, job: Job, least_pause: float = 0) -> _Outcome:
+        pause = max(least_pause, min(_LONGEST_PAUSE_SECONDS, 2 ** min(job.attempts - 1, 10)))
+        return partial(jobs.postpone, self._bot.store, job.id, self._bot.clock() + pause)
+
+    def _end(self, job: Job, message: str) -> _Outcome:
+        """The job is over once its requester has been told, or cannot be."""
         try:
             self._tell(job, message)
-        except SlackRefusedError as error:
-            log.error("job %d: the requester cannot be told (%s)", job.id, error.code)
+        except (SlackRefusedError, NotAllowedError):
+            log.error("job %d: the requester cannot be told", job.id)
+        except MustWait:
+            return self._again(job)
         except Exception as error:
             explain(error)
-            return pause if isinstance(error, _PASSING) else None
-        return None
+            if isinstance(error, _PASSING):
+                return self._again(job)
+        return partial(jobs.finish, self._bot.store, job)
 
     def _warn_of_delay(self, job: Job, error: GraderError) -> None:
         log.warning("job %d, attempt %d: %s", job.id, job.attempts, error)
         # A hiccup of Slack's is over in seconds, and not worth a message.
-        if not job.warned and (job.attempts >= 5 or not isinstance(error, SlackUnavailableError)):
-            with suppress(GraderError):
+        is_hiccup = isinstance(error, SlackUnavailableError) and not isinstance(error, SlackTokenError)
+        if "asker" in job.payload and job.warned < Warned.OF_A_FAULT and (job.attempts >= 5 or not is_hiccup):
+            with suppress(GraderError, MustWait):
                 self._tell(job, f"Not graded yet. {error} I will keep trying for {GIVE_UP_HOURS} hours.")
-                jobs.mark_warned(self._bot.store, job.id)
+                jobs.mark_warned(self._bot.store, [job.id], Warned.OF_A_FAULT)
 
     def _tell(self, job: Job, message: str) -> None:
         if asker := job.payload.get("asker"):
             self._bot.tell(Asker(**asker), message)
         else:
-            log.info("job %d (%s) ended without a result", job.id, job.kind)
+            log.warning("job %d (%s) ended without a result", job.id, job.kind)
 
-    def _record(self, job: Job, pause: float | None) -> None:
+    def _record(self, job: Job, outcome: _Outcome) -> None:
         while True:
             try:
-                if pause is None:
-                    jobs.finish(self._bot.store, job)
-                else:
-                    jobs.postpone(self._bot.store, job.id, self._bot.clock() + pause)
-                return
+                return outcome()
             except StoreError as error:
                 log.error("job %d: %s", job.id, error)
                 if self._stopping.wait(1):
-                    return
+                    return None

@@ -56,3 +56,18 @@ def remove_agent(store: Store, agent: str) -> int:
         percent = channel.sample_percent if others else 0
         save(store, channel.model_copy(update={"agents": others, "sample_percent": percent}))
     return len(listing)
+
+
+def change_id(store: Store, old: str, new: str) -> None:
+    """Slack gives a private channel a new id when it is first shared."""
+    ids = {"old": old, "new": new}
+    with store.transaction():
+        for table in ("channels", "judgement_sources", "deleted_messages", "heard_messages"):
+            store.write(f"UPDATE OR IGNORE {table} SET channel = :new WHERE channel = :old", ids)
+        store.write("DELETE FROM channels WHERE channel = :old", ids)
+        store.write("UPDATE deliveries SET destination = :new, channel = :new WHERE destination = :old", ids)
+        renamed = "key = replace(key, :old, :new), permalink = replace(permalink, :old, :new)"
+        store.write(f"UPDATE OR IGNORE replies SET channel = :new, {renamed} WHERE channel = :old", ids)
+        store.write("UPDATE OR IGNORE state SET name = 'scanned:' || :new WHERE name = 'scanned:' || :old", ids)
+        payload = "replace(payload, json_quote(:old), json_quote(:new))"
+        store.write(f"UPDATE jobs SET payload = {payload} WHERE state = 'queued'", ids)

@@ -4,28 +4,39 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, Self
 
 from sqlite_utils import Database
 
-from bot.core.errors import StoreError
+from bot.core.errors import StoreBusyError, StoreError
 from bot.store.migrations import migrations
 
 Row = dict[str, Any]
 Parameters = Sequence[Any] | dict[str, Any]
 
 _BUSY_SECONDS = 30
+_OLDEST_SQLITE = (3, 35)
+_CHECKPOINT_PAGES = 1000
+_DAMAGED = "is damaged, or is no database; check GRADER_DB, or stop the bot and restore a copy from `grader backup`."
 
 
 class Store:
     """Each thread gets a connection of its own."""
 
     def __init__(self, path: Path) -> None:
+        if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+            raise StoreError(
+                f"This Python has SQLite {sqlite3.sqlite_version}, and reply-grader needs 3.35 or later; "
+                "use a Python that brings its own, such as uv's or conda-forge's."
+            )
         self.path = path.absolute()
+        self.write_failed_at: float | None = None
+        self.owes_scrub = False
         self._local = threading.local()
-        self._connections: list[Database] = []
+        self._connections: dict[threading.Thread, Database] = {}
         # Writers of one process queue here, which is quicker and fairer than SQLite's polling.
         self._writing = threading.RLock()
         try:
@@ -48,6 +59,13 @@ class Store:
         return cls(path)
 
     @classmethod
+    @contextmanager
+    def existing_or_empty(cls, path: Path) -> Iterator[Self]:
+        """For a command that reads, and has something to say of an empty log. It leaves no new file behind."""
+        with TemporaryDirectory() as elsewhere, cls(path if path.exists() else Path(elsewhere, path.name)) as store:
+            yield store
+
+    @classmethod
     def if_present(cls, path: Path) -> "Self | nullcontext[None]":
         """For reading, without leaving a new file behind."""
         return cls(path) if path.is_file() else nullcontext()
@@ -55,10 +73,12 @@ class Store:
     @property
     def db(self) -> Database:
         if not hasattr(self._local, "db"):
-            # Only close() touches a connection from another thread.
+            for thread in list(self._connections):
+                if not thread.is_alive() and (abandoned := self._connections.pop(thread, None)):
+                    abandoned.close()
+            # Another thread touches a connection only to close it.
             connection = sqlite3.connect(self.path, timeout=_BUSY_SECONDS, check_same_thread=False)
-            self._local.db = Database(connection, execute_plugins=False)
-            self._connections.append(self._local.db)
+            self._local.db = self._connections[threading.current_thread()] = Database(connection, execute_plugins=False)
             for pragma in ("foreign_keys = ON", "synchronous = NORMAL", "secure_delete = ON"):
                 connection.execute(f"PRAGMA {pragma}")
         db: Database = self._local.db
@@ -96,25 +116,55 @@ class Store:
         except (sqlite3.IntegrityError, sqlite3.ProgrammingError):
             raise
         except sqlite3.DatabaseError as error:
+            code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+            if code == sqlite3.SQLITE_BUSY:
+                raise self._busy() from error
+            if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+                raise StoreError(f"{self.path.name} {_DAMAGED}") from error
             raise StoreError(
                 f"The database {self.path.name} cannot be used ({error}); check the disk's free space and GRADER_DB."
             ) from error
 
+    def _busy(self) -> StoreBusyError:
+        return StoreBusyError(f"The database {self.path.name} is busy with other work; try again in a moment.")
+
     @contextmanager
-    def transaction(self) -> Iterator[None]:
-        """Takes the write lock at once: a deferred transaction fails when another writer gets in first."""
-        with self._writing, self._explained():
-            connection = self.db.conn
-            if connection.in_transaction:
-                yield
-                return
-            connection.execute("BEGIN IMMEDIATE")
-            try:
-                yield
-                connection.commit()
-            except BaseException:
-                connection.rollback()
-                raise
+    def _hurried(self, patience: float | None) -> Iterator[None]:
+        """Holds this process's write lock. With a `patience`, it neither waits longer nor stops to checkpoint."""
+        if not self._writing.acquire(timeout=-1 if patience is None else patience):
+            raise self._busy()
+        try:
+            if patience is not None:
+                self._set_limits(patience, 0)
+            yield
+        finally:
+            self._writing.release()
+            if patience is not None:
+                self._set_limits(_BUSY_SECONDS, _CHECKPOINT_PAGES)
+
+    def _set_limits(self, busy_seconds: float, checkpoint_pages: int) -> None:
+        self.db.conn.execute(f"PRAGMA busy_timeout = {int(busy_seconds * 1000)}")
+        self.db.conn.execute(f"PRAGMA wal_autocheckpoint = {checkpoint_pages}")
+
+    @contextmanager
+    def transaction(self, patience: float | None = None) -> Iterator[None]:
+        """Takes the write lock at once: a deferred transaction fails when another writer gets in first.
+
+        A caller with a deadline gives the seconds that it can wait, and gets StoreBusyError after them.
+        """
+        try:
+            with self._explained():
+                connection = self.db.conn
+                if connection.in_transaction:
+                    yield
+                    return
+                with self._hurried(patience), connection:
+                    connection.execute("BEGIN IMMEDIATE")
+                    yield
+        except StoreError as error:
+            if not isinstance(error, StoreBusyError):
+                self.write_failed_at = time.monotonic()
+            raise
 
     def rows(self, sql: str, parameters: Parameters = ()) -> Iterator[Row]:
         with self._explained():
@@ -148,26 +198,37 @@ class Store:
         return row_id
 
     def scrub(self, patience: float = 0.1) -> bool:
-        """Empty the write-ahead log, which holds old copies of deleted text. False if a reader is in the way."""
-        with self._writing, self._explained():
-            self.db.execute(f"PRAGMA busy_timeout = {int(patience * 1000)}")
-            try:
-                return not self.db.conn.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
-            finally:
-                self.db.execute(f"PRAGMA busy_timeout = {_BUSY_SECONDS * 1000}")
+        """Empty the write-ahead log, which holds old copies of deleted text. If that fails, `owes_scrub` says so."""
+        self.owes_scrub = True
+        with suppress(StoreBusyError), self._explained():
+            # The copying is done first, while others may still write.
+            self.db.conn.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchone()
+            with self._hurried(patience):
+                self.owes_scrub = bool(self.db.conn.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0])
+        return not self.owes_scrub
 
     def rebuild(self) -> None:
         """Rewrite the file, so that no deleted byte is left in it."""
         with self._writing, self._explained():
             self.db.vacuum()
-        if not self.scrub(_BUSY_SECONDS):
-            raise StoreError(f"Another program is reading {self.path.name}, so old bytes remain; close it and repeat.")
+        deadline = time.monotonic() + _BUSY_SECONDS
+        # SQLite does not wait for a checkpoint that another process has begun.
+        while not self.scrub(0.5):
+            if time.monotonic() > deadline:
+                raise StoreError(
+                    f"Another program is reading {self.path.name}, so old bytes remain; close it and repeat."
+                )
+            time.sleep(0.2)
 
     def verify(self) -> None:
         if self.value("PRAGMA quick_check(1)") != "ok":
-            raise StoreError(f"{self.path} is damaged; stop the bot, and put a copy from `grader backup` in its place.")
-        with self.transaction():
-            self.db.execute("DELETE FROM state WHERE 0")
+            raise StoreError(f"{self.path} {_DAMAGED}")
+        self.try_writing()
+
+    def try_writing(self, patience: float | None = None) -> None:
+        """A write that reaches the disk, and so fails when that is full."""
+        with self.transaction(patience):
+            self.insert("state", {"name": "written_at", "value": str(time.time())}, on_conflict="REPLACE")
 
     def back_up(self, target: Path) -> None:
         """One consistent snapshot, whoever is writing."""
@@ -185,7 +246,7 @@ class Store:
     def close(self) -> None:
         with self._writing:
             while self._connections:
-                self._connections.pop().close()
+                self._connections.popitem()[1].close()
 
     def __enter__(self) -> Self:
         return self

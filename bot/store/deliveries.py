@@ -2,13 +2,18 @@
 
 from dataclasses import asdict, dataclass
 
+from bot.core.errors import RemovedError
 from bot.core.records import fingerprint
+from bot.store import removal
 from bot.store.database import Store
 
 
 @dataclass(frozen=True)
 class Delivery:
-    """`destination` is a channel, or a user for a DM. Until `ts` is set, the post's outcome is unknown."""
+    """`destination` is a channel, or a user for a DM. Until `ts` is set, the post's outcome is unknown.
+
+    `grade_id` is the grade that a reply's card shows, and None while the card is out of date.
+    """
 
     key: str
     destination: str
@@ -40,13 +45,63 @@ def in_doubt(store: Store, job_id: int) -> list[Delivery]:
     return [Delivery(**row) for row in store.rows("SELECT * FROM deliveries WHERE job_id = ? AND ts IS NULL", [job_id])]
 
 
+def in_channel(store: Store, channel: str) -> list[Delivery]:
+    """The newest first."""
+    sql = "SELECT * FROM deliveries WHERE destination = ? ORDER BY started_at DESC"
+    return [Delivery(**row) for row in store.rows(sql, [channel])]
+
+
+def has_any_in(store: Store, channel: str) -> bool:
+    return bool(store.value("SELECT 1 FROM deliveries WHERE destination = ? LIMIT 1", [channel]))
+
+
+def channels_posted_in(store: Store) -> list[str]:
+    sql = "SELECT DISTINCT destination FROM deliveries WHERE destination NOT GLOB '[UW]*' ORDER BY destination"
+    return [row["destination"] for row in store.rows(sql)]
+
+
+def outdated_in(store: Store, channel: str) -> list[Delivery]:
+    sql = "SELECT * FROM deliveries WHERE destination = ? AND reply_id IS NOT NULL AND grade_id IS NULL"
+    return [Delivery(**row) for row in store.rows(sql, [channel])]
+
+
+def digests_after(store: Store, moment: float) -> list[Delivery]:
+    sql = "SELECT * FROM deliveries WHERE key > 'digest:' AND key < 'digest;' AND started_at > ?"
+    return [Delivery(**row) for row in store.rows(sql, [moment])]
+
+
+def start(store: Store, delivery: Delivery) -> None:
+    """Raises RemovedError if the record would bring back someone who was erased while its job ran."""
+    with store.transaction():
+        asked_at = store.value("SELECT created_at FROM jobs WHERE id = ?", [delivery.job_id])
+        if delivery.is_direct and asked_at and removal.is_erased(store, delivery.destination, asked_at):
+            raise RemovedError
+        if delivery.reply_id:
+            removal.require_linked(store, delivery.reply_id)
+        store.insert("deliveries", asdict(delivery), on_conflict="REPLACE")
+
+
 def save(store: Store, delivery: Delivery) -> Delivery:
-    store.insert("deliveries", asdict(delivery), on_conflict="REPLACE")
+    """Only what changes after the start, so that it undoes no erasure."""
+    sql = """
+        UPDATE deliveries SET channel = :channel, ts = :ts, job_id = :job_id, grade_id = iif(reply_id, :grade_id, NULL)
+        WHERE marker = :marker
+    """
+    store.write(sql, asdict(delivery))
     return delivery
 
 
-def forget(store: Store, key: str) -> None:
-    store.write("DELETE FROM deliveries WHERE key = ?", [key])
+def set_key_aside(store: Store, delivery: Delivery) -> None:
+    """It stays on record, but no longer stands in the way of another post with its key."""
+    store.write("UPDATE deliveries SET key = marker WHERE marker = ?", [delivery.marker])
+
+
+def mark_outdated(store: Store, reply_id: int) -> None:
+    store.write("UPDATE deliveries SET grade_id = NULL WHERE reply_id = ?", [reply_id])
+
+
+def forget(store: Store, delivery: Delivery) -> None:
+    store.write("DELETE FROM deliveries WHERE marker = ?", [delivery.marker])
 
 
 def notice_key(job_id: int, user: str) -> str:

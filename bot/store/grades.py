@@ -1,14 +1,12 @@
 """Replies, and the grades given to them."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from typing import Any
 
 from bot.core.brief import Brief
 from bot.core.grade import Grade, JudgeStamp, grade_from
-from bot.core.records import LoggedGrade, Origin, Reply
+from bot.core.records import Entry, LoggedGrade, Reply
 from bot.core.rubric import Rubric
 from bot.core.verdict import CriterionScore, Verdict
 from bot.store.database import Parameters, Row, Store
@@ -16,16 +14,6 @@ from bot.store.reviews import review_of
 
 TEXT_REMOVED = "The text of this grade is no longer stored."
 _REPLY_COLUMNS = ("key", "label", "team", "channel", "thread_ts", "ts", "permalink", "agent", "customer", "replied_at")
-
-
-@dataclass(frozen=True)
-class Entry:
-    """Which reply was graded, how it came to be, and who asked."""
-
-    reply: Reply
-    origin: Origin
-    requester: str | None = None
-    added: Mapping[str, Any] = field(default_factory=dict)
 
 
 def _setup_id(store: Store, rubric: Rubric, grade: Grade, judge_version: str) -> int:
@@ -98,16 +86,12 @@ def record(
             """,
             [grade.unscored_cause, grade_id, reply["id"]],
         )
-        for ts, author in entry.reply.sources:
-            source = {"channel": entry.reply.channel, "ts": ts, "judgement_id": judgement_id, "author": author}
-            store.insert("judgement_sources", source, on_conflict="IGNORE")
         return grade_id
 
 
-def count_as(store: Store, entry: Entry, now: float) -> None:
+def count_as_sampled(store: Store, reply_id: int) -> None:
     """For a reply that already has its grade, and has now also been drawn at random."""
-    with store.transaction():
-        _reply_row(store, entry, now)
+    store.write("UPDATE replies SET origin = 'sampled' WHERE id = ? AND origin != 'sampled'", [reply_id])
 
 
 def record_failure(store: Store, entry: Entry, cause: str, now: float) -> None:
@@ -172,6 +156,10 @@ def load(store: Store, grade_id: int) -> LoggedGrade | None:
 
 def current(store: Store, reply_key: str) -> LoggedGrade | None:
     return next(where(store, "r.key = ? AND g.id = r.grade_id", [reply_key]), None)
+
+
+def current_of(store: Store, reply_id: int) -> LoggedGrade | None:
+    return next(where(store, "r.id = ? AND g.id = r.grade_id", [reply_id]), None)
 
 
 def overlapping(store: Store, reply: Reply) -> LoggedGrade | None:

@@ -1,11 +1,34 @@
 """Work that is owed. A finished job keeps only its key, by which a repeated request is recognised."""
 
 import json
+from collections.abc import Collection
 from dataclasses import dataclass
+from enum import IntEnum
 from typing import Any
 
 from bot.store import deliveries
-from bot.store.database import Store
+from bot.store.database import Row, Store
+
+# After this many crashes a job runs apart from others like it, and after this many it is not run again.
+SUSPECT_CRASHES, FATAL_CRASHES = 2, 4
+_UNLESS_FATAL = f"iif(crashes < {FATAL_CRASHES}, 0, crashes)"
+_COLUMNS = "id, kind, payload, background, attempts, warned, created_at, crashes"
+
+
+class Queue(IntEnum):
+    """The values of the column `background`."""
+
+    PEOPLE = 0
+    BACKGROUND = 1
+    PRIVACY = 2
+
+
+class Warned(IntEnum):
+    """What the requester has heard so far."""
+
+    NOTHING = 0
+    OF_A_WAIT = 1
+    OF_A_FAULT = 2
 
 
 @dataclass(frozen=True)
@@ -13,10 +36,16 @@ class Job:
     id: int
     kind: str
     payload: dict[str, Any]
-    background: bool
+    queue: Queue
     attempts: int
-    warned: bool
+    warned: Warned
     created_at: float
+    crashes: int
+
+
+def _job(row: Row) -> Job:
+    read: Row = {"queue": Queue(row.pop("background")), "warned": Warned(row["warned"])}
+    return Job(**row | read | {"payload": json.loads(row["payload"])})
 
 
 def add(
@@ -27,7 +56,7 @@ def add(
     now: float,
     *,
     requester: str | None = None,
-    background: bool = False,
+    queue: Queue = Queue.PEOPLE,
     delay: float = 0,
 ) -> bool:
     """False if a job with this key was added before."""
@@ -36,7 +65,7 @@ def add(
         "kind": kind,
         "payload": json.dumps(payload, ensure_ascii=False),
         "requester": requester,
-        "background": background,
+        "background": queue,
         "state": "queued",
         "created_at": now,
         "run_at": now + delay,
@@ -44,46 +73,102 @@ def add(
     return store.insert("jobs", row, on_conflict="IGNORE") is not None
 
 
-def claim(store: Store, now: float, *, background: bool) -> Job | None:
+def is_queued(store: Store, key_prefix: str) -> bool:
+    sql = "SELECT 1 FROM jobs WHERE key >= :start AND key < :start || '~' AND state = 'queued' AND NOT attempts"
+    return bool(store.value(sql, {"start": key_prefix}))
+
+
+def claim(store: Store, now: float, queue: Queue, closed_lanes: Collection[str], *, suspects: bool) -> Job | None:
+    """The job that has been due longest, apart from those that wait for one of the `closed_lanes`."""
+    sql = """
+        SELECT id FROM jobs
+        WHERE state = 'queued' AND background = ? AND run_at <= ? AND (? OR crashes < ?)
+              AND coalesce(waits_for, '') NOT IN (SELECT value FROM json_each(?))
+        ORDER BY run_at LIMIT 1
+    """
+    if (due := store.value(sql, [queue, now, suspects, SUSPECT_CRASHES, json.dumps(list(closed_lanes))])) is None:
+        return None
+    sql = "UPDATE jobs SET state = 'running', attempts = attempts + 1 WHERE id = ? AND state = 'queued'"
     with store.transaction():
-        row = store.row(
-            """
-            UPDATE jobs SET state = 'running', attempts = attempts + 1
-            WHERE id = (
-                SELECT id FROM jobs WHERE state = 'queued' AND background = ? AND run_at <= ? ORDER BY run_at LIMIT 1
-            )
-            RETURNING id, kind, payload, background, attempts, warned, created_at
-            """,
-            [background, now],
-        )
-    return Job(**row | {"payload": json.loads(row["payload"])}) if row else None
+        row = store.row(f"{sql} RETURNING {_COLUMNS}", [due])
+    return _job(row) if row else None
+
+
+def note_progress(store: Store, job: Job, **progress: Any) -> None:
+    """Adds to the payload, so that the next attempt starts from here."""
+    job.payload.update(progress)
+    store.write(
+        "UPDATE jobs SET payload = ? WHERE id = ? AND state = 'running'",
+        [json.dumps(job.payload, ensure_ascii=False), job.id],
+    )
 
 
 def finish(store: Store, job: Job) -> None:
     with store.transaction():
-        store.write("UPDATE jobs SET state = 'done', payload = NULL, requester = NULL WHERE id = ?", [job.id])
+        sql = "UPDATE jobs SET state = 'done', payload = NULL, requester = NULL, waits_for = NULL WHERE id = ?"
+        store.write(sql, [job.id])
         deliveries.forget_notices(store, job.id)
     if "extras" in job.payload:
         store.scrub()  # What was typed into a form is not masked.
 
 
 def postpone(store: Store, job_id: int, until: float) -> None:
-    store.write("UPDATE jobs SET state = 'queued', run_at = ? WHERE id = ? AND state = 'running'", [until, job_id])
+    """A job that was set aside stays so, while its requester is still to be told."""
+    sql = f"UPDATE jobs SET state = 'queued', run_at = ?, waits_for = NULL, crashes = {_UNLESS_FATAL}"
+    store.write(f"{sql} WHERE id = ? AND state = 'running'", [until, job_id])
 
 
-def mark_warned(store: Store, job_id: int) -> None:
-    store.write("UPDATE jobs SET warned = 1 WHERE id = ?", [job_id])
+def park(store: Store, job_id: int, lane: str | None) -> None:
+    """Back in its place in the queue. Waiting its turn, or being cut short by a stop, is no failed attempt."""
+    sql = f"UPDATE jobs SET state = 'queued', attempts = attempts - 1, crashes = {_UNLESS_FATAL}, waits_for = ?"
+    store.write(f"{sql} WHERE id = ? AND state = 'running'", [lane, job_id])
+
+
+def mark_warned(store: Store, job_ids: Collection[int], warned: Warned) -> None:
+    sql = "UPDATE jobs SET warned = max(warned, ?) WHERE id IN (SELECT value FROM json_each(?))"
+    store.write(sql, [warned, json.dumps(list(job_ids))])
+
+
+def unwarned(store: Store) -> list[Job]:
+    """People's open requests that they have heard nothing of, the oldest first."""
+    sql = f"""
+        SELECT {_COLUMNS} FROM jobs
+        WHERE state IN ('queued', 'running') AND background = 0 AND requester IS NOT NULL AND NOT warned ORDER BY id
+    """
+    return list(map(_job, store.rows(sql)))
 
 
 def resume_all(store: Store, now: float) -> None:
     """At start-up, whatever was running or waiting to retry is due at once."""
     store.write(
         """
-        UPDATE jobs SET state = 'queued', run_at = min(run_at, ?)
+        UPDATE jobs SET crashes = crashes + (state = 'running'), state = 'queued', run_at = min(run_at, ?)
         WHERE state = 'running' OR (state = 'queued' AND attempts > 0)
         """,
         [now],
     )
+
+
+def follow_clock_back(store: Store, now: float) -> None:
+    """Brings forward the jobs that a clock set back has left in the future."""
+    store.write(
+        """
+        UPDATE jobs SET run_at = :now + iif(attempts, 0, run_at - created_at), created_at = min(created_at, :now)
+        WHERE state IN ('queued', 'running') AND (created_at > :now + 1 OR attempts)
+        """,
+        {"now": now},
+    )
+
+
+def set_aside_count(store: Store) -> int:
+    count: int = store.value("SELECT count(*) FROM jobs WHERE state = 'done' AND crashes >= ?", [FATAL_CRASHES])
+    return count
+
+
+def requests_owed(store: Store) -> int:
+    sql = "SELECT count(*) FROM jobs WHERE state IN ('queued', 'running') AND background = 0 AND requester IS NOT NULL"
+    count: int = store.value(sql)
+    return count
 
 
 def open_count(store: Store, requester: str) -> int:
@@ -96,9 +181,10 @@ def prune(store: Store, before: float) -> None:
 
 
 def backlog(store: Store, now: float) -> tuple[int, float]:
-    """How many jobs are owed, and for how many seconds the oldest has been."""
+    """How many jobs are owed, and for how many seconds the oldest has been. Background work may wait its turn."""
     sql = """
-        SELECT count(*) AS waiting, max(:now - iif(attempts > 1, created_at, run_at)) AS oldest
+        SELECT count(*) AS waiting,
+               max(:now - iif(attempts > 1, created_at, iif(background = 1, :now, run_at))) AS oldest
         FROM jobs WHERE state IN ('queued', 'running') AND (attempts OR run_at <= :now)
     """
     row = store.row(sql, {"now": now}) or {}

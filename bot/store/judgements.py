@@ -1,6 +1,9 @@
 """Answers of a judge, keyed by all that it saw, so that none is paid for twice."""
 
+import json
+
 from bot.core.brief import Brief
+from bot.core.records import Entry
 from bot.core.verdict import Usage, Verdict
 from bot.store.database import Store
 
@@ -10,12 +13,25 @@ def find(store: Store, key: str) -> tuple[int, Verdict] | None:
     return (row["judgement_id"], Verdict.model_validate_json(row["verdict"])) if row else None
 
 
+def count_cost(store: Store, usage: Usage | None, now: float) -> int:
+    return store.add("judgements", {"judged_at": now, **(usage.model_dump() if usage else {})})
+
+
+def note_sources(store: Store, judgement_id: int, entry: Entry) -> None:
+    """Whose words a judgement holds, by which it is found and dropped. Pasted text counts as the requester's."""
+    sources = (("", entry.requester),) if entry.origin == "pasted" and entry.requester else entry.reply.sources
+    sql = (
+        "INSERT OR IGNORE INTO judgement_sources SELECT ?, json_extract(value, '$[0]'), ?, json_extract(value, '$[1]')"
+    )
+    channel = entry.reply.channel or entry.reply.key
+    store.write(f"{sql} FROM json_each(?)", [channel, judgement_id, json.dumps(sources)])
+
+
 def save(store: Store, key: str, brief: Brief, verdict: Verdict, now: float) -> tuple[int, Verdict]:
     """If another process judged the same case first, its verdict stands."""
-    tokens = verdict.usage.model_dump() if verdict.usage else dict.fromkeys(Usage.model_fields)
     texts = {"key": key, "brief": brief.model_dump_json(), "verdict": verdict.model_dump_json()}
     with store.transaction():
-        judgement_id = store.add("judgements", {"judged_at": now, **tokens})
+        judgement_id = count_cost(store, verdict.usage, now)
         if store.insert("judgement_texts", {"judgement_id": judgement_id, **texts}, on_conflict="IGNORE"):
             return judgement_id, verdict
         return find(store, key) or (judgement_id, verdict)

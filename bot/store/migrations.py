@@ -267,3 +267,24 @@ def m005_quality_loop(db: Database) -> None:
 @migrations()
 def m006_screenshots(db: Database) -> None:
     _run(db, "ALTER TABLE channels ADD COLUMN screenshots INTEGER NOT NULL DEFAULT 0")
+
+
+@migrations()
+def m007_pacing_and_removal(db: Database) -> None:
+    _run(
+        db,
+        """
+        -- The Slack allowance that a queued job is waiting for.
+        ALTER TABLE jobs ADD COLUMN waits_for TEXT;
+        -- How many times in a row the process died while the job ran.
+        ALTER TABLE jobs ADD COLUMN crashes INTEGER NOT NULL DEFAULT 0;
+        -- Hashes of erased people's ids. Nothing that they wrote or asked for up to that moment is stored again.
+        CREATE TABLE erased_people (fingerprint TEXT PRIMARY KEY, until REAL NOT NULL) WITHOUT ROWID;
+        CREATE TABLE deleted_messages (channel TEXT, ts TEXT, PRIMARY KEY (channel, ts)) WITHOUT ROWID;
+        -- Messages whose events came, so that catching up need not read them.
+        CREATE TABLE heard_messages (channel TEXT, ts TEXT, drawn_run TEXT, PRIMARY KEY (channel, ts)) WITHOUT ROWID;
+        CREATE INDEX deliveries_by_destination ON deliveries (destination);
+        CREATE INDEX deliveries_by_marker ON deliveries (marker);
+        INSERT INTO state SELECT 'last_unsourced_judgement', coalesce(max(id), 0) FROM judgements
+        """,
+    )

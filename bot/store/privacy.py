@@ -3,8 +3,7 @@
 import json
 from collections.abc import Iterator
 
-from bot.core.records import fingerprint
-from bot.store import audit, channels
+from bot.store import audit, channels, removal
 from bot.store.database import Row, Store
 
 _DAY = 86_400
@@ -13,6 +12,12 @@ _THEIR_JUDGEMENTS = """
     SELECT judgement_id FROM judgement_sources WHERE author = :person
     UNION SELECT g.judgement_id FROM grades g JOIN replies r ON r.id = g.reply_id
     WHERE :person IN (r.agent, r.customer) OR (g.origin = 'pasted' AND g.requester = :person)
+"""
+# An earlier version could store a text with no word of whose it was.
+_UNSOURCED = """
+    SELECT judgement_id FROM judgement_texts t
+    WHERE judgement_id <= (SELECT CAST(value AS INTEGER) FROM state WHERE name = 'last_unsourced_judgement')
+          AND NOT EXISTS (SELECT 1 FROM grades WHERE judgement_id = t.judgement_id)
 """
 _THEIR_REPLIES = "SELECT id FROM replies WHERE agent = :person"
 
@@ -31,13 +36,15 @@ def _drop_text(store: Store, judgement_ids: list[int], *, keep_sources: bool = F
 
 
 def forget_message(store: Store, channel: str, ts: str) -> list[int]:
-    """Drop the text of every case that this message was part of. Returns the current grades that lost theirs."""
+    """Drop the text of every case that this message was part of. Returns the current grades that lost theirs.
+
+    The caller scrubs the store, once its own transaction is over.
+    """
     sql = "SELECT judgement_id FROM judgement_sources WHERE channel = ? AND ts = ?"
-    judgement_ids = [row["judgement_id"] for row in store.rows(sql, [channel, ts])]
-    if not judgement_ids:
-        return []
-    _drop_text(store, judgement_ids)
-    store.scrub()
+    with store.transaction():
+        removal.note_deletion(store, channel, ts)
+        judgement_ids = [row["judgement_id"] for row in store.rows(sql, [channel, ts])]
+        _drop_text(store, judgement_ids)
     sql = """
         SELECT DISTINCT r.grade_id FROM grades g JOIN replies r ON r.id = g.reply_id
         WHERE g.judgement_id IN (SELECT value FROM json_each(?))
@@ -104,10 +111,6 @@ def requests_of(store: Store, person: str) -> Iterator[Row]:
     )
 
 
-def was_erased(store: Store, reply_key: str) -> bool:
-    return bool(store.value("SELECT 1 FROM erased_replies WHERE fingerprint = ?", [fingerprint(reply_key)]))
-
-
 class _DryRunError(Exception):
     """Rolls the erasure back."""
 
@@ -118,15 +121,24 @@ def _erase(store: Store, person: str) -> dict[str, int]:
 
     judgement_ids = [row["judgement_id"] for row in store.rows(_THEIR_JUDGEMENTS, {"person": person})]
     counts = {"stored cases that hold their words": _drop_text(store, judgement_ids)}
+    unsourced = [row["judgement_id"] for row in store.rows(_UNSOURCED)]
+    counts["old cached answers of the judge, whose authors are unknown"] = _drop_text(store, unsourced)
+    about_them = f"reply_id IN ({_THEIR_REPLIES})"
     counts["records of cards"] = write(
-        f"DELETE FROM deliveries WHERE destination = :person OR reply_id IN ({_THEIR_REPLIES})"
+        f"DELETE FROM deliveries WHERE destination = :person OR (destination GLOB '[UW]*' AND {about_them})"
     )
-    for reply in list(store.rows("SELECT key FROM replies WHERE agent = ? AND channel IS NOT NULL", [person])):
-        store.insert("erased_replies", {"fingerprint": fingerprint(reply["key"])}, on_conflict="IGNORE")
+    # A card in a channel must still come down if outsiders join, so its place is kept, tied to no score.
+    counts["records of cards"] += write(
+        f"""
+        UPDATE deliveries SET key = marker, reply_id = NULL, grade_id = NULL, job_id = iif(ts IS NULL, job_id, NULL),
+                              thread_ts = iif(ts IS NULL, thread_ts, NULL)
+        WHERE {about_them}
+        """
+    )
     # A link or an exact time would name them as surely as the id. The scores stay, as nobody's.
     counts["links to them as agent"] = write(
-        """
-        UPDATE replies SET agent = NULL, key = 'erased:' || id, label = NULL, ts = NULL, thread_ts = NULL,
+        f"""
+        UPDATE replies SET agent = NULL, key = '{removal.ERASED_KEY}' || id, label = NULL, ts = NULL, thread_ts = NULL,
                            permalink = NULL, replied_at = NULL, counted_at = CAST(counted_at / 900 AS INTEGER) * 900
         WHERE agent = :person
         """
@@ -137,7 +149,7 @@ def _erase(store: Store, person: str) -> dict[str, int]:
     write("UPDATE ratings SET reviewer = NULL WHERE reviewer = :person")
     counts["names in the audit trail"] = write("UPDATE audit SET actor = NULL WHERE actor = :person")
     counts["waiting requests"] = write(
-        "UPDATE jobs SET state = 'done', payload = NULL, requester = NULL WHERE requester = :person"
+        "UPDATE jobs SET state = 'done', payload = NULL, requester = NULL, waits_for = NULL WHERE requester = :person"
     )
     counts["places in a channel's list of agents"] = channels.remove_agent(store, person)
     return counts
@@ -150,8 +162,9 @@ def erase(store: Store, person: str, now: float, *, really: bool) -> dict[str, i
             counts = _erase(store, person)
             if not really:
                 raise _DryRunError
+            removal.note_erasure(store, person, now)
             if any(counts.values()):
-                audit.note(store, now, None, "erased a person", None)
+                audit.note(store, now, None, removal.ERASURE_ACTION, None)
     except _DryRunError:
         pass
     return counts

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from bot.core.errors import InputError
 from bot.core.review import OUTDATED, Dispute, Review, Ruling
 from bot.core.rubric import Rubric
-from bot.store import audit
+from bot.store import audit, removal
 from bot.store.database import Row, Store
 
 
@@ -24,6 +24,11 @@ def _require_unchanged(store: Store, grade_id: int, revision: int) -> None:
         raise InputError("This grade changed while your form was open, so nothing was saved; look at its card again.")
 
 
+def _storable(store: Store, grade_id: int, note: str | None) -> str | None:
+    """People quote the thread in their notes."""
+    return None if removal.lost_its_text(store, grade_id) else note
+
+
 def open_dispute(
     store: Store, grade_id: int, revision: int, dispute: Dispute, articles: Sequence[str], agent: str | None, now: float
 ) -> int:
@@ -31,7 +36,9 @@ def open_dispute(
     with store.transaction():
         _require_unchanged(store, grade_id, revision)
         lists = {"criteria": json.dumps(dispute.criteria), "articles": json.dumps(list(articles))}
-        row = {"grade_id": grade_id, "reason": dispute.reason, "note": dispute.note, "opened_at": now}
+        removal.require_linked(store, store.value("SELECT reply_id FROM grades WHERE id = ?", [grade_id]))
+        note = _storable(store, grade_id, dispute.note)
+        row = {"grade_id": grade_id, "reason": dispute.reason, "note": note, "opened_at": now}
         store.add("disputes", row | lists)
         return audit.note(store, now, agent, "disputed", grade_id, criteria=dispute.criteria, reason=dispute.reason)
 
@@ -47,7 +54,8 @@ def rule(store: Store, grade_id: int, revision: int, ruling: Ruling, rubric: Rub
     }
     with store.transaction():
         _require_unchanged(store, grade_id, revision)
-        by = {"reviewer": ruling.reviewer, "outcome": ruling.outcome, "note": ruling.note, "ruled_at": now}
+        note = _storable(store, grade_id, ruling.note)
+        by = {"reviewer": ruling.reviewer, "outcome": ruling.outcome, "note": note, "ruled_at": now}
         store.add("rulings", standing | by)
         store.write("UPDATE disputes SET closed_at = ? WHERE grade_id = ? AND closed_at IS NULL", [now, grade_id])
         store.write(

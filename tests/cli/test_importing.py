@@ -96,6 +96,7 @@ def test_from_a_channels_history_posting_nothing(idle_office, slack, grader):
     old_root, _ = idle_office.thread(answer="Too old.")
     idle_office.clock.set(utc(2026, 10, 6))
     slack.say(CUSTOMER, "And now?", old_root), slack.say(AGENT, "A late answer.", old_root)
+    slack.limits.times = 60
     for _ in range(60):
         idle_office.thread()
     arguments = ["import", "--channel", "#support", "--since", "2026-10-01", "--json"]

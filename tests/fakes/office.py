@@ -6,6 +6,7 @@ import sqlite3
 import subprocess
 import sys
 import time
+from collections import Counter
 from contextlib import ExitStack, closing
 
 from bot.settings import VARIABLES, Settings
@@ -63,12 +64,11 @@ class Office(People):
     def spawn(self, command=(sys.executable, "-m", "bot"), **variables):
         """Start `grader serve` as a process of its own, which can be killed."""
         self.transport.connection = None
-        inherited = {name: value for name, value in os.environ.items() if name not in VARIABLES}
         with (self.folder / "serve.log").open("a") as log:
             self.process = subprocess.Popen(
                 [*command, "serve"],
                 cwd=self.folder,
-                env=inherited | self.variables | variables,
+                env=self._environment() | variables,
                 stderr=log,
             )
         port = getattr(self.transport, "port", None)
@@ -99,7 +99,7 @@ class Office(People):
     def settle(self, seconds=30):
         """Wait until no job is running, being retried, or due."""
         owed = "SELECT 1 FROM jobs WHERE state = 'running' OR (state = 'queued' AND (attempts OR run_at <= ?)) LIMIT 1"
-        wait_for(lambda: not self.sql(owed, self.clock()), seconds)
+        wait_for(lambda: not (any(self.folder.glob("grader.db.job-*")) or self.sql(owed, self.clock())), seconds)
 
     def thread(self, question=QUESTION, answer=ANSWER, channel=SUPPORT, customer=CUSTOMER, agent=AGENT):
         root = self.slack.say(customer, question, channel=channel)
@@ -117,7 +117,11 @@ class Office(People):
         """The private answer or form that an action brings."""
         responses, modals = len(self.slack.responses), len(self.slack.modals)
         act()
-        return wait_for(lambda: self.slack.responses[responses:] or self.slack.modals[modals:])[0]
+
+        def filled():
+            return [view for view in self.slack.modals[modals:] if not shown(view).strip().endswith("…")]
+
+        return wait_for(lambda: self.slack.responses[responses:] or filled())[0]
 
     def ask(self, user, text, channel=SUPPORT):
         return self.answer_to(lambda: self.type(user, text, channel))
@@ -137,9 +141,28 @@ class Office(People):
         self.settle()
 
     def blind_review(self, user):
-        """The form that replaces the placeholder."""
-        index = int(self.ask(user, "review")["id"][1:])
-        return wait_for(lambda: "Picking" not in shown(self.slack.modals[index]) and self.slack.modals[index])
+        return self.ask(user, "review")
+
+    def delete(self, ts, channel=SUPPORT):
+        """A message that has replies leaves a tombstone."""
+        with self.slack.lock:
+            message = self.slack.messages[channel].pop(ts)
+            change = {"subtype": "message_deleted", "deleted_ts": ts}
+            if message.get("reply_count"):
+                left = message | {"subtype": "tombstone", "user": "USLACKBOT", "text": "This message was deleted."}
+                self.slack.messages[channel][ts], change = left, {"subtype": "message_changed", "message": left}
+        self.event(type="message", channel=channel, **change)
+
+    def calls(self, since=0):
+        return Counter(method for method, _ in self.slack.calls[since:])
+
+    def erase(self, user):
+        """`grader person erase`, as a process of its own."""
+        command = [sys.executable, "-m", "bot", "person", "erase", user, "--yes"]
+        return subprocess.Popen(command, cwd=self.folder, env=self._environment(), stdout=subprocess.DEVNULL)
+
+    def _environment(self):
+        return {name: value for name, value in os.environ.items() if name not in VARIABLES} | self.variables
 
     def stored_bytes(self):
         # Read by another process: closing the file here would drop this process's SQLite locks.

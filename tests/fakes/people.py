@@ -102,6 +102,7 @@ class People:
 
     def _from(self, user, trigger=None):
         trigger = trigger or f"trigger-{next(self._serial)}"
+        self.slack.triggers[trigger] = time.monotonic()
         return {"trigger_id": trigger, "response_url": f"{self.slack.url}/respond/{user}/{trigger}"}
 
     def _interact(self, kind, user, trigger=None, **fields):
@@ -110,6 +111,7 @@ class People:
 
     def type(self, user, text="", channel=SUPPORT):
         command = {"command": "/grade", "text": text, "user_id": user, "channel_id": channel, "team_id": TEAM}
+        command["channel_name"] = "directmessage" if channel.startswith("D") else channel[1:].lower()
         return self.transport.send("slash_commands", command | self._from(user)).get("text", "")
 
     def shortcut(self, user, ts, channel=SUPPORT, callback="grade_reply", trigger=None):

@@ -1,9 +1,11 @@
 """A Slack workspace behind the Web API, with the quirks and limits that the real one is documented to have."""
 
 import json
+import math
 import threading
 import time
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
+from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import parse_qsl
 
@@ -17,6 +19,15 @@ BOT_TOKEN, APP_TOKEN, SIGNING_SECRET = "xoxb-test-token", "xapp-test-token", "te
 TEAM, BOT = "T1", "UBOT"
 CUSTOMER, AGENT, LEAD, COLLEAGUE, GUEST, OUTSIDER = "UCUSTOMER", "UAGENT", "ULEAD", "UCOLLEAGUE", "UGUEST", "UOUTSIDER"
 SUPPORT = "CSUPPORT"
+ENTERPRISE = "E1"
+TRIGGER_SECONDS = 3
+# Calls a minute, from each method's page in Slack's reference.
+TIERS = {
+    20: "users.list conversations.list usergroups.list usergroups.users.list",
+    50: "conversations.replies conversations.history conversations.info conversations.open chat.update chat.delete",
+    100: "conversations.members users.info chat.postEphemeral views.open views.push views.update views.publish",
+}
+A_MINUTE = {method: calls for calls, methods in TIERS.items() for method in methods.split()}
 READS = ("conversations.", "users.", "auth.")
 
 
@@ -28,8 +39,49 @@ class Lost:
     """A fault: the call takes effect, and then its answer is lost."""
 
 
+@dataclass
+class Slow:
+    """A fault: the call takes effect at once, and its answer comes after these seconds."""
+
+    seconds: float
+
+
+@dataclass
+class Late:
+    """A fault: the connection drops, and the call takes effect after these seconds all the same."""
+
+    seconds: float
+
+
+class Limits:
+    """Each method's tier, and one post a second in a channel. `times` raises them all, to shorten a long run."""
+
+    def __init__(self, times=1):
+        self.times, self.refused = times, Counter()
+        self._windows, self._lock = {}, threading.Lock()
+
+    def refusal(self, method, arguments):
+        if method == "chat.postMessage":
+            key, calls, seconds = (method, arguments["channel"]), self.times, 1
+        elif method in A_MINUTE:
+            key, calls, seconds = method, A_MINUTE[method], 60 / self.times
+        else:
+            return None
+        with self._lock:
+            now = time.monotonic()
+            ends, used = self._windows.get(key, (now, 0))
+            if now >= ends:
+                ends, used = now + seconds, 0
+            if used < calls:
+                self._windows[key] = (ends, used + 1)
+                return None
+            self.refused[method] += 1
+        return Raw(429, {"ok": False, "error": "ratelimited"}, {"Retry-After": math.ceil(ends - now)})
+
+
 class FakeSlack(Loopback):
     def __init__(self):
+        self.limits, self.triggers, self.enterprise = Limits(), {}, None
         self.lock = threading.RLock()
         self.clock = time.time
         self.users, self.channels, self.messages = {}, {}, defaultdict(dict)
@@ -54,6 +106,11 @@ class FakeSlack(Loopback):
 
     def add_user(self, user, **fields):
         self.users[user] = {"id": user, "team_id": TEAM, "name": user[1:].lower()} | fields
+
+    def add_sibling(self, user, teams=("T2",), **fields):
+        """Someone from another workspace of the same Enterprise Grid, whom users.list leaves out."""
+        self.enterprise = ENTERPRISE
+        self.add_user(user, team_id=teams[0], enterprise_user={"enterprise_id": ENTERPRISE, "teams": teams}, **fields)
 
     def add_channel(self, channel, members=(CUSTOMER, AGENT, LEAD, COLLEAGUE, BOT), **flags):
         info = {"id": channel, "name": channel[1:].lower(), "is_private": False, "is_ext_shared": False}
@@ -106,6 +163,19 @@ class FakeSlack(Loopback):
         fault = self.faults[method].popleft() if self.faults[method] else self.intercept(method, arguments)
         if isinstance(fault, Raw):
             return fault
+        if refusal := self.limits.refusal(method, arguments):
+            return refusal
+        if isinstance(fault, Late):
+            landing = threading.Timer(fault.seconds, self._carry_out, [method, arguments, path, headers, None])
+            landing.daemon = True
+            landing.start()
+            return Raw(None)
+        answer = self._carry_out(method, arguments, path, headers, fault)
+        if isinstance(fault, Slow):
+            time.sleep(fault.seconds)
+        return answer
+
+    def _carry_out(self, method, arguments, path, headers, fault):
         try:
             if isinstance(fault, str):
                 raise Refusal(fault)
@@ -149,7 +219,8 @@ class FakeSlack(Loopback):
         return {key: [*first, *items[start:end]]} | paging
 
     def auth_test(self, **_):
-        return {"team_id": TEAM, "team": "Test", "user_id": BOT, "bot_id": "BBOT", "url": "https://test.slack.com/"}
+        me = {"team_id": TEAM, "team": "Test", "user_id": BOT, "bot_id": "BBOT", "url": "https://test.slack.com/"}
+        return me | {"enterprise_id": self.enterprise}
 
     def apps_connections_open(self, **_):
         return {"url": self.socket_url}
@@ -206,7 +277,8 @@ class FakeSlack(Loopback):
         newest_first = sorted(
             (m for m in top if float(oldest) < float(m["ts"]) < float(latest)), key=lambda m: -float(m["ts"])
         )
-        return self._page("messages", newest_first, **paging)
+        # Given `oldest` alone, Slack starts from that end.
+        return self._page("messages", newest_first[::-1] if oldest and latest == "inf" else newest_first, **paging)
 
     def chat_postMessage(self, channel, text, thread_ts=None, **fields):
         if channel in self.users:
@@ -217,8 +289,16 @@ class FakeSlack(Loopback):
         ts = self.say(BOT, text, thread_ts, channel, bot_id="BBOT", **fields)
         return {"channel": channel, "ts": ts, "message": self.messages[channel][ts]}
 
+    def chat_postEphemeral(self, channel, user, **message):
+        if user not in self._channel(channel)["members"]:
+            raise Refusal("user_not_in_channel")
+        self._check(message)
+        self.responses.append(message | {"user": user, "response_type": "ephemeral"})
+        return {}
+
     def chat_update(self, channel, ts, **fields):
-        self._channel(channel)
+        if self._channel(channel).get("is_archived"):
+            raise Refusal("is_inactive")
         if ts not in self.messages[channel]:
             raise Refusal("message_not_found")
         self._check(fields)
@@ -226,6 +306,8 @@ class FakeSlack(Loopback):
         return {"channel": channel, "ts": ts}
 
     def chat_delete(self, channel, ts):
+        if self._channel(channel).get("is_archived"):
+            raise Refusal("cant_delete_message")
         if self.messages[channel].pop(ts, None) is None:
             raise Refusal("message_not_found")
         return {}
@@ -237,6 +319,8 @@ class FakeSlack(Loopback):
         return view
 
     def views_open(self, trigger_id, view):
+        if time.monotonic() - self.triggers.pop(trigger_id, -math.inf) > TRIGGER_SECONDS:
+            raise Refusal("expired_trigger_id")
         self.modals.append(self._view(view) | {"id": f"V{len(self.modals)}"})
         return {"view": self.modals[-1]}
 
@@ -244,7 +328,7 @@ class FakeSlack(Loopback):
 
     def views_update(self, view_id, view):
         self.modals[int(view_id[1:])] = self._view(view) | {"id": view_id}
-        return {}
+        return {"view": self.modals[int(view_id[1:])]}
 
     def views_publish(self, user_id, view):
         self.homes[user_id] = self._view(view)

@@ -111,7 +111,7 @@ def test_every_command_and_button_as_each_kind_of_person(office, slack, user):
             answer = office.answer_to(lambda what=what: office.press(user, what.lower(), "1"))
         else:
             answer = office.ask(user, what)
-        refused = shown(answer).startswith(("Only ", "This app is only"))
+        refused = shown(answer).strip().startswith(("Only reviewers", "Only the agent", "This app is only"))
         assert refused == (user not in allowed), what
         assert answer.get("type") == "modal" or (answer["response_type"], answer["replace_original"]) == (
             "ephemeral",

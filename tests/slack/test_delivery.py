@@ -65,7 +65,7 @@ def test_a_member_turned_guest_is_noticed_at_once(office, slack):
     slack.users[CUSTOMER]["is_restricted"] = True
     office.event(type="user_change", user=slack.users[CUSTOMER])
     office.grade(office.thread()[1])
-    assert len(slack.posts()) == len(slack.posts(LEAD)) == 1
+    assert slack.posts() == [] and len(slack.posts(LEAD)) == 1
 
 
 @pytest.mark.parametrize("user", [GUEST, OUTSIDER])
@@ -175,3 +175,30 @@ def test_text_never_pings_unfurls_or_poses_as_a_link(office, slack, model):
     [card] = slack.posts()
     assert not any(live in json.dumps(card) for live in ("<!", "@here", "<@U1", "<https://evil", '"verbatim": false'))
     assert card["unfurl_links"] is card["unfurl_media"] is False
+
+
+@pytest.mark.parametrize("shared", [False, True])
+def test_a_post_that_lands_late_is_found_and_removed(office, slack, shared):
+    slack.channels[SUPPORT]["is_ext_shared"], place = shared, LEAD if shared else SUPPORT
+    slack.faults["chat.postMessage"].append(Raw(None))
+    office.grade(office.thread()[1])
+    office.wait(6)
+    [kept] = slack.posts(place)
+    slack.chat_postMessage(**next(sent for method, sent in slack.calls if method == "chat.postMessage"))
+    office.wait(11)
+    assert slack.posts(place) == [kept]
+
+
+@pytest.mark.parametrize("code", ["is_inactive", "not_in_channel", "update_failed"])
+@pytest.mark.parametrize("refusals", [1, 3])
+def test_a_card_that_slack_would_not_update_is_not_forgotten(office, slack, code, refusals):
+    reply = office.thread()[1]
+    office.grade(reply)
+    slack.faults["chat.update"].extend([code] * refusals)
+    office.submit(LEAD, office.form(LEAD, slack.posts()[0], "Review"), outcome="changed", accuracy=1, note="Wrong.")
+    office.settle()
+    if refusals > 1:
+        office.start()
+    wait_for(lambda: "Changed" in shown(slack.posts()[0]))
+    office.grade(reply)
+    assert len(slack.posts()) == 1

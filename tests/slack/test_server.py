@@ -1,11 +1,14 @@
 import http.client
 import json
+import sys
 from contextlib import closing
+
+import pytest
 
 from tests.fakes import model as answers
 from tests.fakes.office import ANSWER, QUESTION, Office
 from tests.fakes.slack import APP_TOKEN, BOT_TOKEN, LEAD
-from tests.fakes.web import Raw, free_port, wait_for
+from tests.fakes.web import Raw, free_port, is_listening, wait_for
 
 
 def health(port):
@@ -46,3 +49,21 @@ def test_the_log_holds_the_users_reference_and_no_text_or_secret(slack, model, t
 def test_a_wrong_app_token_stops_start_up(idle_office, grader):
     result = grader("serve", env=idle_office.variables | {"SLACK_APP_TOKEN": "xapp-wrong"})
     assert result.exit_code == 2 and "connections:write" in result.stderr
+
+
+def test_health_and_doctor_see_a_dead_token_though_the_bot_is_idle(idle_office, slack, grader):
+    office = idle_office.start(GRADER_HEALTH_PORT=str(port := free_port()))
+    slack.intercept = lambda *_: "token_revoked"
+    wait_for(lambda: health(port)["status"] == 503)
+    assert health(port)["token"] == "refused"
+    assert "FAIL  Bot token" in grader("doctor", env=office.variables).stdout
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="limits another process's files")
+def test_health_sees_that_writes_fail_though_the_bot_is_idle(idle_office):
+    import resource
+
+    office = idle_office.spawn(GRADER_HEALTH_PORT=str(port := free_port()))
+    wait_for(lambda: is_listening(port) and health(port)["status"] == 200)
+    resource.prlimit(office.process.pid, resource.RLIMIT_FSIZE, (0, resource.RLIM_INFINITY))
+    assert (health(port)["status"], health(port)["writes"]) == (503, "failing")

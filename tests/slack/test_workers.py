@@ -6,13 +6,15 @@ import pytest
 
 from bot.core.errors import StoreError
 from bot.slack.workers import GIVE_UP_HOURS
+from bot.store.jobs import FATAL_CRASHES
 from tests.fakes import model as answers
 from tests.fakes.office import Office, link_to
-from tests.fakes.slack import COLLEAGUE, LEAD
+from tests.fakes.slack import AGENT, COLLEAGUE, CUSTOMER, LEAD, SUPPORT
 from tests.fakes.web import Raw, wait_for
 
 
 def test_requests_are_acknowledged_while_the_judge_is_blocked(office, slack, model):
+    slack.limits.times = 20
     model.gate.clear()
     replies = [office.thread(answer=f"It takes {days} days.")[1] for days in range(20)]
     with ThreadPoolExecutor(20) as pool:
@@ -76,8 +78,9 @@ def test_an_outage_of_the_model_ends_in_a_card_or_a_message(office, slack, model
     assert "keep trying" in office.told(LEAD)
     if cards:
         model.decide = lambda _: None
-    # By now the response URL has expired.
+    # By now the response URL has expired, and the requester has left the channel.
     slack.intercept = lambda method, _: Raw(404, "expired_url") if method == "respond" else None
+    slack.channels[SUPPORT]["members"].remove(LEAD)
     office.clock.advance(hours * 3600)
     office.settle()
     assert len(slack.posts()) == cards
@@ -118,3 +121,55 @@ def test_one_persons_waiting_requests_are_limited(idle_office, model):
     acks = [office.type(user, link_to(office.thread()[1])) for user in (LEAD, LEAD, LEAD, COLLEAGUE)]
     model.gate.set()
     assert ["limit" in ack for ack in acks] == [False, False, True, False]
+
+
+def test_sigterm_gives_back_a_draft_that_it_cuts_short_and_counts_as_no_crash(idle_office, slack, model):
+    office = idle_office.spawn()
+    model.gate.clear()
+    office.submit(LEAD, office.ask(LEAD, "check"), question="How long?", reply="MY DRAFT")
+    office.shortcut(LEAD, office.thread()[1])
+    wait_for(lambda: len(model.requests) == 2)
+    office.process.terminate()
+    assert office.process.wait(30) == 0
+    assert "restarted" in office.told(LEAD) and "MY DRAFT" in office.told(LEAD)
+    assert office.sql("SELECT state, crashes FROM jobs") == [{"state": "queued", "crashes": 0}]
+
+
+def test_a_job_that_keeps_killing_the_process_is_set_aside_and_its_neighbour_is_graded(
+    idle_office, slack, model, grader
+):
+    office = idle_office
+    model.decide = lambda request: office.kill() if "POISON" in answers.prompt_of(request) else None
+    office.spawn().model.gate.clear()
+    for text in ("POISON in five days.", "A harmless reply."):
+        office.shortcut(LEAD, office.thread(answer=text)[1])
+    wait_for(lambda: len(model.requests) == 2)
+    model.gate.set()
+    for _ in range(FATAL_CRASHES):
+        office.process.wait(30)
+        office.spawn()
+    office.settle()
+    assert "set it aside" in office.told(LEAD) and len(slack.posts()) == 1
+    assert "1 job kept killing the bot" in grader("doctor", env=office.variables).stdout
+
+
+def test_a_token_outage_delays_clicks_and_samples_and_loses_none(office, slack):
+    office.submit(LEAD, office.ask(LEAD, "settings"), share=100)
+    slack.intercept = lambda method, _: None if method == "respond" else "token_revoked"
+    office.post(AGENT, "A sampled reply.", office.post(CUSTOMER, "How long?"))
+    office.clock.advance(3 * 86_400)
+    office.shortcut(LEAD, office.thread()[1])
+    wait_for(lambda: "SLACK_BOT_TOKEN" in office.told(LEAD))
+    wait_for(lambda: len(office.sql("SELECT 1 FROM jobs WHERE state = 'queued' AND attempts > 1")) == 3)
+    slack.intercept = lambda *_: None
+    office.wait(60)
+    assert len(slack.posts()) == 1 and len(office.judged()) == 2
+
+
+def test_a_retry_is_not_left_behind_when_the_clock_goes_back(office, slack, model):
+    model.decide = lambda _: answers.error(503, headers={"Retry-After": 600})
+    office.shortcut(LEAD, office.thread()[1])
+    wait_for(lambda: office.sql("SELECT 1 FROM jobs WHERE state = 'queued' AND attempts"))
+    model.decide = lambda _: None
+    office.wait(-3600)
+    assert len(slack.posts()) == 1

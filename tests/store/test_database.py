@@ -58,3 +58,28 @@ def test_concurrent_writers_lose_no_update(store):
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(add_one, range(400)))
     assert state.get(store, "count") == "400"
+
+
+def test_too_old_a_sqlite_is_named_as_the_cause(grader, monkeypatch):
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 34, 1))
+    assert "needs 3.35" in grader("doctor", env={"GRADER_JUDGE": "llm"}).stdout
+
+
+def test_a_damaged_file_is_not_blamed_on_the_disk(store, grader):
+    store.close()
+    store.path.write_bytes(store.path.read_bytes()[:100] + b"\xff" * 50_000)
+    assert "damaged" in grader("export").stderr
+
+
+@pytest.mark.parametrize("command", ["export", "digest", "kb list", "kb search refund"])
+def test_a_reading_command_in_the_wrong_folder_leaves_no_file(grader, command):
+    assert grader(*command.split(), env={"GRADER_EMBEDDINGS": "false"}).stderr
+    assert list(Path().iterdir()) == []
+
+
+@pytest.mark.skipif(not Path("/proc/self/fd").exists(), reason="counts descriptors as Linux shows them")
+def test_threads_that_have_ended_leave_no_descriptors_open(store):
+    for _ in range(50):
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(state.get, store, "anything").result()
+    assert sum(str(store.path) in str(descriptor.resolve()) for descriptor in Path("/proc/self/fd").iterdir()) < 10

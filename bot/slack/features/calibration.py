@@ -6,14 +6,15 @@ from bot.conversations.slack_text import Json
 from bot.slack.cards.blocks import section
 from bot.slack.cards.inputs import modal
 from bot.slack.cards.review import BLIND_FORM, blind_form, comparison
-from bot.slack.forms import Form, on_submit, open_form, with_subject
+from bot.slack.forms import Form, Opening, on_submit
 from bot.slack.services import Asker, Bot
 from bot.store import grades, ratings
 
 _MOST_DEALS = 100
 
 
-def _dealt(bot: Bot, asker: Asker) -> Json:
+def deal(bot: Bot, asker: Asker, body: Json) -> Opening:
+    bot.directory.require_reviewer(asker.user)
     reviewer = bot.directory.person(asker.user)
     closed: set[str] = set()
     for _ in range(_MOST_DEALS):
@@ -24,23 +25,18 @@ def _dealt(bot: Bot, asker: Asker) -> Json:
             continue
         logged, brief = grades.load(bot.store, dealt["grade_id"]), grades.brief_of(bot.store, dealt["grade_id"])
         if logged and brief:
-            return with_subject(bot, asker, blind_form(brief, logged.rubric), {"grade_id": logged.id})
-    return modal("Blind review", [section("There is no graded reply left for you to score in channels you can read.")])
-
-
-def deal(bot: Bot, asker: Asker, body: Json) -> None:
-    bot.directory.require_reviewer(asker.user)
-    view_id = open_form(bot, asker, body, modal("Blind review", [section("Picking a reply…")]), {})["id"]
-    bot.api.write("views.update", view_id=view_id, view=_dealt(bot, asker))
+            return Opening(blind_form(brief, logged.rubric), {"grade_id": logged.id})
+    none_left = "There is no graded reply left for you to score in channels you can read."
+    return Opening(modal("Blind review", [section(none_left)]))
 
 
 def _submit(bot: Bot, form: Form) -> Json:
-    bot.directory.require_reviewer(form.asker.user)
     logged = form.grade(bot)
     scores = form.scores(logged.rubric)
-    ratings.save(bot.store, logged.id, form.asker.user, scores, bot.clock())
+    with form.saving(bot):
+        ratings.save(bot.store, logged.id, form.asker.user, scores, bot.clock())
     return comparison(logged, scores)
 
 
 def register(app: App, bot: Bot) -> None:
-    app.view(BLIND_FORM)(on_submit(bot, _submit))
+    app.view(BLIND_FORM)(on_submit(bot, _submit, for_reviewers=True))

@@ -5,11 +5,14 @@ from contextlib import suppress
 from slack_bolt import App
 
 from bot.conversations.slack_text import Json
-from bot.slack.agents import is_group, suggested_agents
+from bot.core.errors import InputError
+from bot.slack.agents import suggested_agents
 from bot.slack.api import SlackRefusedError, SlackUnavailableError
+from bot.slack.audience import why_private
 from bot.slack.cards.blocks import section
 from bot.slack.cards.inputs import choice_input, modal, people_input, text_input
-from bot.slack.forms import FieldError, Form, on_submit, open_form, rubric_input, with_subject
+from bot.slack.forms import SUBMIT_PATIENCE, FieldError, Form, Opening, on_submit, rubric_input, with_subject
+from bot.slack.groups import is_group
 from bot.slack.services import Asker, Bot
 from bot.store import audit, channels
 from bot.store.channels import ChannelSettings
@@ -23,8 +26,10 @@ _DELIVERIES = {
 _SCREENSHOTS = {"off": "Are not read", "on": "Are sent to the LLM judge's server"}
 
 
-def open_settings(bot: Bot, asker: Asker, body: Json) -> None:
+def settings_form(bot: Bot, asker: Asker, body: Json) -> Opening:
     bot.directory.require_reviewer(asker.user)
+    if body.get("channel_name") == "directmessage":
+        raise InputError("Settings belong to a channel; type `/grade settings` in the support channel itself.")
     current = channels.settings_of(bot.store, body["channel_id"])
     people = [agent for agent in current.agents if not is_group(agent)]
     blocks = [
@@ -71,14 +76,18 @@ def open_settings(bot: Bot, asker: Asker, body: Json) -> None:
     ]
     view = modal("Channel settings", blocks, callback_id=_FORM, submit="Save")
     subject = {"channel": current.channel, "revision": current.revision}
-    opened = open_form(bot, asker, body, view, subject)
-    # The form is in use by now, and is complete without the advice.
-    with suppress(SlackRefusedError, SlackUnavailableError):
-        if not current.agents and bot.audience.outsiders(current.channel) is None:
-            place = next(n for n, block in enumerate(blocks) if block.get("block_id") == "agents")
-            blocks.insert(place, _advice_to_list(suggested_agents(bot, current.channel)))
-            view = with_subject(bot, asker, view | {"blocks": blocks}, subject)
-            bot.api.write("views.update", view_id=opened["id"], hash=opened.get("hash"), view=view)
+
+    def add_advice(opened: Json) -> None:
+        """The form is in use by now, and is complete without it."""
+        bot.groups.start_listing()
+        with suppress(SlackRefusedError, SlackUnavailableError):
+            if not current.agents and not why_private(bot.audience.readers(current.channel)):
+                place = next(n for n, block in enumerate(blocks) if block.get("block_id") == "agents")
+                advised = [*blocks[:place], _advice_to_list(suggested_agents(bot, current.channel)), *blocks[place:]]
+                edited = with_subject(bot, asker, view | {"blocks": advised}, subject)
+                bot.api.write("views.update", view_id=opened["id"], hash=opened.get("hash"), view=edited)
+
+    return Opening(view, subject, add_advice)
 
 
 def _advice_to_list(likely: list[str]) -> Json:
@@ -93,16 +102,17 @@ def _groups(bot: Bot, form: Form, before: ChannelSettings) -> list[str]:
     if not (typed := form.text("group")) or typed in before.agents:
         return [typed] if typed else []
     try:
-        group = bot.directory.find_group(typed)
+        group = bot.groups.find(typed, SUBMIT_PATIENCE)
     except SlackRefusedError as error:
         raise FieldError("group", f"{error} Until then, list the agents above.") from None
+    except SlackUnavailableError as error:
+        raise FieldError("group", str(error)) from None
     if group is None:
         raise FieldError("group", "There is no such user group; give its handle, such as @support.")
     return [group]
 
 
 def _save(bot: Bot, form: Form) -> Json:
-    bot.directory.require_reviewer(form.asker.user)
     if form.text("delivery") not in _DELIVERIES:
         raise FieldError("delivery", "Choose one of these.")
     rubric = form.rubric()
@@ -119,11 +129,11 @@ def _save(bot: Bot, form: Form) -> Json:
         agents=[*form.choices("agents"), *_groups(bot, form, before)],
         sampling_since=before.sampling_since if before.sample_percent else now,
     )
-    with bot.store.transaction():
+    with form.saving(bot):
         channels.save(bot.store, edited)
         audit.note(bot.store, now, form.asker.user, "changed settings", None, channel=edited.channel, **choices)
     return modal("Channel settings", [section(f"Saved for <#{edited.channel}>.")])
 
 
 def register(app: App, bot: Bot) -> None:
-    app.view(_FORM)(on_submit(bot, _save))
+    app.view(_FORM)(on_submit(bot, _save, for_reviewers=True))

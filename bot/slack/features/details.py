@@ -10,8 +10,8 @@ from bot.slack.cards.blocks import Card, divider, section
 from bot.slack.cards.evidence import evidence_blocks
 from bot.slack.cards.grade import Action, grade_card
 from bot.slack.cards.inputs import modal
-from bot.slack.forms import open_form
-from bot.slack.listening import for_colleagues
+from bot.slack.forms import Opening, opens_form
+from bot.slack.listening import after_ack, for_colleagues
 from bot.slack.people import NotAllowedError
 from bot.slack.services import Asker, Bot
 from bot.store import grades
@@ -50,13 +50,13 @@ def _show_details(bot: Bot, asker: Asker, body: Json) -> None:
     bot.tell(asker, Card(title, [section(f"*{title}*"), *_evidence(bot, logged)]))
 
 
-def _open(bot: Bot, asker: Asker, body: Json) -> None:
+def _open(bot: Bot, asker: Asker, body: Json) -> Opening:
     """The whole card in a window, for a grade that has none in its thread."""
     logged = clicked_grade(bot, asker, body)
     blocks = grade_card(logged, with_details=False).blocks
-    open_form(bot, asker, body, modal("Grade", [*blocks, divider(), *_evidence(bot, logged)]), {})
+    return Opening(modal("Grade", [*blocks, divider(), *_evidence(bot, logged)]))
 
 
 def register(app: App, bot: Bot) -> None:
-    app.action(Action.DETAILS)(for_colleagues(bot, _show_details))
-    app.action(Action.OPEN)(for_colleagues(bot, _open))
+    app.action(Action.DETAILS)(after_ack(bot, for_colleagues(_show_details)))
+    app.action(Action.OPEN)(after_ack(bot, opens_form(_open)))

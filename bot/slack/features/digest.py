@@ -5,6 +5,7 @@ import re
 import secrets
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from functools import partial
 
 from filelock import FileLock
 
@@ -15,7 +16,7 @@ from bot.reports.digest import build_digest
 from bot.reports.examples import Example
 from bot.settings import Settings
 from bot.slack.api import SlackRefusedError
-from bot.slack.audience import Audience, is_public
+from bot.slack.audience import Audience, is_public, why_private
 from bot.slack.cards.blocks import Card
 from bot.slack.cards.digest import digest_card
 from bot.slack.services import Asker, Bot
@@ -25,6 +26,8 @@ from bot.store.deliveries import Delivery
 log = logging.getLogger(__name__)
 
 _RETRY_SECONDS = 30
+_LAST_POSTED = "digest_posted_at"
+_CLOCK_ERROR_SECONDS = 3600
 
 
 def quotable(examples: Iterable[Example], may_quote: Callable[[str], bool]) -> set[str]:
@@ -54,13 +57,12 @@ def digest_channel(settings: Settings, audience: Audience) -> str:
     if channel_id is None:
         raise unreachable
     try:
-        channel = audience.channel(channel_id)
-        if channel.get("is_archived") or channel.get("is_member") is False:
-            raise unreachable
-        outsiders = audience.outsiders_in(channel)
+        readers = audience.readers(channel_id)
     except SlackRefusedError as error:
         raise (unreachable if error.code in ("channel_not_found", "not_in_channel") else error) from None
-    if outsiders:
+    if readers.channel.get("is_archived") or readers.channel.get("is_member") is False:
+        raise unreachable
+    if why_private(readers):
         raise SettingsError(
             f"The digest is not posted in {wanted}, because guests or another company can read it; "
             "set GRADER_DIGEST_CHANNEL to an internal channel."
@@ -78,10 +80,11 @@ def post_digest(bot: Bot, week: Week, *, force: bool = False) -> bool:
             if not force:
                 return False
             key += f":again-{secrets.token_hex(4)}"
-        digest = build_digest(bot.store, week, bot.clock())
         channel = digest_channel(bot.settings, bot.audience)
+        digest = build_digest(bot.store, week, bot.clock())
         public = quotable(digest.examples, lambda other: other == channel or is_public(bot.audience.channel(other)))
-        bot.courier.post_once(Delivery(key, channel), digest_card(digest, public))
+        check = partial(digest_channel, bot.settings.model_copy(update={"digest_channel": channel}), bot.audience)
+        bot.courier.post_once(Delivery(key, channel), digest_card(digest, public), check)
     return True
 
 
@@ -91,6 +94,9 @@ class Timetable:
     def __init__(self, bot: Bot) -> None:
         self._bot = bot
         self._installed_at = float(state.setdefault(bot.store, "installed_at", str(bot.clock())))
+        if self._installed_at > bot.clock() + _CLOCK_ERROR_SECONDS:
+            self._installed_at = bot.clock()
+            state.put(bot.store, "installed_at", str(self._installed_at))
         self._done: Week | None = None
         self._retry_at = 0.0
         self._complaint = ""
@@ -98,10 +104,12 @@ class Timetable:
     def tick(self) -> None:
         bot, now = self._bot, self._bot.clock()
         week = bot.settings.schedule.latest_due(now, bot.settings.zone)
-        if not bot.settings.digest_channel or week == self._done or now < self._retry_at:
+        if not bot.settings.digest_channel or week == self._done or 0 < self._retry_at - now <= _RETRY_SECONDS:
             return
         try:
+            self._take_back_early_posts(now)
             if week.end > self._installed_at and post_digest(bot, week):
+                state.put(bot.store, _LAST_POSTED, str(now))
                 log.info("Posted the digest for %s.", week.name)
             elif self._done is None:
                 digest_channel(bot.settings, bot.audience)  # At start-up, say now what would otherwise fail on Monday.
@@ -112,6 +120,15 @@ class Timetable:
             self._complaint = str(error)
         else:
             self._done, self._complaint = week, ""
+
+    def _take_back_early_posts(self, now: float) -> None:
+        """A clock that was ahead made digests of weeks that had not happened. The real ones are still owed."""
+        bot, later = self._bot, now + _CLOCK_ERROR_SECONDS
+        if float(state.get(bot.store, _LAST_POSTED) or 0) > later:
+            for early in deliveries.digests_after(bot.store, later):
+                if (posted := bot.courier.settle(early)) and not bot.courier.withdraw(posted):
+                    deliveries.set_key_aside(bot.store, posted)
+            state.put(bot.store, _LAST_POSTED, str(now))
 
 
 def private_digest(bot: Bot, user: str, week: Week, *, chart: bool = True) -> Card:

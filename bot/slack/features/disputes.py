@@ -1,42 +1,34 @@
 """An agent disputes a grade; a reviewer upholds, changes or voids it."""
 
 from contextlib import suppress
+from functools import partial
 from typing import cast
 
 from slack_bolt import App
 
-from bot.conversations.slack_links import Place
 from bot.conversations.slack_text import Json
 from bot.core import summary
-from bot.core.errors import InputError
+from bot.core.errors import InputError, RemovedError
 from bot.core.masking import masked_text
 from bot.core.records import LoggedGrade
 from bot.core.review import DISPUTE_REASONS, Dispute, Outcome, Ruling
+from bot.slack.agents import agent_of
 from bot.slack.api import SlackRefusedError
 from bot.slack.cards import review as forms
 from bot.slack.cards.blocks import Card, button, link, quoted, section
 from bot.slack.cards.grade import Action
 from bot.slack.cards.inputs import modal
-from bot.slack.delivery import refresh_to_current
+from bot.slack.exposure import refresh_soon
 from bot.slack.features.details import clicked_grade
-from bot.slack.forms import FieldError, Form, on_submit, open_form
-from bot.slack.listening import for_colleagues
+from bot.slack.forms import FieldError, Form, Opening, on_submit, opens_form
+from bot.slack.listening import after_ack
 from bot.slack.people import NotAllowedError
-from bot.slack.reading import fetch_message
 from bot.slack.services import Asker, Bot
-from bot.store import grades, reviews
+from bot.store import grades, jobs, removal, reviews
 from bot.store.deliveries import Delivery, notice_key
 from bot.store.jobs import Job
 
 NEWS_JOB = "review news"
-
-
-def agent_of(bot: Bot, logged: LoggedGrade) -> str | None:
-    """In team-only mode the log does not know, so Slack is asked and the answer is not kept."""
-    reply = logged.reply
-    if reply.agent or not (bot.settings.team_only and reply.channel and reply.ts):
-        return reply.agent
-    return (fetch_message(bot.api, Place(reply.channel, reply.ts)) or {}).get("user")
 
 
 def _subject(logged: LoggedGrade) -> Json:
@@ -51,13 +43,13 @@ def _announce(bot: Bot, step: int, grade_id: int, what: str) -> None:
     bot.enqueue(f"{NEWS_JOB}:{step}", NEWS_JOB, {"grade_id": grade_id, "what": what})
 
 
-def _open_dispute(bot: Bot, asker: Asker, body: Json) -> None:
+def _open_dispute(bot: Bot, asker: Asker, body: Json) -> Opening:
     logged = clicked_grade(bot, asker, body)
     if agent_of(bot, logged) != asker.user:
         raise NotAllowedError("Only the agent who wrote the reply can dispute its grade; a reviewer can press Review.")
     if logged.review.open_dispute or logged.review.is_void:
         raise InputError(f"This grade is already {'void' if logged.review.is_void else 'disputed'}.")
-    open_form(bot, asker, body, forms.dispute_form(logged), _subject(logged))
+    return Opening(forms.dispute_form(logged), _subject(logged))
 
 
 def _articles_relied_on(bot: Bot, logged: LoggedGrade) -> list[str]:
@@ -68,7 +60,6 @@ def _articles_relied_on(bot: Bot, logged: LoggedGrade) -> list[str]:
 
 
 def _submit_dispute(bot: Bot, form: Form) -> Json:
-    bot.directory.require_colleague(form.asker.user)
     logged = form.grade(bot)
     criteria = [name for name in form.choices("criteria") if name in logged.rubric.criteria]
     if not criteria:
@@ -78,7 +69,7 @@ def _submit_dispute(bot: Bot, form: Form) -> Json:
     dispute = Dispute(criteria, form.text("reason"), _note(bot, form, required=False))
     agent = None if bot.settings.team_only else form.asker.user
     articles = _articles_relied_on(bot, logged)
-    with bot.store.transaction():
+    with form.saving(bot):
         step = reviews.open_dispute(
             bot.store, logged.id, form.subject["revision"], dispute, articles, agent, bot.clock()
         )
@@ -86,16 +77,15 @@ def _submit_dispute(bot: Bot, form: Form) -> Json:
     return modal("Dispute sent", [section("A reviewer will look at it, and you will hear by DM.")])
 
 
-def _open_ruling(bot: Bot, asker: Asker, body: Json) -> None:
+def _open_ruling(bot: Bot, asker: Asker, body: Json) -> Opening:
     bot.directory.require_reviewer(asker.user)
     logged = clicked_grade(bot, asker, body)
     if agent_of(bot, logged) == asker.user:
         raise NotAllowedError("This is your own reply, so another reviewer has to decide.")
-    open_form(bot, asker, body, forms.ruling_form(logged), _subject(logged))
+    return Opening(forms.ruling_form(logged), _subject(logged))
 
 
 def _submit_ruling(bot: Bot, form: Form) -> Json:
-    bot.directory.require_reviewer(form.asker.user)
     logged, outcome = form.grade(bot), form.text("outcome")
     if outcome not in forms.OUTCOMES:
         raise FieldError("outcome", "Pick one.")
@@ -108,10 +98,13 @@ def _submit_ruling(bot: Bot, form: Form) -> Json:
     if up_to_date and outcome == "changed" and unedited and not logged.review.is_void:
         raise FieldError("outcome", "No score is different; edit one, or pick “Uphold the grade”.")
     ruling = Ruling(form.asker.user, cast(Outcome, outcome), scores, _note(bot, form, required=True))
-    with bot.store.transaction():
+    with form.saving(bot):
         step = reviews.rule(bot.store, logged.id, form.subject["revision"], ruling, logged.rubric, bot.clock())
         _announce(bot, step, logged.id, "ruling")
-    return modal("Decision saved", [section(f"The grade is {outcome}. The card is updated, and the agent told.")])
+    news = f"The grade is {outcome}. The card is updated, and the agent told."
+    if removal.lost_its_text(bot.store, logged.id):
+        news += " Your note was not kept, because this reply's text has been deleted or erased."
+    return modal("Decision saved", [section(news)])
 
 
 def _news(logged: LoggedGrade, what: str) -> Card | None:
@@ -132,19 +125,22 @@ def spread_news(bot: Bot, job: Job) -> None:
     logged = grades.load(bot.store, job.payload["grade_id"])
     if logged is None:
         return
-    refresh_to_current(bot, logged, job.id)
+    if not job.payload.get("is_refreshed"):
+        refresh_soon(bot, logged.id)
+        jobs.note_progress(bot.store, job, is_refreshed=True)
     agent, what = agent_of(bot, logged), job.payload["what"]
     users = [user for user in bot.directory.reviewers() if user != agent] if what == "dispute" else [agent]
     if not (card := _news(logged, what)):
         return
     for person in (bot.directory.person(user) for user in users if user):
         if person.is_colleague and not person.is_bot:
-            with suppress(SlackRefusedError):
-                bot.courier.post_once(Delivery(notice_key(job.id, person.id), person.id, job_id=job.id), card)
+            delivery = Delivery(notice_key(job.id, person.id), person.id, job_id=job.id)
+            with suppress(SlackRefusedError, NotAllowedError, RemovedError):
+                bot.courier.post_once(delivery, card, partial(bot.directory.require_colleague, person.id))
 
 
 def register(app: App, bot: Bot) -> None:
-    app.action(Action.DISPUTE)(for_colleagues(bot, _open_dispute))
-    app.action(Action.REVIEW)(for_colleagues(bot, _open_ruling))
+    app.action(Action.DISPUTE)(after_ack(bot, opens_form(_open_dispute)))
+    app.action(Action.REVIEW)(after_ack(bot, opens_form(_open_ruling)))
     app.view(forms.DISPUTE_FORM)(on_submit(bot, _submit_dispute))
-    app.view(forms.RULING_FORM)(on_submit(bot, _submit_ruling))
+    app.view(forms.RULING_FORM)(on_submit(bot, _submit_ruling, for_reviewers=True))

@@ -1,6 +1,7 @@
 """The main job: the "Grade reply" shortcut and `/grade <link>`."""
 
 import json
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 
 from slack_bolt import Ack, App
@@ -11,30 +12,33 @@ from bot.conversations.pairing import Exchange, exchanges
 from bot.conversations.slack import Channel, has_start
 from bot.conversations.slack_links import Place, parse_link, permalink
 from bot.conversations.slack_text import Json
-from bot.core.errors import InputError, NotGradedError
-from bot.core.records import LoggedGrade
+from bot.core.errors import InputError, NotGradedError, RemovedError
+from bot.core.records import Entry, LoggedGrade, Reply
 from bot.core.rubric import Rubric
-from bot.slack.agents import channel_with, is_group, listed_agents
-from bot.slack.api import SlackRefusedError
-from bot.slack.audience import Diversion
+from bot.history import remaining
+from bot.slack.agents import channel_with, listed_agents
+from bot.slack.api import SlackRefusedError, SlackUnavailableError
 from bot.slack.cards.blocks import Card, actions, button, link, quoted, safe, section
-from bot.slack.courier import THREAD_DELETED
-from bot.slack.delivery import deliver
+from bot.slack.courier import ThreadDeletedError
+from bot.slack.delivery import Owed, deliver
 from bot.slack.downloads import file_access
 from bot.slack.extras import Extras, earlier_extras, with_extras
+from bot.slack.groups import is_group
 from bot.slack.listening import accept
+from bot.slack.pacing import MustWait, Urgency, acting
 from bot.slack.people import NotAllowedError
 from bot.slack.reading import fetch_message, fetch_stretch, fetch_thread
 from bot.slack.services import Asker, Bot
-from bot.store import channels, grades, privacy
+from bot.store import channels, grades, jobs, privacy, removal
 from bot.store.deliveries import Delivery
-from bot.store.grades import Entry
 from bot.store.jobs import Job
 
 JOB = "grade"
 SHORTCUT = "grade_reply"
 OFFER_FORM = "offer_form"
 CHOOSE_QUESTION = "choose_question"
+_THREADS = "conversations.replies"
+_FEW_REQUESTS = 3
 _NOT_AN_AGENT = (
     "That is the customer's own message; pick an agent's reply. "
     "If its author is an agent, a reviewer can list them in `/grade settings`."
@@ -48,6 +52,10 @@ class Found:
     channel: Channel
     conversation: Conversation
     exchange: Exchange
+
+    @property
+    def reply(self) -> Reply:
+        return self.channel.record(self.conversation, self.exchange)
 
 
 def place_of(shortcut: Json) -> Place:
@@ -74,11 +82,29 @@ def accept_link(bot: Bot, body: Json) -> None:
 def run(bot: Bot, job: Job) -> None:
     asker, place = Asker(**job.payload["asker"]), Place(**job.payload["place"])
     try:
-        card = _grade_and_deliver(bot, job, asker, place)
+        agent = None if "owed" in job.payload else _grade(bot, job, asker, place)
     except NoQuestionError as error:
         bot.tell(asker, _offer(error, place))
-    else:
-        point_to_earlier_card(bot, asker, job, card)
+        return
+    if removal.is_deleted(bot.store, place.channel, place.ts):
+        raise ThreadDeletedError
+    deliver_owed(bot, job, asker, agent)
+
+
+def note_owed(bot: Bot, job: Job, owed: Owed) -> None:
+    """From here on, a wait or a failure costs no further read and no further judging."""
+    jobs.note_progress(bot.store, job, owed=asdict(owed))
+
+
+def deliver_owed(bot: Bot, job: Job, asker: Asker, agent: str | None = None) -> None:
+    """`agent` is the reply's author, if the caller knows: in team-only mode the log does not."""
+    owed = Owed(**job.payload["owed"])
+    if not (known := grades.current_of(bot.store, owed.reply_id)):
+        raise RemovedError
+    with bot.reply_locks.holding(known.reply.key), acting(Urgency.YIELDING):
+        removal.require_linked(bot.store, owed.reply_id)
+        card = deliver(bot, grades.current_of(bot.store, owed.reply_id) or known, job, owed, agent)
+    _point_to_earlier_card(bot, asker, job, card)
 
 
 def _offer(error: NoQuestionError, place: Place) -> Card:
@@ -97,8 +123,11 @@ def _offer(error: NoQuestionError, place: Place) -> Card:
     return Card(offer, [section(offer), *choices, form])
 
 
-def _grade_and_deliver(bot: Bot, job: Job, asker: Asker, place: Place) -> Delivery:
+def _grade(bot: Bot, job: Job, asker: Asker, place: Place) -> str | None:
+    """Notes the card as owed. Returns the agent."""
     extras = Extras(**job.payload["extras"]) if "extras" in job.payload else None
+    if _THREADS in bot.api.pacer.closed_lanes():
+        raise MustWait(_THREADS)
     bot.directory.refresh()
     person = bot.directory.require_colleague(asker.user)
     if place.channel != asker.channel and not bot.audience.can_read(person, place.channel):
@@ -106,18 +135,19 @@ def _grade_and_deliver(bot: Bot, job: Job, asker: Asker, place: Place) -> Delive
             "You or I cannot read that channel; if you are in it, type `/invite @Reply Grader` there and try again."
         )
     channel, notes = _channel(bot, place.channel)
-    thread_ts, raw = fetch_thread(bot.api, place)
+    with acting(Urgency.YIELDING):
+        thread_ts, raw = fetch_thread(bot.api, place)
     is_in_thread = thread_ts != place.ts
     around = raw if is_in_thread else fetch_stretch(bot.api, place.channel, float(place.ts), float(place.ts))
     readings = list(channel.as_clicked(place.ts, around, thread_ts if is_in_thread else None))
     found = _clicked(channel, readings, place.ts)
-    with bot.reply_locks.holding(channel.record(found.conversation, found.exchange).key):
+    with bot.reply_locks.holding(found.reply.key):
         logged = earlier_grade(bot, found)
         earlier = earlier_extras(bot, logged)
         extras = replace(extras or earlier, answers=job.payload.get("answers") or earlier.answers)
         if extras.answers:
             found = _clicked(channel, readings, place.ts, {found.exchange.reply[0].id: extras.answers})
-        entry = Entry(channel.record(found.conversation, found.exchange), "requested", asker.user)
+        entry = Entry(found.reply, "requested", asker.user, asked_at=job.created_at)
         if logged and logged.review.binds:
             bot.tell(
                 asker, "That grade is disputed or a reviewer has decided it, so the judge does not grade it again."
@@ -126,13 +156,21 @@ def _grade_and_deliver(bot: Bot, job: Job, asker: Asker, place: Place) -> Delive
             if not extras.question:
                 _require_question(found, is_start_deleted=not has_start(thread_ts, raw))
             logged = grade_found(bot, found, entry, extras, notes)
-        # A card that misses its thread is taken down anyway; this look is spared when a link cost extra reads.
-        if is_in_thread and place.thread_ts and place.channel == asker.channel and not fetch_message(bot.api, place):
-            privacy.forget_message(bot.store, place.channel, place.ts)
-            raise InputError(THREAD_DELETED)
-        preference = _preference(bot, channel.id, by_app=channel.started_by_app(thread_ts, raw))
-        seen = {message["ts"] for message in raw}
-        return deliver(bot, logged, asker.user, job.id, preference, seen, entry.reply.agent)
+    # A card that misses its thread is taken down anyway; this look is spared when a link cost extra reads.
+    if is_in_thread and place.thread_ts and place.channel == asker.channel:
+        _notice_deletion(bot, place)
+    cards_seen = [message["ts"] for message in raw if bot.me.wrote(message)]
+    note_owed(bot, job, Owed(logged.reply_id, channel.started_by_app(thread_ts, raw), cards_seen))
+    return entry.reply.agent
+
+
+def _notice_deletion(bot: Bot, place: Place) -> None:
+    """For a deletion whose event has not come. It is worth a read only while nobody else needs one."""
+    if bot.api.pacer.is_spare(_THREADS) and jobs.requests_owed(bot.store) <= _FEW_REQUESTS:
+        with acting(Urgency.YIELDING), suppress(MustWait, SlackUnavailableError):
+            if not fetch_message(bot.api, place):
+                privacy.forget_message(bot.store, place.channel, place.ts)
+                bot.store.scrub()
 
 
 def _channel(bot: Bot, channel_id: str) -> tuple[Channel, list[str]]:
@@ -172,46 +210,53 @@ def _require_question(found: Found, *, is_start_deleted: bool) -> None:
         raise NoQuestionError(_NOT_AN_AGENT if is_customer else "I found no customer's question before that message.")
 
 
-def _preference(bot: Bot, channel: str, *, by_app: bool) -> Diversion | None:
-    delivery = channels.settings_of(bot.store, channel).delivery
-    if delivery == "private":
-        return Diversion.CHOSEN
-    return Diversion.APP_THREAD if delivery == "auto" and by_app else None
-
-
 def earlier_grade(bot: Bot, found: Found) -> LoggedGrade | None:
     """An aside, or a customer's message, was never part of another reply, so it takes over no other's grade."""
-    reply, exchange = found.channel.record(found.conversation, found.exchange), found.exchange
+    reply, exchange = found.reply, found.exchange
     if exchange.is_aside or found.conversation.role_of(exchange.reply[0].author) != "agent":
         return grades.current(bot.store, reply.key)
     return grades.take_over(bot.store, reply)
 
 
+def without_removed(bot: Bot, found: Found, *, has_question: bool = False) -> Found:
+    """Raises RemovedError if what is deleted or erased includes the reply, or the whole of a question that it needs."""
+    exchange = remaining(bot.store, found.channel, found.conversation, found.exchange, has_question=has_question)
+    return replace(found, exchange=exchange)
+
+
 def grade_found(bot: Bot, found: Found, entry: Entry, extras: Extras, notes: list[str]) -> LoggedGrade:
+    """If an earlier message is removed while the judge works, the reply is judged again without it."""
     settings = channels.settings_of(bot.store, found.channel.id)
+    found = without_removed(bot, found, has_question=bool(extras.question))
+    entry = replace(entry, reply=found.reply)
     try:
         read = case_of(found.conversation, found.exchange, file_access(bot.settings, settings), extras.question)
     except NotGradedError as error:
         bot.pipeline.log_failure(error.cause, entry)
         raise
     case, rubric = with_extras(bot, read.case, settings, extras)
-    return grade_and_log(bot, replace(read, case=case, notes=read.notes + notes), rubric, entry, extras)
+    try:
+        return grade_and_log(bot, replace(read, case=case, notes=read.notes + notes), rubric, entry, extras)
+    except RemovedError:
+        if not removal.removed_sources(bot.store, entry.reply):
+            raise
+    return grade_found(bot, found, entry, extras, notes)
 
 
 def grade_and_log(bot: Bot, found: FoundCase, rubric: Rubric, entry: Entry, extras: Extras) -> LoggedGrade:
     try:
-        assessment = bot.pipeline.assess(found.case, rubric, found.attachments, extras.tag_checks)
+        assessment = bot.pipeline.assess(found.case, rubric, found.attachments, extras.tag_checks, entry)
     except NotGradedError as error:
         bot.pipeline.log_failure(error.cause, entry)
         raise
     assessment.grade.notes += found.notes
     bot.pipeline.log(assessment, replace(entry, added=extras.outline(assessment.tag_checks)))
-    logged = grades.current(bot.store, entry.reply.key)
-    assert logged
-    return logged
+    if logged := grades.current(bot.store, entry.reply.key):
+        return logged
+    raise RemovedError
 
 
-def point_to_earlier_card(bot: Bot, asker: Asker, job: Job, card: Delivery) -> None:
+def _point_to_earlier_card(bot: Bot, asker: Asker, job: Job, card: Delivery) -> None:
     """A card that is new announces itself; one that was there already, changed or not, does not."""
     if card.channel and card.ts and (card.job_id != job.id or card.started_at < job.created_at):
         url = permalink(bot.me.url, Place(card.channel, card.ts, card.thread_ts))

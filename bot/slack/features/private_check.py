@@ -9,17 +9,17 @@ from bot.slack.cards.evidence import suggestion
 from bot.slack.cards.grade import question_line, score_blocks
 from bot.slack.cards.inputs import modal
 from bot.slack.features.with_context import paste_inputs, pasted, pasted_case
-from bot.slack.forms import Form, on_submit, open_form
-from bot.slack.listening import in_background
+from bot.slack.forms import Form, Opening, on_submit
+from bot.slack.listening import RESTARTING, in_background
 from bot.slack.services import Asker, Bot
 
 _FORM = "check_form"
 _PROMISE = "Only you see this, and the bot keeps none of it."
 
 
-def open_check(bot: Bot, asker: Asker, body: Json) -> None:
+def check_form(bot: Bot, asker: Asker, body: Json) -> Opening:
     blocks = [context(_PROMISE), *paste_inputs("Your draft")]
-    open_form(bot, asker, body, modal("Check a draft", blocks, callback_id=_FORM, submit="Check"), {})
+    return Opening(modal("Check a draft", blocks, callback_id=_FORM, submit="Check"))
 
 
 def _check(bot: Bot, asker: Asker, text: Json) -> None:
@@ -35,7 +35,8 @@ def _check(bot: Bot, asker: Asker, text: Json) -> None:
 
 def _submit(bot: Bot, form: Form) -> None:
     text = pasted(form)
-    in_background(bot, form.asker, lambda: _check(bot, form.asker, text), pool=bot.checks)
+    unchecked = Card(RESTARTING, [section(RESTARTING), section("*Your draft*", quoted(text["reply"], 2900))])
+    in_background(bot, form.asker, lambda: _check(bot, form.asker, text), if_stopped=unchecked)
 
 
 def register(app: App, bot: Bot) -> None:

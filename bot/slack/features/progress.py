@@ -54,4 +54,4 @@ def register(app: App, bot: Bot) -> None:
     @app.event("app_home_opened")
     def home_opened(event: Json) -> None:
         if event.get("tab", "home") == "home":
-            in_background(bot, Asker(event["user"]), lambda: publish_home(bot, event["user"]))
+            in_background(bot, Asker(event["user"]), lambda: publish_home(bot, event["user"]), if_stopped=None)

@@ -9,18 +9,17 @@ from bot.conversations.cases import FoundCase
 from bot.conversations.slack_links import Place
 from bot.conversations.slack_text import Json, Reader
 from bot.core.case import Case, parse_case
-from bot.core.records import Reply, fingerprint
+from bot.core.records import Entry, Reply, fingerprint
 from bot.core.rubric import Rubric
 from bot.slack.cards.blocks import context, safe
 from bot.slack.cards.inputs import modal, text_input
-from bot.slack.delivery import deliver
+from bot.slack.delivery import Owed
 from bot.slack.extras import Extras, with_extras
 from bot.slack.features import grading
-from bot.slack.forms import Form, on_submit, open_form, rubric_input
-from bot.slack.listening import accept, for_colleagues
+from bot.slack.forms import Form, Opening, on_submit, opens_form, rubric_input
+from bot.slack.listening import accept, after_ack
 from bot.slack.services import Asker, Bot
 from bot.store import channels
-from bot.store.grades import Entry
 from bot.store.jobs import Job
 
 SHORTCUT = "grade_with_context"
@@ -42,7 +41,7 @@ def _extras(form: Form, *, needs_question: bool) -> Extras:
     return Extras(question, form.text("context"), form.text("expected_answer"), form.rubric())
 
 
-def _open_for(bot: Bot, asker: Asker, body: Json, place: Place, preview: str, *, needs_question: bool) -> None:
+def _form_for(place: Place, preview: str, *, needs_question: bool) -> Opening:
     hint = None if needs_question else "Leave empty to take it from the conversation."
     blocks = [
         *([context(f"Reply: {safe(preview, 300)}")] if preview else []),
@@ -50,16 +49,16 @@ def _open_for(bot: Bot, asker: Asker, body: Json, place: Place, preview: str, *,
         *_source_inputs(),
     ]
     view = modal("Grade with context", blocks, callback_id=_MESSAGE_FORM, submit="Grade")
-    open_form(bot, asker, body, view, {"place": asdict(place), "needs_question": needs_question})
+    return Opening(view, {"place": asdict(place), "needs_question": needs_question})
 
 
-def _open_from_shortcut(bot: Bot, asker: Asker, body: Json) -> None:
+def _open_from_shortcut(bot: Bot, asker: Asker, body: Json) -> Opening:
     place = grading.place_of(body)
-    _open_for(bot, asker, body, place, Reader().message(body["message"]), needs_question=False)
+    return _form_for(place, Reader().message(body["message"]), needs_question=False)
 
 
-def _open_from_offer(bot: Bot, asker: Asker, body: Json) -> None:
-    _open_for(bot, asker, body, Place(**json.loads(body["actions"][0]["value"])), "", needs_question=True)
+def _open_from_offer(bot: Bot, asker: Asker, body: Json) -> Opening:
+    return _form_for(Place(**json.loads(body["actions"][0]["value"])), "", needs_question=True)
 
 
 def _submit_message(bot: Bot, form: Form) -> None:
@@ -82,9 +81,9 @@ def pasted_case(bot: Bot, asker: Asker, text: Json) -> tuple[Case, Rubric]:
     return with_extras(bot, case, channels.settings_of(bot.store, asker.channel or ""), extras)
 
 
-def open_paste_form(bot: Bot, asker: Asker, body: Json) -> None:
+def paste_form(bot: Bot, asker: Asker, body: Json) -> Opening:
     blocks = [context("The card comes to you by DM, and stays out of the digest."), *paste_inputs("Agent's reply")]
-    open_form(bot, asker, body, modal("Grade pasted text", blocks, callback_id=_PASTE_FORM, submit="Grade"), {})
+    return Opening(modal("Grade pasted text", blocks, callback_id=_PASTE_FORM, submit="Grade"))
 
 
 def _submit_pasted(bot: Bot, form: Form) -> None:
@@ -93,18 +92,19 @@ def _submit_pasted(bot: Bot, form: Form) -> None:
 
 def run_pasted(bot: Bot, job: Job) -> None:
     asker = Asker(**job.payload["asker"])
-    bot.directory.require_colleague(asker.user)
-    case, rubric = pasted_case(bot, asker, job.payload)
-    key = f"pasted:{fingerprint(asker.user, case.customer_query, case.reply)}"
-    with bot.reply_locks.holding(key):
-        entry = Entry(Reply(key, team=bot.me.team), "pasted", asker.user)
-        logged = grading.grade_and_log(bot, FoundCase(case), rubric, entry, Extras())
-        card = deliver(bot, logged, asker.user, job.id, None, set())
-    grading.point_to_earlier_card(bot, asker, job, card)
+    if "owed" not in job.payload:
+        bot.directory.require_colleague(asker.user)
+        case, rubric = pasted_case(bot, asker, job.payload)
+        key = f"pasted:{fingerprint(asker.user, case.customer_query, case.reply)}"
+        with bot.reply_locks.holding(key):
+            entry = Entry(Reply(key, team=bot.me.team), "pasted", asker.user, asked_at=job.created_at)
+            logged = grading.grade_and_log(bot, FoundCase(case), rubric, entry, Extras())
+        grading.note_owed(bot, job, Owed(logged.reply_id))
+    grading.deliver_owed(bot, job, asker)
 
 
 def register(app: App, bot: Bot) -> None:
-    app.shortcut(SHORTCUT)(for_colleagues(bot, _open_from_shortcut))
-    app.action(grading.OFFER_FORM)(for_colleagues(bot, _open_from_offer))
+    app.shortcut(SHORTCUT)(after_ack(bot, opens_form(_open_from_shortcut)))
+    app.action(grading.OFFER_FORM)(after_ack(bot, opens_form(_open_from_offer)))
     app.view(_MESSAGE_FORM)(on_submit(bot, _submit_message))
     app.view(_PASTE_FORM)(on_submit(bot, _submit_pasted))

@@ -156,3 +156,9 @@ def test_a_channel_name_in_the_env_file_is_not_a_comment():
 def test_an_unknown_time_zone_stops_start_up(grader):
     result = grader("serve", env={"GRADER_TIMEZONE": "Beijing"})
     assert result.exit_code == 2 and "Asia/Shanghai" in result.stderr
+
+
+def test_a_digest_made_by_a_clock_that_was_ahead_is_taken_back_and_its_week_still_owed(at):
+    assert at(2026, 12, 23) == [] and at(2027, 1, 5) == ["28 Dec to 3 Jan"]
+    assert at(2026, 12, 24) == []
+    assert at(2027, 1, 5) == ["28 Dec to 3 Jan"]

@@ -58,7 +58,7 @@ def test_team_only_mode_records_no_agent_yet_allows_disputes(idle_office, slack)
     office = idle_office.start(GRADER_TEAM_ONLY="true")
     office.grade(office.thread()[1], by=AGENT)
     [card] = slack.posts()
-    assert "Only the agent" in office.form(COLLEAGUE, card, "Dispute")["text"]
+    assert "Only the agent" in shown(office.form(COLLEAGUE, card, "Dispute"))
     office.submit(AGENT, office.form(AGENT, card, "Dispute"), criteria=["accuracy"], reason="judge wrong")
     office.submit(LEAD, office.form(LEAD, card, "Review"), outcome="upheld", note="It stands.")
     office.settle()

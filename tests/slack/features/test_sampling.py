@@ -1,3 +1,5 @@
+import time
+
 import pytest
 
 from bot.core.records import is_drawn
@@ -126,3 +128,25 @@ def test_a_reply_whose_first_message_is_deleted_still_counts_once(office, slack)
     office.post(CUSTOMER, "Thanks!", root)
     office.wait(WAIT)
     assert len(office.sql("SELECT * FROM reply_grades")) == 1
+
+
+def test_a_clock_that_was_ahead_leaves_no_hole(office):
+    sample(office)
+    office.clock.advance(14 * 86_400)
+    office.start()
+    wait_for(lambda: office.sql("SELECT 1 FROM state WHERE name GLOB 'scanned*' AND value + 0 > ?", time.time() + 9999))
+    office.stop()
+    office.clock.advance(-14 * 86_400)
+    office.thread()
+    office.clock.advance(3600)
+    office.start()
+    assert wait_for(lambda: replies(office)) == [ANSWER]
+
+
+def test_every_reply_is_counted_while_the_judge_has_no_quota(office, slack, model):
+    sample(office)
+    model.decide = lambda _: answers.error(429, code="insufficient_quota")
+    root = slack.say(CUSTOMER, QUESTION)
+    slack.say(AGENT, "One.", root), slack.say(CUSTOMER, "And?", root), office.post(AGENT, "Two.", root)
+    office.wait(WAIT)
+    assert len(office.sql("SELECT 1 FROM replies WHERE not_graded NOT NULL")) == 2

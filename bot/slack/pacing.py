@@ -1,0 +1,163 @@
+"""Whose turn it is to call Slack, given what each method allows."""
+
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from enum import Enum, auto
+
+_POST = "chat.postMessage"
+# Calls a minute: Slack's tiers 2, 3 and 4. A method that is not listed is in tier 3.
+_TIER_2, _TIER_3, _TIER_4 = 20, 50, 100
+_TIERS = dict.fromkeys(("users.list", "conversations.list", "usergroups.list", "usergroups.users.list"), _TIER_2)
+_TIERS |= dict.fromkeys(("users.info", "conversations.members", "chat.postEphemeral", "auth.test"), _TIER_4)
+_TIERS |= dict.fromkeys(("views.open", "views.push", "views.update", "views.publish"), _TIER_4)
+_BACKGROUND_SHARE = 0.6
+_YIELDS_AFTER_SECONDS = 1.5
+# A channel is held to one post a second for this many times as long as Slack asked us to wait.
+_CAUTION = 60
+_UNTIL_WOKEN = 0.2
+
+
+class Urgency(Enum):
+    """How the calls of the current thread take their turns."""
+
+    PERSON = auto()
+    # For a person too, but it raises MustWait in place of waiting, so that its worker can take another job.
+    YIELDING = auto()
+    BACKGROUND = auto()
+    # Any call raises MustWait: there is a form to open first.
+    OFFLINE = auto()
+
+
+class MustWait(Exception):
+    """Nothing was sent. It is no GraderError, since nobody is to be told of it and no handler may swallow it."""
+
+    def __init__(self, lane: str) -> None:
+        super().__init__(lane)
+        self.lane = lane
+
+
+_urgency = ContextVar("urgency", default=Urgency.PERSON)
+
+
+def current_urgency() -> Urgency:
+    return _urgency.get()
+
+
+@contextmanager
+def acting(urgency: Urgency) -> Iterator[None]:
+    token = _urgency.set(urgency)
+    try:
+        yield
+    finally:
+        _urgency.reset(token)
+
+
+def lane_of(method: str, channel: str | None = None) -> str:
+    """Slack counts posts by channel, and other calls by method."""
+    return f"{method} {channel}" if method == _POST else method
+
+
+@dataclass
+class _Lane:
+    allowance: int
+    seconds: float
+    sent: deque[float] = field(default_factory=deque)
+    turns_taken: int = 0
+    people_waiting: int = 0
+    closed_until: float = 0
+    spaced_until: float = 0
+
+    def is_spare(self, now: float) -> bool:
+        """Whether a call that nobody is waiting for would leave enough for those that someone is."""
+        while self.sent and self.sent[0] <= now - self.seconds:
+            self.sent.popleft()
+        share = max(1, int(self.allowance * _BACKGROUND_SHARE))
+        return now >= self.closed_until and not self.people_waiting and len(self.sent) + self.turns_taken < share
+
+    def wait(self, now: float, *, in_background: bool) -> float:
+        """The least number of seconds until the next turn."""
+        if self.is_spare(now):
+            return 0
+        wait = self.closed_until - now
+        if now < self.spaced_until and self.sent:
+            wait = max(wait, self.sent[-1] + self.seconds - now)
+        # Slack's allowances are floors, and it lets bursts through. Past one, people go on, but one call at a time.
+        is_past_allowance = len(self.sent) + self.turns_taken >= self.allowance
+        return max(wait, _UNTIL_WOKEN if in_background or (is_past_allowance and self.turns_taken) else 0)
+
+
+class Pacer:
+    def __init__(self) -> None:
+        self._lanes: dict[str, _Lane] = {}
+        self._changed = threading.Condition()
+        self._stopping = False
+
+    def _lane(self, name: str) -> _Lane:
+        if name not in self._lanes:
+            self._lanes[name] = _Lane(1, 1) if name.startswith(_POST) else _Lane(_TIERS.get(name, _TIER_3), 60)
+        return self._lanes[name]
+
+    @contextmanager
+    def turn(self, name: str) -> Iterator[Callable[[], None]]:
+        """Gives a function to call at the moment of sending. A turn that is not used costs nothing."""
+        with self._changed:
+            lane = self._lane(name)
+            self._await_turn(name, lane)
+            lane.turns_taken += 1
+
+        def spend() -> None:
+            with self._changed:
+                lane.sent.append(time.monotonic())
+
+        try:
+            yield spend
+        finally:
+            with self._changed:
+                lane.turns_taken -= 1
+                self._changed.notify_all()
+
+    def _await_turn(self, name: str, lane: _Lane) -> None:
+        urgency, started = current_urgency(), time.monotonic()
+        in_background, yields = urgency is Urgency.BACKGROUND, urgency is Urgency.YIELDING
+        if urgency is Urgency.OFFLINE or (yields and lane.people_waiting and started < lane.spaced_until):
+            raise MustWait(name)
+        while wait := lane.wait(now := time.monotonic(), in_background=in_background):
+            is_too_long = now + wait - started > _YIELDS_AFTER_SECONDS
+            if (yields and is_too_long) or (self._stopping and (in_background or is_too_long)):
+                raise MustWait(name)
+            lane.people_waiting += not in_background
+            self._changed.wait(wait)
+            lane.people_waiting -= not in_background
+
+    def refused(self, name: str, seconds: float) -> None:
+        """Slack answered 429, and said how long to wait."""
+        with self._changed:
+            lane, now = self._lane(name), time.monotonic()
+            lane.closed_until = max(lane.closed_until, now + seconds)
+            if name.startswith(_POST):
+                lane.spaced_until = max(lane.spaced_until, now + seconds * _CAUTION)
+
+    def is_spare(self, name: str) -> bool:
+        with self._changed:
+            return self._lane(name).is_spare(time.monotonic())
+
+    def closed_lanes(self) -> list[str]:
+        """Those in which a yielding caller would get no turn now."""
+        with self._changed:
+            now = time.monotonic()
+            return [
+                name
+                for name, lane in self._lanes.items()
+                if lane.closed_until - now > 1 or lane.people_waiting or (lane.turns_taken and now < lane.spaced_until)
+            ]
+
+    def stop(self) -> None:
+        """Ends every long wait with MustWait."""
+        with self._changed:
+            self._stopping = True
+            self._changed.notify_all()
