@@ -32,6 +32,8 @@ def isolated(tmp_path, monkeypatch):
     for name in VARIABLES:
         monkeypatch.delenv(name, raising=False)
     monkeypatch.chdir(tmp_path)
+    # A command run beside the bot lowers its process's priority, which here would starve every later test.
+    monkeypatch.setattr("os.nice", lambda steps: 0, raising=False)
     judge_for.cache_clear()
 
 

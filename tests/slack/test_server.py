@@ -8,7 +8,7 @@ import pytest
 from tests.fakes import model as answers
 from tests.fakes.office import ANSWER, QUESTION, Office
 from tests.fakes.slack import APP_TOKEN, BOT_TOKEN, LEAD
-from tests.fakes.web import Raw, free_port, is_listening, wait_for
+from tests.fakes.web import Raw, free_port, wait_for
 
 
 def health(port):
@@ -64,6 +64,7 @@ def test_health_sees_that_writes_fail_though_the_bot_is_idle(idle_office):
     import resource
 
     office = idle_office.spawn(GRADER_HEALTH_PORT=str(port := free_port()))
-    wait_for(lambda: is_listening(port) and health(port)["status"] == 200)
+    wait_for(lambda: "Ready" in (office.folder / "serve.log").read_text())
+    assert health(port)["status"] == 200
     resource.prlimit(office.process.pid, resource.RLIMIT_FSIZE, (0, resource.RLIM_INFINITY))
     assert (health(port)["status"], health(port)["writes"]) == (503, "failing")
