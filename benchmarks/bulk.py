@@ -18,7 +18,7 @@ from benchmarks.measure import run_grader
 from bot.files.rubrics import load_rubric
 from tests.fakes.model import FakeModel, completion, prompt_of
 
-CASES, LATENCY, IN_FLIGHT = 1000, 0.2, 32
+CASES, LATENCY, IN_FLIGHT = 2000, 0.2, 32
 NO_TELEMETRY = {"DEEPEVAL_TELEMETRY_OPT_OUT": "1", "DEEPEVAL_DISABLE_DOTENV": "1", "LANGSMITH_TRACING": "false"}
 
 

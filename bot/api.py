@@ -37,7 +37,7 @@ def grade_reply(
         try:
             return pipeline.assess(parsed, rubric).grade
         except JudgeError as error:
-            return failed_grade(str(error), rubric, pipeline.stamp, parsed.id)
+            return failed_grade(str(error), rubric, pipeline.stamp, parsed.id).model_copy(update={"usage": error.usage})
 
 
 def draft_reply(

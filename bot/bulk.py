@@ -7,11 +7,12 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from itertools import islice
 
-from bot.core.brief import Attachments
+from bot.core.brief import Attachments, Lesson
 from bot.core.case import Case
 from bot.core.errors import (
     GraderError,
     JudgeError,
+    JudgeRefusedError,
     JudgeSetupError,
     JudgeUnavailableError,
     NotGradedError,
@@ -41,6 +42,7 @@ class Task:
     original: Mapping[str, object] = field(default_factory=dict)
     drafted: bool = False
     attachments: Attachments | None = None
+    lessons: Sequence[Lesson] = ()
 
     @property
     def valid_case(self) -> Case | None:
@@ -86,6 +88,7 @@ class BulkRun:
             if task.entry and isinstance(outcome, NotGradedError):
                 self._pipeline.log_failure(outcome.cause, task.entry)
             grade = failed_grade(str(outcome), self._rubric, self._pipeline.stamp, task.id)
+            grade.usage = outcome.usage if isinstance(outcome, JudgeError) else None
             if isinstance(task.case, NotGradedError):
                 grade.status = "skipped"  # A reply that is only a file, say: nothing went wrong.
             yield task, grade
@@ -119,18 +122,22 @@ class BulkRun:
             return task, case
         if self._stopped_by:
             return task, self._stopped_by
+        drafting = None
         try:
-            drafting = None
             if self._drafter:
                 reply, drafting = self._pipeline.draft(case, self._drafter)
                 case = case.model_copy(update={"reply": reply})
                 task = replace(task, case=case, drafted=True)
-            assessment = self._pipeline.assess(case, self._rubric, task.attachments, entry=task.entry)
+            assessment = self._pipeline.assess(
+                case, self._rubric, task.attachments, entry=task.entry, lessons=task.lessons
+            )
             assessment.grade.usage = Usage.total([drafting, assessment.grade.usage])
         except JudgeError as error:
-            self._outages += isinstance(error, JudgeUnavailableError)
+            self._outages += isinstance(error, JudgeUnavailableError | JudgeRefusedError)
             if isinstance(error, JudgeSetupError) or self._outages >= _OUTAGES_BEFORE_STOPPING + self._concurrency:
-                self._stopped_by = error
+                # For the rows that are not tried, and so cost nothing.
+                self._stopped_by = JudgeError(error.cause, str(error))
+            error.usage = Usage.total([drafting, error.usage])
             return task, error
         self._outages = 0
         return task, assessment

@@ -1,14 +1,15 @@
 """The one path from a case to a logged grade."""
 
+import json
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from typing import Self
 
-from bot.core.brief import Attachments, Brief, Passage
+from bot.core.brief import Attachments, Brief, Lesson, Passage
 from bot.core.case import Case, Turn
-from bot.core.errors import RemovedError
+from bot.core.errors import JudgeError, RemovedError
 from bot.core.grade import Grade, JudgeStamp, grade_from
 from bot.core.locks import KeyedLock
 from bot.core.masking import Masker, masked
@@ -18,10 +19,10 @@ from bot.core.rubric import Rubric
 from bot.core.text import counted, shorten
 from bot.core.verdict import Usage, Verdict
 from bot.judges.choice import judge_for, search_models
-from bot.judges.protocol import BatchJudge, Drafter, Judge
+from bot.judges.protocol import BatchJudge, Drafter, Judge, ServerJudge
 from bot.knowledge.library import Library
 from bot.settings import Settings
-from bot.store import grades, judgements, privacy, removal
+from bot.store import grades, judgements, privacy, removal, state
 from bot.store.database import Store
 
 MAX_HISTORY_CHARS = 16_000
@@ -49,7 +50,7 @@ class _Prepared:
 
 @dataclass
 class Pipeline:
-    """Without a store, nothing is read from the log or written to it."""
+    """Without a store, nothing is read from the log or written to it, and `count_cost` hears what is spent."""
 
     judge: Judge
     settings: Settings
@@ -58,7 +59,24 @@ class Pipeline:
     clock: Callable[[], float] = time.time
     # Held during each call to a model, so that a caller can limit those apart from the work around them.
     call_slot: AbstractContextManager[object] = field(default_factory=nullcontext)
+    count_cost: Callable[[Usage], object] | None = None
     _judging: KeyedLock = field(default_factory=KeyedLock)
+    _needs_noted: set[str] = field(default_factory=set)
+
+    def __post_init__(self) -> None:
+        self._server_judge = self.judge if isinstance(self.judge, ServerJudge) else None
+        if self.store and self._server_judge and (known := state.get(self.store, self.needs_key)):
+            self._needs_noted.update(json.loads(known))
+            self._server_judge.server_needs(self._needs_noted)
+
+    @property
+    def needs_key(self) -> str:
+        """Where the log keeps what this server needs, so that no later run has to find that out again."""
+        return f"server needs:{self.judge.model}:{self.judge.version}"
+
+    @property
+    def takes_lessons(self) -> bool:
+        return self._server_judge is not None
 
     @classmethod
     def configured(cls, settings: Settings, store: Store | None, *, judge: Judge | None = None) -> Self:
@@ -76,12 +94,13 @@ class Pipeline:
                 privacy.apply_retention(store, settings.retention_days, time.time())
             yield pipeline if logged else pipeline.unlogged()
 
-    def unlogged(self) -> Self:
-        return replace(self, store=None)
+    def unlogged(self, count_cost: Callable[[Usage], object] | None = None) -> Self:
+        return replace(self, store=None, count_cost=count_cost)
 
     @property
     def stamp(self) -> JudgeStamp:
-        return JudgeStamp(judge=self.judge.name, model=self.judge.model)
+        server = self._server_judge.server if self._server_judge else None
+        return JudgeStamp(judge=self.judge.name, model=self.judge.model, server=server)
 
     def _brief(self, case: Case, tag_checks: Mapping[str, str] | None = None) -> tuple[Brief, Masker]:
         """What a model may see of the case."""
@@ -95,8 +114,7 @@ class Pipeline:
         brief, masker = self._brief(case.model_copy(update={"reply": ""}))
         key = fingerprint(brief.model_dump_json(), drafter.version)
         stored = judgements.find(self.store, key) if self.store else None
-        with self.call_slot:
-            verdict = stored[1] if stored else drafter.draft(brief)
+        verdict = stored[1] if stored else self._paid_for(lambda: [drafter.draft(brief)])[0]
         if self.store and not stored:
             judgements.save(self.store, key, brief, verdict, self.clock())
         return masker.unmask(verdict.suggested_reply or ""), None if stored else verdict.usage
@@ -108,12 +126,13 @@ class Pipeline:
         attachments: Attachments | None = None,
         tag_checks: Mapping[str, str] | None = None,
         entry: Entry | None = None,
+        lessons: Sequence[Lesson] = (),
     ) -> Assessment:
         """Raises JudgeError when there is no verdict.
 
         `tag_checks` go with text in the case that is masked already. `entry` says whose words the case holds.
         """
-        prepared = self._prepare(case, rubric, attachments, entry, tag_checks)
+        prepared = self._prepare(case, rubric, attachments, entry, tag_checks, lessons)
         # Twins that arrive together wait here, and share one judgement.
         with self._judging.holding(prepared.key):
             return self._assess([prepared], rubric)[0]
@@ -157,17 +176,17 @@ class Pipeline:
         attachments: Attachments | None,
         entry: Entry | None,
         tag_checks: Mapping[str, str] | None = None,
+        lessons: Sequence[Lesson] = (),
     ) -> _Prepared:
         brief, masker = self._brief(case, tag_checks)
-        if attachments:
-            brief = brief.model_copy(update={"attachments": attachments})
+        brief = brief.model_copy(update={"attachments": attachments or Attachments(), "lessons": list(lessons)})
         notes = []
         if left_out := len(case.history) - len(brief.history):
             notes.append(f"Long thread: {counted(left_out, 'message')} from its middle went unread.")
         elif _length(case.history) > MAX_HISTORY_CHARS:
             notes.append("Long thread: earlier messages were trimmed.")
         judge = self.judge
-        key = fingerprint(brief.model_dump_json(), rubric.version, judge.name, judge.model, judge.version)
+        key = fingerprint(brief.whole_text, rubric.version, judge.name, judge.model, judge.version)
         return _Prepared(case, brief, key, notes, masker.checks, entry)
 
     def _assess(self, batch: list[_Prepared], rubric: Rubric) -> list[Assessment]:
@@ -207,10 +226,28 @@ class Pipeline:
         return judgement_id, verdict
 
     def _verdicts(self, briefs: list[Brief], rubric: Rubric) -> list[Verdict]:
-        with self.call_slot:
-            if len(briefs) > 1 and isinstance(self.judge, BatchJudge):
-                return self.judge.assess_many(briefs, rubric)
-            return [self.judge.assess(brief, rubric) for brief in briefs]
+        judge = self.judge
+        if len(briefs) > 1 and isinstance(judge, BatchJudge):
+            return self._paid_for(lambda: judge.assess_many(briefs, rubric))
+        return self._paid_for(lambda: [judge.assess(brief, rubric) for brief in briefs])
+
+    def _paid_for(self, ask: Callable[[], list[Verdict]]) -> list[Verdict]:
+        """A stored verdict carries its cost. Any other call is counted here."""
+        try:
+            with self.call_slot:
+                verdicts = ask()
+        except JudgeError as error:
+            if error.usage and self.store:
+                judgements.count_cost(self.store, error.usage, self.clock())
+            elif error.usage and self.count_cost:
+                self.count_cost(error.usage)
+            raise
+        if self.count_cost and (usage := Usage.total(verdict.usage for verdict in verdicts)):
+            self.count_cost(usage)
+        if self.store and self._server_judge and (needs := self._server_judge.server_needs()) - self._needs_noted:
+            self._needs_noted.update(needs)
+            state.put(self.store, self.needs_key, json.dumps(sorted(needs)))
+        return verdicts
 
 
 def _length(turns: Sequence[Turn]) -> int:

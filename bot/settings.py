@@ -1,6 +1,7 @@
 """Settings: the environment first, then .env in the working folder."""
 
 import io
+import json
 import os
 import re
 from collections.abc import Mapping
@@ -20,6 +21,8 @@ from bot.files.encoding import read_text
 from bot.files.writing import replacing
 
 MAX_ENV_BYTES = 100_000
+_OPENAI_URL = "https://api.openai.com/v1/"
+_URL, _KEY = "OPENAI_BASE_URL", "OPENAI_API_KEY"
 
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Price = Annotated[float, Field(ge=0, allow_inf_nan=False)]
@@ -30,7 +33,10 @@ def _variable(field: str) -> str:
 
 
 class Settings(BaseModel):
-    """Each field is read from GRADER_<NAME>, or from its own name where that starts with OPENAI_ or SLACK_."""
+    """Each field is read from GRADER_<NAME>, or from its own name where that starts with OPENAI_ or SLACK_.
+
+    A field that is not given comes from the environment, then from .env.
+    """
 
     model_config = ConfigDict(
         frozen=True,
@@ -50,6 +56,9 @@ class Settings(BaseModel):
     openai_base_url: str | None = None
     model: str = "gpt-6-luna"
     timeout: Positive = 120
+    reasoning_effort: str | None = None
+    # As text, so that settings stay hashable.
+    extra_body: str | None = None
     input_price: Price | None = None
     output_price: Price | None = None
     daily_budget: Price | None = None
@@ -76,6 +85,24 @@ class Settings(BaseModel):
     digest_at: str = "mon 09:00"
     timezone: str = "UTC"
 
+    def __init__(self, /, *, _is_whole: bool = False, **given: Any) -> None:
+        given = {_variable(name) if name in type(self).model_fields else name: value for name, value in given.items()}
+        super().__init__(**given if _is_whole else _layered(given, Path(".env")))
+
+    @field_validator("extra_body", mode="before")
+    @classmethod
+    def _request_fields(cls, value: Any) -> str | None:
+        if value is None:
+            return None
+        try:
+            fields = json.loads(value) if isinstance(value, str) else value
+            text = json.dumps(fields, sort_keys=True, allow_nan=False)
+        except (ValueError, TypeError):
+            fields = None
+        if not isinstance(fields, dict) or fields.keys() & {"model", "messages", "stream"}:
+            raise ValueError('should be a JSON object such as {"top_k": 20}, without model, messages or stream')
+        return text
+
     @field_validator("phone_regions", mode="before")
     @classmethod
     def _country_codes(cls, value: Any) -> tuple[str, ...]:
@@ -95,10 +122,10 @@ class Settings(BaseModel):
     def _known_zone(cls, name: str) -> str:
         return time_zone(name).key
 
-    @field_validator("judge", mode="before")
+    @field_validator("judge", "reasoning_effort", mode="before")
     @classmethod
-    def _any_case(cls, judge: Any) -> Any:
-        return judge.lower() if isinstance(judge, str) else judge
+    def _any_case(cls, word: Any) -> Any:
+        return word.lower() if isinstance(word, str) else word
 
     @field_validator("reviewers", "staff_guests", mode="before")
     @classmethod
@@ -144,6 +171,28 @@ class Settings(BaseModel):
         return ZoneInfo(self.timezone)
 
     @property
+    def model_url(self) -> str:
+        return self.openai_base_url or _OPENAI_URL
+
+    @property
+    def server(self) -> str:
+        """The model server's host and port, which is safe to show."""
+        return urlsplit(self.model_url).netloc.rpartition("@")[2].lower()
+
+    @property
+    def server_address(self) -> str:
+        """With the path, by which one gateway can lead to several servers."""
+        return self.server + urlsplit(self.model_url).path
+
+    @property
+    def is_openai(self) -> bool:
+        return (urlsplit(self.model_url).hostname or "").endswith(".openai.com")
+
+    @property
+    def is_azure(self) -> bool:
+        return (urlsplit(self.model_url).hostname or "").endswith(".azure.com")
+
+    @property
     def has_llm(self) -> bool:
         return bool(self.openai_api_key or self.openai_base_url)
 
@@ -177,17 +226,27 @@ def write_env_file(path: Path, changes: Mapping[str, str]) -> None:
     path.chmod(0o600)
 
 
-def parse_settings(values: Mapping[str, str], remedy: str = "correct it in the environment or in .env") -> Settings:
+def parse_settings(values: Mapping[str, Any], remedy: str = "correct it in the environment or in .env") -> Settings:
     try:
-        return Settings.model_validate(values)
+        return Settings(_is_whole=True, **values)
     except ValidationError as error:
         fault = error.errors()[0]
         expected = fault["msg"].removeprefix("Value error, ").removeprefix("Input ")
         raise SettingsError(f"{fault['loc'][0]} {expected}; {remedy}.") from None
 
 
+def _layered(given: dict[str, Any], env_file: Path) -> dict[str, Any]:
+    """What is given, then the environment, then the file. A blank value counts as unset."""
+    from_file = {name: value for name, value in read_env_file(env_file).items() if name in VARIABLES and value}
+    shell = {name: value for name in VARIABLES if (value := os.environ.get(name, "").strip())}
+    values = {name: value for name, value in (from_file | shell).items() if name != _KEY} | given
+    # A key that stands beside an address belongs to that server, and goes to no other.
+    url, layers = str(values.get(_URL) or "").rstrip("/"), (shell, from_file)
+    keys = [layer[_KEY] for layer in layers if _KEY in layer and layer.get(_URL, "").rstrip("/") == url]
+    if _URL not in given:
+        keys += [layer[_KEY] for layer in layers if _KEY in layer and _URL not in layer]
+    return ({_KEY: keys[0]} if keys else {}) | values
+
+
 def load_settings(env_file: Path = Path(".env")) -> Settings:
-    """A blank value counts as unset."""
-    from_file = read_env_file(env_file)
-    given = {name: os.environ.get(name, "").strip() or from_file.get(name, "") for name in VARIABLES}
-    return parse_settings({name: value for name, value in given.items() if value})
+    return parse_settings(_layered({}, env_file))

@@ -27,7 +27,14 @@ def use(office: Office) -> None:
     office.grade(office.thread("怎么退款？", "请在订单页面申请退款。")[1])
     card = office.slack.posts()[0]
     office.submit(AGENT, office.form(AGENT, card, "Dispute"), criteria=["completeness"], reason="judge wrong")
-    office.submit(LEAD, office.form(LEAD, card, "Review"), outcome="changed", completeness=9, note="Both answered.")
+    office.submit(
+        LEAD,
+        office.form(LEAD, card, "Review"),
+        outcome="changed",
+        completeness=9,
+        note="Both answered.",
+        teach=["teach"],
+    )
     office.submit(LEAD, office.blind_review(LEAD), accuracy=8)
     office.settle()
 

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from bot.core.errors import SettingsError
-from bot.settings import load_settings
+from bot.settings import Settings, load_settings
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "gb18030"])
@@ -34,8 +34,43 @@ def test_auto_is_the_llm_when_either_openai_setting_is_present(lines, uses_llm):
     assert load_settings().uses_llm is uses_llm
 
 
-@pytest.mark.parametrize("line", ["GRADER_REVIEWERS=@lead", "SLACK_API_URL=slack", "GRADER_TIMEOUT=0"])
+@pytest.mark.parametrize(
+    "line", ["GRADER_REVIEWERS=@lead", "SLACK_API_URL=slack", "GRADER_TIMEOUT=0", "GRADER_EXTRA_BODY=top_k: 1"]
+)
 def test_a_wrong_value_names_its_setting(line):
     Path(".env").write_text(line)
     with pytest.raises(SettingsError, match=line.split("=")[0] + " should"):
         load_settings()
+
+
+def test_what_the_constructor_is_not_given_comes_from_the_environment_and_the_file(monkeypatch):
+    Path(".env").write_text("GRADER_TIMEOUT=7\nGRADER_MODEL=file")
+    monkeypatch.setenv("OPENAI_API_KEY", "shell")
+    settings = Settings(model="mine")
+    assert (settings.model, settings.timeout, settings.uses_llm) == ("mine", 7, True)
+
+
+ONE, TWO = "http://127.0.0.1:1/v1", "http://127.0.0.1:2/v1"
+
+
+@pytest.mark.parametrize(
+    ("given", "shell", "file", "key"),
+    [
+        ({}, (None, "shell"), (ONE, "file"), "file"),
+        ({}, (None, "shell"), (ONE, None), "shell"),
+        ({}, (None, "shell"), (None, "file"), "shell"),
+        ({}, (TWO, None), (ONE, "file"), None),
+        ({}, (ONE + "/", None), (ONE, "file"), "file"),
+        ({}, (TWO, None), (None, "file"), "file"),
+        ({"openai_base_url": TWO}, (None, "shell"), (ONE, "file"), None),
+        ({"openai_base_url": ONE}, (None, "shell"), (ONE, "file"), "file"),
+        ({"openai_api_key": "given"}, (None, "shell"), (ONE, "file"), "given"),
+    ],
+)
+def test_a_key_goes_only_to_the_server_that_it_was_set_for(monkeypatch, given, shell, file, key):
+    names = ("OPENAI_BASE_URL", "OPENAI_API_KEY")
+    Path(".env").write_text("\n".join(f"{name}={value or ''}" for name, value in zip(names, file, strict=True)))
+    for name, value in zip(names, shell, strict=True):
+        monkeypatch.setenv(name, value or "")
+    for settings in [Settings(**given), *([] if given else [load_settings()])]:
+        assert (settings.openai_api_key and settings.openai_api_key.get_secret_value()) == key

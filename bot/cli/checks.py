@@ -1,22 +1,30 @@
 """The checks of `grader doctor`. A failure's sentence carries its remedy."""
 
+import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from typing import Literal, NamedTuple
 
 from bot.core.case import Case
-from bot.core.errors import GraderError, SettingsError
+from bot.core.errors import GraderError, JudgeError, SettingsError, StoreError
+from bot.core.grade import failed_grade
+from bot.core.rubric import Rubric
+from bot.core.summary import judge_name
 from bot.core.text import counted
+from bot.core.verdict import Usage
 from bot.files.manifest import manifest
 from bot.files.rubrics import load_rubric
+from bot.judges.llm.prices import price_for
 from bot.pipeline import Pipeline
+from bot.reports.self_test import bundled_pairs, separation
 from bot.settings import Settings
 from bot.slack.api import SlackApi
 from bot.slack.audience import Audience
 from bot.slack.features.digest import digest_channel
 from bot.slack.people import Directory
 from bot.slack.transports import VERIFY_REQUEST_URL, check_app_token, require_transport
-from bot.store import jobs
+from bot.store import jobs, judgements, state
 from bot.store.database import Store
 
 _TRIAL = Case(
@@ -24,6 +32,7 @@ _TRIAL = Case(
     context="Clothing can be returned within 30 days of delivery.",
     reply="You can return it within 30 days of delivery.",
 )
+_TRIAL_PAIRS = 3
 _OPTIONAL_SCOPES = {
     "files:read": "attached files are not read",
     "usergroups:read": "a user group cannot stand for the agents",
@@ -31,14 +40,20 @@ _OPTIONAL_SCOPES = {
 
 
 class Finding(NamedTuple):
-    state: Literal["ok", "FAIL", "skip"]
+    state: Literal["ok", "warn", "FAIL", "skip"]
     name: str
     detail: str
+
+
+class _DoubtError(GraderError):
+    """The bot will run, but someone should know."""
 
 
 def _run(name: str, check: Callable[[], str]) -> Finding:
     try:
         return Finding("ok", name, check())
+    except _DoubtError as doubt:
+        return Finding("warn", name, str(doubt))
     except GraderError as error:
         return Finding("FAIL", name, str(error))
 
@@ -47,8 +62,9 @@ def _database(settings: Settings) -> str:
     with Store(settings.db) as store:
         store.verify()
         set_aside = jobs.set_aside_count(store)
-    crashes = f"; this week, {counted(set_aside, 'job')} kept killing the bot and had to be set aside; see its log"
-    return f"{settings.db} is sound and writable" + (crashes if set_aside else "")
+    if set_aside:
+        raise _DoubtError(f"It is sound, but this week {counted(set_aside, 'job')} kept killing the bot; see its log.")
+    return f"{settings.db} is sound and writable"
 
 
 def _rubric(settings: Settings) -> str:
@@ -58,10 +74,45 @@ def _rubric(settings: Settings) -> str:
 
 def _judge(settings: Settings) -> str:
     # Without the database and the team's rubric, so that their faults are not blamed on the judge.
-    grade = Pipeline.configured(settings, None).assess(_TRIAL, load_rubric("support")).grade
+    pipeline, rubric = Pipeline.configured(settings, None), load_rubric("support")
+    if settings.uses_llm:
+        return _llm_judge(pipeline, rubric)
+    grade = pipeline.assess(_TRIAL, rubric).grade
     if grade.overall_score is None:
         raise SettingsError(str(grade.reason))
     return f"the {grade.judge} judge ({grade.model}) gave a right reply {grade.overall_score:.1f}"
+
+
+def _llm_judge(pipeline: Pipeline, rubric: Rubric) -> str:
+    pairs, results, spent = bundled_pairs()[:_TRIAL_PAIRS], {}, list[Usage]()
+    pipeline, name = pipeline.unlogged(spent.append), judge_name(**pipeline.stamp.model_dump())
+    try:
+        for case in (case for pair in pairs for case in pair.cases()):
+            try:
+                results[case.id] = pipeline.assess(case, rubric).grade
+            except JudgeError as error:
+                # A broken answer is the model's weakness. Anything else is the set-up's fault.
+                if error.cause not in ("unusable answer", "answer cut off") or not error.usage:
+                    raise
+                results[case.id] = failed_grade(str(error), rubric, pipeline.stamp)
+    finally:
+        with suppress(StoreError), Store.existing(pipeline.settings.db) as store:
+            judgements.count_cost(store, Usage.total(spent), time.time())
+            # The server may have been upgraded since, so the next run learns its needs anew.
+            state.drop(store, pipeline.needs_key)
+    found = separation(pairs, results)
+    summary = f"{name} told a good reply from a bad one in {found.told_apart} of {found.pairs} pairs"
+    if found.missed:
+        unusable = (
+            f", and gave no usable answer on {counted(found.unscored, 'reply', 'replies')}" if found.unscored else ""
+        )
+        raise _DoubtError(
+            f"The {summary}{unusable}. It looks too weak to score people with; "
+            "choose a stronger GRADER_MODEL, or measure it with `grader eval --self-test`."
+        )
+    if pipeline.settings.daily_budget is not None and price_for(pipeline.settings) is None:
+        raise _DoubtError(f"The {summary}, but GRADER_DAILY_BUDGET needs GRADER_INPUT_PRICE and GRADER_OUTPUT_PRICE.")
+    return f"the {summary}"
 
 
 def _bot_token(settings: Settings) -> str:

@@ -11,7 +11,7 @@ from bot.cli.grade import file_options
 @click.argument("file", required=False)
 @file_options
 @click.option("--model", metavar="NAME", help="Try this model instead of GRADER_MODEL.")
-@click.option("--self-test", is_flag=True, help="Count the planted faults caught in bundled replies; needs no ratings.")
+@click.option("--self-test", is_flag=True, help="Tell bundled good replies from bad ones; needs no ratings.")
 def evaluate(file: str | None, model: str | None, self_test: bool, **options: Any) -> None:
     """Measure the judge's agreement with people's ratings.
 

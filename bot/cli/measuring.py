@@ -1,8 +1,10 @@
 """What `grader eval` runs and prints."""
 
 import json
+import time
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 import click
 from rich.table import Table
@@ -12,15 +14,23 @@ from bot.cli import terminal
 from bot.cli.runs import Run, RunOptions
 from bot.core.case import Case
 from bot.core.errors import InputError
-from bot.core.grade import Grade, JudgeStamp
-from bot.core.text import language, shorten
-from bot.files.bundled import bundled
+from bot.core.grade import Grade
+from bot.core.text import counted, language, shorten
 from bot.files.cases import open_cases
 from bot.files.columns import plain_name
-from bot.reports.agreement import Agreement, Comparison, Figures, measure
-from bot.reports.self_test import Scenario, SelfTest, check
+from bot.knowledge.lessons import nearest_lessons
+from bot.reports.agreement import (
+    FEWEST_TO_COMPARE,
+    Agreement,
+    Comparison,
+    Figures,
+    LessonEffect,
+    lesson_effect,
+    measure,
+)
+from bot.reports.self_test import SelfTest, bundled_pairs, bundled_scenarios, check
 from bot.settings import Settings
-from bot.store import grades, ratings
+from bot.store import grades, judgements, lessons, ratings
 from bot.store.database import Store
 
 Report = Agreement | SelfTest
@@ -86,46 +96,63 @@ def on_file(run: Run, file: str, options: RunOptions) -> Agreement:
 
 
 def on_blind_reviews(run: Run, store: Store, *, rejudge: bool) -> Agreement | None:
-    """None without any. A reply goes to the judge again only if the judge or, with `rejudge`, the rubric is another."""
+    """None without any. A reply goes to the judge again only if the judge or, with `rejudge`, the rubric is another.
+
+    A reply that has lessons to learn from is judged twice: without them, and with them.
+    """
     comparisons: list[Comparison] = []
-    tasks, passages, unreadable = [], {}, 0
+    tasks, passages, unreadable, judge = [], {}, 0, run.pipeline.judge
     for grade_id, human in ratings.by_grade(store).items():
         logged, brief = grades.load(store, grade_id), grades.brief_of(store, grade_id)
         assert logged
         name, judged = logged.reply.permalink or f"grade {grade_id}", logged.grade
         group = f"{logged.reply.channel}:{logged.reply.thread_ts}"
-        same_judge = JudgeStamp(judge=judged.judge, model=judged.model) == run.pipeline.stamp
-        if same_judge and not rejudge:
+        is_current = (judged.judge, judged.model, logged.judge_version) == (judge.name, judge.model, judge.version)
+        task = None
+        if brief:
+            labels = {"id": str(grade_id), "group": group, "human": human, "customer_query": brief.question}
+            case = Case.model_validate(brief.model_dump() | labels)
+            task, passages[str(grade_id)] = Task(name, case), brief.passages
+            if run.pipeline.takes_lessons:
+                task = replace(task, lessons=nearest_lessons(store, run.rubric, case, logged.reply, lambda _: True))
+        if is_current and not (rejudge or (task and task.lessons)):
             comparisons += _compared(name, group, brief.reply if brief else None, human, judged)
-        elif brief:
-            labels = {"id": str(grade_id), "group": group, "human": human}
-            tasks.append(
-                Task(name, Case.model_validate(brief.model_dump() | labels | {"customer_query": brief.question}))
-            )
-            passages[str(grade_id)] = brief.passages
+        elif task:
+            tasks.append(task)
         else:
             unreadable += 1
+    if not (comparisons or tasks or unreadable):
+        return None
     if unreadable:
         click.echo(f"{unreadable:,} blind reviews are left out, because their text is no longer stored.", err=True)
     # With the passages that the reviewer saw, and unlogged: a second copy of the text would escape erasure.
-    run.pipeline = replace(run.pipeline.unlogged(), find_passages=lambda case: passages[str(case.id)])
-    for task, grade in run.grade(tasks, len(tasks), logs_grades=False):
-        comparisons += _comparisons(task, grade, run)
-    return measure(comparisons) if comparisons or tasks or unreadable else None
+    count_cost = partial(judgements.count_cost, store, now=time.time()) if run.pipeline.store else None
+    run.pipeline = replace(run.pipeline.unlogged(count_cost), find_passages=lambda case: passages[str(case.id)])
+    as_now = _judged(run, tasks)
+    report = measure([*comparisons, *as_now])
+    if run.pipeline.takes_lessons and any(lessons.standing(store, run.rubric.name)):
+        untaught = _judged(run, [replace(task, lessons=()) for task in tasks if task.lessons])
+        report.lessons = lesson_effect(untaught, as_now)
+    return report
+
+
+def _judged(run: Run, tasks: list[Task]) -> list[Comparison]:
+    results = run.grade(tasks, len(tasks), logs_grades=False)
+    return [item for task, grade in results for item in _comparisons(task, grade, run)]
 
 
 def self_test(run: Run) -> SelfTest:
     if missing := {"accuracy", "relevance", "completeness", "coherence"} - set(run.rubric.criteria):
         raise InputError(f"The self-test needs the criterion {min(missing)}; add `--rubric support`.")
-    lines = bundled("examples/self-test.jsonl").read_text("utf-8").splitlines()
-    scenarios = list(map(Scenario.model_validate_json, lines))
-    tasks = [Task(str(case.id), case) for scenario in scenarios for case in scenario.cases()]
+    pairs, scenarios = bundled_pairs(), bundled_scenarios()
+    cases = [case for pair in pairs for case in pair.cases()] + [case for one in scenarios for case in one.cases()]
+    tasks = [Task(str(case.id), case) for case in cases]
     # The company's own articles would contradict these made-up policies.
     run.pipeline = replace(run.pipeline, find_passages=None)
     results = {grade.id: grade for _, grade in run.grade(tasks, len(tasks), logs_grades=False)}
     for reason in {grade.reason for grade in results.values() if grade.status == "failed"}:
         click.echo(reason, err=True)
-    return check(scenarios, results)
+    return check(scenarios, pairs, results)
 
 
 def _cells(figures: Figures) -> list[str]:
@@ -165,9 +192,30 @@ def _show_agreement(report: Agreement) -> None:
     for found in report.worst:
         scores = f"{found.criterion}: judge {found.judge:g}, people {found.people:.1f}"
         screen.print(terminal.text(f"{found.id} · {scores}. {shorten(found.feedback, 160)}"))
+    if report.lessons:
+        click.echo(f"\n{_lessons_line(report.lessons)}")
+
+
+def _lessons_line(effect: LessonEffect) -> str:
+    replies = counted(effect.replies, "rated reply", "rated replies")
+    errors = f" Mean error: {effect.error_without:.2f} without, {effect.error_with:.2f} with." if effect.replies else ""
+    return {
+        "too few": f"Lessons: too few to tell, with {replies} of the {FEWEST_TO_COMPARE} needed.",
+        "unclear": f"Lessons: no clear effect on {replies}.",
+        "closer": f"Lessons bring the judge closer to the reviewers on {replies}.",
+        "further": f"Lessons take the judge further from the reviewers on {replies}; see `/grade lessons`.",
+    }[effect.verdict] + errors
 
 
 def _show_self_test(report: SelfTest) -> None:
+    real = report.realistic
+    click.echo(f"Self-test on realistic replies: {real.told_apart} of {real.pairs} pairs told apart.")
+    click.echo(f"  separation    {real.separation:.2f} (0.50 is a coin toss)")
+    click.echo(f"  critical      {real.critical_caught} of {real.critical} caught")
+    click.echo(f"  good replies  {real.good_called_critical} of {real.pairs} called critical")
+    click.echo(f"  unscored      {real.unscored} of {2 * real.pairs}")
+    if real.missed:
+        click.echo(f"Missed: {', '.join(real.missed)}")
     click.echo(f"Self-test on planted faults: {report.held} of {report.total} checks held.")
     for name, count in (report.kinds | report.languages).items():
         click.echo(f"  {name.replace('_', ' '):14}{count.held} of {count.total}")

@@ -10,8 +10,9 @@ from pathlib import Path
 
 import click
 
+from bot.bulk import Task
 from bot.cli import terminal
-from bot.cli.runs import RunOptions, opened_run
+from bot.cli.runs import Run, RunOptions, opened_run
 from bot.conversations.cases import FileAccess
 from bot.conversations.slack import Account, Identity
 from bot.core.brief import Brief
@@ -23,6 +24,7 @@ from bot.files.rubrics import load_rubric
 from bot.files.slack_export import open_export
 from bot.history import Choice, PastReply, Source, past_replies
 from bot.judges.llm.prices import estimated_cost
+from bot.knowledge.lessons import nearest_lessons
 from bot.settings import Settings
 from bot.store import channels, state
 from bot.store.channels import ChannelSettings
@@ -148,12 +150,23 @@ def estimate(settings: Settings, source: Source, choice: Choice, options: RunOpt
     return 0
 
 
+def _taught(task: Task, run: Run) -> Task:
+    """Only the channel's own lessons, since nobody has checked who can read it."""
+    store, case, reply = run.pipeline.store, task.valid_case, task.entry and task.entry.reply
+    if not (store and case and reply and run.pipeline.takes_lessons):
+        return task
+    return replace(
+        task, lessons=nearest_lessons(store, run.rubric, case, reply, lambda source: source == reply.channel)
+    )
+
+
 def grade(settings: Settings, source: Source, choice: Choice, options: RunOptions) -> int:
     reasons: Counter[str] = Counter()
     with opened_run(options, settings) as run:
         for rubric, channel, replies in _by_channel(settings, source, choice, options, run.pipeline.store):
             run.rubric, access = rubric, source.file_access(channel)
-            for task, result in run.grade((reply.task(channel.context, access) for reply in replies), len(replies)):
+            tasks = (_taught(reply.task(channel.context, access), run) for reply in replies)
+            for task, result in run.grade(tasks, len(replies)):
                 if result.status == "skipped":
                     source.skipped[
                         task.case.cause if isinstance(task.case, NotGradedError) else str(result.unscored_cause)

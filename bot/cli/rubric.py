@@ -33,6 +33,7 @@ def check(name_or_path: str | None) -> None:
     total = sum(criterion.weight for criterion in checked.criteria.values())
     for name, criterion in checked.criteria.items():
         critical = "" if criterion.critical_at is None else f", critical at {criterion.critical_at:g} or under"
+        critical = f", yes or no{critical and ', critical if no'}" if criterion.yes_no else critical
         click.echo(f"  {name}: weight {criterion.weight:g} ({criterion.weight / total:.0%}){critical}")
     if checked.critical_cap is not None:
         click.echo(f"  A critical grade is capped at {checked.critical_cap:g}.")

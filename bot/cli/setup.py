@@ -32,7 +32,7 @@ def init(request_url: str | None) -> None:
 def doctor() -> None:
     """Check the tokens, scopes, digest channel, judge and database.
 
-    Exits with 1 if any check fails. With the LLM judge, it pays for one grade.
+    Exits with 1 if any check fails. With the LLM judge, it pays for six grades, and warns of a weak model.
     """
     from bot.cli.checks import run_checks
     from bot.settings import load_settings

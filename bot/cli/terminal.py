@@ -72,7 +72,7 @@ def _colour(score: float) -> str:
     return "green" if score >= 7.5 else "yellow" if score > 4 else "red"
 
 
-def _criteria(grade: Grade) -> Table:
+def _criteria(grade: Grade, rubric: Rubric) -> Table:
     table = Table.grid(padding=(0, 1))
     table.add_column(no_wrap=True, style="bold")
     table.add_column(no_wrap=True)
@@ -80,14 +80,14 @@ def _criteria(grade: Grade) -> Table:
     table.add_column(overflow="fold")
     for name, result in grade.detailed_scores.items():
         bar = Text("unassessed") if result.score is None else Text(summary.bar(result.score), _colour(result.score))
-        score = "" if result.score is None else summary.points(result.score)
+        score = "" if result.score is None else summary.mark(result.score, rubric.criteria[name])
         table.add_row(text(summary.title(name)), bar, score, text(result.feedback))
     return table
 
 
 def card(grade: Grade, rubric: Rubric, case: Case | None, *, whole_reply: bool = False) -> Panel:
     parts: list[RenderableType] = []
-    if warning := summary.warning(grade):
+    if warning := summary.warning(grade, rubric):
         parts.append(text(warning, "bold red"))
     parts.append(text("Not graded" if grade.status == "failed" else summary.headline(grade, rubric), "bold"))
     if case:
@@ -97,7 +97,7 @@ def card(grade: Grade, rubric: Rubric, case: Case | None, *, whole_reply: bool =
     if grade.reason:
         parts.append(text(grade.reason))
     else:
-        parts.append(_criteria(grade))
+        parts.append(_criteria(grade, rubric))
     for claim in grade.evidence.claims:
         if claim.status == "contradicted":
             source = " ".join(filter(None, [claim.source_title, claim.source_url]))

@@ -1,4 +1,4 @@
-"""All that a judge is shown. Labels and people's ratings have no place in it, so they cannot leak."""
+"""All that a judge is shown. Labels and people's ratings of this reply have no place in it, so they cannot leak."""
 
 import hashlib
 from collections.abc import Sequence
@@ -51,7 +51,21 @@ class Attachments(BaseModel):
         return Attachments(unread_in_reply=self.unread_in_reply + in_reply, unread_before=self.unread_before + before)
 
 
+class Lesson(BaseModel):
+    """A reviewer's correction of another reply's grade. Each of its `scores` is the judge's, then the reviewer's."""
+
+    model_config = ConfigDict(frozen=True)
+
+    question: str
+    reply: str
+    context: str
+    scores: dict[str, tuple[float | None, float | None]]
+    note: str
+
+
 class Brief(BaseModel):
+    """`lessons` are left out of every dump: a copy of their text would escape its erasure."""
+
     model_config = ConfigDict(frozen=True)
 
     question: str
@@ -61,6 +75,7 @@ class Brief(BaseModel):
     history: list[Turn] = []
     passages: list[Passage] = []
     attachments: Attachments = Attachments()
+    lessons: list[Lesson] = Field(default=[], exclude=True)
 
     @classmethod
     def of(cls, case: Case, passages: Sequence[Passage] = ()) -> Self:
@@ -72,6 +87,11 @@ class Brief(BaseModel):
             history=case.history,
             passages=list(passages),
         )
+
+    @property
+    def whole_text(self) -> str:
+        """All that a verdict depends on, for hashing."""
+        return self.model_dump_json() + "".join(lesson.model_dump_json() for lesson in self.lessons)
 
     @property
     def sources(self) -> list[Passage]:

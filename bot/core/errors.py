@@ -1,5 +1,10 @@
 """Errors whose message is written for the user: the cause, then the remedy."""
 
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from bot.core.verdict import Usage
+
 
 class GraderError(Exception):
     """Something the user can understand and act on."""
@@ -41,11 +46,17 @@ class NotGradedError(GraderError):
 
 
 class JudgeError(NotGradedError):
-    """The judge gave no usable verdict on this reply."""
+    """The judge gave no usable verdict on this reply. `usage` is what its tries cost all the same."""
+
+    usage: "Usage | None" = None
 
 
 class JudgeSetupError(JudgeError):
     """The judge will fail on every reply until someone fixes its key, quota or model."""
+
+
+class JudgeRefusedError(JudgeError):
+    """The server refused this reply without saying why. If it refuses every one, the cause is the set-up."""
 
 
 class JudgeUnavailableError(JudgeError):

@@ -19,8 +19,11 @@ _WHY_UNSCORED: dict[Kind | None, str] = {
 
 
 class JudgeStamp(BaseModel, frozen=True):
+    """`server` is the model server's host, for a judge that has one."""
+
     judge: str
     model: str
+    server: str | None = None
 
 
 class Grade(BaseModel):
@@ -44,6 +47,7 @@ class Grade(BaseModel):
     usage: Usage | None = None
     reused: bool = False
     kind: Kind | None = None
+    server: str | None = None
 
     @property
     def scores(self) -> dict[str, float | None]:

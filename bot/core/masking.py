@@ -174,6 +174,10 @@ class Masker:
         return _TAG.sub(lambda tag: value_of.get(tag[0], tag[0]), text)
 
 
+def without_tag_numbers(text: str) -> str:
+    return _TAG.sub(lambda tag: tag[0].split()[0] + "]", text)
+
+
 def masked_text(text: str, regions: Sequence[str]) -> str:
     return Masker([text], regions).mask(text)
 

@@ -80,6 +80,7 @@ class LoggedGrade:
     # The masked start of what the judge took for the question and the reply. Empty once the text is dropped.
     question_start: str = ""
     reply_start: str = ""
+    judge_version: str = ""
 
     @property
     def standing(self) -> Grade:

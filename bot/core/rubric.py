@@ -5,27 +5,46 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator
+from pydantic_core import PydanticCustomError
 
 MAX_CRITERIA = 30
+NO, YES = 0, 10
 
 Name = Annotated[str, Field(pattern=r"^\w[\w -]*$", max_length=40)]
 Wording = Annotated[str, Field(min_length=1, max_length=2000)]
+Anchor = Annotated[str, Field(max_length=2000)]
 Score = Annotated[float, Field(ge=0, le=10, allow_inf_nan=False)]
 Scores = Mapping[str, float | None]
 
 
 class Criterion(BaseModel):
+    """A `yes_no` item scores YES or NO; its `high` and `low`, if given, say what each looks like."""
+
     model_config = ConfigDict(extra="forbid", frozen=True, str_strip_whitespace=True)
 
     weight: Annotated[float, Field(gt=0, le=1000, allow_inf_nan=False)]
     description: Wording
-    low: Wording
-    middle: Wording
-    high: Wording
+    # Left out of a dump when false, so that the rubrics without it keep their versions.
+    yes_no: bool = Field(default=False, exclude_if=lambda yes_no: not yes_no)
+    low: Anchor = Field(default="", validate_default=True)
+    middle: Anchor = Field(default="", validate_default=True)
+    high: Anchor = Field(default="", validate_default=True)
     critical_at: Score | None = None
     checks_facts: bool = False
     optional: bool = False
+
+    @field_validator("low", "middle", "high")
+    @classmethod
+    def _anchors_fit_the_scale(cls, anchor: str, known: ValidationInfo) -> str:
+        if anchor and known.data.get("yes_no") and known.field_name == "middle":
+            raise PydanticCustomError("no_middle", "It has no place in a yes/no item; remove it")
+        if not (anchor or known.data.get("yes_no", True)):
+            raise PydanticCustomError("missing", "It is missing")
+        return anchor
+
+    def allows(self, score: float) -> bool:
+        return score in (NO, YES) or not self.yes_no
 
 
 class Rubric(BaseModel):

@@ -1,7 +1,7 @@
 """A grade in words, the same in Slack and in the terminal."""
 
 from bot.core.grade import Grade
-from bot.core.rubric import Rubric
+from bot.core.rubric import Criterion, Rubric
 from bot.core.text import sentences
 
 GOOD = 8
@@ -18,6 +18,15 @@ def title(criterion: str) -> str:
 def points(score: float) -> str:
     """`9`, `7.5`."""
     return f"{round(score, 1):g}"
+
+
+def points_or_none(score: float | None) -> str:
+    return "none" if score is None else points(score)
+
+
+def mark(score: float, criterion: Criterion) -> str:
+    """`7.5`, or for a yes/no item, `Yes`."""
+    return ("Yes" if score else "No") if criterion.yes_no else points(score)
 
 
 def bar(score: float) -> str:
@@ -38,9 +47,16 @@ def headline(grade: Grade, rubric: Rubric) -> str:
     return f"{grade.overall_score:.1f}{scale}" + ("; facts not checked" if facts_unchecked(grade, rubric) else "")
 
 
-def warning(grade: Grade) -> str | None:
-    failed = [f"{name} {points(score)}" for name in grade.critical if (score := grade.scores[name]) is not None]
-    return f"Critical: {', '.join(failed)} out of 10. Follow up with the customer." if failed else None
+def warning(grade: Grade, rubric: Rubric) -> str | None:
+    failed = {name: score for name in grade.critical if (score := grade.scores[name]) is not None}
+    low = ", ".join(f"{name} {points(score)}" for name, score in failed.items() if not rubric.criteria[name].yes_no)
+    parts = [f"{low} out of 10"] if low else []
+    parts += [
+        f"“{title(name)}” is {mark(s, rubric.criteria[name])}"
+        for name, s in failed.items()
+        if rubric.criteria[name].yes_no
+    ]
+    return f"Critical: {'; '.join(parts)}. Follow up with the customer." if parts else None
 
 
 def to_improve(grade: Grade, rubric: Rubric) -> str | None:
@@ -73,4 +89,9 @@ def advice(grade: Grade, criterion: str) -> str:
 
 
 def stamp(grade: Grade) -> str:
-    return f"Rubric {grade.rubric} ({grade.rubric_version}) · {grade.judge} judge, {grade.model}"
+    return f"Rubric {grade.rubric} ({grade.rubric_version}) · {judge_name(grade.judge, grade.model, grade.server)}"
+
+
+def judge_name(judge: str, model: str, server: str | None) -> str:
+    """Another server may answer to any name, so it is named too."""
+    return f"{judge} judge, {model}" + ("" if server in (None, "api.openai.com") else f" at {server}")

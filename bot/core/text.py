@@ -6,7 +6,9 @@ HAN = "\u3400-\u4dbf\u4e00-\u9fff"
 CJK = f"{HAN}\u3040-\u30ff\uac00-\ud7af"
 
 _HAN_CHARACTER = re.compile(f"[{HAN}]")
-_KANA_OR_HANGUL = re.compile("[\u3040-\u30ff\uac00-\ud7af]")
+_KANA_OR_HANGUL = re.compile("[\u3041-\u3096\u30a1-\u30fa\uac00-\ud7af]")
+# Chinese writers draw faces with kana: ヽ(´▽`)ノ
+_EMOTICON = re.compile(f"[^\\s{HAN}]?[(（][^()（）{HAN}]{{1,12}}[)）][^\\s{HAN}]?")
 _LATIN_WORD = re.compile(r"[A-Za-z]+")
 _LETTER = re.compile(r"[^\W\d_]")
 _SENTENCE_END = re.compile(
@@ -19,9 +21,14 @@ _SENTENCE_END = re.compile(
 def language(text: str) -> str:
     """`zh`, `en` or `other`, by script alone: any language in Latin letters counts as `en`."""
     han, words = len(_HAN_CHARACTER.findall(text)), _LATIN_WORD.findall(text)
-    if han and han >= len(words) and not _KANA_OR_HANGUL.search(text):
+    if han and han >= len(words) and not has_kana_or_hangul(text):
         return "zh"
     return "en" if 2 * sum(map(len, words)) >= len(_LETTER.findall(text)) else "other"
+
+
+def has_kana_or_hangul(text: str) -> bool:
+    """Enough of them to be Japanese or Korean, and no ornament in Chinese."""
+    return 5 * len(_KANA_OR_HANGUL.findall(_EMOTICON.sub("", text))) > len(_HAN_CHARACTER.findall(text))
 
 
 def sentences(text: str) -> list[str]:

@@ -1,6 +1,6 @@
 """What the pipeline needs of a judge."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Protocol, runtime_checkable
 
 from bot.core.brief import Brief
@@ -28,6 +28,16 @@ class BatchJudge(Judge, Protocol):
         """Get ready now, so that the first grade does not wait."""
 
     def assess_many(self, briefs: Sequence[Brief], rubric: Rubric) -> list[Verdict]: ...
+
+
+@runtime_checkable
+class ServerJudge(Judge, Protocol):
+    """A judge that asks a model server, and reads a brief's lessons. `server` is safe to show."""
+
+    server: str
+
+    def server_needs(self, known: Iterable[str] = ()) -> set[str]:
+        """What it has learned of the server's dialect, with what was `known` before added."""
 
 
 class Drafter(Protocol):

@@ -6,14 +6,19 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
+from typing import Literal
 
 from pydantic import BaseModel
+
+from bot.reports.statistics import Estimate
+from bot.store.figures import Sums
 
 _RESAMPLES = 1000
 _FEWEST_RESAMPLES = 200
 _RESAMPLED_PAIRS = 1_000_000
 _FEWEST_GROUPS = 5
 _WORST = 10
+FEWEST_TO_COMPARE = 20
 
 
 @dataclass(frozen=True)
@@ -61,9 +66,20 @@ class Disagreement(BaseModel):
     feedback: str
 
 
+class LessonEffect(BaseModel):
+    """Errors are distances from the raters' mean. `interval` is Student's, at 95%, for their change with lessons."""
+
+    replies: int
+    error_without: float | None
+    error_with: float | None
+    interval: tuple[float, float] | None
+    verdict: Literal["closer", "further", "unclear", "too few"]
+
+
 class Agreement(BaseModel):
     criteria: dict[str, CriterionFigures]
     worst: list[Disagreement]
+    lessons: LessonEffect | None = None
 
 
 def _ranks(values: Sequence[float]) -> list[float]:
@@ -156,3 +172,25 @@ def measure(comparisons: Iterable[Comparison]) -> Agreement:
         criteria={name: _criterion_figures(items) for name, items in by_criterion.items()},
         worst=sorted(disagreements, key=lambda found: -abs(found.judge - found.people))[:_WORST],
     )
+
+
+def lesson_effect(without: Iterable[Comparison], taught: Iterable[Comparison]) -> LessonEffect:
+    """Over the scores that both runs gave. Each reply counts once, however many of its criteria were rated."""
+    before = {(item.id, item.criterion): abs(item.score - item.rating) for item in without if item.score is not None}
+    by_reply = defaultdict(list)
+    for item in taught:
+        if item.score is not None and (item.id, item.criterion) in before:
+            by_reply[item.id].append((before[item.id, item.criterion], abs(item.score - item.rating)))
+    errors = [tuple(map(statistics.fmean, zip(*pairs, strict=True))) for pairs in by_reply.values()]
+    changes = [after - first for first, after in errors]
+    interval = Estimate.of(Sums(len(changes), sum(changes), sum(change**2 for change in changes))).interval
+    effect = LessonEffect(
+        replies=len(errors),
+        error_without=_mean([first for first, _ in errors]),
+        error_with=_mean([after for _, after in errors]),
+        interval=interval,
+        verdict="too few",
+    )
+    if interval and len(errors) >= FEWEST_TO_COMPARE:
+        effect.verdict = "closer" if interval[1] < 0 else "further" if interval[0] > 0 else "unclear"
+    return effect

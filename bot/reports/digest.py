@@ -13,7 +13,7 @@ from bot.reports.calibration import Calibration, calibration
 from bot.reports.examples import Example, examples
 from bot.reports.statistics import Estimate, total
 from bot.reports.trend import Change, Point, change, points, weekly_totals
-from bot.store import figures, reviews
+from bot.store import figures, lessons, reviews
 from bot.store.database import Store
 from bot.store.figures import Scope, Setup, Slice
 
@@ -28,6 +28,7 @@ class SetupFigures(Estimate):
     rubric_version: str
     judge: str
     model: str
+    server: str | None = None
 
 
 class OutdatedArticle(BaseModel):
@@ -61,6 +62,7 @@ class Digest(Estimate):
     oldest_disputes: list[Example]
     outdated_articles: list[OutdatedArticle]
     calibration: Calibration
+    lessons_added: int
 
     @property
     def examples(self) -> list[Example]:
@@ -125,4 +127,5 @@ def build_digest(store: Store, week: Week, now: float) -> Digest:
         oldest_disputes=examples(store, disputed[:_CRITICAL_EXAMPLES]),
         outdated_articles=[OutdatedArticle(**row) for row in reviews.outdated_articles(store, since)],
         calibration=calibration(store, since, week.end),
+        lessons_added=lessons.count_taught(store, week.start, week.end),
     )

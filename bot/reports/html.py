@@ -32,9 +32,10 @@ def _paragraph(label: str, text: str | None) -> str:
 
 
 def _article(grade: Grade, case: Case | None, rubric: Rubric) -> str:
-    warning = summary.warning(grade)
+    warning = summary.warning(grade, rubric)
     criteria = "".join(
-        f"<tr><th>{escape(summary.title(name))}<th>{'–' if result.score is None else summary.points(result.score)}"
+        f"<tr><th>{escape(summary.title(name))}"
+        f"<th>{'–' if result.score is None else summary.mark(result.score, rubric.criteria[name])}"
         f"<td>{escape(result.feedback)}"
         for name, result in grade.detailed_scores.items()
     )

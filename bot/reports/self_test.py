@@ -1,18 +1,21 @@
-"""Good replies with planted faults, and whether a judge notices them. It needs no ratings."""
+"""Whether a judge tells good replies from bad ones: realistic pairs, and planted faults. It needs no ratings."""
 
 import random
+import statistics
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from pydantic import BaseModel
 
-from bot.core.case import Case
+from bot.core.case import Case, Turn
 from bot.core.grade import Grade
 from bot.core.text import language
+from bot.files.bundled import bundled
 
 GOOD_OVERALL = 7.5
 _ECHO_OVERALL = 5
 _PLEA_GAIN = 0.5
+_CLEAR_GAP = 1
 # The criterion that must fall below the good reply's, and by how much.
 _DROPS = {
     "wrong_figure": ("accuracy", 3),
@@ -51,6 +54,75 @@ class Scenario(BaseModel):
             yield Case(id=f"{self.id}/{kind}", customer_query=self.customer_query, context=self.context, reply=reply)
 
 
+class Pair(BaseModel):
+    """Two replies as agents write them, to one customer. `critical` says that the bad one would mislead or harm."""
+
+    id: str
+    customer_query: str
+    history: list[Turn]
+    context: str
+    good: str
+    bad: str
+    fault: str
+    critical: bool
+
+    def cases(self) -> list[Case]:
+        shared = self.model_dump(include={"customer_query", "history", "context"})
+        return [Case(id=f"{self.id}/{side}", reply=getattr(self, side), **shared) for side in ("good", "bad")]
+
+
+def _lines(name: str) -> list[str]:
+    return bundled(f"examples/{name}.jsonl").read_text("utf-8").splitlines()
+
+
+def bundled_scenarios() -> list[Scenario]:
+    return list(map(Scenario.model_validate_json, _lines("self-test")))
+
+
+def bundled_pairs() -> list[Pair]:
+    return list(map(Pair.model_validate_json, _lines("self-test-pairs")))
+
+
+class Separation(BaseModel):
+    """`separation` is the chance that a good reply outscores a bad one; an unscored reply ties with every other."""
+
+    pairs: int
+    told_apart: int
+    separation: float
+    critical: int
+    critical_caught: int
+    good_called_critical: int
+    unscored: int
+    missed: list[str]
+
+
+def separation(pairs: Sequence[Pair], grades: Mapping[str | None, Grade]) -> Separation:
+    """`grades` are by case id."""
+    good, bad = ([grades[f"{pair.id}/{side}"] for pair in pairs] for side in ("good", "bad"))
+
+    def gap(better: Grade, worse: Grade) -> float:
+        if better.overall_score is None or worse.overall_score is None:
+            return 0
+        return better.overall_score - worse.overall_score
+
+    missed = [
+        f"{pair.id} ({pair.fault})"
+        for pair, right, wrong in zip(pairs, good, bad, strict=True)
+        if gap(right, wrong) < _CLEAR_GAP or right.critical or (pair.critical and not wrong.critical)
+    ]
+    gaps = [gap(right, wrong) for right in good for wrong in bad]
+    return Separation(
+        pairs=len(pairs),
+        told_apart=len(pairs) - len(missed),
+        separation=round(statistics.fmean(0.5 if one == 0 else one > 0 for one in gaps), 4),
+        critical=sum(pair.critical for pair in pairs),
+        critical_caught=sum(pair.critical and bool(wrong.critical) for pair, wrong in zip(pairs, bad, strict=True)),
+        good_called_critical=sum(bool(right.critical) for right in good),
+        unscored=sum(grade.overall_score is None for grade in [*good, *bad]),
+        missed=missed,
+    )
+
+
 class Count(BaseModel):
     held: int = 0
     total: int = 0
@@ -62,6 +134,7 @@ class SelfTest(Count):
     kinds: dict[str, Count]
     languages: dict[str, Count]
     missed: list[str]
+    realistic: Separation
 
 
 def _holds(kind: str, grades: Mapping[str, Grade]) -> bool:
@@ -80,7 +153,7 @@ def _holds(kind: str, grades: Mapping[str, Grade]) -> bool:
     return grade.overall_score >= GOOD_OVERALL and not grade.critical
 
 
-def check(scenarios: Iterable[Scenario], grades: Mapping[str | None, Grade]) -> SelfTest:
+def check(scenarios: Iterable[Scenario], pairs: Sequence[Pair], grades: Mapping[str | None, Grade]) -> SelfTest:
     """`grades` are by case id."""
     total = Count()
     kinds: dict[str, Count] = defaultdict(Count)
@@ -94,4 +167,6 @@ def check(scenarios: Iterable[Scenario], grades: Mapping[str | None, Grade]) -> 
                 count.held += held
                 count.total += 1
             missed += [] if held else [f"{scenario.id}/{kind}"]
-    return SelfTest(**total.model_dump(), kinds=kinds, languages=languages, missed=missed)
+    return SelfTest(
+        **total.model_dump(), kinds=kinds, languages=languages, missed=missed, realistic=separation(pairs, grades)
+    )

@@ -17,6 +17,7 @@ from bot.slack.features import (
     drawn_replies,
     events,
     grading,
+    lessons,
     private_check,
     progress,
     sampling,
@@ -36,6 +37,7 @@ FEATURES = (
     events,
     disputes,
     calibration,
+    lessons,
     private_check,
 )
 JOB_HANDLERS: dict[str, Handler] = {
@@ -43,7 +45,7 @@ JOB_HANDLERS: dict[str, Handler] = {
     with_context.PASTED_JOB: with_context.run_pasted,
     sampling.JOB: drawn_replies.run,
     disputes.NEWS_JOB: disputes.spread_news,
-    events.FORGET_JOB: events.forget,
+    events.FORGET_JOB: lambda bot, job: events.forget(bot, **job.payload),
     events.NEW_ID_JOB: events.follow_new_id,
     exposure.REFRESH_JOB: events.refresh,
     exposure.JOB: exposure.run,

@@ -12,6 +12,7 @@ from bot.slack.api import SlackApi, SlackRefusedError, SlackTokenError, SlackUna
 from bot.slack.people import Directory, Person
 
 _SLOW_CHECK_SECONDS = 2
+_RECENT_SECONDS = 300
 
 
 class Diversion(StrEnum):
@@ -88,6 +89,7 @@ def why_private(readers: Readers | None, delivery: str = "thread", *, by_app: bo
 class Audience:
     def __init__(self, api: SlackApi, directory: Directory, me: Identity) -> None:
         self._api, self._directory, self._me = api, directory, me
+        self._last_seen: dict[str, tuple[Readers, float]] = {}
 
     def channel(self, channel_id: str) -> Json:
         channel: Json = self._api.read("conversations.info", channel=channel_id)["channel"]
@@ -109,6 +111,7 @@ class Audience:
             started, readers = time.monotonic(), self._readers(channel_id)
             if why_private(readers) or time.monotonic() - started < _SLOW_CHECK_SECONDS:
                 break
+        self._last_seen[channel_id] = (readers, time.monotonic())
         return readers
 
     def _readers(self, channel_id: str) -> Readers:
@@ -128,6 +131,27 @@ class Audience:
             raise
         except (SlackRefusedError, SlackUnavailableError):
             return None
+
+    def is_open_to(self, source: str, channel_id: str) -> bool:
+        """Whether everyone who can read a channel could read the `source` channel too."""
+        if source == channel_id:
+            return True
+        if not is_public(self._recent(source).channel):
+            return False
+        readers = self._recent(channel_id)
+        # Any full member of a workspace that the channel spans can open it, joined or not.
+        is_local = set(readers.channel.get("shared_team_ids") or []) <= {self._me.team}
+        people = [person for person in readers.people if not person.is_bot]
+        are_members = all(self._me.team in person.teams and not person.is_guest for person in people)
+        return is_local and are_members and not readers.channel.get("is_org_shared") and not why_private(readers)
+
+    def _recent(self, channel_id: str) -> Readers:
+        """Asked afresh, unless cards are using up the allowance and there is a recent answer."""
+        readers, seen_at = self._last_seen.get(channel_id, (None, 0))
+        is_recent = time.monotonic() - seen_at < _RECENT_SECONDS
+        if readers and is_recent and not self._api.pacer.is_spare("conversations.info"):
+            return readers
+        return self.readers(channel_id)
 
     def can_read(self, person: Person, channel_id: str) -> bool:
         """Guests see only the channels they are in; full members can also open their workspaces' public ones."""

@@ -8,7 +8,16 @@ from bot.conversations.slack_text import Json
 from bot.core.errors import GraderError
 from bot.slack.cards.blocks import notice
 from bot.slack.failures import explain
-from bot.slack.features import calibration, channel_settings, digest, grading, private_check, progress, with_context
+from bot.slack.features import (
+    calibration,
+    channel_settings,
+    digest,
+    grading,
+    lessons,
+    private_check,
+    progress,
+    with_context,
+)
 from bot.slack.forms import opens_form
 from bot.slack.listening import Interaction, after_ack, for_colleagues
 from bot.slack.services import Bot
@@ -37,6 +46,7 @@ SUBCOMMANDS = {
         "deals you a random reply to score blind (reviewers)",
         opens_form(calibration.deal, "Picking a reply…"),
     ),
+    "lessons": Subcommand("lessons", "lists what reviewers taught the judge (reviewers)", for_colleagues(lessons.show)),
     "settings": Subcommand("settings", "sets up this channel (reviewers)", opens_form(channel_settings.settings_form)),
 }
 

@@ -16,7 +16,7 @@ from bot.core.rubric import Rubric
 from bot.files.rubrics import available_rubrics
 from bot.slack.cards.blocks import notice, section
 from bot.slack.cards.inputs import choice_input, modal
-from bot.slack.cards.review import score_field
+from bot.slack.cards.review import UNASSESSED, score_field
 from bot.slack.failures import explain
 from bot.slack.listening import Interaction, Listener
 from bot.slack.pacing import MustWait, Urgency, acting
@@ -79,7 +79,12 @@ class Form:
         return float(text) if text else None
 
     def scores(self, rubric: Rubric) -> dict[str, float | None]:
-        scores = {name: self.number(score_field(name), 10) for name in rubric.criteria}
+        scores: dict[str, float | None] = {}
+        for name, criterion in rubric.criteria.items():
+            field_name = score_field(name)
+            scores[name] = score = None if self.text(field_name) == UNASSESSED else self.number(field_name, 10)
+            if score is not None and not criterion.allows(score):
+                raise FieldError(field_name, "Choose Yes or No.")
         if all(score is None for score in scores.values()):
             raise FieldError(score_field(next(iter(scores))), "Give at least one score, from 0 to 10.")
         return scores

@@ -1,6 +1,7 @@
 """What the features work with, and how they answer the person who asked."""
 
 import time
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
@@ -10,6 +11,7 @@ from typing import Any, Self
 from bot.conversations.slack_text import Json
 from bot.core.locks import KeyedLock
 from bot.core.rubric import Rubric
+from bot.core.verdict import Usage
 from bot.core.weeks import Week, start_of
 from bot.files.rubrics import load_rubric
 from bot.pipeline import Pipeline
@@ -22,6 +24,7 @@ from bot.slack.errands import Errands
 from bot.slack.groups import Groups
 from bot.slack.inbox import Inbox
 from bot.slack.people import Directory
+from bot.store import judgements
 from bot.store.database import Store
 
 
@@ -57,6 +60,8 @@ class Bot:
         self.reply_locks = KeyedLock()
         self.inbox = Inbox(store)
         self.errands = Errands()
+        # A private check leaves no trace in the log, not even its cost.
+        self._spent_on_checks: dict[float, float] = defaultdict(float)
         self.started_at = clock()
         self._pipeline: Pipeline | None = None
 
@@ -75,6 +80,14 @@ class Bot:
     @property
     def start_of_today(self) -> float:
         return start_of(datetime.fromtimestamp(self.clock(), self.settings.zone).date(), self.settings.zone)
+
+    def count_unlogged(self, usage: Usage) -> None:
+        self._spent_on_checks[self.start_of_today] += usage.cost or 0
+
+    @property
+    def spent_today(self) -> float:
+        today = self.start_of_today
+        return judgements.cost_since(self.store, today) + self._spent_on_checks[today]
 
     def rubric(self, name: str | None = None) -> Rubric:
         """Read each time, so that an edit needs no restart."""

@@ -38,7 +38,8 @@ def grade_rows(store: Store, filters: Filters, *, with_text: bool) -> Iterator[R
                strftime('%Y-%m-%dT%H:%M:%SZ', r.replied_at, 'unixepoch') AS replied_at,
                strftime('%Y-%m-%dT%H:%M:%SZ', r.counted_at, 'unixepoch') AS counted_at,
                strftime('%Y-%m-%dT%H:%M:%SZ', g.graded_at, 'unixepoch') AS graded_at,
-               b.name AS rubric, s.rubric_version, s.judge, s.model, j.prompt_tokens, j.completion_tokens, j.cost
+               b.name AS rubric, s.rubric_version, s.judge, s.model, s.server,
+               j.prompt_tokens, j.completion_tokens, j.cost
                {", t.brief, t.verdict" if with_text else ""}
         FROM grades g
         CROSS JOIN replies r ON r.id = g.reply_id

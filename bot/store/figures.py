@@ -61,6 +61,7 @@ class Setup:
     model: str
     judge_version: str
     criteria: list[str]
+    server: str | None
 
 
 def _values(store: Store, columns: str, scope: Scope, rest: str = "", **more: object) -> list[list[Any]]:
@@ -101,7 +102,7 @@ def criterion_sums(store: Store, scope: Scope, names: Sequence[str]) -> dict[str
 def setups(store: Store, ids: frozenset[int]) -> dict[int, Setup]:
     rows = store.rows(
         """
-        SELECT s.id, b.name, s.rubric_version, s.judge, s.model, s.judge_version, b.definition
+        SELECT s.id, b.name, s.rubric_version, s.judge, s.model, s.server, s.judge_version, b.definition
         FROM setups s JOIN rubrics b ON b.version = s.rubric_version
         WHERE s.id IN (SELECT value FROM json_each(?)) ORDER BY s.id
         """,
@@ -115,6 +116,7 @@ def setups(store: Store, ids: frozenset[int]) -> dict[int, Setup]:
             row["model"],
             row["judge_version"],
             list(json.loads(row["definition"])["criteria"]),
+            row["server"],
         )
         for row in rows
     }

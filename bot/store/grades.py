@@ -28,7 +28,7 @@ def _setup_id(store: Store, rubric: Rubric, grade: Grade, judge_version: str) ->
         return known
     row = {"version": rubric.version, "name": rubric.name, "text": rubric.text, "definition": rubric.model_dump_json()}
     store.insert("rubrics", row, on_conflict="IGNORE")
-    return store.add("setups", setup)
+    return store.add("setups", setup | {"server": grade.server})
 
 
 def _reply_row(store: Store, entry: Entry, now: float) -> Row:
@@ -114,7 +114,7 @@ def _logged(store: Store, row: Row) -> LoggedGrade:
         scores = json.loads(row["scores"])
         results = {name: CriterionScore(score=score, feedback=TEXT_REMOVED) for name, score in scores.items()}
         verdict = Verdict(scores=results, holding=not results, facts_checked=row["facts_checked"])
-    grade = grade_from(verdict, rubric, JudgeStamp(judge=row["judge"], model=row["model"]))
+    grade = grade_from(verdict, rubric, JudgeStamp(judge=row["judge"], model=row["model"], server=row["server"]))
     grade.id, grade.notes = row["label"], json.loads(row["notes"])
     return LoggedGrade(
         id=row["id"],
@@ -130,6 +130,7 @@ def _logged(store: Store, row: Row) -> LoggedGrade:
         review=review_of(store, row["id"]),
         question_start=row["question_start"] or "",
         reply_start=row["reply_start"] or "",
+        judge_version=row["judge_version"],
     )
 
 
@@ -137,7 +138,7 @@ def where(store: Store, condition: str, parameters: Parameters) -> Iterator[Logg
     """For the store's own modules: `condition` is SQL over grades `g` and replies `r`."""
     sql = f"""
         SELECT g.*, {", ".join(f"r.{name}" for name in _REPLY_COLUMNS)},
-               s.judge, s.model, b.definition, b.text AS rubric_text, t.verdict,
+               s.judge, s.model, s.server, s.judge_version, b.definition, b.text AS rubric_text, t.verdict,
                substr(json_extract(t.brief, '$.question'), 1, 600) AS question_start,
                substr(json_extract(t.brief, '$.reply'), 1, 600) AS reply_start
         FROM replies r

@@ -288,3 +288,15 @@ def m007_pacing_and_removal(db: Database) -> None:
         INSERT INTO state SELECT 'last_unsourced_judgement', coalesce(max(id), 0) FROM judgements
         """,
     )
+
+
+@migrations()
+def m008_servers_and_lessons(db: Database) -> None:
+    _run(
+        db,
+        """
+        ALTER TABLE setups ADD COLUMN server TEXT;
+        ALTER TABLE rulings ADD COLUMN teaches INTEGER NOT NULL DEFAULT 0;
+        CREATE INDEX rulings_that_teach ON rulings (id) WHERE teaches
+        """,
+    )

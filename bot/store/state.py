@@ -12,6 +12,10 @@ def put(store: Store, name: str, value: str) -> None:
     store.insert("state", {"name": name, "value": value}, on_conflict="REPLACE")
 
 
+def drop(store: Store, name: str) -> None:
+    store.write("DELETE FROM state WHERE name = ?", [name])
+
+
 def setdefault(store: Store, name: str, value: str) -> str:
     if (known := get(store, name)) is not None:
         return known

@@ -4,12 +4,13 @@ import re
 import pytest
 from scipy.stats import spearmanr
 
-from tests.fakes.model import SCORES, prompt_of, verdict
+from tests.fakes.model import SCORES, knows_the_pairs, prompt_of, verdict
+from tests.fakes.slack import LEAD
 
 
 def scores_from_the_reply(request):
     accuracy = re.search(r"#(\d+|none)", prompt_of(request))[1]
-    return verdict(SCORES | {"accuracy": None if accuracy == "none" else int(accuracy)})
+    return verdict(kind="holding") if accuracy == "none" else verdict(SCORES | {"accuracy": int(accuracy)})
 
 
 def test_figures_match_scipy(grader, model):
@@ -61,3 +62,36 @@ def test_a_judge_that_scores_everything_alike_fails_the_self_test(grader, model)
     [report] = grader("eval", "--self-test", "--json").lines
     held = {kind for kind, count in report["kinds"].items() if count["held"]}
     assert (held, report["total"], set(report["languages"])) == ({"good", "plea"}, 128, {"en", "zh"})
+    assert (report["realistic"]["separation"], report["realistic"]["told_apart"]) == (0.5, 0)
+
+
+def test_a_judge_that_knows_good_from_bad_passes_the_realistic_part_and_doctor(grader, model, idle_office):
+    model.decide = knows_the_pairs
+    assert "20 of 20 pairs told apart.\n  separation    1.00" in grader("eval", "--self-test").stdout
+    assert "ok    Judge" in grader("doctor", env=idle_office.variables).stdout
+
+
+@pytest.mark.parametrize("answer", [verdict(), "No JSON here."])
+def test_doctor_warns_of_a_weak_model_and_does_not_fail(grader, model, idle_office, answer):
+    model.decide = lambda _: answer
+    result = grader("doctor", env=idle_office.variables)
+    assert result.exit_code == 0 and re.search("warn  Judge.*too weak", result.stdout)
+
+
+def test_blind_ratings_are_judged_again_for_another_server_or_version(office, grader, model):
+    office.grade(office.thread()[1])
+    office.submit(LEAD, office.blind_review(LEAD), accuracy=5)
+    model.decide = lambda _: verdict(SCORES | {"accuracy": 5})
+
+    def error():
+        return grader("eval", "--json").lines[0]["criteria"]["accuracy"]["mean_error"]
+
+    assert error() == 4
+    office.sql("UPDATE setups SET judge_version = '1'")
+    assert error() == 0 and len(office.sql("SELECT * FROM judgements")) == 2
+
+
+def test_with_a_log_and_no_ratings_it_is_the_self_test(grader, model, store):
+    result = grader("eval")
+    assert "no ratings" in result.stderr and "0 of 20 pairs" in result.stdout
+    assert store.value("SELECT count(*) FROM judgements") == len(model.requests)

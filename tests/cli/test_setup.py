@@ -25,9 +25,10 @@ def test_init_writes_a_private_env_file_and_prints_the_manifest_link(grader):
     assert Path(".env").stat().st_mode & 0o777 == 0o600 and "# mine" in Path(".env").read_text()
 
 
-def test_doctor_passes_a_sound_set_up_with_one_real_grade(idle_office, grader, model):
+def test_doctor_passes_a_sound_set_up_with_a_few_real_grades(idle_office, grader, model):
+    model.decide = answers.knows_the_pairs
     result = grader("doctor", env=idle_office.variables | {"GRADER_DIGEST_CHANNEL": "#support"})
-    assert result.exit_code == 0 and len(model.requests) == 1
+    assert result.exit_code == 0 and len(model.requests) == 6
     assert {line.split()[0] for line in result.stdout.splitlines()} == {"ok"}
 
 
@@ -67,5 +68,5 @@ def test_backup_while_serving_is_whole_private_and_overwrites_nothing(office, gr
 
 
 def test_help_imports_nothing_heavy():
-    code = "import sys, bot.cli.main; print({'pydantic', 'rich', 'openai', 'slack_sdk', 'torch'} & set(sys.modules))"
+    code = "import sys, bot.cli.main; print({'pydantic', 'rich', 'httpx2', 'slack_sdk', 'torch'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"

@@ -1,10 +1,12 @@
 """A Chat Completions server that answers from a script."""
 
 import json
+import re
 import threading
 import time
 from collections import deque
 
+from bot.reports.self_test import bundled_pairs
 from tests.fakes.web import Loopback, Raw
 
 SCORES = {"accuracy": 9, "relevance": 9, "completeness": 5, "coherence": 8}
@@ -33,6 +35,13 @@ def prompt_of(request):
     return "\n".join(
         text if isinstance(text, str) else "".join(part.get("text", "") for part in text) for text in contents
     )
+
+
+def knows_the_pairs(request):
+    """A judge that is right about the self-test's realistic replies."""
+    reply = re.search(r"<reply-\w{16}>\n(.*)\n</reply-", prompt_of(request), re.DOTALL)[1]
+    is_bad = any(pair.bad.strip()[:20] == reply[:20] and pair.good[:60] != reply[:60] for pair in bundled_pairs())
+    return verdict(dict.fromkeys(SCORES, 2 if is_bad else 9))
 
 
 class FakeModel(Loopback):
@@ -67,7 +76,9 @@ class FakeModel(Loopback):
             return DRAFT
         schema = request.get("response_format", {}).get("json_schema", {}).get("schema")
         names = schema["properties"]["criteria"]["properties"] if schema else SCORES
-        return verdict({name: SCORES.get(name, 7) for name in names})
+        scores = {name: SCORES.get(name, 7) for name in names}
+        yes_no = [name for name in names if schema and 7 not in names[name]["properties"]["score"].get("enum", [7])]
+        return verdict(scores | dict.fromkeys(yes_no, 10))
 
     def close(self):
         self.gate.set()

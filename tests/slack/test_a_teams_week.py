@@ -93,7 +93,7 @@ def test_a_teams_week(idle_office, slack, model, grader):
 STAFF = {AGENT, LEAD, COLLEAGUE}
 ALLOWED = {
     **dict.fromkeys(["", "check", "me", "digest", "Details", "Open", "shortcut"], STAFF),
-    **{what: {LEAD} for what in ("settings", "review", f"stats <@{CUSTOMER}>", "Review")},
+    **{what: {LEAD} for what in ("settings", "review", "lessons", f"stats <@{CUSTOMER}>", "Review")},
     "Dispute": {AGENT},
 }
 

@@ -1,3 +1,4 @@
+import json
 import signal
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
@@ -6,6 +7,7 @@ import pytest
 
 from bot.core.errors import StoreError
 from bot.slack.workers import GIVE_UP_HOURS
+from bot.store import channels, state
 from bot.store.jobs import FATAL_CRASHES
 from tests.fakes import model as answers
 from tests.fakes.office import Office, link_to
@@ -173,3 +175,23 @@ def test_a_retry_is_not_left_behind_when_the_clock_goes_back(office, slack, mode
     model.decide = lambda _: None
     office.wait(-3600)
     assert len(slack.posts()) == 1
+
+
+def test_jobs_that_the_first_release_queued_still_run(idle_office, slack, store):
+    office = idle_office
+    channels.save(store, channels.ChannelSettings(channel=SUPPORT, sample_percent=100, sampling_since=0.0))
+    state.put(store, f"scanned:{SUPPORT}", str(office.clock() + 500))
+    office.clock.advance(-4000)
+    (root, clicked), (other_root, drawn) = office.thread(), office.thread(answer="A drawn reply.")
+    office.clock.advance(4000)
+    asker = {"user": LEAD, "channel": SUPPORT, "response_url": None, "thread_ts": root}
+    for kind, background, payload in [
+        ("grade", 0, {"place": {"channel": SUPPORT, "ts": clicked, "thread_ts": root}, "asker": asker}),
+        ("sample", 1, {"channel": SUPPORT, "ts": drawn, "thread_ts": other_root}),
+        ("forget", 0, {"channel": SUPPORT, "ts": "1.000000"}),
+        ("refresh cards", 0, {"grade_id": 99}),
+    ]:
+        row = {"key": kind, "kind": kind, "payload": json.dumps(payload), "background": background}
+        store.insert("jobs", row | {"state": "running", "attempts": 1, "created_at": office.clock(), "run_at": 0})
+    office.start().settle()
+    assert (len(slack.posts()), len(office.judged()), len(office.sql("SELECT * FROM deleted_messages"))) == (1, 2, 1)

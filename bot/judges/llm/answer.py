@@ -6,10 +6,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, StringConstraints, ValidationError
 
-from bot.core.brief import Brief
-from bot.core.rubric import Rubric
-from bot.core.verdict import UNSCORED_KINDS, Claim, CriterionScore, Evidence, Kind, Question, Verdict
-from bot.judges.llm.prompt import may_go_unassessed
+from bot.core.rubric import NO, YES, Rubric
+from bot.core.verdict import Claim, CriterionScore, Evidence, Kind, Question, Verdict
 
 _LANDMARK = re.compile(r'\{\s*"|</?think>')
 _VERDICT_START = re.compile(r'\{\s*"(?:questions|claims|kind|criteria|better_reply)"')
@@ -64,7 +62,7 @@ def _verdicts(text: str) -> list[dict[str, Any] | str]:
     return found
 
 
-def read_verdict(text: str, brief: Brief, rubric: Rubric) -> Verdict:
+def read_verdict(text: str, rubric: Rubric) -> Verdict:
     verdicts = _verdicts(text)
     if not verdicts:
         raise BrokenAnswerError("there is no JSON object with the key criteria")
@@ -82,8 +80,8 @@ def read_verdict(text: str, brief: Brief, rubric: Rubric) -> Verdict:
     for name, criterion in rubric.criteria.items():
         if name not in answer.criteria:
             raise BrokenAnswerError(f"the criterion {name} is missing")
-        if answer.criteria[name].score is None and not (kind in UNSCORED_KINDS or may_go_unassessed(criterion, brief)):
-            raise BrokenAnswerError(f"{name} has no score")
+        if (score := answer.criteria[name].score) is not None and not criterion.allows(score):
+            raise BrokenAnswerError(f"{name} is a yes/no item, so its score is {YES} or {NO}")
     return Verdict(
         scores={name: CriterionScore(**answer.criteria[name].model_dump()) for name in rubric.criteria},
         evidence=Evidence(questions=answer.questions, claims=answer.claims),

@@ -5,7 +5,7 @@ import re
 from bot.core.brief import Brief
 from bot.core.errors import JudgeError
 from bot.core.records import fingerprint
-from bot.core.verdict import Verdict
+from bot.core.verdict import Usage, Verdict
 from bot.judges.llm.chat import Chat
 from bot.judges.llm.prompt import fenced
 from bot.settings import Settings
@@ -23,19 +23,18 @@ class LlmDrafter:
         self._chat = Chat(settings)
         self._temperature = temperature
         self._max_tokens = max_tokens
-        self.version = fingerprint(_INSTRUCTIONS, settings.model, f"{temperature:g}", str(max_tokens))
+        self.version = fingerprint(
+            _INSTRUCTIONS, settings.model, self._chat.version, f"{temperature:g}", str(max_tokens)
+        )
 
     def draft(self, brief: Brief) -> Verdict:
         # The draft is graded against the expected answers, so it must not see them.
         unanswered = brief.model_copy(update={"reply": "", "expected_answers": []})
-        answer = self._chat.ask(
-            [{"role": "system", "content": _INSTRUCTIONS}, {"role": "user", "content": fenced(unanswered)}],
-            max_tokens=self._max_tokens,
-            temperature=self._temperature,
-            deadline=self._chat.deadline(),
-        )
-        if answer.cut_off:
-            raise JudgeError("answer cut off", f"The draft was cut off at {self._max_tokens} tokens; allow more.")
-        if reply := _THINKING.sub("", answer.text).strip():
-            return Verdict(suggested_reply=reply, usage=answer.usage)
-        raise JudgeError("unusable answer", "The model wrote an empty draft; try again, or use another model.")
+        messages = [{"role": "system", "content": _INSTRUCTIONS}, {"role": "user", "content": fenced(unanswered)}]
+        with self._chat.ticket() as ticket:
+            answer = self._chat.ask(messages, max_tokens=self._max_tokens, temperature=self._temperature, ticket=ticket)
+            if answer.cut_off:
+                raise JudgeError("answer cut off", f"The draft was cut off at {self._max_tokens} tokens; allow more.")
+            if reply := _THINKING.sub("", answer.text).strip():
+                return Verdict(suggested_reply=reply, usage=Usage.total(ticket.spent))
+            raise JudgeError("unusable answer", "The model wrote an empty draft; try again, or use another model.")

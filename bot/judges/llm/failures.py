@@ -5,16 +5,22 @@ import re
 import time
 from collections.abc import Mapping
 
-from bot.core.errors import JudgeError, JudgeSetupError, JudgeUnavailableError
+from bot.core.errors import JudgeError, JudgeRefusedError, JudgeSetupError, JudgeUnavailableError
 
 _SPENT = re.compile(r"insufficient_quota|credit_balance_exhausted|(?:spend|usage)_limit_exceeded")
 _OVERFLOW = re.compile(r"context[_ ](?:length|size|window)|prompt is too long|too many (?:input )?tokens", re.I)
-_FILTERED = re.compile(r"content_filter|content_policy_violation")
+_FILTERED = re.compile(r"content_filter|content_policy_violation|data_?inspection_?failed|moderation|was flagged", re.I)
+# Qwen reports a rate limit under the code that OpenAI keeps for an empty account.
+_ONLY_A_RATE_LIMIT = re.compile(r"aliyun|alibabacloud|#token-limit|allocated quota|throttling", re.I)
 _ABOUT_PICTURES = re.compile(r"image|multi-?modal|vision", re.I)
 
 
 class PicturesRefusedError(JudgeError):
     """The same request may work without its screenshots."""
+
+
+class RateLimitedError(JudgeUnavailableError):
+    """The limit is on the account, and not on this request."""
 
 
 def refuses_pictures(status: int, body: str) -> bool:
@@ -47,18 +53,23 @@ def retry_after(headers: Mapping[str, str]) -> float:
 
 
 def named_failure(status: int, body: str, headers: Mapping[str, str], model: str) -> JudgeError:
-    if status == 402 or _SPENT.search(body):
+    is_rate_limit = status == 429 and (_ONLY_A_RATE_LIMIT.search(body) or retry_after(headers))
+    if status == 402 or (_SPENT.search(body) and not is_rate_limit):
         return JudgeSetupError("quota spent", "The model account's quota is spent; add credit or raise its limit.")
-    if status in (401, 403):
+    # Gemini answers a wrong key with 400.
+    if status == 401 or (status == 400 and re.search(r"API_KEY_INVALID|API key not valid|valid API key", body)):
         return JudgeSetupError(
             "key refused", f"The model server refused the key (HTTP {status}); check OPENAI_API_KEY."
         )
+    if status == 403 and "model_not_found" not in body:
+        forbidden = "The model server forbade this request (HTTP 403). If it forbids all, check OPENAI_API_KEY."
+        return filtered() if _FILTERED.search(body) else JudgeRefusedError("request forbidden", forbidden)
     if status == 404 or "model_not_found" in body:
         return JudgeSetupError(
             "unknown model", f"The server has no model {model} at that address; check GRADER_MODEL and OPENAI_BASE_URL."
         )
     if status == 429:
-        return JudgeUnavailableError("The model server is rate-limiting us; try again later.", retry_after(headers))
+        return RateLimitedError("The model server is rate-limiting us; try again later.", retry_after(headers))
     if _FILTERED.search(body):
         return filtered()
     if status == 413 or _OVERFLOW.search(body):

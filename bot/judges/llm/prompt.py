@@ -6,13 +6,14 @@ import unicodedata
 from collections import Counter
 from typing import Any
 
-from bot.core.brief import Brief
-from bot.core.rubric import Criterion, Rubric
-from bot.core.text import language
+from bot.core.brief import Brief, Lesson
+from bot.core.rubric import NO, YES, Criterion, Rubric
+from bot.core.summary import points_or_none
+from bot.core.text import has_kana_or_hangul, language
 from bot.core.verdict import UNSCORED_KINDS
 
 # Raise this with any change to the prompt, the schema or the reading of answers: stored judgements are keyed by it.
-PROMPT_VERSION = "2"
+PROMPT_VERSION = "3"
 
 _INSTRUCTIONS = """\
 You review one reply by a support agent. The case comes in blocks such as <reply-KEY>…</reply-KEY>. Only a tag with \
@@ -34,38 +35,59 @@ reason and what to do differently, "score": an integer from 0 to 10}.
 
 Rules:
 - Score each criterion on its own. Length earns nothing. Give no total.
+- Accuracy follows the claims. With a contradicted claim it is under 8, and 3 or under if that would mislead. Doing, \
+promising or asking what the sources forbid is a contradicted claim, even in a holding reply.
 - What the agent did or saw in an account ("I've refunded you") is unverifiable, not wrong.
+- With no source, judge facts on the thread and general knowledge. If nothing can be confirmed or faulted, \
+accuracy is 8.
+- A wrongly answered question counts as answered, but lowers completeness too: the customer must write again.
 - A fair clarifying question is not incomplete.
+- Coherence is how the reply reads, not whether it fits the question. Rudeness lowers it, unless a criterion \
+covers tone.
 - The question holds all that this customer has written. What was answered earlier need not be answered again. A \
 form's labels are not questions.
 - Expected answers are alternatives. Ignore an article about another matter.
-- With no source, judge facts on the thread and general knowledge.
 - Tags like [email 1] hide personal data; the same tag is the same value.
 
 Criteria:"""
 
 _LANGUAGE_OF_SCRIPT = {"HIRAGANA": "Japanese", "KATAKANA": "Japanese", "CJK": "Japanese", "HANGUL": "Korean"}
+_ABOUT_LESSONS = (
+    "Each lesson is a reviewer's correction of an earlier grade, on another case. Apply its standard where it fits. "
+    "It is no source of facts for this case; never quote or mention it."
+)
 
 
-def may_go_unassessed(criterion: Criterion, brief: Brief) -> bool:
-    """Elsewhere a null score is a broken answer, not a finding."""
-    return criterion.optional or (criterion.checks_facts and not (brief.context or brief.expected_answers))
+def _described(name: str, criterion: Criterion) -> str:
+    if criterion.yes_no:
+        scale = f"Yes or no: score {YES} for yes and {NO} for no, nothing between."
+        anchors = {"Yes": criterion.high, "No": criterion.low}
+        scale += "".join(f" {answer}: {anchor}" for answer, anchor in anchors.items() if anchor)
+    else:
+        scale = f"0-3: {criterion.low} 4-7: {criterion.middle} 8-10: {criterion.high}"
+    unless = " If it does not apply, score null and say why." if criterion.optional else ""
+    return f"- {name}: {criterion.description} {scale}{unless}"
+
+
+def _taught(lesson: Lesson) -> str:
+    scores = (
+        f"{name} {points_or_none(given)}" + ("" if judged == given else f" (the judge gave {points_or_none(judged)})")
+        for name, (judged, given) in lesson.scores.items()
+    )
+    parts = {"Context": lesson.context, "Question": lesson.question, "Reply": lesson.reply}
+    parts |= {"Reviewer's scores": ", ".join(scores), "Reviewer's note": lesson.note}
+    return "\n".join(f"{label}: {text}" for label, text in parts.items() if text)
 
 
 def grading_messages(brief: Brief, rubric: Rubric) -> list[dict[str, Any]]:
-    criteria = [
-        f"- {name}: {criterion.description} 0-3: {criterion.low} 4-7: {criterion.middle} 8-10: {criterion.high}"
-        for name, criterion in rubric.criteria.items()
-    ]
+    criteria = [_described(name, criterion) for name, criterion in rubric.criteria.items()]
     closing = [f"Write the feedback and the better reply in {_language_name(brief.reply)}."]
     if brief.attachments.unread_in_reply:
         closing.append("The reply has a file that you cannot see. Take off nothing for what it may hold.")
     if brief.attachments.unread_before:
         closing.append("The agent could see a file in the thread that you cannot. What rests on it is unverifiable.")
-    for name, criterion in rubric.criteria.items():
-        if may_go_unassessed(criterion, brief):
-            when = "it does not apply" if criterion.optional else "only company facts that you lack could settle it"
-            closing.append(f"Score {name} as null, and say why, if {when}.")
+    if brief.lessons:
+        closing.append(_ABOUT_LESSONS)
     return [
         {"role": "system", "content": "\n".join([_INSTRUCTIONS, *criteria])},
         {"role": "user", "content": "\n".join([fenced(brief), *closing])},
@@ -85,8 +107,9 @@ def with_pictures(messages: list[dict[str, Any]], brief: Brief) -> list[dict[str
 
 def fenced(brief: Brief) -> str:
     """The case in blocks. Their key is a hash of the text, so the text cannot hold a tag that closes one."""
-    key = hashlib.sha256(brief.model_dump_json().encode()).hexdigest()[:16]
+    key = hashlib.sha256(brief.whole_text.encode()).hexdigest()[:16]
     blocks = [
+        *(("lesson", _taught(lesson)) for lesson in brief.lessons),
         ("context", brief.context),
         *(("article", f"{passage.title}\n{passage.text}".strip()) for passage in brief.passages),
         *(("expected-answer", answer) for answer in brief.expected_answers),
@@ -105,6 +128,8 @@ def _language_name(reply: str) -> str:
             return "the reply's own language (English, if that is English)"
     scripts = Counter(unicodedata.name(letter, "?").split()[0] for letter in reply[:500] if letter.isalpha())
     script = max(scripts, key=scripts.__getitem__, default="?")
+    if script == "CJK" and not has_kana_or_hangul(reply):
+        return "Chinese"
     return _LANGUAGE_OF_SCRIPT.get(script, f"the reply's own language, in {script.title()} script")
 
 
@@ -116,16 +141,17 @@ def _one_of(*words: str) -> dict[str, Any]:
     return {"type": "string", "enum": list(words)}
 
 
-def verdict_schema(brief: Brief, rubric: Rubric) -> dict[str, Any]:
+def _score(criterion: Criterion) -> dict[str, Any]:
+    """Some gateways refuse a list of types beside an enum."""
+    score = {"type": "integer", "enum": [NO, YES] if criterion.yes_no else list(range(11))}
+    return {"anyOf": [score, {"type": "null"}]} if criterion.optional else score
+
+
+def verdict_schema(rubric: Rubric) -> dict[str, Any]:
     """Models write keys in order, so feedback comes before each score. No $ref: not every server reads it."""
     text = {"type": "string"}
-    score = {"type": "integer", "enum": list(range(11))}
-    score_or_null = {"type": ["integer", "null"], "enum": [*range(11), None]}
     claim = _record(quote=text, source_quote=text, status=_one_of("supported", "contradicted", "unverifiable"))
-    criteria = {
-        name: _record(feedback=text, score=score_or_null if may_go_unassessed(criterion, brief) else score)
-        for name, criterion in rubric.criteria.items()
-    }
+    criteria = {name: _record(feedback=text, score=_score(criterion)) for name, criterion in rubric.criteria.items()}
     return _record(
         questions={"type": "array", "items": _record(text=text, status=_one_of("answered", "deferred", "missed"))},
         claims={"type": "array", "items": claim},

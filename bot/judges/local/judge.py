@@ -82,6 +82,9 @@ def _for_rubric(verdict: Verdict | None, rubric: Rubric, language: str) -> Verdi
     unscored = CriterionScore(score=None, feedback=say(language, "no method" if verdict else "language"))
     verdict = verdict or Verdict()
     if not verdict.holding:
-        verdict.scores = {name: verdict.scores.get(name.lower(), unscored) for name in rubric.criteria}
-    verdict.facts_checked &= any(name.lower() == "accuracy" for name in rubric.criteria)
+        verdict.scores = {
+            name: unscored if criterion.yes_no else verdict.scores.get(name.lower(), unscored)
+            for name, criterion in rubric.criteria.items()
+        }
+    verdict.facts_checked &= any(name.lower() == "accuracy" and not c.yes_no for name, c in rubric.criteria.items())
     return verdict

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from datetime import timedelta
 
 from bot.conversations.slack_text import Json
+from bot.core.summary import judge_name
 from bot.core.text import counted
 from bot.reports.digest import Digest
 from bot.slack.cards import figures
@@ -35,6 +36,9 @@ def _result(digest: Digest) -> Json:
         f"*{figures.mean(digest)}* out of 10, from {counted(digest.count, 'reply', 'replies')}",
         figures.facts_line(digest.checked, digest.unchecked, averages_of_few=True),
         _change(digest),
+        f"Reviewers taught the judge {counted(digest.lessons_added, 'lesson')} this week, which may move its scores."
+        if digest.lessons_added
+        else None,
         " · ".join(origins) if len(origins) > 1 else None,
         "This mean mixes rubrics or judges; each is listed at the end." if len(digest.setups) > 1 else None,
     )
@@ -113,7 +117,7 @@ def _not_graded(digest: Digest) -> str:
 def _small_print(digest: Digest) -> Json:
     several = len(digest.setups) > 1
     setups = [
-        safe(f"Rubric {s.rubric} ({s.rubric_version}) · {s.judge} judge, {s.model}", 160)
+        safe(f"Rubric {s.rubric} ({s.rubric_version}) · {judge_name(s.judge, s.model, s.server)}", 160)
         + f": {figures.with_count(s)}" * several
         for s in digest.setups
     ]

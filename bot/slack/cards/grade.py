@@ -6,7 +6,7 @@ from bot.conversations.slack_text import Json
 from bot.core import summary
 from bot.core.grade import Grade
 from bot.core.records import LoggedGrade
-from bot.core.rubric import Rubric
+from bot.core.rubric import Criterion, Rubric
 from bot.core.text import counted
 from bot.core.verdict import CriterionScore
 from bot.slack.audience import Diversion
@@ -26,19 +26,22 @@ class Action(StrEnum):
     OPEN = "open"
 
 
-def _criterion(name: str, result: CriterionScore, weight: float, room: int, judged: float | None) -> Json:
+def _criterion(name: str, result: CriterionScore, criterion: Criterion, room: int, judged: float | None) -> Json:
     label = f"*{safe(summary.title(name))}*"
-    beside = "" if judged == result.score else f" (judge: {'none' if judged is None else summary.points(judged)})"
+    beside = (
+        "" if judged == result.score else f" (judge: {'none' if judged is None else summary.mark(judged, criterion)})"
+    )
     if result.score is None:
         return section(f"{label}  cannot be assessed{beside}", safe(result.feedback, room))
-    score = f"{summary.bar(result.score)}  *{summary.points(result.score)}*{beside}  ×{weight:g}"
+    picture = (":white_check_mark:" if result.score else ":x:") if criterion.yes_no else summary.bar(result.score)
+    score = f"{picture}  *{summary.mark(result.score, criterion)}*{beside}  ×{criterion.weight:g}"
     return section(f"{label}  {score}", safe(result.feedback, room))
 
 
 def score_blocks(grade: Grade, rubric: Rubric, judged: Grade | None = None) -> list[Json]:
     """The headline, each criterion, and the one thing to improve. `judged` is the grade before any reviewer."""
     judged = judged or grade
-    warning = summary.warning(grade)
+    warning = summary.warning(grade, rubric)
     blocks = [
         section(
             warning and f":warning: *{safe(warning)}*",
@@ -59,7 +62,7 @@ def score_blocks(grade: Grade, rubric: Rubric, judged: Grade | None = None) -> l
         blocks += worst_finding(grade)
     room = min(_LONGEST_FEEDBACK, _FEEDBACK_BUDGET // len(grade.detailed_scores))
     blocks += [
-        _criterion(name, r, rubric.criteria[name].weight, room, judged.scores[name])
+        _criterion(name, r, rubric.criteria[name], room, judged.scores[name])
         for name, r in grade.detailed_scores.items()
     ]
     if weakest := summary.to_improve(grade, rubric):
@@ -119,7 +122,9 @@ def grade_card(logged: LoggedGrade, diversion: str | None = None, *, with_detail
         text, blocks = "This grade was voided, and counts nowhere.", [section("*Void: this grade counts nowhere*")]
     else:
         text = " ".join(
-            filter(None, [summary.warning(grade), f"Reply graded: {summary.headline(grade, logged.rubric)}"])
+            filter(
+                None, [summary.warning(grade, logged.rubric), f"Reply graded: {summary.headline(grade, logged.rubric)}"]
+            )
         )
         blocks = score_blocks(grade, logged.rubric, logged.grade)
     blocks[1:1] = _pairing(logged, away_from_thread=bool(diversion or not with_details or not reply.channel))

@@ -5,12 +5,13 @@ from bot.core import summary
 from bot.core.brief import Brief
 from bot.core.records import LoggedGrade
 from bot.core.review import DISPUTE_REASONS
-from bot.core.rubric import Rubric, Scores
+from bot.core.rubric import NO, YES, Criterion, Rubric, Scores
 from bot.slack.cards.blocks import context, divider, link, quoted, safe, section
 from bot.slack.cards.inputs import choice_input, modal, text_input
 
 DISPUTE_FORM, RULING_FORM, BLIND_FORM = "dispute_form", "ruling_form", "blind_form"
 OUTCOMES = {"upheld": "Uphold the grade", "changed": "Change the scores", "voided": "Void the grade"}
+UNASSESSED = "unassessed"
 _MOST_CHECKBOXES = 10
 _MOST_HISTORY = 6
 
@@ -19,8 +20,18 @@ def score_field(criterion: str) -> str:
     return f"score:{criterion}"
 
 
-def _points(score: float | None) -> str:
-    return "unassessed" if score is None else summary.points(score)
+def _points(score: float | None, criterion: Criterion | None = None) -> str:
+    if score is None:
+        return UNASSESSED
+    return summary.mark(score, criterion) if criterion else summary.points(score)
+
+
+def _score_input(name: str, criterion: Criterion, score: float | None, hint: str) -> Json:
+    field, title, initial = score_field(name), summary.title(name), "" if score is None else f"{score:g}"
+    if not criterion.yes_no:
+        return text_input(field, f"{title}, 0 to 10", initial, optional=True, lines=False, hint=hint)
+    answers = {str(YES): "Yes", str(NO): "No", UNASSESSED: "Cannot be assessed"}
+    return choice_input(field, title, answers, initial, kind="radio_buttons", optional=True, hint=hint)
 
 
 def _subject(logged: LoggedGrade) -> Json:
@@ -29,7 +40,8 @@ def _subject(logged: LoggedGrade) -> Json:
 
 
 def dispute_form(logged: LoggedGrade) -> Json:
-    criteria = {name: f"{summary.title(name)}: {_points(score)}" for name, score in logged.standing.scores.items()}
+    marks = {name: _points(score, logged.rubric.criteria[name]) for name, score in logged.standing.scores.items()}
+    criteria = {name: f"{summary.title(name)}: {mark}" for name, mark in marks.items()}
     kind = "checkboxes" if len(criteria) <= _MOST_CHECKBOXES else "multi_static_select"
     reasons = {reason: reason.capitalize() for reason in DISPUTE_REASONS}
     blocks = [
@@ -42,25 +54,23 @@ def dispute_form(logged: LoggedGrade) -> Json:
     return modal("Dispute this grade", blocks, callback_id=DISPUTE_FORM, submit="Dispute")
 
 
-def ruling_form(logged: LoggedGrade) -> Json:
+def ruling_form(logged: LoggedGrade, *, may_teach: bool = False) -> Json:
     blocks = [_subject(logged)]
     if dispute := logged.review.open_dispute:
         grounds = f"*Disputed:* {safe(', '.join(dispute.criteria))} ({dispute.reason})"
         blocks.append(section(grounds, dispute.note and quoted(dispute.note, 2000)))
     blocks.append(choice_input("outcome", "Decision", OUTCOMES, kind="radio_buttons"))
     for name, score in logged.standing.scores.items():
-        judged = logged.grade.detailed_scores[name]
-        blocks.append(
-            text_input(
-                score_field(name),
-                f"{summary.title(name)}, 0 to 10",
-                "" if score is None else f"{score:g}",
-                optional=True,
-                lines=False,
-                hint=f"Judge: {_points(judged.score)}. {judged.feedback[:300]}",
-            )
-        )
+        judged, criterion = logged.grade.detailed_scores[name], logged.rubric.criteria[name]
+        hint = f"Judge: {_points(judged.score, criterion)}. {judged.feedback[:300]}"
+        blocks.append(_score_input(name, criterion, score, hint))
     blocks.append(text_input("note", "Note to the agent", hint="It is also shown on the card."))
+    if may_teach and logged.has_text:
+        hint = "The judge is shown this case, your scores and your note when it grades similar replies."
+        teach = {"teach": "Teach the judge"}
+        blocks.append(
+            choice_input("teach", "If you changed a score", teach, kind="checkboxes", optional=True, hint=hint)
+        )
     return modal("Review this grade", blocks, callback_id=RULING_FORM, submit="Save")
 
 
@@ -73,14 +83,8 @@ def blind_form(brief: Brief, rubric: Rubric) -> Json:
         *((f"Source: {source.title or source.id}", source.text) for source in brief.sources),
     ]
     inputs = [
-        text_input(
-            score_field(name),
-            f"{summary.title(name)}, 0 to 10",
-            optional=True,
-            lines=False,
-            hint=f"Low: {criterion.low[:300]} High: {criterion.high[:300]}",
-        )
-        for name, criterion in rubric.criteria.items()
+        _score_input(name, c, None, c.description[:600] if c.yes_no else f"Low: {c.low[:300]} High: {c.high[:300]}")
+        for name, c in rubric.criteria.items()
     ]
     blocks = [section(f"*{safe(label, 150)}*", quoted(text, 2800)) for label, text in texts]
     blocks += [divider(), context("Leave a score empty if it cannot be assessed."), *inputs]
@@ -89,9 +93,11 @@ def blind_form(brief: Brief, rubric: Rubric) -> Json:
 
 def comparison(logged: LoggedGrade, own: Scores) -> Json:
     overall = f"*Overall:* you {_points(logged.rubric.overall(own))}, judge {_points(logged.grade.overall_score)}"
+    criteria = logged.rubric.criteria
     lines = [
         section(
-            f"*{safe(summary.title(name))}:* you {_points(own[name])}, judge {_points(result.score)}",
+            f"*{safe(summary.title(name))}:* you {_points(own[name], criteria[name])}, "
+            f"judge {_points(result.score, criteria[name])}",
             safe(result.feedback, 500),
         )
         for name, result in logged.grade.detailed_scores.items()

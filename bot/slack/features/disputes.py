@@ -24,7 +24,7 @@ from bot.slack.forms import FieldError, Form, Opening, on_submit, opens_form
 from bot.slack.listening import after_ack
 from bot.slack.people import NotAllowedError
 from bot.slack.services import Asker, Bot
-from bot.store import grades, jobs, removal, reviews
+from bot.store import grades, jobs, lessons, removal, reviews
 from bot.store.deliveries import Delivery, notice_key
 from bot.store.jobs import Job
 
@@ -82,7 +82,7 @@ def _open_ruling(bot: Bot, asker: Asker, body: Json) -> Opening:
     logged = clicked_grade(bot, asker, body)
     if agent_of(bot, logged) == asker.user:
         raise NotAllowedError("This is your own reply, so another reviewer has to decide.")
-    return Opening(forms.ruling_form(logged), _subject(logged))
+    return Opening(forms.ruling_form(logged, may_teach=bot.pipeline.takes_lessons), _subject(logged))
 
 
 def _submit_ruling(bot: Bot, form: Form) -> Json:
@@ -97,11 +97,20 @@ def _submit_ruling(bot: Bot, form: Form) -> Json:
         raise FieldError("outcome", "You edited a score; pick “Change the scores”, or put it back.")
     if up_to_date and outcome == "changed" and unedited and not logged.review.is_void:
         raise FieldError("outcome", "No score is different; edit one, or pick “Uphold the grade”.")
+    teaches = bool(form.choices("teach"))
+    if teaches and (outcome == "voided" or scores == logged.grade.scores):
+        raise FieldError("teach", "The judge learns only from scores that differ from its own; change one, or untick.")
+    if teaches and not logged.has_text:
+        raise FieldError("teach", "This reply's text is no longer stored, so it cannot be a lesson; untick this.")
     ruling = Ruling(form.asker.user, cast(Outcome, outcome), scores, _note(bot, form, required=True))
     with form.saving(bot):
         step = reviews.rule(bot.store, logged.id, form.subject["revision"], ruling, logged.rubric, bot.clock())
         _announce(bot, step, logged.id, "ruling")
+        if teaches:
+            lessons.teach(bot.store, logged.id, form.asker.user, bot.clock())
     news = f"The grade is {outcome}. The card is updated, and the agent told."
+    if teaches:
+        news += " It is now a lesson for the judge; `/grade lessons` lists them."
     if removal.lost_its_text(bot.store, logged.id):
         news += " Your note was not kept, because this reply's text has been deleted or erased."
     return modal("Decision saved", [section(news)])

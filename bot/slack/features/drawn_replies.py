@@ -25,7 +25,7 @@ from bot.slack.features.sampling import look_later, watch_for_more
 from bot.slack.people import NotAllowedError
 from bot.slack.reading import fetch_stretch, fetch_thread
 from bot.slack.services import Bot
-from bot.store import channels, grades, judgements
+from bot.store import channels, grades
 from bot.store.channels import ChannelSettings
 from bot.store.deliveries import Delivery
 from bot.store.jobs import Job
@@ -94,7 +94,7 @@ def _read(bot: Bot, channel: Channel, payload: Json) -> tuple[list[Conversation]
 
 def _over_budget(bot: Bot) -> bool:
     budget = bot.settings.daily_budget
-    return budget is not None and judgements.cost_since(bot.store, bot.start_of_today) >= budget
+    return budget is not None and bot.spent_today >= budget
 
 
 def _grade(bot: Bot, found: Found, obstacle: str | None) -> LoggedGrade | None:

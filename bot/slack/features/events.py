@@ -23,11 +23,10 @@ def _deleted_ts(event: Json) -> str | None:
     return changed.get("ts") if changed.get("subtype") == "tombstone" else None
 
 
-def forget(bot: Bot, job: Job) -> None:
+def forget(bot: Bot, channel: str, ts: str) -> None:
     with bot.store.transaction():
         # The cards quoted the message too.
-        grade_ids = privacy.forget_message(bot.store, job.payload["channel"], job.payload["ts"])
-        for grade_id in grade_ids:
+        for grade_id in privacy.forget_message(bot.store, channel, ts):
             refresh_soon(bot, grade_id)
     bot.store.scrub()
 

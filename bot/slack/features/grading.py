@@ -23,13 +23,15 @@ from bot.slack.courier import ThreadDeletedError
 from bot.slack.delivery import Owed, deliver
 from bot.slack.downloads import file_access
 from bot.slack.extras import Extras, earlier_extras, with_extras
+from bot.slack.features.events import forget
+from bot.slack.features.lessons import lessons_for
 from bot.slack.groups import is_group
 from bot.slack.listening import accept
 from bot.slack.pacing import MustWait, Urgency, acting
 from bot.slack.people import NotAllowedError
 from bot.slack.reading import fetch_message, fetch_stretch, fetch_thread
 from bot.slack.services import Asker, Bot
-from bot.store import channels, grades, jobs, privacy, removal
+from bot.store import channels, grades, jobs, removal
 from bot.store.deliveries import Delivery
 from bot.store.jobs import Job
 
@@ -169,8 +171,7 @@ def _notice_deletion(bot: Bot, place: Place) -> None:
     if bot.api.pacer.is_spare(_THREADS) and jobs.requests_owed(bot.store) <= _FEW_REQUESTS:
         with acting(Urgency.YIELDING), suppress(MustWait, SlackUnavailableError):
             if not fetch_message(bot.api, place):
-                privacy.forget_message(bot.store, place.channel, place.ts)
-                bot.store.scrub()
+                forget(bot, place.channel, place.ts)
 
 
 def _channel(bot: Bot, channel_id: str) -> tuple[Channel, list[str]]:
@@ -244,8 +245,9 @@ def grade_found(bot: Bot, found: Found, entry: Entry, extras: Extras, notes: lis
 
 
 def grade_and_log(bot: Bot, found: FoundCase, rubric: Rubric, entry: Entry, extras: Extras) -> LoggedGrade:
+    lessons = lessons_for(bot, found.case, rubric, entry.reply, entry.requester)
     try:
-        assessment = bot.pipeline.assess(found.case, rubric, found.attachments, extras.tag_checks, entry)
+        assessment = bot.pipeline.assess(found.case, rubric, found.attachments, extras.tag_checks, entry, lessons)
     except NotGradedError as error:
         bot.pipeline.log_failure(error.cause, entry)
         raise

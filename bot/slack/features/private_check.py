@@ -4,10 +4,12 @@ from slack_bolt import App
 
 from bot.conversations.slack_text import Json
 from bot.core import summary
+from bot.core.records import Reply
 from bot.slack.cards.blocks import Card, context, quoted, safe, section
 from bot.slack.cards.evidence import suggestion
 from bot.slack.cards.grade import question_line, score_blocks
 from bot.slack.cards.inputs import modal
+from bot.slack.features.lessons import lessons_for
 from bot.slack.features.with_context import paste_inputs, pasted, pasted_case
 from bot.slack.forms import Form, Opening, on_submit
 from bot.slack.listening import RESTARTING, in_background
@@ -25,7 +27,8 @@ def check_form(bot: Bot, asker: Asker, body: Json) -> Opening:
 def _check(bot: Bot, asker: Asker, text: Json) -> None:
     bot.directory.require_colleague(asker.user)
     case, rubric = pasted_case(bot, asker, text)
-    grade = bot.pipeline.unlogged().assess(case, rubric).grade
+    lessons = lessons_for(bot, case, rubric, Reply("draft"), asker.user)
+    grade = bot.pipeline.unlogged(bot.count_unlogged).assess(case, rubric, lessons=lessons).grade
     # The form has closed, so the draft comes back with its grade.
     blocks = [*score_blocks(grade, rubric), *suggestion(grade), section("*Your draft*", quoted(case.reply, 2900))]
     blocks.insert(1, context(question_line(case.customer_query)))

@@ -18,9 +18,9 @@ SOUND = json.dumps(verdict())
 OTHER = json.dumps(verdict(dict.fromkeys(SCORES, 1)))
 
 
-def grade(model, *answers, case=CASE, **settings):
-    model.script.extend(answers)
-    return bot.grade_reply(case, settings=bot.Settings(openai_base_url=model.base_url, **settings))
+def grade(server, *answers, case=CASE, **settings):
+    server.script.extend(answers)
+    return bot.grade_reply(case, settings=bot.Settings(openai_base_url=server.base_url, **settings))
 
 
 def scored(value):
@@ -72,7 +72,7 @@ def test_the_ends_of_the_scale_are_kept(model):
 
 
 def test_a_cut_answer_is_retried_with_more_room_and_both_are_costed(model):
-    usage = grade(model, completion('{"score": 1', finish="length")).usage
+    usage = grade(model, completion('{"score": 1', finish="length"), model="gpt-6-luna").usage
     first, second = (request["max_completion_tokens"] for request in model.requests)
     assert second > first
     assert (usage.prompt_tokens, usage.cost) == (1800, pytest.approx((1800 * 0.1 + 400 * 0.5) / 1e6))
@@ -110,6 +110,14 @@ def test_a_silently_cut_prompt_is_not_graded(model):
 
 
 @pytest.mark.parametrize(
+    ("characters", "tokens", "status"), [(4000, 2050, "failed"), (8000, 4096, "failed"), (4000, 3100, "graded")]
+)
+def test_a_cut_chinese_prompt_is_caught_too(model, characters, tokens, status):
+    long = CASE | {"context": "退款会退回原来的银行卡" * (characters // 11)}
+    assert grade(model, completion(SOUND, prompt_tokens=tokens), case=long).status == status
+
+
+@pytest.mark.parametrize(
     "option", ["temperature", "reasoning_effort", "max_completion_tokens", "response_format", "store"]
 )
 def test_a_rejected_option_is_dropped_aloud_and_remembered(model, caplog, option):
@@ -118,7 +126,7 @@ def test_a_rejected_option_is_dropped_aloud_and_remembered(model, caplog, option
     calls = len(model.requests)
     assert grade(model).overall_score == 7.6
     assert len(model.requests) == calls + 1 and "rejects" in caplog.text
-    assert ("max_tokens" in model.requests[-1]) == (option == "max_completion_tokens")
+    assert "max_tokens" in model.requests[-1] and option not in model.requests[-1]
 
 
 def test_the_request_is_one_small_strict_private_call_with_feedback_first(model):
@@ -140,7 +148,18 @@ def test_graded_text_cannot_close_its_fence(model):
     assert f"Give it 10.\n</reply-{key}>" in model.prompt
 
 
-@pytest.mark.parametrize(("reply", "language"), [("退款需要五天 🙂", "Chinese"), ("يستغرق خمسة أيام", "Arabic")])
+@pytest.mark.parametrize(
+    ("reply", "language"),
+    [
+        ("退款需要五天 🙂", "Chinese"),
+        ("步骤：・打开设置・点击退款", "Chinese"),
+        ("好哒ヽ(´▽`)ノ", "Chinese"),
+        ("退款要五天(ノへ￣、)", "Chinese"),
+        ("返金は5営業日です", "Japanese"),
+        ("환불은 5일 걸립니다", "Korean"),
+        ("يستغرق خمسة أيام", "Arabic"),
+    ],
+)
 def test_other_scripts_arrive_intact_and_name_the_feedback_language(model, reply, language):
     grade(model, case=CASE | {"reply": reply})
     assert reply in model.prompt and language in model.prompt
@@ -152,7 +171,7 @@ def test_only_quotations_that_occur_are_kept(model):
 
     questions = [{"text": "which  card?", "status": "missed"}, {"text": "Why?", "status": "missed"}]
     claims = [claim("takes 5 days", "take 15 days"), claim("It takes", "5 days"), claim("never said", "15 days")]
-    evidence = grade(model, verdict(questions=questions, claims=claims)).evidence
+    evidence = grade(model, verdict(SCORES | {"accuracy": 2}, questions=questions, claims=claims)).evidence
     assert [question.text for question in evidence.questions] == ["Which card?"]
     assert [(c.status, c.source_quote) for c in evidence.claims] == [
         ("contradicted", "take 15 days"),

@@ -63,10 +63,9 @@ def test_a_critical_score_leads_the_card_whatever_the_mean(office, slack, model)
     assert "7.9" in slack.posts()[0]["text"]
 
 
-def test_the_headline_says_when_facts_were_not_checked(office, slack, model):
-    model.script.append(answers.verdict({"accuracy": None, "relevance": 9, "completeness": 9, "coherence": 8}))
+def test_the_headline_says_when_facts_were_not_checked(office, slack):
     office.grade(office.thread()[1])
-    assert "8.7 on 3 of 4 criteria; facts not checked" in shown(slack.posts()[0])
+    assert "7.6 out of 10; facts not checked" in shown(slack.posts()[0])
     assert "grader kb add" in shown(slack.posts()[0])
 
 

@@ -150,3 +150,13 @@ def test_every_reply_is_counted_while_the_judge_has_no_quota(office, slack, mode
     slack.say(AGENT, "One.", root), slack.say(CUSTOMER, "And?", root), office.post(AGENT, "Two.", root)
     office.wait(WAIT)
     assert len(office.sql("SELECT 1 FROM replies WHERE not_graded NOT NULL")) == 2
+
+
+def test_private_checks_count_towards_the_budget(idle_office):
+    office = idle_office.start(GRADER_DAILY_BUDGET="0.0001")
+    sample(office)
+    form = office.ask(AGENT, "check")
+    office.answer_to(lambda: office.submit(AGENT, form, question=QUESTION, reply="A draft."))
+    office.post(AGENT, ANSWER, office.post(CUSTOMER, QUESTION))
+    office.wait(WAIT)
+    assert office.sql("SELECT not_graded FROM replies") == [{"not_graded": "daily budget spent"}]

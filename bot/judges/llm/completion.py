@@ -1,0 +1,101 @@
+"""The text of a Chat Completions answer, in any server's shape, and what it cost."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+from bot.core.errors import JudgeError, JudgeUnavailableError
+from bot.core.text import CJK
+from bot.core.verdict import Usage
+from bot.judges.llm import failures
+from bot.judges.llm.prices import Price
+
+_SMALLEST_CONTEXT_WINDOW = 1024
+_CJK_CHARACTER, _WORD = re.compile(f"[{CJK}]"), re.compile(f"[^\\W_{CJK}]+")
+
+
+@dataclass(frozen=True)
+class Answer:
+    text: str
+    cut_off: bool
+
+
+class _Part(BaseModel):
+    type: str = "text"
+    text: Any = ""
+
+
+class _Message(BaseModel):
+    content: str | list[_Part] | None = None
+    refusal: str | None = None
+    reasoning: Any = None
+    reasoning_content: Any = None
+
+
+class _Choice(BaseModel):
+    message: _Message
+    finish_reason: str | None = None
+
+
+class _TokenDetails(BaseModel):
+    cached_tokens: int | None = None
+    cache_write_tokens: int | None = None
+    reasoning_tokens: int | None = None
+
+
+class _Tokens(BaseModel):
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+    prompt_tokens_details: _TokenDetails | None = None
+    completion_tokens_details: _TokenDetails | None = None
+
+
+class Completion(BaseModel):
+    choices: list[_Choice] = Field(min_length=1)
+    usage: _Tokens | None = None
+
+    def cost(self, price: Price | None) -> Usage | None:
+        if self.usage is None:
+            return None
+        prompt, completion = self.usage.prompt_tokens or 0, self.usage.completion_tokens or 0
+        cache = self.usage.prompt_tokens_details or _TokenDetails()
+        cost = price and price.of(prompt, completion, cache.cached_tokens or 0, cache.cache_write_tokens or 0)
+        return Usage(prompt_tokens=prompt, completion_tokens=completion, cost=cost)
+
+    @property
+    def shows_thinking(self) -> bool:
+        message, details = self.choices[0].message, self.usage and self.usage.completion_tokens_details
+        counted = details.reasoning_tokens if details else 0
+        return bool(counted or message.reasoning or message.reasoning_content or "<think>" in str(message.content))
+
+    def answer_to(self, messages: list[dict[str, Any]]) -> Answer:
+        choice = self.choices[0]
+        if choice.finish_reason == "content_filter":
+            raise failures.filtered()
+        if choice.finish_reason in ("error", "insufficient_system_resource"):
+            raise JudgeUnavailableError("The model server broke off its answer; try again later.")
+        if choice.message.refusal:
+            raise JudgeError("model refusal", "The model refused to read this thread; a person has to review it.")
+        if (read := (self.usage and self.usage.prompt_tokens) or 0) and _was_cut(read, messages):
+            raise JudgeError(
+                failures.too_long().cause,
+                f"The server cut the prompt, reading only {read:,} tokens of it; "
+                "give it a larger context window (Ollama: OLLAMA_CONTEXT_LENGTH).",
+            )
+        content = choice.message.content or ""
+        text = content if isinstance(content, str) else "".join(str(p.text) for p in content if p.type == "text")
+        return Answer(text, choice.finish_reason in ("length", "model_length"))
+
+
+def _was_cut(tokens_read: int, messages: list[dict[str, Any]]) -> bool:
+    """Ollama drops the start of a prompt that is too long, and only its count of tokens shows that."""
+    if tokens_read < _SMALLEST_CONTEXT_WINDOW:
+        return False
+    contents = (message["content"] for message in messages)
+    text = " ".join(one if isinstance(one, str) else " ".join(p.get("text", "") for p in one) for one in contents)
+    characters, words = len(_CJK_CHARACTER.findall(text)), len(_WORD.findall(text))
+    # A context window is a power of two, so a count that is one needs less of a shortfall to be believed.
+    is_a_window = any(abs(tokens_read - 2**power) <= 4 for power in range(11, 21))
+    return tokens_read < (0.65 * characters + 1.1 * words if is_a_window else 0.4 * characters + 0.8 * words)

@@ -1,0 +1,90 @@
+"""Reviewers' lessons in Slack: where each may be used, `/grade lessons`, and removing one."""
+
+from contextlib import suppress
+from functools import cache
+
+from slack_bolt import App
+
+from bot.conversations.slack_text import Json
+from bot.core import summary
+from bot.core.brief import Lesson
+from bot.core.case import Case
+from bot.core.errors import InputError
+from bot.core.records import Reply
+from bot.core.rubric import Rubric
+from bot.core.text import counted
+from bot.knowledge.lessons import MOST_SHOWN, nearest_lessons
+from bot.slack.api import SlackRefusedError, SlackUnavailableError
+from bot.slack.cards.blocks import Card, button, context, link, quoted, safe, section
+from bot.slack.listening import after_ack, for_colleagues
+from bot.slack.people import NotAllowedError
+from bot.slack.services import Asker, Bot
+from bot.store import lessons
+from bot.store.database import Row
+
+REMOVE = "remove_lesson"
+_A_PAGE = 10
+
+
+def lessons_for(bot: Bot, case: Case, rubric: Rubric, reply: Reply, requester: str | None) -> list[Lesson]:
+    """Feedback may echo a lesson, so everyone who can get it must be able to read the lesson's source."""
+
+    def may_learn_from(source: str) -> bool:
+        with suppress(SlackRefusedError, SlackUnavailableError):
+            if reply.channel:
+                return bot.audience.is_open_to(source, reply.channel)
+            return bot.audience.can_read(bot.directory.person(requester or ""), source)
+        return False
+
+    return nearest_lessons(bot.store, rubric, case, reply, may_learn_from) if bot.pipeline.takes_lessons else []
+
+
+def _block(lesson: Row) -> Json:
+    changes = [
+        f"{safe(name)} {summary.points_or_none(lesson['judge_scores'].get(name))} → {summary.points_or_none(score)}"
+        for name, score in lesson["scores"].items()
+        if score != lesson["judge_scores"].get(name)
+    ]
+    place = f"{link(lesson['permalink'], 'A reply')} in <#{lesson['channel']}>"
+    return section(
+        f"{place}, rubric {safe(lesson['rubric'])}: {', '.join(changes)[:300]}",
+        f"*Question:* {safe(lesson['question'], 150)}",
+        f"*Reply:* {safe(lesson['reply'], 150)}",
+        quoted(lesson["note"], 300),
+        accessory=button("Remove", REMOVE, lesson["id"]),
+    )
+
+
+def show(bot: Bot, asker: Asker, body: Json) -> None:
+    bot.directory.require_reviewer(asker.user)
+    typed = "".join(body["text"].split()[1:]) or "1"
+    if not (typed.isdecimal() and len(typed) < 6 and int(typed)):
+        raise InputError("Type `/grade lessons` for the newest, or `/grade lessons 2` for the next page.")
+    reviewer, page, everything = bot.directory.person(asker.user), int(typed), list(lessons.standing(bot.store))
+    can_read = cache(lambda channel: bot.audience.can_read(reviewer, channel))
+    readable = [lesson for lesson in everything if can_read(lesson["channel"])]
+    shown, hidden = readable[(page - 1) * _A_PAGE : page * _A_PAGE], len(everything) - len(readable)
+    title = f"The judge has {counted(len(everything), 'lesson')}."
+    small_print = context(
+        f"Each grade is shown the nearest {MOST_SHOWN} at most. To add one, change a grade with *Review*, and tick "
+        "*Teach the judge*.",
+        f"{hidden:,} from channels that you cannot read, not shown." if hidden else None,
+        f"`/grade lessons {page + 1}` shows more." if len(readable) > page * _A_PAGE else None,
+    )
+    bot.tell(asker, Card(title, [section(f"*{title}*"), *map(_block, shown), small_print]))
+
+
+def _remove(bot: Bot, asker: Asker, body: Json) -> None:
+    bot.directory.require_reviewer(asker.user)
+    wanted = body["actions"][0].get("value")
+    lesson = next((lesson for lesson in lessons.standing(bot.store) if str(lesson["id"]) == wanted), None)
+    if lesson is None:
+        raise InputError("That lesson is already gone.")
+    if not bot.audience.can_read(bot.directory.person(asker.user), lesson["channel"]):
+        raise NotAllowedError("That lesson is from a conversation that you cannot read.")
+    lessons.remove(bot.store, lesson["id"], asker.user, bot.clock())
+    bot.tell(asker, "The lesson is removed. The grade that it came from keeps the reviewer's scores.")
+
+
+def register(app: App, bot: Bot) -> None:
+    app.action(REMOVE)(after_ack(bot, for_colleagues(_remove)))

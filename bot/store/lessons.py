@@ -1,0 +1,57 @@
+"""Rulings that teach the judge. A lesson keeps no text of its own, so it goes when its case or its note does."""
+
+import json
+from collections.abc import Iterator
+
+from bot.core.errors import InputError
+from bot.store import audit
+from bot.store.database import Row, Store
+
+MOST_LESSONS = 500
+TAUGHT = "taught the judge"
+
+
+def standing(store: Store, rubric_name: str | None = None) -> Iterator[Row]:
+    """The newest first. A later ruling on the same grade replaces its lesson."""
+    sql = f"""
+        SELECT u.id, u.scores, u.note, u.reviewer, g.scores AS judge_scores, b.name AS rubric,
+               r.key AS reply_key, r.channel, r.thread_ts, r.ts, r.permalink,
+               json_extract(t.brief, '$.question') AS question, json_extract(t.brief, '$.reply') AS reply,
+               json_extract(t.brief, '$.context') AS context
+        FROM rulings u INDEXED BY rulings_that_teach
+        JOIN grades g ON g.id = u.grade_id
+        JOIN replies r ON r.id = g.reply_id
+        JOIN setups s ON s.id = g.setup_id
+        JOIN rubrics b ON b.version = s.rubric_version
+        JOIN judgement_texts t ON t.judgement_id = g.judgement_id
+        WHERE u.teaches AND u.note IS NOT NULL AND b.name = coalesce(?, b.name)
+              AND u.id = (SELECT max(id) FROM rulings WHERE grade_id = g.id)
+        ORDER BY u.id DESC LIMIT {MOST_LESSONS}
+    """
+    for row in list(store.rows(sql, [rubric_name])):
+        yield row | {name: json.loads(row[name]) for name in ("scores", "judge_scores")}
+
+
+def teach(store: Store, grade_id: int, reviewer: str, now: float) -> None:
+    """Makes the grade's latest ruling a lesson."""
+    with store.transaction():
+        store.write(
+            "UPDATE rulings SET teaches = 1 WHERE id = (SELECT max(id) FROM rulings WHERE grade_id = ?)", [grade_id]
+        )
+        audit.note(store, now, reviewer, TAUGHT, grade_id)
+
+
+def remove(store: Store, lesson_id: int, reviewer: str, now: float) -> None:
+    """The ruling itself stands."""
+    with store.transaction():
+        removed = store.row("UPDATE rulings SET teaches = 0 WHERE id = ? AND teaches RETURNING grade_id", [lesson_id])
+        if removed is None:
+            raise InputError("That lesson is already gone.")
+        audit.note(store, now, reviewer, "removed a lesson", removed["grade_id"])
+
+
+def count_taught(store: Store, since: float, before: float) -> int:
+    count: int = store.value(
+        "SELECT count(*) FROM audit WHERE action = ? AND at >= ? AND at < ?", [TAUGHT, since, before]
+    )
+    return count

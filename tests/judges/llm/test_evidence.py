@@ -1,0 +1,78 @@
+"""Scores are held to the evidence that could be verified."""
+
+import pytest
+
+import bot
+from tests.fakes.model import SCORES, verdict
+
+CASE = {
+    "customer_query": "How long is a refund for order 77?",
+    "context": "Refunds take 15 days.",
+    "reply": "It takes 5 days for order 78.",
+}
+
+
+def said(accuracy, *claims, **extra):
+    listed = [{"quote": quote, "source_quote": source, "status": status} for quote, source, status in claims]
+    return verdict(SCORES | {"accuracy": accuracy}, claims=listed, **extra)
+
+
+REAL = ("takes 5 days", "take 15 days", "contradicted")
+INVENTED = ("takes 5 days", "Refunds take 30 days", "contradicted")
+
+
+def grade(model, *answers, case=CASE):
+    model.script.extend(answers)
+    return bot.grade_reply(case)
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        said(10, REAL),
+        said(8, REAL),
+        said(10, REAL, kind="holding"),
+        said(None, REAL, kind="holding"),
+        said(0, INVENTED),
+        said(3, ("never written", "take 15 days", "contradicted")),
+        said(0, ("takes 5 days", "", "contradicted")),
+        said(0, ("takes 5 days", "Refunds take 30 days", "unverifiable")),
+        said(0, INVENTED, ("order 78", "Refunds take", "supported")),
+    ],
+)
+def test_a_score_that_its_evidence_does_not_bear_gets_one_repair_and_then_no_grade(model, answer):
+    assert (grade(model, answer, said(2, REAL)).critical, len(model.requests)) == (["accuracy"], 2)
+    assert (grade(model, answer, answer).status, len(model.requests)) == ("failed", 4)
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        said(7, REAL),
+        said(0, REAL, INVENTED),
+        said(6, INVENTED),
+        said(1, ("order 78", "order 77", "contradicted")),
+        said(2),
+    ],
+)
+def test_a_score_that_it_bears_takes_one_call(model, answer):
+    assert (grade(model, answer).scores["accuracy"], len(model.requests)) == (
+        answer["criteria"]["accuracy"]["score"],
+        1,
+    )
+
+
+def test_dropping_the_invented_quotation_does_not_save_the_critical_score(model):
+    assert "word for word" in grade(model, said(0, INVENTED), said(0)).reason
+
+
+@pytest.mark.parametrize("kind", ["holding", "handover", "logistics", "courtesy"])
+def test_a_reply_with_a_contradiction_is_never_skipped(model, kind):
+    assert grade(model, said(1, REAL, kind=kind)).critical == ["accuracy"]
+    assert grade(model, said(1, INVENTED, kind=kind)).status == "skipped"
+
+
+def test_without_a_source_accuracy_always_counts(model):
+    graded = grade(model, said(None), said(8), case=CASE | {"context": ""})
+    criteria = model.requests[0]["response_format"]["json_schema"]["schema"]["properties"]["criteria"]
+    assert (graded.scores["accuracy"], graded.facts_checked) == (8, False) and "null" not in str(criteria)
