@@ -6,17 +6,22 @@ from bot.core.brief import Brief
 from bot.core.verdict import Claim, Evidence, Question
 
 _ANY_QUOTE_MARK = "'\"‘’“”"
+_LOOSE_ENDS = re.compile(r"\A(?:\.{3}|…) ?| ?(?:\.{3}|[….。,，;；])\Z")
 
 
 def find_quote(quote: str, text: str) -> str | None:
-    """The text's own words, allowing for case, spacing and the style of quotation marks."""
+    """The text's own words, allowing for case, spacing, the style of quotation marks, and a stop or "…" at an end."""
     quote = quote.strip().strip(_ANY_QUOTE_MARK).strip()
+    return _find(quote, text) or _find(_LOOSE_ENDS.sub("", quote), text)
+
+
+def _find(quote: str, text: str) -> str | None:
     if not any(character.isalnum() for character in quote) or len(quote) > 2 * len(text):
         return None
     body = re.sub(f"[{_ANY_QUOTE_MARK}]", f"[{_ANY_QUOTE_MARK}]", r"\s+".join(map(re.escape, quote.split())))
     # "5 days" is no quotation of "15 days".
     before = r"(?<!\d)" if quote[0].isdigit() else ""
-    after = r"(?!\d)" if quote[-1].isdigit() else ""
+    after = r"(?![.,]?\d)" if quote[-1].isdigit() else ""
     found = re.search(before + body + after, text, re.IGNORECASE)
     return found[0] if found else None
 

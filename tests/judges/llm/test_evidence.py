@@ -34,6 +34,7 @@ def grade(model, *answers, case=CASE):
         said(10, REAL, kind="holding"),
         said(None, REAL, kind="holding"),
         said(0, INVENTED),
+        said(0, ("takes 5 days", "Refunds take 1.", "contradicted")),
         said(3, ("never written", "take 15 days", "contradicted")),
         said(0, ("takes 5 days", "", "contradicted")),
         said(0, ("takes 5 days", "Refunds take 30 days", "unverifiable")),
@@ -50,6 +51,7 @@ def test_a_score_that_its_evidence_does_not_bear_gets_one_repair_and_then_no_gra
     [
         said(7, REAL),
         said(0, REAL, INVENTED),
+        said(1, ("It takes 5 days.", "...take 15 days…", "contradicted")),
         said(6, INVENTED),
         said(1, ("order 78", "order 77", "contradicted")),
         said(2),
