@@ -51,6 +51,7 @@ _DATE_TIME_OR_IP = re.compile(
 _VALUE_START = re.compile(r"(?<![A-Za-z0-9])\S")
 _ALPHANUMERIC = re.compile("[A-Za-z0-9]")
 _SHORTEST_VALUE = 3
+_LONGEST_PHONE = 19
 _TAG = re.compile(r"\[(?:email|phone|card|secret) \d+\]")
 # The rest of a number is a country or trunk code, which people add or leave out.
 _PHONE_DIGITS_COMPARED = 9
@@ -89,8 +90,10 @@ def _emails(text: str) -> Iterator[str]:
 def _dialable(text: str, regions: Sequence[str]) -> Iterator[tuple[int, str]]:
     """The library is slow, so it is shown only runs of digits, without the dates and addresses that fill a log."""
     for run in _NUMBER_RUN.finditer(_DATE_TIME_OR_IP.sub(lambda other: "\n" * len(other[0]), text)):
-        # A bare run of digits is more often an order number.
-        if run[0].isdigit() or len(_digits(run[0])) < 7:
+        digits = _digits(run[0])
+        # A bare run of digits is more often an order number. In a row of figures, the library would find only those.
+        is_a_row = len(digits) > _LONGEST_PHONE and run[0].replace(" ", "") == digits
+        if run[0].isdigit() or len(digits) < 7 or is_a_row:
             continue
         tries = [(region, phonenumbers.Leniency.STRICT_GROUPING) for region in regions]
         for region, leniency in [(None, phonenumbers.Leniency.POSSIBLE), *tries] if "+" in run[0] else tries:

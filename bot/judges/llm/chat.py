@@ -24,7 +24,7 @@ _TRIES_WHEN_DOWN = 3
 _TRIES_WHEN_LIMITED = 8
 _MOST_ADAPTATIONS = 12
 # A refusal comes at once, so the first call needs only a short lead to learn the dialect for the rest.
-_FIRST_CALLS_LEAD_SECONDS = 1
+_LEAD_SECONDS, _LEAD_SECONDS_ON_THIS_MACHINE = 1, 0.08
 
 
 class NotACompletionError(JudgeError):
@@ -75,7 +75,7 @@ class Chat:
         schema: dict[str, Any] | None = None,
     ) -> Answer:
         if not self._first_call.acquire(blocking=False) and not self._first_call_over.is_set():
-            self._first_call_over.wait(_FIRST_CALLS_LEAD_SECONDS)
+            self._first_call_over.wait(_LEAD_SECONDS_ON_THIS_MACHINE if self._connection.is_local else _LEAD_SECONDS)
             self._first_call_over.set()
         setbacks = 0
         while True:

@@ -45,6 +45,7 @@ class Connection:
     def __init__(self, settings: Settings) -> None:
         self._timeout = settings.timeout
         self._url = httpx2.URL(settings.model_url).join("chat/completions")
+        self.is_local = _is_loopback(self._url.host)
         # Some keyless servers still want the header.
         key = settings.openai_api_key.get_secret_value() if settings.openai_api_key else "none"
         headers = {"Authorization": f"Bearer {key}"}
@@ -56,7 +57,7 @@ class Connection:
                 follow_redirects=True,
                 limits=httpx2.Limits(max_connections=None, max_keepalive_connections=256),
                 # A proxy cannot reach this machine's own ports, and has no business with the prompts.
-                trust_env=not _is_loopback(self._url.host),
+                trust_env=not self.is_local,
             )
         except (ValueError, httpx2.InvalidURL):
             raise SettingsError("A proxy variable such as ALL_PROXY is no http, https or socks5 address.") from None
