@@ -5,7 +5,7 @@ import pytest
 
 import bot
 from tests.fakes.block_kit import shown
-from tests.fakes.model import verdict
+from tests.fakes.model import SCORES, verdict
 from tests.fakes.slack import BOT, COLLEAGUE, GUEST, LEAD
 
 ARTICLES = [
@@ -118,7 +118,7 @@ def test_the_card_has_the_worst_finding_and_details_the_rest(idle_office, slack,
         {"quote": "I've made you a label", "source_quote": "", "status": "unverifiable"},
         {"quote": "within 90 days", "source_quote": "within 30 days of delivery", "status": "contradicted"},
     ]
-    model.script.append(verdict(claims=claims, better_reply="You have 30 days."))
+    model.script.append(verdict(SCORES | {"accuracy": 2}, claims=claims, better_reply="You have 30 days."))
     office.grade(office.thread(RETURN["customer_query"], RETURN["reply"] + " I've made you a label.")[1])
     [card] = slack.posts()
     assert "<https://help.example.com/returns|Returns> says: “within 30 days of delivery”" in shown(card)
