@@ -156,7 +156,7 @@ class Storm:
         office.settle(3600)
         # For late posts to land and be looked for, and for the start-up round to reach each channel.
         time.sleep(4)
-        wait_for(lambda: not office.sql("SELECT 1 FROM jobs WHERE state != 'done' AND key GLOB 'late*:0'"), 600)
+        wait_for(lambda: not office.sql("SELECT 1 FROM jobs WHERE state != 'done' AND key GLOB '*late post:*:0'"), 600)
         deadline = time.monotonic() + 30 + 2 * len(self.channels)
         while self._left_up() and time.monotonic() < deadline:
             time.sleep(0.5)
