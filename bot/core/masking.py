@@ -17,7 +17,7 @@ _EMAIL = re.compile(
     rf"(?<![{_LETTER}.+%-])[{_LETTER}][{_LETTER}.+%'-]{{0,63}}@(?:[{_LETTER}-]{{1,63}}\.){{1,9}}[A-Za-z]{{2,24}}"
 )
 # What only looks like an address: a host to log in to, a remote path, a picture for sharp screens.
-_BEFORE_A_HOST = re.compile(r"(?:://(?:[^\s/]*:)?|\b(?:ssh|sftp|scp|rsync)(?: -\S+(?: [^\s@]+)?)* )$")
+_BEFORE_A_HOST = re.compile(r"(?:://(?:[^\s/]*:)?|\b(?:ssh|sftp|scp|rsync)(?: -\S+(?: [^\s@-][^\s@]*)?)* )$")
 _A_HOST = re.compile(r"git@|[^@]+@(?:\dx\.(?:png|jpe?g|webp|gif|svg)|[^\s:]+:(?:[~/]|[\w.-]+/))")
 # Each network's first digits, with the lengths that it issues.
 _ISSUED = re.compile(
