@@ -10,7 +10,8 @@ from itertools import cycle, islice
 from pathlib import Path
 
 from bot.encoders.models import Models
-from bot.files.articles import Article, read_articles
+from bot.files.articles import Article, read_path
+from bot.files.encoding import Reading
 from bot.knowledge.importing import add_article, embed_passages
 from bot.knowledge.library import Library
 from bot.store import articles
@@ -25,7 +26,9 @@ def main() -> None:
     parser.add_argument("questions", type=Path, help="JSON lines with customer_query and source_ids")
     options = parser.parse_args()
     questions = [json.loads(line) for line in options.questions.read_text().splitlines()]
-    found = [article for article in read_articles([options.articles]) if isinstance(article, Article)]
+    found = [
+        article for article in read_path(options.articles, "articles.jsonl", Reading()) if isinstance(article, Article)
+    ]
     models = Models()
     with tempfile.TemporaryDirectory() as folder, Store(Path(folder) / "grader.db") as store:
         for article in found:

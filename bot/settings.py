@@ -1,10 +1,12 @@
 """Settings: the environment first, then .env in the working folder."""
 
 import io
+import ipaddress
 import json
 import os
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
@@ -26,6 +28,12 @@ _URL, _KEY = "OPENAI_BASE_URL", "OPENAI_API_KEY"
 
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Price = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+
+
+def is_loopback(host: str) -> bool:
+    with suppress(ValueError):
+        return ipaddress.ip_address(host).is_loopback
+    return host == "localhost"
 
 
 def _variable(field: str) -> str:

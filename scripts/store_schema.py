@@ -10,6 +10,7 @@ from pathlib import Path
 
 from benchmarks.measure import run_grader
 from bot.files.articles import Article
+from bot.files.documents.outline import plain_sections
 from bot.knowledge.importing import add_article
 from bot.store.migrations import migrations
 from tests.fakes.history import utc
@@ -21,7 +22,9 @@ from tests.fakes.slack import AGENT, LEAD, FakeSlack
 def use(office: Office) -> None:
     office.clock.set(utc(2026, 12, 15))
     store = office.start(GRADER_EMBEDDINGS="false").bot.store
-    add_article(store, Article("refunds", "Refunds", "A refund goes back to the card you paid with."), 0)
+    add_article(
+        store, Article("refunds", "Refunds", plain_sections("A refund goes back to the card you paid with.")), 0
+    )
     office.submit(LEAD, office.ask(LEAD, "settings"), context="We sell tea.", share=10)
     office.grade(office.thread()[1])
     office.grade(office.thread("怎么退款？", "请在订单页面申请退款。")[1])

@@ -34,7 +34,7 @@ _TRIAL = Case(
 )
 _TRIAL_PAIRS = 3
 _OPTIONAL_SCOPES = {
-    "files:read": "attached files are not read",
+    "files:read": "attached files are not read, and articles cannot be uploaded",
     "usergroups:read": "a user group cannot stand for the agents",
 }
 

@@ -22,6 +22,19 @@ def _column_map(context: click.Context, option: click.Parameter, pairs: tuple[st
     return {key.strip().lower(): name.strip() for key, _, name in split}
 
 
+def _known_encoding(context: click.Context, option: click.Parameter, name: str | None) -> str | None:
+    try:
+        "a".encode(name or "utf-8")
+    except (LookupError, ValueError):
+        raise click.BadParameter(f"{name} is no encoding that Python knows; try gb18030 or cp1252.") from None
+    return name
+
+
+encoding_option = click.option(
+    "--encoding", metavar="NAME", callback=_known_encoding, help="Read text in this encoding, such as gb18030."
+)
+
+
 def file_options(command: Callable[..., None]) -> Callable[..., None]:
     """The options of every command that grades a file; they become a `RunOptions`."""
     options = [
@@ -30,6 +43,7 @@ def file_options(command: Callable[..., None]) -> Callable[..., None]:
         click.option(
             "--column", "columns", metavar="KEY=NAME", multiple=True, callback=_column_map, help="Map a column."
         ),
+        encoding_option,
         click.option("--no-log", is_flag=True, help="Neither store results nor reuse stored ones."),
         click.option(
             "--concurrency", type=click.IntRange(1, 256), default=8, show_default=True, help="Model calls at once."

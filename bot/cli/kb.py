@@ -1,11 +1,20 @@
 """`grader kb`."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
-_SKIPPED_SHOWN = 3
+from bot.cli.grade import encoding_option
+
+if TYPE_CHECKING:
+    from bot.knowledge.importing import Import
+    from bot.store.database import Store
+
+_verbose = click.option("--verbose", "-v", is_flag=True, help="Name everything that was skipped.")
 
 
 @click.group()
@@ -13,50 +22,118 @@ def kb() -> None:
     """Manage the help centre that facts are checked against."""
 
 
-@kb.command()
-@click.argument("paths", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
-def add(paths: tuple[Path, ...]) -> None:
-    """Add or update articles.
-
-    PATHS are files and folders of Markdown, HTML, text and PDF, or JSONL, CSV or XLSX lists with the columns id and
-    text, and optionally title and url.
-    """
+@contextmanager
+def _importing(store: "Store", verbose: bool) -> Iterator["Import"]:
+    """Shows the progress and then the outcome, and embeds what is new."""
+    import sys
     import time
-    from collections import Counter, defaultdict
 
     from bot.cli import terminal
-    from bot.files.articles import Skipped, read_articles
     from bot.judges.choice import search_models
-    from bot.knowledge.importing import add_article, embed_passages
+    from bot.knowledge.importing import Import, embed_passages
+    from bot.settings import load_settings
+    from bot.store import articles
+
+    with terminal.Meter("Reading") as meter:
+        yield (work := Import(store, time.time(), remedy=terminal.ENCODING_REMEDY, step=meter.advance))
+    articles.drop_unused_embeddings(store)
+    click.echo(terminal.text("\n".join(work.report.lines(sys.maxsize if verbose else 3))).plain)
+    for problem in work.report.problems:
+        terminal.remark(problem)
+    if (models := search_models(load_settings())) and (owed := articles.unembedded(store)):
+        with terminal.Meter("Embedding", len(owed)) as meter:
+            for done in embed_passages(store, models, owed):
+                meter.advance(done)
+
+
+@kb.command()
+@click.argument("locations", metavar="PATH|URL...", nargs=-1, required=True)
+@encoding_option
+@_verbose
+def add(locations: tuple[str, ...], encoding: str | None, verbose: bool) -> None:
+    """Add or update articles, and remember where they came from.
+
+    A PATH is a file or folder of Markdown, HTML, text, PDF and Word, tables of questions and answers, or a help
+    desk's JSON. A URL is a public help site with Zendesk's API, a sitemap or llms.txt.
+    """
+    from bot.knowledge.importing import new_source
+    from bot.settings import load_settings
+    from bot.store.database import Store
+
+    sources = [new_source(location, encoding) for location in dict.fromkeys(locations)]
+    for source in sources:
+        if not (source.is_site or Path(source.location).exists()):
+            raise click.UsageError(f"{source.label} does not exist. A site's address starts with https://.")
+    with Store(load_settings().db) as store, _importing(store, verbose) as work:
+        for source in sources:
+            work.add(source)
+    if not work.report.has_read_any:
+        raise click.UsageError("No article could be read there.")
+    if work.report.problems:
+        raise SystemExit(1)
+
+
+@kb.command()
+@_verbose
+def sync(verbose: bool) -> None:
+    """Read every source again: bring in what changed, and remove what is gone.
+
+    Exits with 1 if a source could not be read whole; nothing is then removed from it.
+    """
+    from bot.settings import load_settings
+    from bot.store import sources
+    from bot.store.database import Store
+
+    with Store.existing_or_empty(load_settings().db) as store:
+        if not (known := sources.listing(store)):
+            click.echo("There are no sources yet; add one with `grader kb add`.", err=True)
+            return
+        with _importing(store, verbose) as work:
+            for source in known:
+                work.sync(source)
+    if work.report.problems:
+        raise SystemExit(1)
+
+
+@kb.command("sources")
+def list_sources() -> None:
+    """List the files, folders and sites that are kept in step."""
+    from datetime import datetime
+
+    from bot.cli import terminal
+    from bot.core.text import counted
+    from bot.settings import load_settings
+    from bot.store import sources
+    from bot.store.database import Store
+
+    settings = load_settings()
+    with Store.existing_or_empty(settings.db) as store:
+        known = sources.listing(store)
+    for source in known:
+        synced = source.synced_at and f"as of {datetime.fromtimestamp(source.synced_at, settings.zone):%Y-%m-%d %H:%M}"
+        parts = [source.location, counted(source.articles, "article"), source.method, synced, source.problem]
+        click.echo(terminal.text("\t".join(str(part) for part in parts if part)).plain)
+    if not known:
+        click.echo("There are no sources yet; add one with `grader kb add`.", err=True)
+
+
+@kb.command()
+@click.argument("article_id", metavar="ID")
+def show(article_id: str) -> None:
+    """Print an article's passages, as the judge will see them."""
+    from bot.cli import terminal
     from bot.settings import load_settings
     from bot.store import articles
     from bot.store.database import Store
 
-    settings = load_settings()
-    outcomes: Counter[str] = Counter()
-    skipped = defaultdict(list)
-    with Store(settings.db) as store:
-        with terminal.Meter("Reading") as meter:
-            for found in read_articles(paths):
-                if isinstance(found, Skipped):
-                    skipped[found.why].append(found.place)
-                else:
-                    outcomes[add_article(store, found, time.time())] += 1
-                meter.advance()
-        articles.drop_unused_embeddings(store)
-        counts = [f"{outcomes[outcome]:,} {outcome}" for outcome in ("added", "updated", "unchanged")]
-        click.echo(f"{', '.join(counts)}, {sum(map(len, skipped.values())):,} skipped")
-        for why, places in skipped.items():
-            more = ", …" * (len(places) > _SKIPPED_SHOWN)
-            click.echo(
-                terminal.text(f"  {len(places):,} skipped, {why}: {', '.join(places[:_SKIPPED_SHOWN])}{more}").plain
-            )
-        if (models := search_models(settings)) and (owed := articles.unembedded(store)):
-            with terminal.Meter("Embedding", len(owed)) as meter:
-                for done in embed_passages(store, models, owed):
-                    meter.advance(done)
-    if not outcomes:
-        raise click.UsageError("No article could be read there.")
+    with Store.existing_or_empty(load_settings().db) as store:
+        passages = articles.passages_of(store, article_id)
+    if not passages:
+        raise click.UsageError(f"There is no article {article_id}; see `grader kb list`.")
+    for passage in passages:
+        terminal.console().print(
+            terminal.text(passage.title, "bold"), terminal.text(passage.text + "\n"), sep="\n", soft_wrap=True
+        )
 
 
 @kb.command("list")
@@ -81,24 +158,41 @@ def list_articles(as_json: bool) -> None:
 @kb.command()
 @click.argument("ids", nargs=-1)
 @click.option("--all", "everything", is_flag=True, help="Remove every article.")
-def remove(ids: tuple[str, ...], everything: bool) -> None:
-    """Remove the articles with these IDS. Past grades keep the passages that they used."""
+@click.option("--keep-articles", is_flag=True, help="Only stop keeping a source in step.")
+def remove(ids: tuple[str, ...], everything: bool, keep_articles: bool) -> None:
+    """Remove articles by their IDS, or sources with all their articles.
+
+    No sync brings them back. Past grades keep the passages that they used.
+    """
     from bot.core.errors import InputError
     from bot.core.text import counted
-    from bot.files.articles import article_id_of
+    from bot.knowledge.importing import new_source, remove_by_hand
     from bot.settings import load_settings
-    from bot.store import articles
+    from bot.store import articles, sources
     from bot.store.database import Store
 
     if bool(ids) == everything:
-        raise click.UsageError("Give ids from `grader kb list`, or --all.")
+        raise click.UsageError("Give ids from `grader kb list` or `grader kb sources`, or --all.")
     with Store.existing_or_empty(load_settings().db) as store, store.transaction():
-        chosen = list(dict.fromkeys(ids)) or [row["id"] for row in articles.listing(store)]
-        for article_id in chosen:
-            if not (articles.remove(store, article_id) or articles.remove(store, article_id_of(Path(article_id)))):
-                raise InputError(f"There is no article {article_id}, so nothing was removed; see `grader kb list`.")
+        known = {source.location for source in sources.listing(store)}
+        chosen = {row["id"] for row in articles.listing(store)} if everything else set()
+        dropped = known if everything else set()
+        for given in ids:
+            named = new_source(given)
+            if named.location in known:
+                dropped.add(named.location)
+                chosen |= articles.origins_by_id(store, named.location).keys()
+            elif found := articles.find(store, given) or articles.find(store, named.name):
+                chosen.add(found["id"])
+            else:
+                raise InputError(f"There is no article {given}, so nothing was removed; see `grader kb list`.")
+        removed = 0 if keep_articles else sum(remove_by_hand(store, article_id) for article_id in chosen)
+        for location in dropped:
+            sources.forget(store, location)
         articles.drop_unused_embeddings(store)
-    click.echo(f"Removed {counted(len(chosen), 'article')}.")
+    click.echo(f"Removed {counted(removed, 'article')}.")
+    if dropped:
+        click.echo(f"No longer kept in step: {counted(len(dropped), 'source')}.")
 
 
 @kb.command()

@@ -79,7 +79,12 @@ def without_file(run: Run, settings: Settings, *, rejudge: bool) -> Report:
 
 def on_file(run: Run, file: str, options: RunOptions) -> Agreement:
     """Cases without a rating are not graded."""
-    with open_cases(file, columns=options.columns, rated=["overall", *run.rubric.criteria]) as rows:
+    with open_cases(
+        file,
+        columns=options.columns,
+        rated=["overall", *run.rubric.criteria],
+        reading=terminal.reading(options.encoding),
+    ) as rows:
 
         def tasks() -> Iterator[Task]:
             return (Task(row.id, row.case) for row in rows if not isinstance(row.case, Case) or _rated(row.case, run))

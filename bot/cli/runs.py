@@ -30,6 +30,7 @@ class RunOptions:
     no_log: bool = False
     concurrency: int = 8
     columns: dict[str, str] = field(default_factory=dict)
+    encoding: str | None = None
     output: Path | None = None
     fail_under: float | None = None
 
@@ -82,7 +83,7 @@ class Tally:
                 f" (mean {self.unchecked_score / self.unchecked:.1f}, not comparable with the "
                 f"{(self.total_score - self.unchecked_score) / checked:.1f} of the {checked:,} checked)"
             )
-        return f"{line}. {summary.FACTS_REMEDY}"
+        return f"{line}. Neither an article (`grader kb add`) nor the case's context covers them."
 
 
 class Run:
@@ -138,7 +139,10 @@ def grade_file(file: str, options: RunOptions, drafter: Drafter | None = None) -
     """Returns the exit status."""
     if options.output:
         output.check_output(options.output, file)
-    with open_cases(file, needs_reply=drafter is None, columns=options.columns) as rows, opened_run(options) as run:
+    cases = open_cases(
+        file, needs_reply=drafter is None, columns=options.columns, reading=terminal.reading(options.encoding)
+    )
+    with cases as rows, opened_run(options) as run:
         tasks = (Task(row.id, row.case, original=row.original) for row in rows)
         with closing(run.grade(tasks, rows.count, drafter=drafter)) as graded:
             results = _shown(graded, run, options)

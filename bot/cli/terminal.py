@@ -15,7 +15,9 @@ from bot.core.case import Case
 from bot.core.grade import Grade
 from bot.core.rubric import Rubric
 from bot.core.text import shorten
+from bot.files.encoding import Reading
 
+ENCODING_REMEDY = "name the right encoding with --encoding, or save it as UTF-8"
 _SECONDS_BETWEEN_REPORTS = 10
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -27,6 +29,15 @@ def console(*, stderr: bool = False) -> Console:
 def text(words: str, style: str = "") -> Text:
     """Users' words, with no say over the terminal."""
     return Text(_CONTROL.sub("", words), style=style)
+
+
+def remark(words: str) -> None:
+    """On standard error, which leaves the results alone."""
+    console(stderr=True).print(text(words, "yellow"), soft_wrap=True)
+
+
+def reading(encoding: str | None) -> Reading:
+    return Reading(encoding, remark, ENCODING_REMEDY)
 
 
 class Meter:

@@ -10,7 +10,7 @@ from bot.core.brief import Attachments, Picture
 from bot.core.case import MAX_CASE_CHARS, Case, parse_case
 from bot.core.errors import GraderError, InputError, NotGradedError
 from bot.core.text import counted
-from bot.files.encoding import decode
+from bot.files.encoding import Reading
 
 MAX_TEXT_FILES = 5
 MAX_TEXT_FILE_BYTES = 1_000_000
@@ -108,6 +108,7 @@ class _Files:
         self._access = access
         self._pictures: list[Picture] = []
         self._unread: Counter[str] = Counter()
+        self._remarks: list[str] = []
         self._texts_read = self._partly_read = self._unread_in_reply = 0
 
     @property
@@ -127,7 +128,7 @@ class _Files:
         ]
         if self._partly_read:
             notes.append(f"Only the start of {counted(self._partly_read, 'long file')} was read.")
-        return notes
+        return notes + list(dict.fromkeys(self._remarks))
 
     def text_of(self, message: Message, *, in_reply: bool) -> str:
         parts = [message.text]
@@ -157,7 +158,8 @@ class _Files:
         text, is_whole = file.text, bool(file.text) and not file.is_excerpt
         if not is_whole:
             try:
-                text, is_whole = decode(self._download(file, MAX_TEXT_FILE_BYTES)[0], file.name), True
+                data, reading = self._download(file, MAX_TEXT_FILE_BYTES)[0], Reading(tell=self._remarks.append)
+                text, is_whole = reading.decode(data, "An attached file"), True
             except InputError:
                 raise UnreadFileError("the content is not text") from None
             except UnreadFileError:

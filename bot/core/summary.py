@@ -5,9 +5,6 @@ from bot.core.rubric import Criterion, Rubric
 from bot.core.text import sentences
 
 GOOD = 8
-FACTS_REMEDY = (
-    "Accuracy was not checked against a source. Add your help centre with `grader kb add`, or give the reply context."
-)
 ESTIMATE = "A small offline model's estimate."
 
 
@@ -36,6 +33,13 @@ def bar(score: float) -> str:
 
 def facts_unchecked(grade: Grade, rubric: Rubric) -> bool:
     return not grade.facts_checked and any(criterion.checks_facts for criterion in rubric.criteria.values())
+
+
+def why_unchecked(grade: Grade) -> str:
+    """For the agent, who can do nothing about the help centre."""
+    if grade.passages:
+        return "Accuracy was not checked against a source: the nearest articles do not cover what this reply says."
+    return "Accuracy was not checked against a source: no article covers this."
 
 
 def headline(grade: Grade, rubric: Rubric) -> str:

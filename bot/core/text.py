@@ -11,9 +11,13 @@ _KANA_OR_HANGUL = re.compile("[\u3041-\u3096\u30a1-\u30fa\uac00-\ud7af]")
 _EMOTICON = re.compile(f"[^\\s{HAN}]?[(（][^()（）{HAN}]{{1,12}}[)）][^\\s{HAN}]?")
 _LATIN_WORD = re.compile(r"[A-Za-z]+")
 _LETTER = re.compile(r"[^\W\d_]")
+# An abbreviation with its figure: "approx. 5 days".
+_SHORTENED = "(?i:{}) [\\d$€£¥]".format(
+    "|".join(rf"(?<=\b{word}\.)" for word in ("approx", "ca", "max", "min", "incl", "excl", "vs", "est"))
+)
 _SENTENCE_END = re.compile(
     r"(?<=[。！？；])(?!”)|(?<=[。！？；]”)|(?<=[.!?]”) +(?=[A-Z])"
-    rf"|(?<=[{HAN}][!?;])(?![!?])|(?<=[.!?])(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\b[ap]\.m\.)\s+|\n+"
+    rf"|(?<=[{HAN}][!?;])(?![!?])|(?<=[.!?])(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\b[ap]\.m\.)(?!{_SHORTENED})\s+|\n+"
     r"|(?<=\b[ap]\.m\.) +(?=[A-Z][a-z])(?![A-Z][a-z]+day|Eastern|Central|Mountain|Pacific)"
 )
 

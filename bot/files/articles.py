@@ -1,133 +1,129 @@
 """Help-centre articles out of files and folders."""
 
-import logging
-import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from pathlib import Path
+import io
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePosixPath
 
 from bot.core.errors import InputError
-from bot.files.columns import Columns
-from bot.files.encoding import read_text
-from bot.files.records import read_records, seekable
+from bot.files.article_lists import Listed, read_list
+from bot.files.documents.outline import Document, Section, plain_sections
+from bot.files.encoding import Reading, read_bytes
 
 MAX_DOCUMENT_BYTES = 50_000_000
+MAX_TEXT_BYTES = 8_000_000
+MAX_LIST_BYTES = 500_000_000
 MAX_ARTICLE_CHARS = 2_000_000
 
-_MARKDOWN, _HTML, _TEXT = {".md", ".markdown", ".mdx"}, {".html", ".htm"}, {".txt", ".text"}
-_LISTS = {".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".xlsx"}
-_COLUMNS = Columns(
-    {
-        "id": ("article id", "编号"),
-        "text": ("body", "content", "正文", "内容"),
-        "title": ("subject", "标题"),
-        "url": ("link", "html url", "链接"),
-    },
-    required=["text"],
+_MARKDOWN, _HTML, _TEXT = {".md", ".markdown", ".mdx"}, {".html", ".htm", ".xhtml"}, {".txt", ".text"}
+_LISTS = {".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods"}
+_MOST_BYTES = (
+    dict.fromkeys(_MARKDOWN | _HTML | _TEXT, MAX_TEXT_BYTES)
+    | dict.fromkeys([".pdf", ".docx"], MAX_DOCUMENT_BYTES)
+    | dict.fromkeys(_LISTS, MAX_LIST_BYTES)
 )
-_HTML_TAG = re.compile(r"</(?:p|div|li|h[1-6]|td)>", re.IGNORECASE)
-_MARKDOWN_HEADING = re.compile(r"^#{1,6} +(\S.*)$", re.MULTILINE)
-_FRONT_MATTER = re.compile(r"\A---\n(.*?)\n---\n", re.DOTALL)
 
 
 @dataclass(frozen=True)
 class Article:
+    """`origin` is the file or address that it was read from."""
+
     id: str
     title: str
-    text: str
+    sections: list[Section]
     url: str | None = None
-    is_markdown: bool = False
+    origin: str = ""
 
 
 @dataclass(frozen=True)
 class Skipped:
+    """What was left out. If `origin` could not be read, what came from it before stays; a `withdrawn` id does not."""
+
     place: str
     why: str
+    origin: str | None = None
+    withdrawn: str | None = None
 
 
-def _from_html(article_id: str, html: str, title: str = "", url: str | None = None) -> Article:
-    from bs4 import BeautifulSoup
-    from markdownify import MarkdownConverter
-
-    page = BeautifulSoup(html, "html.parser")
-    named = page.h1 or page.title
-    title = title or (named.get_text(" ", strip=True) if named else "")
-    canonical = page.select_one("link[rel=canonical][href]")
-    for furniture in page.select("head, title, script, style, nav, footer, aside, noscript, svg, [role=navigation]"):
-        furniture.extract()
-    body = page.select_one("main, [role=main]") or page
-    try:
-        text = MarkdownConverter(heading_style="ATX", table_infer_header=True, strip=["img"]).convert_soup(body)
-    except RecursionError:
-        text = body.get_text("\n")
-    return Article(article_id, title, text, url or (str(canonical["href"]) if canonical else None), is_markdown=True)
+Found = Article | Skipped
 
 
-def _from_markdown(article_id: str, text: str) -> Article:
-    front = _FRONT_MATTER.match(text)
-    fields = dict(re.findall(r"""^(title|url): *["']?(.*?)["']? *$""", front[1], re.MULTILINE)) if front else {}
-    text = text[front.end() :] if front else text
-    heading = _MARKDOWN_HEADING.search(text)
-    title = fields.get("title") or (heading[1].strip(" #") if heading else "")
-    return Article(article_id, title, text, fields.get("url"), is_markdown=True)
+def most_bytes(name: str) -> int:
+    """How large a file of this name may be."""
+    suffix = PurePosixPath(name).suffix.lower()
+    if suffix in (".doc", ".rtf", ".odt", ".pages"):
+        raise InputError("a word processor's format that is not read; save it as .docx")
+    if suffix not in _MOST_BYTES:
+        raise InputError("not Markdown, HTML, text, PDF, Word or a list of articles")
+    return _MOST_BYTES[suffix]
 
 
-def _from_pdf(article_id: str, path: Path) -> Article:
-    from pypdf import PdfReader
-
-    if path.stat().st_size > MAX_DOCUMENT_BYTES:
-        raise InputError(f"over the limit of {MAX_DOCUMENT_BYTES:,} bytes")
-    logging.getLogger("pypdf").setLevel(logging.CRITICAL)
-    try:
-        reader = PdfReader(path)
-        text = "\n\n".join(page.extract_text() for page in reader.pages)
-        title = str((reader.metadata and reader.metadata.title) or "")
-    except Exception:  # pypdf lets many kinds through on a damaged file.
-        raise InputError("a damaged or password-protected PDF") from None
-    if not text.strip():
-        raise InputError("a PDF without text, such as a scan")
-    return Article(article_id, title, text)
-
-
-def _from_list(path: Path, name: str) -> Iterator[Article | Skipped]:
-    with seekable(str(path)) as stream:
-        for number, record in enumerate(read_records(stream, str(path), _COLUMNS), 1):
-            if isinstance(record.fields, InputError):
-                yield Skipped(f"{path}, line {record.line}", str(record.fields).rstrip("."))
-                continue
-            fields = {key: str(v).strip() for key, v in record.fields.items() if isinstance(v, str | int | float)}
-            article_id, text = fields.get("id") or f"{name}#{number}", fields.get("text", "")
-            title, url = fields.get("title", ""), fields.get("url") or None
-            if _HTML_TAG.search(text) and len(text) <= MAX_ARTICLE_CHARS:
-                yield _from_html(article_id, text, title, url)
-            else:
-                yield Article(article_id, title, text, url, is_markdown=bool(_MARKDOWN_HEADING.search(text)))
-
-
-def _from_file(path: Path, name: str) -> Iterator[Article | Skipped]:
-    suffix = path.suffix.lower()
-    if suffix in _LISTS:
-        yield from _from_list(path, name)
-        return
+def read_document(data: bytes, name: str, suffix: str, reading: Reading) -> Document:
+    # Each reader is imported when its kind of file turns up.
     if suffix == ".pdf":
-        article = _from_pdf(name, path)
-    elif suffix in _MARKDOWN:
-        article = _from_markdown(name, read_text(path, 4 * MAX_ARTICLE_CHARS))
-    elif suffix in _HTML:
-        article = _from_html(name, read_text(path, 4 * MAX_ARTICLE_CHARS))
-    elif suffix in _TEXT:
-        article = Article(name, "", read_text(path, 4 * MAX_ARTICLE_CHARS))
-    else:
-        raise InputError("not Markdown, HTML, text, PDF or a list of articles")
-    yield Article(name, article.title or path.stem, article.text, article.url, article.is_markdown)
+        from bot.files.documents.pdf import read_pdf
+
+        return read_pdf(data, lambda remark: reading.tell(f"{name} {remark}."))
+    if suffix == ".docx":
+        from bot.files.documents.word import read_word
+
+        return read_word(data)
+    text = reading.decode(data, name)
+    if suffix in _MARKDOWN:
+        from bot.files.documents.markdown import read_markdown
+
+        return read_markdown(text, reading.tell)
+    if suffix in _HTML:
+        from bot.files.documents.pages import read_page
+
+        return read_page(text)
+    return Document(plain_sections(text))
 
 
-def _files(paths: Iterable[Path]) -> Iterator[Path]:
-    for path in paths:
-        inside = sorted(path.rglob("*")) if path.is_dir() else []
-        yield from (f for f in inside if f.is_file() and not any(p.startswith(".") for p in f.relative_to(path).parts))
-        if not path.is_dir():
-            yield path
+def checked(article_id: str, document: Document, origin: str, place: str | None = None) -> Found:
+    """The document as an article, if it is fit to be one."""
+    place = place or article_id
+    if document.withheld:
+        return Skipped(place, document.withheld, withdrawn=article_id)
+    paragraphs = [paragraph for section in document.sections for paragraph in section.paragraphs]
+    text = "".join([article_id, document.title, document.url or "", *paragraphs])
+    if not paragraphs:
+        return Skipped(place, "no text", origin)
+    if sum(map(len, paragraphs)) > MAX_ARTICLE_CHARS:
+        return Skipped(place, f"over the limit of {MAX_ARTICLE_CHARS:,} characters", origin)
+    if text.encode(errors="replace").decode() != text:
+        return Skipped(place, "not in a known text encoding", origin)
+    return Article(article_id, document.title, document.sections, document.url, origin)
+
+
+def from_listed(listed: Listed, origin: str, prefix: str = "") -> Found:
+    place = f"{origin}, {listed.place}"
+    if isinstance(listed.document, InputError):
+        return Skipped(place, str(listed.document).rstrip("."), origin)
+    article_id = f"{prefix}{listed.id}" if listed.id else f"{origin}#{listed.number}"
+    return checked(article_id, listed.document, origin, place)
+
+
+def unreadable(origin: str, error: Exception, *names: str) -> Skipped:
+    why = str(error)
+    for name in (*names, origin):
+        why = why.replace(f" {name}:", ":").replace(name, "")
+    return Skipped(origin, why.strip(" :,.").removeprefix("is "), origin)
+
+
+def read_file(data: bytes, name: str, reading: Reading, *, id_prefix: str = "") -> Iterator[Found]:
+    """The articles in one file. A document's id is `name`; a list has ids of its own, which get `id_prefix`."""
+    path = PurePosixPath(name)
+    try:
+        if (suffix := path.suffix.lower()) in _LISTS:
+            entries = read_list(io.BytesIO(data), name, reading)
+            yield from (from_listed(listed, name, id_prefix) for listed in entries)
+            return
+        document = read_document(data, name, suffix, reading)
+        yield checked(name, replace(document, title=document.title or path.stem), name)
+    except InputError as error:
+        yield unreadable(name, error)
 
 
 def article_id_of(path: Path) -> str:
@@ -136,23 +132,28 @@ def article_id_of(path: Path) -> str:
     return (whole.relative_to(Path.cwd()) if whole.is_relative_to(Path.cwd()) else whole).as_posix()
 
 
-def read_articles(paths: Iterable[Path]) -> Iterator[Article | Skipped]:
-    seen = set()
-    for path in dict.fromkeys(_files(paths)):
+def _files_in(folder: Path) -> Iterator[Path]:
+    def refuse(error: OSError) -> None:
+        raise InputError(f"Cannot read {error.filename}: {error.strerror}.")
+
+    # Not rglob, to which a folder that it may not open looks empty.
+    for parent, folders, names in os.walk(folder, onerror=refuse):
+        folders[:] = sorted(name for name in folders if not name.startswith((".", "__MACOSX")))
+        # Word keeps a lock file beside an open document.
+        yield from (Path(parent, name) for name in sorted(names) if not name.startswith((".", "~$")))
+
+
+def read_path(path: Path, name: str, reading: Reading) -> Iterator[Found]:
+    """A file, or all the files in a folder. `name` is what their ids start with."""
+    if not path.exists():
+        raise InputError("It is no longer there.")
+    for file in _files_in(path) if path.is_dir() else [path]:
+        inside = file.relative_to(path)
+        origin = os.fsencode(PurePosixPath(name, inside.as_posix())).decode(errors="replace")
         try:
-            for found in _from_file(path, article_id_of(path)):
-                if isinstance(found, Skipped):
-                    yield found
-                elif not found.text.strip():
-                    yield Skipped(found.id, "no text")
-                elif len(found.text) > MAX_ARTICLE_CHARS:
-                    yield Skipped(found.id, f"over the limit of {MAX_ARTICLE_CHARS:,} characters")
-                elif any("\ud800" <= mark <= "\udfff" for mark in set(found.id + found.title + found.text)):
-                    yield Skipped(str(path), "not in a known text encoding")
-                elif found.id in seen:
-                    yield Skipped(f"{path}, id {found.id}", "an id that is used twice")
-                else:
-                    seen.add(found.id)
-                    yield found
+            if "_drafts" in inside.parts:
+                yield Skipped(origin, "a draft", withdrawn=origin)
+            else:
+                yield from read_file(read_bytes(file, most_bytes(origin)), origin, reading)
         except InputError as error:
-            yield Skipped(str(path), str(error).replace(str(path), "").strip(" :,."))
+            yield unreadable(origin, error, str(file))

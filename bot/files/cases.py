@@ -1,15 +1,18 @@
 """Cases out of tables and JSON."""
 
+import html
 import re
 import unicodedata
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 from typing import BinaryIO
 
-from bot.core.case import Case, parse_case
+from bot.core.case import MAX_CASE_CHARS, Case, parse_case
 from bot.core.errors import InputError
 from bot.files.columns import Columns, plain_name
+from bot.files.encoding import Reading
 from bot.files.json_records import parse_json
 from bot.files.records import Record, read_records, seekable
 
@@ -39,16 +42,23 @@ ALIASES = {
         *("expected answer", "expected", "expected output", "ideal answer", "reference answer", "ground truth"),
         *("标准答案", "参考答案", "期望答案"),
     ),
-    "history": ("历史", "历史消息"),
+    "history": ("chat history", "conversation history", "历史", "历史消息"),
     "id": ("ticket id", "ticket", "case id", "编号", "工单号"),
     "agent": ("agent name", "assignee", "客服", "坐席"),
     "group": ("分组",),
     "human": (),
 }
-_RATING_COLUMN = re.compile(r"(?:human|人工)[\s_.:-]*(\w.*?)(?:[\s_.-]+\d+)?")
+_RATING_COLUMN = re.compile(r"(?:human|人工)[\s_.:-]*(\w.*)")
+_CELL_ERROR = re.compile(r"#(?:N/A|REF!|VALUE!|DIV/0!|NAME\?|NUM!|NULL!|ERROR!|SPILL!)")
 _NO_RATING = {"", "-", "–", "—", "n/a", "na", "#n/a", "null", "none", "nan"}
-_TURN = re.compile(r"^(customer|agent|客户|客服)\s*[:：]\s*", re.IGNORECASE | re.MULTILINE)
-_CUSTOMER = ("customer", "客户")
+_ROLES = dict.fromkeys(["customer", "user", "human", "end-user", "客户", "用户"], "customer")
+_ROLES |= dict.fromkeys(["agent", "assistant", "ai", "bot", "model", "客服"], "agent")
+_NOT_SAID = ("system", "developer", "tool", "function")
+_TURN = re.compile(rf"^({'|'.join(_ROLES)})\s*[:：]\s*", re.IGNORECASE | re.MULTILINE)
+_TEXT_KEYS = ("customer_query", "reply", "context", "expected_answers")
+# A reply may also be about HTML, so a tag in the middle of a sentence is not enough.
+_HTML_BODY = re.compile(r"\A\s*<(?:p|div|html|body|span|table|ul|ol|h[1-6])[\s>].*>\s*\Z|[^\s`]<br ?/?>", re.I | re.S)
+_ESCAPED_LETTER = re.compile(r"\w&(?:#\d+|#x[0-9a-f]+|apos|rsquo|nbsp);", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -60,10 +70,11 @@ class CaseRow:
 
 def _ratings(column: str, cell: str) -> list[float]:
     """`7,5` is one rating with a decimal comma; `7, 5`, `7; 5` and `[7,5]` are two."""
-    cell = unicodedata.normalize("NFKC", cell).strip()
+    cell = unicodedata.normalize("NFKC", cell).strip().replace(" %", "%")
     parts = re.split(r"[,;|\s]+", cell.strip("[] ")) if cell.startswith("[") else re.split(r",?[;|\s]+", cell)
     try:
-        return [float(part.replace(",", ".")) for part in parts if part]
+        numbers = (float(part.replace(",", ".").removesuffix("%")) for part in parts if part)
+        return [number / 10 if "%" in cell else number for number in numbers]
     except ValueError:
         raise InputError(f"{column} should be a rating from 0 to 10.") from None
 
@@ -74,8 +85,51 @@ def _history(cell: str) -> object:
     before, *turns = _TURN.split(cell)
     if before:
         raise InputError('history should be a JSON list, or lines that start with "customer:" and "agent:".')
-    roles = ("customer" if role.lower() in _CUSTOMER else "agent" for role in turns[::2])
-    return [{"role": role, "text": text.strip()} for role, text in zip(roles, turns[1::2], strict=True)]
+    return [{"role": role, "text": text.strip()} for role, text in zip(turns[::2], turns[1::2], strict=True)]
+
+
+def _without_html(value: object, name: str, reading: Reading) -> object:
+    if isinstance(value, list):
+        return [_without_html(item, name, reading) for item in value]
+    if not isinstance(value, str) or len(value) > MAX_CASE_CHARS or "```" in value:
+        return value
+    if _HTML_BODY.search(value):
+        from bot.files.documents.html import text_of_fragment
+
+        reading.tell(f"{name} has texts in HTML, which are graded as a browser would show them.")
+        return text_of_fragment(value)
+    return html.unescape(value) if _ESCAPED_LETTER.search(value) else value
+
+
+def _turns(history: list[object], name: str, reading: Reading) -> Iterator[object]:
+    """Also from a chat model's messages, which have other names for the roles and the text."""
+    for turn in history:
+        if not isinstance(turn, dict):
+            yield turn
+            continue
+        role, text = str(turn.get("role", "")).strip().lower(), turn.get("text", turn.get("content"))
+        if isinstance(text, list):
+            text = "\n".join(str(part["text"]) for part in text if isinstance(part, dict) and "text" in part)
+        if role in _NOT_SAID or (text is None and "tool_calls" in turn):
+            reading.tell(f"{name} has system or tool messages in its histories, which are left out.")
+        else:
+            yield {"role": _ROLES.get(role, role), "text": _without_html(text, name, reading)}
+
+
+def _as_said(fields: Mapping[str, object], name: str, reading: Reading) -> dict[str, object]:
+    said = {key: _without_html(value, name, reading) if key in _TEXT_KEYS else value for key, value in fields.items()}
+    if isinstance(history := said.get("history"), list):
+        said["history"] = list(_turns(history, name, reading))
+    if isinstance(context := said.get("context"), list) and all(isinstance(part, str) for part in context):
+        said["context"] = "\n\n".join(context)
+    return said
+
+
+def _rated_criterion(column: str, criteria: Collection[str]) -> str | None:
+    """In `human_accuracy_2` and `human_accuracy_ann`, what follows the criterion names the rater."""
+    rated = _RATING_COLUMN.fullmatch(unicodedata.normalize("NFKC", column).strip().lower())
+    names = [rated[1][: end.start()] for end in re.finditer(r"[\s_.(-]|$", rated[1])] if rated else []
+    return next((name for name in reversed(names) if plain_name(name) in criteria and name[-1].isalnum()), None)
 
 
 def _from_cells(
@@ -86,44 +140,43 @@ def _from_cells(
     fields: dict[str, object] = dict(texts)
     if isinstance(answers := parse_json(texts.get("expected_answers", "")), list):
         fields["expected_answers"] = answers
-    if "history" in texts:
+    # A CSV file keeps a spreadsheet's errors as text.
+    fields = {key: value for key, value in fields.items() if not _CELL_ERROR.fullmatch(texts[key])}
+    if "history" in fields:
         fields["history"] = _history(texts["history"])
     human = parse_json(texts.get("human", ""))
     ratings: dict[str, list[float]] = {}
     # The mapped columns come first, as `--column human_accuracy=NAME` names them.
     for column, cell in {**texts, **original}.items():
-        rated = _RATING_COLUMN.fullmatch(unicodedata.normalize("NFKC", column).strip().lower())
-        if rated and plain_name(rated[1]) in criteria and str(cell).strip().lower() not in _NO_RATING:
-            ratings.setdefault(rated[1], []).extend(_ratings(column, str(cell)))
+        criterion = _rated_criterion(column, criteria) if criteria else None
+        # With a word after the criterion, the column may as well hold the rater's remarks.
+        is_remark = criterion and column[-1:].isalpha() and not plain_name(column).endswith(plain_name(criterion))
+        if is_remark and not re.fullmatch(r"[\d\s.,;%]+", str(cell)):
+            continue
+        if criterion and str(cell).strip().lower() not in _NO_RATING:
+            ratings.setdefault(criterion, []).extend(_ratings(column, str(cell)))
     return fields | {"human": (human if isinstance(human, dict) else {}) | ratings}
-
-
-def _case_row(number: int, record: Record, needs_reply: bool, criteria: Collection[str]) -> CaseRow:
-    label = None if isinstance(record.fields, InputError) else record.fields.get("id")
-    case_id = (str(label).strip() if isinstance(label, str | int | float) else "") or str(number)
-    try:
-        if isinstance(record.fields, InputError):
-            raise record.fields
-        fields = _from_cells(record.fields, record.original, criteria) if record.from_table else record.fields
-        if not criteria:
-            fields = fields | {"human": None}  # Ratings that nobody asked for cannot spoil a row.
-        return CaseRow(case_id, parse_case(fields | {"id": case_id}, needs_reply=needs_reply), record.original)
-    except InputError as error:
-        place = f"Row {number}" if record.line == number else f"Row {number} (line {record.line} of the file)"
-        return CaseRow(case_id, InputError(f"{place}: {error}"), record.original)
 
 
 class CaseFile:
     """Checked from end to end before any case is graded, and streamed each time it is read."""
 
     def __init__(
-        self, stream: BinaryIO, name: str, needs_reply: bool, chosen: Mapping[str, str], rated: Collection[str]
+        self,
+        stream: BinaryIO,
+        name: str,
+        needs_reply: bool,
+        chosen: Mapping[str, str],
+        rated: Collection[str],
+        reading: Reading,
     ) -> None:
         if unknown := [key for key in chosen if key not in ALIASES and not _RATING_COLUMN.fullmatch(key)]:
             raise InputError(f"--column cannot map {unknown[0]}; the keys are {', '.join(ALIASES)}_CRITERION.")
         required = ["customer_query", "reply"] if needs_reply else ["customer_query"]
         self._columns = Columns(ALIASES, required, chosen, "name the right one with --column {key}=NAME")
         self._stream, self._name, self._needs_reply = stream, name, needs_reply
+        # Each remark is made once, however often the file is read.
+        self._reading = replace(reading, tell=cache(reading.tell))
         self._criteria = set(map(plain_name, rated))
         self.count = 0
         self.column_names: dict[str, None] = {}
@@ -140,6 +193,10 @@ class CaseFile:
             raise InputError(f"{name} holds no readable case. {next(iter(self)).case}")
         if readable and not has_columns:
             self._explain_missing_keys()
+        names = list(self.column_names)
+        for key in ("context", "expected_answers", "history"):
+            if len(rivals := [names[at] for at in self._columns.candidates(key, names)]) > 1:
+                self._reading.tell(f"{name}: {' and '.join(rivals)} could each be {key}, and the first is read.")
 
     def _explain_missing_keys(self) -> None:
         try:
@@ -148,19 +205,40 @@ class CaseFile:
             raise InputError(f"{self._name}: {error}") from None
 
     def _records(self) -> Iterator[Record]:
-        return read_records(self._stream, self._name, self._columns)
+        return read_records(self._stream, self._name, self._columns, self._reading)
+
+    def _row(self, number: int, record: Record) -> CaseRow:
+        label = None if isinstance(record.fields, InputError) else record.fields.get("id")
+        case_id = (str(label).strip() if isinstance(label, str | int | float) else "") or str(number)
+        try:
+            if isinstance(fields := record.fields, InputError):
+                raise fields
+            if record.from_table:
+                fields = _from_cells(fields, record.original, self._criteria)
+            fields = _as_said(fields, self._name, self._reading) | {"id": case_id}
+            if not self._criteria:
+                fields["human"] = None  # Ratings that nobody asked for cannot spoil a row.
+            return CaseRow(case_id, parse_case(fields, needs_reply=self._needs_reply), record.original)
+        except InputError as error:
+            within = record.place if record.sheet else f"{record.place} of the file"
+            place = f"Row {number}" if record.line == number and not record.sheet else f"Row {number} ({within})"
+            return CaseRow(case_id, InputError(f"{place}: {error}"), record.original)
 
     def __iter__(self) -> Iterator[CaseRow]:
-        return (
-            _case_row(number, record, self._needs_reply, self._criteria)
-            for number, record in enumerate(self._records(), 1)
-        )
+        return (self._row(number, record) for number, record in enumerate(self._records(), 1))
 
 
 @contextmanager
 def open_cases(
-    file: str, *, needs_reply: bool = True, columns: Mapping[str, str] | None = None, rated: Collection[str] = ()
+    file: str,
+    *,
+    needs_reply: bool = True,
+    columns: Mapping[str, str] | None = None,
+    rated: Collection[str] = (),
+    reading: Reading | None = None,
 ) -> Iterator[CaseFile]:
     """`rated` names the criteria whose human ratings are wanted."""
     with seekable(file) as stream:
-        yield CaseFile(stream, "Standard input" if file == "-" else file, needs_reply, columns or {}, rated)
+        yield CaseFile(
+            stream, "Standard input" if file == "-" else file, needs_reply, columns or {}, rated, reading or Reading()
+        )

@@ -20,6 +20,7 @@ def bounded_lines(text: TextIO) -> Iterator[str | InputError]:
     """An overlong line is passed over without being held in memory. So is the code fence around a pasted file."""
     fenced = None
     while line := text.readline(MAX_LINE_CHARS):
+        line = line.removeprefix("\ufeff")
         fenced = line.startswith("```") if fenced is None else fenced
         if fenced and line.startswith("```"):
             line = "\n"
@@ -37,19 +38,25 @@ def declared_separator(first_line: str) -> str | None:
     return declared[1].replace("\\t", "\t") if declared and declared[1] != '"' else None
 
 
+def _unquoted(line: str, separator: str) -> list[str] | None:
+    """Google Sheets quotes no cell of a TSV file, so quotation marks that pair up within a cell are its text."""
+    cells = line.rstrip("\n").split(separator)
+    return None if any(cell.count('"') % 2 for cell in cells) else cells
+
+
 def delimited_rows(lines: Iterable[str | InputError], separator: str) -> Iterator[NumberedRow]:
     """A stray quotation mark spoils only its own line: the lines that it swallowed are read again."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARS))
     source = enumerate(lines, 1)
     again: deque[tuple[int, str | InputError]] = deque()
     taken: list[tuple[int, str | InputError]] = []
-    # Spaces around a quoted cell are common in files typed by hand, and the csv module allows only leading ones.
 
     def feed(forgiving: bool) -> Iterator[str]:
         while numbered := (again.popleft() if again else next(source, None)):
             taken.append(numbered)
             if isinstance(line := numbered[1], InputError):
                 raise line
+            # Spaces around a quoted cell are common in files typed by hand, and csv allows only leading ones.
             yield re.sub(rf'" +(?={re.escape(separator)}|$)', '"', line) if forgiving else line
 
     def read(forgiving: bool) -> list[str] | None:
@@ -68,7 +75,7 @@ def delimited_rows(lines: Iterable[str | InputError], separator: str) -> Iterato
         except (csv.Error, InputError) as error:
             again.extendleft(reversed(list(islice(taken, 1, None))))
             unclosed = InputError('a quotation mark is not closed; inside a quoted cell, write it twice ("").')
-            cells = error if isinstance(error, InputError) else unclosed
+            cells = error if isinstance(error, InputError) else _unquoted(str(taken[0][1]), separator) or unclosed
         if cells is None:
             return
         yield taken[0][0], cells

@@ -1,84 +1,52 @@
 """Text out of bytes, however an editor or spreadsheet saved them."""
 
-import codecs
-import io
-import re
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO
 
 from bot.core.errors import InputError
 
-_SAMPLE_BYTES = 1 << 16
-_MARKS = [
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-]
-_HIGH_RUN = re.compile(rb"[\x80-\xff]+")
+SAMPLE_BYTES = 8_000_000
+
+log = logging.getLogger(__name__)
 
 
-def _decodes(sample: bytes, encoding: str) -> bool:
-    try:
-        # Incremental, because the sample may end inside a character.
-        codecs.getincrementaldecoder(encoding)().decode(sample, final=len(sample) < _SAMPLE_BYTES)
-    except UnicodeError:
-        return False
-    return True
+@dataclass(frozen=True)
+class Reading:
+    """How files are read: in the `encoding` that the user named, if any. `tell` gets whatever had to be assumed."""
+
+    encoding: str | None = None
+    tell: Callable[[str], None] = log.warning
+    remedy: str = "save it as UTF-8"
+
+    def encoding_of(self, data: bytes, name: str) -> str:
+        import chardet
+
+        if self.encoding:
+            return self.encoding
+        found = chardet.detect(
+            data, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=SAMPLE_BYTES, compat_names=False
+        )["encoding"]
+        if found is None or found == "ascii":
+            return "utf-8"
+        if not found.startswith("utf"):
+            self.tell(f"{name} is not Unicode, and was read as {found}. If letters look wrong, {self.remedy}.")
+        return found
+
+    def decode(self, data: bytes, name: str) -> str:
+        """The text, with Unix line ends."""
+        encoding = self.encoding_of(data, name)
+        try:
+            text = data.decode(encoding)
+        except UnicodeError:
+            raise InputError(f"{name} is not text, or not all in {encoding}; {self.remedy}.") from None
+        if text.count("\0") > 1 + len(text) / 50:
+            raise InputError(f"{name} is not text.")
+        return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n").replace("\0", "")
 
 
-def _legacy_encoding(sample: bytes, name: str) -> str:
-    # Statistics misjudge short files, so the two commonest kinds are told by their shape first.
-    runs = _HIGH_RUN.findall(sample)
-    if sum(map(len, runs)) < 1.6 * len(runs) and _decodes(sample, "cp1252"):
-        return "cp1252"
-    if _decodes(sample, "gb18030"):
-        text = sample.decode("gb18030", "ignore")
-        wide = [character for character in text if not character.isascii()]
-        if sum(bool(character.encode("gb2312", "ignore")) for character in wide) >= 0.9 * len(wide):
-            return "gb18030"
-
-    from charset_normalizer import from_bytes
-
-    known = ["gb18030", "big5", "cp932", "cp949", "cp1252", "cp1250", "cp1251", "cp1253", "cp1255", "cp1256"]
-    if best := from_bytes(sample[: sample.rfind(b"\n") + 1] or sample, cp_isolation=known).best():
-        return best.encoding
-    raise InputError(f"{name} is not text in a known encoding; save it as UTF-8.")
-
-
-def detect_encoding(stream: BinaryIO, name: str) -> str:
-    """Leaves the stream at its start."""
-    try:
-        sample = stream.read(_SAMPLE_BYTES)
-        for mark, encoding in _MARKS:
-            if sample.startswith(mark):
-                return encoding
-        if sample.count(0) > 1 + len(sample) / 50:
-            encoding = "utf-16-le" if sample[1::2].count(0) > sample[::2].count(0) else "utf-16-be"
-            if not _decodes(sample, encoding) or "\0" in sample.decode(encoding, "ignore"):
-                raise InputError(f"{name} is not a text file.")
-            return encoding
-        # The first character that tells encodings apart can come late in a large file.
-        while sample and sample.isascii():
-            sample = stream.read(_SAMPLE_BYTES)
-        if high := _HIGH_RUN.search(sample):
-            sample = sample[high.start() :] + stream.read(_SAMPLE_BYTES)
-        return "utf-8" if _decodes(sample, "utf-8") else _legacy_encoding(sample, name)
-    finally:
-        stream.seek(0)
-
-
-def decode(data: bytes, name: str) -> str:
-    """The text, with Unix line ends."""
-    encoding = detect_encoding(io.BytesIO(data), name)
-    try:
-        return data.decode(encoding).replace("\r\n", "\n").replace("\r", "\n").replace("\0", "")
-    except UnicodeError:
-        raise InputError(f"{name} mixes text encodings; save it as UTF-8.") from None
-
-
-def read_text(path: Path, max_bytes: int) -> str:
+def read_bytes(path: Path, max_bytes: int) -> bytes:
     try:
         with path.open("rb") as stream:
             data = stream.read(max_bytes + 1)
@@ -86,4 +54,8 @@ def read_text(path: Path, max_bytes: int) -> str:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     if len(data) > max_bytes:
         raise InputError(f"{path} is over the limit of {max_bytes:,} bytes.")
-    return decode(data, str(path))
+    return data
+
+
+def read_text(path: Path, max_bytes: int) -> str:
+    return Reading().decode(read_bytes(path, max_bytes), str(path))

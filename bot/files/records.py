@@ -1,14 +1,13 @@
 """Records out of any table or JSON file. The kind of file is told by its content, not its name."""
 
-import codecs
 import io
 import re
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 from pathlib import Path
 from typing import BinaryIO, TextIO
@@ -16,14 +15,14 @@ from typing import BinaryIO, TextIO
 from bot.core.errors import InputError
 from bot.files.columns import Columns
 from bot.files.delimited import SEPARATORS, NumberedRow, bounded_lines, declared_separator, delimited_rows
-from bot.files.encoding import detect_encoding
+from bot.files.encoding import SAMPLE_BYTES, Reading
 from bot.files.json_records import json_values
-from bot.files.workbooks import open_sheets
+from bot.files.workbooks import read_sheets
 
 _ROWS_ABOVE_HEADER = 30
-_UNDECODABLE = "\udcff"
-_OLD_EXCEL = b"\xd0\xcf\x11\xe0"
-codecs.register_error("mark", lambda error: (_UNDECODABLE, getattr(error, "end", 0)))
+_UNDECODABLE = re.compile("[\udc80-\udcff]")
+_OTHER_ENCODING = "it is in another text encoding than the rest of the file."
+_WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
 @dataclass(frozen=True)
@@ -34,6 +33,11 @@ class Record:
     fields: dict[str, object] | InputError
     original: dict[str, object] = field(default_factory=dict)
     from_table: bool = False
+    sheet: str = ""
+
+    @property
+    def place(self) -> str:
+        return f"line {self.line}" + (f" of the sheet {self.sheet}" if self.sheet else "")
 
 
 @contextmanager
@@ -51,29 +55,45 @@ def seekable(file: str) -> Iterator[BinaryIO]:
         yield stream
 
 
-def read_records(stream: BinaryIO, name: str, columns: Columns) -> Iterator[Record]:
+def read_records(stream: BinaryIO, name: str, columns: Columns, reading: Reading) -> Iterator[Record]:
     """From the start of the stream. A bad row is a record with an error; a bad file raises InputError."""
     stream.seek(0)
-    magic = stream.read(4)
-    stream.seek(0)
-    if magic == _OLD_EXCEL:
-        raise InputError(f"{name} is an old or password-protected Excel file; save it as plain .xlsx or .csv.")
-    if magic == b"PK\x03\x04":
-        with open_sheets(stream, name) as sheets:
-            yield from _table(sheets, name, columns)
+    if stream.read(4) in _WORKBOOK_STARTS:
+        yield from _workbook(stream, name, columns, reading)
         return
-    text = io.TextIOWrapper(stream, encoding=detect_encoding(stream, name), errors="mark")
+    stream.seek(0)
+    encoding = reading.encoding_of(stream.read(SAMPLE_BYTES + 1), name)
+    stream.seek(0)
+    text = io.TextIOWrapper(stream, encoding=encoding, errors="surrogateescape")
     try:
         start = text.read(4096)
         text.seek(0)
-        is_json = re.match(r"\s*(?:(?:#|//|```).*\n\s*)*(?:\{|\[\s*[\[{\]])", start)
+        is_json = re.match(r"\ufeff?\s*(?:(?:#|//|```).*\n\s*)*(?:\{|\[\s*[\[{\]])", start)
         if is_json or name.lower().endswith((".json", ".jsonl", ".ndjson")):
             yield from _objects(text, name, columns)
         else:
             yield from _delimited(text, name, columns)
+    except UnicodeError:
+        raise InputError(f"{name} is not text, or not all in {encoding}; {reading.remedy}.") from None
     finally:
         if not stream.closed:
             text.detach()
+
+
+def _workbook(stream: BinaryIO, name: str, columns: Columns, reading: Reading) -> Iterator[Record]:
+    """Every sheet that has the required columns. If none has, the likeliest says what it lacks."""
+    sheets = read_sheets(stream, name)
+    filled = {sheet: rows for sheet, all_rows in sheets.items() if (rows := list(_filled(all_rows or [])))}
+    found = {sheet: _header(rows[:_ROWS_ABOVE_HEADER], columns)[0][0] for sheet, rows in filled.items()}
+    read = [sheet for sheet in filled if found[sheet] == len(columns.required)]
+    for sheet in read or sorted(filled, key=lambda sheet: -found[sheet])[:1]:
+        label = sheet if len(read) > 1 else ""
+        records = _table(iter(filled[sheet]), f"{name}, sheet {sheet}" if label else name, columns)
+        yield from (replace(record, sheet=label) for record in records)
+    for sheet in sheets:
+        if (is_hidden := sheets[sheet] is None) or (sheet in filled and sheet not in read):
+            why = "it is hidden" if is_hidden else f"it has no columns for {' and '.join(columns.required)}"
+            reading.tell(f"The sheet {sheet} of {name} was not read: {why}.")
 
 
 def _objects(text: TextIO, name: str, columns: Columns) -> Iterator[Record]:
@@ -84,14 +104,29 @@ def _objects(text: TextIO, name: str, columns: Columns) -> Iterator[Record]:
                     raise item
                 if not isinstance(item, dict):
                     raise InputError(f"it should be an object with {' and '.join(columns.required)}.")
+                if any(isinstance(part, str) and _UNDECODABLE.search(part) for part in item.values()):
+                    raise InputError(_OTHER_ENCODING)
                 yield Record(line, columns.renamed(item), item)
             except InputError as error:
                 yield Record(line, error, item if isinstance(item, dict) else {})
 
 
+def _under_wrappers(value: object, columns: Columns) -> list[object]:
+    """At any depth, as Freshdesk keeps articles in folders in categories."""
+    if isinstance(value, dict):
+        if wrapper := next((key for key in columns.wrappers if isinstance(value.get(key), list | dict)), None):
+            return value[wrapper] if isinstance(value[wrapper], list) else [value[wrapper]]
+        value = list(value.values())
+    return [item for inner in value for item in _under_wrappers(inner, columns)] if isinstance(value, list) else []
+
+
 def _unwrapped(value: object, columns: Columns) -> list[object]:
     """An export often wraps its list, as in {"articles": [...]}."""
-    if isinstance(value, dict) and columns.required[0] not in value and not columns.recognised(list(value))[0]:
+    if not isinstance(value, dict) or columns.required[0] in value:
+        return [value]
+    if wrapped := _under_wrappers(value, columns):
+        return wrapped
+    if not columns.recognised(list(value))[0]:
         for inner in value.values():
             first = inner[0] if isinstance(inner, list) and inner else None
             if isinstance(first, dict) and columns.recognised(list(first))[0] == len(columns.required):
@@ -107,7 +142,7 @@ def _delimited(text: TextIO, name: str, columns: Columns) -> Iterator[Record]:
         top[0] = "\n"
     separators = [declared] if declared else SEPARATORS
     separator = max(separators, key=lambda mark: _header(list(delimited_rows(top, mark)), columns)[0])
-    yield from _table([delimited_rows(chain(top, lines), separator)], name, columns)
+    yield from _table(_filled(delimited_rows(chain(top, lines), separator)), name, columns)
 
 
 def _header(top: list[NumberedRow], columns: Columns) -> tuple[tuple[int, int, int], int]:
@@ -125,14 +160,12 @@ def _header(top: list[NumberedRow], columns: Columns) -> tuple[tuple[int, int, i
     return (likeness[at], at) if top else ((0, 0, 0), 0)
 
 
-def _filled(rows: Iterator[NumberedRow]) -> Iterator[NumberedRow]:
+def _filled(rows: Iterable[NumberedRow]) -> Iterator[NumberedRow]:
     return (row for row in rows if isinstance(row[1], InputError) or any(cell.strip() for cell in row[1]))
 
 
-def _table(sheets: list[Iterator[NumberedRow]], name: str, columns: Columns) -> Iterator[Record]:
-    """The first sheet that has the required columns."""
-    tops = [(list(islice(rows, _ROWS_ABOVE_HEADER)), rows) for rows in map(_filled, sheets)]
-    top, rest = max(tops, key=lambda sheet: (_header(sheet[0], columns)[0][0], bool(sheet[0])), default=([], iter([])))
+def _table(rest: Iterator[NumberedRow], name: str, columns: Columns) -> Iterator[Record]:
+    top = list(islice(rest, _ROWS_ABOVE_HEADER))
     if not top:
         return
     at = _header(top, columns)[1]
@@ -160,8 +193,8 @@ def _table(sheets: list[Iterator[NumberedRow]], name: str, columns: Columns) -> 
             fields["id"] = re.sub(r"^(\d+)\.0$", r"\1", str(fields["id"]).strip())
         if any(cell.strip() for cell in cells[len(header) :]):
             fields = InputError("it has more cells than the header; put quotes around text that holds the separator.")
-        elif any(_UNDECODABLE in cell for cell in cells):
-            fields = InputError("it is in another text encoding than the rest of the file.")
+        elif any(map(_UNDECODABLE.search, cells)):
+            fields = InputError(_OTHER_ENCODING)
         yield Record(line, fields, original, from_table=True)
 
 

@@ -13,7 +13,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
 from bot.core.errors import InputError
-from bot.files.encoding import decode
+from bot.files.encoding import Reading
 from bot.files.workbooks import refuse_bombs
 
 MAX_UNPACKED_BYTES = 20_000_000_000
@@ -67,7 +67,7 @@ class SlackExport:
         try:
             with self._files[path]() as stream:
                 data = stream.read(MAX_FILE_BYTES + 1)
-            items = json.loads(decode(data, path.name)) if len(data) <= MAX_FILE_BYTES else None
+            items = json.loads(Reading().decode(data, path.name)) if len(data) <= MAX_FILE_BYTES else None
         except (ValueError, RuntimeError, OSError, zipfile.BadZipFile, zlib.error, InputError):
             items = None
         if not isinstance(items, list):

@@ -1,9 +1,9 @@
-"""Rows out of XLSX, and the guard that every zip file passes first."""
+"""Rows out of Excel and OpenDocument workbooks, and the guard that every zip file passes first."""
 
 import warnings
 import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import suppress
 from datetime import datetime, time
 from typing import Any, BinaryIO
 
@@ -27,41 +27,56 @@ def refuse_bombs(archive: zipfile.ZipFile, name: str, max_bytes: int) -> None:
 
 
 def _text(cell: Any) -> str:
-    from openpyxl.utils.escape import unescape
-
     if isinstance(cell, float) and cell.is_integer():
         cell = int(cell)
     if isinstance(cell, datetime) and cell.time() == time.min:
         cell = cell.date()
-    return "" if cell is None else unescape(str(cell)).replace("\r\n", "\n").replace("\r", "\n")
+    return str(cell).replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _rows(sheet: Any, damaged: InputError) -> Iterator[NumberedRow]:
-    # Many programs write a wrong size for the sheet.
-    sheet.reset_dimensions()
-    try:
-        for number, cells in enumerate(sheet.iter_rows(values_only=True), 1):
-            yield number, list(map(_text, cells))
-    except Exception:  # The XML and zip layers each raise their own kinds.
-        raise damaged from None
-
-
-@contextmanager
-def open_sheets(stream: BinaryIO, name: str) -> Iterator[list[Iterator[NumberedRow]]]:
-    """The visible sheets, streamed. A formula reads as its last value."""
+def _percentages(stream: BinaryIO, sheet: str) -> Iterator[tuple[int, int, str]]:
+    """A cell that shows 15% holds 0.15, and only openpyxl tells how a cell is shown. It reads XLSX alone."""
     import openpyxl
 
-    damaged = InputError(f"{name} is damaged, or is not an Excel workbook; save it again as .xlsx or .csv.")
+    with suppress(Exception), warnings.catch_warnings(action="ignore"):
+        cells: Any = openpyxl.load_workbook(stream, read_only=True, data_only=True)[sheet]
+        cells.reset_dimensions()
+        for cell in (cell for row in cells.iter_rows() for cell in row):
+            if isinstance(cell.value, int | float) and "%" in cell.number_format and '%"' not in cell.number_format:
+                yield cell.row - 1, cell.column - 1, f"{cell.value * 100:g}%"
+
+
+def _rows(sheet: Any, stream: BinaryIO) -> list[NumberedRow]:
+    rows = sheet.to_python(skip_empty_area=False)
+    if any(isinstance(cell, float) and not cell.is_integer() for row in rows for cell in row):
+        for y, x, shown in _percentages(stream, sheet.name):
+            rows[y][x] = shown
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges or []:
+        # Downwards only: a title that is merged across the columns is still one cell.
+        for row in rows[top + 1 : bottom + 1]:
+            if left < len(row) and any(cell != "" for cell in row):
+                row[left] = rows[top][left]
+    return [(number, list(map(_text, row))) for number, row in enumerate(rows, 1)]
+
+
+def read_sheets(stream: BinaryIO, name: str) -> dict[str, list[NumberedRow] | None]:
+    """By name; a hidden sheet is None. A formula reads as its last value, and an error such as #N/A as empty."""
+    import python_calamine as calamine
+
     try:
-        with zipfile.ZipFile(stream) as archive:
-            refuse_bombs(archive, name, MAX_UNPACKED_WORKBOOK_BYTES)
-        with warnings.catch_warnings(action="ignore"):
-            book = openpyxl.load_workbook(stream, read_only=True, data_only=True)
-    except InputError:
-        raise
-    except Exception:
-        raise damaged from None
-    try:
-        yield [_rows(sheet, damaged) for sheet in book.worksheets if sheet.sheet_state == "visible"]
-    finally:
-        book.close()
+        if zipfile.is_zipfile(stream):
+            with zipfile.ZipFile(stream) as archive:
+                refuse_bombs(archive, name, MAX_UNPACKED_WORKBOOK_BYTES)
+        stream.seek(0)
+        with calamine.load_workbook(stream) as book:
+            return {
+                sheet.name: _rows(book.get_sheet_by_name(sheet.name), stream)
+                if sheet.visible == calamine.SheetVisibleEnum.Visible
+                else None
+                for sheet in book.sheets_metadata
+                if sheet.typ == calamine.SheetTypeEnum.WorkSheet
+            }
+    except (calamine.CalamineError, zipfile.BadZipFile, OSError) as error:
+        raise InputError(
+            f"{name} is damaged, has a password, or is no workbook ({error}); save it again as .xlsx or .csv."
+        ) from None

@@ -55,7 +55,7 @@ class SlackRefusedError(GraderError):
     """Slack said no, and did nothing."""
 
     def __init__(self, code: str, needed: str | None = None) -> None:
-        message = _EXPLANATIONS.get(code, f"Slack refused the request ({code}); `grader doctor` may say why.")
+        message = _EXPLANATIONS.get(code, f"Slack refused the request ({code}); tell whoever runs the bot.")
         if code == "missing_scope":
             message = f"The app lacks the Slack scope {needed}; reinstall it from manifest.yml."
         super().__init__(message)
@@ -75,6 +75,11 @@ class SlackApi:
         )
         self.pacer = Pacer()
         self.is_token_refused = False
+        self._scopes: set[str] | None = None
+
+    def has_scope(self, scope: str) -> bool:
+        """As of Slack's latest answer. If Slack names none, it is worth trying."""
+        return self._scopes is None or scope in self._scopes
 
     @staticmethod
     def require_token(settings: Settings) -> str:
@@ -132,9 +137,11 @@ class SlackApi:
                     check()
                 spend()
                 answer = self._send(method, request)
+                headers = {name.lower(): str(value) for name, value in answer.headers.items()}
+                if "x-oauth-scopes" in headers:
+                    self._scopes = {scope.strip() for scope in headers["x-oauth-scopes"].split(",")}
                 if answer.get("ok"):
                     return answer
-                headers = {name.lower(): str(value) for name, value in answer.headers.items()}
                 wait = headers.get("retry-after", "")
                 self.pacer.refused(lane, min(int(wait), _LONGEST_RETRY_AFTER) if wait.isdecimal() else 1)
         raise SlackUnavailableError(f"Slack keeps asking to wait before {method}; try later.")

@@ -17,6 +17,7 @@ from bot.slack.features import (
     drawn_replies,
     events,
     grading,
+    help_centre,
     lessons,
     private_check,
     progress,
@@ -38,6 +39,7 @@ FEATURES = (
     disputes,
     calibration,
     lessons,
+    help_centre,
     private_check,
 )
 JOB_HANDLERS: dict[str, Handler] = {
@@ -45,6 +47,7 @@ JOB_HANDLERS: dict[str, Handler] = {
     with_context.PASTED_JOB: with_context.run_pasted,
     sampling.JOB: drawn_replies.run,
     disputes.NEWS_JOB: disputes.spread_news,
+    help_centre.JOB: help_centre.add_uploads,
     events.FORGET_JOB: lambda bot, job: events.forget(bot, **job.payload),
     events.NEW_ID_JOB: events.follow_new_id,
     exposure.REFRESH_JOB: events.refresh,

@@ -41,7 +41,7 @@ _EXPLANATIONS = {
     Diversion.GUESTS: "the channel has guests or other outsiders. "
     "If a guest is staff, add their id to GRADER_STAFF_GUESTS.",
     Diversion.UNCHECKED: "who can read the channel could not be checked. "
-    "Try again later, and see that the bot is in the channel and `grader doctor` passes.",
+    "See that the bot is in the channel and try again later, or tell whoever runs the bot.",
     Diversion.APP_THREAD: "another app started the thread, and may mirror it to the customer. "
     "If it does not, a reviewer can choose thread delivery in `/grade settings`.",
     Diversion.CHOSEN: "a reviewer chose private delivery for the channel. That can be changed in `/grade settings`.",

@@ -13,6 +13,7 @@ from bot.slack.features import (
     channel_settings,
     digest,
     grading,
+    help_centre,
     lessons,
     private_check,
     progress,
@@ -47,6 +48,11 @@ SUBCOMMANDS = {
         opens_form(calibration.deal, "Picking a reply…"),
     ),
     "lessons": Subcommand("lessons", "lists what reviewers taught the judge (reviewers)", for_colleagues(lessons.show)),
+    "articles": Subcommand(
+        "articles [WORDS]",
+        "lists, searches and adds help-centre articles (reviewers)",
+        for_colleagues(help_centre.show),
+    ),
     "settings": Subcommand("settings", "sets up this channel (reviewers)", opens_form(channel_settings.settings_form)),
 }
 

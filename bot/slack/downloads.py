@@ -32,8 +32,11 @@ def is_slacks(url: str, api_url: str) -> bool:
     return (file.scheme, file.netloc) in [("https", f"files.{domain}"), *own]
 
 
-def download(settings: Settings, url: str, most_bytes: int) -> tuple[bytes, str]:
-    """The content and its media type. No redirect is followed, since it could take the token elsewhere."""
+def download(settings: Settings, url: str, most_bytes: int, size: int | None = None) -> tuple[bytes, str]:
+    """The content and its media type. No redirect is followed, since it could take the token elsewhere.
+
+    A web page is taken for the file only if it has the file's `size`.
+    """
     import httpx2
 
     if not is_slacks(url, settings.slack_api_url):
@@ -43,8 +46,7 @@ def download(settings: Settings, url: str, most_bytes: int) -> tuple[bytes, str]
     try:
         with httpx2.stream("GET", url, headers=headers, timeout=_SECONDS, follow_redirects=False) as response:
             media_type = response.headers.get("Content-Type", "").partition(";")[0].strip().lower()
-            # Without the scope, Slack sends its sign-in page or a redirect to it.
-            if response.status_code in (302, 401, 403) or (response.is_success and media_type == "text/html"):
+            if response.status_code in (302, 401, 403):
                 raise UnreadFileError(_NO_SCOPE)
             response.raise_for_status()
             for chunk in response.iter_bytes():
@@ -55,4 +57,7 @@ def download(settings: Settings, url: str, most_bytes: int) -> tuple[bytes, str]
                     raise UnreadFileError("the download was too slow")
     except (httpx2.HTTPError, httpx2.InvalidURL):
         raise UnreadFileError("the download failed") from None
+    # Without the scope, Slack sends its sign-in page or a redirect to it.
+    if media_type == "text/html" and len(content) != size:
+        raise UnreadFileError(_NO_SCOPE)
     return bytes(content), media_type

@@ -71,6 +71,9 @@ class Form:
         state = self._state(name)
         return state.get("selected_users") or [option["value"] for option in state.get("selected_options") or []]
 
+    def files(self, name: str) -> list[Json]:
+        return self._state(name).get("files") or []
+
     def number(self, name: str, most: float) -> float | None:
         """None if left empty. A decimal comma is fine."""
         text = unicodedata.normalize("NFKC", self.text(name)).removesuffix("%").strip().replace(",", ".")

@@ -17,6 +17,7 @@ from bot.slack.delays import DelayNotices
 from bot.slack.exposure import Rounds
 from bot.slack.failures import explain
 from bot.slack.features.digest import Timetable
+from bot.slack.features.help_centre import DailySync
 from bot.slack.features.sampling import catch_up
 from bot.slack.health import health_app
 from bot.slack.pacing import MustWait
@@ -103,6 +104,9 @@ def running(settings: Settings, clock: Callable[[], float] = time.time) -> Itera
         stack.enter_context(_every(1, lambda: store.owes_scrub and store.scrub()))
         for chore in (partial(_tidy, bot), partial(catch_up, bot), Rounds(bot).walk):
             stack.enter_context(_every(3600, chore))
+        daily_sync = DailySync(bot)
+        stack.enter_context(_every(1, daily_sync.tick))
+        stack.callback(daily_sync.stopping.set)
         stack.callback(bot.api.pacer.stop)
         log.info("Ready on %s, with the %s judge (%s).", transport.description, judge.name, judge.model)
         if not settings.slack_app_token:

@@ -21,9 +21,22 @@ def _touch(store: Store) -> None:
     state.put(store, _REVISION, secrets.token_hex(8))
 
 
-def fingerprint_of(store: Store, article_id: str) -> str | None:
-    known: str | None = store.value("SELECT fingerprint FROM articles WHERE id = ?", [article_id])
-    return known
+def find(store: Store, article_id: str) -> Row | None:
+    return store.row("SELECT * FROM articles WHERE id = ?", [article_id])
+
+
+def move(store: Store, article_id: str, source: str | None, origin: str | None) -> None:
+    store.write("UPDATE articles SET source = ?, origin = ? WHERE id = ?", [source, origin, article_id])
+
+
+def origins_by_id(store: Store, source: str) -> dict[str, str]:
+    return {
+        row["id"]: row["origin"] for row in store.rows("SELECT id, origin FROM articles WHERE source = ?", [source])
+    }
+
+
+def ids_from_origin(store: Store, origin: str) -> set[str]:
+    return {row["id"] for row in store.rows("SELECT id FROM articles WHERE origin = ? AND source IS NULL", [origin])}
 
 
 def save(store: Store, article: Row, passages: Sequence[tuple[Passage, list[str]]]) -> None:
@@ -54,7 +67,7 @@ def drop_unused_embeddings(store: Store) -> None:
 def listing(store: Store) -> Iterator[Row]:
     return store.rows(
         """
-        SELECT id, title, url, (SELECT count(*) FROM passages WHERE article_id = a.id) AS passages
+        SELECT id, title, url, (SELECT count(*) FROM passages WHERE article_id = a.id) AS passages, source, origin
         FROM articles a ORDER BY id
         """
     )
@@ -87,6 +100,11 @@ def passages(store: Store, ids: Iterable[int]) -> dict[int, Passage]:
         [json.dumps(list(ids))],
     )
     return {row["passage_id"]: Passage.model_validate(row) for row in rows}
+
+
+def passages_of(store: Store, article_id: str) -> list[Passage]:
+    ids = [row["id"] for row in store.rows("SELECT id FROM passages WHERE article_id = ?", [article_id])]
+    return [passage for _, passage in sorted(passages(store, ids).items())]
 
 
 def _any_of(terms: Iterable[str]) -> str:

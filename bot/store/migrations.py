@@ -300,3 +300,27 @@ def m008_servers_and_lessons(db: Database) -> None:
         CREATE INDEX rulings_that_teach ON rulings (id) WHERE teaches
         """,
     )
+
+
+@migrations()
+def m009_article_sources(db: Database) -> None:
+    _run(
+        db,
+        """
+        CREATE TABLE article_sources (
+            location TEXT PRIMARY KEY,
+            name TEXT NOT NULL,
+            encoding TEXT,
+            method TEXT,
+            checked_at REAL NOT NULL,
+            synced_at REAL,
+            problem TEXT
+        );
+        ALTER TABLE articles ADD COLUMN source TEXT;
+        -- The file or page within the source.
+        ALTER TABLE articles ADD COLUMN origin TEXT;
+        CREATE INDEX articles_by_source ON articles (source);
+        -- What a sync must not bring back.
+        CREATE TABLE excluded_articles (source TEXT, id TEXT, PRIMARY KEY (source, id)) WITHOUT ROWID
+        """,
+    )

@@ -13,6 +13,7 @@ from datetime import timedelta
 from pathlib import Path
 
 from bot.files.articles import Article
+from bot.files.documents.outline import plain_sections
 from bot.knowledge.importing import add_article
 from scripts.pictures.camera import photograph
 from tests.fakes.history import log_grade, utc
@@ -58,7 +59,9 @@ FEEDBACK = {
 
 
 def card(office: Office, folder: Path) -> None:
-    add_article(office.bot.store, Article("exports", "Exports", ARTICLE, "https://help.example.com/exports"), 0)
+    add_article(
+        office.bot.store, Article("exports", "Exports", plain_sections(ARTICLE), "https://help.example.com/exports"), 0
+    )
     criteria = {name: {"feedback": feedback, "score": score} for name, (score, feedback) in RESULTS.items()}
     office.model.script.append(verdict() | EVIDENCE | {"criteria": criteria})
     reply = office.thread(QUESTION, REPLY)[1]

@@ -38,3 +38,12 @@ def test_counted_agrees_in_number():
 def test_a_sentence_ends_after_its_closing_quotation_mark():
     assert sentences("It says “Too late.” Ask again.") == ["It says “Too late.”", "Ask again."]
     assert sentences("资料写着“不能退。”请核实。") == ["资料写着“不能退。”", "请核实。"]
+
+
+def test_an_abbreviation_stays_with_its_figure():
+    assert sentences("It takes approx. 5 days. Max. 8 kg. Ask Max. He knows.") == [
+        "It takes approx. 5 days.",
+        "Max. 8 kg.",
+        "Ask Max.",
+        "He knows.",
+    ]

@@ -85,6 +85,8 @@ class OverSocket:
 
 
 def _answer(element, value):
+    if element["type"] == "file_input":
+        return {"files": value or []}
     kind = element["type"]
     if kind in ("static_select", "radio_buttons"):
         return {"selected_option": {"value": value} if value else element.get("initial_option")}

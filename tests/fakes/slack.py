@@ -313,6 +313,8 @@ class FakeSlack(Loopback):
         return {}
 
     def _view(self, view):
+        if block_kit.elements(view["blocks"], "file_input") and "files:read" not in self.scopes:
+            raise Refusal("missing_scope")
         if faults := block_kit.view_faults(view):
             self.rejected_blocks += faults
             raise Refusal("invalid_arguments")

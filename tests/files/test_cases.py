@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from bot.core.errors import InputError
 from bot.files.cases import open_cases
+from bot.files.encoding import Reading
 
 ROWS = [
     ['Can I pay by "wire"; or card?', "Yes, both.\nWires take 3 days."],
@@ -175,3 +176,82 @@ def bomb():
 def test_a_file_is_refused_with_its_cause(data, cause):
     with pytest.raises(InputError, match=cause):
         read(data)
+
+
+def remarked(data, name="cases.csv", **options):
+    remarks = []
+    return read(data, name, reading=Reading(tell=remarks.append, **options)), " ".join(remarks)
+
+
+def workbook(book):
+    book.save("book.xlsx")
+    return Path("book.xlsx").read_bytes()
+
+
+def test_every_sheet_of_cases_is_read_and_the_others_are_named():
+    book = openpyxl.Workbook()
+    book.active.append(["Notes"])
+    for name, rows in {"May": [["Q1", "R1"]], "Old": [["Q", "R"]], "June": [["Q2", "R2"], ["Q3"]]}.items():
+        sheet = book.create_sheet(name)
+        for row in [["question", "answer"], *rows]:
+            sheet.append(row)
+    book["Old"].sheet_state = "hidden"
+    (*cases, bad), remarks = remarked(workbook(book), "cases.xlsx")
+    assert pairs(cases) == [["Q1", "R1"], ["Q2", "R2"]]
+    assert "line 3 of the sheet June" in bad
+    assert "sheet Sheet of cases.xlsx was not read: it has no columns" in remarks
+    assert "sheet Old of cases.xlsx was not read: it is hidden" in remarks
+
+
+def test_merged_error_and_percent_cells_read_as_they_show():
+    book = openpyxl.Workbook()
+    sheet = book.active
+    for row in [["question", "answer", "context", "human_accuracy_ann"], ["A", 0.15, "Rules", 0.9], ["B", "R"]]:
+        sheet.append(row)
+    sheet.append(["C", "R", "#N/A"])
+    sheet.merge_cells("C2:C3")
+    sheet["B2"].number_format = sheet["D2"].number_format = "0%"
+    cases = read(workbook(book), "cases.xlsx", rated=["accuracy"])
+    assert [case.context for case in cases] == ["Rules", "Rules", ""]
+    assert (cases[0].reply, cases[0].human) == ("15%", {"accuracy": [9]})
+    assert read("question,answer,context\nQ,R,#REF!\n")[0].context == ""
+
+
+def test_a_raters_remarks_are_no_rating():
+    [case] = read("question,answer,human_accuracy,human_accuracy_notes\nQ,R,8,too vague\n", rated=["accuracy"])
+    assert case.human == {"accuracy": [8]}
+
+
+def test_json_has_the_aliases_of_a_table_and_a_chat_models_history():
+    history = [
+        {"role": "system", "content": "Be kind."},
+        {"role": "user", "content": [{"type": "text", "text": "It broke"}]},
+        {"role": "assistant", "content": "Sorry"},
+    ]
+    row = {"input": "Q", "output": "R", "policy": "P", "Expected": "E", "assignee": "Ann", "ticket": {"id": 5}}
+    [case], remarks = remarked(json.dumps(row | {"chat_history": history}), "cases.jsonl")
+    assert (case.context, case.expected_answers, case.agent, case.id) == ("P", ["E"], "Ann", "1")
+    assert [(turn.role, turn.text) for turn in case.history] == [("customer", "It broke"), ("agent", "Sorry")]
+    assert "system or tool messages" in remarks
+
+
+@pytest.mark.parametrize(
+    ("reply", "graded"),
+    [
+        ('<div class="a">It&#39;s $5<br>30 days &gt; now</div>', "It's $5\n30 days > now"),
+        ("Hi,<br><br>Done.", "Hi,\nDone."),
+        ("It&#39;s done.", "It's done."),
+        ("Put <br> after <div>x</div>, and write &amp; for &.", None),
+        ('"Reset" is under "Settings".', None),
+    ],
+)
+def test_an_html_body_is_read_as_text_and_talk_of_html_is_left_alone(reply, graded):
+    assert read(f"question\treply\nQ\t{reply}\n")[0].reply == (graded or reply)
+
+
+def test_an_encoding_that_is_assumed_is_named_and_can_be_overruled():
+    data = "question,reply\nWho?,Ask 李.\n".encode("gb18030")
+    assert "cases.csv is not Unicode, and was read as" in remarked(data)[1]
+    assert pairs(remarked(data, encoding="gb18030")[0]) == [["Who?", "Ask 李."]]
+    assert remarked("question,reply\nQ,R\n")[1] == remarked("question,reply\nQ,é\n".encode("utf-16"))[1] == ""
+    assert "another text encoding" in remarked(data, encoding="utf-8")[0][0]

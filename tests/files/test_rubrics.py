@@ -10,7 +10,7 @@ name: mine
 criteria:
   tone:
     weight: 2
-    description: Polite, or 礼貌 in Chinese.
+    description: 语气是否礼貌，是否照顾到客户的感受。
     low: Rude.
     middle: Flat.
     high: Warm.

@@ -63,7 +63,7 @@ def test_a_folder_of_every_kind_with_a_count_of_what_was_skipped(grader):
     Path("help/warranty.pdf").write_bytes(PDF)
     report = grader("kb", "add", "help").stdout
     assert "5 added, 0 updated, 0 unchanged, 3 skipped" in report
-    assert all(why in report for why in ("no text: 8", "damaged", "logo.png"))
+    assert all(why in report for why in ("no text: help/list.csv, id 8", "damaged", "logo.png"))
     hits = [found(grader, query)[0] for query in ("team price", "parcel", "gift card", "shoes", "kettle")]
     assert [(hit["id"], hit["title"], hit["text"]) for hit in hits] == [
         ("help/plans.md", "Plans › Prices", "Plan: Team, Price: $12"),

@@ -1,6 +1,5 @@
 """One HTTP exchange with the model server, within a deadline that does not count our own queue."""
 
-import ipaddress
 import os
 import threading
 import time
@@ -13,7 +12,7 @@ import httpx2
 
 from bot.core.errors import JudgeError, JudgeUnavailableError, SettingsError
 from bot.core.verdict import Usage
-from bot.settings import Settings
+from bot.settings import Settings, is_loopback
 
 MAX_RESPONSE_BYTES = 2_000_000
 _OPENAI_HEADERS = {"OpenAI-Organization": "OPENAI_ORG_ID", "OpenAI-Project": "OPENAI_PROJECT_ID"}
@@ -35,17 +34,11 @@ class Response(NamedTuple):
     text: str
 
 
-def _is_loopback(host: str) -> bool:
-    with suppress(ValueError):
-        return ipaddress.ip_address(host).is_loopback
-    return host == "localhost"
-
-
 class Connection:
     def __init__(self, settings: Settings) -> None:
         self._timeout = settings.timeout
         self._url = httpx2.URL(settings.model_url).join("chat/completions")
-        self.is_local = _is_loopback(self._url.host)
+        self.is_local = is_loopback(self._url.host)
         # Some keyless servers still want the header.
         key = settings.openai_api_key.get_secret_value() if settings.openai_api_key else "none"
         headers = {"Authorization": f"Bearer {key}"}

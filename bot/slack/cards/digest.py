@@ -84,7 +84,7 @@ def _to_do(digest: Digest, quotable: Collection[str]) -> list[Json]:
             section(
                 f"⚠️ *Follow up: {counted(digest.critical_count, 'critical failure')}*",
                 *(figures.example_line(example, quotable) for example in digest.critical_examples),
-                f"…and {more:,} more, listed by `grader export`." if more > 0 else None,
+                f"…and {more:,} more." if more > 0 else None,
             )
         )
     blocks += _for_reviewers(digest)

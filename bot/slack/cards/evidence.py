@@ -2,6 +2,7 @@
 
 from bot.conversations.slack_text import Json
 from bot.core.grade import Grade
+from bot.core.text import counted
 from bot.core.verdict import Claim
 from bot.slack.cards.blocks import context, link, quoted, safe, section
 
@@ -53,7 +54,7 @@ def evidence_blocks(grade: Grade) -> list[Json]:
         *(section(_claim(claim, 250)) for claim in claims[:_MOST_CLAIMS]),
         *suggestion(grade),
         context(
-            f"{unshown} lesser findings are in `grader export --with-text`." if unshown else None,
+            f"{counted(unshown, 'lesser finding')} not shown." if unshown else None,
             f"Articles consulted: {', '.join(sources)}" if sources else "No help-centre article was found for this.",
         ),
     ]

@@ -52,7 +52,7 @@ def score_blocks(grade: Grade, rubric: Rubric, judged: Grade | None = None) -> l
     is_scored = grade.status == "graded"
     cautions = [
         summary.caveat(grade),
-        summary.FACTS_REMEDY if is_scored and summary.facts_unchecked(grade, rubric) else None,
+        summary.why_unchecked(grade) if is_scored and summary.facts_unchecked(grade, rubric) else None,
     ]
     if any(cautions):
         blocks.append(context(*cautions))

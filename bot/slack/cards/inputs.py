@@ -43,6 +43,11 @@ def choice_input(
     return _input(name, label, {"type": kind, "options": options} | chosen, optional=optional, hint=hint)
 
 
+def file_input(name: str, label: str, hint: str) -> Json:
+    """Slack refuses a form with one unless the app has the scope `files:read`."""
+    return _input(name, label, {"type": "file_input", "max_files": 10}, optional=True, hint=hint)
+
+
 def people_input(name: str, label: str, initial: list[str], hint: str) -> Json:
     element = {"type": "multi_users_select"} | ({"initial_users": initial} if initial else {})
     return _input(name, label, element, optional=True, hint=hint)

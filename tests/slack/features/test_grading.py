@@ -66,7 +66,7 @@ def test_a_critical_score_leads_the_card_whatever_the_mean(office, slack, model)
 def test_the_headline_says_when_facts_were_not_checked(office, slack):
     office.grade(office.thread()[1])
     assert "7.6 out of 10; facts not checked" in shown(slack.posts()[0])
-    assert "grader kb add" in shown(slack.posts()[0])
+    assert "no article covers this" in shown(slack.posts()[0])
 
 
 def test_a_lead_alone_writes_both_question_and_answer(office):

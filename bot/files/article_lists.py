@@ -1,0 +1,118 @@
+"""Articles that come many to a file: FAQ tables, and the JSON of Zendesk, Intercom and Freshdesk."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import BinaryIO
+
+from bot.core.errors import InputError
+from bot.files.columns import Columns, plain_name
+from bot.files.documents.outline import Document, plain_sections
+from bot.files.encoding import Reading
+from bot.files.records import read_records
+
+# Where a list has two of a key's names, the earlier one is read.
+COLUMNS = Columns(
+    {
+        "id": ("article id", "编号"),
+        "text": (
+            *("body", "content", "html body", "body html", "body markdown", "article body", "answer", "a", "response"),
+            *("reply", "solution", "description", "description text", "正文", "内容", "答案", "回答", "回复"),
+        ),
+        "title": ("question", "q", "subject", "article title", "name", "topic", "标题", "问题"),
+        "url": ("link", "链接"),
+        "html_url": (),
+        "status": ("state", "状态"),
+        "draft": ("is draft",),
+        "published": ("is published",),
+        "locale": (),
+        "source_locale": ("default locale",),
+        "translated_content": (),
+        "user_segment_id": (),
+        "user_segment_ids": (),
+        "help_center_audience": (),
+    },
+    required=["text"],
+    first_wins=True,
+    wrappers=("articles", "article"),
+)
+_HTML_TAG = re.compile(r"</(?:p|div|li|h[1-6]|td|a|b|strong|em|span|sup)>|<br ?/?>", re.IGNORECASE)
+_MARKDOWN_BLOCK = re.compile(r"^#{1,6} +\S|^\|[ :|-]+\|\s*$|^```", re.MULTILINE)
+# Freshdesk's 1 is a draft.
+_UNPUBLISHED = {"draft", "1", "unpublished", "notpublished", "archived", "deleted", "草稿"}
+
+
+@dataclass(frozen=True)
+class Listed:
+    number: int
+    place: str
+    id: str
+    document: Document | InputError
+
+
+def _withheld(fields: Mapping[str, object], texts: Mapping[str, str]) -> str:
+    draft, published, status = (plain_name(texts.get(key, "")) for key in ("draft", "published", "status"))
+    if draft in ("true", "yes", "1") or published in ("false", "no", "0") or status in _UNPUBLISHED:
+        return "a draft"
+    has_segment = texts.get("user_segment_id") or fields.get("user_segment_ids") not in (None, "", [], "[]")
+    return "not public" if has_segment or texts.get("help_center_audience") == "restricted" else ""
+
+
+def read_body(text: str, reading: Reading) -> Document:
+    """Text that may be HTML, Markdown or neither."""
+    from bot.files.documents.html import read_fragment
+    from bot.files.documents.markdown import read_markdown
+
+    if _MARKDOWN_BLOCK.search(text) and not (text.startswith("<") and _HTML_TAG.search(text)):
+        return Document(read_markdown(text, reading.tell).sections)
+    return Document(read_fragment(text) if _HTML_TAG.search(text) else plain_sections(text))
+
+
+def _texts(fields: Mapping[str, object]) -> dict[str, str]:
+    return {key: str(value).strip() for key, value in fields.items() if isinstance(value, str | int | float)}
+
+
+def _document(fields: Mapping[str, object], reading: Reading) -> Document | InputError:
+    texts = _texts(fields)
+    if withheld := _withheld(fields, texts):
+        return Document(withheld=withheld)
+    try:
+        body = read_body(texts.get("text", ""), reading)
+    except InputError as error:
+        return error
+    title = " ".join(texts.get("title", "").split())
+    return replace(body, title=title, url=texts.get("html_url") or texts.get("url") or None)
+
+
+def _editions(
+    fields: Mapping[str, object], first_locales: dict[str, str], reading: Reading
+) -> Iterator[tuple[str, Document | InputError]]:
+    """Translations share an id, so all but the original add their language to it."""
+    texts = _texts(fields)
+    article_id, locale, original = texts.get("id", ""), texts.get("locale"), texts.get("source_locale")
+    is_original = not (article_id and locale) or locale == (original or first_locales.setdefault(article_id, locale))
+    yield article_id if is_original else f"{article_id}/{locale}", _document(fields, reading)
+    translations = fields.get("translated_content")
+    for language, translation in translations.items() if isinstance(translations, dict) and article_id else []:
+        own = COLUMNS.renamed(translation) if isinstance(translation, dict) else {}
+        if own.get("text") and language != original and own["text"] != fields.get("text"):
+            yield f"{article_id}/{language}", _document({**fields, "url": None, **own}, reading)
+
+
+def read_list(stream: BinaryIO, name: str, reading: Reading) -> Iterator[Listed]:
+    first_locales: dict[str, str] = {}
+    unread: dict[str, None] = {}
+    number = 0
+    for number, record in enumerate(read_records(stream, name, COLUMNS, reading), 1):
+        if isinstance(record.fields, InputError):
+            yield Listed(number, record.place, "", record.fields)
+            continue
+        for article_id, document in _editions(record.fields, first_locales, reading):
+            yield Listed(number, f"id {article_id}" if article_id else record.place, article_id, document)
+        if record.from_table:
+            read = set(record.fields.values())
+            unread |= {column: None for column, cell in record.original.items() if cell and cell not in read}
+    if not number:
+        raise InputError("a list with no articles")
+    if unread:
+        reading.tell(f"{name} has columns that were not read: {', '.join(list(unread)[:20])}.")

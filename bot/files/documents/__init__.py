@@ -1,0 +1,1 @@
+"""Documents of each format, read into one outline of headings and paragraphs."""

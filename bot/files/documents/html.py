@@ -1,0 +1,255 @@
+"""HTML as a reader of it would see it. Markdown and Word come through here too."""
+
+import re
+from collections.abc import Iterator
+from contextlib import nullcontext
+from dataclasses import dataclass
+from itertools import product
+from pathlib import PurePosixPath
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from bot.core.errors import InputError
+from bot.files.documents.outline import MINOR_HEADING, Outline, Section
+from bot.files.documents.tables import Cell, Grid, table_lines
+
+MAX_ELEMENTS = 60_000
+MAX_TABLE_CELLS = 100_000
+
+_HEADINGS = {f"h{level}": level for level in range(1, 7)}
+_BLOCKS = {
+    *("address", "article", "aside", "blockquote", "body", "caption", "center", "dd", "details", "div", "dl", "dt"),
+    *("fieldset", "figcaption", "figure", "footer", "form", "header", "hr", "legend", "li", "main", "ol", "p"),
+    *("section", "summary", "table", "td", "th", "tr", "ul"),
+}
+_UNSEEN = "script, style, template, nav, iframe, video, audio, select, textarea, del, s, strike, [style*=line-through]"
+# A closed tab or answer is hidden only until it is clicked.
+_FOLDED = re.compile(r"accordion|answer|collaps|expand|faq|panel|tab|toggle|until-found", re.IGNORECASE)
+_HIDDEN = "[hidden], [style*='display:none'], [style*='display: none']"
+_ICON_CLASS = re.compile(r"\b(?:fa|bi|icon|glyphicon|lucide|octicon|mdi)-(?!solid|regular|fw|lg|sm)([\w-]+)")
+_INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\u2060\ufeff"))
+
+
+def parse(html: str) -> LexborHTMLParser:
+    if len(re.findall("<[a-zA-Z]", html)) > MAX_ELEMENTS:
+        raise InputError(f"over the limit of {MAX_ELEMENTS:,} elements")
+    return LexborHTMLParser(html)
+
+
+def attribute(node: LexborNode, *names: str) -> str:
+    """The first of these that has a value."""
+    values = node.attributes
+    return next((value for name in names if (value := (values.get(name) or "").strip())), "")
+
+
+def drop_unseen(page: LexborHTMLParser) -> None:
+    """Also gives each tab's panel the name of its tab, which stands elsewhere."""
+    tabs, panels = page.css("[role=tab]"), page.css("[role=tabpanel]")
+    by_id = {tab.id: tab for tab in tabs}
+    for at, panel in enumerate(panels):
+        if tab := by_id.get(attribute(panel, "aria-labelledby")) or (len(tabs) == len(panels) and tabs[at]):
+            panel.attrs["data-box"] = tab.text()
+    for node in page.css(f"{_UNSEEN}, {_HIDDEN}"):
+        marks = " ".join(attribute(node, name) for name in ("class", "id", "role", "hidden"))
+        is_unseen = node.tag not in _BLOCKS or "line-through" in attribute(node, "style")
+        is_folded = _FOLDED.search(marks) or attribute(node, "aria-labelledby") or node.css_first("main, article, h1")
+        if (is_unseen or not is_folded) and node.tag not in ("body", "html"):
+            node.decompose(recursive=False)
+
+
+@dataclass(frozen=True)
+class _Run:
+    """A piece of a line. A line of nothing but controls (buttons, pictures, links that navigate) says nothing."""
+
+    text: str
+    is_control: bool
+
+
+def _tidy(text: str) -> str:
+    return "\n".join(filter(None, (" ".join(line.split()) for line in text.translate(_INVISIBLE).split("\n"))))
+
+
+def _picture(node: LexborNode, *, in_cell: bool) -> str:
+    """In a table, a tick with no name still has to differ from a cross."""
+    title = node.css_first("title")
+    name = attribute(node, "alt", "aria-label", "title") or (title.text() if title else "")
+    if not in_cell:
+        return "" if re.search(r"\.(?:png|jpe?g|gif|svg|webp)$", name) else name
+    if name:
+        return name
+    icon = _ICON_CLASS.search(attribute(node, "class"))
+    source = attribute(node, "src")
+    name = (
+        icon[1] if icon else attribute(node, "data-icon") or ("" if "data:" in source else PurePosixPath(source).stem)
+    )
+    return f"[picture: {name[:40]}]" if name else "[picture]" if node.tag in ("img", "svg") else ""
+
+
+def _span(node: LexborNode, name: str, default: int = 1) -> int:
+    value = attribute(node, name)
+    return int(value) if value.isdecimal() and len(value) < 9 else default
+
+
+def _children(node: LexborNode, *tags: str) -> Iterator[LexborNode]:
+    return (child for child in node.iter() if child.tag in tags)
+
+
+def _is_bold(node: LexborNode) -> bool:
+    bold = node.css("b, strong, [style*='weight:700'], [style*='weight: 700'], [style*=bold]")
+    return "".join(node.text().split()) == "".join("".join(part.text() for part in bold).split())
+
+
+def _grid(table: LexborNode) -> Grid:
+    rows = [row for group in _children(table, "thead", "tbody", "tfoot") for row in _children(group, "tr")]
+    placed: list[dict[int, Cell]] = [{} for _ in rows]
+    count = 0
+    for top, row in enumerate(rows):
+        left = 0
+        for node in _children(row, "td", "th"):
+            while left in placed[top]:
+                left += 1
+            in_head = row.parent is not None and row.parent.tag == "thead"
+            cell = Cell(line_of(node, in_cell=True), node.tag == "th" or in_head or (top == 0 and _is_bold(node)))
+            down = range(top, min(len(rows), top + (_span(node, "rowspan") or len(rows))))
+            across = range(left, left + min(100, _span(node, "colspan") or 1))
+            if (count := count + len(down) * len(across)) > MAX_TABLE_CELLS:
+                raise InputError(f"a table over the limit of {MAX_TABLE_CELLS:,} cells")
+            for y, x in product(down, across):
+                placed[y].setdefault(x, cell)
+    # `colspan="100"` is a way to say "all".
+    width = max((min(x for x in row if row[x] is row[max(row)]) + 1 for row in placed if row), default=0)
+    return [[row.get(x) or Cell() for x in range(width)] for row in placed]
+
+
+def line_of(node: LexborNode, *, in_cell: bool = False) -> str:
+    """All that is in a cell or heading, on one line."""
+    reader = _Reader(in_cell=in_cell, is_flat=True)
+    reader.read_children(node)
+    text = "\n".join(line for section in reader.sections() for line in section.paragraphs)
+    return (re.sub(r"(?<![.,:;!?。，：；])\n", "; ", text) if in_cell else text).replace("\n", " ")
+
+
+class _Reader:
+    def __init__(self, *, in_cell: bool = False, is_flat: bool = False, links_navigate: bool = False) -> None:
+        self._in_cell, self._is_flat, self._links_navigate = in_cell, is_flat, links_navigate
+        self._outline = Outline()
+        self._runs: list[_Run] = []
+        self._number = ""
+
+    def sections(self) -> list[Section]:
+        self._end_paragraph()
+        return self._outline.sections()
+
+    def _end_paragraph(self) -> None:
+        runs, self._runs = self._runs, []
+        if not (text := _tidy("".join(run.text for run in runs))):
+            return
+        if self._is_flat or any(not run.is_control and re.search(r"\w|[✓-✘✅❌]", run.text) for run in runs):
+            self._outline.paragraph(self._number + text)
+        else:
+            self._outline.pass_over()
+        self._number = ""
+
+    def read_children(self, node: LexborNode, *, is_control: bool = False) -> None:
+        before = None
+        for child in node.iter(include_text=True):
+            if child.is_text_node:
+                self._runs.append(_Run((child.text_content or "").replace("\n", " "), is_control))
+            elif child.is_element_node:
+                # Style sheets set such neighbours apart: <span>$5</span><span>30 days</span>.
+                neighbours = before and before.is_element_node and self._runs
+                if neighbours and re.fullmatch(r"\d\d|[a-z\d][A-Z]", self._runs[-1].text[-1:] + child.text()[:1]):
+                    self._runs.append(_Run(" ", is_control))
+                self.read(child, is_control=is_control)
+            before = child
+
+    def read(self, node: LexborNode, *, is_control: bool = False) -> None:
+        tag = node.tag or ""
+        if tag == "br":
+            self._runs.append(_Run("\n", is_control))
+        elif tag in ("img", "svg") or (tag in ("i", "span") and not node.first_child):
+            if name := _picture(node, in_cell=self._in_cell):
+                self._runs.append(_Run(f" {name} " if self._in_cell else f"[{name}]", is_control=True))
+        elif tag == "input" and attribute(node, "type") == "checkbox" and self._in_cell:
+            self._runs.append(_Run("☑" if "checked" in node.attributes else "☐", is_control))
+        elif tag == "a":
+            self._link(node, is_control)
+        elif tag in _BLOCKS or tag in _HEADINGS or tag == "pre" or attribute(node, "data-as") == "p":
+            self._end_paragraph()
+            self._block(node, tag, is_control)
+            self._end_paragraph()
+        else:
+            is_raised = tag == "sup" or re.search(r"vertical-align: ?super", attribute(node, "style"))
+            if is_raised and node.text().strip()[:1].isdigit():
+                self._runs.append(_Run("^", is_control))
+            is_button = tag == "button" and not attribute(node, "aria-expanded", "aria-controls")
+            self.read_children(node, is_control=is_control or is_button or attribute(node, "role") == "tab")
+
+    def _link(self, node: LexborNode, is_control: bool) -> None:
+        address, label = attribute(node, "href"), _tidy(node.text())
+        if address.startswith("#") and label in ("", "#", "¶", "§", "↑", "↩", "↩︎", "🔗"):
+            return
+        opens_answer = attribute(node, "aria-expanded", "aria-controls", "data-toggle", "data-bs-toggle")
+        navigates = address and not opens_answer and (address.startswith("#") or self._links_navigate)
+        self.read_children(node, is_control=is_control or bool(navigates))
+        if label and address.startswith("http") and address.partition("//")[2].rstrip("/") not in label:
+            self._runs.append(_Run(f" ({address})", is_control=True))
+
+    def _block(self, node: LexborNode, tag: str, is_control: bool) -> None:
+        if tag in _HEADINGS and not self._is_flat:
+            self._outline.heading(_HEADINGS[tag], line_of(node))
+        elif tag == "dt" and not self._is_flat:
+            self._outline.heading(MINOR_HEADING, line_of(node))
+        elif tag == "pre":
+            for line in node.css("br, div, .line"):
+                line.insert_after("\n")
+            self._outline.paragraph(re.sub(r"\n\s*\n", "\n", node.text().strip()))
+        elif tag == "table" and _holds_data(node):
+            caption = "".join(line_of(caption) for caption in _children(node, "caption"))
+            for row in table_lines(_grid(node), caption):
+                self._outline.paragraph(row)
+        elif tag == "ol":
+            for number, item in enumerate(_children(node, "li"), _span(node, "start")):
+                item.attrs["data-number"] = f"{_span(item, 'value', number)}. "
+            self.read_children(node, is_control=is_control)
+        elif tag != "summary" or self._is_flat:
+            self._number = (node.attributes.get("data-number") or "") if tag == "li" else self._number
+            label = " ".join([*attribute(node, "data-box").split(), *map(line_of, _children(node, "summary"))])
+            is_box = (label or tag in ("aside", "dl")) and not self._is_flat
+            with self._outline.box(label) if is_box else nullcontext():
+                self.read_children(node, is_control=is_control or attribute(node, "role") == "tab")
+                self._end_paragraph()
+
+
+def _holds_data(table: LexborNode) -> bool:
+    """Emails and old pages are laid out in tables."""
+    if any(_children(table, "thead")) or any(_children(table.css_first("tr") or table, "th")):
+        return True
+    is_frame = any(cell.css_first("table, h1, h2") for cell in table.css("td"))
+    return len(table.css("td")) > 1 and not is_frame and attribute(table, "role") != "presentation"
+
+
+def sections_of(nodes: list[LexborNode], *, links_navigate: bool = False, is_flat: bool = False) -> list[Section]:
+    """With `links_navigate`, a line that is only a link is taken for a menu's. With `is_flat`, every line is kept, and
+    a heading is a line like any other."""
+    reader = _Reader(links_navigate=links_navigate, is_flat=is_flat)
+    try:
+        for node in nodes:
+            reader.read(node)
+    except RecursionError:
+        raise InputError("elements that are nested too deeply") from None
+    return reader.sections()
+
+
+def read_fragment(html: str) -> list[Section]:
+    """A body with no site around it, such as a help desk's API gives."""
+    page = parse(html)
+    drop_unseen(page)
+    return sections_of(page.css("body"))
+
+
+def text_of_fragment(html: str) -> str:
+    """A message's body as plain text."""
+    page = parse(html)
+    drop_unseen(page)
+    return "\n".join(line for part in sections_of(page.css("body"), is_flat=True) for line in part.paragraphs)

@@ -1,0 +1,89 @@
+"""A table as lines in which each cell stands with its headings, so that a row can be found and quoted alone."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+_LONGEST_ROW = 600
+_LONGEST_COLUMN_NAME = 80
+
+
+@dataclass(frozen=True, eq=False)
+class Cell:
+    """A merged cell is the same object in each place that it covers."""
+
+    text: str = ""
+    is_heading: bool = False
+
+
+Grid = list[list[Cell]]
+
+
+def _texts(cells: list[Cell]) -> list[str]:
+    return [cell.text for cell in dict.fromkeys(cells) if cell.text]
+
+
+def _is_banner(row: list[Cell]) -> bool:
+    """One cell across the table, which names the rows below it."""
+    return len(row) > 1 and all(cell is row[0] for cell in row)
+
+
+def _is_marked(row: list[Cell]) -> bool:
+    # The corner above the row headings is often a plain cell.
+    return any(cell.text for cell in row[1:]) and all(cell.is_heading or not cell.text for cell in row[1:])
+
+
+def _is_unmarked_header(first: list[Cell], rest: Grid) -> bool:
+    """In doubt it is none: rows then stand as they are, which loses less than naming cells wrongly."""
+
+    def shape(cell: Cell) -> str:
+        return re.sub(r"\d+(?:[.,]\d+)*", "0", cell.text)
+
+    if not rest or any(len(cell.text) > _LONGEST_COLUMN_NAME for cell in first) or first[0].is_heading:
+        return False
+    if len(first) == 2:
+        return "0" not in shape(first[1]) and len(rest) > 1 and all("0" in shape(row[1]) for row in rest)
+    return not any(
+        cell.text and cell is not below and shape(cell) == shape(below)
+        for cell, below in zip(first, rest[0], strict=True)
+    )
+
+
+def _header_rows(rows: Grid) -> int:
+    marked = next((at for at, row in enumerate(rows) if not _is_marked(row)), min(1, len(rows) - 1))
+    if marked == 0 and _is_unmarked_header(rows[0], rows[1:]):
+        marked = 1
+    # A heading across several columns has theirs below it.
+    if marked == 1 and len(rows) > 2 and len(set(rows[0])) < len(rows[0]) and rows[1][0] is rows[0][0]:
+        return 2
+    return marked
+
+
+def _row_lines(row: list[Cell], columns: list[str]) -> Iterator[str]:
+    if not columns:
+        yield (": " if len(row) == 2 else " | ").join(_texts(row))
+        return
+    names: dict[Cell, dict[str, None]] = {}
+    for column, cell in zip(columns, row, strict=True):
+        names.setdefault(cell, {})[column] = None
+    named = [(" and ".join(filter(None, name)).rstrip(":："), cell.text) for cell, name in names.items()]
+    first, *rest = [f"{name}: {text or '–'}" if name else text for name, text in named if name or text]
+    if len(line := ", ".join([first, *rest])) <= _LONGEST_ROW or len(first) > _LONGEST_ROW / 3 or not rest:
+        yield line
+    else:
+        yield from (f"{first}, {part}" for part in rest)
+
+
+def table_lines(grid: Grid, caption: str = "") -> Iterator[str]:
+    width = max(map(len, grid), default=0)
+    rows = [row + [Cell() for _ in range(width - len(row))] for row in grid if _texts(row)]
+    plain = [row for row in rows if not _is_banner(row)]
+    header = plain[: _header_rows(plain)] if plain else []
+    columns = [" ".join(_texts(list(column))).replace("; ", " ") for column in zip(*header, strict=True)]
+    banner = ""
+    for row in rows:
+        if _is_banner(row):
+            yield row[0].text
+            banner = row[0].text if len(row[0].text) <= _LONGEST_COLUMN_NAME else ""
+        elif not any(_texts(row) == _texts(heading) for heading in header):
+            yield from (" › ".join(filter(None, [caption, banner, line])) for line in _row_lines(row, columns))

@@ -1,0 +1,171 @@
+"""`/grade articles`, where reviewers look after the help centre; and the daily sync of its sources."""
+
+import logging
+import threading
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import PurePosixPath
+
+from slack_bolt import App
+
+from bot.conversations.cases import UnreadFileError
+from bot.conversations.slack_text import Json
+from bot.core.errors import InputError
+from bot.files.article_lists import read_body
+from bot.files.articles import checked, most_bytes, read_file, unreadable
+from bot.judges.choice import search_models
+from bot.knowledge.importing import Import, embed_passages, remove_by_hand
+from bot.knowledge.library import Library
+from bot.slack.cards import help_centre as cards
+from bot.slack.downloads import download
+from bot.slack.forms import FieldError, Form, Opening, on_submit, opens_form
+from bot.slack.listening import accept, after_ack, for_colleagues
+from bot.slack.services import Asker, Bot
+from bot.store import articles, audit, sources
+from bot.store.database import Row
+from bot.store.jobs import Job
+
+log = logging.getLogger(__name__)
+
+JOB = "add_articles"
+MAX_UPLOAD_BYTES = 10_000_000
+_DAY = 86_400
+_MOST_HITS = 5
+_GONE = "That article is no longer in the help centre; `/grade articles` lists those that are."
+
+
+def _show_page(bot: Bot, asker: Asker, page: int) -> None:
+    rows = list(articles.listing(bot.store))
+    bot.tell(asker, cards.listing(rows, sources.listing(bot.store), page, bot.settings.zone))
+
+
+def show(bot: Bot, asker: Asker, body: Json) -> None:
+    bot.directory.require_reviewer(asker.user)
+    if query := " ".join(body["text"].split()[1:])[:1000]:
+        hits = Library(bot.store, search_models(bot.settings)).search(query, _MOST_HITS)
+        bot.tell(asker, cards.found(query, [hit.passage for hit in hits]))
+    else:
+        _show_page(bot, asker, 0)
+
+
+def _clicked(bot: Bot, asker: Asker, body: Json) -> tuple[str, int]:
+    bot.directory.require_reviewer(asker.user)
+    key, _, page = str(body["actions"][0].get("value")).partition(":")
+    return key, int(page) if page.isdecimal() and len(page) < 9 else 0
+
+
+def _article(bot: Bot, key: str) -> Row:
+    if row := next((row for row in articles.listing(bot.store) if cards.key_of(row["id"]) == key), None):
+        return row
+    raise InputError(_GONE)
+
+
+def _turn_page(bot: Bot, asker: Asker, body: Json) -> None:
+    _show_page(bot, asker, _clicked(bot, asker, body)[1])
+
+
+def _show_passages(bot: Bot, asker: Asker, body: Json) -> None:
+    key, page = _clicked(bot, asker, body)
+    article = _article(bot, key)
+    bot.tell(asker, cards.passages(article, articles.passages_of(bot.store, article["id"]), page))
+
+
+def _remove(bot: Bot, asker: Asker, body: Json) -> None:
+    article = _article(bot, _clicked(bot, asker, body)[0])
+    with bot.store.transaction():
+        if not remove_by_hand(bot.store, article["id"]):
+            raise InputError(_GONE)
+        audit.note(bot.store, bot.clock(), asker.user, "article_removed", None, article=article["id"])
+    bot.tell(asker, cards.removed(article))
+
+
+def _upload_form(bot: Bot, asker: Asker, body: Json) -> Opening:
+    bot.directory.require_reviewer(asker.user)
+    return Opening(cards.upload_form(takes_files=bot.api.has_scope("files:read")))
+
+
+def _submit(bot: Bot, form: Form) -> None:
+    title, text = form.text("title"), form.text("text")
+    files: list[Json] = [
+        {"name": file.get("name") or "file", "url": file.get("url_private"), "size": file.get("size")}
+        for file in form.files("files")
+    ]
+    for file in files:
+        try:
+            most_bytes(file["name"])
+        except InputError as error:
+            raise FieldError("files", f"{file['name'][:100]} is {error}.") from None
+    if not (files or text):
+        raise FieldError("text", "Give the article's text, or a file.")
+    if text and not title:
+        raise FieldError("title", "Give the article a title.")
+    with form.saving(bot):
+        accept(bot, form.asker, form.body, JOB, {"files": files, "title": title, "text": text})
+
+
+def add_uploads(bot: Bot, job: Job) -> None:
+    asker = Asker(**job.payload["asker"])
+    bot.directory.require_reviewer(asker.user)
+    work = Import(bot.store, bot.clock(), remedy="save it as UTF-8 and add it again")
+    names = []
+    for file in job.payload["files"]:
+        names.append(name := f"slack/{PurePosixPath(file['name']).name}")
+        try:
+            data = download(bot.settings, file["url"] or "", MAX_UPLOAD_BYTES, size=file["size"])[0]
+        except UnreadFileError as error:
+            work.upload(name, [unreadable(name, error)])
+        else:
+            work.upload(name, read_file(data, name, work.reading, id_prefix=f"{name}#"))
+    if job.payload["text"]:
+        names.append(name := f"slack/{job.payload['title']}")
+        document = replace(read_body(job.payload["text"], work.reading), title=job.payload["title"])
+        work.upload(name, [checked(name, document, name)])
+    _embed(bot)
+    rows = [row for row in articles.listing(bot.store) if row["origin"] in names]
+    if job.attempts <= 1 and work.report.has_read_any:
+        audit.note(bot.store, bot.clock(), asker.user, "articles_added", None, files=names)
+    bot.tell(asker, cards.added(work.report, rows))
+
+
+def _embed(bot: Bot, step: Callable[[], object] = lambda: None) -> None:
+    articles.drop_unused_embeddings(bot.store)
+    if models := search_models(bot.settings):
+        for _ in embed_passages(bot.store, models, articles.unembedded(bot.store)):
+            step()
+
+
+class DailySync:
+    """Each source is read again a day after it last was, whoever did that."""
+
+    class _StoppedError(Exception):
+        pass
+
+    def __init__(self, bot: Bot) -> None:
+        self._bot, self.stopping = bot, threading.Event()
+
+    def _step(self) -> None:
+        if self.stopping.is_set():
+            raise self._StoppedError
+
+    def tick(self) -> None:
+        bot = self._bot
+        for source in sources.due(bot.store, bot.clock(), _DAY):
+            # If the process ends meanwhile, the next try is in an hour and not at every start.
+            sources.record(bot.store, source.location, bot.clock() - _DAY + 3600, "The sync has not finished.")
+            work = Import(bot.store, bot.clock(), remedy="add it again with --encoding", step=self._step)
+            try:
+                work.sync(source)
+                _embed(bot, self._step)
+            except self._StoppedError:
+                return
+            log.info("Help centre, %s: %s", source.label, "\n".join(work.report.lines()))
+            for problem in work.report.problems:
+                log.warning("Help centre, %s", problem)
+
+
+def register(app: App, bot: Bot) -> None:
+    app.action(cards.PAGE)(after_ack(bot, for_colleagues(_turn_page)))
+    app.action(cards.PASSAGES)(after_ack(bot, for_colleagues(_show_passages)))
+    app.action(cards.REMOVE)(after_ack(bot, for_colleagues(_remove)))
+    app.action(cards.ADD)(after_ack(bot, opens_form(_upload_form)))
+    app.view(cards.UPLOAD_FORM)(on_submit(bot, _submit, for_reviewers=True))
