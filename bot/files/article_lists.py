@@ -1,11 +1,13 @@
 """Articles that come many to a file: FAQ tables, and the JSON of Zendesk, Intercom and Freshdesk."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import BinaryIO
 
 from bot.core.errors import InputError
+from bot.core.text import shorten
 from bot.files.columns import Columns, plain_name
 from bot.files.documents.outline import Document, plain_sections
 from bot.files.encoding import Reading
@@ -31,20 +33,27 @@ COLUMNS = Columns(
         "user_segment_id": (),
         "user_segment_ids": (),
         "help_center_audience": (),
+        "visibility": ("folder visibility",),
     },
     required=["text"],
     first_wins=True,
     wrappers=("articles", "article"),
+    inherited=("visibility",),
 )
 _HTML_TAG = re.compile(r"</(?:p|div|li|h[1-6]|td|a|b|strong|em|span|sup)>|<br ?/?>", re.IGNORECASE)
 _MARKDOWN_BLOCK = re.compile(r"^#{1,6} +\S|^\|[ :|-]+\|\s*$|^```", re.MULTILINE)
-# Freshdesk's 1 is a draft.
-_UNPUBLISHED = {"draft", "1", "unpublished", "notpublished", "archived", "deleted", "草稿"}
+_UNPUBLISHED = ("draft", "unpublished", "notpublished", "inreview", "review", "archived", "deleted", "retired", "草稿")
+_PRIVATE = ("internal", "private", "hidden", "restricted", "内部")
+_PUBLISHED = ("", "published", "live", "active", "public", "approved", "2", "已发布")
+# Freshdesk's folders for signed-in users, agents, companies and segments.
+_PRIVATE_FOLDERS = ("2", "3", "4", "6", "7")
 
 
 @dataclass(frozen=True)
 class Listed:
-    number: int
+    """`key` stands in for an id that the list does not give."""
+
+    key: str
     place: str
     id: str
     document: Document | InputError
@@ -52,8 +61,11 @@ class Listed:
 
 def _withheld(fields: Mapping[str, object], texts: Mapping[str, str]) -> str:
     draft, published, status = (plain_name(texts.get(key, "")) for key in ("draft", "published", "status"))
-    if draft in ("true", "yes", "1") or published in ("false", "no", "0") or status in _UNPUBLISHED:
+    if draft in ("true", "yes", "1") or published in ("false", "no", "0") or status.startswith(_UNPUBLISHED):
         return "a draft"
+    visibility = plain_name(texts.get("visibility", ""))
+    if status.startswith(_PRIVATE) or visibility in (*_PRIVATE, *_PRIVATE_FOLDERS):
+        return "not public"
     has_segment = texts.get("user_segment_id") or fields.get("user_segment_ids") not in (None, "", [], "[]")
     return "not public" if has_segment or texts.get("help_center_audience") == "restricted" else ""
 
@@ -62,10 +74,11 @@ def read_body(text: str, reading: Reading) -> Document:
     """Text that may be HTML, Markdown or neither."""
     from bot.files.documents.html import read_fragment
     from bot.files.documents.markdown import read_markdown
+    from bot.files.documents.markup import from_typed
 
     if _MARKDOWN_BLOCK.search(text) and not (text.startswith("<") and _HTML_TAG.search(text)):
         return Document(read_markdown(text, reading.tell).sections)
-    return Document(read_fragment(text) if _HTML_TAG.search(text) else plain_sections(text))
+    return Document(read_fragment(from_typed(text)) if _HTML_TAG.search(text) else plain_sections(text))
 
 
 def _texts(fields: Mapping[str, object]) -> dict[str, str]:
@@ -74,13 +87,15 @@ def _texts(fields: Mapping[str, object]) -> dict[str, str]:
 
 def _document(fields: Mapping[str, object], reading: Reading) -> Document | InputError:
     texts = _texts(fields)
+    title = " ".join(texts.get("title", "").split())
     if withheld := _withheld(fields, texts):
-        return Document(withheld=withheld)
+        return Document(title=title, withheld=withheld)
+    if plain_name(status := texts.get("status", "")) not in _PUBLISHED:
+        reading.tell(f"Articles with the status {shorten(status, 40)} were taken to be published.")
     try:
         body = read_body(texts.get("text", ""), reading)
     except InputError as error:
         return error
-    title = " ".join(texts.get("title", "").split())
     return replace(body, title=title, url=texts.get("html_url") or texts.get("url") or None)
 
 
@@ -102,13 +117,24 @@ def _editions(
 def read_list(stream: BinaryIO, name: str, reading: Reading) -> Iterator[Listed]:
     first_locales: dict[str, str] = {}
     unread: dict[str, None] = {}
+    asked: Counter[str] = Counter()
     number = 0
     for number, record in enumerate(read_records(stream, name, COLUMNS, reading), 1):
         if isinstance(record.fields, InputError):
-            yield Listed(number, record.place, "", record.fields)
+            yield Listed(str(number), record.place, "", record.fields)
             continue
-        for article_id, document in _editions(record.fields, first_locales, reading):
-            yield Listed(number, f"id {article_id}" if article_id else record.place, article_id, document)
+        fields, names = record.fields, set(map(plain_name, record.original))
+        # In other tables, 1 may as well mean "on".
+        is_freshdesk = not record.from_table or "description" in names
+        if is_freshdesk and str(fields.get("status")) == "1":
+            fields = fields | {"status": "draft"}
+        key = str(number)
+        # A question stays the same when a row is put in above it.
+        if names & {"question", "q", "问题"} and not names & {"text", "body", "content", "正文", "内容"}:
+            asked[question := shorten(" ".join(str(fields.get("title") or number).split()), 80)] += 1
+            key = question if asked[question] == 1 else f"{question} ({asked[question]})"
+        for article_id, document in _editions(fields, first_locales, reading):
+            yield Listed(key, f"id {article_id}" if article_id else record.place, article_id, document)
         if record.from_table:
             read = set(record.fields.values())
             unread |= {column: None for column, cell in record.original.items() if cell and cell not in read}

@@ -38,12 +38,13 @@ class Article:
 
 @dataclass(frozen=True)
 class Skipped:
-    """What was left out. If `origin` could not be read, what came from it before stays; a `withdrawn` id does not."""
+    """What was left out. What was stored before under the id or origin `unread` stays; a `withdrawn` id does not."""
 
     place: str
     why: str
-    origin: str | None = None
+    unread: str | None = None
     withdrawn: str | None = None
+    title: str = ""
 
 
 Found = Article | Skipped
@@ -60,15 +61,18 @@ def most_bytes(name: str) -> int:
 
 
 def read_document(data: bytes, name: str, suffix: str, reading: Reading) -> Document:
+    def tell(remark: str) -> None:
+        reading.tell(f"{name} {remark}.")
+
     # Each reader is imported when its kind of file turns up.
     if suffix == ".pdf":
         from bot.files.documents.pdf import read_pdf
 
-        return read_pdf(data, lambda remark: reading.tell(f"{name} {remark}."))
+        return read_pdf(data, tell)
     if suffix == ".docx":
         from bot.files.documents.word import read_word
 
-        return read_word(data)
+        return read_word(data, tell)
     text = reading.decode(data, name)
     if suffix in _MARKDOWN:
         from bot.files.documents.markdown import read_markdown
@@ -85,23 +89,23 @@ def checked(article_id: str, document: Document, origin: str, place: str | None 
     """The document as an article, if it is fit to be one."""
     place = place or article_id
     if document.withheld:
-        return Skipped(place, document.withheld, withdrawn=article_id)
+        return Skipped(place, document.withheld, withdrawn=article_id, title=document.title)
     paragraphs = [paragraph for section in document.sections for paragraph in section.paragraphs]
     text = "".join([article_id, document.title, document.url or "", *paragraphs])
     if not paragraphs:
-        return Skipped(place, "no text", origin)
+        return Skipped(place, "no text", article_id)
     if sum(map(len, paragraphs)) > MAX_ARTICLE_CHARS:
-        return Skipped(place, f"over the limit of {MAX_ARTICLE_CHARS:,} characters", origin)
+        return Skipped(place, f"over the limit of {MAX_ARTICLE_CHARS:,} characters", article_id)
     if text.encode(errors="replace").decode() != text:
-        return Skipped(place, "not in a known text encoding", origin)
+        return Skipped(place, "not in a known text encoding", article_id)
     return Article(article_id, document.title, document.sections, document.url, origin)
 
 
 def from_listed(listed: Listed, origin: str, prefix: str = "") -> Found:
     place = f"{origin}, {listed.place}"
     if isinstance(listed.document, InputError):
-        return Skipped(place, str(listed.document).rstrip("."), origin)
-    article_id = f"{prefix}{listed.id}" if listed.id else f"{origin}#{listed.number}"
+        return Skipped(place, str(listed.document).rstrip("."), f"{prefix}{listed.id}" if listed.id else origin)
+    article_id = f"{prefix}{listed.id}" if listed.id else f"{origin}#{listed.key}"
     return checked(article_id, listed.document, origin, place)
 
 
@@ -139,6 +143,7 @@ def _files_in(folder: Path) -> Iterator[Path]:
     # Not rglob, to which a folder that it may not open looks empty.
     for parent, folders, names in os.walk(folder, onerror=refuse):
         folders[:] = sorted(name for name in folders if not name.startswith((".", "__MACOSX")))
+        yield from (link for name in folders if (link := Path(parent, name)).is_symlink())
         # Word keeps a lock file beside an open document.
         yield from (Path(parent, name) for name in sorted(names) if not name.startswith((".", "~$")))
 
@@ -153,6 +158,8 @@ def read_path(path: Path, name: str, reading: Reading) -> Iterator[Found]:
         try:
             if "_drafts" in inside.parts:
                 yield Skipped(origin, "a draft", withdrawn=origin)
+            elif file.is_dir():
+                yield Skipped(origin, "a link to a folder, which has to be added by itself")
             else:
                 yield from read_file(read_bytes(file, most_bytes(origin)), origin, reading)
         except InputError as error:

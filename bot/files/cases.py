@@ -57,7 +57,10 @@ _NOT_SAID = ("system", "developer", "tool", "function")
 _TURN = re.compile(rf"^({'|'.join(_ROLES)})\s*[:：]\s*", re.IGNORECASE | re.MULTILINE)
 _TEXT_KEYS = ("customer_query", "reply", "context", "expected_answers")
 # A reply may also be about HTML, so a tag in the middle of a sentence is not enough.
-_HTML_BODY = re.compile(r"\A\s*<(?:p|div|html|body|span|table|ul|ol|h[1-6])[\s>].*>\s*\Z|[^\s`]<br ?/?>", re.I | re.S)
+_HTML_BODY = re.compile(
+    r"\A\s*<(?:p|div|html|body|span|table|ul|ol|h[1-6])[\s>].*>\s*\Z|\A(?!.*\w <br ?/?> \w).*[^\s`]<br ?/?>",
+    re.I | re.S,
+)
 _ESCAPED_LETTER = re.compile(r"\w&(?:#\d+|#x[0-9a-f]+|apos|rsquo|nbsp);", re.IGNORECASE)
 
 
@@ -98,7 +101,8 @@ def _without_html(value: object, name: str, reading: Reading) -> object:
 
         reading.tell(f"{name} has texts in HTML, which are graded as a browser would show them.")
         return text_of_fragment(value)
-    return html.unescape(value) if _ESCAPED_LETTER.search(value) else value
+    # Without its semicolon, "&copy" is part of an address.
+    return re.sub(r"&#?\w+;", lambda found: html.unescape(found[0]), value) if _ESCAPED_LETTER.search(value) else value
 
 
 def _turns(history: list[object], name: str, reading: Reading) -> Iterator[object]:

@@ -22,7 +22,8 @@ def plain_name(name: str) -> str:
 class Columns:
     """`aliases` gives each key's other names; `chosen`, the names that the user mapped.
 
-    Two columns that could each be a key are refused, unless `first_wins`. `wrappers` are JSON keys that hold records.
+    Two columns that could each be a key are refused, unless `first_wins`. `wrappers` are JSON keys that hold records,
+    which take the keys in `inherited` from what holds them.
     """
 
     aliases: Mapping[str, Sequence[str]]
@@ -31,6 +32,7 @@ class Columns:
     remedy: str = "rename the column"
     first_wins: bool = False
     wrappers: Sequence[str] = ()
+    inherited: Sequence[str] = ()
 
     def candidates(self, key: str, header: Sequence[str]) -> list[int]:
         """The columns that could be `key`, likeliest first."""

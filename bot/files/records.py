@@ -115,7 +115,9 @@ def _under_wrappers(value: object, columns: Columns) -> list[object]:
     """At any depth, as Freshdesk keeps articles in folders in categories."""
     if isinstance(value, dict):
         if wrapper := next((key for key in columns.wrappers if isinstance(value.get(key), list | dict)), None):
-            return value[wrapper] if isinstance(value[wrapper], list) else [value[wrapper]]
+            inherited = {key: value[key] for key in columns.inherited if key in value}
+            items = value[wrapper] if isinstance(value[wrapper], list) else [value[wrapper]]
+            return [inherited | item if isinstance(item, dict) else item for item in items]
         value = list(value.values())
     return [item for inner in value for item in _under_wrappers(inner, columns)] if isinstance(value, list) else []
 

@@ -1,5 +1,6 @@
 """Rows out of Excel and OpenDocument workbooks, and the guard that every zip file passes first."""
 
+import re
 import warnings
 import zipfile
 from collections.abc import Iterator
@@ -13,6 +14,7 @@ from bot.files.delimited import NumberedRow
 MAX_UNPACKED_WORKBOOK_BYTES = 500_000_000
 _MOST_SHRINKAGE = 200
 _SMALL_BYTES = 20_000_000
+_TELLING_FORMAT = re.compile(r'numFmtId="(?:[5-9]|10|42|44)"|formatCode="(?:00+"|[^"]*(?:[%$€£¥₹₩]|&#))')
 
 
 def refuse_bombs(archive: zipfile.ZipFile, name: str, max_bytes: int) -> None:
@@ -34,23 +36,38 @@ def _text(cell: Any) -> str:
     return str(cell).replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _percentages(stream: BinaryIO, sheet: str) -> Iterator[tuple[int, int, str]]:
-    """A cell that shows 15% holds 0.15, and only openpyxl tells how a cell is shown. It reads XLSX alone."""
-    import openpyxl
+def _shown(value: float, number_format: str) -> str | None:
+    """Only where the format adds to what the number says."""
+    if "%" in number_format and '%"' not in number_format:
+        return f"{value * 100:g}%"
+    if re.fullmatch("00+", number_format):
+        return f"{value:0{len(number_format)}.0f}"
+    # In "[$€-407]", the dollar sign only opens a currency and a language.
+    if sign := re.search("[$€£¥₹₩]", number_format.replace("[$", "[")):
+        return f"{sign[0]}{value:.2f}" if ".00" in number_format else f"{sign[0]}{_text(value)}"
+    return None
 
+
+def _formatted(stream: BinaryIO, sheet: str) -> Iterator[tuple[int, int, str]]:
+    """A cell that shows 15% holds 0.15, and only openpyxl tells how a cell is shown. It reads XLSX alone."""
     with suppress(Exception), warnings.catch_warnings(action="ignore"):
+        with zipfile.ZipFile(stream) as archive:
+            # A second reading is slow, and most workbooks have no such format.
+            if not _TELLING_FORMAT.search(archive.read("xl/styles.xml").decode()):
+                return
+        import openpyxl
+
         cells: Any = openpyxl.load_workbook(stream, read_only=True, data_only=True)[sheet]
         cells.reset_dimensions()
         for cell in (cell for row in cells.iter_rows() for cell in row):
-            if isinstance(cell.value, int | float) and "%" in cell.number_format and '%"' not in cell.number_format:
-                yield cell.row - 1, cell.column - 1, f"{cell.value * 100:g}%"
+            if isinstance(cell.value, int | float) and (shown := _shown(cell.value, cell.number_format)):
+                yield cell.row - 1, cell.column - 1, shown
 
 
 def _rows(sheet: Any, stream: BinaryIO) -> list[NumberedRow]:
     rows = sheet.to_python(skip_empty_area=False)
-    if any(isinstance(cell, float) and not cell.is_integer() for row in rows for cell in row):
-        for y, x, shown in _percentages(stream, sheet.name):
-            rows[y][x] = shown
+    for y, x, shown in _formatted(stream, sheet.name):
+        rows[y][x] = shown
     for (top, left), (bottom, _) in sheet.merged_cell_ranges or []:
         # Downwards only: a title that is merged across the columns is still one cell.
         for row in rows[top + 1 : bottom + 1]:

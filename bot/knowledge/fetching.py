@@ -35,12 +35,13 @@ class RefusedError(InputError):
 
 @dataclass(frozen=True)
 class Page:
-    """`url` is where the redirects ended."""
+    """`url` is where the redirects ended. With `is_detour`, one of them was only for the time being."""
 
     url: str
     data: bytes
     media_type: str
     charset: str | None
+    is_detour: bool
 
 
 def address(text: str, base: str = "") -> httpx2.URL:
@@ -90,6 +91,7 @@ class Fetcher:
         return self._follow(address(url, str(self.start)), self.robots)
 
     def _follow(self, url: httpx2.URL, rules: Protego | None) -> Page:
+        is_detour = False
         for hop in range(_MOST_REDIRECTS + 1):
             if not self.is_on_host(url):
                 raise NotOursError(f"{'it leads to' if hop else 'on'} another host, {url.netloc.decode()}")
@@ -98,7 +100,8 @@ class Fetcher:
             response, data = self._patiently(url)
             if not response.has_redirect_location:
                 media_type = response.headers.get("Content-Type", "").partition(";")[0].strip().lower()
-                return Page(str(url), data, media_type, response.charset_encoding)
+                return Page(str(url), data, media_type, response.charset_encoding, is_detour)
+            is_detour |= response.status_code not in (301, 308)
             url = address(response.headers["Location"], str(url))
         raise InputError(f"more than {_MOST_REDIRECTS} redirects")
 

@@ -1,5 +1,6 @@
 """Bringing the help centre into step with a file, a folder, a site or an upload."""
 
+import os
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
@@ -76,8 +77,12 @@ class Import:
             found = read_path(Path(source.location), source.name, replace(self.reading, encoding=source.encoding))
             self._store_all(found, folder.location, is_sync=False)
             return
+        were_empty = {known.location for known in sources.listing(self._store) if not known.articles}
         self._bring(source, is_sync=False)
-        sources.forget_unused(self._store)
+        # One that gave no article, and those whose articles all come from this one now.
+        for known in sources.listing(self._store):
+            if not known.articles and known.location not in were_empty:
+                sources.forget(self._store, known.location)
 
     def sync(self, source: Source) -> None:
         self._bring(source, is_sync=True)
@@ -85,8 +90,8 @@ class Import:
     def upload(self, name: str, found: Iterable[Found]) -> None:
         """It replaces an earlier upload of the same name."""
         seen, unread = self._store_all(found, None, is_sync=False)
-        if seen and not unread:
-            self._remove(articles.ids_from_origin(self._store, name) - seen)
+        if seen and name not in unread:
+            self._remove(articles.ids_from_origin(self._store, name) - seen - unread)
 
     def _bring(self, source: Source, *, is_sync: bool) -> None:
         reading, problem = replace(self.reading, encoding=source.encoding), None
@@ -99,9 +104,12 @@ class Import:
                 found = read_path(Path(source.location), source.name, reading)
                 seen, unread = self._store_all(found, source.location, is_sync=is_sync)
             held = articles.origins_by_id(self._store, source.location)
-            gone = {article_id for article_id, origin in held.items() if origin not in unread} - seen
+            gone = {article_id for article_id, origin in held.items() if origin not in unread} - seen - unread
             if held and not seen:
                 raise InputError("No article could be read there.")
+            if spared := held.keys() - seen - unread - gone:
+                named = shorten(", ".join(sorted(spared)), 200)
+                self.report.remarks.append(f"Kept, since their list could not be read whole: {named}.")
             if is_sync or not Path(source.location).is_file():
                 self._remove(gone)
             elif gone:
@@ -125,9 +133,9 @@ class Import:
                     self.report.remarks.append(f"{source.label} was read by way of: {site.method}.")
 
     def _store_all(self, found: Iterable[Found], source: str | None, *, is_sync: bool) -> tuple[set[str], set[str]]:
-        """The ids that were read, and the origins that could not be."""
+        """The ids that were read, and the ids and origins that could not be."""
         seen: set[str] = set()
-        unread, withdrawn = set(), set()
+        unread, withdrawn = set(), {}
         excluded = sources.excluded(self._store, source) if is_sync and source else set()
         for item in found:
             self._step()
@@ -135,11 +143,14 @@ class Import:
                 item = self._put(item, source, seen, excluded, is_sync=is_sync) or item
             if isinstance(item, Skipped):
                 self.report.skipped[item.why].append(item.place)
-                unread.add(item.origin)
-                withdrawn.add(item.withdrawn)
-        for article_id in filter(None, withdrawn - seen - set(self._added)):
-            known = articles.find(self._store, article_id)
-            if known and (known["source"] == source or not is_sync):
+                unread.add(item.unread)
+                withdrawn[item.withdrawn] = item.title
+        for article_id in filter(None, withdrawn.keys() - seen - set(self._added)):
+            if not (known := articles.find(self._store, article_id)):
+                continue
+            # Two lists may both count from 1, so another's article goes only if it is the same one.
+            is_same = withdrawn[article_id] in ("", known["title"])
+            if (source and known["source"] == source) or (is_same and not is_sync):
                 sources.release(self._store, article_id, to=source)
                 self._remove([article_id])
         return seen, set(filter(None, unread))
@@ -185,7 +196,12 @@ def new_source(location: str, encoding: str | None = None) -> Source:
         except InputError as error:
             raise InputError(f"That is {error}.") from None
         return Source(str(url).rstrip("/"), "", encoding)
-    return Source(str(Path(location).resolve()), article_id_of(Path(location)), encoding)
+    # Not resolved: a link may later be pointed at a newer folder.
+    return Source(
+        os.path.abspath(location),  # noqa: PTH100
+        article_id_of(Path(location)),
+        encoding,
+    )
 
 
 def remove_by_hand(store: Store, article_id: str) -> bool:

@@ -171,7 +171,14 @@ class Site:
     def _alone(self) -> Iterator[Found]:
         if not self._folder:
             raise _AbsentError
-        return self._pages(iter([str(self._fetcher.start)]))
+        url = str(self._fetcher.start)
+        # A source is remembered without a closing slash, which some servers insist on.
+        with suppress(InputError):
+            try:
+                self._fetcher.get(url)
+            except RefusedError:
+                url = self._fetcher.get(f"{url}/").url
+        return self._pages(iter([url]))
 
     def _is_on_host(self, url: str) -> bool:
         with suppress(NotOursError):
@@ -215,6 +222,8 @@ class Site:
             raise InputError(f"{failed:,} of its {len(urls):,} pages could not be fetched.")
 
     def _article(self, url: str, page: Page, *, has_moved: bool) -> Found:
+        if _is_stand_in(url, page):
+            return Skipped(url, f"it leads to another page, {page.url}", url)
         if has_moved or page.url in self._seen:
             return Skipped(url, "the same page as another", None if has_moved else url)
         self._seen.add(page.url)
@@ -231,6 +240,12 @@ class Site:
         except InputError as error:
             return unreadable(url, error)
         return checked(url, replace(document, title=document.title or path.stem, url=url), url)
+
+
+def _is_stand_in(url: str, page: Page) -> bool:
+    """Sites send a reader to their home, sign-in or maintenance page when they cannot show the one asked for."""
+    asked, given = (PurePosixPath(httpx2.URL(one).path) for one in (url, page.url))
+    return (given in asked.parents and asked.stem != "index") or (page.is_detour and asked.stem not in given.as_posix())
 
 
 def _declared(page: Page) -> str | None:

@@ -72,13 +72,6 @@ def forget(store: Store, location: str) -> None:
         store.write("DELETE FROM article_sources WHERE location = ?", [location])
 
 
-def forget_unused(store: Store) -> None:
-    """Those that gave no article, or whose articles all come from elsewhere now."""
-    sql = "SELECT location FROM article_sources WHERE NOT EXISTS (SELECT 1 FROM articles WHERE source = location)"
-    for row in list(store.rows(sql)):
-        forget(store, row["location"])
-
-
 def release(store: Store, article_id: str, *, to: str | None) -> None:
     """The article's present source is not to bring it in again, and the source `to` may."""
     with store.transaction():

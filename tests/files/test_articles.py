@@ -1,7 +1,9 @@
 """What the judge is given, for each way that people write an article. Every sample is model-written."""
 
+import io
 import json
 
+import openpyxl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -50,6 +52,23 @@ def table(*rows):
         ("<p>Use <a href='https://example.com/f'>the form</a>.", "Use the form (https://example.com/f)."),
         ("<p>First.</p></body></html><p>After the end.", "First.\nAfter the end."),
         ("<h1>Fees</h1><h2>Refunds cost nothing</h2><h2>Swaps</h2><p>Free.", "Refunds cost nothing\nFree."),
+        ("<p>In <b>3</b><b>5</b> days, on <span class=c1>i</span><span class=c2>Phone</span>", "In 35 days, on iPhone"),
+        (
+            "<style>p{margin:0}.c3{color:red;text-decoration:line-through}</style>"
+            "<p>In <span class='c1 c3'>60</span> 30 days<a href=#cmnt1>[a]</a>"
+            "<div><p><a href=#cmnt_ref1>[a]</a>Or 90?</div>",
+            "In 30 days",
+        ),
+        ("<p>Yes.<p class=hidden>No.<p class=d-none>No.<div class='table-old stable' hidden>No.</div>", "Yes."),
+        ("<p class='hidden md:block'>Yes<span id=more style='display:none'>, always</span>.", "Yes, always."),
+        ("<button class=accordion>Fees?</button><div class=panel>None.</div>", "Fees?\nNone."),
+        ("<div class=faq><p>Fees?<div style='display:none'>None.</div></div>", "Fees?\nNone."),
+        ("<ul><li><i class='fa fa-check'></i> Chat<li><i class='bi bi-x-lg'></i> Calls</ul>", "[✓] Chat\n[✗] Calls"),
+        (
+            "<h1>Docs</h1><section id=comments><h2>Comments<a class=headerlink href=#comments>¶</a></h2><p>Use #."
+            "<aside class=sidebar>Not in strings.</aside></section>",
+            "Use #.\nNot in strings.",
+        ),
         ("<h1>Blog</h1><section id=menu><h2>The menu</h2><p>It is on the left.</section>", "It is on the left."),
     ],
 )
@@ -101,6 +120,18 @@ def test_a_page_gives_its_article_alone(frame):
         (table("<td><b>Plan</b><td><b>Help</b>", "<td>Pro<td>Phone"), ["Plan: Pro, Help: Phone"]),
         (table("<td>Plan<td>Price<td>Seats", "<td>Pro<td>$9<td>5"), ["Plan: Pro, Price: $9, Seats: 5"]),
         (table("<td>Lite<td>$5<td>1", "<td>Pro<td>$19<td>5"), ["Lite | $5 | 1", "Pro | $19 | 5"]),
+        (table("<td>Lite<td>Email<td>$5", "<td>Pro<td>Phone<td>Ask"), ["Lite | Email | $5", "Pro | Phone | Ask"]),
+        (table("<th><th><th>", "<td>Lite<td>Email<td>Slow", "<td>A<td>B<td>C"), ["Lite | Email | Slow", "A | B | C"]),
+        (table("<td>Zone<td>To 1 kg<td>To 5 kg", "<td>EU<td>$5<td>$9"), ["Zone: EU, To 1 kg: $5, To 5 kg: $9"]),
+        (table("<td><h2>Plan</h2><td><h2>Help</h2>", "<td>Pro<td>Phone"), ["Plan: Pro, Help: Phone"]),
+        (
+            table("<th>Plan<th>Price", "<td>Pro<td>$5", "<th>Extra<th>Notice", "<td>SSO<td>7 days"),
+            ["Plan: Pro, Price: $5", "Extra: SSO, Notice: 7 days"],
+        ),
+        (
+            table("<td><th colspan=2>Price", "<td>Plan<td>Monthly<td>Yearly", "<td>Pro<td>$5<td>$50"),
+            ["Plan: Pro, Price Monthly: $5, Price Yearly: $50"],
+        ),
         ("<table><caption>Japan<tr><th>Size<th>Fee<tr><td>S<td>$2</table>", ["Japan › Size: S, Fee: $2"]),
         (table("<td><p>Dear all,<td>" + table("<th>Size<th>Fee", "<td>S<td>$2")), ["Dear all,", "Size: S, Fee: $2"]),
     ],
@@ -123,6 +154,19 @@ def test_a_long_row_repeats_its_heading_in_each_passage():
             "<h1>App</h1><button role=tab>iOS</button><div role=tabpanel hidden>Needs 17.</div><p>Both are free.",
         ),
         (
+            "a.html",
+            "<h1>App</h1><ul class=nav><li><a data-toggle=tab href=#i>iOS</a></ul>"
+            "<div class=tab-pane id=i>Needs 17.</div><p>Both are free.",
+        ),
+        (
+            "a.html",
+            "<h1>App</h1><div class=tabbed-set><div class=tabbed-labels><label>iOS</label></div>"
+            "<div class=tabbed-content><div class=tabbed-block>Needs 17.</div></div></div><p>Both are free.",
+        ),
+        ("a.mdx", "# App\n\n<Tabs items={['iOS']}>\n<Tab>\nNeeds 17.\n</Tab>\n</Tabs>\n\nBoth are free."),
+        ("a.mdx", '# App\n\n<TabItem value="iOS">\nNeeds 17.\n</TabItem>\n\nBoth are free.'),
+        ("a.md", "# App\n\n> ## iOS\n> Needs 17.\n\nBoth are free."),
+        (
             "a.mdx",
             "import Tabs from '@theme/Tabs';\n\n# App\n\n<Tabs>\n  <TabItem value='a' label=\"iOS\">\n"
             "    Needs **17**. {/* or 12 */}\n  </TabItem>\n</Tabs>\n\nBoth are <Tip>free</Tip>.",
@@ -142,11 +186,28 @@ def test_a_tab_names_only_its_own_text(name, content):
         ("Write `<!-- <B/> -->`.\n\n```\nimport a from 'b'\n```", "Write <!-- <B/> -->.\nimport a from 'b'"),
         (':::warning\nNo swaps.\n:::\n\n{% hint style="info" %}\nNone.\n{% endhint %}', "warning No swaps.\nNone."),
         ('Ask <a href={"{{form}}"}>us</a>.\n\n<Code files={[{ content: "rm x" }]} />', "Ask us.\nrm x"),
+        ('Add <script src="a.js"> first.\n\nThen {/* wait.', 'Add <script src="a.js"> first.\nThen {/* wait.'),
+        ('Paste:\n\n    <script src="a.js"></script>\n\nDone.', 'Paste:\n<script src="a.js"></script>\nDone.'),
+        ("Up to 30*20*10 cm.[^1]\n\n[^1]: Packed", "Up to 30*20*10 cm.[^1]\n[^1]: Packed"),
+        ("You can\nexport default settings as CSV.", "You can export default settings as CSV."),
+        ("In {% if eu %}14{% else %}30{% endif %} days.", "In (if eu) 14 (else) 30 (endif) days."),
+        ('{% include note.html content="No swaps." %} {% raw %}{% now %}{% endraw %}', "No swaps. {% now %}"),
+        ("Run \\<this>:\n\n> ```\n> get <id>\n> ```", "Run <this>:\nget <id>"),
         ("---\nSale ends soon.\n\n---\nHurry.", "Sale ends soon.\nHurry."),
     ],
 )
 def test_markdown_reads_as_it_shows(markdown, text):
     assert stored("a.md", markdown) == text
+
+
+def test_a_heading_in_the_middle_is_no_title():
+    assert titled("fees.md", "None.\n\n## Swaps\n\n$5.") == [("fees", "None."), ("fees › Swaps", "$5.")]
+
+
+def test_a_template_tag_that_shows_text_from_elsewhere_is_named():
+    remarks = []
+    assert stored("a.md", "In {{< param days >}} days.", remarks) == "In (param days) days."
+    assert "template tag param" in remarks[0]
 
 
 def test_a_component_that_shows_text_from_elsewhere_is_named():
@@ -197,6 +258,18 @@ def test_a_pdf_has_headings_whole_words_and_tables_that_run_over_pages():
     ]
 
 
+def test_pages_that_each_have_a_table_or_a_numbered_heading_stay_apart():
+    tables = pdf(
+        documents.table(200, RATES[:2]), documents.table(80, [["Plan", "Help", "Seats"], ["Pro", "Chat", "5"]])
+    )
+    assert stored("a.pdf", tables).endswith("\nPlan: Pro, Help: Chat, Seats: 5")
+    text = words(50, 200, "Write to customer-") + words(50, 212, "care@example.com today.")
+    tiers = titled("a.pdf", pdf(*(words(50, 50, f"Tier {number}", 16) + text for number in (1, 2))))
+    assert [(title[-6:], text) for title, text in tiers] == [
+        (f"Tier {number}", "Write to customer-care@example.com today.") for number in (1, 2)
+    ]
+
+
 def test_a_pdf_table_without_rules_is_not_taken_for_columns_of_text():
     columns = [(50, 100, "Returns are"), (50, 112, "free."), (320, 100, "Swaps cost"), (320, 112, "money.")]
     drawn = "".join(words(*line) for line in columns) + documents.table(200, RATES, ruled=False)
@@ -222,6 +295,31 @@ def test_word_with_tracked_changes_and_a_table():
     assert titled("a.docx", document) == [("Leave", "Leave is 16 weeks.\nYears: 1, Days: 20\nYears: 5, Days: 25")]
 
 
+def test_word_shows_fields_and_late_rows_and_not_what_is_hidden():
+    def marked(mark, text):
+        return run(text).replace("<w:r>", f"<w:r><w:rPr>{mark}</w:rPr>")
+
+    field = f"<w:fldSimple w:instr='REF days'>{run('30')}</w:fldSimple>"
+    runs = marked("<w:vanish/>", "9") + marked("<w:dstrike/>", "6") + field + marked("<w:vanish w:val='0'/>", " days")
+    rows = word_table([["Years", "Days", "Pay"], ["20", "$5"]]).replace(
+        "</w:tr><w:tr>", "</w:tr><w:tr><w:trPr><w:gridBefore w:val='1'/></w:trPr>"
+    )
+    assert stored("a.docx", docx(paragraph(runs), rows)) == "30 days\nYears: –, Days: 20, Pay: $5"
+
+
+@pytest.mark.parametrize(
+    ("value", "shown_as", "text"),
+    [(1, "0%", "100%"), (5, '"$"#,##0.00', "$5.00"), (5, "#,##0 [$€-407]", "€5"), (2134, "00000", "02134")],
+)
+def test_a_workbooks_number_keeps_what_its_format_says(value, shown_as, text):
+    book, data = openpyxl.Workbook(), io.BytesIO()
+    book.active.append(["Question", "Answer"])
+    book.active.append(["How much?", value])
+    book.active["B2"].number_format = shown_as
+    book.save(data)
+    assert stored("faq.xlsx", data.getvalue()) == text
+
+
 BODY = "<p>Within 14 days.</p>"
 ZENDESK = {"id": 1, "title": "Refunds", "body": BODY, "url": "/api/1", "html_url": "/1", "locale": "en-us"}
 INTERCOM = {"id": "1", "title": "Refunds", "description": "All about it", "body": BODY, "url": "/1"}
@@ -235,6 +333,7 @@ FRESHDESK = {"id": 1, "title": "Refunds", "description": BODY, "description_text
         [ZENDESK, ZENDESK | {"id": 2, "user_segment_ids": [7]}],
         {"type": "list", "data": [INTERCOM | {"state": "published"}, INTERCOM | {"id": "2", "state": "draft"}]},
         [FRESHDESK, FRESHDESK | {"id": 2, "status": 1}],
+        [{"visibility": 1, "articles": [FRESHDESK]}, {"visibility": 3, "articles": [FRESHDESK | {"id": 2}]}],
         [{"category": {"description": "All", "all_folders": [{"articles": [FRESHDESK, {"id": 2, "status": 1}]}]}}],
     ],
 )
@@ -262,6 +361,13 @@ def test_an_faq_table_names_the_columns_that_it_leaves_out():
     assert (draft.why, remarks) == ("a draft", ["faq.csv has columns that were not read: Exceptions."])
 
 
+def test_a_status_that_is_not_known_is_named():
+    remarks, statuses = [], ["Internal", "Draft - legal", "In review", "1", "Live"]
+    found = read("faq.csv", "Question,Answer,Status\n" + "".join(f"Q,A,{one}\n" for one in statuses), remarks)
+    assert [isinstance(item, Article) for item in found] == [False, False, False, True, True]
+    assert remarks == ["Articles with the status 1 were taken to be published."]
+
+
 @pytest.mark.parametrize(
     ("name", "content", "why"),
     [
@@ -273,11 +379,12 @@ def test_an_faq_table_names_the_columns_that_it_leaves_out():
         ("a.html", table(*["<td rowspan=0 colspan=100>x"] * 100), "100,000 cells"),
         ("a.html", "<main><h1>All</h1><a href=/a>Refunds and returns, explained</a></main>", "links"),
         ("a.html", "<form><p>Sign in<input type=password></form>", "sign-in"),
+        ("a.html", "<div id=app>Loading...</div><script src=a.js></script>", "JavaScript"),
         ("a.txt", b"\x89PNG\r\n\x1a\n\0\0\0", "not text"),
         ("a.txt", "word " * 500_000, "2,000,000 characters"),
         ("a.csv", "Plan,Price\nPro,5\n", "no text column (found: Plan, Price)"),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_what_cannot_be_read_is_named_with_its_cause(name, content, why):
     [skipped] = read(name, content)

@@ -240,7 +240,12 @@ def test_json_has_the_aliases_of_a_table_and_a_chat_models_history():
     [
         ('<div class="a">It&#39;s $5<br>30 days &gt; now</div>', "It's $5\n30 days > now"),
         ("Hi,<br><br>Done.", "Hi,\nDone."),
-        ("It&#39;s done.", "It's done."),
+        (
+            "Hi <name>,<br>Mail <help@example.com> or see /a?b=1&copy=2",
+            "Hi <name>,\nMail <help@example.com> or see /a?b=1&copy=2",
+        ),
+        ("It&#39;s at /a?b=1&copy=2.", "It's at /a?b=1&copy=2."),
+        ("Use <br> as in Hello<br>World.", None),
         ("Put <br> after <div>x</div>, and write &amp; for &.", None),
         ('"Reset" is under "Settings".', None),
     ],

@@ -108,6 +108,21 @@ def test_a_page_that_is_gone_goes_and_one_that_is_blank_or_busy_stays(grader, si
     assert (grader("kb", "sync").exit_code, titles(grader)) == (0, ["refunds", "swaps"])
 
 
+@pytest.mark.parametrize(("status", "target"), [(301, "/"), (302, "/login"), (302, "/help/swaps")])
+def test_a_page_that_stands_in_for_an_article_does_not_replace_it(grader, site, status, target):
+    grader("kb", "add", site.url)
+    site.answers = dict.fromkeys(["/", "/login"], Raw(200, page("Welcome", "Hello.")))
+    site.answers["/help/fees"] = Raw(status, "", {"Location": target})
+    assert "leads to another page" in grader("kb", "sync").stdout
+    assert titles(grader) == ["fees", "refunds", "swaps"]
+
+
+def test_one_page_whose_address_needs_its_slash(grader, site):
+    site.pages, site.answers = {}, {"/fees/": Raw(200, page("Fees", "None."))}
+    grader("kb", "add", f"{site.url}/fees/")
+    assert (grader("kb", "sync").exit_code, titles(grader)) == (0, ["Fees"])
+
+
 def test_llms_txt(grader, site):
     site.pages = {}
     site.answers = {
@@ -200,6 +215,35 @@ def test_a_newer_export_wins_for_good_and_a_reused_file_name_loses_nothing(grade
     assert "no longer holds them: c" in grader("kb", "add", "new.json").stdout
     grader("kb", "sync")
     assert titles(grader) == ["new c", "new d", "old b"]
+
+
+def test_the_rows_of_an_faq_are_kept_in_step_one_by_one(grader):
+    write("faq.csv", "Question,Answer\nA?,Yes\nB?,Yes\nC?,Yes\nD?,Yes\n")
+    grader("kb", "add", "faq.csv")
+    grader("kb", "remove", "faq.csv#B?")
+    write("faq.csv", "Question,Answer\nNew?,Yes\nA?,Yes\nB?,Yes\nC?,\n")
+    grader("kb", "sync")
+    assert titles(grader) == ["A?", "C?", "New?"]
+
+
+def test_a_draft_does_not_remove_another_lists_article_of_the_same_number(grader):
+    write("a.csv", "id,title,text\n1,Fees,None.\n2,Swaps,Free.\n")
+    write("b.csv", "id,title,text,status\n1,Tea,Hot.,draft\n2,Swaps,Free.,draft\n3,Cups,Big.,\n")
+    grader("kb", "add", "a.csv")
+    grader("kb", "add", "b.csv")
+    assert titles(grader) == ["Cups", "Fees"]
+
+
+def test_a_link_is_followed_to_where_it_points_now(grader):
+    write("v1/old.md", "Text.")
+    write("v2/new.md", "Text.")
+    Path("current").symlink_to("v1")
+    grader("kb", "add", "current")
+    Path("current").unlink()
+    Path("current").symlink_to("v2")
+    Path("v2/more").symlink_to("../v1")
+    assert "a link to a folder" in grader("kb", "sync").stdout
+    assert titles(grader) == ["new"]
 
 
 def test_a_named_encoding_is_kept_for_the_sync(grader):

@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from itertools import product
 from pathlib import PurePosixPath
 
-from selectolax.lexbor import LexborHTMLParser, LexborNode
+from selectolax.lexbor import LexborNode
 
 from bot.core.errors import InputError
+from bot.files.documents.markup import attribute, from_typed, parse
 from bot.files.documents.outline import MINOR_HEADING, Outline, Section
 from bot.files.documents.tables import Cell, Grid, table_lines
+from bot.files.documents.visibility import drop_unseen, folds
 
-MAX_ELEMENTS = 60_000
 MAX_TABLE_CELLS = 100_000
 
 _HEADINGS = {f"h{level}": level for level in range(1, 7)}
@@ -22,39 +23,13 @@ _BLOCKS = {
     *("fieldset", "figcaption", "figure", "footer", "form", "header", "hr", "legend", "li", "main", "ol", "p"),
     *("section", "summary", "table", "td", "th", "tr", "ul"),
 }
-_UNSEEN = "script, style, template, nav, iframe, video, audio, select, textarea, del, s, strike, [style*=line-through]"
-# A closed tab or answer is hidden only until it is clicked.
-_FOLDED = re.compile(r"accordion|answer|collaps|expand|faq|panel|tab|toggle|until-found", re.IGNORECASE)
-_HIDDEN = "[hidden], [style*='display:none'], [style*='display: none']"
+_FORMATTING = {"b", "strong", "i", "em", "u", "mark", "font", "ins"}
+_CALLOUTS = {"callout", "admonition", "alert", "note", "notice", "warning"}
+_MARKS = dict.fromkeys(["check", "checkmark", "tick"], "✓") | dict.fromkeys(
+    ["times", "xmark", "x", "cross", "ban"], "✗"
+)
 _ICON_CLASS = re.compile(r"\b(?:fa|bi|icon|glyphicon|lucide|octicon|mdi)-(?!solid|regular|fw|lg|sm)([\w-]+)")
 _INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\u2060\ufeff"))
-
-
-def parse(html: str) -> LexborHTMLParser:
-    if len(re.findall("<[a-zA-Z]", html)) > MAX_ELEMENTS:
-        raise InputError(f"over the limit of {MAX_ELEMENTS:,} elements")
-    return LexborHTMLParser(html)
-
-
-def attribute(node: LexborNode, *names: str) -> str:
-    """The first of these that has a value."""
-    values = node.attributes
-    return next((value for name in names if (value := (values.get(name) or "").strip())), "")
-
-
-def drop_unseen(page: LexborHTMLParser) -> None:
-    """Also gives each tab's panel the name of its tab, which stands elsewhere."""
-    tabs, panels = page.css("[role=tab]"), page.css("[role=tabpanel]")
-    by_id = {tab.id: tab for tab in tabs}
-    for at, panel in enumerate(panels):
-        if tab := by_id.get(attribute(panel, "aria-labelledby")) or (len(tabs) == len(panels) and tabs[at]):
-            panel.attrs["data-box"] = tab.text()
-    for node in page.css(f"{_UNSEEN}, {_HIDDEN}"):
-        marks = " ".join(attribute(node, name) for name in ("class", "id", "role", "hidden"))
-        is_unseen = node.tag not in _BLOCKS or "line-through" in attribute(node, "style")
-        is_folded = _FOLDED.search(marks) or attribute(node, "aria-labelledby") or node.css_first("main, article, h1")
-        if (is_unseen or not is_folded) and node.tag not in ("body", "html"):
-            node.decompose(recursive=False)
 
 
 @dataclass(frozen=True)
@@ -70,18 +45,18 @@ def _tidy(text: str) -> str:
 
 
 def _picture(node: LexborNode, *, in_cell: bool) -> str:
-    """In a table, a tick with no name still has to differ from a cross."""
+    """A tick with no name still has to differ from a cross."""
     title = node.css_first("title")
     name = attribute(node, "alt", "aria-label", "title") or (title.text() if title else "")
-    if not in_cell:
-        return "" if re.search(r"\.(?:png|jpe?g|gif|svg|webp)$", name) else name
-    if name:
+    if name and (in_cell or not re.search(r"\.(?:png|jpe?g|gif|svg|webp)$", name)):
         return name
     icon = _ICON_CLASS.search(attribute(node, "class"))
     source = attribute(node, "src")
     name = (
         icon[1] if icon else attribute(node, "data-icon") or ("" if "data:" in source else PurePosixPath(source).stem)
     )
+    if not in_cell:
+        return next((_MARKS[part] for part in re.split(r"[-_]", name.lower())[:2] if part in _MARKS), "")
     return f"[picture: {name[:40]}]" if name else "[picture]" if node.tag in ("img", "svg") else ""
 
 
@@ -95,21 +70,30 @@ def _children(node: LexborNode, *tags: str) -> Iterator[LexborNode]:
 
 
 def _is_bold(node: LexborNode) -> bool:
-    bold = node.css("b, strong, [style*='weight:700'], [style*='weight: 700'], [style*=bold]")
-    return "".join(node.text().split()) == "".join("".join(part.text() for part in bold).split())
+    bold = node.css("b, strong, h2, h3, h4, [style*='weight:700'], [style*='weight: 700'], [style*=bold]")
+    return "".join(node.text().split()) == "".join("".join(dict.fromkeys(part.text() for part in bold)).split())
+
+
+def _stand_apart(before: LexborNode, after: LexborNode, joint: str) -> bool:
+    """Style sheets set such neighbours apart: <span>$5</span><span>30 days</span>. Editors split a word anywhere."""
+    is_edited = any(
+        node.tag in _FORMATTING or re.match(r"c\d+\b|font-|color", attribute(node, "class", "style"))
+        for node in (before, after)
+    )
+    return not is_edited and bool(re.fullmatch(r"\d[1-9]|[a-z\d][A-Z]", joint))
 
 
 def _grid(table: LexborNode) -> Grid:
     rows = [row for group in _children(table, "thead", "tbody", "tfoot") for row in _children(group, "tr")]
     placed: list[dict[int, Cell]] = [{} for _ in rows]
-    count = 0
+    count, first = 0, next((at for at, row in enumerate(rows) if row.text().strip()), 0)
     for top, row in enumerate(rows):
         left = 0
         for node in _children(row, "td", "th"):
             while left in placed[top]:
                 left += 1
             in_head = row.parent is not None and row.parent.tag == "thead"
-            cell = Cell(line_of(node, in_cell=True), node.tag == "th" or in_head or (top == 0 and _is_bold(node)))
+            cell = Cell(line_of(node, in_cell=True), node.tag == "th" or in_head or (top == first and _is_bold(node)))
             down = range(top, min(len(rows), top + (_span(node, "rowspan") or len(rows))))
             across = range(left, left + min(100, _span(node, "colspan") or 1))
             if (count := count + len(down) * len(across)) > MAX_TABLE_CELLS:
@@ -117,7 +101,8 @@ def _grid(table: LexborNode) -> Grid:
             for y, x in product(down, across):
                 placed[y].setdefault(x, cell)
     # `colspan="100"` is a way to say "all".
-    width = max((min(x for x in row if row[x] is row[max(row)]) + 1 for row in placed if row), default=0)
+    last_cells = [(row, row[max(row)]) for row in placed if row]
+    width = max((min(x for x in row if row[x] is last) + 1 for row, last in last_cells), default=0)
     return [[row.get(x) or Cell() for x in range(width)] for row in placed]
 
 
@@ -156,9 +141,12 @@ class _Reader:
             if child.is_text_node:
                 self._runs.append(_Run((child.text_content or "").replace("\n", " "), is_control))
             elif child.is_element_node:
-                # Style sheets set such neighbours apart: <span>$5</span><span>30 days</span>.
-                neighbours = before and before.is_element_node and self._runs
-                if neighbours and re.fullmatch(r"\d\d|[a-z\d][A-Z]", self._runs[-1].text[-1:] + child.text()[:1]):
+                follows_element = before and before.is_element_node and self._runs
+                if (
+                    before
+                    and follows_element
+                    and _stand_apart(before, child, self._runs[-1].text[-1:] + child.text()[:1])
+                ):
                     self._runs.append(_Run(" ", is_control))
                 self.read(child, is_control=is_control)
             before = child
@@ -182,7 +170,7 @@ class _Reader:
             is_raised = tag == "sup" or re.search(r"vertical-align: ?super", attribute(node, "style"))
             if is_raised and node.text().strip()[:1].isdigit():
                 self._runs.append(_Run("^", is_control))
-            is_button = tag == "button" and not attribute(node, "aria-expanded", "aria-controls")
+            is_button = tag == "button" and not folds(node)
             self.read_children(node, is_control=is_control or is_button or attribute(node, "role") == "tab")
 
     def _link(self, node: LexborNode, is_control: bool) -> None:
@@ -215,7 +203,8 @@ class _Reader:
         elif tag != "summary" or self._is_flat:
             self._number = (node.attributes.get("data-number") or "") if tag == "li" else self._number
             label = " ".join([*attribute(node, "data-box").split(), *map(line_of, _children(node, "summary"))])
-            is_box = (label or tag in ("aside", "dl")) and not self._is_flat
+            is_callout = _CALLOUTS.intersection(attribute(node, "class", "role").split())
+            is_box = (label or is_callout or tag in ("aside", "blockquote", "dl")) and not self._is_flat
             with self._outline.box(label) if is_box else nullcontext():
                 self.read_children(node, is_control=is_control or attribute(node, "role") == "tab")
                 self._end_paragraph()
@@ -225,7 +214,7 @@ def _holds_data(table: LexborNode) -> bool:
     """Emails and old pages are laid out in tables."""
     if any(_children(table, "thead")) or any(_children(table.css_first("tr") or table, "th")):
         return True
-    is_frame = any(cell.css_first("table, h1, h2") for cell in table.css("td"))
+    is_frame = any(cell.css_first("table, h1, h2") and not _is_bold(cell) for cell in table.css("td"))
     return len(table.css("td")) > 1 and not is_frame and attribute(table, "role") != "presentation"
 
 
@@ -248,8 +237,17 @@ def read_fragment(html: str) -> list[Section]:
     return sections_of(page.css("body"))
 
 
+def title_of(html: str, sections: list[Section]) -> str:
+    """A first-level heading that opens the text or is its only one, or else any heading that all of it stands under."""
+    headings = parse(html).css("h1")
+    if headings and (len(headings) == 1 or html.lstrip().startswith("<h1")):
+        return line_of(headings[0])
+    tops = {section.headings[:1] for section in sections}
+    return "".join(tops.pop()) if len(tops) == 1 else ""
+
+
 def text_of_fragment(html: str) -> str:
     """A message's body as plain text."""
-    page = parse(html)
+    page = parse(from_typed(html))
     drop_unseen(page)
     return "\n".join(line for part in sections_of(page.css("body"), is_flat=True) for line in part.paragraphs)

@@ -10,24 +10,30 @@ from markdown_it import MarkdownIt
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
-from bot.files.documents.html import read_fragment
+from bot.files.documents.html import read_fragment, title_of
+from bot.files.documents.markup import closed_in, is_tag
 from bot.files.documents.outline import Document
 
 _FRONT_MATTER = re.compile(r"\A\s*(---|\+\+\+)[ \t]*\n(.{0,20000}?)^(?:\1|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
-_CODE = re.compile(r"(^[ \t]*(?:```|~~~).*?(?:^[ \t]*(?:```|~~~)[ \t]*$|\Z)|`[^`\n]+`)", re.DOTALL | re.MULTILINE)
+_CODE = re.compile(r"(^[ \t>]*(?:```|~~~).*?(?:^[ \t>]*(?:```|~~~)[ \t]*$|\Z)|`[^`\n]+`)", re.DOTALL | re.MULTILINE)
 _UNPUBLISHED = re.compile(
-    r"<!--.*?(?:-->|\Z)|\{/\*.*?(?:\*/\}|\Z)|\{%-? *comment *-?%\}.*?(?:\{%-? *endcomment *-?%\}|\Z)"
-    r"""|^import [^\n]*["'];? *$|^import \{[^{}]*\} from [^\n]*|^export (?:const|default|function) .*?(?:\n\n|\Z)""",
+    r"<!--(?:(?!<!--).)*?-->|\{/\*(?:(?!\{/\*).)*?\*/\}|\{%-? *comment *-?%\}.*?(?:\{%-? *endcomment *-?%\}|\Z)"
+    r"""|^import [^\n]*["'];? *$|^import \{[^{}]*\} from [^\n]*"""
+    r"|^export (?:const \w+ *=|(?:default )?function\b[ \w]*\(|default (?:[({]|\w+;? *$)).*?(?:\n\n|\Z)",
     re.DOTALL | re.MULTILINE,
 )
+# Indented text is otherwise read as prose, in which these would not show.
+_INDENTED_SNIPPET = re.compile(r"(?<=\n\n)( {4,}|\t)<(?:script|style|iframe|link|meta)\b.*(?:\n\1.*)*")
+_RAW = re.compile(r"\{%-? *raw *-?%\}((?:(?!\{%-? *raw).)*?)\{%-? *endraw *-?%\}", re.DOTALL)
 _ATTRIBUTES = r"""(?:\s(?:[^<>"{}]|"[^"]*"|\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\}){0,2000}?)?"""
-_TAG = re.compile(rf"<(?P<closes>/?)(?P<name>[A-Za-z][\w.-]*)(?P<attributes>{_ATTRIBUTES})(?P<lone>/?)>")
+_TAG = re.compile(rf"(?<!\\)<(?P<closes>/?)(?P<name>[A-Za-z][\w.-]*)(?P<attributes>{_ATTRIBUTES})(?P<lone>/?)>")
 _LABEL = re.compile(r"""\b(?:title|label|question|summary|name|path)=(?:"([^"]*)"|'([^']*)')""")
 _CONTENT = re.compile(r'''\b(?:content|text|code|answer|value)(?:=|: *)"((?:[^"\\]|\\.)*)"''')
 _EXPRESSION = re.compile(r"\s[\w-]+=\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\}")
 # The markers of GitBook, Jekyll and Hugo, and the callouts of Docusaurus and MkDocs.
 _TEMPLATE_TAG = re.compile(r"\{%[^{}]*%\}|\{\{[<%][^{}]*[>%]\}\}|^[ \t]*(?::{3,}|!!!|\?\?\?\+?) ?", re.MULTILINE)
-_LONE_ELEMENTS = {"br", "hr", "img", "input", "wbr", "col", "source", "p", "li", "td", "th", "tr"}
+# Markdown would take these for emphasis and for a link's address.
+_LITERAL = re.compile(r"(?<=\d)\*(?=\d)|\[(?=\^)")
 
 
 def _fields(text: str, is_toml: bool) -> Mapping[str, object]:
@@ -43,18 +49,29 @@ class _Tags:
     """A component becomes a box with its title, and a placeholder such as <your-id> stays text."""
 
     def __init__(self, text: str, tell: Callable[[str], None]) -> None:
-        self._closed, self._tell = set(re.findall(r"</([A-Za-z][\w.-]*)", text)), tell
+        self._closed, self._tell = closed_in(text), tell
+        self._ended = set(re.findall(r"\{(?:%-? *end|\{[<%] */)([\w-]+)", text))
+        self._tab_names: list[str] = []
         self._are_boxes: list[bool] = []
+
+    def _label(self, name: str, attributes: str) -> str:
+        if name == "Tabs":
+            listed = re.search(r"items=\{\[([^\]]*)", attributes)
+            self._tab_names = [found[1] for found in re.findall(r"""(["'])(.+?)\1""", listed[1] if listed else "")]
+        is_tab = name in ("Tab", "TabItem", "Tabs.Tab")
+        listed_name = self._tab_names.pop(0) if is_tab and self._tab_names else ""
+        found = _LABEL.search(attributes) or (is_tab and re.search(r"""value=["']([^"']*)""", attributes))
+        return "".join(found.groups("")) if found else listed_name
 
     def as_html(self, tag: re.Match[str]) -> str:
         name, attributes = tag["name"], tag["attributes"]
-        if name not in self._closed and not tag["lone"] and name.lower() not in _LONE_ELEMENTS:
-            return tag[0] if "=" in attributes and name.islower() else "\\" + tag[0]
+        if not (tag["lone"] or is_tag(name, attributes, self._closed)):
+            return f"&lt;{tag[0][1:]}"
         if name.islower() or name.isupper():
             return tag[0].replace(attributes, _EXPRESSION.sub("", attributes))
         if tag["closes"]:
             return "\n\n</div>\n\n" if self._are_boxes and self._are_boxes.pop() else ""
-        label = html.escape("".join(found.groups("")) if (found := _LABEL.search(attributes)) else "")
+        label = html.escape(self._label(name, attributes))
         starts_line = not tag.string[max(0, tag.start() - 200) : tag.start()].rpartition("\n")[2].strip()
         if tag["lone"]:
             if said := [html.escape(text) for text in _CONTENT.findall(attributes)]:
@@ -64,19 +81,37 @@ class _Tags:
         self._are_boxes.append(starts_line)
         return f'\n\n<div data-box="{label}">\n\n' if starts_line else ""
 
-
-def _marker(marker: re.Match[str]) -> str:
-    if label := _LABEL.search(marker[0]):
-        return f"\n\n{''.join(label.groups(''))}:\n\n"
-    address = re.search(r'url="(http[^"]*)"', marker[0])
-    return address[1] if address else "" if marker[0].startswith("{") else "\n"
+    def as_text(self, marker: re.Match[str]) -> str:
+        """What a site generator's marker says. One that stands for text from elsewhere leaves its name."""
+        if not marker[0].startswith("{"):
+            return "\n"
+        inside = marker[0].strip("{}%<>- ")
+        name = inside.partition(" ")[0]
+        if name in ("if", "elsif", "elif", "else", "endif", "unless", "endunless", "ifversion"):
+            return f" ({inside}) "
+        label = "".join(found.groups("")) if (found := _LABEL.search(inside)) else ""
+        said = " ".join([*_CONTENT.findall(inside), *re.findall(r'url="(http[^"]*)"', inside)])
+        if label or said or name in self._ended or name.startswith(("end", "/")):
+            return f"\n\n{label}: {said}\n\n" if label else said
+        self._tell(f"Whatever the template tag {name} shows is not in the files that use it, and was not read.")
+        return f"({inside})"
 
 
 def _plain_markdown(text: str, tell: Callable[[str], None]) -> str:
     """Without what site generators add to Markdown. Code is left as it is."""
-    text = re.sub(f"{_CODE.pattern}|{_UNPUBLISHED.pattern}", lambda found: found[1] or "", text, flags=_CODE.flags)
+    parts = _CODE.split(text)
+    parts[::2] = [_INDENTED_SNIPPET.sub("```\n\\g<0>\n```", part) for part in parts[::2]]
+    text = re.sub(
+        f"{_CODE.pattern}|{_UNPUBLISHED.pattern}", lambda found: found[1] or "", "".join(parts), flags=_CODE.flags
+    )
     tags, parts = _Tags(text, tell), _CODE.split(text)
-    parts[::2] = [_TAG.sub(tags.as_html, _TEMPLATE_TAG.sub(_marker, part)) for part in parts[::2]]
+
+    def plain(part: str) -> str:
+        part = _RAW.sub(lambda raw: raw[1].replace("{", "&#123;"), part)
+        part = _LITERAL.sub(lambda mark: f"&#{ord(mark[0])};", part)
+        return _TAG.sub(tags.as_html, _TEMPLATE_TAG.sub(tags.as_text, part))
+
+    parts[::2] = map(plain, parts[::2])
     return "".join(parts)
 
 
@@ -85,12 +120,13 @@ def read_markdown(text: str, tell: Callable[[str], None]) -> Document:
     fields = _fields(front[2], is_toml=front[1] == "+++") if front else {}
     # Indented text is prose in MDX and in callouts, and code loses nothing by being read as prose.
     markdown = MarkdownIt("commonmark", {"maxNesting": 100}).enable(["table", "strikethrough"]).disable("code")
-    sections = read_fragment(markdown.render(_plain_markdown(text[front.end() :] if front and fields else text, tell)))
+    page = markdown.render(_plain_markdown(text[front.end() :] if front and fields else text, tell))
+    sections = read_fragment(page)
     values = {key: str(value).strip() for key, value in fields.items() if isinstance(value, str | int | float)}
     is_draft = (
         values.get("draft", "").lower() in ("true", "yes")
         or values.get("published", "").lower() in ("false", "no")
         or "draft" in (values.get("status", "").lower(), values.get("state", "").lower())
     )
-    title = values.get("title") or next((section.headings[0] for section in sections if section.headings), "")
+    title = values.get("title") or title_of(page, sections)
     return Document(sections, title, values.get("url") or None, "a draft" if is_draft else "")

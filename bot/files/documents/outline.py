@@ -86,6 +86,10 @@ class Outline:
 
 def plain_sections(text: str) -> list[Section]:
     """Text with no markup. A line that goes on in lower case was only wrapped."""
-    unwrapped = re.sub(rf"(?<=[\w,]) ?\n(?=[a-z\d])|(?<=[{CJK}，]{{20}})\n(?=[{CJK}])", " ", text.replace("\r", ""))
+    unwrapped = re.sub(
+        rf"(?<=[\w,]) ?\n(?=[a-z])|(?<=[a-z,]) ?\n(?=\d+ [a-z])|(?<=[{CJK}，]{{20}})\n(?=[{CJK}])",
+        " ",
+        text.replace("\r", ""),
+    )
     paragraphs = [paragraph for line in unwrapped.split("\n") if (paragraph := " ".join(line.split()))]
     return [Section((), paragraphs)] if paragraphs else []

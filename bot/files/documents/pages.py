@@ -6,8 +6,10 @@ Extractors that weigh the text instead were tried: they drop warning boxes and t
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from bot.core.errors import InputError
-from bot.files.documents.html import attribute, drop_unseen, line_of, parse, sections_of
+from bot.files.documents.html import line_of, sections_of
+from bot.files.documents.markup import attribute, parse
 from bot.files.documents.outline import Document
+from bot.files.documents.visibility import drop_unseen
 
 # Zendesk, Freshdesk, Intercom, Help Scout, Docusaurus, and schema.org for the rest.
 _BODY = ".article-body, #article-body, .article_body, #fullArticle, .theme-doc-markdown, [itemprop=articleBody]"
@@ -59,6 +61,15 @@ def _share_of_links(node: LexborNode) -> float:
 def _is_furniture(node: LexborNode) -> bool:
     """A wrapper may be named after the sidebar that it also holds, and a section after the feature that it explains."""
     first = next(node.iter(), None)
+    if node.id and first and any(attribute(link, "href") == f"#{node.id}" for link in node.css("a.headerlink")):
+        return False
+    if (
+        node.tag == "aside"
+        and _share_of_links(node) < 0.3
+        and node.parent
+        and node.parent.tag in ("section", "article")
+    ):
+        return False
     if node.id and not attribute(node, "class", "role") and first and first.tag in _INLINE:
         return "comments" in node.id or _share_of_links(node) > 0.5
     return node.tag not in (*_INLINE, "body", "html") and not node.css_first(f"{_MAIN}, {_BODY}, h1")
@@ -80,6 +91,7 @@ def _drop_furniture(page: LexborHTMLParser) -> None:
 
 def read_page(html: str) -> Document:
     page = parse(html)
+    is_app = page.css_first("script[src]") and not page.css_first("h1, p")
     menu_titles = {attribute(menu, "aria-labelledby") for menu in page.css("nav[aria-labelledby]")}
     for heading in page.css("h2[id], h3[id], h4[id]"):
         if heading.id in menu_titles:
@@ -96,6 +108,8 @@ def read_page(html: str) -> Document:
         if 3 * sum(map(_prose, parts)) < sum(map(_prose, page.css("body"))):
             parts = []
     whole = parts or page.css("body")
+    if is_app and sum(map(_letters, whole)) < 40:
+        raise InputError("a page that shows its text only with JavaScript")
     if all(_share_of_links(part) > 0.8 for part in whole):
         raise InputError("a page of links")
     named = page.css_first(f"article h1, :is({_MAIN}) h1") or page.css_first("h1") or page.css_first("head title")

@@ -4,7 +4,7 @@ import io
 import logging
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from importlib.util import find_spec
 from itertools import groupby, pairwise
@@ -17,6 +17,7 @@ from bot.files.documents.tables import Cell, Grid, table_lines
 
 MAX_PAGES = 1000
 _MARGIN = 0.12
+_FOOT_OF_PAGE = 0.7
 _BULLET = re.compile(r"[•◦▪●○■\uf000-\uf8ff*–-]|\(?(?:\d{1,2}(?:\.\d+)*|[a-z]|[ivx]+)[.)]|\d+(?:\.\d+)+")
 
 
@@ -35,8 +36,13 @@ class _Line:
         return re.sub(r"^(\d{1,2}) \| (?=[^|]*$)", r"\1 ", " | ".join(text for _, _, text in self.parts))
 
 
+def _unhyphenated(text: str) -> str:
+    """In an address, the hyphen belongs."""
+    return re.sub(r"(?<![^\s(\"“])([^\W\d]*[a-z]{2})[-\u00ad\u2010]\n(?=[a-z]{2})(?!\S*(?:[@/]|\.\w))", r"\1", text)
+
+
 def _unwrapped(text: str) -> str:
-    text = re.sub(r"(?<=[a-z]{2})[-\u00ad\u2010]\n(?=[a-z]{2})", "", text)
+    text = _unhyphenated(text)
     return re.sub(rf"(?<=\w-)\n|(?<=[{CJK}，。、])\n(?=[{CJK}])", "", text).replace("\n", " ")
 
 
@@ -92,10 +98,18 @@ def _lines(page: Any, words: list[dict[str, Any]]) -> Iterator[_Line]:
         yield line
 
 
+class _Unfinished(list[list[Cell]]):
+    """A table that reaches the foot of its page, and so may go on."""
+
+
 def _page_items(page: Any) -> list[_Line | Grid]:
     """In the order that they were written, which keeps the columns of a page apart."""
     grids = {table.bbox: _ruled(table) for table in page.filter(_is_drawn).find_tables()}
-    grids = {box: grid for box, grid in grids.items() if len(grid) > 1 and len(grid[0]) > 1}
+    grids = {
+        box: _Unfinished(grid) if box[3] > _FOOT_OF_PAGE * page.height else grid
+        for box, grid in grids.items()
+        if len(grid) > 1 and len(grid[0]) > 1
+    }
 
     def frame(word: dict[str, Any]) -> Any:
         x, y = (word["x0"] + word["x1"]) / 2, (word["top"] + word["bottom"]) / 2
@@ -111,15 +125,33 @@ def _page_items(page: Any) -> list[_Line | Grid]:
     return items
 
 
-class _Continued(list[list[Cell]]):
-    """A table with which a page opens."""
+def _body_size(lines: list[_Line]) -> float:
+    sizes = Counter(line.size for line in lines for _ in line.text)
+    return max(sizes, key=sizes.__getitem__, default=0)
+
+
+def _joined(pages: Iterable[list[_Line | Grid]]) -> list[_Line | Grid]:
+    """With a table that runs over pages made one."""
+    items: list[_Line | Grid] = []
+    for page in pages:
+        last, first = items[-1] if items else None, page[0] if page else None
+        if isinstance(last, _Unfinished) and isinstance(first, list) and len(last[0]) == len(first[0]):
+            items[-1] = type(first)(last + first)
+            del page[0]
+        items += page
+    return items
 
 
 def _without_running_heads(pages: list[list[_Line | Grid]]) -> Iterator[_Line | Grid]:
     """What most pages repeat in their margins is kept once, at the start, and a page number not at all."""
 
+    body = _body_size([item for page in pages for item in page if isinstance(item, _Line)])
+
     def mark(number: int, item: _Line | Grid) -> str | None:
         if isinstance(item, _Line) and item.in_margin and len(item.parts) <= 3:
+            # "Tier 2" may well head the second page.
+            if (item.size > 1.12 * body or item.is_bold) and not item.text.isdecimal():
+                return item.text
             return re.sub(rf"(?<![\d/.,:$]){number}(?=$|\s|/\d+$)", "#", item.text, count=1)
         return None
 
@@ -128,9 +160,9 @@ def _without_running_heads(pages: list[list[_Line | Grid]]) -> Iterator[_Line | 
     yield from (
         item for page in pages[:1] for item in page if mark(1, item) in running and mark(1, item) == mark(0, item)
     )
-    for number, page in enumerate(pages, 1):
-        for at, item in enumerate(item for item in page if mark(number, item) not in running):
-            yield _Continued(item) if at == 0 and isinstance(item, list) else item
+    yield from _joined(
+        [item for item in page if mark(number, item) not in running] for number, page in enumerate(pages, 1)
+    )
 
 
 def _unruled(lines: list[_Line]) -> Grid | None:
@@ -150,17 +182,12 @@ def _unruled(lines: list[_Line]) -> Grid | None:
 
 
 def _blocks(items: list[_Line | Grid]) -> list[_Line | Grid]:
-    """With tables that have no rules found, and a table that runs over pages made one."""
+    """With tables that have no rules found."""
     blocks: list[_Line | Grid] = []
     for in_columns, group in groupby(items, lambda item: isinstance(item, _Line) and len(item.parts) > 1):
         run = list(group)
         grid = _unruled([item for item in run if isinstance(item, _Line)]) if in_columns else None
-        for item in [grid] if grid else run:
-            last = blocks[-1] if blocks else None
-            if isinstance(item, _Continued) and isinstance(last, list) and len(last[0]) == len(item[0]):
-                last += item
-            else:
-                blocks.append(item)
+        blocks += [grid] if grid else run
     return blocks
 
 
@@ -177,9 +204,8 @@ def _goes_on(above: _Line, line: _Line, right_edge: float) -> bool:
 
 def _outline(blocks: list[_Line | Grid]) -> Outline:
     lines = [block for block in blocks if isinstance(block, _Line)]
-    sizes = Counter(line.size for line in lines for _ in line.text)
-    body = max(sizes, key=sizes.__getitem__, default=0)
-    larger = sorted((size for size in sizes if size > 1.12 * body), reverse=True)
+    body = _body_size(lines)
+    larger = sorted({line.size for line in lines if line.size > 1.12 * body}, reverse=True)
     right_edge = max((line.parts[-1][1] for line in lines), default=0)
     outline, text = Outline(), ""
     for block, below in pairwise([*blocks, None]):
@@ -230,8 +256,9 @@ def _text_alone(data: bytes, tell: Callable[[str], None]) -> Document:
     text = "\n\n".join(page.extract_text(extraction_mode="layout") for page in _limited(reader.pages))
     tell("was read line by line, since tables and columns need the `pdf` extra: `pip install '.[pdf]'`")
     lines = (re.sub(r" {3,}", " | ", line.strip()) for line in text.split("\n"))
-    text = re.sub(r"(?<=[a-z]{2})-\n(?=[a-z]{2})", "", "\n".join(lines))
-    return Document(plain_sections(text), str((reader.metadata and reader.metadata.title) or ""))
+    return Document(
+        plain_sections(_unhyphenated("\n".join(lines))), str((reader.metadata and reader.metadata.title) or "")
+    )
 
 
 def read_pdf(data: bytes, tell: Callable[[str], None]) -> Document:

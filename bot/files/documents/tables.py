@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 _LONGEST_ROW = 600
 _LONGEST_COLUMN_NAME = 80
+_MOST_HEADER_ROWS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,20 +44,39 @@ def _is_unmarked_header(first: list[Cell], rest: Grid) -> bool:
         return False
     if len(first) == 2:
         return "0" not in shape(first[1]) and len(rest) > 1 and all("0" in shape(row[1]) for row in rest)
+    # Headings with numbers come as a series, such as "Up to 1 kg" and "Up to 5 kg".
+    numbered = [shape(cell) for cell in first[1:] if "0" in shape(cell)]
+    if 2 * len(numbered) >= len(first) - 1 and len(set(numbered)) == len(numbered):
+        return False
     return not any(
         cell.text and cell is not below and shape(cell) == shape(below)
-        for cell, below in zip(first, rest[0], strict=True)
+        for row in rest[:20]
+        for cell, below in zip(first, row, strict=True)
     )
 
 
-def _header_rows(rows: Grid) -> int:
-    marked = next((at for at, row in enumerate(rows) if not _is_marked(row)), min(1, len(rows) - 1))
-    if marked == 0 and _is_unmarked_header(rows[0], rows[1:]):
+def _header_rows(rows: Grid, *, may_be_unmarked: bool) -> int:
+    top = rows[: _MOST_HEADER_ROWS + 1]
+    marked = next((at for at, row in enumerate(top) if not _is_marked(row)), min(1, len(rows) - 1))
+    if marked == 0 and may_be_unmarked and _is_unmarked_header(rows[0], rows[1:]):
         marked = 1
     # A heading across several columns has theirs below it.
-    if marked == 1 and len(rows) > 2 and len(set(rows[0])) < len(rows[0]) and rows[1][0] is rows[0][0]:
-        return 2
+    if marked == 1 and len(rows) > 2 and len(set(rows[0])) < len(rows[0]):
+        is_wordy = not any(re.search(r"\d", cell.text) for cell in rows[1])
+        if rows[1][0] is rows[0][0] or not rows[1][0].text or (not rows[0][0].text and is_wordy):
+            return 2
     return marked
+
+
+def _parts(rows: Grid) -> Iterator[Grid]:
+    """A further header in the middle of a table starts another."""
+    start = 0
+    for at in range(2, len(rows) - 1):
+        above, row, below = rows[at - 1 : at + 2]
+        if _is_marked(row) and not (_is_banner(row) or _is_marked(above) or _is_marked(below)) and len(_texts(row)) > 1:
+            yield rows[start:at]
+            start = at
+    yield rows[start:]
 
 
 def _row_lines(row: list[Cell], columns: list[str]) -> Iterator[str]:
@@ -74,11 +94,9 @@ def _row_lines(row: list[Cell], columns: list[str]) -> Iterator[str]:
         yield from (f"{first}, {part}" for part in rest)
 
 
-def table_lines(grid: Grid, caption: str = "") -> Iterator[str]:
-    width = max(map(len, grid), default=0)
-    rows = [row + [Cell() for _ in range(width - len(row))] for row in grid if _texts(row)]
+def _part_lines(rows: Grid, caption: str, *, may_be_unmarked: bool) -> Iterator[str]:
     plain = [row for row in rows if not _is_banner(row)]
-    header = plain[: _header_rows(plain)] if plain else []
+    header = plain[: _header_rows(plain, may_be_unmarked=may_be_unmarked)] if plain else []
     columns = [" ".join(_texts(list(column))).replace("; ", " ") for column in zip(*header, strict=True)]
     banner = ""
     for row in rows:
@@ -87,3 +105,12 @@ def table_lines(grid: Grid, caption: str = "") -> Iterator[str]:
             banner = row[0].text if len(row[0].text) <= _LONGEST_COLUMN_NAME else ""
         elif not any(_texts(row) == _texts(heading) for heading in header):
             yield from (" › ".join(filter(None, [caption, banner, line])) for line in _row_lines(row, columns))
+
+
+def table_lines(grid: Grid, caption: str = "") -> Iterator[str]:
+    width = max(map(len, grid), default=0)
+    rows = [row + [Cell() for _ in range(width - len(row))] for row in grid if _texts(row)]
+    # Markdown demands a header, so a table without one has it blank.
+    has_blank_header = bool(grid) and all(cell.is_heading and not cell.text for cell in grid[0])
+    for part in _parts(rows):
+        yield from _part_lines(part, caption, may_be_unmarked=not has_blank_header)

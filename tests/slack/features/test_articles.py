@@ -39,7 +39,8 @@ def test_a_reviewer_uploads_finds_reads_and_removes(office, model):
 
 def test_a_file_replaces_its_namesake(office):
     upload(office, faq_csv=FAQ)
-    assert "1 updated, 0 unchanged, 0 skipped, 1 removed" in shown(upload(office, faq_csv="Q,A\nFees?,None\n"))
+    again = shown(upload(office, faq_csv="Q,A\nFees?,None\n"))
+    assert "1 added, 0 updated, 0 unchanged, 0 skipped, 2 removed" in again
     assert "1 skipped" in shown(upload(office, faq_csv="Q,Notes\nFees?,Some\n"))
     assert office.sql("SELECT text FROM passages") == [{"text": "None"}]
 

@@ -1,0 +1,59 @@
+"""What a reader of a page cannot see, and what is only folded away until a click."""
+
+import re
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from bot.files.documents.markup import attribute, matches
+
+_UNSEEN = "script, style, template, nav, iframe, video, audio, select, textarea, del, s, strike, [style*=line-through]"
+# The comments in what Google Docs and Word save as a web page.
+_EDITING_MARKS = "a[href^='#cmnt'], [style*='mso-element:comment'], .MsoCommentReference, .msoDel"
+_HIDDEN = ", ".join(
+    [
+        "[hidden], .hidden:not([class*=':']), .d-none:not([class*='-block'], [class*='-flex'], [class*='-inline'])",
+        *(
+            f"[style*='{rule}:{space}{value}']"
+            for rule, value in [("display", "none"), ("visibility", "hidden")]
+            for space in ("", " ")
+        ),
+    ]
+)
+_FOLDING_NAME = re.compile(
+    r"accordion|answer|collaps|expand|faq|panel|toggle|until-found|more|(?<![a-z])tab(?!le)", re.I
+)
+_STRUCK_CLASS = re.compile(r"(?<![^}])\s*\.([A-Za-z][\w-]*)\s*\{[^{}]*line-through")
+# With ARIA's roles, and as Bootstrap, MkDocs and Sphinx make them.
+_TABS = "[role=tab], [data-toggle=tab], [data-bs-toggle=tab], :is(.tabbed-labels, .tabbed-set, .sd-tab-set) > label"
+_PANELS = "[role=tabpanel], .tab-pane, .tabbed-block, label + .tabbed-content, .sd-tab-content"
+
+
+def folds(node: LexborNode) -> bool:
+    """Whether it is part of something that a click opens, by its own marks or its parent's."""
+    nodes = [node] if node.parent is None or node.parent.tag in ("body", "main") else [node, node.parent]
+    marks = " ".join(attribute(one, name) for one in nodes for name in ("class", "id", "role", "hidden"))
+    return bool(_FOLDING_NAME.search(marks) or attribute(node, "aria-labelledby", "aria-expanded", "aria-controls"))
+
+
+def _name_panels(page: LexborHTMLParser) -> None:
+    tabs, panels = matches(page, _TABS), matches(page, _PANELS)
+    by_id = {tab.id: tab for tab in tabs}
+    by_target = {attribute(tab, "data-bs-target", "data-target", "href").lstrip("#"): tab for tab in tabs}
+    for at, panel in enumerate(panels):
+        named = by_id.get(attribute(panel, "aria-labelledby")) or (panel.id and by_target.get(panel.id))
+        if tab := named or (len(tabs) == len(panels) and tabs[at]):
+            panel.attrs["data-box"], tab.attrs["role"] = tab.text(), "tab"
+
+
+def drop_unseen(page: LexborHTMLParser) -> None:
+    """Also gives each tab's panel the name of its tab, which stands elsewhere."""
+    _name_panels(page)
+    struck = {name for style in page.css("style") for name in _STRUCK_CLASS.findall(style.text())}
+    hidden = (node for node in matches(page, _HIDDEN) if not (folds(node) or node.css_first("main, article, h1")))
+    for node in [
+        *hidden,
+        *matches(page, f"{_UNSEEN}, {_EDITING_MARKS}, div:has(> p > a[href^='#cmnt_ref'])"),
+        *(node for node in page.css("[class]") if struck.intersection(attribute(node, "class").split())),
+    ]:
+        if node.tag not in ("body", "html") and node.parent:
+            node.decompose(recursive=False)
