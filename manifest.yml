@@ -14,7 +14,7 @@ features:
   slash_commands:
     - command: /grade
       description: Grade a support reply
-      usage_hint: LINK | check | me | digest | help
+      usage_hint: LINK | check | me | followups | digest | team | help
       should_escape: true
   shortcuts:
     - name: Grade reply
@@ -42,11 +42,14 @@ oauth_config:
       - im:write
       # Read attached text files and, where a reviewer turns that on, screenshots.
       - files:read
+      # Send a reviewer the file that /grade export makes.
+      - files:write
       # Let a user group stand for a channel's agents.
       - usergroups:read
     # The bot runs without these.
     bot_optional:
       - files:read
+      - files:write
       - usergroups:read
 settings:
   socket_mode_enabled: true

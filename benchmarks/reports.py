@@ -1,17 +1,20 @@
-"""The digest, the personal view and export, with 1,000,000 grades by 200 agents in the log."""
+"""The digest, the personal and team views, and export, with 1,000,000 grades by 200 agents in the log."""
 
 import argparse
 import statistics
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from typing import get_args
 from zoneinfo import ZoneInfo
 
 from benchmarks.measure import run_grader
-from bot.core.weeks import Week
+from bot.core.weeks import Length, Period, Week
 from bot.reports.digest import build_digest
 from bot.reports.personal import build_progress
+from bot.reports.team import team_in_log
 from bot.slack.cards.digest import digest_card
 from bot.slack.cards.progress import progress_card
 from bot.store.database import Store
@@ -44,6 +47,19 @@ def fill(store: Store, weeks: int) -> None:
     )
     standing = "setup_id, overall, critical, facts_checked, scores"
     store.write(f"UPDATE replies SET ({standing}) = (SELECT {standing} FROM grades WHERE id = grade_id)")
+    fill_what_is_owed(store)
+
+
+def fill_what_is_owed(store: Store) -> None:
+    """A question for each reply, a gap for each third, and a follow-up for each tenth, with 5,000 of them open."""
+    store.write("UPDATE replies SET ts = printf('%.6f', counted_at), thread_ts = printf('%.6f', counted_at - 600)")
+    store.write("INSERT INTO questions SELECT channel, thread_ts, counted_at, abs(random() % 20000) FROM replies")
+    store.write("INSERT INTO gaps SELECT id, 1 + abs(random() % 2000), NULL FROM grades WHERE NOT facts_checked")
+    store.write(
+        f"""INSERT INTO follow_ups (kind, channel, thread_ts, ts, permalink, reply_id, closed_as)
+        SELECT iif(id % 20, 'missed', 'promise'), channel, thread_ts, ts, permalink, id,
+               iif(id > {GRADES - 50_000}, NULL, 'done') FROM replies WHERE id % 10 = 0"""
+    )
 
 
 def median_seconds(work: Callable[[], object]) -> float:
@@ -69,6 +85,9 @@ def main() -> None:
         print(f"  {len(card.blocks)} blocks, {len(shown(vars(card))):,} characters, faults: {faults(card.blocks)}")
         seconds = median_seconds(lambda: progress_card(build_progress(store, "U7", LAST_WEEK), "", (), LAST_WEEK.zone))
         print(f"personal view: {seconds:.3f} s")
+        for length in get_args(Length):
+            period = Period.containing(length, LAST_WEEK.start, LAST_WEEK.zone)
+            print(f"team view of a {length}: {median_seconds(partial(team_in_log, store, period)):.2f} s")
         for file_format in options.export:
             cost = run_grader(["export", "--output", f"grades.{file_format}"], Path(folder))
             print(f"export as {file_format}: {cost.megabytes:.0f} MB at peak, {cost.seconds:.0f} s")

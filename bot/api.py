@@ -8,9 +8,9 @@ from bot.core.case import Case, parse_case
 from bot.core.errors import JudgeError, SettingsError
 from bot.core.grade import Grade, failed_grade
 from bot.core.rubric import Rubric
-from bot.files.rubrics import load_rubric
 from bot.judges.protocol import Judge
 from bot.pipeline import Pipeline
+from bot.rubrics import find_rubric
 from bot.settings import Settings, load_settings
 
 
@@ -29,7 +29,7 @@ def grade_reply(
             raise SettingsError("judge should be 'auto', 'llm', 'local' or a Judge.")
         settings, judge = settings.model_copy(update={"judge": judge}), None
     if not isinstance(rubric, Rubric):
-        rubric = load_rubric(rubric or settings.rubric)
+        rubric = find_rubric(rubric or settings.rubric, settings.db)
     parsed = parse_case(case, needs_reply=reply is None)
     if reply is not None:
         parsed = parse_case(parsed.model_dump() | {"reply": reply})

@@ -20,6 +20,7 @@ from bot.core.text import counted, shorten
 from bot.core.verdict import Usage, Verdict
 from bot.judges.choice import judge_for, search_models
 from bot.judges.protocol import BatchJudge, Drafter, Judge, ServerJudge
+from bot.knowledge import gaps
 from bot.knowledge.library import Library
 from bot.settings import Settings
 from bot.store import grades, judgements, privacy, removal, state
@@ -36,6 +37,7 @@ class Assessment:
     rubric: Rubric
     judgement_id: int | None = None
     tag_checks: Mapping[str, str] = field(default_factory=dict)
+    masked_question: str = ""
 
 
 @dataclass(frozen=True)
@@ -146,18 +148,19 @@ class Pipeline:
         """The id of the reply's current grade. Raises RemovedError if any of its words may no longer be stored."""
         if self.store is None:
             return None
-        with self.store.transaction():
-            if assessment.judgement_id is None or not removal.may_store(self.store, entry):
+        store, grade, judgement_id = self.store, assessment.grade, assessment.judgement_id
+        counts, uncovered = entry.origin not in ("pasted", "file"), None
+        if counts:
+            uncovered = gaps.uncovered(store, grade, assessment.masked_question, search_models(self.settings))
+        with store.transaction():
+            if judgement_id is None or not removal.may_store(store, entry):
                 raise RemovedError
-            return grades.record(
-                self.store,
-                self._recordable(entry),
-                assessment.grade,
-                assessment.rubric,
-                assessment.judgement_id,
-                self.judge.version,
-                self.clock(),
+            grade_id = grades.record(
+                store, self._recordable(entry), grade, assessment.rubric, judgement_id, self.judge.version, self.clock()
             )
+            if counts:
+                gaps.note(store, grade, grade_id, judgement_id, uncovered, entry.reply.replied_at or self.clock())
+            return grade_id
 
     def log_failure(self, cause: str, entry: Entry) -> None:
         if self.store:
@@ -206,7 +209,7 @@ class Pipeline:
             grade.notes += item.notes
             if new.pop(item.key, None) is None:
                 grade.reused, grade.usage = True, None
-            assessments.append(Assessment(grade, rubric, judgement_id, item.tag_checks))
+            assessments.append(Assessment(grade, rubric, judgement_id, item.tag_checks, item.brief.question))
         return assessments
 
     def _keep(self, item: _Prepared, verdict: Verdict, *, is_paid: bool) -> tuple[int | None, Verdict]:

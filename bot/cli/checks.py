@@ -15,9 +15,11 @@ from bot.core.text import counted
 from bot.core.verdict import Usage
 from bot.files.manifest import manifest
 from bot.files.rubrics import load_rubric
+from bot.judges.choice import unscorable
 from bot.judges.llm.prices import price_for
 from bot.pipeline import Pipeline
 from bot.reports.self_test import bundled_pairs, separation
+from bot.rubrics import find_rubric
 from bot.settings import Settings
 from bot.slack.api import SlackApi
 from bot.slack.audience import Audience
@@ -35,6 +37,7 @@ _TRIAL = Case(
 _TRIAL_PAIRS = 3
 _OPTIONAL_SCOPES = {
     "files:read": "attached files are not read, and articles cannot be uploaded",
+    "files:write": "`/grade export` cannot send its file",
     "usergroups:read": "a user group cannot stand for the agents",
 }
 
@@ -68,7 +71,9 @@ def _database(settings: Settings) -> str:
 
 
 def _rubric(settings: Settings) -> str:
-    rubric = load_rubric(settings.rubric)
+    rubric = find_rubric(settings.rubric, settings.db)
+    if warning := unscorable(settings, rubric):
+        raise _DoubtError(warning)
     return f"{rubric.name} ({rubric.version})"
 
 

@@ -59,9 +59,9 @@ def write_rows(output: Path, results: Results, columns: Sequence[str], rubric: R
             stream.writelines(as_json(*result).encode(errors="replace") + b"\n" for result in results)
 
 
-def write_report(output: Path, results: Results, rubric: Rubric, tally: object) -> None:
+def write_report(output: Path, results: Results, rubric: Rubric, tally: object, *, by_agent: bool) -> None:
     """`tally` is read once the results are all in."""
-    report = HtmlReport(rubric)
+    report = HtmlReport(rubric, by_agent=by_agent)
     with replacing(output) as stream:
         for task, grade in results:
             report.add(grade, task.valid_case)

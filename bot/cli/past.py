@@ -20,11 +20,11 @@ from bot.core.case import Case
 from bot.core.errors import InputError, NotGradedError
 from bot.core.rubric import Rubric
 from bot.core.text import counted
-from bot.files.rubrics import load_rubric
 from bot.files.slack_export import open_export
 from bot.history import Choice, PastReply, Source, past_replies
 from bot.judges.llm.prices import estimated_cost
 from bot.knowledge.lessons import nearest_lessons
+from bot.rubrics import find_rubric
 from bot.settings import Settings
 from bot.store import channels, state
 from bot.store.channels import ChannelSettings
@@ -78,7 +78,7 @@ def from_slack(settings: Settings, wanted: Sequence[str], choice: Choice) -> Ite
     from bot.conversations.slack_links import Place
     from bot.conversations.slack_text import Json
     from bot.slack.agents import listed_agents
-    from bot.slack.downloads import file_access
+    from bot.slack.files import file_access
     from bot.slack.pacing import Urgency, acting
     from bot.slack.reading import fetch_thread, has_reply_since, history_pages
     from bot.slack.services import Bot
@@ -113,7 +113,7 @@ def _by_channel(
 ) -> Iterator[tuple[Rubric, ChannelSettings, list[PastReply]]]:
     for channel_id in source.channels:
         channel = channels.settings_of(store, channel_id) if store else ChannelSettings(channel=channel_id)
-        rubric = load_rubric(options.rubric or channel.rubric or settings.rubric)
+        rubric = find_rubric(options.rubric or channel.rubric or settings.rubric, settings.db)
         yield rubric, channel, past_replies(source, channel, choice, store)
 
 

@@ -10,25 +10,30 @@ def rubric() -> None:
 
 @rubric.command("list")
 def list_rubrics() -> None:
-    """List the bundled rubrics, and those in ./rubrics."""
+    """List the bundled rubrics, those in ./rubrics, and those saved in Slack."""
     from bot.core.errors import RubricError
-    from bot.files.rubrics import available_rubrics, load_rubric
+    from bot.rubrics import find_rubric, rubric_names
+    from bot.settings import load_settings
+    from bot.store.database import Store
 
-    for name in available_rubrics():
-        try:
-            click.echo(f"{name:14} {load_rubric(name).description}")
-        except RubricError as error:
-            click.echo(f"{name:14} {error}")
+    with Store.if_present(load_settings().db) as store:
+        for name in rubric_names(store):
+            try:
+                click.echo(f"{name:14} {find_rubric(name, store).description}")
+            except RubricError as error:
+                click.echo(f"{name:14} {error}")
 
 
 @rubric.command()
 @click.argument("name_or_path", required=False)
 def check(name_or_path: str | None) -> None:
     """Validate a rubric, by default GRADER_RUBRIC, and show how it scores."""
-    from bot.files.rubrics import load_rubric
+    from bot.judges.choice import unscorable
+    from bot.rubrics import find_rubric
     from bot.settings import load_settings
 
-    checked = load_rubric(name_or_path or load_settings().rubric)
+    settings = load_settings()
+    checked = find_rubric(name_or_path or settings.rubric, settings.db)
     click.echo(f"{checked.name} ({checked.version}) is valid.")
     total = sum(criterion.weight for criterion in checked.criteria.values())
     for name, criterion in checked.criteria.items():
@@ -37,3 +42,5 @@ def check(name_or_path: str | None) -> None:
         click.echo(f"  {name}: weight {criterion.weight:g} ({criterion.weight / total:.0%}){critical}")
     if checked.critical_cap is not None:
         click.echo(f"  A critical grade is capped at {checked.critical_cap:g}.")
+    if warning := unscorable(settings, checked):
+        click.echo(f"Warning: {warning}")

@@ -16,9 +16,9 @@ from bot.core import summary
 from bot.core.grade import Grade
 from bot.core.rubric import Rubric
 from bot.files.cases import open_cases
-from bot.files.rubrics import load_rubric
 from bot.judges.protocol import Drafter
 from bot.pipeline import Pipeline
+from bot.rubrics import find_rubric
 from bot.settings import Settings, load_settings
 from bot.store.serving import is_served
 
@@ -116,7 +116,7 @@ class Run:
 @contextmanager
 def opened_run(options: RunOptions, settings: Settings | None = None) -> Iterator[Run]:
     settings = settings or load_settings()
-    rubric = load_rubric(options.rubric or settings.rubric)
+    rubric = find_rubric(options.rubric or settings.rubric, settings.db)
     if is_served(settings.db) and hasattr(os, "nice"):
         os.nice(10)  # Someone in Slack is waiting; nobody is for this.
     with Pipeline.opened(settings, logged=not options.no_log) as pipeline:
@@ -149,7 +149,9 @@ def grade_file(file: str, options: RunOptions, drafter: Drafter | None = None) -
             if options.output is None:
                 deque(results, maxlen=0)
             elif options.output.suffix.lower() == ".html":
-                output.write_report(options.output, results, run.rubric, run.tally)
+                output.write_report(
+                    options.output, results, run.rubric, run.tally, by_agent=not run.pipeline.settings.team_only
+                )
             else:
                 columns = list(rows.column_names)
                 output.write_rows(options.output, results, columns, run.rubric, drafting=drafter is not None)

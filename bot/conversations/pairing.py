@@ -63,6 +63,15 @@ class _Choice(NamedTuple):
 
 def exchanges(conversation: Conversation, chosen: Mapping[str, str] | None = None) -> list[Exchange]:
     """Every agent's reply, in order. `chosen` maps a reply's message to the customer's that someone said it answers."""
+    return _walked(conversation, chosen).found
+
+
+def matters(conversation: Conversation) -> list[tuple[list[Message], list[Message]]]:
+    """Each thing that a customer raised, as their messages and the answers to them."""
+    return [(matter.said, matter.answers) for matter in _walked(conversation, None).raised]
+
+
+def _walked(conversation: Conversation, chosen: Mapping[str, str] | None) -> "_Pairing":
     pairing = _InThread(conversation) if conversation.is_thread else _InChannel(conversation)
     for place, message in enumerate(conversation.messages):
         role = conversation.role_of(message.author)
@@ -71,7 +80,7 @@ def exchanges(conversation: Conversation, chosen: Mapping[str, str] | None = Non
         # A thread's first message answers nothing in it, though it may in the channel.
         elif role == "agent" and not (conversation.is_thread and message.id == conversation.id):
             pairing.answer(place, (chosen or {}).get(message.id))
-    return pairing.found
+    return pairing
 
 
 class _Pairing(ABC):
@@ -81,10 +90,13 @@ class _Pairing(ABC):
         self.conversation = conversation
         self.matters: dict[str, _Matter] = {}
         self.found: list[Exchange] = []
+        self.raised: list[_Matter] = []
         self._latest_of: dict[str, tuple[Exchange, list[_Matter]]] = {}
 
     def hear(self, message: Message) -> None:
         matter = self.matters.setdefault(message.author, _Matter(message.author))
+        if not matter.said:
+            self.raised.append(matter)
         matter.said.append(message)
         matter.waits, matter.in_doubt = True, False
 

@@ -19,12 +19,13 @@ class Dispute:
 
 @dataclass(frozen=True)
 class Ruling:
-    """`scores` are the final ones, changed or not."""
+    """`scores` are the final ones, changed or not. The note is for the agent alone, unless `shows_note`."""
 
     reviewer: str | None
     outcome: Outcome
     scores: Scores
     note: str | None
+    shows_note: bool = False
 
 
 @dataclass(frozen=True)

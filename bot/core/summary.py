@@ -5,6 +5,7 @@ from bot.core.rubric import Criterion, Rubric
 from bot.core.text import sentences
 
 GOOD = 8
+_LONGEST_QUESTION = 300
 ESTIMATE = "A small offline model's estimate."
 
 
@@ -90,6 +91,11 @@ def advice(grade: Grade, criterion: str) -> str:
     last = sentences(feedback)[-1]
     cut_inside_quotation = last.count("“") != last.count("”") or last.count('"') % 2
     return feedback if cut_inside_quotation or len(last) < 8 else last
+
+
+def asked(grade: Grade, question: str) -> str:
+    """What the judge picked out of the customer's messages, which leaves out greetings and pasted logs."""
+    return (" ".join(one.text for one in grade.evidence.questions) or question)[:_LONGEST_QUESTION]
 
 
 def stamp(grade: Grade) -> str:

@@ -1,15 +1,17 @@
-"""Monday-to-Sunday weeks in a time zone, and when each one's digest is due."""
+"""Weeks, months and quarters in a time zone, and when a week's digest is due."""
 
 import re
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from functools import cache
-from typing import Self
+from typing import Literal, Self, cast, get_args
 from zoneinfo import ZoneInfo, available_timezones
 
 from bot.core.errors import InputError
 
-_DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+Length = Literal["week", "month", "quarter"]
+
+DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _SCHEDULE = re.compile(r"(?:every )?([a-z]{3,}?)s?[.,]? (?:at )?(\d{1,2})(?:[:.](\d\d))?(?::00)? ?([ap])?(?:\.?m\.?)?")
 
 
@@ -72,7 +74,7 @@ class Schedule:
     @classmethod
     def parse(cls, text: str) -> Self:
         if parts := _SCHEDULE.fullmatch(" ".join(text.lower().split())):
-            days = [number for number, day in enumerate(_DAYS) if day.startswith(parts[1])]
+            days = [number for number, day in enumerate(DAYS) if day.startswith(parts[1])]
             hour, minute = int(parts[2]), int(parts[3] or 0)
             if days and minute < 60 and (1 <= hour <= 12 if parts[4] else hour < 24):
                 return cls(days[0], time(hour % 12 + 12 * (parts[4] == "p") if parts[4] else hour, minute))
@@ -84,3 +86,47 @@ class Schedule:
         # A time that a clock change skips falls just after it; one that it repeats, at its first occurrence.
         due = datetime.combine(week.monday + timedelta(self.weekday), self.at, zone).timestamp()
         return week.shifted(-1 if now >= due else -2)
+
+
+@dataclass(frozen=True)
+class Period:
+    """A calendar week, month or quarter: the days from `first` up to `following`."""
+
+    length: Length
+    first: date
+    following: date
+    zone: ZoneInfo
+
+    @classmethod
+    def containing(cls, length: Length, moment: float, zone: ZoneInfo) -> Self:
+        if length == "week":
+            monday = Week.containing(moment, zone).monday
+            return cls(length, monday, monday + timedelta(7), zone)
+        day, months = datetime.fromtimestamp(moment, zone).date(), 3 if length == "quarter" else 1
+        first = day.replace(month=day.month - (day.month - 1) % months, day=1)
+        return cls(length, first, (first + timedelta(31 * months)).replace(day=1), zone)
+
+    @classmethod
+    def named(cls, words: list[str], now: float, zone: ZoneInfo) -> Self | None:
+        """By words such as `last month`. None if they name no period; with none at all, it is this week."""
+        lengths = [word for word in words if word not in ("this", "last")] or ["week"]
+        if len(lengths) > 1 or lengths[0] not in get_args(Length):
+            return None
+        current = cls.containing(cast(Length, lengths[0]), now, zone)
+        return cls.containing(current.length, current.start - 1, zone) if "last" in words else current
+
+    @property
+    def start(self) -> float:
+        return start_of(self.first, self.zone)
+
+    @property
+    def end(self) -> float:
+        return start_of(self.following, self.zone)
+
+    @property
+    def name(self) -> str:
+        return {
+            "week": f"the week of {self.first.day} {self.first:%b %Y}",
+            "month": f"{self.first:%B %Y}",
+            "quarter": f"Q{(self.first.month + 2) // 3} {self.first.year}",
+        }[self.length]

@@ -1,5 +1,6 @@
 """Finding and reading rubric files."""
 
+import io
 import re
 from functools import lru_cache
 from pathlib import Path
@@ -25,11 +26,24 @@ def available_rubrics() -> dict[str, Path]:
     return {path.stem: path for folder in folders for path in sorted(folder.iterdir()) if path.suffix in _SUFFIXES}
 
 
+def _path_of(name_or_path: str | Path) -> Path:
+    return available_rubrics().get(str(name_or_path), Path(name_or_path).expanduser())
+
+
+def is_in_a_file(name_or_path: str | Path) -> bool:
+    return _path_of(name_or_path).is_file()
+
+
+def as_yaml(rubric: Rubric) -> str:
+    text = io.StringIO()
+    YAML().dump(rubric.model_dump(exclude_defaults=True), text)
+    return text.getvalue()
+
+
 def load_rubric(name_or_path: str | Path) -> Rubric:
-    available = available_rubrics()
-    path = available.get(str(name_or_path), Path(name_or_path).expanduser())
-    if not path.is_file():
-        raise RubricError(f"There is no rubric {name_or_path}; give a file's path or one of: {', '.join(available)}.")
+    if not (path := _path_of(name_or_path)).is_file():
+        names = ", ".join(available_rubrics())
+        raise RubricError(f"There is no rubric {name_or_path}; give a file's path or one of: {names}.")
     try:
         return parse_rubric(read_text(path, MAX_RUBRIC_BYTES), path)
     except InputError as error:
@@ -60,11 +74,12 @@ def parse_rubric(text: str, path: Path) -> Rubric:
         # A misspelt key is also a missing one; the misspelling is the better hint.
         fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
         place = [step for step in fault["loc"] if step != "[key]"]
-        expected = _expectation(fault["type"], fault["msg"], place)
+        expected = expectation(fault["type"], fault["msg"], place)
         raise RubricError(f"{path}, line {_line(document, place)}: {'.'.join(map(str, place))} {expected}.") from None
 
 
-def _expectation(kind: str, message: str, place: list[int | str]) -> str:
+def expectation(kind: str, message: str, place: list[int | str]) -> str:
+    """The rest of a sentence about a value that a rubric may not have."""
     if kind == "extra_forbidden":
         keys = Criterion.model_fields if len(place) > 1 else [key for key in Rubric.model_fields if key != "text"]
         return f"is not a known key; expected one of: {', '.join(keys)}"

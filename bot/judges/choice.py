@@ -4,6 +4,7 @@ from functools import cache
 from pathlib import Path
 
 from bot.core.errors import SettingsError
+from bot.core.rubric import Rubric
 from bot.encoders.models import Models, installed
 from bot.judges.protocol import Judge
 from bot.settings import Settings
@@ -18,6 +19,22 @@ def shared_models(folder: Path | None) -> Models:
 def search_models(settings: Settings) -> Models | None:
     """Search uses the local models whenever they are installed, whichever the judge."""
     return shared_models(settings.models_dir) if settings.embeddings and installed() else None
+
+
+def unscorable(settings: Settings, rubric: Rubric) -> str | None:
+    """A warning, if the configured judge would leave some of these criteria without a score."""
+    if settings.uses_llm:
+        return None
+    from bot.judges.local.trained import CRITERIA
+
+    names = [name for name, criterion in rubric.criteria.items() if criterion.yes_no or name.lower() not in CRITERIA]
+    if not names:
+        return None
+    rest = "no reply would get a score" if len(names) == len(rubric.criteria) else "they would count for nothing"
+    return (
+        f"The local judge cannot score {', '.join(names)}, so {rest}. It knows only {', '.join(CRITERIA)}, "
+        "from 0 to 10. The LLM judge scores any criterion."
+    )
 
 
 @cache

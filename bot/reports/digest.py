@@ -10,9 +10,11 @@ from pydantic import BaseModel
 from bot.core.summary import GOOD
 from bot.core.weeks import Week
 from bot.reports.calibration import Calibration, calibration
-from bot.reports.examples import Example, examples
+from bot.reports.examples import Example, examples, quoted_in
+from bot.reports.gaps import Gap, asked_in, largest_gaps
 from bot.reports.statistics import Estimate, total
 from bot.reports.trend import Change, Point, change, points, weekly_totals
+from bot.reports.waiting import Backlog, FirstReplies, backlog, first_replies
 from bot.store import figures, lessons, reviews
 from bot.store.database import Store
 from bot.store.figures import Scope, Setup, Slice
@@ -63,10 +65,13 @@ class Digest(Estimate):
     outdated_articles: list[OutdatedArticle]
     calibration: Calibration
     lessons_added: int
+    follow_ups: Backlog
+    first_replies: dict[str, FirstReplies]
+    gaps: list[Gap]
 
     @property
-    def examples(self) -> list[Example]:
-        return [*self.critical_examples, *self.weakest_examples, *filter(None, [self.praise])]
+    def quoted_channels(self) -> set[str | None]:
+        return quoted_in([*self.critical_examples, *self.weakest_examples]) | asked_in(self.gaps)
 
 
 def _estimates(slices: list[Slice], key: Callable[[Slice], Key]) -> dict[Key, Estimate]:
@@ -128,4 +133,7 @@ def build_digest(store: Store, week: Week, now: float) -> Digest:
         outdated_articles=[OutdatedArticle(**row) for row in reviews.outdated_articles(store, since)],
         calibration=calibration(store, since, week.end),
         lessons_added=lessons.count_taught(store, week.start, week.end),
+        follow_ups=backlog(store, now),
+        first_replies=first_replies(store, week.start, week.end),
+        gaps=largest_gaps(store, scope, _EXAMPLES),
     )

@@ -46,3 +46,8 @@ def examples(store: Store, grade_ids: Iterable[int], criterion: str | None = Non
             )
         )
     return found
+
+
+def quoted_in(found: Iterable[Example]) -> set[str | None]:
+    """The channels whose words these hold."""
+    return {example.channel for example in found if example.feedback}

@@ -9,6 +9,8 @@ from bot.core.case import Case
 from bot.core.grade import Grade
 from bot.core.rubric import Rubric
 from bot.core.text import shorten
+from bot.reports.statistics import FEWEST_FOR_AN_AVERAGE
+from bot.reports.team import AgentFigures, TeamInFile
 
 MOST_REPLIES = 1000
 _LONGEST_TEXT = 4000
@@ -56,11 +58,26 @@ def _article(grade: Grade, case: Case | None, rubric: Rubric) -> str:
     )
 
 
+def _team(rows: list[AgentFigures]) -> str:
+    def cells(row: AgentFigures) -> list[str]:
+        mean = "too few" if row.mean is None else f"{row.mean:.1f} ±{row.margin or 0:.1f}"
+        weakest = f"{row.weakest} {row.weakest_mean:.1f}" if row.weakest else "–"
+        return [row.agent, f"{row.count:,}", f"{row.facts_checked:,}", mean, weakest, f"{row.open_items:,}"]
+
+    head = "<th>".join(["<tr>", "Agent", "Replies", "Facts checked", "Mean", "Weakest criterion", "Open items"])
+    body = "".join("<td>".join(["<tr>", *map(escape, cells(row))]) + "\n" for row in rows)
+    return (
+        f"<h2>The team</h2><table>{head}{body}</table><p><small>In name order. ± is the 95% interval, and a mean needs "
+        f"{FEWEST_FOR_AN_AVERAGE} replies. An open item is a critical answer, a missed question or a promise."
+        "</small></p>"
+    )
+
+
 class HtmlReport:
     """Keeps only the replies that it will show, so a run of any size fits in memory."""
 
-    def __init__(self, rubric: Rubric) -> None:
-        self._rubric = rubric
+    def __init__(self, rubric: Rubric, *, by_agent: bool) -> None:
+        self._rubric, self._by_agent, self._team = rubric, by_agent, TeamInFile()
         self._bands: Counter[int] = Counter()
         self._worst: list[tuple[float, int, str]] = []
         self._unscored: list[str] = []
@@ -68,6 +85,8 @@ class HtmlReport:
 
     def add(self, grade: Grade, case: Case | None) -> None:
         self._count += 1
+        if self._by_agent and case and case.agent:
+            self._team.add(case.agent, grade)
         if grade.overall_score is None:
             if len(self._unscored) < MOST_REPLIES:
                 self._unscored.append(_article(grade, case, self._rubric))
@@ -88,6 +107,7 @@ class HtmlReport:
             [
                 f"{_HEAD}<h1>Reply grades</h1><p>{escape(tally)}</p>",
                 f"<h2>Overall scores</h2><table>{bands}</table>" if graded else "",
+                _team(agents) if (agents := self._team.in_name_order()) else "",
                 f"<p>{shown:,} of {self._count:,} replies are shown; CSV or XLSX holds all.</p>"
                 * (shown < self._count),
                 "<h2>Worst first</h2>" * bool(graded),

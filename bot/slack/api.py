@@ -29,6 +29,7 @@ _EXPLANATIONS = {
     "not_in_channel": f"{_INVITE}.",
     "channel_not_found": f"{_INVITE}, or for a DM, which apps cannot join, type `/grade` and paste the text.",
     "thread_not_found": "That message is deleted, or the link is wrong; copy its link again.",
+    "file_uploads_disabled": "This workspace allows no uploads; whoever runs the bot can export for you.",
     "expired_trigger_id": "Slack's three seconds for opening the form ran out; please try again.",
 }
 

@@ -6,7 +6,7 @@ from slack_bolt import App, BoltResponse
 from slack_bolt.authorization import AuthorizeResult
 
 from bot.conversations.slack_text import Json
-from bot.slack import command, exposure
+from bot.slack import command, exposure, tracking
 from bot.slack.courier import LATE_POST_JOB
 from bot.slack.failures import explain
 from bot.slack.features import (
@@ -16,12 +16,15 @@ from bot.slack.features import (
     disputes,
     drawn_replies,
     events,
+    follow_ups,
     grading,
     help_centre,
+    home,
     lessons,
     private_check,
-    progress,
+    rubrics,
     sampling,
+    team,
     with_context,
 )
 from bot.slack.listening import in_background
@@ -33,7 +36,9 @@ FEATURES = (
     grading,
     with_context,
     details,
-    progress,
+    home,
+    team,
+    rubrics,
     channel_settings,
     events,
     disputes,
@@ -46,6 +51,9 @@ JOB_HANDLERS: dict[str, Handler] = {
     grading.JOB: grading.run,
     with_context.PASTED_JOB: with_context.run_pasted,
     sampling.JOB: drawn_replies.run,
+    tracking.JOB: tracking.run,
+    follow_ups.REMINDER_JOB: follow_ups.remind,
+    team.EXPORT_JOB: team.export,
     disputes.NEWS_JOB: disputes.spread_news,
     help_centre.JOB: help_centre.add_uploads,
     events.FORGET_JOB: lambda bot, job: events.forget(bot, **job.payload),

@@ -12,11 +12,14 @@ from bot.slack.features import (
     calibration,
     channel_settings,
     digest,
+    follow_ups,
     grading,
     help_centre,
     lessons,
     private_check,
     progress,
+    rubrics,
+    team,
     with_context,
 )
 from bot.slack.forms import opens_form
@@ -41,6 +44,10 @@ SUBCOMMANDS = {
         "me", "shows your trend, strengths, recurring gap and recent grades", for_colleagues(progress.show_own)
     ),
     "digest": Subcommand("digest [last]", "shows this week so far, or the week before", for_colleagues(digest.show)),
+    "followups": Subcommand("followups", "lists what customers are still owed", for_colleagues(follow_ups.show)),
+    "gaps": Subcommand("gaps [PERIOD]", "lists the articles to write or update", for_colleagues(digest.show_gaps)),
+    "team": Subcommand("team [week|month|quarter]", "shows each agent's figures (reviewers)", team.show),
+    "rubrics": Subcommand("rubrics", "copies, edits and tries rubrics (reviewers)", rubrics.show),
     "stats": Subcommand("stats @agent", "shows an agent's progress (reviewers)", for_colleagues(progress.show_agent)),
     "review": Subcommand(
         "review",
@@ -64,6 +71,7 @@ def help_text() -> str:
             "*Grade with context…* lets you add a question, context, an expected answer or another rubric.",
             "`/grade LINK` grades the reply at that link",
             *(f"`{f'{COMMAND} {command.usage}'.strip()}` {command.purpose}" for command in SUBCOMMANDS.values()),
+            "`/grade export [csv|xlsx] [PERIOD]` sends you the grades as a file (reviewers)",
             "`/grade help` shows this",
         ]
     )
@@ -74,14 +82,15 @@ def register(app: App, bot: Bot) -> None:
     def grade(ack: Ack, body: Json) -> None:
         body["text"] = (body.get("text") or "").strip()
         word = next(iter(body["text"].lower().split()), "")
+        word = "followups" if word in ("follow-ups", "follow-up", "followup") else word
         if word in SUBCOMMANDS:
             after_ack(bot, SUBCOMMANDS[word].run)(ack, body)
         elif word == "help":
             ack(help_text())
         else:
             try:
-                grading.accept_link(bot, body)
+                (team.accept_export if word == "export" else grading.accept_link)(bot, body)
             except GraderError as error:
                 ack(notice(explain(error)).text)
             else:
-                ack("Grading that reply…")
+                ack("The file will come by DM." if word == "export" else "Grading that reply…")

@@ -7,7 +7,7 @@ from typing import Any
 from bot.core.case import Case
 from bot.core.records import LoggedGrade
 from bot.core.rubric import Rubric
-from bot.files.rubrics import available_rubrics
+from bot.rubrics import rubric_names
 from bot.slack.services import Bot
 from bot.store import grades
 from bot.store.channels import ChannelSettings
@@ -47,7 +47,7 @@ def earlier_extras(bot: Bot, logged: LoggedGrade | None) -> Extras:
         question=brief.question if logged.added.get("question") else "",
         context="\n\n".join(brief.context.split("\n\n")[-paragraphs:]) if paragraphs else "",
         expected_answer="".join(brief.expected_answers),
-        rubric=rubric if rubric in available_rubrics() else "",
+        rubric=rubric if rubric in rubric_names(bot.store) else "",
         answers=logged.added.get("answers", ""),
         tag_checks=logged.added.get("tag_checks", {}),
     )

@@ -13,7 +13,7 @@ from bot.conversations.slack_text import Json
 from bot.core.errors import GraderError, InputError
 from bot.core.records import LoggedGrade
 from bot.core.rubric import Rubric
-from bot.files.rubrics import available_rubrics
+from bot.rubrics import rubric_names
 from bot.slack.cards.blocks import notice, section
 from bot.slack.cards.inputs import choice_input, modal
 from bot.slack.cards.review import UNASSESSED, score_field
@@ -97,16 +97,16 @@ class Form:
             return logged
         raise InputError("That grade is no longer in the log.")
 
-    def rubric(self) -> str:
+    def rubric(self, bot: Bot) -> str:
         """A name from the list, never a path. Empty for the default."""
         name = self.text("rubric")
-        if name not in ("", _DEFAULT_RUBRIC, *available_rubrics()):
+        if name not in ("", _DEFAULT_RUBRIC, *rubric_names(bot.store)):
             raise FieldError("rubric", "That rubric no longer exists; choose another.")
         return "" if name == _DEFAULT_RUBRIC else name
 
 
-def rubric_input(default_label: str, chosen: str | None = None) -> Json:
-    choices = {_DEFAULT_RUBRIC: default_label} | {name: name for name in available_rubrics()}
+def rubric_input(bot: Bot, default_label: str, chosen: str | None = None) -> Json:
+    choices = {_DEFAULT_RUBRIC: default_label} | {name: name for name in rubric_names(bot.store)}
     return choice_input("rubric", "Rubric", choices, chosen or _DEFAULT_RUBRIC)
 
 

@@ -73,6 +73,15 @@ def for_colleagues(interaction: Interaction) -> Interaction:
     return guarded
 
 
+def page_asked(body: Json) -> int:
+    """The number after a command's word."""
+    word, *rest = body["text"].split()
+    typed = "".join(rest) or "1"
+    if not (typed.isdecimal() and len(typed) < 6 and int(typed)):
+        raise InputError(f"Type `/grade {word}` for the first page, or `/grade {word} 2` for the next.")
+    return int(typed)
+
+
 def accept(bot: Bot, asker: Asker, body: Json, kind: str, payload: Json) -> None:
     """Write the job row; only then may the request be acknowledged."""
     # Slack repeats a request with the same trigger.

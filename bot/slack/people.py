@@ -176,12 +176,14 @@ class Directory:
     def require_reviewer(self, user_id: str) -> None:
         self.person(user_id).require(reviewer=True)
 
+    def known_reviewers(self) -> list[str]:
+        """Without asking Slack."""
+        return list(self._settings.reviewers or (one.id for one, _ in list(self._known.values()) if one.is_reviewer))
+
     def reviewers(self) -> list[str]:
-        known = self._settings.reviewers
-        if not known:
+        if not self._settings.reviewers:
             self._list(whole=True)
-            known = tuple(user_id for user_id, (person, _) in list(self._known.items()) if person.is_reviewer)
-        return [user_id for user_id in known if self.person(user_id).is_reviewer]
+        return [user_id for user_id in self.known_reviewers() if self.person(user_id).is_reviewer]
 
     def _remember(self, person: Person, asked_at: float, lifetime: float) -> bool:
         """False if the account changed while Slack's answer was on its way."""

@@ -5,10 +5,11 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict
 from functools import partial
 
+from bot.core.errors import StoreError
 from bot.judges.protocol import BatchJudge
 from bot.settings import Settings
 from bot.slack.api import SlackApi
@@ -17,6 +18,7 @@ from bot.slack.delays import DelayNotices
 from bot.slack.exposure import Rounds
 from bot.slack.failures import explain
 from bot.slack.features.digest import Timetable
+from bot.slack.features.follow_ups import Reminders
 from bot.slack.features.help_centre import DailySync
 from bot.slack.features.sampling import catch_up
 from bot.slack.health import health_app
@@ -24,7 +26,7 @@ from bot.slack.pacing import MustWait
 from bot.slack.services import Bot
 from bot.slack.transports import VERIFY_REQUEST_URL, Transport, WebServer, open_transport, require_transport
 from bot.slack.workers import Workers
-from bot.store import heard, jobs, privacy, state
+from bot.store import heard, jobs, privacy, rubrics, state
 from bot.store.database import Store
 from bot.store.serving import only_server
 
@@ -62,6 +64,7 @@ def _every(seconds: float, chore: Callable[[], object]) -> Iterator[None]:
 
 def _tidy(bot: Bot) -> None:
     jobs.prune(bot.store, before=bot.clock() - 7 * _DAY)
+    rubrics.prune_drafts(bot.store, before=bot.clock() - 7 * _DAY)
     heard.prune(bot.store, before=bot.clock() - 2 * _DAY)
     privacy.apply_retention(bot.store, bot.settings.retention_days, bot.clock())
 
@@ -81,6 +84,9 @@ def running(settings: Settings, clock: Callable[[], float] = time.time) -> Itera
         bot.directory.glance()
         # The last process may have ended with deleted text still in the write-ahead log.
         store.scrub()
+        # Until this is done, a request does not wait for the database, and so may go uncounted.
+        with suppress(StoreError):
+            bot.inbox.move_to_database()
         workers = Workers(bot, JOB_HANDLERS)
 
         @stack.callback
@@ -99,7 +105,7 @@ def running(settings: Settings, clock: Callable[[], float] = time.time) -> Itera
             )
             stack.callback(health.close)
         workers.start()
-        for chore in (transport.keep_alive, Timetable(bot).tick, DelayNotices(bot).tick):
+        for chore in (transport.keep_alive, Timetable(bot).tick, DelayNotices(bot).tick, Reminders(bot).tick):
             stack.enter_context(_every(0.5, chore))
         stack.enter_context(_every(1, lambda: store.owes_scrub and store.scrub()))
         for chore in (partial(_tidy, bot), partial(catch_up, bot), Rounds(bot).walk):

@@ -13,8 +13,8 @@ from bot.core.locks import KeyedLock
 from bot.core.rubric import Rubric
 from bot.core.verdict import Usage
 from bot.core.weeks import Week, start_of
-from bot.files.rubrics import load_rubric
 from bot.pipeline import Pipeline
+from bot.rubrics import find_rubric
 from bot.settings import Settings
 from bot.slack.api import SlackApi
 from bot.slack.audience import Audience
@@ -91,7 +91,7 @@ class Bot:
 
     def rubric(self, name: str | None = None) -> Rubric:
         """Read each time, so that an edit needs no restart."""
-        return load_rubric(name or self.settings.rubric)
+        return find_rubric(name or self.settings.rubric, self.store)
 
     def enqueue(self, key: str, kind: str, payload: Json, **options: Any) -> None:
         self.inbox.add(key=key, kind=kind, payload=payload, now=self.clock(), **options)

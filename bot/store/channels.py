@@ -2,17 +2,20 @@
 
 import json
 from typing import Literal
+from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel
 
 from bot.core.errors import InputError
+from bot.core.hours import USUAL_HOURS, WorkingHours
 from bot.store.database import Row, Store
 
 
 class ChannelSettings(BaseModel, frozen=True):
     """`auto` delivers in the thread unless another app started it. No choice puts a card before an outsider.
 
-    `agents` holds the ids of people, apps and at most one user group.
+    `agents` holds the ids of people, apps and at most one user group. `remind_after` is in working hours, and None
+    while reminders are off. With `agents_only`, other colleagues cannot ask for a grade.
     """
 
     channel: str
@@ -23,7 +26,13 @@ class ChannelSettings(BaseModel, frozen=True):
     agents: list[str] = []
     sampling_since: float | None = None
     screenshots: bool = False
+    hours: str = ""
+    remind_after: float | None = None
+    agents_only: bool = False
     revision: int = 0
+
+    def working_hours(self, zone: ZoneInfo) -> WorkingHours:
+        return WorkingHours.parse(self.hours or USUAL_HOURS, zone)
 
 
 def _read(row: Row) -> ChannelSettings:
@@ -62,12 +71,14 @@ def change_id(store: Store, old: str, new: str) -> None:
     """Slack gives a private channel a new id when it is first shared."""
     ids = {"old": old, "new": new}
     with store.transaction():
-        for table in ("channels", "judgement_sources", "deleted_messages", "heard_messages"):
+        for table in ("channels", "judgement_sources", "deleted_messages", "heard_messages", "questions"):
             store.write(f"UPDATE OR IGNORE {table} SET channel = :new WHERE channel = :old", ids)
         store.write("DELETE FROM channels WHERE channel = :old", ids)
         store.write("UPDATE deliveries SET destination = :new, channel = :new WHERE destination = :old", ids)
         renamed = "key = replace(key, :old, :new), permalink = replace(permalink, :old, :new)"
         store.write(f"UPDATE OR IGNORE replies SET channel = :new, {renamed} WHERE channel = :old", ids)
+        moved = "channel = :new, permalink = replace(permalink, :old, :new)"
+        store.write(f"UPDATE follow_ups SET {moved} WHERE channel = :old", ids)
         store.write("UPDATE OR IGNORE state SET name = 'scanned:' || :new WHERE name = 'scanned:' || :old", ids)
         payload = "replace(payload, json_quote(:old), json_quote(:new))"
         store.write(f"UPDATE jobs SET payload = {payload} WHERE state = 'queued'", ids)

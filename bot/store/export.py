@@ -1,5 +1,6 @@
 """The log, one grade a row."""
 
+import json
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 
@@ -12,6 +13,7 @@ class Filters:
     until: float | None = None
     agent: str | None = None
     channel: str | None = None
+    channels: list[str] | None = None
 
 
 _CONDITIONS = {
@@ -19,12 +21,24 @@ _CONDITIONS = {
     "until": "r.counted_at < :until",
     "agent": "r.agent = :agent",
     "channel": "r.channel = :channel",
+    "channels": "r.channel IN (SELECT value FROM json_each(:channels))",
 }
+
+
+def _chosen(filters: Filters) -> tuple[str, Row]:
+    given = {name: value for name, value in asdict(filters).items() if value is not None}
+    return " AND ".join(_CONDITIONS[name] for name in given) or "1", given | {"channels": json.dumps(filters.channels)}
+
+
+def replies_by_channel(store: Store, filters: Filters) -> dict[str, int]:
+    condition, given = _chosen(filters)
+    sql = f"SELECT channel, count(*) AS n FROM replies r WHERE channel NOT NULL AND grade_id NOT NULL AND {condition}"
+    return {row["channel"]: row["n"] for row in store.rows(f"{sql} GROUP BY channel", given)}
 
 
 def grade_rows(store: Store, filters: Filters, *, with_text: bool) -> Iterator[Row]:
     """Streamed, oldest first."""
-    given = {name: value for name, value in asdict(filters).items() if value is not None}
+    condition, given = _chosen(filters)
     return store.rows(
         f"""
         SELECT g.id AS grade_id, coalesce(r.label, r.key) AS id,
@@ -48,7 +62,7 @@ def grade_rows(store: Store, filters: Filters, *, with_text: bool) -> Iterator[R
         JOIN rubrics b ON b.version = s.rubric_version
         LEFT JOIN rulings u ON u.id = (SELECT max(id) FROM rulings WHERE grade_id = g.id)
         LEFT JOIN judgement_texts t ON t.judgement_id = g.judgement_id
-        WHERE {" AND ".join(_CONDITIONS[name] for name in given) or 1}
+        WHERE {condition}
         ORDER BY g.id
         """,
         given,

@@ -16,6 +16,12 @@ class Sums(NamedTuple):
     squares: float = 0
 
 
+class AgentSums(NamedTuple):
+    overall: Sums
+    criteria: dict[str, Sums]
+    checked: int
+
+
 @dataclass(frozen=True)
 class Scope:
     """A stretch of time, for everyone or for one agent."""
@@ -87,16 +93,30 @@ def _path(criterion: str) -> str:
     return f'$."{criterion}"'
 
 
-def criterion_sums(store: Store, scope: Scope, names: Sequence[str]) -> dict[str, Sums]:
-    if not names:
-        return {}
-    picked = ", ".join(f"json_extract(scores, :path{n}) AS s{n}" for n in range(len(names)))
-    added = ", ".join(_SUMS.format(f"s{n}") for n in range(len(names)))
+def _criterion_rows(
+    store: Store, scope: Scope, names: Sequence[str], kept: str, lead: str, rest: str
+) -> list[list[Any]]:
+    """Each row is the `lead` columns, then three sums for each criterion."""
+    picked = "".join(f", json_extract(scores, :path{n}) AS s{n}" for n in range(len(names)))
+    added = "".join(f", {_SUMS.format(f's{n}')}" for n in range(len(names)))
     paths = {f"path{n}": _path(name) for n, name in enumerate(names)}
     # LIMIT keeps SQLite from inlining the subquery, and so from extracting each score four times.
-    sql = f"SELECT {added} FROM (SELECT {picked} FROM counted_grades WHERE {scope.sql} LIMIT -1)"
-    values = list((store.row(sql, vars(scope) | paths) or {}).values())
+    sql = f"SELECT {lead}{added} FROM (SELECT {kept}{picked} FROM counted_grades WHERE {scope.sql} LIMIT -1) {rest}"
+    return [list(row.values()) for row in store.rows(sql, vars(scope) | paths)]
+
+
+def _by_criterion(names: Sequence[str], values: list[Any]) -> dict[str, Sums]:
     return {name: Sums(*values[3 * n : 3 * n + 3]) for n, name in enumerate(names) if values[3 * n]}
+
+
+def criterion_sums(store: Store, scope: Scope, names: Sequence[str]) -> dict[str, Sums]:
+    return _by_criterion(names, _criterion_rows(store, scope, names, "1", "count(*)", "")[0][1:])
+
+
+def by_agent(store: Store, scope: Scope, names: Sequence[str]) -> dict[str, AgentSums]:
+    lead = f"agent, sum(facts_checked), {_SUMS.format('overall')}"
+    rows = _criterion_rows(store, scope, names, "agent, facts_checked, overall", lead, "GROUP BY agent")
+    return {row[0]: AgentSums(Sums(*row[2:5]), _by_criterion(names, row[5:]), row[1]) for row in rows if row[0]}
 
 
 def setups(store: Store, ids: frozenset[int]) -> dict[int, Setup]:

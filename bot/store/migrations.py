@@ -324,3 +324,64 @@ def m009_article_sources(db: Database) -> None:
         CREATE TABLE excluded_articles (source TEXT, id TEXT, PRIMARY KEY (source, id)) WITHOUT ROWID
         """,
     )
+
+
+@migrations()
+def m010_follow_ups_and_gaps(db: Database) -> None:
+    _run(
+        db,
+        """
+        ALTER TABLE channels ADD COLUMN hours TEXT NOT NULL DEFAULT '';
+        ALTER TABLE channels ADD COLUMN remind_after REAL;
+        ALTER TABLE channels ADD COLUMN agents_only INTEGER NOT NULL DEFAULT 0;
+        -- The notes so far were written for the card.
+        ALTER TABLE rulings ADD COLUMN shows_note INTEGER NOT NULL DEFAULT 1;
+        ALTER TABLE heard_messages ADD COLUMN writer TEXT;
+        CREATE TABLE follow_ups (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            kind TEXT NOT NULL,
+            channel TEXT NOT NULL,
+            thread_ts TEXT NOT NULL,
+            ts TEXT NOT NULL,
+            permalink TEXT,
+            reply_id INTEGER REFERENCES replies,
+            -- The timestamps of what the customer was told after a promise.
+            later_replies TEXT NOT NULL DEFAULT '[]',
+            reminded INTEGER NOT NULL DEFAULT 0,
+            closed_as TEXT,
+            UNIQUE (reply_id, kind)
+        );
+        CREATE INDEX follow_ups_by_thread ON follow_ups (channel, thread_ts);
+        CREATE INDEX follow_ups_open ON follow_ups (channel, thread_ts, kind, ts) WHERE closed_as IS NULL;
+        -- Customers' first messages in sampled channels, and the working seconds until a reply.
+        CREATE TABLE questions (
+            channel TEXT,
+            ts TEXT,
+            asked_at REAL NOT NULL,
+            waited REAL,
+            PRIMARY KEY (channel, ts)
+        ) WITHOUT ROWID;
+        CREATE INDEX questions_by_time ON questions (asked_at, waited);
+        -- The first question of a group, by its words and its meaning. It goes with that question's text.
+        CREATE TABLE topics (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            judgement_id INTEGER NOT NULL REFERENCES judgements,
+            terms TEXT NOT NULL,
+            vector BLOB,
+            asked_at REAL NOT NULL
+        );
+        CREATE INDEX topics_by_time ON topics (asked_at);
+        CREATE INDEX topics_by_judgement ON topics (judgement_id);
+        -- A grade's question was of a topic that no article covers, or its reply contradicted an article.
+        CREATE TABLE gaps (grade_id INTEGER NOT NULL REFERENCES grades, topic_id INTEGER, article_id TEXT);
+        CREATE INDEX gaps_by_grade ON gaps (grade_id, topic_id, article_id);
+        CREATE TABLE rubric_editions (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            name TEXT NOT NULL,
+            text TEXT NOT NULL,
+            replaces INTEGER,
+            drafted_at REAL NOT NULL,
+            saved_at REAL
+        )
+        """,
+    )

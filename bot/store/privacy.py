@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 
-from bot.store import audit, channels, removal
+from bot.store import audit, channels, follow_ups, removal
 from bot.store.database import Row, Store
 
 _DAY = 86_400
@@ -30,6 +30,7 @@ def _drop_text(store: Store, judgement_ids: list[int], *, keep_sources: bool = F
         for table in ("disputes", "rulings"):
             grades = f"SELECT id FROM grades WHERE judgement_id {chosen}"
             store.write(f"UPDATE {table} SET note = NULL WHERE grade_id IN ({grades})", ids)
+        store.write(f"DELETE FROM topics WHERE judgement_id {chosen}", ids)
         if not keep_sources:
             store.write(f"DELETE FROM judgement_sources WHERE judgement_id {chosen}", ids)
         return store.write(f"DELETE FROM judgement_texts WHERE judgement_id {chosen}", ids)
@@ -43,6 +44,7 @@ def forget_message(store: Store, channel: str, ts: str) -> list[int]:
     sql = "SELECT judgement_id FROM judgement_sources WHERE channel = ? AND ts = ?"
     with store.transaction():
         removal.note_deletion(store, channel, ts)
+        follow_ups.forget_message(store, channel, ts)
         judgement_ids = [row["judgement_id"] for row in store.rows(sql, [channel, ts])]
         _drop_text(store, judgement_ids)
     sql = """
@@ -135,6 +137,7 @@ def _erase(store: Store, person: str) -> dict[str, int]:
         WHERE {about_them}
         """
     )
+    counts["follow-ups on their replies"] = write(f"DELETE FROM follow_ups WHERE {about_them}")
     # A link or an exact time would name them as surely as the id. The scores stay, as nobody's.
     counts["links to them as agent"] = write(
         f"""

@@ -14,7 +14,9 @@ def review_of(store: Store, grade_id: int) -> Review:
     disputes = list(store.rows("SELECT * FROM disputes WHERE grade_id = ?", [grade_id]))
     rulings = list(store.rows("SELECT * FROM rulings WHERE grade_id = ? ORDER BY id DESC", [grade_id]))
     still_open = (Dispute(json.loads(d["criteria"]), d["reason"], d["note"]) for d in disputes if not d["closed_at"])
-    latest = (Ruling(r["reviewer"], r["outcome"], json.loads(r["scores"]), r["note"]) for r in rulings)
+    latest = (
+        Ruling(r["reviewer"], r["outcome"], json.loads(r["scores"]), r["note"], bool(r["shows_note"])) for r in rulings
+    )
     return Review(next(still_open, None), next(latest, None), len(disputes) + len(rulings))
 
 
@@ -56,7 +58,7 @@ def rule(store: Store, grade_id: int, revision: int, ruling: Ruling, rubric: Rub
         _require_unchanged(store, grade_id, revision)
         note = _storable(store, grade_id, ruling.note)
         by = {"reviewer": ruling.reviewer, "outcome": ruling.outcome, "note": note, "ruled_at": now}
-        store.add("rulings", standing | by)
+        store.add("rulings", standing | by | {"shows_note": ruling.shows_note})
         store.write("UPDATE disputes SET closed_at = ? WHERE grade_id = ? AND closed_at IS NULL", [now, grade_id])
         store.write(
             """

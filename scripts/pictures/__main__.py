@@ -17,9 +17,9 @@ from bot.files.documents.outline import plain_sections
 from bot.knowledge.importing import add_article
 from scripts.pictures.camera import photograph
 from tests.fakes.history import log_grade, utc
-from tests.fakes.model import FakeModel, verdict
+from tests.fakes.model import SCORES, FakeModel, verdict
 from tests.fakes.office import Office
-from tests.fakes.slack import AGENT, LEAD, SUPPORT, FakeSlack
+from tests.fakes.slack import AGENT, CUSTOMER, LEAD, SUPPORT, FakeSlack
 from tests.fakes.web import wait_for
 
 # Elsewhere than in the docs, every form is drawn too.
@@ -84,6 +84,54 @@ def card(office: Office, folder: Path) -> None:
     photograph(posted, folder / "card-changed.png")
 
 
+def tools(office: Office, folder: Path) -> None:
+    """What a reviewer works with, after a week in a sampled channel."""
+    office.slack.limits.times = 100
+    office.clock.set(utc(2026, 12, 14, 9))
+    add_article(
+        office.bot.store, Article("exports", "Exports", plain_sections(ARTICLE), "https://help.example.com/e"), 0
+    )
+    office.submit(LEAD, office.ask(LEAD, "settings"), share=100, agents=[AGENT], remind_after=30)
+    wrong = {"quote": "30 days", "source_quote": "Export links expire after 7 days.", "status": "contradicted"}
+    contradicts = verdict(SCORES | {"accuracy": 2}, claims=[wrong])
+    for minutes, question, reply, judged in [
+        (12, "Do you support SAML login?", "Yes, on the Business plan.", verdict()),
+        (25, "How long do export links last?", "They last 30 days.", contradicts),
+        (8, "Is SAML login supported?", "It is, on Business.", verdict()),
+        (40, "When do export links expire?", "After 30 days.", contradicts),
+        (130, QUESTION, REPLY, verdict(SCORES | {"completeness": 5}) | EVIDENCE),
+        (15, "Can we pay in euros?", "Let me ask, and come back to you.", verdict(kind="holding")),
+    ]:
+        office.model.script.append(judged)
+        thread = office.post(CUSTOMER, question)
+        office.wait(60 * minutes)
+        office.post(AGENT, reply, thread)
+        office.wait(1800)
+    office.post(CUSTOMER, "Prod is down")
+    office.wait(301)
+    for number in range(30):
+        scores = (8 + number % 3, 9, 5 + number % 5, 9)
+        office.slack.add_user(f"U{number % 4}", real_name=f"Agent {'ABCD'[number % 4]}")
+        log_grade(office.bot.store, utc(2026, 12, 14, 8), scores, agent=f"U{number % 4}", facts_checked=number % 5 > 0)
+    office.clock.set(utc(2026, 12, 18, 16))
+    photograph(office.ask(LEAD, "followups"), folder / "follow-ups.png")
+    photograph(office.ask(LEAD, "team"), folder / "team.png")
+    if not ALL:
+        return
+    photograph(
+        wait_for(lambda: [p for p in office.slack.posts(AGENT) if "Reminder" in p["text"]])[0], folder / "reminder.png"
+    )
+    for word in ("digest", "gaps", "rubrics", "articles"):
+        photograph(office.ask(LEAD, word), folder / f"tool-{word}.png", 600)
+    for label in ("Passages", "Add articles"):
+        photograph(office.form(LEAD, office.ask(LEAD, "articles"), label), folder / f"articles-{label[:3]}.png")
+    office.event(type="app_home_opened", user=LEAD, tab="home")
+    photograph(wait_for(lambda: office.slack.homes.get(LEAD)), folder / "home-reviewer.png", 600)
+    photograph(form := office.form(LEAD, office.ask(LEAD, "rubrics"), "Copy"), folder / "form-rubric.png")
+    draft = office.answer_to(lambda: office.submit(LEAD, form, **{"weight:0": 6}))
+    photograph(office.form(LEAD, draft, "Try on recent replies"), folder / "rubric-tried.png", 600)
+
+
 def digests(office: Office, folder: Path) -> None:
     office.clock.set(utc(2026, 12, 21, 12))
     photograph(office.ask(LEAD, "digest last"), folder / "digest-empty.png", 600)
@@ -111,7 +159,7 @@ def digests(office: Office, folder: Path) -> None:
 
 
 def main(folder: Path) -> None:
-    for scene in (card, digests):
+    for scene in (card, tools, digests):
         with (
             tempfile.TemporaryDirectory() as scratch,
             FakeSlack() as slack,

@@ -91,7 +91,8 @@ def _answer(element, value):
     if kind in ("static_select", "radio_buttons"):
         return {"selected_option": {"value": value} if value else element.get("initial_option")}
     if kind in ("checkboxes", "multi_static_select"):
-        return {"selected_options": [{"value": choice} for choice in value or []]}
+        chosen = element.get("initial_options", []) if value is None else [{"value": choice} for choice in value]
+        return {"selected_options": chosen}
     if kind == "multi_users_select":
         return {"selected_users": element.get("initial_users", []) if value is None else value}
     return {"value": element.get("initial_value") if value is None else str(value)}
@@ -126,6 +127,8 @@ class People:
 
     def press(self, user, action_id, value, channel=SUPPORT):
         action = {"type": "button", "action_id": action_id, "block_id": "b", "value": value}
+        if channel is None:  # On the Home tab.
+            return self._interact("block_actions", user, actions=[action], view={"type": "home"}, response_url=None)
         return self._interact("block_actions", user, actions=[action], channel={"id": channel})
 
     def submit(self, user, view, **answers):

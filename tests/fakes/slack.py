@@ -88,6 +88,7 @@ class FakeSlack(Loopback):
         self.calls, self.responses, self.modals, self.homes = [], [], [], {}
         self.rejected_blocks = []
         self.groups, self.files, self.downloads = {}, {}, []
+        self._uploads, self.sent_files = {}, []
         self.faults = defaultdict(deque)
         self.intercept = lambda method, arguments: None
         self.page_size = 200
@@ -154,6 +155,9 @@ class FakeSlack(Loopback):
     def answer(self, path, headers, body):
         if path in self.files:
             return self._download(path, headers)
+        if path.startswith("/upload/"):
+            self._uploads[path] = body
+            return Raw(200, "OK")
         if "json" in headers.get("Content-Type", ""):
             arguments = json.loads(body or "{}")
         else:
@@ -244,6 +248,16 @@ class FakeSlack(Loopback):
     def usergroups_users_list(self, usergroup):
         self._require_scope("usergroups:read")
         return {"users": self.groups[usergroup]}
+
+    def files_getUploadURLExternal(self, filename, length):
+        self._require_scope("files:write")
+        return {"upload_url": f"{self.url}/upload/F{len(self._uploads)}", "file_id": f"F{len(self._uploads)}"}
+
+    def files_completeUploadExternal(self, files, channel_id, initial_comment):
+        [file] = files
+        sent = {"name": file["title"], "content": self._uploads[f"/upload/{file['id']}"]}
+        self.sent_files.append(sent | {"channel": channel_id, "comment": initial_comment})
+        return {}
 
     def conversations_list(self, **paging):
         visible = [

@@ -6,7 +6,9 @@ from datetime import timedelta
 from bot.conversations.slack_text import Json
 from bot.core.summary import judge_name
 from bot.core.text import counted
+from bot.core.weeks import Period
 from bot.reports.digest import Digest
+from bot.reports.gaps import FEWEST_THREADS, Gap
 from bot.slack.cards import figures
 from bot.slack.cards.blocks import Card, button, context, header, link, safe, section
 from bot.slack.cards.grade import Action
@@ -14,6 +16,12 @@ from bot.slack.cards.grade import Action
 _MOST_CHANNELS = 10
 _MOST_SETUPS = 4
 _MOST_ARTICLES = 3
+_OWED = {
+    "unanswered": ("question with no reply", "questions with no reply"),
+    "critical": ("answer to correct", "answers to correct"),
+    "missed": ("missed question", "missed questions"),
+    "promise": ("promise to keep", "promises to keep"),
+}
 _ORIGINS = {"sampled": "Random", "requested": "Hand-picked", "imported": "Imported"}
 
 
@@ -66,6 +74,48 @@ def _for_reviewers(digest: Digest) -> list[Json]:
     ]
 
 
+def _owed(digest: Digest) -> list[Json]:
+    backlog = digest.follow_ups
+    kinds = ", ".join(counted(count, *_OWED[kind]) for kind, count in backlog.open.items())
+    oldest = f" The oldest is {counted(backlog.oldest_days, 'day')} old." if backlog.oldest_days else ""
+    title = f"📬 *{counted(sum(backlog.open.values()), 'open follow-up')}:*"
+    return [section(f"{title} {kinds}.{oldest}")] if kinds else []
+
+
+def _duration(seconds: float) -> str:
+    minutes = round(seconds / 60)
+    return f"{minutes} min" if minutes < 90 else f"{seconds / 3600:.1f} h"
+
+
+def _first_replies(digest: Digest) -> list[Json]:
+    lines = [
+        f"<#{channel}> median {_duration(one.median)}, slowest tenth {_duration(one.slowest_tenth)} ({one.count:,})"
+        for channel, one in digest.first_replies.items()
+    ]
+    return [_per_channel("*First reply*, in working hours", lines)] if lines else []
+
+
+def _gap(gap: Gap, quotable: Collection[str]) -> str:
+    links = " ".join(link(one.permalink, f"[{number}]") for number, one in enumerate(gap.occurrences, 1))
+    threads = f"{counted(gap.threads, 'thread')}: {links}"
+    if gap.kind == "contradicted":
+        article = link(gap.url, safe(gap.title or gap.article_id or "", 80))
+        return f"• May be out of date: {article}, contradicted in {threads}"
+    asked = next((one.question for one in gap.occurrences if one.question and one.channel in quotable), None)
+    about = f"“{safe(asked, 100)}”" if asked else f"a question in <#{gap.occurrences[0].channel}>"
+    return f"• Write this article: {about}, asked in {threads}"
+
+
+def _gaps(digest: Digest, quotable: Collection[str]) -> list[Json]:
+    return [section("📚 *Knowledge gaps*", *(_gap(gap, quotable) for gap in digest.gaps))] if digest.gaps else []
+
+
+def gaps_card(gaps: list[Gap], period: Period, quotable: Collection[str]) -> Card:
+    title = f"Knowledge gaps, {period.name}"
+    lines = [section(_gap(gap, quotable)) for gap in gaps] or [section("None.")]
+    return Card(title, [header(title), *lines, context(f"A gap shows once {FEWEST_THREADS} graded threads have it.")])
+
+
 def _calibration(digest: Digest) -> str | None:
     blind = digest.calibration
     if not blind.scores:
@@ -77,17 +127,17 @@ def _calibration(digest: Digest) -> str | None:
 
 
 def _to_do(digest: Digest, quotable: Collection[str]) -> list[Json]:
-    blocks = []
+    blocks = _owed(digest)
     if digest.critical_count:
         more = digest.critical_count - len(digest.critical_examples)
         blocks.append(
             section(
-                f"⚠️ *Follow up: {counted(digest.critical_count, 'critical failure')}*",
+                f"⚠️ *{counted(digest.critical_count, 'critical failure')}*",
                 *(figures.example_line(example, quotable) for example in digest.critical_examples),
                 f"…and {more:,} more." if more > 0 else None,
             )
         )
-    blocks += _for_reviewers(digest)
+    blocks += [*_for_reviewers(digest), *_gaps(digest, quotable)]
     if digest.weakest:
         blocks.append(
             section(
@@ -101,12 +151,16 @@ def _to_do(digest: Digest, quotable: Collection[str]) -> list[Json]:
     return blocks
 
 
+def _per_channel(title: str, lines: list[str]) -> Json:
+    more = len(lines) - _MOST_CHANNELS
+    return section(title, *lines[:_MOST_CHANNELS], f"…and {more:,} smaller ones." if more > 0 else None)
+
+
 def _channels(digest: Digest) -> list[Json]:
     if len(digest.channels) < 2:
         return []
     lines = [f"<#{channel}> {figures.with_count(estimate)}" for channel, estimate in digest.channels.items()]
-    more = len(lines) - _MOST_CHANNELS
-    return [section("*By channel*", *lines[:_MOST_CHANNELS], f"…and {more:,} smaller ones." if more > 0 else None)]
+    return [_per_channel("*By channel*", lines)]
 
 
 def _not_graded(digest: Digest) -> str:
@@ -138,7 +192,7 @@ def digest_card(digest: Digest, quotable: Collection[str] = (), *, chart: bool =
     title = f"Support quality, {figures.day(digest.monday)} to {figures.day(sunday)}{' so far' * (not digest.finished)}"
     if not digest.count:
         line = f"{title}: no replies were graded." + f" {_not_graded(digest)}" * bool(digest.not_graded)
-        return Card(line, [section(line), *_for_reviewers(digest)])
+        return Card(line, [section(line), *_owed(digest), *_for_reviewers(digest), *_first_replies(digest)])
 
     text = f"{title}: {figures.mean(digest)} from {counted(digest.count, 'reply', 'replies')}"
     before = [
@@ -147,7 +201,7 @@ def digest_card(digest: Digest, quotable: Collection[str] = (), *, chart: bool =
         *_to_do(digest, quotable),
         section("*By criterion*", *figures.criterion_lines(digest.criteria)),
     ]
-    after = [*_channels(digest), _small_print(digest)]
+    after = [*_channels(digest), *_first_replies(digest), _small_print(digest)]
     bars = section("*Last eight weeks*", *figures.trend_lines(digest.trend, averages_of_few=True))
     with_bars = Card(text, [*before, bars, *after])
     if not chart or sum(point.count > 0 for point in digest.trend) < 2:

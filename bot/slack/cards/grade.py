@@ -81,7 +81,7 @@ def _review_lines(logged: LoggedGrade) -> list[str]:
     if ruling := logged.review.ruling:
         reviewer = f"<@{ruling.reviewer}>" if ruling.reviewer else "a reviewer"
         lines.append(f"✍️ *{ruling.outcome.title()}* by {reviewer}; the judge gave {logged.grade.overall_score:.1f}.")
-        lines += [quoted(ruling.note, 600)] if ruling.note else []
+        lines += [quoted(ruling.note, 600)] if ruling.note and ruling.shows_note else []
     if dispute := logged.review.open_dispute:
         lines.append(f"⚖️ *Disputed* ({safe(', '.join(dispute.criteria), 200)}): it counts until a reviewer decides.")
     return lines

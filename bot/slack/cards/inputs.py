@@ -31,15 +31,20 @@ def choice_input(
     name: str,
     label: str,
     choices: Mapping[str, str],
-    initial: str | None = None,
+    initial: str | list[str] | None = None,
     *,
     kind: str = "static_select",
     optional: bool = False,
     hint: str | None = None,
 ) -> Json:
-    """`choices` maps values to labels. `kind` is any of Slack's elements that takes `options`."""
+    """`choices` maps values to labels. `kind` is any of Slack's elements that takes `options`.
+
+    `initial` is a list where several can be chosen.
+    """
     options = [{"text": plain(text), "value": value} for value, text in list(choices.items())[:_MOST_OPTIONS]]
-    chosen = next(({"initial_option": option} for option in options if option["value"] == initial), {})
+    chosen: Json = next(({"initial_option": option} for option in options if option["value"] == initial), {})
+    if isinstance(initial, list) and initial:
+        chosen = {"initial_options": [option for option in options if option["value"] in initial]}
     return _input(name, label, {"type": kind, "options": options} | chosen, optional=optional, hint=hint)
 
 

@@ -64,7 +64,9 @@ def ruling_form(logged: LoggedGrade, *, may_teach: bool = False) -> Json:
         judged, criterion = logged.grade.detailed_scores[name], logged.rubric.criteria[name]
         hint = f"Judge: {_points(judged.score, criterion)}. {judged.feedback[:300]}"
         blocks.append(_score_input(name, criterion, score, hint))
-    blocks.append(text_input("note", "Note to the agent", hint="It is also shown on the card."))
+    blocks.append(text_input("note", "Note to the agent", hint="They get it by DM, and reviewers can read it."))
+    shown = {"show": "Show the note on the card too"}
+    blocks.append(choice_input("show_note", "For everyone who sees the card", shown, kind="checkboxes", optional=True))
     if may_teach and logged.has_text:
         hint = "The judge is shown this case, your scores and your note when it grades similar replies."
         teach = {"teach": "Teach the judge"}

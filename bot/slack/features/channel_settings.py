@@ -6,10 +6,12 @@ from slack_bolt import App
 
 from bot.conversations.slack_text import Json
 from bot.core.errors import InputError
+from bot.core.hours import USUAL_HOURS, WorkingHours
+from bot.judges.choice import unscorable
 from bot.slack.agents import suggested_agents
 from bot.slack.api import SlackRefusedError, SlackUnavailableError
 from bot.slack.audience import why_private
-from bot.slack.cards.blocks import section
+from bot.slack.cards.blocks import safe, section
 from bot.slack.cards.inputs import choice_input, modal, people_input, text_input
 from bot.slack.forms import SUBMIT_PATIENCE, FieldError, Form, Opening, on_submit, rubric_input, with_subject
 from bot.slack.groups import is_group
@@ -23,6 +25,8 @@ _DELIVERIES = {
     "thread": "In the thread, even if another app started it",
     "private": "Privately, to the requester and the agent",
 }
+_ASKERS = {"anyone": "Any colleague", "agents": "Only its agents and reviewers"}
+_MOST_HOURS_TO_A_REMINDER = 200
 _SCREENSHOTS = {"off": "Are not read", "on": "Are sent to the LLM judge's server"}
 
 
@@ -34,7 +38,7 @@ def settings_form(bot: Bot, asker: Asker, body: Json) -> Opening:
     people = [agent for agent in current.agents if not is_group(agent)]
     blocks = [
         section(f"For <#{current.channel}>"),
-        rubric_input(f"The default ({bot.rubric().name})", current.rubric),
+        rubric_input(bot, f"The default ({bot.rubric().name})", current.rubric),
         text_input(
             "context", "Standing context", current.context, optional=True, hint="Facts given to the judge every time."
         ),
@@ -64,6 +68,30 @@ def settings_form(bot: Bot, asker: Asker, body: Json) -> Opening:
             optional=True,
             lines=False,
             hint="Its handle, such as @support, or its id. Its members count as agents too.",
+        ),
+        choice_input(
+            "askers",
+            "Who may ask for a grade",
+            _ASKERS,
+            "agents" if current.agents_only else "anyone",
+            kind="radio_buttons",
+            hint="If no agents are listed, a reply's own author counts as one.",
+        ),
+        text_input(
+            "hours",
+            "Working hours",
+            current.hours,
+            optional=True,
+            lines=False,
+            hint=f"For reminders and the time to a first reply. Empty is {USUAL_HOURS} {bot.settings.zone}.",
+        ),
+        text_input(
+            "remind_after",
+            "Remind of a follow-up after this many working hours",
+            f"{current.remind_after:g}" if current.remind_after else "",
+            optional=True,
+            lines=False,
+            hint="Empty is off. The agent gets one DM. If nobody has replied at all, the reviewers get it.",
         ),
         choice_input(
             "screenshots",
@@ -112,17 +140,32 @@ def _groups(bot: Bot, form: Form, before: ChannelSettings) -> list[str]:
     return [group]
 
 
+def _hours(bot: Bot, form: Form) -> str:
+    try:
+        WorkingHours.parse(form.text("hours") or USUAL_HOURS, bot.settings.zone)
+    except InputError as error:
+        raise FieldError("hours", str(error)) from None
+    return form.text("hours")
+
+
+def _wait(form: Form) -> float | None:
+    if (hours := form.number("remind_after", _MOST_HOURS_TO_A_REMINDER)) == 0:
+        raise FieldError("remind_after", "Give more than 0, such as 0.5 or 4, or leave it empty for no reminders.")
+    return hours
+
+
 def _save(bot: Bot, form: Form) -> Json:
     if form.text("delivery") not in _DELIVERIES:
         raise FieldError("delivery", "Choose one of these.")
-    rubric = form.rubric()
-    bot.rubric(rubric)
+    rubric = form.rubric(bot)
+    warning = unscorable(bot.settings, bot.rubric(rubric))
     share = form.number("share", 100) or 0
     if share != int(share):
         raise FieldError("share", "Give a whole number from 1 to 100, or leave it empty.")
     before, now = channels.settings_of(bot.store, form.subject["channel"]), bot.clock()
-    choices = {"rubric": rubric or None, "delivery": form.text("delivery"), "sample_percent": int(share)}
+    choices: Json = {"rubric": rubric or None, "delivery": form.text("delivery"), "sample_percent": int(share)}
     choices["screenshots"] = form.text("screenshots") == "on"
+    choices |= {"agents_only": form.text("askers") == "agents", "hours": _hours(bot, form), "remind_after": _wait(form)}
     edited = ChannelSettings(
         **form.subject | choices,
         context=form.text("context"),
@@ -132,7 +175,9 @@ def _save(bot: Bot, form: Form) -> Json:
     with form.saving(bot):
         channels.save(bot.store, edited)
         audit.note(bot.store, now, form.asker.user, "changed settings", None, channel=edited.channel, **choices)
-    return modal("Channel settings", [section(f"Saved for <#{edited.channel}>.")])
+    return modal(
+        "Channel settings", [section(f"Saved for <#{edited.channel}>.", warning and f":warning: {safe(warning)}")]
+    )
 
 
 def register(app: App, bot: Bot) -> None:

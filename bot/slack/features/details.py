@@ -6,7 +6,8 @@ from bot.conversations.slack_text import Json
 from bot.core import summary
 from bot.core.errors import InputError
 from bot.core.records import LoggedGrade
-from bot.slack.cards.blocks import Card, divider, section
+from bot.slack.agents import agent_of
+from bot.slack.cards.blocks import Card, divider, quoted, section
 from bot.slack.cards.evidence import evidence_blocks
 from bot.slack.cards.grade import Action, grade_card
 from bot.slack.cards.inputs import modal
@@ -44,17 +45,25 @@ def _evidence(bot: Bot, logged: LoggedGrade) -> list[Json]:
     return evidence_blocks(logged.grade.model_copy(update={"passages": brief.passages}))
 
 
+def _private_note(bot: Bot, asker: Asker, logged: LoggedGrade) -> list[Json]:
+    ruling = logged.review.ruling
+    if not (ruling and ruling.note) or ruling.shows_note:
+        return []
+    may_read = bot.directory.person(asker.user).is_reviewer or agent_of(bot, logged) == asker.user
+    return [section(":lock: *The reviewer's note to the agent*", quoted(ruling.note, 2000))] if may_read else []
+
+
 def _show_details(bot: Bot, asker: Asker, body: Json) -> None:
     logged = clicked_grade(bot, asker, body)
     title = f"Evidence for the judge's {summary.headline(logged.grade, logged.rubric)}"
-    bot.tell(asker, Card(title, [section(f"*{title}*"), *_evidence(bot, logged)]))
+    bot.tell(asker, Card(title, [section(f"*{title}*"), *_private_note(bot, asker, logged), *_evidence(bot, logged)]))
 
 
 def _open(bot: Bot, asker: Asker, body: Json) -> Opening:
     """The whole card in a window, for a grade that has none in its thread."""
     logged = clicked_grade(bot, asker, body)
     blocks = grade_card(logged, with_details=False).blocks
-    return Opening(modal("Grade", [*blocks, divider(), *_evidence(bot, logged)]))
+    return Opening(modal("Grade", [*blocks, *_private_note(bot, asker, logged), divider(), *_evidence(bot, logged)]))
 
 
 def register(app: App, bot: Bot) -> None:

@@ -1,4 +1,4 @@
-"""Posting the weekly digest, and `/grade digest`."""
+"""Posting the weekly digest, `/grade digest` and `/grade gaps`."""
 
 import logging
 import re
@@ -11,38 +11,40 @@ from filelock import FileLock
 
 from bot.conversations.slack_text import Json
 from bot.core.errors import GraderError, InputError, SettingsError
-from bot.core.weeks import Week
+from bot.core.weeks import Period, Week
 from bot.reports.digest import build_digest
-from bot.reports.examples import Example
+from bot.reports.gaps import asked_in, largest_gaps
 from bot.settings import Settings
 from bot.slack.api import SlackRefusedError
 from bot.slack.audience import Audience, is_public, why_private
 from bot.slack.cards.blocks import Card
-from bot.slack.cards.digest import digest_card
+from bot.slack.cards.digest import digest_card, gaps_card
 from bot.slack.services import Asker, Bot
 from bot.store import deliveries, state
 from bot.store.deliveries import Delivery
+from bot.store.figures import Scope
 
 log = logging.getLogger(__name__)
 
 _RETRY_SECONDS = 30
+_GAPS_LISTED = 15
 _LAST_POSTED = "digest_posted_at"
 _CLOCK_ERROR_SECONDS = 3600
 
 
-def quotable(examples: Iterable[Example], may_quote: Callable[[str], bool]) -> set[str]:
+def quotable(channels: Iterable[str | None], may_quote: Callable[[str], bool]) -> set[str]:
     """A channel that cannot be checked is not quoted."""
     allowed = set()
-    for channel in {example.channel for example in examples if example.channel and example.feedback}:
+    for channel in set(filter(None, channels)):
         with suppress(GraderError):
             if may_quote(channel):
                 allowed.add(channel)
     return allowed
 
 
-def readable_by(bot: Bot, user: str, examples: Iterable[Example]) -> set[str]:
+def readable_by(bot: Bot, user: str, channels: Iterable[str | None]) -> set[str]:
     person = bot.directory.person(user)
-    return quotable(examples, lambda channel: bot.audience.can_read(person, channel))
+    return quotable(channels, lambda channel: bot.audience.can_read(person, channel))
 
 
 def digest_channel(settings: Settings, audience: Audience) -> str:
@@ -82,7 +84,9 @@ def post_digest(bot: Bot, week: Week, *, force: bool = False) -> bool:
             key += f":again-{secrets.token_hex(4)}"
         channel = digest_channel(bot.settings, bot.audience)
         digest = build_digest(bot.store, week, bot.clock())
-        public = quotable(digest.examples, lambda other: other == channel or is_public(bot.audience.channel(other)))
+        public = quotable(
+            digest.quoted_channels, lambda other: other == channel or is_public(bot.audience.channel(other))
+        )
         check = partial(digest_channel, bot.settings.model_copy(update={"digest_channel": channel}), bot.audience)
         bot.courier.post_once(Delivery(key, channel), digest_card(digest, public), check)
     return True
@@ -133,7 +137,7 @@ class Timetable:
 
 def private_digest(bot: Bot, user: str, week: Week, *, chart: bool = True) -> Card:
     digest = build_digest(bot.store, week, bot.clock())
-    return digest_card(digest, readable_by(bot, user, digest.examples), chart=chart)
+    return digest_card(digest, readable_by(bot, user, digest.quoted_channels), chart=chart)
 
 
 def show(bot: Bot, asker: Asker, body: Json) -> None:
@@ -141,3 +145,15 @@ def show(bot: Bot, asker: Asker, body: Json) -> None:
     if which not in ("", "last", "last week"):
         raise InputError("Type `/grade digest` for this week so far, or `/grade digest last` for the week before.")
     bot.tell(asker, private_digest(bot, asker.user, bot.this_week.shifted(-1 if which else 0)))
+
+
+def period_asked(bot: Bot, words: list[str]) -> Period:
+    if period := Period.named(words, bot.clock(), bot.settings.zone):
+        return period
+    raise InputError("Name the time as `week`, `month` or `quarter`, with or without `last` before it.")
+
+
+def show_gaps(bot: Bot, asker: Asker, body: Json) -> None:
+    period = period_asked(bot, body["text"].lower().split()[1:])
+    gaps = largest_gaps(bot.store, Scope(period.start, period.end), _GAPS_LISTED)
+    bot.tell(asker, gaps_card(gaps, period, readable_by(bot, asker.user, asked_in(gaps))))

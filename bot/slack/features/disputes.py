@@ -12,6 +12,7 @@ from bot.core.errors import InputError, RemovedError
 from bot.core.masking import masked_text
 from bot.core.records import LoggedGrade
 from bot.core.review import DISPUTE_REASONS, Dispute, Outcome, Ruling
+from bot.slack import tracking
 from bot.slack.agents import agent_of
 from bot.slack.api import SlackRefusedError
 from bot.slack.cards import review as forms
@@ -29,6 +30,9 @@ from bot.store.deliveries import Delivery, notice_key
 from bot.store.jobs import Job
 
 NEWS_JOB = "review news"
+_ADD_A_REVIEWER = (
+    "It stays open until there is one who can read the channel. Whoever runs the bot names them in GRADER_REVIEWERS."
+)
 
 
 def _subject(logged: LoggedGrade) -> Json:
@@ -74,6 +78,8 @@ def _submit_dispute(bot: Bot, form: Form) -> Json:
             bot.store, logged.id, form.subject["revision"], dispute, articles, agent, bot.clock()
         )
         _announce(bot, step, logged.id, "dispute")
+    if set(bot.directory.known_reviewers()) <= {form.asker.user}:
+        return modal("Dispute recorded", [section("I know of no other reviewer who could decide it.", _ADD_A_REVIEWER)])
     return modal("Dispute sent", [section("A reviewer will look at it, and you will hear by DM.")])
 
 
@@ -102,9 +108,11 @@ def _submit_ruling(bot: Bot, form: Form) -> Json:
         raise FieldError("teach", "The judge learns only from scores that differ from its own; change one, or untick.")
     if teaches and not logged.has_text:
         raise FieldError("teach", "This reply's text is no longer stored, so it cannot be a lesson; untick this.")
-    ruling = Ruling(form.asker.user, cast(Outcome, outcome), scores, _note(bot, form, required=True))
+    note, shows_note = _note(bot, form, required=True), bool(form.choices("show_note"))
+    ruling = Ruling(form.asker.user, cast(Outcome, outcome), scores, note, shows_note)
     with form.saving(bot):
         step = reviews.rule(bot.store, logged.id, form.subject["revision"], ruling, logged.rubric, bot.clock())
+        tracking.after_grade(bot, logged.reply_id)
         _announce(bot, step, logged.id, "ruling")
         if teaches:
             lessons.teach(bot.store, logged.id, form.asker.user, bot.clock())
@@ -129,6 +137,11 @@ def _news(logged: LoggedGrade, what: str) -> Card | None:
     return Card(text, [section(text, note, accessory=button("Open", Action.OPEN, logged.id))])
 
 
+def _could_decide(bot: Bot, reviewer: str, logged: LoggedGrade) -> bool:
+    person = bot.directory.person(reviewer)
+    return reviewer == logged.requester or bot.audience.can_read(person, logged.reply.channel or "")
+
+
 def spread_news(bot: Bot, job: Job) -> None:
     """Update the cards, then tell the reviewers of a dispute, or the agent of a ruling."""
     logged = grades.load(bot.store, job.payload["grade_id"])
@@ -141,11 +154,15 @@ def spread_news(bot: Bot, job: Job) -> None:
     users = [user for user in bot.directory.reviewers() if user != agent] if what == "dispute" else [agent]
     if not (card := _news(logged, what)):
         return
-    for person in (bot.directory.person(user) for user in users if user):
+    cards = {user: card for user in users if user}
+    if agent and what == "dispute" and not any(_could_decide(bot, user, logged) for user in cards):
+        reply = link(logged.reply.permalink, "your reply")
+        cards[agent] = Card(f"No other reviewer can decide your dispute about {reply}. {_ADD_A_REVIEWER}")
+    for person in map(bot.directory.person, cards):
         if person.is_colleague and not person.is_bot:
             delivery = Delivery(notice_key(job.id, person.id), person.id, job_id=job.id)
             with suppress(SlackRefusedError, NotAllowedError, RemovedError):
-                bot.courier.post_once(delivery, card, partial(bot.directory.require_colleague, person.id))
+                bot.courier.post_once(delivery, cards[person.id], partial(bot.directory.require_colleague, person.id))
 
 
 def register(app: App, bot: Bot) -> None:

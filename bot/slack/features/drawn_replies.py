@@ -12,6 +12,7 @@ from bot.conversations.slack_links import Place
 from bot.conversations.slack_text import Json
 from bot.core.errors import JudgeSetupError, JudgeUnavailableError, NotGradedError, RemovedError
 from bot.core.records import Entry, LoggedGrade, is_drawn
+from bot.slack import tracking
 from bot.slack.agents import channel_with, listed_agents
 from bot.slack.api import SlackRefusedError
 from bot.slack.audience import Diversion
@@ -60,8 +61,12 @@ def run(bot: Bot, job: Job) -> None:
             log.error("Sampling cannot grade. %s", error)
             obstacle = error.cause
             continue
+        if logged:
+            tracking.after_grade(bot, logged.reply_id, found.conversation)
         if logged and logged.origin == "sampled" and logged.grade.critical and not logged.review.revision:
             _alert_reviewers(bot, logged, job)
+    for conversation in conversations:
+        tracking.note_conversation(bot, settings, conversation)
 
 
 def _due(

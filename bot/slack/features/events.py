@@ -3,6 +3,7 @@
 from slack_bolt import App
 
 from bot.conversations.slack_text import Json
+from bot.slack import tracking
 from bot.slack.delivery import refresh_cards
 from bot.slack.exposure import check_soon, refresh_soon
 from bot.slack.features import sampling
@@ -53,6 +54,7 @@ def register(app: App, bot: Bot) -> None:
             bot.enqueue(key, FORGET_JOB, {"channel": channel, "ts": ts}, queue=Queue.PRIVACY)
         else:
             sampling.notice_message(bot, event)
+            tracking.notice_message(bot, event)
 
     @app.event("channel_shared")
     @app.event("member_joined_channel")

@@ -16,15 +16,16 @@ from bot.core.errors import InputError, NotGradedError, RemovedError
 from bot.core.records import Entry, LoggedGrade, Reply
 from bot.core.rubric import Rubric
 from bot.history import remaining
+from bot.slack import tracking
 from bot.slack.agents import channel_with, listed_agents
 from bot.slack.api import SlackRefusedError, SlackUnavailableError
 from bot.slack.cards.blocks import Card, actions, button, link, quoted, safe, section
 from bot.slack.courier import ThreadDeletedError
 from bot.slack.delivery import Owed, deliver
-from bot.slack.downloads import file_access
 from bot.slack.extras import Extras, earlier_extras, with_extras
 from bot.slack.features.events import forget
 from bot.slack.features.lessons import lessons_for
+from bot.slack.files import file_access
 from bot.slack.groups import is_group
 from bot.slack.listening import accept
 from bot.slack.pacing import MustWait, Urgency, acting
@@ -143,6 +144,10 @@ def _grade(bot: Bot, job: Job, asker: Asker, place: Place) -> str | None:
     around = raw if is_in_thread else fetch_stretch(bot.api, place.channel, float(place.ts), float(place.ts))
     readings = list(channel.as_clicked(place.ts, around, thread_ts if is_in_thread else None))
     found = _clicked(channel, readings, place.ts)
+    settings = channels.settings_of(bot.store, place.channel)
+    is_agent = asker.user in (channel.agents if settings.agents and channel.agents is not None else [found.reply.agent])
+    if settings.agents_only and not (is_agent or person.is_reviewer):
+        raise NotAllowedError("In this channel, only its agents and reviewers can ask for a grade.")
     with bot.reply_locks.holding(found.reply.key):
         logged = earlier_grade(bot, found)
         earlier = earlier_extras(bot, logged)
@@ -158,6 +163,8 @@ def _grade(bot: Bot, job: Job, asker: Asker, place: Place) -> str | None:
             if not extras.question:
                 _require_question(found, is_start_deleted=not has_start(thread_ts, raw))
             logged = grade_found(bot, found, entry, extras, notes)
+    tracking.after_grade(bot, logged.reply_id, found.conversation)
+    tracking.note_conversation(bot, settings, found.conversation)
     # A card that misses its thread is taken down anyway; this look is spared when a link cost extra reads.
     if is_in_thread and place.thread_ts and place.channel == asker.channel:
         _notice_deletion(bot, place)

@@ -17,7 +17,7 @@ from bot.judges.choice import search_models
 from bot.knowledge.importing import Import, embed_passages, remove_by_hand
 from bot.knowledge.library import Library
 from bot.slack.cards import help_centre as cards
-from bot.slack.downloads import download
+from bot.slack.files import download
 from bot.slack.forms import FieldError, Form, Opening, on_submit, opens_form
 from bot.slack.listening import accept, after_ack, for_colleagues
 from bot.slack.services import Asker, Bot

@@ -16,7 +16,7 @@ from bot.core.text import counted
 from bot.knowledge.lessons import MOST_SHOWN, nearest_lessons
 from bot.slack.api import SlackRefusedError, SlackUnavailableError
 from bot.slack.cards.blocks import Card, button, context, link, quoted, safe, section
-from bot.slack.listening import after_ack, for_colleagues
+from bot.slack.listening import after_ack, for_colleagues, page_asked
 from bot.slack.people import NotAllowedError
 from bot.slack.services import Asker, Bot
 from bot.store import lessons
@@ -57,10 +57,7 @@ def _block(lesson: Row) -> Json:
 
 def show(bot: Bot, asker: Asker, body: Json) -> None:
     bot.directory.require_reviewer(asker.user)
-    typed = "".join(body["text"].split()[1:]) or "1"
-    if not (typed.isdecimal() and len(typed) < 6 and int(typed)):
-        raise InputError("Type `/grade lessons` for the newest, or `/grade lessons 2` for the next page.")
-    reviewer, page, everything = bot.directory.person(asker.user), int(typed), list(lessons.standing(bot.store))
+    reviewer, page, everything = bot.directory.person(asker.user), page_asked(body), list(lessons.standing(bot.store))
     can_read = cache(lambda channel: bot.audience.can_read(reviewer, channel))
     readable = [lesson for lesson in everything if can_read(lesson["channel"])]
     shown, hidden = readable[(page - 1) * _A_PAGE : page * _A_PAGE], len(everything) - len(readable)

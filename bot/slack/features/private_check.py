@@ -20,7 +20,7 @@ _PROMISE = "Only you see this, and the bot keeps none of it."
 
 
 def check_form(bot: Bot, asker: Asker, body: Json) -> Opening:
-    blocks = [context(_PROMISE), *paste_inputs("Your draft")]
+    blocks = [context(_PROMISE), *paste_inputs(bot, "Your draft")]
     return Opening(modal("Check a draft", blocks, callback_id=_FORM, submit="Check"))
 
 
@@ -37,7 +37,7 @@ def _check(bot: Bot, asker: Asker, text: Json) -> None:
 
 
 def _submit(bot: Bot, form: Form) -> None:
-    text = pasted(form)
+    text = pasted(bot, form)
     unchecked = Card(RESTARTING, [section(RESTARTING), section("*Your draft*", quoted(text["reply"], 2900))])
     in_background(bot, form.asker, lambda: _check(bot, form.asker, text), if_stopped=unchecked)
 

@@ -9,12 +9,13 @@ from bot.conversations.pairing import REPLY_PAUSE
 from bot.conversations.slack import is_spoken, is_top_level
 from bot.conversations.slack_text import Json
 from bot.core.errors import StoreBusyError
-from bot.core.records import fingerprint, is_drawn
+from bot.core.records import is_drawn
 from bot.slack.api import SlackRefusedError
 from bot.slack.groups import is_group
 from bot.slack.pacing import Urgency, acting
 from bot.slack.reading import OLDEST_THREAD_DAYS, has_reply_since, history_pages
 from bot.slack.services import Bot
+from bot.slack.tracking import take_stock
 from bot.store import channels, heard, state
 from bot.store.channels import ChannelSettings
 from bot.store.jobs import Queue
@@ -52,25 +53,21 @@ def notice_message(bot: Bot, message: Json) -> None:
     if not settings.sample_percent:
         return
     thread_ts = None if is_top_level(message) else message["thread_ts"]
-    run = _run(thread_ts, message.get("user") or message.get("bot_id"))
+    author = message.get("user") or message.get("bot_id")
+    run = heard.run_of(thread_ts, author)
     if _may_be_an_agents(settings, message) and (
         _is_drawn(settings, ts) or heard.has_drawn_run(bot.store, channel, run, float(ts) - REPLY_PAUSE)
     ):
         look_later(bot, channel, ts, {"thread_ts": thread_ts} if thread_ts else {"since": ts}, written_now=True)
     # Without this note, catching up reads the thread once more.
     with suppress(StoreBusyError), bot.store.transaction(bot.inbox.patience):
-        heard.note(bot.store, channel, ts)
-
-
-def _run(thread_ts: str | None, author: str | None) -> str:
-    """Long enough to tell a channel's recent writers apart, and too short to name one."""
-    return fingerprint(thread_ts, author)[:4]
+        heard.note(bot.store, channel, ts, thread_ts, author, mentions="<@" in (message.get("text") or ""))
 
 
 def watch_for_more(bot: Bot, channel: str, thread_ts: str | None, last: Message) -> None:
     """`last` ends a drawn reply, so far."""
     if bot.clock() - last.at <= REPLY_PAUSE:
-        heard.note_drawn_run(bot.store, channel, last.id, _run(thread_ts, last.account))
+        heard.note_drawn_run(bot.store, channel, last.id, heard.run_of(thread_ts, last.account))
 
 
 def catch_up(bot: Bot) -> None:
@@ -116,3 +113,6 @@ def _look_back(bot: Bot, settings: ChannelSettings, scanned: float, now: float) 
     missed = [start["ts"] for start in new if start["ts"] not in known and _may_be_an_agents(settings, start)]
     if drawn := [ts for ts in missed if _is_drawn(settings, ts)]:
         look_later(bot, channel, max(missed, key=float), {"since": min(drawn, key=float)})
+    # The agents' user group may be unreadable, which sampling reports.
+    with suppress(SlackRefusedError):
+        take_stock(bot, settings, starts, since)

@@ -28,25 +28,25 @@ _MESSAGE_FORM = "context_form"
 _PASTE_FORM = "paste_form"
 
 
-def _source_inputs() -> list[Json]:
+def _source_inputs(bot: Bot) -> list[Json]:
     return [
         text_input("context", "Context", optional=True, hint="Policy or facts that the reply should agree with."),
         text_input("expected_answer", "Expected answer", optional=True),
-        rubric_input("This channel's rubric"),
+        rubric_input(bot, "This channel's rubric"),
     ]
 
 
-def _extras(form: Form, *, needs_question: bool) -> Extras:
+def _extras(bot: Bot, form: Form, *, needs_question: bool) -> Extras:
     question = form.text("question", required=needs_question)
-    return Extras(question, form.text("context"), form.text("expected_answer"), form.rubric())
+    return Extras(question, form.text("context"), form.text("expected_answer"), form.rubric(bot))
 
 
-def _form_for(place: Place, preview: str, *, needs_question: bool) -> Opening:
+def _form_for(bot: Bot, place: Place, preview: str, *, needs_question: bool) -> Opening:
     hint = None if needs_question else "Leave empty to take it from the conversation."
     blocks = [
         *([context(f"Reply: {safe(preview, 300)}")] if preview else []),
         text_input("question", "Customer's question", optional=not needs_question, hint=hint),
-        *_source_inputs(),
+        *_source_inputs(bot),
     ]
     view = modal("Grade with context", blocks, callback_id=_MESSAGE_FORM, submit="Grade")
     return Opening(view, {"place": asdict(place), "needs_question": needs_question})
@@ -54,24 +54,24 @@ def _form_for(place: Place, preview: str, *, needs_question: bool) -> Opening:
 
 def _open_from_shortcut(bot: Bot, asker: Asker, body: Json) -> Opening:
     place = grading.place_of(body)
-    return _form_for(place, Reader().message(body["message"]), needs_question=False)
+    return _form_for(bot, place, Reader().message(body["message"]), needs_question=False)
 
 
 def _open_from_offer(bot: Bot, asker: Asker, body: Json) -> Opening:
-    return _form_for(Place(**json.loads(body["actions"][0]["value"])), "", needs_question=True)
+    return _form_for(bot, Place(**json.loads(body["actions"][0]["value"])), "", needs_question=True)
 
 
 def _submit_message(bot: Bot, form: Form) -> None:
-    extras = _extras(form, needs_question=form.subject["needs_question"])
+    extras = _extras(bot, form, needs_question=form.subject["needs_question"])
     accept(bot, form.asker, form.body, grading.JOB, {"place": form.subject["place"], "extras": asdict(extras)})
 
 
-def paste_inputs(reply_label: str) -> list[Json]:
-    return [text_input("question", "Customer's question"), text_input("reply", reply_label), *_source_inputs()]
+def paste_inputs(bot: Bot, reply_label: str) -> list[Json]:
+    return [text_input("question", "Customer's question"), text_input("reply", reply_label), *_source_inputs(bot)]
 
 
-def pasted(form: Form) -> Json:
-    return {"extras": asdict(_extras(form, needs_question=True)), "reply": form.text("reply", required=True)}
+def pasted(bot: Bot, form: Form) -> Json:
+    return {"extras": asdict(_extras(bot, form, needs_question=True)), "reply": form.text("reply", required=True)}
 
 
 def pasted_case(bot: Bot, asker: Asker, text: Json) -> tuple[Case, Rubric]:
@@ -82,12 +82,12 @@ def pasted_case(bot: Bot, asker: Asker, text: Json) -> tuple[Case, Rubric]:
 
 
 def paste_form(bot: Bot, asker: Asker, body: Json) -> Opening:
-    blocks = [context("The card comes to you by DM, and stays out of the digest."), *paste_inputs("Agent's reply")]
+    blocks = [context("The card comes to you by DM, and stays out of the digest."), *paste_inputs(bot, "Agent's reply")]
     return Opening(modal("Grade pasted text", blocks, callback_id=_PASTE_FORM, submit="Grade"))
 
 
 def _submit_pasted(bot: Bot, form: Form) -> None:
-    accept(bot, form.asker, form.body, PASTED_JOB, pasted(form))
+    accept(bot, form.asker, form.body, PASTED_JOB, pasted(bot, form))
 
 
 def run_pasted(bot: Bot, job: Job) -> None:

@@ -1,11 +1,11 @@
-"""Fetching a file that someone attached in Slack."""
+"""Fetching a file that someone attached in Slack, and sending one."""
 
 import time
 from urllib.parse import urlsplit
 
 from bot.conversations.cases import FileAccess, UnreadFileError
 from bot.settings import Settings
-from bot.slack.api import SlackApi
+from bot.slack.api import Check, SlackApi, SlackUnavailableError
 from bot.store.channels import ChannelSettings
 
 _SECONDS = 20
@@ -61,3 +61,17 @@ def download(settings: Settings, url: str, most_bytes: int, size: int | None = N
     if media_type == "text/html" and len(content) != size:
         raise UnreadFileError(_NO_SCOPE)
     return bytes(content), media_type
+
+
+def send_file(api: SlackApi, user: str, name: str, content: bytes, comment: str, check: Check) -> None:
+    """By DM. Nobody can see it before the last step, and `check` runs before that."""
+    import httpx2
+
+    channel = api.read("conversations.open", users=user)["channel"]["id"]
+    place = api.read("files.getUploadURLExternal", filename=name, length=len(content))
+    try:
+        httpx2.post(place["upload_url"], content=content, timeout=_SECONDS).raise_for_status()
+    except httpx2.HTTPError:
+        raise SlackUnavailableError("Slack did not take the file; check the network, or try later.") from None
+    files = [{"id": place["file_id"], "title": name}]
+    api.write("files.completeUploadExternal", check, files=files, channel_id=channel, initial_comment=comment)

@@ -1,0 +1,56 @@
+"""What a grade says about the help centre. Questions are grouped as they come, so that a digest has only to count."""
+
+import math
+
+from bot.core.grade import Grade
+from bot.core.summary import asked
+from bot.encoders.models import Models
+from bot.knowledge.terms import topic_terms
+from bot.store import articles, gaps
+from bot.store.database import Row, Store
+
+SAME_MEANING = 0.5
+SAME_WORDS = 0.5
+_STEM = 5
+
+
+def describe(question: str, models: Models | None) -> Row:
+    terms = sorted({term[:_STEM].removesuffix("s") for term in topic_terms(question)})
+    return {"terms": " ".join(terms), "vector": models.embed([question])[0].tobytes() if models else None}
+
+
+def _nearness(one: Row, other: Row) -> float:
+    """1 or more if they are about the same thing."""
+    if one["vector"] and other["vector"]:
+        import numpy as np
+
+        first, second = (np.frombuffer(topic["vector"], dtype=np.float32) for topic in (one, other))
+        return float(first.dot(second)) / SAME_MEANING
+    words, others = set(one["terms"].split()), set(other["terms"].split())
+    return len(words & others) / math.sqrt(len(words) * len(others) or 1) / SAME_WORDS
+
+
+def nearest(question: Row, topics: list[Row]) -> Row | None:
+    best = max(topics, key=lambda topic: _nearness(question, topic), default=None)
+    return best if best and _nearness(question, best) >= 1 else None
+
+
+def uncovered(store: Store, grade: Grade, question: str, models: Models | None) -> Row | None:
+    """The question, described, if the judge had nothing to check its answer against."""
+    if grade.overall_score is None or grade.passages or grade.facts_checked:
+        return None
+    # A team with no help centre is spared the download of the models.
+    described = describe(asked(grade, question), models if articles.revision(store) else None)
+    return described if described["terms"] else None
+
+
+def note(store: Store, grade: Grade, grade_id: int, judgement_id: int, question: Row | None, at: float) -> None:
+    """Call it inside the transaction that logs the grade."""
+    contradicted = {claim.source_id for claim in grade.evidence.claims if claim.status == "contradicted"}
+    if not (question or any(contradicted)) or not gaps.is_new(store, grade_id, judgement_id):
+        return
+    topic_id = None
+    if question:
+        topic = nearest(question, gaps.recent_topics(store, at)) or question | {"judgement_id": judgement_id}
+        topic_id = gaps.keep_topic(store, topic | {"asked_at": at})
+    gaps.note(store, grade_id, topic_id, filter(None, contradicted))

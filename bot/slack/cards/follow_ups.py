@@ -1,0 +1,50 @@
+"""What customers are still owed. These hold links and no quotations, so a deleted message leaves nothing behind."""
+
+from collections.abc import Sequence
+
+from bot.conversations.slack_text import Json
+from bot.core.owed import FollowUp, Owed
+from bot.core.text import counted
+from bot.slack.cards.blocks import Card, actions, button, context, header, link, section
+
+DONE, NOT_NEEDED = "follow_up_done", "follow_up_not_needed"
+A_PAGE = 10
+_OWED: dict[Owed, str] = {
+    "unanswered": "🔴 *No reply yet* to {question}",
+    "critical": "⚠️ *Not yet corrected:* {reply} was graded critical",
+    "missed": "❓ *A question was missed* in {reply}",
+    "promise": "⏳ *A promise to come back* in {reply}, and nothing since",
+}
+
+
+def _age(seconds: float) -> str:
+    hours = int(seconds // 3600)
+    return counted(hours // 24, "day") if hours >= 48 else counted(hours, "hour") if hours > 0 else "under an hour"
+
+
+def _item(item: FollowUp, viewer: str, now: float) -> list[Json]:
+    links = {name: link(item.permalink, f"this {name}") for name in ("question", "reply")}
+    agent = item.agent if item.agent and item.agent != viewer and item.agent.startswith(("U", "W")) else None
+    about = [f"<#{item.channel}>", agent and f"<@{agent}>", f"{_age(now - float(item.ts))} ago"]
+    return [
+        section(_OWED[item.kind].format(**links), " · ".join(filter(None, about))),
+        actions(button("Done", DONE, item.id), button("Not needed", NOT_NEEDED, item.id)),
+    ]
+
+
+def listing(items: Sequence[FollowUp], unreadable: int, viewer: str, now: float, page: int = 1) -> Card:
+    title = f"Follow-ups: {len(items):,} open" if items else "No open follow-ups"
+    small_print = [
+        "Each closes by itself when a later reply deals with it." if items else None,
+        f"`/grade followups {page + 1}` shows more." if len(items) > page * A_PAGE else None,
+        f"{unreadable:,} more in channels that you cannot read." if unreadable else None,
+    ]
+    shown = [block for item in items[(page - 1) * A_PAGE : page * A_PAGE] for block in _item(item, viewer, now)]
+    return Card(title, [header(title), *shown, *([context(*small_print)] if any(small_print) else [])])
+
+
+def reminder(items: Sequence[FollowUp], viewer: str, now: float) -> Card:
+    text = f"Reminder: {'a customer is' if len(items) == 1 else 'customers are'} still waiting."
+    more = f"{len(items) - A_PAGE:,} more are in `/grade followups`. " if len(items) > A_PAGE else ""
+    shown = [block for item in items[:A_PAGE] for block in _item(item, viewer, now)]
+    return Card(text, [section(text), *shown, context(f"{more}You are reminded of each only once.")])

@@ -1,0 +1,118 @@
+"""Rubrics in Slack: their list, the form that edits one, and a draft before it is saved."""
+
+from collections.abc import Mapping, Sequence
+
+from bot.conversations.slack_text import Json
+from bot.core import summary
+from bot.core.grade import Grade
+from bot.core.records import LoggedGrade
+from bot.core.rubric import Criterion, Rubric
+from bot.slack.cards.blocks import Card, actions, button, context, header, link, safe, section
+from bot.slack.cards.inputs import choice_input, modal, text_input
+
+COPY, EDIT, TRY, SAVE, FORM = "copy_rubric", "edit_rubric", "try_rubric", "save_rubric", "rubric_form"
+# A form holds 100 blocks, and a criterion takes nine.
+MOST_CRITERIA = 10
+_MOST_LISTED = 22
+KINDS = {
+    "yes_no": "A yes/no item, not a score from 0 to 10",
+    "checks_facts": "Checked against the help centre and context",
+    "optional": "May not apply to every reply",
+}
+ANCHORS = {"low": "A low score, or No", "middle": "A middling score", "high": "A high score, or Yes"}
+
+
+def _weights(rubric: Rubric) -> str:
+    total = sum(criterion.weight for criterion in rubric.criteria.values())
+    return ", ".join(f"{safe(name)} {criterion.weight / total:.0%}" for name, criterion in rubric.criteria.items())
+
+
+def listing(rubrics: Mapping[str, Rubric], editions: Mapping[str, int], default: str) -> Card:
+    """`editions` are the ids of those that were saved in Slack."""
+    blocks = [header("Rubrics")]
+    for name, rubric in list(rubrics.items())[:_MOST_LISTED]:
+        own = [button("Edit", EDIT, editions[name])] if name in editions else []
+        blocks += [
+            section(
+                f"*{safe(name)}*{' (the default)' * (name == default)}", safe(rubric.description, 200), _weights(rubric)
+            ),
+            actions(button("Copy", COPY, name), *own),
+        ]
+    small_print = context(
+        "A rubric from a file can only be copied. A channel chooses its rubric in `/grade settings`.",
+        "`/grade rubrics WORD` finds the others by name." if len(rubrics) > _MOST_LISTED else None,
+    )
+    return Card("Rubrics", [*blocks, small_print])
+
+
+def _number(value: float | None) -> str:
+    return "" if value is None else f"{value:.6f}".rstrip("0").rstrip(".")
+
+
+def _criterion_inputs(at: int, name: str, criterion: Criterion | None) -> list[Json]:
+    known = dict(criterion) if criterion else {}
+
+    def text(key: str, label: str, initial: str, hint: str | None = None) -> Json:
+        is_long = key in ("description", *ANCHORS)
+        return text_input(f"{key}:{at}", label, initial, optional=True, hint=hint, lines=is_long)
+
+    chosen = [kind for kind in KINDS if known.get(kind)]
+    return [
+        header(summary.title(name) if criterion else "A new criterion"),
+        text(
+            "name", "Name", name, "Clear it to remove this criterion." if criterion else "Leave it empty to add none."
+        ),
+        text("weight", "Weight", _number(known.get("weight"))),
+        text("description", "What the judge looks for", known.get("description", "")),
+        *(text(key, label, known.get(key, "")) for key, label in ANCHORS.items()),
+        text("critical_at", "Critical at this score or under", _number(known.get("critical_at")), "No counts as 0."),
+        choice_input(f"kinds:{at}", "Kind", KINDS, chosen, kind="checkboxes", optional=True),
+    ]
+
+
+def form(rubric: Rubric, name: str) -> Json:
+    slots: list[tuple[str, Criterion | None]] = [*rubric.criteria.items(), ("", None)]
+    blocks = [
+        context("Nothing changes until you save it, in the next step."),
+        text_input("name", "The rubric's name", name, lines=False),
+        text_input("description", "What it is for", rubric.description, optional=True, lines=False),
+        text_input(
+            "critical_cap",
+            "The most that a critical reply can score",
+            _number(rubric.critical_cap),
+            optional=True,
+            lines=False,
+        ),
+        *(block for at, slot in enumerate(slots[:MOST_CRITERIA]) for block in _criterion_inputs(at, *slot)),
+    ]
+    return modal("Edit a rubric", blocks, callback_id=FORM, submit="Next")
+
+
+def _trial(logged: LoggedGrade, result: Grade | str) -> Json:
+    reply = f"{link(logged.reply.permalink, safe(logged.reply_start, 60) or 'A reply')} in <#{logged.reply.channel}>"
+
+    def scores(grade: Grade) -> str:
+        each = ", ".join(f"{safe(name)} {summary.points_or_none(score)}" for name, score in grade.scores.items())
+        overall = "not scored" if grade.overall_score is None else f"{grade.overall_score:.1f}"
+        return f"*{overall}*{' ⚠️ critical' * bool(grade.critical)}" + f" ({each})" * bool(each)
+
+    tried = safe(result, 300) if isinstance(result, str) else scores(result)
+    return section(reply, f"Now: {scores(logged.standing)}", f"Draft: {tried}")
+
+
+def draft(
+    draft_id: int, rubric: Rubric, warning: str | None, trials: Sequence[tuple[LoggedGrade, Grade | str]] = ()
+) -> Card:
+    """A trial's result is a grade, or why there is none."""
+    text = f"The rubric {safe(rubric.name)} is a draft, and not saved yet."
+    blocks = [
+        section(f"*{text}*", _weights(rubric), warning and f":warning: {safe(warning)}"),
+        *(_trial(*trial) for trial in trials),
+        *([context("Nothing was logged. A judge's scores also differ a little from run to run.")] if trials else []),
+        actions(
+            button("Try on recent replies", TRY, draft_id),
+            button("Edit", EDIT, draft_id),
+            button("Save", SAVE, draft_id),
+        ),
+    ]
+    return Card(text, blocks)

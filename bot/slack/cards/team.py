@@ -1,0 +1,47 @@
+"""The team view: each agent in name order, and never by score."""
+
+from collections.abc import Sequence
+from typing import get_args
+
+from bot.conversations.slack_text import Json
+from bot.core.text import counted
+from bot.core.weeks import Length, Period
+from bot.reports.statistics import FEWEST_FOR_AN_AVERAGE
+from bot.reports.team import AgentFigures
+from bot.slack.cards import figures
+from bot.slack.cards.blocks import Card, actions, button, context, header, safe, section
+
+SHOW = "team_view"
+A_PAGE = 30
+
+
+def _agent(name: str, row: AgentFigures) -> Json:
+    size = f"{counted(row.count, 'reply', 'replies')}, {row.facts_checked:,} with facts checked"
+    parts = [
+        size if row.count else "no grades",
+        f"mean *{figures.mean(row)}*" if row.mean is not None else "too few to average" if row.count else None,
+        row.weakest and f"weakest: {safe(row.weakest)} {row.weakest_mean:.1f}",
+        counted(row.open_items, "open follow-up") if row.open_items else None,
+    ]
+    return section(f"*{safe(name, 100)}*", " · ".join(filter(None, parts)))
+
+
+def team_card(
+    rows: Sequence[tuple[str, AgentFigures]], period: Period, asked: str, page: int, *, is_mixed: bool
+) -> Card:
+    """`asked` is the period as the reviewer named it."""
+    title = f"The team, {period.name}"
+    shown = [_agent(name, row) for name, row in rows[(page - 1) * A_PAGE : page * A_PAGE]]
+    choices = {f"This {length}": length for length in get_args(Length)}
+    choices |= {"Next page": f"{asked} {page + 1}"} if len(rows) > page * A_PAGE else {}
+    small_print = context(
+        f"In name order. ± is the 95% interval, and a mean needs {FEWEST_FOR_AN_AVERAGE} replies. "
+        "Where intervals overlap, a difference may be chance. Follow-ups are as of now.",
+        "These means mix rubrics or judges." if is_mixed else None,
+        f"`/grade team last {period.length}` shows the one before." if "last" not in asked else None,
+    )
+    # Slack wants each button in a block to have an action of its own.
+    buttons = [button(label, f"{SHOW}:{at}", words) for at, (label, words) in enumerate(choices.items())]
+    return Card(
+        title, [header(title), *(shown or [section("No replies were graded.")]), small_print, actions(*buttons)]
+    )

@@ -1,0 +1,136 @@
+"""Follow-ups as people meet them: `/grade followups`, who may close one, and the reminders."""
+
+from collections import defaultdict
+from contextlib import suppress
+from functools import cache, partial
+
+from bot.conversations.slack_text import Json
+from bot.core.errors import InputError, RemovedError
+from bot.core.owed import OWED, Closure, FollowUp
+from bot.slack import tracking
+from bot.slack.agents import agent_of, listed_agents
+from bot.slack.api import SlackRefusedError
+from bot.slack.cards import follow_ups as cards
+from bot.slack.cards.blocks import Card
+from bot.slack.features.digest import readable_by
+from bot.slack.listening import page_asked
+from bot.slack.people import NotAllowedError
+from bot.slack.services import Asker, Bot
+from bot.store import audit, channels, follow_ups, grades, jobs
+from bot.store.deliveries import Delivery, notice_key
+from bot.store.jobs import Job, Queue
+
+REMINDER_JOB = "remind"
+_LOOK_SECONDS = 60
+# Turning reminders on must not bring up months of old items.
+_LONGEST_OVERDUE = 7 * 86_400
+
+
+def _is_listed(bot: Bot, user: str, channel: str) -> bool:
+    with suppress(SlackRefusedError):
+        return user in (listed_agents(bot, channels.settings_of(bot.store, channel).agents) or ())
+    return False
+
+
+def owed_card(bot: Bot, user: str, page: int = 1) -> Card | None:
+    """A reviewer gets all of them, and an agent their own and their channels' unanswered questions."""
+    is_reviewer, is_listed = bot.directory.person(user).is_reviewer, cache(partial(_is_listed, bot, user))
+    theirs = [
+        item
+        for item in follow_ups.still_open(bot.store)
+        if is_reviewer or item.agent == user or (item.kind == "unanswered" and is_listed(item.channel))
+    ]
+    readable = readable_by(bot, user, (item.channel for item in theirs))
+    shown = sorted((item for item in theirs if item.channel in readable), key=lambda item: OWED.index(item.kind))
+    return cards.listing(shown, len(theirs) - len(shown), user, bot.clock(), page) if theirs else None
+
+
+def show(bot: Bot, asker: Asker, body: Json) -> None:
+    bot.tell(asker, owed_card(bot, asker.user, page_asked(body)) or "You have no open follow-ups.")
+
+
+def _owner(bot: Bot, item: FollowUp) -> str | None:
+    logged = grades.current_of(bot.store, item.reply_id) if item.reply_id else None
+    return agent_of(bot, logged) if logged else None
+
+
+def close(bot: Bot, user: str, value: str, closure: Closure) -> None:
+    person = bot.directory.require_colleague(user)
+    item = follow_ups.load(bot.store, int(value)) if value.isdecimal() and len(value) < 18 else None
+    if item is None:
+        raise InputError("That follow-up is no longer on the list, so this button does nothing.")
+    if not bot.audience.can_read(person, item.channel):
+        raise NotAllowedError("That follow-up is from a conversation that you cannot read.")
+    is_theirs = _is_listed(bot, user, item.channel) if item.kind == "unanswered" else _owner(bot, item) == user
+    if not (is_theirs or person.is_reviewer):
+        raise NotAllowedError("Only the agent who owes this, or a reviewer, can close it.")
+    with bot.store.transaction():
+        if not follow_ups.close(bot.store, item.id, closure):
+            raise InputError("That follow-up is already closed, so nothing was changed.")
+        actor = None if bot.settings.team_only else user
+        audit.note(bot.store, bot.clock(), actor, "closed follow-up", None, kind=item.kind, closed_as=closure)
+
+
+class Reminders:
+    """What falls due together in a channel goes out as one message to each person."""
+
+    def __init__(self, bot: Bot) -> None:
+        self._bot, self._looked_at = bot, 0.0
+
+    def tick(self) -> None:
+        store, now = self._bot.store, self._bot.clock()
+        if abs(now - self._looked_at) < _LOOK_SECONDS:
+            return
+        for settings in channels.configured(store):
+            if settings.remind_after is None or not (hours := settings.working_hours(self._bot.settings.zone)).are_open(
+                now
+            ):
+                continue
+            wait, items = settings.remind_after * 3600, follow_ups.unreminded(store, settings.channel)
+            if not (due := [item for item in items if hours.between(float(item.ts), now) >= wait]):
+                continue
+            recent = [item.id for item in due if hours.between(float(item.ts), now - _LONGEST_OVERDUE) < wait]
+            with store.transaction():
+                follow_ups.set_reminded(store, [item.id for item in due], is_reminded=True)
+                if recent:
+                    key, payload = f"{REMINDER_JOB}:{recent[0]}:{now}", {"channel": settings.channel, "items": recent}
+                    jobs.add(store, key, REMINDER_JOB, payload, now, queue=Queue.BACKGROUND)
+        self._looked_at = now
+
+
+def _still_open(bot: Bot, ids: list[int]) -> list[FollowUp]:
+    return [item for item in (follow_ups.load(bot.store, one) for one in ids) if item and not item.closed_as]
+
+
+def _to_remind(bot: Bot, item: FollowUp, reviewers: list[str]) -> list[str]:
+    """The reviewers stand in where there is no agent, or none who could act."""
+    owner = _owner(bot, item)
+    if owner and owner.startswith(("U", "W")):
+        person = bot.directory.person(owner)
+        if person.is_colleague and not person.is_bot and bot.audience.can_read(person, item.channel):
+            return [owner]
+    return reviewers
+
+
+def remind(bot: Bot, job: Job) -> None:
+    settings, ids = channels.settings_of(bot.store, job.payload["channel"]), job.payload["items"]
+    if not job.payload.get("has_begun"):
+        # A reply whose event never came must not earn anyone a reminder.
+        for thread_ts in {item.thread_ts for item in _still_open(bot, ids)}:
+            tracking.look_at_thread(bot, settings, thread_ts)
+        if settings.remind_after is None or not settings.working_hours(bot.settings.zone).are_open(bot.clock()):
+            follow_ups.set_reminded(bot.store, ids, is_reminded=False)
+            return
+        jobs.note_progress(bot.store, job, has_begun=True)
+    reviewers = [user for user in bot.directory.reviewers() if readable_by(bot, user, [settings.channel])]
+    owed_by: dict[str, list[FollowUp]] = defaultdict(list)
+    for item in _still_open(bot, ids):
+        for user in _to_remind(bot, item, reviewers):
+            owed_by[user].append(item)
+    for user, items in owed_by.items():
+        delivery, card = (
+            Delivery(notice_key(job.id, user), user, job_id=job.id),
+            cards.reminder(items, user, bot.clock()),
+        )
+        with suppress(SlackRefusedError, NotAllowedError, RemovedError):
+            bot.courier.post_once(delivery, card, partial(bot.directory.require_colleague, user))

@@ -1,0 +1,55 @@
+"""The Home tab, and the follow-ups' buttons, which change it."""
+
+from functools import partial
+
+from slack_bolt import App
+
+from bot.conversations.slack_text import Json
+from bot.core.owed import Closure
+from bot.slack.cards.blocks import context, divider, section
+from bot.slack.cards.follow_ups import DONE, NOT_NEEDED
+from bot.slack.features import follow_ups
+from bot.slack.features.digest import private_digest
+from bot.slack.features.progress import progress_of
+from bot.slack.listening import after_ack, in_background
+from bot.slack.services import Asker, Bot
+
+_FOR_REVIEWERS = "For reviewers: `/grade team`, `/grade gaps`, `/grade export`, `/grade rubrics` and `/grade articles`."
+
+
+def _blocks(bot: Bot, user: str) -> list[Json]:
+    person = bot.directory.person(user)
+    if not person.is_colleague:
+        return [section("This app is only for the staff of this workspace.")]
+    owed = follow_ups.owed_card(bot, user)
+    blocks = [*owed.blocks, divider()] if owed else []
+    if person.is_reviewer:
+        # A refused block would lose the whole tab, so the trend is in text bars here.
+        blocks += [*private_digest(bot, user, bot.this_week, chart=False).blocks, context(_FOR_REVIEWERS), divider()]
+    return [*blocks, *progress_of(bot, user, user).blocks]
+
+
+def publish(bot: Bot, user: str) -> None:
+    bot.api.write("views.publish", user_id=user, view={"type": "home", "blocks": _blocks(bot, user)})
+
+
+def _close(closure: Closure, bot: Bot, asker: Asker, body: Json) -> None:
+    is_at_home = (body.get("view") or {}).get("type") == "home"
+    try:
+        follow_ups.close(bot, asker.user, str(body["actions"][0].get("value")), closure)
+    finally:
+        # A stale button there goes too.
+        if is_at_home:
+            publish(bot, asker.user)
+    if not is_at_home:
+        bot.tell(asker, f"The follow-up is closed as {closure}.")
+
+
+def register(app: App, bot: Bot) -> None:
+    app.action(DONE)(after_ack(bot, partial(_close, "done")))
+    app.action(NOT_NEEDED)(after_ack(bot, partial(_close, "not needed")))
+
+    @app.event("app_home_opened")
+    def home_opened(event: Json) -> None:
+        if event.get("tab", "home") == "home":
+            in_background(bot, Asker(event["user"]), lambda: publish(bot, event["user"]), if_stopped=None)

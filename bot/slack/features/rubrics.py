@@ -1,0 +1,165 @@
+"""`/grade rubrics`: a reviewer copies a rubric, edits it, tries it and saves it."""
+
+import math
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache
+from itertools import islice
+from typing import TypeVar
+
+from pydantic import BaseModel, ValidationError
+from slack_bolt import App
+
+from bot.conversations.slack_text import Json
+from bot.core.brief import Brief
+from bot.core.case import Case
+from bot.core.errors import InputError, JudgeError, RubricError
+from bot.core.grade import Grade
+from bot.core.rubric import Criterion, Rubric
+from bot.files.rubrics import as_yaml, expectation, is_in_a_file
+from bot.judges.choice import unscorable
+from bot.rubrics import rubric_in, rubric_names
+from bot.slack.cards import rubrics as cards
+from bot.slack.forms import FieldError, Form, Opening, on_submit, opens_form
+from bot.slack.listening import after_ack, in_background
+from bot.slack.services import Asker, Bot
+from bot.store import audit, figures, grades, rubrics
+from bot.store.figures import Scope
+from bot.store.rubrics import Edition
+
+REPLIES_TRIED = 5
+_REPLIES_LOOKED_AT = 200
+Model = TypeVar("Model", bound=BaseModel)
+
+
+def show(bot: Bot, asker: Asker, body: Json) -> None:
+    bot.directory.require_reviewer(asker.user)
+    wanted, found = " ".join(body["text"].casefold().split()[1:]), {}
+    for name in (name for name in rubric_names(bot.store) if wanted in name.casefold()):
+        with suppress(RubricError):  # `grader rubric list` says what is wrong with a file.
+            found[name] = bot.rubric(name)
+    editions = {name: edition.id for name, edition in rubrics.latest(bot.store).items() if not is_in_a_file(name)}
+    bot.tell(asker, cards.listing(found, editions, bot.settings.rubric))
+
+
+def _clicked(bot: Bot, asker: Asker, body: Json) -> Edition:
+    bot.directory.require_reviewer(asker.user)
+    value = str(body["actions"][0].get("value"))
+    if edition := rubrics.load(bot.store, int(value)) if value.isdecimal() and len(value) < 18 else None:
+        return edition
+    raise InputError("That draft has expired; start again from `/grade rubrics`.")
+
+
+def _opening(rubric: Rubric, name: str, replaces: int | None) -> Opening:
+    if len(rubric.criteria) > cards.MOST_CRITERIA:
+        raise InputError(f"A form holds {cards.MOST_CRITERIA} criteria, and this rubric has more; edit it as a file.")
+    return Opening(cards.form(rubric, name), {"name": name, "replaces": replaces, "criteria": len(rubric.criteria)})
+
+
+def _copy(bot: Bot, asker: Asker, body: Json) -> Opening:
+    bot.directory.require_reviewer(asker.user)
+    if (name := body["actions"][0].get("value")) not in rubric_names(bot.store):
+        raise InputError("That rubric no longer exists; `/grade rubrics` lists those that do.")
+    return _opening(bot.rubric(name), f"{name[:35]} copy", None)
+
+
+def _edit(bot: Bot, asker: Asker, body: Json) -> Opening:
+    edition = _clicked(bot, asker, body)
+    if edition.is_saved:
+        edition = rubrics.latest(bot.store)[edition.name]
+    return _opening(rubric_in(edition), edition.name, edition.id if edition.is_saved else edition.replaces)
+
+
+def _valid(model: type[Model], fields: Json, suffix: str = "") -> Model:
+    """A fault goes under the input that it came from."""
+    try:
+        return model.model_validate({key: value for key, value in fields.items() if value not in (None, "")})
+    except ValidationError as error:
+        fault = error.errors()[0]
+        message = f"This {expectation(fault['type'], fault['msg'], list(fault['loc']))}."
+        raise FieldError(f"{fault['loc'][0]}{suffix}", message) from None
+
+
+def _criterion(form: Form, at: int) -> Criterion:
+    fields: Json = {key: form.text(f"{key}:{at}") for key in ("description", *cards.ANCHORS)}
+    fields |= {"weight": form.number(f"weight:{at}", 1000), "critical_at": form.number(f"critical_at:{at}", 10)}
+    fields |= {kind: kind in form.choices(f"kinds:{at}") for kind in cards.KINDS}
+    return _valid(Criterion, fields, f":{at}")
+
+
+def _rubric(form: Form) -> Rubric:
+    criteria: dict[str, Criterion] = {}
+    for at in range(cards.MOST_CRITERIA):
+        if not (name := form.text(field := f"name:{at}")):
+            if at >= form.subject["criteria"] and form.text(f"description:{at}"):
+                raise FieldError(field, "Give the new criterion a name.")
+            continue
+        if name.casefold() in map(str.casefold, criteria):
+            raise FieldError(field, "Another criterion has this name.")
+        criteria[name] = _criterion(form, at)
+        # A criterion's name follows the rules of a rubric's.
+        _valid(Rubric, {"name": name, "criteria": {"any": criteria[name]}}, f":{at}")
+    if not criteria:
+        raise FieldError("name:0", "A rubric needs at least one criterion.")
+    texts = {key: form.text(key) for key in ("name", "description")}
+    return _valid(Rubric, texts | {"critical_cap": form.number("critical_cap", 10), "criteria": criteria})
+
+
+def _submit(bot: Bot, form: Form) -> None:
+    rubric = _rubric(form)
+    replaces = form.subject["replaces"] if rubric.name == form.subject["name"] else None
+    is_taken = rubric.name.casefold() in map(str.casefold, rubric_names(bot.store))
+    if is_in_a_file(rubric.name) or (is_taken and replaces is None):
+        raise FieldError("name", "There is a rubric of this name already; choose another.")
+    with form.saving(bot):
+        draft = rubrics.add_draft(bot.store, rubric.name, as_yaml(rubric), replaces, bot.clock())
+    card = cards.draft(draft.id, rubric, unscorable(bot.settings, rubric))
+    in_background(bot, form.asker, lambda: bot.tell(form.asker, card))
+
+
+def _tried(bot: Bot, brief: Brief, rubric: Rubric) -> Grade | str:
+    """With the passages that the first grade had, so that only the rubric differs."""
+    pipeline = replace(bot.pipeline.unlogged(bot.count_unlogged), find_passages=lambda case: brief.passages)
+    parts = {name: getattr(brief, name) for name in ("reply", "context", "expected_answers", "history")}
+    try:
+        case = Case(customer_query=brief.question, **parts)
+        return pipeline.assess(case, rubric, brief.attachments.without_pictures()).grade
+    except JudgeError as error:
+        return str(error)
+
+
+def _try(bot: Bot, asker: Asker, body: Json) -> None:
+    rubric, person = rubric_in(draft := _clicked(bot, asker, body)), bot.directory.person(asker.user)
+    can_read = cache(lambda channel: bool(channel) and bot.audience.can_read(person, channel))
+    recent = (grades.load(bot.store, one) for one in figures.latest(bot.store, Scope(0, math.inf), _REPLIES_LOOKED_AT))
+    readable = (logged for logged in recent if logged and logged.has_text and can_read(logged.reply.channel))
+    trials = [
+        (logged, _tried(bot, brief, rubric))
+        for logged in islice(readable, REPLIES_TRIED)
+        if (brief := grades.brief_of(bot.store, logged.id))
+    ]
+    # A message may have been deleted while the judge worked.
+    trials = [(now, result) for logged, result in trials if (now := grades.load(bot.store, logged.id))]
+    if not trials:
+        raise InputError("There is no recent graded reply that you can read, so there is nothing to try it on.")
+    bot.tell(asker, cards.draft(draft.id, rubric, unscorable(bot.settings, rubric), trials))
+
+
+def _save(bot: Bot, asker: Asker, body: Json) -> None:
+    rubric = rubric_in(draft := _clicked(bot, asker, body))
+    if draft.is_saved:
+        raise InputError("That version is saved already.")
+    with bot.store.transaction():
+        rubrics.save(bot.store, draft, bot.clock())
+        audit.note(bot.store, bot.clock(), asker.user, "saved rubric", None, rubric=rubric.name, version=rubric.version)
+    use = "Channels that use it have this version from now on" if draft.replaces else "Choose it in `/grade settings`"
+    saved = f"Saved {rubric.name}, version {rubric.version}. {use}. Earlier grades keep their own version."
+    bot.tell(asker, " ".join(filter(None, [saved, unscorable(bot.settings, rubric)])))
+
+
+def register(app: App, bot: Bot) -> None:
+    app.action(cards.COPY)(after_ack(bot, opens_form(_copy)))
+    app.action(cards.EDIT)(after_ack(bot, opens_form(_edit)))
+    app.action(cards.TRY)(after_ack(bot, _try))
+    app.action(cards.SAVE)(after_ack(bot, _save))
+    app.view(cards.FORM)(on_submit(bot, _submit, for_reviewers=True))

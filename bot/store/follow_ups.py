@@ -1,0 +1,154 @@
+"""What customers are still owed, and how long their questions waited."""
+
+import json
+from collections.abc import Iterator
+
+from bot.core.owed import Closure, FollowUp, Owed
+from bot.core.records import LoggedGrade, Reply
+from bot.store import grades, removal
+from bot.store.database import Parameters, Row, Store
+
+_BY_A_PERSON = "('done', 'not needed')"
+_DAY = 86_400
+
+
+def _where(store: Store, condition: str, parameters: Parameters = ()) -> list[FollowUp]:
+    sql = f"""
+        SELECT f.id, f.kind, f.channel, f.thread_ts, f.ts, f.permalink, f.reply_id, r.agent, f.closed_as
+        FROM follow_ups f LEFT JOIN replies r ON r.id = f.reply_id WHERE {condition}
+    """
+    return sorted((FollowUp(**row) for row in store.rows(sql, parameters)), key=lambda item: float(item.ts))
+
+
+def load(store: Store, item_id: int) -> FollowUp | None:
+    return next(iter(_where(store, "f.id = ?", [item_id])), None)
+
+
+def still_open(store: Store) -> list[FollowUp]:
+    """The oldest first."""
+    return _where(store, "f.closed_as IS NULL")
+
+
+def open_counts(store: Store) -> list[Row]:
+    sql = "SELECT kind, count(*) AS items, min(ts) AS oldest FROM follow_ups WHERE closed_as IS NULL GROUP BY kind"
+    return list(store.rows(sql))
+
+
+def open_in(store: Store, channel: str, thread_ts: str | None = None) -> list[FollowUp]:
+    within = "f.thread_ts = ?" if thread_ts else "? IS NULL"
+    return _where(store, f"f.closed_as IS NULL AND f.channel = ? AND {within}", [channel, thread_ts])
+
+
+def in_threads(store: Store, channel: str, threads: list[str]) -> list[FollowUp]:
+    sql = "f.channel = ? AND f.thread_ts IN (SELECT value FROM json_each(?))"
+    return _where(store, sql, [channel, json.dumps(threads)])
+
+
+def unreminded(store: Store, channel: str) -> list[FollowUp]:
+    return _where(store, "f.closed_as IS NULL AND f.channel = ? AND NOT f.reminded", [channel])
+
+
+def set_reminded(store: Store, ids: list[int], *, is_reminded: bool) -> None:
+    sql = "UPDATE follow_ups SET reminded = ? WHERE id IN (SELECT value FROM json_each(?))"
+    store.write(sql, [is_reminded, json.dumps(ids)])
+
+
+def close(store: Store, item_id: int, closure: Closure) -> bool:
+    """False if it was closed already."""
+    return bool(
+        store.write("UPDATE follow_ups SET closed_as = ? WHERE id = ? AND closed_as IS NULL", [closure, item_id])
+    )
+
+
+def of_reply(store: Store, reply_id: int) -> dict[Owed, Row]:
+    rows = store.rows("SELECT kind, closed_as, later_replies FROM follow_ups WHERE reply_id = ?", [reply_id])
+    return {row["kind"]: row | {"later_replies": json.loads(row["later_replies"])} for row in rows}
+
+
+def put(store: Store, logged: LoggedGrade, kind: Owed, closure: Closure | None, later_replies: list[str]) -> None:
+    """What a person closed stays closed."""
+    place = {name: getattr(logged.reply, name) for name in ("channel", "thread_ts", "ts", "permalink")}
+    store.write(
+        f"""
+        INSERT INTO follow_ups (reply_id, kind, channel, thread_ts, ts, permalink, closed_as, later_replies)
+        VALUES (:reply, :kind, :channel, :thread_ts, :ts, :permalink, :closure, :later)
+        ON CONFLICT (reply_id, kind) DO UPDATE
+        SET thread_ts = :thread_ts, ts = :ts, permalink = :permalink, closed_as = :closure, later_replies = :later
+        WHERE coalesce(closed_as, '') NOT IN {_BY_A_PERSON}
+        """,
+        place | {"reply": logged.reply_id, "kind": kind, "closure": closure, "later": json.dumps(later_replies)},
+    )
+
+
+def beside(store: Store, reply: Reply) -> list[LoggedGrade]:
+    """The other graded replies to the same customer, in order: in its thread or, outside threads, within a day."""
+    at = float(reply.ts or 0)
+    bounds = {
+        "thread": f"{reply.channel}:{reply.thread_ts}",
+        "before": f"{reply.channel}:{at - _DAY:017.6f}",
+        "after": f"{reply.channel}:{at + _DAY:017.6f}",
+        "end": f"{reply.channel};",
+    }
+    in_thread = "r.key >= :thread AND r.key < :end AND r.thread_ts = :thread_ts AND coalesce(r.customer = :customer, 1)"
+    in_channel = "r.key BETWEEN :before AND :after AND r.thread_ts = r.ts AND r.customer = :customer"
+    parameters = bounds | {"thread_ts": reply.thread_ts, "customer": reply.customer, "key": reply.key}
+    found = [
+        logged
+        for sql in ([in_thread, in_channel] if reply.thread_ts == reply.ts else [in_thread])
+        for logged in grades.where(store, f"g.id = r.grade_id AND r.key != :key AND {sql}", parameters)
+    ]
+    return sorted(found, key=lambda logged: logged.reply.replied_at or 0)
+
+
+def note_question(store: Store, channel: str, ts: str, permalink: str) -> None:
+    """It is owed a reply, unless it is known already."""
+    with store.transaction():
+        if not (removal.is_deleted(store, channel, ts) or has_question(store, channel, ts)):
+            store.insert("questions", {"channel": channel, "ts": ts, "asked_at": float(ts)})
+            place = {"channel": channel, "thread_ts": ts, "ts": ts, "permalink": permalink}
+            store.add("follow_ups", place | {"kind": "unanswered"})
+
+
+def note_first_reply(store: Store, channel: str, ts: str, waited: float | None) -> None:
+    """`waited` is in working seconds, and None if the reply's time is not known."""
+    place = {"channel": channel, "ts": ts, "waited": waited}
+    with store.transaction():
+        store.write(
+            """
+            UPDATE questions SET waited = min(coalesce(waited, :waited), coalesce(:waited, waited))
+            WHERE channel = :channel AND ts = :ts
+            """,
+            place,
+        )
+        store.write("DELETE FROM follow_ups WHERE channel = :channel AND thread_ts = :ts AND reply_id IS NULL", place)
+
+
+def has_question(store: Store, channel: str, ts: str) -> bool:
+    return bool(store.value("SELECT 1 FROM questions WHERE channel = ? AND ts = ?", [channel, ts]))
+
+
+def is_waiting(store: Store, channel: str, ts: str) -> bool:
+    """Whether the time of its first reply is still unknown."""
+    return bool(store.value("SELECT 1 FROM questions WHERE channel = ? AND ts = ? AND waited IS NULL", [channel, ts]))
+
+
+def forget_question(store: Store, channel: str, ts: str) -> None:
+    with store.transaction():
+        store.write("DELETE FROM questions WHERE channel = ? AND ts = ?", [channel, ts])
+        store.write("DELETE FROM follow_ups WHERE channel = ? AND thread_ts = ? AND reply_id IS NULL", [channel, ts])
+
+
+def forget_message(store: Store, channel: str, ts: str) -> None:
+    """Nothing is owed for a message that is gone, or in a thread that is."""
+    with store.transaction():
+        forget_question(store, channel, ts)
+        store.write("DELETE FROM follow_ups WHERE channel = ? AND ? IN (ts, thread_ts)", [channel, ts])
+
+
+def waits(store: Store, start: float, end: float) -> Iterator[tuple[str, list[float]]]:
+    """For each channel, the working seconds to the first reply of the questions that were asked then."""
+    sql = """
+        SELECT channel, json_group_array(waited) AS waits FROM questions
+        WHERE asked_at >= ? AND asked_at < ? AND waited IS NOT NULL GROUP BY channel
+    """
+    return ((row["channel"], json.loads(row["waits"])) for row in store.rows(sql, [start, end]))

@@ -1,0 +1,50 @@
+"""Rubrics that reviewers wrote in Slack. Each version is a row, which starts as a draft."""
+
+from dataclasses import dataclass
+
+from bot.core.errors import InputError
+from bot.store.database import Store
+
+
+@dataclass(frozen=True)
+class Edition:
+    """`replaces` is the version of the same name that the reviewer started from, if any."""
+
+    id: int
+    name: str
+    text: str
+    replaces: int | None
+    is_saved: bool
+
+
+_COLUMNS = "id, name, text, replaces, saved_at IS NOT NULL AS is_saved"
+
+
+def latest(store: Store) -> dict[str, Edition]:
+    rows = store.rows(f"SELECT {_COLUMNS} FROM rubric_editions WHERE saved_at IS NOT NULL ORDER BY id")
+    return {row["name"]: Edition(**row) for row in rows}
+
+
+def load(store: Store, edition_id: int) -> Edition | None:
+    row = store.row(f"SELECT {_COLUMNS} FROM rubric_editions WHERE id = ?", [edition_id])
+    return Edition(**row) if row else None
+
+
+def add_draft(store: Store, name: str, text: str, replaces: int | None, now: float) -> Edition:
+    row = {"name": name, "text": text, "replaces": replaces, "drafted_at": now}
+    return Edition(store.add("rubric_editions", row), name, text, replaces, is_saved=False)
+
+
+def save(store: Store, draft: Edition, now: float) -> None:
+    with store.transaction():
+        current = latest(store).get(draft.name)
+        if (current.id if current else None) != draft.replaces:
+            raise InputError(
+                f"The rubric {draft.name} was saved again since you began, so this was not; "
+                "see `/grade rubrics`, or give yours another name."
+            )
+        store.write("UPDATE rubric_editions SET saved_at = ? WHERE id = ?", [now, draft.id])
+
+
+def prune_drafts(store: Store, before: float) -> None:
+    store.write("DELETE FROM rubric_editions WHERE saved_at IS NULL AND drafted_at < ?", [before])
