@@ -53,11 +53,11 @@ def fill(store: Store, weeks: int) -> None:
 def fill_what_is_owed(store: Store) -> None:
     """A question for each reply, a gap for each third, and a follow-up for each tenth, with 5,000 of them open."""
     store.write("UPDATE replies SET ts = printf('%.6f', counted_at), thread_ts = printf('%.6f', counted_at - 600)")
-    store.write("INSERT INTO questions SELECT channel, thread_ts, counted_at, abs(random() % 20000) FROM replies")
+    store.write("INSERT INTO questions SELECT channel, thread_ts, counted_at, NULL, abs(random() % 20000) FROM replies")
     store.write("INSERT INTO gaps SELECT id, 1 + abs(random() % 2000), NULL FROM grades WHERE NOT facts_checked")
     store.write(
-        f"""INSERT INTO follow_ups (kind, channel, thread_ts, ts, permalink, reply_id, closed_as)
-        SELECT iif(id % 20, 'missed', 'promise'), channel, thread_ts, ts, permalink, id,
+        f"""INSERT INTO follow_ups (kind, channel, thread_ts, ts, permalink, reply_id, opened_at, closed_as)
+        SELECT iif(id % 20, 'missed', 'promise'), channel, thread_ts, ts, permalink, id, counted_at,
                iif(id > {GRADES - 50_000}, NULL, 'done') FROM replies WHERE id % 10 = 0"""
     )
 

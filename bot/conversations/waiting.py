@@ -1,36 +1,65 @@
 """Which messages in a channel ask something new, and when each first got a reply."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from bot.conversations.conversation import EVERYONE, Conversation, Message
-from bot.conversations.pairing import exchanges, matters
+from bot.conversations.pairing import LOOK_BACK, exchanges, matters
 
-_ONE_BREATH = 120
+_ONE_BREATH = 300
+# Sooner than this after an answer, a customer is more likely to be saying thanks than asking anew.
+_NEW_QUESTION_AFTER = 1800
+
+
+class Question(NamedTuple):
+    """What a customer wrote while waiting for one answer, and that answer if it came outside threads."""
+
+    messages: list[Message]
+    answer: Message | None
 
 
 def first_reply(thread: Conversation) -> Message | None:
-    """A word to a colleague is none."""
-    return next((one.reply[0] for one in exchanges(thread) if one.question and not one.is_aside), None)
+    """A message that opens by naming a colleague is none."""
+    replies = (one for one in exchanges(thread) if one.question)
+    return next((one.reply[0] for one in replies if not (one.is_aside and one.reply[0].text.startswith("@"))), None)
 
 
-def questions(conversation: Conversation) -> Iterator[tuple[Message, Message | None]]:
-    """Each with its first reply outside threads.
+def _by_answer(said: list[Message], answers: list[Message]) -> Iterator[Question]:
+    for before, answer in zip([None, *answers], [*answers, None], strict=True):
+        start, end = before.at + _NEW_QUESTION_AFTER if before else 0, answer.at if answer else float("inf")
+        if waiting := [message for message in said if start <= message.at < end]:
+            yield Question(waiting, answer)
 
-    A message that others wrote under is a question of its own. The rest of what a customer wrote before their first
-    answer is one more, unless it was written in one breath with such a message.
-    """
-    # A late reply is not surely for anyone, but it is if only one customer waits.
-    late = {one.candidates[0].id: one.reply[0] for one in exchanges(conversation)[::-1] if len(one.candidates) == 1}
+
+def questions(conversation: Conversation) -> Iterator[Question]:
+    """A message that others wrote under is a question of its own, with what was written in one breath with it."""
     for said, answers in matters(conversation):
-        answer = answers[0] if answers else late.get(said[0].id)
+        # Where nobody is known to be a customer, a word to everyone is an announcement.
+        said = [message for message in said if not (conversation.roles_guessed and EVERYONE in message.addresses)]
         threaded = [message for message in said if message.taken_up_at is not None]
-        rest = [
-            message
-            for message in said
-            if (answer is None or message.at < answer.at)
-            and all(abs(message.at - other.at) > _ONE_BREATH for other in threaded)
-        ]
-        for message in [*rest[:1], *threaded]:
-            # Where nobody is known to be a customer, a word to everyone is an announcement.
-            if not (conversation.roles_guessed and EVERYONE in message.addresses):
-                yield message, answer if answer and answer.at > message.at else None
+        rest = [message for message in said if all(abs(message.at - other.at) > _ONE_BREATH for other in threaded)]
+        yield from _by_answer(rest, answers)
+        yield from (Question([one], next((a for a in answers if a.at > one.at), None)) for one in threaded)
+
+
+def next_word_to(customer: str, after: float, conversations: Sequence[Conversation]) -> Message | None:
+    """However late: the first agent's message outside threads that names this customer, or follows their company's."""
+    company = next((one.companies[customer] for one in conversations if customer in one.companies), None)
+    is_their_turn = False
+    for conversation in conversations:
+        for message in conversation.messages:
+            role, is_named = conversation.role_of(message.author), customer in message.addresses
+            is_agent = is_named and message.author != customer if conversation.roles_guessed else role == "agent"
+            if is_agent and message.at > after and (is_named or (is_their_turn and not message.addresses)):
+                return message
+            if role == "customer" and not is_agent:
+                is_of_company = company is not None and conversation.companies.get(message.author) == company
+                is_their_turn = (message.author == customer or is_of_company) and message.taken_up_at is None
+    return None
+
+
+def taken_up_after(customer: str, moment: float, conversations: Sequence[Conversation]) -> Message | None:
+    """The customer's last message before that moment, if someone has since written under it."""
+    theirs = (message for one in conversations for message in one.messages if message.author == customer)
+    last = max((one for one in theirs if moment - LOOK_BACK < one.at < moment), key=lambda one: one.at, default=None)
+    return last if last and (last.taken_up_at or 0) > moment else None

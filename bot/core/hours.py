@@ -55,7 +55,9 @@ class WorkingHours:
         if not parts:
             raise InputError(_FORMAT)
         opens, closes = _minutes(*parts.group(2, 3, 4)), _minutes(*parts.group(5, 6, 7))
-        if closes <= opens < 12 * 60 and not (parts[7] or parts[5].startswith("0")):
+        if parts[7] == "p" and not (parts[4] or parts[2].startswith("0")) and opens + 12 * 60 < closes:
+            opens += 12 * 60  # As in 1-5pm.
+        if closes <= opens and not (parts[7] or parts[5].startswith("0") or int(parts[2]) > 12):
             raise InputError("Is the end in the afternoon? Write it as 17:00 or 5pm, or as 05:00 for the morning.")
         try:
             zone = time_zone(parts[8]) if parts[8] else zone

@@ -29,6 +29,7 @@ class FollowUp:
     permalink: str | None
     reply_id: int | None
     agent: str | None
+    opened_at: float
     closed_as: Closure | None
 
 
@@ -63,8 +64,7 @@ def _is_among(quotation: str, others: list[str]) -> bool:
 
 def _is_corrected(wrong: Claim, later: Grade) -> bool:
     right = [claim for claim in later.evidence.claims if claim.status == "supported"]
-    same_article = wrong.source_id is not None and any(claim.source_id == wrong.source_id for claim in right)
-    return same_article or _is_among(wrong.source_quote or "", [claim.source_quote or "" for claim in right])
+    return _is_among(wrong.source_quote or "", [claim.source_quote for claim in right if claim.source_quote])
 
 
 def repeats_miss(earlier: Grade, later: Grade) -> bool:

@@ -36,8 +36,12 @@ def nearest(question: Row, topics: list[Row]) -> Row | None:
 
 
 def uncovered(store: Store, grade: Grade, question: str, models: Models | None) -> Row | None:
-    """The question, described, if the judge had nothing to check its answer against."""
-    if grade.overall_score is None or grade.passages or grade.facts_checked:
+    """The question, described, if no source bore on its answer."""
+    claims = grade.evidence.claims
+    is_backed = any(claim.status in ("supported", "contradicted") for claim in claims)
+    # Search may bring passages about something else. The local judge also misses support that is there.
+    may_be_covered = grade.passages and (not claims or grade.judge == "local")
+    if grade.overall_score is None or is_backed or may_be_covered:
         return None
     # A team with no help centre is spared the download of the models.
     described = describe(asked(grade, question), models if articles.revision(store) else None)

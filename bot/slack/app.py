@@ -6,7 +6,7 @@ from slack_bolt import App, BoltResponse
 from slack_bolt.authorization import AuthorizeResult
 
 from bot.conversations.slack_text import Json
-from bot.slack import command, exposure, tracking
+from bot.slack import command, exposure, stocktaking
 from bot.slack.courier import LATE_POST_JOB
 from bot.slack.failures import explain
 from bot.slack.features import (
@@ -51,7 +51,7 @@ JOB_HANDLERS: dict[str, Handler] = {
     grading.JOB: grading.run,
     with_context.PASTED_JOB: with_context.run_pasted,
     sampling.JOB: drawn_replies.run,
-    tracking.JOB: tracking.run,
+    stocktaking.JOB: stocktaking.run,
     follow_ups.REMINDER_JOB: follow_ups.remind,
     team.EXPORT_JOB: team.export,
     disputes.NEWS_JOB: disputes.spread_news,

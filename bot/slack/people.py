@@ -34,6 +34,7 @@ class Person:
     is_reviewer: bool = False
     is_guest: bool = False
     is_bot: bool = False
+    is_deactivated: bool = False
     account: Account | None = None
     teams: frozenset[str] = frozenset()
 
@@ -209,6 +210,7 @@ class Directory:
             is_reviewer=colleague and (user["id"] in named if named else is_admin) and not user.get("deleted"),
             is_guest=guest,
             is_bot=bool(user.get("is_bot")) or user["id"] in SLACK_ITSELF,
+            is_deactivated=bool(user.get("deleted")),
             account=Account.of(user, is_ours=is_ours, staff_guests=self._settings.staff_guests),
             teams=teams,
         )

@@ -24,6 +24,7 @@ from bot.slack.features.sampling import catch_up
 from bot.slack.health import health_app
 from bot.slack.pacing import MustWait
 from bot.slack.services import Bot
+from bot.slack.stocktaking import drop_what_is_out_of_reach
 from bot.slack.transports import VERIFY_REQUEST_URL, Transport, WebServer, open_transport, require_transport
 from bot.slack.workers import Workers
 from bot.store import heard, jobs, privacy, rubrics, state
@@ -108,7 +109,12 @@ def running(settings: Settings, clock: Callable[[], float] = time.time) -> Itera
         for chore in (transport.keep_alive, Timetable(bot).tick, DelayNotices(bot).tick, Reminders(bot).tick):
             stack.enter_context(_every(0.5, chore))
         stack.enter_context(_every(1, lambda: store.owes_scrub and store.scrub()))
-        for chore in (partial(_tidy, bot), partial(catch_up, bot), Rounds(bot).walk):
+        for chore in (
+            partial(_tidy, bot),
+            partial(catch_up, bot),
+            Rounds(bot).walk,
+            partial(drop_what_is_out_of_reach, bot),
+        ):
             stack.enter_context(_every(3600, chore))
         daily_sync = DailySync(bot)
         stack.enter_context(_every(1, daily_sync.tick))

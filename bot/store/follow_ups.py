@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 
 from bot.core.owed import Closure, FollowUp, Owed
-from bot.core.records import LoggedGrade, Reply
+from bot.core.records import LoggedGrade, Reply, fingerprint
 from bot.store import grades, removal
 from bot.store.database import Parameters, Row, Store
 
@@ -14,7 +14,7 @@ _DAY = 86_400
 
 def _where(store: Store, condition: str, parameters: Parameters = ()) -> list[FollowUp]:
     sql = f"""
-        SELECT f.id, f.kind, f.channel, f.thread_ts, f.ts, f.permalink, f.reply_id, r.agent, f.closed_as
+        SELECT f.id, f.kind, f.channel, f.thread_ts, f.ts, f.permalink, f.reply_id, r.agent, f.opened_at, f.closed_as
         FROM follow_ups f LEFT JOIN replies r ON r.id = f.reply_id WHERE {condition}
     """
     return sorted((FollowUp(**row) for row in store.rows(sql, parameters)), key=lambda item: float(item.ts))
@@ -53,11 +53,10 @@ def set_reminded(store: Store, ids: list[int], *, is_reminded: bool) -> None:
     store.write(sql, [is_reminded, json.dumps(ids)])
 
 
-def close(store: Store, item_id: int, closure: Closure) -> bool:
+def close(store: Store, item_id: int, closure: Closure, now: float) -> bool:
     """False if it was closed already."""
-    return bool(
-        store.write("UPDATE follow_ups SET closed_as = ? WHERE id = ? AND closed_as IS NULL", [closure, item_id])
-    )
+    sql = "UPDATE follow_ups SET closed_as = ?, closed_at = ? WHERE id = ? AND closed_as IS NULL"
+    return bool(store.write(sql, [closure, now, item_id]))
 
 
 def of_reply(store: Store, reply_id: int) -> dict[Owed, Row]:
@@ -65,23 +64,26 @@ def of_reply(store: Store, reply_id: int) -> dict[Owed, Row]:
     return {row["kind"]: row | {"later_replies": json.loads(row["later_replies"])} for row in rows}
 
 
-def put(store: Store, logged: LoggedGrade, kind: Owed, closure: Closure | None, later_replies: list[str]) -> None:
+def put(
+    store: Store, logged: LoggedGrade, kind: Owed, closure: Closure | None, later_replies: list[str], now: float
+) -> None:
     """What a person closed stays closed."""
     place = {name: getattr(logged.reply, name) for name in ("channel", "thread_ts", "ts", "permalink")}
     store.write(
         f"""
-        INSERT INTO follow_ups (reply_id, kind, channel, thread_ts, ts, permalink, closed_as, later_replies)
-        VALUES (:reply, :kind, :channel, :thread_ts, :ts, :permalink, :closure, :later)
+        INSERT INTO follow_ups (reply_id, kind, channel, thread_ts, ts, permalink, closed_as, later_replies, opened_at)
+        VALUES (:reply, :kind, :channel, :thread_ts, :ts, :permalink, :closure, :later, :now)
         ON CONFLICT (reply_id, kind) DO UPDATE
         SET thread_ts = :thread_ts, ts = :ts, permalink = :permalink, closed_as = :closure, later_replies = :later
         WHERE coalesce(closed_as, '') NOT IN {_BY_A_PERSON}
         """,
-        place | {"reply": logged.reply_id, "kind": kind, "closure": closure, "later": json.dumps(later_replies)},
+        place
+        | {"reply": logged.reply_id, "kind": kind, "closure": closure, "later": json.dumps(later_replies), "now": now},
     )
 
 
 def beside(store: Store, reply: Reply) -> list[LoggedGrade]:
-    """The other graded replies to the same customer, in order: in its thread or, outside threads, within a day."""
+    """The other graded replies to its customer, in order: in its thread or, outside threads, within a day."""
     at = float(reply.ts or 0)
     bounds = {
         "thread": f"{reply.channel}:{reply.thread_ts}",
@@ -90,23 +92,29 @@ def beside(store: Store, reply: Reply) -> list[LoggedGrade]:
         "end": f"{reply.channel};",
     }
     in_thread = "r.key >= :thread AND r.key < :end AND r.thread_ts = :thread_ts AND coalesce(r.customer = :customer, 1)"
-    in_channel = "r.key BETWEEN :before AND :after AND r.thread_ts = r.ts AND r.customer = :customer"
+    in_channel = "r.key BETWEEN :before AND :after AND r.customer = :customer AND r.thread_ts != :thread_ts"
+    in_channel += "" if reply.thread_ts == reply.ts else " AND r.thread_ts = r.ts"
     parameters = bounds | {"thread_ts": reply.thread_ts, "customer": reply.customer, "key": reply.key}
     found = [
         logged
-        for sql in ([in_thread, in_channel] if reply.thread_ts == reply.ts else [in_thread])
+        for sql in (in_thread, in_channel)
         for logged in grades.where(store, f"g.id = r.grade_id AND r.key != :key AND {sql}", parameters)
     ]
     return sorted(found, key=lambda logged: logged.reply.replied_at or 0)
 
 
-def note_question(store: Store, channel: str, ts: str, permalink: str) -> None:
+def _mark(person: str) -> str:
+    return fingerprint(person)[:16]
+
+
+def note_question(store: Store, channel: str, ts: str, asker: str, permalink: str) -> None:
     """It is owed a reply, unless it is known already."""
     with store.transaction():
-        if not (removal.is_deleted(store, channel, ts) or has_question(store, channel, ts)):
-            store.insert("questions", {"channel": channel, "ts": ts, "asked_at": float(ts)})
+        is_removed = removal.is_deleted(store, channel, ts) or removal.is_erased(store, asker, float(ts))
+        if not (is_removed or has_question(store, channel, ts)):
+            store.insert("questions", {"channel": channel, "ts": ts, "asked_at": float(ts), "asker": _mark(asker)})
             place = {"channel": channel, "thread_ts": ts, "ts": ts, "permalink": permalink}
-            store.add("follow_ups", place | {"kind": "unanswered"})
+            store.add("follow_ups", place | {"kind": "unanswered", "opened_at": float(ts)})
 
 
 def note_first_reply(store: Store, channel: str, ts: str, waited: float | None) -> None:
@@ -130,6 +138,19 @@ def has_question(store: Store, channel: str, ts: str) -> bool:
 def is_waiting(store: Store, channel: str, ts: str) -> bool:
     """Whether the time of its first reply is still unknown."""
     return bool(store.value("SELECT 1 FROM questions WHERE channel = ? AND ts = ? AND waited IS NULL", [channel, ts]))
+
+
+def question_closed_at(store: Store, channel: str, ts: str) -> float | None:
+    sql = "SELECT closed_at FROM follow_ups WHERE channel = ? AND thread_ts = ? AND reply_id IS NULL"
+    closed_at: float | None = store.value(sql, [channel, ts])
+    return closed_at
+
+
+def forget_asker(store: Store, person: str) -> int:
+    rows = list(store.rows("SELECT channel, ts FROM questions WHERE asker = ?", [_mark(person)]))
+    for row in rows:
+        forget_question(store, **row)
+    return len(rows)
 
 
 def forget_question(store: Store, channel: str, ts: str) -> None:

@@ -348,7 +348,10 @@ def m010_follow_ups_and_gaps(db: Database) -> None:
             -- The timestamps of what the customer was told after a promise.
             later_replies TEXT NOT NULL DEFAULT '[]',
             reminded INTEGER NOT NULL DEFAULT 0,
+            opened_at REAL NOT NULL,
             closed_as TEXT,
+            -- Only where a person closed it.
+            closed_at REAL,
             UNIQUE (reply_id, kind)
         );
         CREATE INDEX follow_ups_by_thread ON follow_ups (channel, thread_ts);
@@ -358,6 +361,8 @@ def m010_follow_ups_and_gaps(db: Database) -> None:
             channel TEXT,
             ts TEXT,
             asked_at REAL NOT NULL,
+            -- A hash of the customer's id, for erasure.
+            asker TEXT,
             waited REAL,
             PRIMARY KEY (channel, ts)
         ) WITHOUT ROWID;

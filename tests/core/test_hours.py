@@ -22,6 +22,8 @@ def moment(text):
         ("Sun-Thu 22:00-06:00 UTC", "11-06 00:00", "11-08 23:00", 7),
         ("24/7", "10-24 22:00", "10-25 23:00", 25),
         ("Ｍｏｎ-Ｆｒｉ ９：００-１８：００ Asia/Shanghai", "11-02 00:00", "11-02 03:00", 2),
+        ("Mon-Fri 1-5pm UTC", "11-02 00:00", "11-03 00:00", 4),
+        ("Mon-Fri 9-5pm UTC", "11-02 00:00", "11-03 00:00", 8),
         ("Mon-Fri 9-17", "11-07 09:00", "11-08 16:00", 0),
     ],
 )
@@ -31,7 +33,12 @@ def test_only_working_time_is_counted(text, start, end, hours):
 
 @pytest.mark.parametrize(
     ("text", "hint"),
-    [("9-17", "Write days"), ("Mon-Fri 9-5", "afternoon"), ("Mon 9-25", "Write days"), ("Mon 9-17 Mars", "time zone")],
+    [
+        ("9-17", "Write days"),
+        *((f"Mon {hours}", "afternoon") for hours in ("9-5", "12-8", "1pm-9")),
+        ("Mon 9-25", "Write days"),
+        ("Mon 9-17 Mars", "time zone"),
+    ],
 )
 def test_hours_that_are_unclear_are_refused(text, hint):
     with pytest.raises(InputError, match=hint):

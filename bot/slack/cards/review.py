@@ -68,7 +68,10 @@ def ruling_form(logged: LoggedGrade, *, may_teach: bool = False) -> Json:
     shown = {"show": "Show the note on the card too"}
     blocks.append(choice_input("show_note", "For everyone who sees the card", shown, kind="checkboxes", optional=True))
     if may_teach and logged.has_text:
-        hint = "The judge is shown this case, your scores and your note when it grades similar replies."
+        hint = (
+            "The judge is shown this case, your scores and your note when it grades similar replies. "
+            "Its feedback on others' cards may echo the note, so keep anything personal out of it."
+        )
         teach = {"teach": "Teach the judge"}
         blocks.append(
             choice_input("teach", "If you changed a score", teach, kind="checkboxes", optional=True, hint=hint)

@@ -1,5 +1,6 @@
 """The team view: each agent in name order, and never by score."""
 
+import math
 from collections.abc import Sequence
 from typing import get_args
 
@@ -31,6 +32,7 @@ def team_card(
 ) -> Card:
     """`asked` is the period as the reviewer named it."""
     title = f"The team, {period.name}"
+    page = min(page, math.ceil(len(rows) / A_PAGE) or 1)
     shown = [_agent(name, row) for name, row in rows[(page - 1) * A_PAGE : page * A_PAGE]]
     choices = {f"This {length}": length for length in get_args(Length)}
     choices |= {"Next page": f"{asked} {page + 1}"} if len(rows) > page * A_PAGE else {}

@@ -3,7 +3,7 @@
 from slack_bolt import App
 
 from bot.conversations.slack_text import Json
-from bot.slack import tracking
+from bot.slack import stocktaking
 from bot.slack.delivery import refresh_cards
 from bot.slack.exposure import check_soon, refresh_soon
 from bot.slack.features import sampling
@@ -26,6 +26,7 @@ def _deleted_ts(event: Json) -> str | None:
 
 def forget(bot: Bot, channel: str, ts: str) -> None:
     with bot.store.transaction():
+        stocktaking.notice_deletion(bot, channel, ts)
         # The cards quoted the message too.
         for grade_id in privacy.forget_message(bot.store, channel, ts):
             refresh_soon(bot, grade_id)
@@ -54,7 +55,7 @@ def register(app: App, bot: Bot) -> None:
             bot.enqueue(key, FORGET_JOB, {"channel": channel, "ts": ts}, queue=Queue.PRIVACY)
         else:
             sampling.notice_message(bot, event)
-            tracking.notice_message(bot, event)
+            stocktaking.notice_message(bot, event)
 
     @app.event("channel_shared")
     @app.event("member_joined_channel")

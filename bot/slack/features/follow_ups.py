@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache, partial
 
 from bot.conversations.slack_text import Json
 from bot.core.errors import InputError, RemovedError
 from bot.core.owed import OWED, Closure, FollowUp
-from bot.slack import tracking
+from bot.slack import stocktaking
 from bot.slack.agents import agent_of, listed_agents
 from bot.slack.api import SlackRefusedError
 from bot.slack.cards import follow_ups as cards
@@ -21,6 +22,7 @@ from bot.store.deliveries import Delivery, notice_key
 from bot.store.jobs import Job, Queue
 
 REMINDER_JOB = "remind"
+_TEAM_ONLY = "In team-only mode I do not record whose follow-ups are whose, so only reviewers have the list."
 _LOOK_SECONDS = 60
 # Turning reminders on must not bring up months of old items.
 _LONGEST_OVERDUE = 7 * 86_400
@@ -37,7 +39,9 @@ def owed_card(bot: Bot, user: str, page: int = 1) -> Card | None:
     is_reviewer, is_listed = bot.directory.person(user).is_reviewer, cache(partial(_is_listed, bot, user))
     theirs = [
         item
-        for item in follow_ups.still_open(bot.store)
+        for item in (
+            replace(one, agent=None) if bot.settings.team_only else one for one in follow_ups.still_open(bot.store)
+        )
         if is_reviewer or item.agent == user or (item.kind == "unanswered" and is_listed(item.channel))
     ]
     readable = readable_by(bot, user, (item.channel for item in theirs))
@@ -46,7 +50,9 @@ def owed_card(bot: Bot, user: str, page: int = 1) -> Card | None:
 
 
 def show(bot: Bot, asker: Asker, body: Json) -> None:
-    bot.tell(asker, owed_card(bot, asker.user, page_asked(body)) or "You have no open follow-ups.")
+    is_unknown = bot.settings.team_only and not bot.directory.person(asker.user).is_reviewer
+    nothing = _TEAM_ONLY if is_unknown else "You have no open follow-ups."
+    bot.tell(asker, owed_card(bot, asker.user, page_asked(body)) or nothing)
 
 
 def _owner(bot: Bot, item: FollowUp) -> str | None:
@@ -65,7 +71,7 @@ def close(bot: Bot, user: str, value: str, closure: Closure) -> None:
     if not (is_theirs or person.is_reviewer):
         raise NotAllowedError("Only the agent who owes this, or a reviewer, can close it.")
     with bot.store.transaction():
-        if not follow_ups.close(bot.store, item.id, closure):
+        if not follow_ups.close(bot.store, item.id, closure, bot.clock()):
             raise InputError("That follow-up is already closed, so nothing was changed.")
         actor = None if bot.settings.team_only else user
         audit.note(bot.store, bot.clock(), actor, "closed follow-up", None, kind=item.kind, closed_as=closure)
@@ -87,9 +93,9 @@ class Reminders:
             ):
                 continue
             wait, items = settings.remind_after * 3600, follow_ups.unreminded(store, settings.channel)
-            if not (due := [item for item in items if hours.between(float(item.ts), now) >= wait]):
+            if not (due := [item for item in items if hours.between(item.opened_at, now) >= wait]):
                 continue
-            recent = [item.id for item in due if hours.between(float(item.ts), now - _LONGEST_OVERDUE) < wait]
+            recent = [item.id for item in due if hours.between(item.opened_at, now - _LONGEST_OVERDUE) < wait]
             with store.transaction():
                 follow_ups.set_reminded(store, [item.id for item in due], is_reminded=True)
                 if recent:
@@ -107,7 +113,11 @@ def _to_remind(bot: Bot, item: FollowUp, reviewers: list[str]) -> list[str]:
     owner = _owner(bot, item)
     if owner and owner.startswith(("U", "W")):
         person = bot.directory.person(owner)
-        if person.is_colleague and not person.is_bot and bot.audience.can_read(person, item.channel):
+        if (
+            person.is_colleague
+            and not (person.is_bot or person.is_deactivated)
+            and bot.audience.can_read(person, item.channel)
+        ):
             return [owner]
     return reviewers
 
@@ -116,8 +126,10 @@ def remind(bot: Bot, job: Job) -> None:
     settings, ids = channels.settings_of(bot.store, job.payload["channel"]), job.payload["items"]
     if not job.payload.get("has_begun"):
         # A reply whose event never came must not earn anyone a reminder.
+        if outside := [float(item.ts) for item in _still_open(bot, ids) if item.ts == item.thread_ts]:
+            stocktaking.look_at_channel(bot, settings, min(outside))
         for thread_ts in {item.thread_ts for item in _still_open(bot, ids)}:
-            tracking.look_at_thread(bot, settings, thread_ts)
+            stocktaking.look_at_thread(bot, settings, thread_ts)
         if settings.remind_after is None or not settings.working_hours(bot.settings.zone).are_open(bot.clock()):
             follow_ups.set_reminded(bot.store, ids, is_reminded=False)
             return
@@ -126,7 +138,7 @@ def remind(bot: Bot, job: Job) -> None:
     owed_by: dict[str, list[FollowUp]] = defaultdict(list)
     for item in _still_open(bot, ids):
         for user in _to_remind(bot, item, reviewers):
-            owed_by[user].append(item)
+            owed_by[user].append(replace(item, agent=None) if bot.settings.team_only else item)
     for user, items in owed_by.items():
         delivery, card = (
             Delivery(notice_key(job.id, user), user, job_id=job.id),

@@ -15,7 +15,7 @@ from bot.slack.groups import is_group
 from bot.slack.pacing import Urgency, acting
 from bot.slack.reading import OLDEST_THREAD_DAYS, has_reply_since, history_pages
 from bot.slack.services import Bot
-from bot.slack.tracking import take_stock
+from bot.slack.stocktaking import take_stock
 from bot.store import channels, heard, state
 from bot.store.channels import ChannelSettings
 from bot.store.jobs import Queue

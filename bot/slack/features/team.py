@@ -71,7 +71,8 @@ def accept_export(bot: Bot, body: Json) -> None:
 
 def _written(bot: Bot, filters: Filters, kind: str) -> bytes:
     header, found = table(bot.store, filters)
-    rows, agent, requester = list(found), header.index("agent"), header.index("requester")
+    agent, requester, is_current = map(header.index, ("agent", "requester", "current"))
+    rows = [row for row in found if row[is_current]]
     if bot.settings.team_only:
         # Rows from before that mode was turned on still have names.
         for row in rows:

@@ -172,3 +172,106 @@ def test_nobody_is_reminded_of_a_promise_kept_unheard_or_of_one_long_ago(office,
 def test_a_setting_that_is_unclear_changes_nothing(office, field, value):
     assert list(set_up(office, **{field: value})["errors"]) == [field]
     assert office.sql("SELECT * FROM channels") == []
+
+
+def play(office, *steps):
+    """Each step is the minutes to wait, who writes, what, and perhaps under which earlier step. Returns their times."""
+    office.slack.limits.times, posted = 100, []
+    for minutes, user, text, *under in steps:
+        office.wait(60 * minutes)
+        posted.append(office.post(user, text, posted[under[0]] if under else None))
+    office.wait(301)
+    return posted
+
+
+ASKS, DOWN = (0, OUTSIDER, QUESTION), "Prod is down"
+
+
+@pytest.mark.parametrize(
+    ("steps", "unanswered"),
+    [
+        ([ASKS, (30, OUTSIDER, DOWN), (30, AGENT, ANSWER, 0)], [1]),
+        ([ASKS, (10, AGENT, ANSWER), (2, OUTSIDER, "Thanks!"), (90, OUTSIDER, DOWN)], [3]),
+        ([ASKS, (60, OUTSIDER, "Anyone?")], [0]),
+        ([ASKS, (3 * 1440, AGENT, ANSWER)], []),
+        ([ASKS, (10, GUEST, DOWN), (3 * 1440, AGENT, f"<@{OUTSIDER}> {ANSWER}")], [1]),
+        ([ASKS, (10, AGENT, f"{ANSWER} cc <@{COLLEAGUE}>", 0)], []),
+        ([(0, OUTSIDER, "Hi team"), (3, OUTSIDER, QUESTION), (10, AGENT, ANSWER, 1)], []),
+        ([(0, COLLEAGUE, "The slides are attached.")], []),
+    ],
+    ids=range(8),
+)
+def test_which_messages_of_a_shared_channel_still_wait(office, slack, steps, unanswered):
+    slack.channels[SUPPORT]["is_ext_shared"] = True
+    set_up(office, share=1, agents=[AGENT])
+    posted = play(office, *steps)
+    rows = office.sql("SELECT ts FROM follow_ups WHERE kind = 'unanswered'")
+    assert [row["ts"] for row in rows] == [posted[at] for at in unanswered]
+
+
+def test_a_customers_next_message_takes_the_place_of_one_that_is_deleted_or_closed(office):
+    set_up(office, share=1, agents=[AGENT])
+    first, second = play(office, (0, OUTSIDER, "Hi tema"), (1, OUTSIDER, "Hi team"))
+    office.delete(first)
+    office.settle()
+    assert office.sql("SELECT ts FROM follow_ups") == [{"ts": second}]
+    office.form(LEAD, office.ask(LEAD, "followups"), "Not needed")
+    [third] = play(office, (60, OUTSIDER, DOWN))
+    assert office.sql("SELECT ts FROM follow_ups WHERE closed_as IS NULL") == [{"ts": third}]
+    office.erase(OUTSIDER).wait()
+    assert office.sql("SELECT 1 FROM follow_ups UNION SELECT 1 FROM questions") == []
+
+
+@pytest.mark.parametrize(("minutes", "under"), [(180, None), (1600, None), (180, 0), (180, 1)])
+def test_a_promise_outside_threads_is_kept_wherever_the_answer_comes(office, model, minutes, under):
+    model.script.append(HOLDING)
+    posted = play(office, ASKS, (5, AGENT, "Let me ask."))
+    office.grade(posted[1])
+    assert owed(office) == ["promise"]
+    office.wait(60 * minutes)
+    office.post(AGENT, f"<@{OUTSIDER}> {ANSWER}", None if under is None else posted[under])
+    office.wait(301)
+    assert owed(office) == []
+
+
+def test_the_rest_of_a_promise_does_not_keep_it(office):
+    root, _ = graded(office, HOLDING)
+    office.post(AGENT, "I will write tomorrow.", root)
+    office.settle()
+    assert owed(office) == ["promise"]
+
+
+def test_a_right_fact_from_the_same_source_corrects_nothing(office, model):
+    set_up(office, context="Refunds take 5 days. They go to the same card.")
+    root = office.post(CUSTOMER, QUESTION)
+    for reply, source, status, expected in [
+        ("It takes 30 days.", "Refunds take 5 days.", "contradicted", ["critical"]),
+        ("To the same card.", "They go to the same card.", "supported", ["critical"]),
+        ("Sorry, 5 days.", "Refunds take 5 days.", "supported", []),
+    ]:
+        judged = CRITICAL if status == "contradicted" else verdict()
+        model.script.append(judged | {"claims": [{"quote": reply, "source_quote": source, "status": status}]})
+        office.post(CUSTOMER, "And?", root)
+        office.grade(office.post(AGENT, reply, root))
+        assert owed(office) == expected
+
+
+def test_the_wait_starts_with_the_grade_and_reviewers_stand_in_for_an_agent_who_left(office, slack, model):
+    set_up(office, remind_after=4)
+    _, reply = office.thread()
+    office.clock.advance(9 * 86_400)
+    model.script.append(CRITICAL)
+    office.grade(reply)
+    slack.users[AGENT]["deleted"] = True
+    office.start(GRADER_TEAM_ONLY="true")
+    assert AGENT not in shown(office.ask(LEAD, "followups")) and reminders(office, LEAD) == []
+    wait_for_reminders(office, 4 * 3600)
+    assert (len(reminders(office, LEAD)), reminders(office, AGENT)) == (1, [])
+
+
+def test_items_close_in_a_channel_that_the_bot_has_left(office, slack):
+    graded(office, channel=slack.add_channel("CSECRET", is_private=True))
+    slack.channels["CSECRET"]["members"].remove(BOT)
+    office.clock.advance(8 * 86_400)
+    office.start()
+    assert wait_for(lambda: owed(office) == [])

@@ -79,6 +79,7 @@ def test_an_app_without_the_scope_says_so(office, slack):
 def test_questions_that_no_article_covers_are_grouped_and_quoted_only_to_their_readers(office, slack):
     add_article(office.bot.store, Article("refunds", "Refunds", plain_sections("Refunds take 5 days.")), 0)
     slack.add_channel("CSECRET", [CUSTOMER, AGENT, LEAD, BOT], is_private=True)
+    office.submit(LEAD, office.ask(LEAD, "settings", "CSECRET"), context="We are Acme.")
     asked = ["Do you support SAML login?", "Is SAML login supported?", "SAML login support?", "Where is my parcel?"]
     threads = [office.thread(question, "Yes.", "CSECRET") for question in [*asked, *["How long do refunds take?"] * 2]]
     for _, reply in threads:

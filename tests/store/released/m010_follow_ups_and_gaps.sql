@@ -5,16 +5,16 @@ CREATE TABLE "_sqlite_migrations" (
    "name" TEXT,
    "applied_at" TEXT
 );
-INSERT INTO "_sqlite_migrations" VALUES(1,'reply-grader','m001_log','2026-12-26 09:01:18.685636+00:00');
-INSERT INTO "_sqlite_migrations" VALUES(2,'reply-grader','m002_reports','2026-12-26 09:01:18.686730+00:00');
-INSERT INTO "_sqlite_migrations" VALUES(3,'reply-grader','m003_channels','2026-12-26 09:01:18.687176+00:00');
-INSERT INTO "_sqlite_migrations" VALUES(4,'reply-grader','m004_help_centre','2026-12-26 09:01:18.688393+00:00');
-INSERT INTO "_sqlite_migrations" VALUES(5,'reply-grader','m005_quality_loop','2026-12-26 09:01:18.691293+00:00');
-INSERT INTO "_sqlite_migrations" VALUES(6,'reply-grader','m006_screenshots','2026-12-26 09:01:18.692075+00:00');
-INSERT INTO "_sqlite_migrations" VALUES(7,'reply-grader','m007_pacing_and_removal','2026-12-26 09:01:18.693846+00:00');
-INSERT INTO "_sqlite_migrations" VALUES(8,'reply-grader','m008_servers_and_lessons','2026-12-26 09:01:18.695125+00:00');
-INSERT INTO "_sqlite_migrations" VALUES(9,'reply-grader','m009_article_sources','2026-12-26 09:01:18.696891+00:00');
-INSERT INTO "_sqlite_migrations" VALUES(10,'reply-grader','m010_follow_ups_and_gaps','2026-12-26 09:01:18.700947+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(1,'reply-grader','m001_log','2026-12-26 09:11:42.424575+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(2,'reply-grader','m002_reports','2026-12-26 09:11:42.425126+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(3,'reply-grader','m003_channels','2026-12-26 09:11:42.425467+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(4,'reply-grader','m004_help_centre','2026-12-26 09:11:42.426517+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(5,'reply-grader','m005_quality_loop','2026-12-26 09:11:42.428585+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(6,'reply-grader','m006_screenshots','2026-12-26 09:11:42.429166+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(7,'reply-grader','m007_pacing_and_removal','2026-12-26 09:11:42.430463+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(8,'reply-grader','m008_servers_and_lessons','2026-12-26 09:11:42.431468+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(9,'reply-grader','m009_article_sources','2026-12-26 09:11:42.432631+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(10,'reply-grader','m010_follow_ups_and_gaps','2026-12-26 09:11:42.435452+00:00');
 CREATE TABLE article_sources (
             location TEXT PRIMARY KEY,
             name TEXT NOT NULL,
@@ -40,11 +40,11 @@ CREATE TABLE audit (
             grade_id INTEGER REFERENCES grades,
             detail TEXT NOT NULL
         );
-INSERT INTO "audit" VALUES(1,1.79729280029397058479e+09,'ULEAD','changed settings',NULL,'{"channel": "CSUPPORT", "rubric": null, "delivery": "auto", "sample_percent": 10, "screenshots": false, "agents_only": false, "hours": "", "remind_after": null}');
-INSERT INTO "audit" VALUES(2,1.79729280146854972837e+09,'UAGENT','disputed',1,'{"criteria": ["completeness"], "reason": "judge wrong"}');
-INSERT INTO "audit" VALUES(3,1.79729280148950743673e+09,'ULEAD','changed',1,'{"scores": {"accuracy": 9.0, "relevance": 9.0, "completeness": 9.0, "coherence": 8.0}}');
-INSERT INTO "audit" VALUES(4,1.79729280149128556255e+09,'ULEAD','taught the judge',1,'{}');
-INSERT INTO "audit" VALUES(5,1.79729280151066732407e+09,'ULEAD','scored blind',2,'{"scores": {"accuracy": 8.0, "relevance": null, "completeness": null, "coherence": null}}');
+INSERT INTO "audit" VALUES(1,1.7972928002665047645e+09,'ULEAD','changed settings',NULL,'{"channel": "CSUPPORT", "rubric": null, "delivery": "auto", "sample_percent": 10, "screenshots": false, "agents_only": false, "hours": "", "remind_after": null}');
+INSERT INTO "audit" VALUES(2,1.79729280144974684716e+09,'UAGENT','disputed',1,'{"criteria": ["completeness"], "reason": "judge wrong"}');
+INSERT INTO "audit" VALUES(3,1.79729280146962857242e+09,'ULEAD','changed',1,'{"scores": {"accuracy": 9.0, "relevance": 9.0, "completeness": 9.0, "coherence": 8.0}}');
+INSERT INTO "audit" VALUES(4,1.79729280147115731236e+09,'ULEAD','taught the judge',1,'{}');
+INSERT INTO "audit" VALUES(5,1.79729280148772335053e+09,'ULEAD','scored blind',2,'{"scores": {"accuracy": 8.0, "relevance": null, "completeness": null, "coherence": null}}');
 CREATE TABLE channels (
             channel TEXT PRIMARY KEY,
             rubric TEXT,
@@ -52,7 +52,7 @@ CREATE TABLE channels (
             delivery TEXT NOT NULL,
             revision INTEGER NOT NULL
         , sample_percent INTEGER NOT NULL DEFAULT 0, agents TEXT NOT NULL DEFAULT '[]', sampling_since REAL, screenshots INTEGER NOT NULL DEFAULT 0, hours TEXT NOT NULL DEFAULT '', remind_after REAL, agents_only INTEGER NOT NULL DEFAULT 0);
-INSERT INTO "channels" VALUES('CSUPPORT',NULL,'We sell tea.','auto',1,10,'[]',1.79729280029397058479e+09,0,'',NULL,0);
+INSERT INTO "channels" VALUES('CSUPPORT',NULL,'We sell tea.','auto',1,10,'[]',1.7972928002665047645e+09,0,'',NULL,0);
 CREATE TABLE deleted_messages (channel TEXT, ts TEXT, PRIMARY KEY (channel, ts)) WITHOUT ROWID;
 CREATE TABLE deliveries (
             key TEXT PRIMARY KEY,
@@ -67,8 +67,8 @@ CREATE TABLE deliveries (
             job_id INTEGER,
             diversion TEXT
         );
-INSERT INTO "deliveries" VALUES('reply:1','reply-grader-24d27b85a0f25ee9','CSUPPORT','1797292800.297551',1.79729280035851645466e+09,'CSUPPORT','1797292800.366638',1,1,6,NULL);
-INSERT INTO "deliveries" VALUES('reply:2','reply-grader-36ef5b39d1a49c16','CSUPPORT','1797292800.369578',1.79729280042478871352e+09,'CSUPPORT','1797292801.441692',2,2,2,NULL);
+INSERT INTO "deliveries" VALUES('reply:1','reply-grader-4272fd388844c316','CSUPPORT','1797292800.268390',1.79729280033163166044e+09,'CSUPPORT','1797292800.340273',1,1,5,NULL);
+INSERT INTO "deliveries" VALUES('reply:2','reply-grader-d80cac3122fefd2b','CSUPPORT','1797292800.353256',1.79729280040391206736e+09,'CSUPPORT','1797292801.419087',2,2,2,NULL);
 CREATE TABLE disputes (
             id INTEGER PRIMARY KEY,
             grade_id INTEGER NOT NULL REFERENCES grades,
@@ -79,7 +79,7 @@ CREATE TABLE disputes (
             opened_at REAL NOT NULL,
             closed_at REAL
         );
-INSERT INTO "disputes" VALUES(1,1,'["completeness"]','judge wrong','["refunds"]',NULL,1.79729280146854972837e+09,1.79729280148950743673e+09);
+INSERT INTO "disputes" VALUES(1,1,'["completeness"]','judge wrong','["refunds"]',NULL,1.79729280144974684716e+09,1.79729280146962857242e+09);
 CREATE TABLE embeddings (
             fingerprint TEXT PRIMARY KEY,
             vector BLOB NOT NULL
@@ -99,10 +99,14 @@ CREATE TABLE follow_ups (
             -- The timestamps of what the customer was told after a promise.
             later_replies TEXT NOT NULL DEFAULT '[]',
             reminded INTEGER NOT NULL DEFAULT 0,
+            opened_at REAL NOT NULL,
             closed_as TEXT,
+            -- Only where a person closed it.
+            closed_at REAL,
             UNIQUE (reply_id, kind)
         );
 CREATE TABLE gaps (grade_id INTEGER NOT NULL REFERENCES grades, topic_id INTEGER, article_id TEXT);
+INSERT INTO "gaps" VALUES(2,1,NULL);
 CREATE TABLE grades (
             id INTEGER PRIMARY KEY AUTOINCREMENT,
             reply_id INTEGER NOT NULL REFERENCES replies,
@@ -118,8 +122,8 @@ CREATE TABLE grades (
             message_count INTEGER NOT NULL,
             notes TEXT NOT NULL
         , added TEXT NOT NULL DEFAULT '{}');
-INSERT INTO "grades" VALUES(1,1,1,1,'requested','ULEAD',1.79729280035115075112e+09,7.6,0,1,'{"accuracy": 9.0, "relevance": 9.0, "completeness": 5.0, "coherence": 8.0}',1,'[]','{}');
-INSERT INTO "grades" VALUES(2,2,2,1,'requested','ULEAD',1797292800.41739,7.6,0,1,'{"accuracy": 9.0, "relevance": 9.0, "completeness": 5.0, "coherence": 8.0}',1,'[]','{}');
+INSERT INTO "grades" VALUES(1,1,1,1,'requested','ULEAD',1.79729280032182168959e+09,7.6,0,1,'{"accuracy": 9.0, "relevance": 9.0, "completeness": 5.0, "coherence": 8.0}',1,'[]','{}');
+INSERT INTO "grades" VALUES(2,2,2,1,'requested','ULEAD',1.79729280039799308777e+09,7.6,0,1,'{"accuracy": 9.0, "relevance": 9.0, "completeness": 5.0, "coherence": 8.0}',1,'[]','{}');
 CREATE TABLE heard_messages (channel TEXT, ts TEXT, drawn_run TEXT, writer TEXT, PRIMARY KEY (channel, ts)) WITHOUT ROWID;
 CREATE TABLE jobs (
             id INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -134,12 +138,12 @@ CREATE TABLE jobs (
             created_at REAL NOT NULL,
             run_at REAL NOT NULL
         , waits_for TEXT, crashes INTEGER NOT NULL DEFAULT 0);
-INSERT INTO "jobs" VALUES(1,'grade:trigger-2:1797292800.297591','grade',NULL,NULL,0,'done',1,0,1.79729280030726408954e+09,1.79729280030726408954e+09,NULL,0);
-INSERT INTO "jobs" VALUES(2,'grade:trigger-3:1797292800.369598','grade',NULL,NULL,0,'done',1,0,1.79729280037351489066e+09,1.79729280037351489066e+09,NULL,0);
-INSERT INTO "jobs" VALUES(3,'review news:2','review news',NULL,NULL,0,'done',1,0,1.79729280146896648411e+09,1.79729280146896648411e+09,NULL,0);
-INSERT INTO "jobs" VALUES(4,'review news:3','review news',NULL,NULL,0,'done',1,0,1.79729280149113726612e+09,1.79729280149113726612e+09,NULL,0);
-INSERT INTO "jobs" VALUES(5,'refresh cards:6895ce1516bad25b','refresh cards',NULL,NULL,0,'done',1,0,1.79729280152167153351e+09,1.79729280152167153351e+09,NULL,0);
-INSERT INTO "jobs" VALUES(6,'refresh cards:2565ca53ef5d158b','refresh cards',NULL,NULL,0,'done',1,0,1.79729280152214884757e+09,1.79729280152214884757e+09,NULL,0);
+INSERT INTO "jobs" VALUES(1,'grade:trigger-2:1797292800.268414','grade',NULL,NULL,0,'done',1,0,1.79729280027541422838e+09,1.79729280027541422838e+09,NULL,0);
+INSERT INTO "jobs" VALUES(2,'grade:trigger-3:1797292800.353305','grade',NULL,NULL,0,'done',1,0,1.79729280035723447796e+09,1.79729280035723447796e+09,NULL,0);
+INSERT INTO "jobs" VALUES(3,'review news:2','review news',NULL,NULL,0,'done',1,0,1.79729280145008015628e+09,1.79729280145008015628e+09,NULL,0);
+INSERT INTO "jobs" VALUES(4,'review news:3','review news',NULL,NULL,0,'done',1,0,1.79729280147104811672e+09,1.79729280147104811672e+09,NULL,0);
+INSERT INTO "jobs" VALUES(5,'refresh cards:0c007d170dd894f6','refresh cards',NULL,NULL,0,'done',1,0,1.79729280150122499464e+09,1.79729280150122499464e+09,NULL,0);
+INSERT INTO "jobs" VALUES(6,'refresh cards:a6c657f8f01a9dd1','refresh cards',NULL,NULL,0,'done',1,0,1.79729280150353360172e+09,1.79729280150353360172e+09,NULL,0);
 CREATE TABLE judgement_sources (
             channel TEXT NOT NULL,
             ts TEXT NOT NULL,
@@ -147,18 +151,18 @@ CREATE TABLE judgement_sources (
             author TEXT,
             PRIMARY KEY (channel, ts, judgement_id)
         ) WITHOUT ROWID;
-INSERT INTO "judgement_sources" VALUES('CSUPPORT','1797292800.297551',1,'UCUSTOMER');
-INSERT INTO "judgement_sources" VALUES('CSUPPORT','1797292800.297591',1,'UAGENT');
-INSERT INTO "judgement_sources" VALUES('CSUPPORT','1797292800.369578',2,'UCUSTOMER');
-INSERT INTO "judgement_sources" VALUES('CSUPPORT','1797292800.369598',2,'UAGENT');
+INSERT INTO "judgement_sources" VALUES('CSUPPORT','1797292800.268390',1,'UCUSTOMER');
+INSERT INTO "judgement_sources" VALUES('CSUPPORT','1797292800.268414',1,'UAGENT');
+INSERT INTO "judgement_sources" VALUES('CSUPPORT','1797292800.353256',2,'UCUSTOMER');
+INSERT INTO "judgement_sources" VALUES('CSUPPORT','1797292800.353305',2,'UAGENT');
 CREATE TABLE judgement_texts (
             judgement_id INTEGER PRIMARY KEY REFERENCES judgements,
             key TEXT NOT NULL UNIQUE,
             brief TEXT NOT NULL,
             verdict TEXT NOT NULL
         );
-INSERT INTO "judgement_texts" VALUES(1,'cbf0f3ae29ef094d4ac23b4e77789e16a63c232c024350871df728b0717ace13','{"question":"How long does a refund take, and can it go to another card?","reply":"Refunds take 5 business days and go back to the card you paid with.","context":"We sell tea.","expected_answers":[],"history":[],"passages":[{"text":"A refund goes back to the card you paid with.","title":"Refunds","id":"refunds","url":null}],"attachments":{"pictures":[],"unread_in_reply":0,"unread_before":0}}','{"scores":{"accuracy":{"score":9.0,"feedback":"Notes on accuracy."},"relevance":{"score":9.0,"feedback":"Notes on relevance."},"completeness":{"score":5.0,"feedback":"Notes on completeness."},"coherence":{"score":8.0,"feedback":"Notes on coherence."}},"evidence":{"questions":[],"claims":[]},"holding":false,"facts_checked":true,"suggested_reply":null,"usage":{"prompt_tokens":900,"completion_tokens":200,"cost":null},"kind":"answer","notes":[]}');
-INSERT INTO "judgement_texts" VALUES(2,'7667ae61fa58926b6ca64e4bbe3869fc255ad60ecb28db4ffca53f3eedd1ceca','{"question":"怎么退款？","reply":"请在订单页面申请退款。","context":"We sell tea.","expected_answers":[],"history":[],"passages":[],"attachments":{"pictures":[],"unread_in_reply":0,"unread_before":0}}','{"scores":{"accuracy":{"score":9.0,"feedback":"Notes on accuracy."},"relevance":{"score":9.0,"feedback":"Notes on relevance."},"completeness":{"score":5.0,"feedback":"Notes on completeness."},"coherence":{"score":8.0,"feedback":"Notes on coherence."}},"evidence":{"questions":[],"claims":[]},"holding":false,"facts_checked":true,"suggested_reply":null,"usage":{"prompt_tokens":900,"completion_tokens":200,"cost":null},"kind":"answer","notes":[]}');
+INSERT INTO "judgement_texts" VALUES(1,'f3119a22e9d8d7ca4e220bb63effd63c5e089e3e5bc424f87dce373ac3111cdf','{"question":"How long does a refund take, and can it go to another card?","reply":"Refunds take 5 business days and go back to the card you paid with.","context":"We sell tea.","expected_answers":[],"history":[],"passages":[{"text":"A refund goes back to the card you paid with.","title":"Refunds","id":"refunds","url":null}],"attachments":{"pictures":[],"unread_in_reply":0,"unread_before":0}}','{"scores":{"accuracy":{"score":9.0,"feedback":"Notes on accuracy."},"relevance":{"score":9.0,"feedback":"Notes on relevance."},"completeness":{"score":5.0,"feedback":"Notes on completeness."},"coherence":{"score":8.0,"feedback":"Notes on coherence."}},"evidence":{"questions":[],"claims":[]},"holding":false,"facts_checked":true,"suggested_reply":null,"usage":{"prompt_tokens":900,"completion_tokens":200,"cost":null},"kind":"answer","notes":[]}');
+INSERT INTO "judgement_texts" VALUES(2,'766a3987cc0ea3a400f13dcb553ff180a278ea7138cea6e60fa78d68c654f892','{"question":"怎么退款？","reply":"请在订单页面申请退款。","context":"We sell tea.","expected_answers":[],"history":[],"passages":[],"attachments":{"pictures":[],"unread_in_reply":0,"unread_before":0}}','{"scores":{"accuracy":{"score":9.0,"feedback":"Notes on accuracy."},"relevance":{"score":9.0,"feedback":"Notes on relevance."},"completeness":{"score":5.0,"feedback":"Notes on completeness."},"coherence":{"score":8.0,"feedback":"Notes on coherence."}},"evidence":{"questions":[],"claims":[]},"holding":false,"facts_checked":true,"suggested_reply":null,"usage":{"prompt_tokens":900,"completion_tokens":200,"cost":null},"kind":"answer","notes":[]}');
 CREATE TABLE judgements (
             id INTEGER PRIMARY KEY,
             judged_at REAL NOT NULL,
@@ -166,8 +170,8 @@ CREATE TABLE judgements (
             completion_tokens INTEGER,
             cost REAL
         );
-INSERT INTO "judgements" VALUES(1,1.79729280035029506676e+09,900,200,NULL);
-INSERT INTO "judgements" VALUES(2,1.79729280041644239422e+09,900,200,NULL);
+INSERT INTO "judgements" VALUES(1,1.7972928003208067417e+09,900,200,NULL);
+INSERT INTO "judgements" VALUES(2,1.79729280039729785918e+09,900,200,NULL);
 PRAGMA writable_schema=ON;
 CREATE TABLE passages (
             id INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -181,6 +185,8 @@ CREATE TABLE questions (
             channel TEXT,
             ts TEXT,
             asked_at REAL NOT NULL,
+            -- A hash of the customer's id, for erasure.
+            asker TEXT,
             waited REAL,
             PRIMARY KEY (channel, ts)
         ) WITHOUT ROWID;
@@ -192,7 +198,7 @@ CREATE TABLE ratings (
             rated_at REAL NOT NULL,
             UNIQUE (grade_id, reviewer)
         );
-INSERT INTO "ratings" VALUES(1,2,'ULEAD','{"accuracy": 8.0, "relevance": null, "completeness": null, "coherence": null}',1.79729280151066732407e+09);
+INSERT INTO "ratings" VALUES(1,2,'ULEAD','{"accuracy": 8.0, "relevance": null, "completeness": null, "coherence": null}',1.79729280148772335053e+09);
 CREATE TABLE replies (
             id INTEGER PRIMARY KEY AUTOINCREMENT,
             key TEXT NOT NULL UNIQUE,
@@ -216,8 +222,8 @@ CREATE TABLE replies (
             facts_checked INTEGER,
             scores TEXT
         );
-INSERT INTO "replies" VALUES(1,'CSUPPORT:1797292800.297591','requested',NULL,'T1','CSUPPORT','1797292800.297551','1797292800.297591','https://test.slack.com/archives/CSUPPORT/p1797292800297591?thread_ts=1797292800.297551&cid=CSUPPORT','UAGENT','UCUSTOMER',1.79729280029759097103e+09,1.79729280035115075112e+09,NULL,1,1,8.8,0,1,'{"accuracy": 9.0, "relevance": 9.0, "completeness": 9.0, "coherence": 8.0}');
-INSERT INTO "replies" VALUES(2,'CSUPPORT:1797292800.369598','requested',NULL,'T1','CSUPPORT','1797292800.369578','1797292800.369598','https://test.slack.com/archives/CSUPPORT/p1797292800369598?thread_ts=1797292800.369578&cid=CSUPPORT','UAGENT','UCUSTOMER',1.7972928003695979118e+09,1797292800.41739,NULL,2,1,7.6,0,1,'{"accuracy": 9.0, "relevance": 9.0, "completeness": 5.0, "coherence": 8.0}');
+INSERT INTO "replies" VALUES(1,'CSUPPORT:1797292800.268414','requested',NULL,'T1','CSUPPORT','1797292800.268390','1797292800.268414','https://test.slack.com/archives/CSUPPORT/p1797292800268414?thread_ts=1797292800.268390&cid=CSUPPORT','UAGENT','UCUSTOMER',1.79729280026841402055e+09,1.79729280032182168959e+09,NULL,1,1,8.8,0,1,'{"accuracy": 9.0, "relevance": 9.0, "completeness": 9.0, "coherence": 8.0}');
+INSERT INTO "replies" VALUES(2,'CSUPPORT:1797292800.353305','requested',NULL,'T1','CSUPPORT','1797292800.353256','1797292800.353305','https://test.slack.com/archives/CSUPPORT/p1797292800353305?thread_ts=1797292800.353256&cid=CSUPPORT','UAGENT','UCUSTOMER',1.79729280035330510139e+09,1.79729280039799308777e+09,NULL,2,1,7.6,0,1,'{"accuracy": 9.0, "relevance": 9.0, "completeness": 5.0, "coherence": 8.0}');
 CREATE TABLE rubric_editions (
             id INTEGER PRIMARY KEY AUTOINCREMENT,
             name TEXT NOT NULL,
@@ -277,7 +283,7 @@ CREATE TABLE rulings (
             note TEXT,
             ruled_at REAL NOT NULL
         , teaches INTEGER NOT NULL DEFAULT 0, shows_note INTEGER NOT NULL DEFAULT 1);
-INSERT INTO "rulings" VALUES(1,1,'ULEAD','changed','{"accuracy": 9.0, "relevance": 9.0, "completeness": 9.0, "coherence": 8.0}',8.8,0,'Both answered.',1.79729280148950743673e+09,1,0);
+INSERT INTO "rulings" VALUES(1,1,'ULEAD','changed','{"accuracy": 9.0, "relevance": 9.0, "completeness": 9.0, "coherence": 8.0}',8.8,0,'Both answered.',1.79729280146962857242e+09,1,0);
 CREATE TABLE setups (
             id INTEGER PRIMARY KEY,
             rubric_version TEXT NOT NULL REFERENCES rubrics,
@@ -286,15 +292,15 @@ CREATE TABLE setups (
             judge_version TEXT NOT NULL, server TEXT,
             UNIQUE (rubric_version, judge, model, judge_version)
         );
-INSERT INTO "setups" VALUES(1,'6d9f7aff22','llm','gpt-6-luna','3-23737904','127.0.0.1:39511');
+INSERT INTO "setups" VALUES(1,'6d9f7aff22','llm','gpt-6-luna','3-1dad1330','127.0.0.1:39637');
 CREATE TABLE state (
             name TEXT PRIMARY KEY,
             value TEXT NOT NULL
         );
 INSERT INTO "state" VALUES('last_unsourced_judgement','0');
 INSERT INTO "state" VALUES('identity','{"team": "T1", "url": "https://test.slack.com/", "user": "UBOT", "bot": "BBOT", "enterprise": null}');
-INSERT INTO "state" VALUES('installed_at','1797292800.2423081');
-INSERT INTO "state" VALUES('help_centre_revision','a4daf265992d18fb');
+INSERT INTO "state" VALUES('installed_at','1797292800.2203732');
+INSERT INTO "state" VALUES('help_centre_revision','17840f219f839dfa');
 CREATE TABLE topics (
             id INTEGER PRIMARY KEY AUTOINCREMENT,
             judgement_id INTEGER NOT NULL REFERENCES judgements,
@@ -302,6 +308,7 @@ CREATE TABLE topics (
             vector BLOB,
             asked_at REAL NOT NULL
         );
+INSERT INTO "topics" VALUES(1,2,'退款',NULL,1.79729280035330510139e+09);
 CREATE UNIQUE INDEX "idx__sqlite_migrations_migration_set_name"
     ON "_sqlite_migrations" ("migration_set", "name");
 CREATE INDEX judgements_by_time ON judgements (judged_at);
@@ -349,6 +356,7 @@ INSERT INTO "sqlite_sequence" VALUES('passages',1);
 INSERT INTO "sqlite_sequence" VALUES('jobs',6);
 INSERT INTO "sqlite_sequence" VALUES('replies',2);
 INSERT INTO "sqlite_sequence" VALUES('grades',2);
+INSERT INTO "sqlite_sequence" VALUES('topics',1);
 COMMIT;
 CREATE VIRTUAL TABLE passage_terms USING fts5(terms, tokenize = 'porter unicode61 remove_diacritics 2');
 INSERT INTO passage_terms (rowid, terms) VALUES (1, 'refunds a refund goes back to the card you paid with');
