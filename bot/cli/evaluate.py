@@ -16,7 +16,7 @@ def evaluate(file: str | None, model: str | None, self_test: bool, **options: An
     """Measure the judge's agreement with people's ratings.
 
     FILE holds cases with `human` ratings, or columns such as human_accuracy. Without one, the ratings are those from
-    `/grade review`, and until there are any, the self-test runs.
+    `/grade review` and the customers' of imported tickets. Until there are any, the self-test runs.
     """
     from bot.cli import measuring
     from bot.cli.runs import RunOptions, opened_run

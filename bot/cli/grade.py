@@ -30,6 +30,9 @@ def _known_encoding(context: click.Context, option: click.Parameter, name: str |
     return name
 
 
+column_option = click.option(
+    "--column", "columns", metavar="KEY=NAME", multiple=True, callback=_column_map, help="Map a column."
+)
 encoding_option = click.option(
     "--encoding", metavar="NAME", callback=_known_encoding, help="Read text in this encoding, such as gb18030."
 )
@@ -40,9 +43,7 @@ def file_options(command: Callable[..., None]) -> Callable[..., None]:
     options = [
         click.option("--json", "as_json", is_flag=True, help="Print JSON and nothing else."),
         click.option("--rubric", metavar="NAME|PATH", help="Use this rubric instead of GRADER_RUBRIC."),
-        click.option(
-            "--column", "columns", metavar="KEY=NAME", multiple=True, callback=_column_map, help="Map a column."
-        ),
+        column_option,
         encoding_option,
         click.option("--no-log", is_flag=True, help="Neither store results nor reuse stored ones."),
         click.option(

@@ -28,12 +28,17 @@ from bot.reports.agreement import (
     lesson_effect,
     measure,
 )
+from bot.reports.satisfaction import Satisfaction, satisfaction
 from bot.reports.self_test import SelfTest, bundled_pairs, bundled_scenarios, check
 from bot.settings import Settings
-from bot.store import grades, judgements, lessons, ratings
+from bot.store import desks, grades, judgements, lessons, ratings
 from bot.store.database import Store
 
 Report = Agreement | SelfTest
+
+
+class WithSatisfaction(Agreement):
+    satisfaction: Satisfaction
 
 
 def _rated(case: Case, run: Run) -> dict[str, list[float]]:
@@ -71,8 +76,12 @@ def _comparisons(task: Task, grade: Grade, run: Run) -> list[Comparison]:
 
 def without_file(run: Run, settings: Settings, *, rejudge: bool) -> Report:
     with Store.if_present(settings.db) as store:
-        if store and (report := on_blind_reviews(run, store, rejudge=rejudge)):
-            return report
+        report = on_blind_reviews(run, store, rejudge=rejudge) if store else None
+        customers = satisfaction(list(desks.rated_tickets(store))) if store else None
+    if customers:
+        return WithSatisfaction(**dict(report or measure([])), satisfaction=customers)
+    if report:
+        return report
     click.echo("There are no ratings from `/grade review` yet, so this is the self-test.", err=True)
     return self_test(run)
 
@@ -201,6 +210,20 @@ def _show_agreement(report: Agreement) -> None:
         click.echo(f"\n{_lessons_line(report.lessons)}")
 
 
+def _show_satisfaction(found: Satisfaction) -> None:
+    click.echo(f"Customers' ratings of {counted(found.tickets, 'imported ticket')}, against the logged scores")
+    for label, part in (("satisfied", found.satisfied), ("not satisfied", found.not_satisfied)):
+        mean = (
+            ""
+            if part.mean is None
+            else f", mean score {part.mean:.1f}" + (f" ±{part.margin:.1f}" if part.margin else "")
+        )
+        click.echo(f"  {label:14}{counted(part.count, 'ticket')}{mean}")
+    interval = " (95% interval {:.2f} to {:.2f})".format(*found.interval) if found.interval else ""
+    click.echo(f"  Spearman      {'cannot be told' if found.spearman is None else f'{found.spearman:.2f}'}{interval}")
+    click.echo("A customer rates the outcome as much as the reply, so a weak relation need not mean a poor judge.")
+
+
 def _lessons_line(effect: LessonEffect) -> str:
     replies = counted(effect.replies, "rated reply", "rated replies")
     errors = f" Mean error: {effect.error_without:.2f} without, {effect.error_with:.2f} with." if effect.replies else ""
@@ -237,6 +260,8 @@ def show(report: Report, run: Run, *, as_json: bool) -> None:
         return
     if isinstance(report, Agreement):
         _show_agreement(report)
+        if isinstance(report, WithSatisfaction):
+            _show_satisfaction(report.satisfaction)
     else:
         _show_self_test(report)
     click.echo(f"\n{run.tally.stamp}".rstrip() + (f" · model cost ${run.tally.cost:.4f}" if run.tally.cost else ""))

@@ -1,8 +1,8 @@
-"""What `grader import` runs and prints."""
+"""What `grader import` runs and prints for Slack's history."""
 
 import json
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -18,6 +18,7 @@ from bot.conversations.slack import Account, Identity
 from bot.core.brief import Brief
 from bot.core.case import Case
 from bot.core.errors import InputError, NotGradedError
+from bot.core.grade import Grade
 from bot.core.rubric import Rubric
 from bot.core.text import counted
 from bot.files.slack_export import open_export
@@ -117,9 +118,13 @@ def _by_channel(
         yield rubric, channel, past_replies(source, channel, choice, store)
 
 
+def report_left_out(skipped: Counter[str]) -> None:
+    if causes := ", ".join(f"{what}: {count:,}" for what, count in skipped.items() if count):
+        click.echo(f"Left out: {causes}.", err=True)
+
+
 def _report_skipped(source: Source, found: int) -> None:
-    if skipped := ", ".join(f"{what}: {count:,}" for what, count in source.skipped.items() if count):
-        click.echo(f"Left out: {skipped}.", err=True)
+    report_left_out(source.skipped)
     for channel, answers in source.guessed.items():
         likely = " ".join(f"--agent {agent}" for agent, _ in answers.most_common(_MOST_SUGGESTED))
         click.echo(
@@ -131,22 +136,31 @@ def _report_skipped(source: Source, found: int) -> None:
         click.echo("There was no new reply to grade. Apps' replies count only with --agent.", err=True)
 
 
+def show_estimate(settings: Settings, tasks: Iterable[tuple[Task, Rubric]], options: RunOptions) -> int:
+    """Returns how many replies would be graded."""
+    count = 0
+    cost: float | None = 0
+    for task, rubric in tasks:
+        if isinstance(task.case, Case):
+            price = estimated_cost(settings, Brief.of(task.case), rubric) if settings.uses_llm else 0
+            count, cost = count + 1, None if price is None or cost is None else cost + price
+    if options.as_json:
+        click.echo(json.dumps({"count": count, "estimated_cost": cost}))
+    else:
+        total = "unknown; set GRADER_INPUT_PRICE and GRADER_OUTPUT_PRICE" if cost is None else f"about ${cost:.4f}"
+        where = f"with {settings.model}" if settings.uses_llm else "with the local judge"
+        click.echo(f"{counted(count, 'reply', 'replies')} would be graded {where}. Estimated cost: {total}.")
+    return count
+
+
 def estimate(settings: Settings, source: Source, choice: Choice, options: RunOptions) -> int:
     with Store.if_present(settings.db) as store:
-        costs = [
-            estimated_cost(settings, Brief.of(task.case), rubric) if settings.uses_llm else 0
+        tasks = (
+            (reply.task(channel.context, FileAccess()), rubric)
             for rubric, channel, replies in _by_channel(settings, source, choice, options, store)
-            for task in (reply.task(channel.context, FileAccess()) for reply in replies)
-            if isinstance(task.case, Case)
-        ]
-    cost = None if None in costs else sum(filter(None, costs))
-    if options.as_json:
-        click.echo(json.dumps({"count": len(costs), "estimated_cost": cost}))
-    else:
-        price = "unknown; set GRADER_INPUT_PRICE and GRADER_OUTPUT_PRICE" if cost is None else f"about ${cost:.4f}"
-        where = f"with {settings.model}" if settings.uses_llm else "with the local judge"
-        click.echo(f"{counted(len(costs), 'reply', 'replies')} would be graded {where}. Estimated cost: {price}.")
-    _report_skipped(source, len(costs))
+            for reply in replies
+        )
+        _report_skipped(source, show_estimate(settings, tasks, options))
     return 0
 
 
@@ -160,23 +174,37 @@ def _taught(task: Task, run: Run) -> Task:
     )
 
 
+class Outcomes:
+    """Grades an import's tasks, and keeps count of why some got no score."""
+
+    def __init__(self, skipped: Counter[str], options: RunOptions) -> None:
+        self._skipped, self._as_json = skipped, options.as_json
+        self._failures: Counter[str] = Counter()
+
+    def of(self, run: Run, tasks: Iterable[Task], total: int | None) -> Iterator[tuple[Task, Grade]]:
+        for task, result in run.grade((_taught(task, run) for task in tasks), total):
+            if result.status == "skipped":
+                cause = task.case.cause if isinstance(task.case, NotGradedError) else str(result.unscored_cause)
+                self._skipped[cause] += 1
+            if result.status == "failed":
+                self._failures[str(result.reason)] += 1
+            if self._as_json:
+                click.echo(result.model_dump_json())
+            yield task, result
+
+    def report_failures(self) -> None:
+        for reason, count in self._failures.items():
+            click.echo(f"{count:,} failed: {reason}", err=True)
+
+
 def grade(settings: Settings, source: Source, choice: Choice, options: RunOptions) -> int:
-    reasons: Counter[str] = Counter()
+    outcomes = Outcomes(source.skipped, options)
     with opened_run(options, settings) as run:
         for rubric, channel, replies in _by_channel(settings, source, choice, options, run.pipeline.store):
             run.rubric, access = rubric, source.file_access(channel)
-            tasks = (_taught(reply.task(channel.context, access), run) for reply in replies)
-            for task, result in run.grade(tasks, len(replies)):
-                if result.status == "skipped":
-                    source.skipped[
-                        task.case.cause if isinstance(task.case, NotGradedError) else str(result.unscored_cause)
-                    ] += 1
-                if result.status == "failed":
-                    reasons[str(result.reason)] += 1
-                if options.as_json:
-                    click.echo(result.model_dump_json())
+            tasks = (reply.task(channel.context, access) for reply in replies)
+            deque(outcomes.of(run, tasks, len(replies)), maxlen=0)
     click.echo(run.tally, err=options.as_json)
-    for reason, count in reasons.items():
-        click.echo(f"{count:,} failed: {reason}", err=True)
+    outcomes.report_failures()
     _report_skipped(source, run.tally.statuses.total())
     return run.exit_status

@@ -7,7 +7,10 @@ import click
 
 @click.group()
 def person() -> None:
-    """Export or erase what is stored about an agent or a customer."""
+    """Export or erase what is stored about an agent or a customer.
+
+    USER_ID is a Slack id or, for imported tickets, an email address, an id such as zendesk:123, or a name.
+    """
 
 
 @person.command("export")

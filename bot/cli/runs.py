@@ -96,7 +96,7 @@ class Run:
     def grade(
         self,
         tasks: Iterable[Task],
-        total: int,
+        total: int | None,
         *,
         drafter: Drafter | None = None,
         logs_grades: bool = True,

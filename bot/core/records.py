@@ -26,7 +26,10 @@ def is_drawn(reply_key: str, percent: float) -> bool:
 
 @dataclass(frozen=True)
 class Reply:
-    """`key` is the same whenever the same reply is graded again."""
+    """`key` is the same whenever the same reply is graded again.
+
+    For a ticket's reply, `channel` names the help desk and `thread_ts` the ticket, and there is no `ts`.
+    """
 
     key: str
     label: str | None = None
@@ -41,6 +44,7 @@ class Reply:
     message_count: int = 1
     # The timestamp and author of each message that the case was made from, so that its text can be found and erased.
     sources: tuple[tuple[str, str | None], ...] = ()
+    satisfaction: float | None = None
 
     def without_agents(self) -> Self:
         customer = None if self.customer == self.agent else self.customer

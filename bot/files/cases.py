@@ -12,6 +12,7 @@ from typing import BinaryIO
 from bot.core.case import MAX_CASE_CHARS, Case, parse_case
 from bot.core.errors import InputError
 from bot.files.columns import Columns, plain_name
+from bot.files.documents import looks_like_html
 from bot.files.encoding import Reading
 from bot.files.json_records import parse_json
 from bot.files.records import Record, read_records, seekable
@@ -56,11 +57,6 @@ _ROLES |= dict.fromkeys(["agent", "assistant", "ai", "bot", "model", "客服"], 
 _NOT_SAID = ("system", "developer", "tool", "function")
 _TURN = re.compile(rf"^({'|'.join(_ROLES)})\s*[:：]\s*", re.IGNORECASE | re.MULTILINE)
 _TEXT_KEYS = ("customer_query", "reply", "context", "expected_answers")
-# A reply may also be about HTML, so a tag in the middle of a sentence is not enough.
-_HTML_BODY = re.compile(
-    r"\A\s*<(?:p|div|html|body|span|table|ul|ol|h[1-6])[\s>].*>\s*\Z|\A(?!.*\w <br ?/?> \w).*[^\s`]<br ?/?>",
-    re.I | re.S,
-)
 _ESCAPED_LETTER = re.compile(r"\w&(?:#\d+|#x[0-9a-f]+|apos|rsquo|nbsp);", re.IGNORECASE)
 
 
@@ -96,7 +92,7 @@ def _without_html(value: object, name: str, reading: Reading) -> object:
         return [_without_html(item, name, reading) for item in value]
     if not isinstance(value, str) or len(value) > MAX_CASE_CHARS or "```" in value:
         return value
-    if _HTML_BODY.search(value):
+    if looks_like_html(value):
         from bot.files.documents.html import text_of_fragment
 
         reading.tell(f"{name} has texts in HTML, which are graded as a browser would show them.")

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import islice
 from typing import TextIO
 
@@ -12,6 +12,7 @@ from bot.files.delimited import MAX_LINE_CHARS, bounded_lines
 MAX_NESTING = 50
 _CHUNK_CHARS = 1 << 16
 _BETWEEN_VALUES = re.compile(r"(?:[\s,\ufeff]|(?:#|//).*\n|```.*)*")
+_OPENS_WITH_A_LIST = re.compile(r'\{(?:\s*"\w*"\s*:\s*(?:"[^"]*"|[\w.]+)?\s*,){0,9}\s*"(\w+)"\s*:\s*\[')
 _TOO_DEEP = f"it is nested more than {MAX_NESTING} levels deep."
 # strict=False: a raw tab or line break inside a string is plainly meant as itself.
 _decoder = json.JSONDecoder(strict=False)
@@ -55,7 +56,7 @@ def _is_one_object_a_line(text: TextIO) -> bool:
     return any(isinstance(line, str) and isinstance(parse_json(line), dict) for line in lines)
 
 
-def _streamed(text: TextIO, name: str) -> Iterator[NumberedValue]:
+def _streamed(text: TextIO, name: str, lists: Collection[str]) -> Iterator[NumberedValue]:
     buffer, line = text.read(_CHUNK_CHARS), 1
 
     def drop(count: int) -> None:
@@ -63,7 +64,7 @@ def _streamed(text: TextIO, name: str) -> Iterator[NumberedValue]:
         line += buffer.count("\n", 0, count)
         buffer = buffer[count:]
 
-    in_list = None
+    in_list = is_wrapped = False
     while True:
         drop(_BETWEEN_VALUES.match(buffer).end())  # type: ignore[union-attr]
         if not buffer:
@@ -75,12 +76,20 @@ def _streamed(text: TextIO, name: str) -> Iterator[NumberedValue]:
         if buffer[0] == ("]" if in_list else "["):
             in_list = not in_list
             drop(1)
+            if is_wrapped:
+                # The rest of the object that the list was in.
+                buffer, is_wrapped = '{"":0' + buffer, False
             continue
         try:
             value, end = _decoder.raw_decode(buffer)
         except RecursionError:
             raise InputError(f"{name}, line {line}: {_TOO_DEEP}") from None
         except ValueError as error:
+            opening = _OPENS_WITH_A_LIST.match(buffer) if len(buffer) > MAX_LINE_CHARS and not in_list else None
+            if opening and opening[1] in lists:
+                in_list = is_wrapped = True
+                drop(opening.end())
+                continue
             if len(buffer) < 50 * MAX_LINE_CHARS and (more := text.read(max(_CHUNK_CHARS, len(buffer)))):
                 buffer += more
                 continue
@@ -90,10 +99,13 @@ def _streamed(text: TextIO, name: str) -> Iterator[NumberedValue]:
         drop(end)
 
 
-def json_values(text: TextIO, name: str) -> Iterator[NumberedValue]:
-    """Each with its line. A broken line is an InputError in its place; a broken list raises one."""
+def json_values(text: TextIO, name: str, lists: Collection[str] = ()) -> Iterator[NumberedValue]:
+    """Each with its line. A broken line is an InputError in its place; a broken list raises one.
+
+    A large object that opens with one of the `lists` gives that list's items, so that it is never held whole.
+    """
     if not _is_one_object_a_line(text):
-        yield from _streamed(text, name)
+        yield from _streamed(text, name, lists)
         return
     for number, line in enumerate(bounded_lines(text), 1):
         if isinstance(line, InputError):

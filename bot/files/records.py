@@ -5,7 +5,7 @@ import re
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import chain, islice
@@ -55,8 +55,17 @@ def seekable(file: str) -> Iterator[BinaryIO]:
         yield stream
 
 
-def read_records(stream: BinaryIO, name: str, columns: Columns, reading: Reading) -> Iterator[Record]:
-    """From the start of the stream. A bad row is a record with an error; a bad file raises InputError."""
+def read_records(
+    stream: BinaryIO,
+    name: str,
+    columns: Columns,
+    reading: Reading,
+    read_json: Callable[[TextIO, str], Iterator[Record]] | None = None,
+) -> Iterator[Record]:
+    """From the start of the stream. A bad row is a record with an error; a bad file raises InputError.
+
+    `read_json` is for JSON that is more than rows.
+    """
     stream.seek(0)
     if stream.read(4) in _WORKBOOK_STARTS:
         yield from _workbook(stream, name, columns, reading)
@@ -70,7 +79,7 @@ def read_records(stream: BinaryIO, name: str, columns: Columns, reading: Reading
         text.seek(0)
         is_json = re.match(r"\ufeff?\s*(?:(?:#|//|```).*\n\s*)*(?:\{|\[\s*[\[{\]])", start)
         if is_json or name.lower().endswith((".json", ".jsonl", ".ndjson")):
-            yield from _objects(text, name, columns)
+            yield from read_json(text, name) if read_json else _objects(text, name, columns)
         else:
             yield from _delimited(text, name, columns)
     except UnicodeError:

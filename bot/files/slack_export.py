@@ -20,6 +20,7 @@ MAX_UNPACKED_BYTES = 20_000_000_000
 MAX_FILE_BYTES = 200_000_000
 _TIMESTAMP = re.compile(r"[0-9]{1,10}\.[0-9]{1,6}")
 _UTF8_FLAG = 0x800
+_LISTINGS = ("channels.json", "groups.json")
 
 Json = dict[str, Any]
 Files = dict[PurePosixPath, Callable[[], IO[bytes]]]
@@ -41,7 +42,7 @@ class SlackExport:
     """Public and private channels; direct messages are left alone. `skipped` counts what could not be read."""
 
     def __init__(self, files: Files, name: str) -> None:
-        listings = [path for path in files if path.name in ("channels.json", "groups.json")]
+        listings = [path for path in files if path.name in _LISTINGS]
         if not listings:
             raise InputError(f"{name} is not a Slack export: it has no channels.json.")
         top = min(listings, key=lambda path: len(path.parts)).parent
@@ -94,6 +95,22 @@ class SlackExport:
                 else:
                     self.skipped["malformed messages"] += 1
         return iter(sorted(by_root.items()))
+
+
+def is_slack_export(path: Path) -> bool:
+    """A zip file that cannot be opened is taken for one, and refused as one."""
+    try:
+        if path.is_dir():
+            names = {file.name for file in path.rglob("*.json")}
+        else:
+            with zipfile.ZipFile(path) as archive:
+                names = {_member_name(member).name for member in archive.infolist()}
+    except (OSError, zipfile.BadZipFile, NotImplementedError):
+        return path.suffix.lower() == ".zip"
+    # A help desk has groups too, but no files that are named by their day.
+    return "channels.json" in names or (
+        "groups.json" in names and any(re.match(r"\d{4}-\d\d-\d\d\.", n) for n in names)
+    )
 
 
 @contextmanager

@@ -6,6 +6,7 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime, time
+from pathlib import Path
 from typing import Any, BinaryIO
 
 from bot.core.errors import InputError
@@ -26,6 +27,12 @@ def refuse_bombs(archive: zipfile.ZipFile, name: str, max_bytes: int) -> None:
             f"{name} unpacks to {unpacked // 10**6:,} MB, over the limit of {max_bytes // 10**6:,} MB "
             f"or {_MOST_SHRINKAGE} times its size; split it."
         )
+
+
+def is_workbook(path: Path) -> bool:
+    """Of a zip file."""
+    with zipfile.ZipFile(path) as archive:
+        return bool({"[Content_Types].xml", "mimetype"} & set(archive.namelist()))
 
 
 def _text(cell: Any) -> str:

@@ -26,7 +26,9 @@ def _terms(question: str, reply: str) -> frozenset[str]:
 def _would_give_it_away(row: Row, reply: Reply) -> bool:
     """The reply's own lesson, or one from later in its thread, which would be hindsight."""
     same_thread = reply.thread_ts and (row["channel"], row["thread_ts"]) == (reply.channel, reply.thread_ts)
-    return row["reply_key"] == reply.key or bool(same_thread and float(row["ts"]) >= float(reply.ts or 0))
+    return row["reply_key"] == reply.key or bool(
+        same_thread and (not row["ts"] or float(row["ts"]) >= float(reply.ts or 0))
+    )
 
 
 def nearest_lessons(

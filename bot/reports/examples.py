@@ -14,6 +14,7 @@ class Example(BaseModel):
 
     grade_id: int
     channel: str | None
+    thread: str | None = None
     permalink: str | None
     replied_at: float | None
     overall_score: float | None
@@ -36,6 +37,7 @@ def examples(store: Store, grade_ids: Iterable[int], criterion: str | None = Non
             Example(
                 grade_id=logged.id,
                 channel=logged.reply.channel,
+                thread=logged.reply.thread_ts,
                 permalink=logged.reply.permalink,
                 replied_at=logged.reply.replied_at,
                 overall_score=grade.overall_score,

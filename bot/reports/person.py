@@ -4,7 +4,7 @@ from typing import Any
 
 from bot.core.brief import Brief
 from bot.reports.export import records
-from bot.store import audit, privacy
+from bot.store import audit, desks, privacy
 from bot.store.database import Row, Store
 from bot.store.export import Filters
 
@@ -28,10 +28,11 @@ def _conversation(row: Row) -> dict[str, Any]:
 
 
 def dossier(store: Store, person: str) -> dict[str, Any]:
+    ids = desks.ids_of(store, person)
     return {
         "person": person,
-        "grades_of_their_replies": list(records(store, Filters(agent=person), with_text=True)),
-        "conversations": list(map(_conversation, privacy.threads_of(store, person))),
+        "grades_of_their_replies": [row for one in ids for row in records(store, Filters(agent=one), with_text=True)],
+        "conversations": [_conversation(row) for one in ids for row in privacy.threads_of(store, one)],
         "grades_they_requested": list(privacy.requests_of(store, person)),
         "disputes_and_rulings": list(privacy.notes_of(store, person)),
         "their_actions": list(audit.trail(store, actor=person)),

@@ -8,6 +8,7 @@ from enum import StrEnum
 
 from bot.conversations.slack import Identity
 from bot.conversations.slack_text import Json
+from bot.core.desks import desk_of
 from bot.slack.api import SlackApi, SlackRefusedError, SlackTokenError, SlackUnavailableError
 from bot.slack.people import Directory, Person
 
@@ -136,7 +137,7 @@ class Audience:
         """Whether everyone who can read a channel could read the `source` channel too."""
         if source == channel_id:
             return True
-        if not is_public(self._recent(source).channel):
+        if desk_of(source) or not is_public(self._recent(source).channel):
             return False
         readers = self._recent(channel_id)
         # Any full member of a workspace that the channel spans can open it, joined or not.
@@ -154,7 +155,12 @@ class Audience:
         return self.readers(channel_id)
 
     def can_read(self, person: Person, channel_id: str) -> bool:
-        """Guests see only the channels they are in; full members can also open their workspaces' public ones."""
+        """Guests see only the channels they are in; full members can also open their workspaces' public ones.
+
+        Slack cannot say who may read a help desk, so its tickets are for reviewers.
+        """
+        if desk_of(channel_id):
+            return person.is_reviewer
         try:
             return person.id in self.members(channel_id) or self._can_open(person, channel_id)
         except SlackRefusedError as error:

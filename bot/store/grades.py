@@ -13,7 +13,10 @@ from bot.store.database import Parameters, Row, Store
 from bot.store.reviews import review_of
 
 TEXT_REMOVED = "The text of this grade is no longer stored."
-_REPLY_COLUMNS = ("key", "label", "team", "channel", "thread_ts", "ts", "permalink", "agent", "customer", "replied_at")
+_REPLY_COLUMNS = (
+    *("key", "label", "team", "channel", "thread_ts", "ts", "permalink"),
+    *("agent", "customer", "replied_at", "satisfaction"),
+)
 
 
 def _setup_id(store: Store, rubric: Rubric, grade: Grade, judge_version: str) -> int:
@@ -34,7 +37,7 @@ def _setup_id(store: Store, rubric: Rubric, grade: Grade, judge_version: str) ->
 def _reply_row(store: Store, entry: Entry, now: float) -> Row:
     """A reply's week is settled by its first grade, so that it counts once."""
     reply = entry.reply
-    counted_at = reply.replied_at if entry.origin in ("sampled", "imported") and reply.replied_at else now
+    counted_at = reply.replied_at if entry.origin in ("sampled", "imported", "file") and reply.replied_at else now
     row = store.row("SELECT id, grade_id, origin FROM replies WHERE key = ?", [reply.key])
     if row is None:
         columns = {name: getattr(reply, name) for name in _REPLY_COLUMNS}

@@ -390,3 +390,16 @@ def m010_follow_ups_and_gaps(db: Database) -> None:
         )
         """,
     )
+
+
+@migrations()
+def m011_help_desks(db: Database) -> None:
+    _run(
+        db,
+        """
+        -- The customer's rating of the reply's ticket, from 0 to 1.
+        ALTER TABLE replies ADD COLUMN satisfaction REAL;
+        -- The address is kept only as a hash.
+        CREATE TABLE desk_agents (id TEXT PRIMARY KEY, name TEXT, address TEXT, slack_id TEXT) WITHOUT ROWID
+        """,
+    )

@@ -1,9 +1,10 @@
 """Dropping text, and everything about one person."""
 
 import json
+from collections import Counter
 from collections.abc import Iterator
 
-from bot.store import audit, channels, follow_ups, removal
+from bot.store import audit, channels, desks, follow_ups, removal
 from bot.store.database import Row, Store
 
 _DAY = 86_400
@@ -85,7 +86,7 @@ def threads_of(store: Store, person: str) -> Iterator[Row]:
               AND (r.customer IS :person OR g.origin = 'pasted' OR EXISTS (
                   SELECT 1 FROM judgement_sources s
                   WHERE s.judgement_id = g.judgement_id AND s.author = :person AND s.channel = r.channel
-                        AND s.ts BETWEEN r.thread_ts AND r.ts))
+                        AND (s.ts BETWEEN r.thread_ts AND r.ts OR (r.ts IS NULL AND r.label IS NOT NULL))))
         """,
         {"person": person},
     )
@@ -163,10 +164,14 @@ def erase(store: Store, person: str, now: float, *, really: bool) -> dict[str, i
     """What was removed or, in a dry run, what would be."""
     try:
         with store.transaction():
-            counts = _erase(store, person)
+            ids, counts = desks.ids_of(store, person), Counter[str]()
+            for one in ids:
+                counts.update(_erase(store, one))
+            counts["names as a help desk's agent"] = desks.forget_agents(store, ids)
             if not really:
                 raise _DryRunError
-            removal.note_erasure(store, person, now)
+            for one in ids:
+                removal.note_erasure(store, one, now)
             if any(counts.values()):
                 audit.note(store, now, None, removal.ERASURE_ACTION, None)
     except _DryRunError:

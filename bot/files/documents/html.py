@@ -10,7 +10,7 @@ from pathlib import PurePosixPath
 from selectolax.lexbor import LexborNode
 
 from bot.core.errors import InputError
-from bot.files.documents.markup import attribute, from_typed, parse
+from bot.files.documents.markup import attribute, from_typed, matches, parse
 from bot.files.documents.outline import MINOR_HEADING, Outline, Section
 from bot.files.documents.tables import Cell, Grid, table_lines
 from bot.files.documents.visibility import drop_unseen, folds
@@ -246,8 +246,10 @@ def title_of(html: str, sections: list[Section]) -> str:
     return "".join(tops.pop()) if len(tops) == 1 else ""
 
 
-def text_of_fragment(html: str) -> str:
-    """A message's body as plain text."""
+def text_of_fragment(html: str, leaving_out: str = "") -> str:
+    """A message's body as plain text. `leaving_out` is a CSS selector."""
     page = parse(from_typed(html))
+    for node in matches(page, leaving_out) if leaving_out else []:
+        node.decompose(recursive=False)
     drop_unseen(page)
     return "\n".join(line for part in sections_of(page.css("body"), is_flat=True) for line in part.paragraphs)

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 from bot.conversations.slack_text import Json, Reader
+from bot.core.desks import desk_of
 
 _BROADCAST = re.compile(r"@(?=here|channel|everyone)", re.IGNORECASE)
 _WORD_JOINER = "\u2060"
@@ -61,6 +62,13 @@ def link(url: str | None, label: str) -> str:
     if not url or len(url) > 500 or not re.fullmatch(r"https?://[^\s<>|]+", url):
         return label
     return f"<{url.replace('&', '&amp;')}|{label}>"
+
+
+def place(channel: str | None, ticket: str | None = None) -> str:
+    """Where a reply was written: a channel, or a help desk and perhaps its ticket."""
+    if not (desk := desk_of(channel)):
+        return f"<#{channel}>"
+    return safe(f"{desk.title()} #{ticket}" if ticket else desk.title(), 80)
 
 
 def mrkdwn(text: str, limit: int = 3000) -> Json:

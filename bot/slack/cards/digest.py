@@ -10,7 +10,7 @@ from bot.core.weeks import Period
 from bot.reports.digest import Digest
 from bot.reports.gaps import FEWEST_THREADS, Gap
 from bot.slack.cards import figures
-from bot.slack.cards.blocks import Card, button, context, header, link, safe, section
+from bot.slack.cards.blocks import Card, button, context, header, link, place, safe, section
 from bot.slack.cards.grade import Action
 
 _MOST_CHANNELS = 10
@@ -55,7 +55,8 @@ def _result(digest: Digest) -> Json:
 def _for_reviewers(digest: Digest) -> list[Json]:
     disputes = [
         section(
-            f"{link(example.permalink, 'A reply')} in <#{example.channel}>, graded {example.overall_score:.1f}",
+            f"{link(example.permalink, 'A reply')} in {place(example.channel, example.thread)}, "
+            f"graded {example.overall_score:.1f}",
             accessory=button("Open", Action.OPEN, example.grade_id),
         )
         for example in digest.oldest_disputes
@@ -102,7 +103,7 @@ def _gap(gap: Gap, quotable: Collection[str]) -> str:
         article = link(gap.url, safe(gap.title or gap.article_id or "", 80))
         return f"• May be out of date: {article}, contradicted in {threads}"
     asked = next((one.question for one in gap.occurrences if one.question and one.channel in quotable), None)
-    about = f"“{safe(asked, 100)}”" if asked else f"a question in <#{gap.occurrences[0].channel}>"
+    about = f"“{safe(asked, 100)}”" if asked else f"a question in {place(gap.occurrences[0].channel)}"
     return f"• Write this article: {about}, asked in {threads}"
 
 
@@ -147,7 +148,11 @@ def _to_do(digest: Digest, quotable: Collection[str]) -> list[Json]:
         )
     if praise := digest.praise:
         reply = link(praise.permalink, "this reply")
-        blocks.append(section(f"👏 *Worth praising:* {reply} in <#{praise.channel}>, {praise.overall_score:.1f}"))
+        blocks.append(
+            section(
+                f"👏 *Worth praising:* {reply} in {place(praise.channel, praise.thread)}, {praise.overall_score:.1f}"
+            )
+        )
     return blocks
 
 
@@ -159,7 +164,7 @@ def _per_channel(title: str, lines: list[str]) -> Json:
 def _channels(digest: Digest) -> list[Json]:
     if len(digest.channels) < 2:
         return []
-    lines = [f"<#{channel}> {figures.with_count(estimate)}" for channel, estimate in digest.channels.items()]
+    lines = [f"{place(channel)} {figures.with_count(estimate)}" for channel, estimate in digest.channels.items()]
     return [_per_channel("*By channel*", lines)]
 
 

@@ -8,7 +8,7 @@ from bot.core import summary
 from bot.reports.examples import Example
 from bot.reports.statistics import FEWEST_FOR_AN_AVERAGE, Estimate
 from bot.reports.trend import Point
-from bot.slack.cards.blocks import link, safe
+from bot.slack.cards.blocks import link, place, safe
 
 SETUP_CHANGED = "† rubric or judge changed"
 _MOST_CRITERIA = 30
@@ -87,6 +87,6 @@ def trend_chart(trend: list[Point]) -> Json:
 def example_line(example: Example, quotable: Collection[str]) -> str:
     label = f"{example.criterion} {summary.points(example.score)}" if example.score is not None else "the reply"
     quote = example.feedback if example.channel in quotable else None
-    return f"• {link(example.permalink, safe(label))} in <#{example.channel}>" + (
+    return f"• {link(example.permalink, safe(label))} in {place(example.channel, example.thread)}" + (
         f": {safe(quote, 160)}" if quote else ""
     )

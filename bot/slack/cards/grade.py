@@ -10,7 +10,7 @@ from bot.core.rubric import Criterion, Rubric
 from bot.core.text import counted
 from bot.core.verdict import CriterionScore
 from bot.slack.audience import Diversion
-from bot.slack.cards.blocks import Card, actions, button, context, link, quoted, safe, section
+from bot.slack.cards.blocks import Card, actions, button, context, link, place, quoted, safe, section
 from bot.slack.cards.evidence import worst_finding
 
 # Slack refuses a message near 13,000 characters in all, however valid each block is.
@@ -109,9 +109,9 @@ def _pairing(logged: LoggedGrade, *, away_from_thread: bool) -> list[Json]:
     if away_from_thread:
         # An app's id is no one to mention.
         author = f"<@{reply.agent}> in " if reply.agent and reply.agent.startswith(("U", "W")) else "In "
-        lines.insert(0, reply.channel and f"{author}<#{reply.channel}>")
+        lines.insert(0, reply.channel and f"{author}{place(reply.channel, reply.thread_ts)}")
         lines.append(logged.reply_start and f"*Reply:* {safe(logged.reply_start, _LONGEST_EXCERPT)}")
-    if logged.question_start and reply.channel and not logged.review.binds:
+    if logged.question_start and reply.ts and not logged.review.binds:
         lines.append("Wrong question? Choose *Grade with context…* on the reply.")
     return [context(*lines)] if any(lines) else []
 

@@ -9,7 +9,7 @@ from bot.core.text import counted
 from bot.reports.examples import Example
 from bot.reports.personal import Progress
 from bot.slack.cards import figures
-from bot.slack.cards.blocks import Card, button, context, header, link, safe, section
+from bot.slack.cards.blocks import Card, button, context, header, link, place, safe, section
 from bot.slack.cards.grade import Action
 
 
@@ -20,7 +20,7 @@ def _recent(example: Example, quotable: Collection[str], zone: ZoneInfo) -> Json
         advice += f": {safe(example.feedback, 160)}"
     return section(
         f"{'⚠️ ' * example.critical}*{example.overall_score:.1f}* · {link(example.permalink, when)}"
-        f" in <#{example.channel}>",
+        f" in {place(example.channel, example.thread)}",
         advice,
         accessory=button("Open", Action.OPEN, example.grade_id),
     )

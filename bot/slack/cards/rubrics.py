@@ -7,7 +7,7 @@ from bot.core import summary
 from bot.core.grade import Grade
 from bot.core.records import LoggedGrade
 from bot.core.rubric import Criterion, Rubric
-from bot.slack.cards.blocks import Card, actions, button, context, header, link, safe, section
+from bot.slack.cards.blocks import Card, actions, button, context, header, link, place, safe, section
 from bot.slack.cards.inputs import choice_input, modal, text_input
 
 COPY, EDIT, TRY, SAVE, FORM = "copy_rubric", "edit_rubric", "try_rubric", "save_rubric", "rubric_form"
@@ -89,7 +89,8 @@ def form(rubric: Rubric, name: str) -> Json:
 
 
 def _trial(logged: LoggedGrade, result: Grade | str) -> Json:
-    reply = f"{link(logged.reply.permalink, safe(logged.reply_start, 60) or 'A reply')} in <#{logged.reply.channel}>"
+    reply = link(logged.reply.permalink, safe(logged.reply_start, 60) or "A reply")
+    reply += f" in {place(logged.reply.channel, logged.reply.thread_ts)}"
 
     def scores(grade: Grade) -> str:
         each = ", ".join(f"{safe(name)} {summary.points_or_none(score)}" for name, score in grade.scores.items())

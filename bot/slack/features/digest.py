@@ -10,6 +10,7 @@ from functools import partial
 from filelock import FileLock
 
 from bot.conversations.slack_text import Json
+from bot.core.desks import desk_of
 from bot.core.errors import GraderError, InputError, SettingsError
 from bot.core.weeks import Period, Week
 from bot.reports.digest import build_digest
@@ -85,7 +86,8 @@ def post_digest(bot: Bot, week: Week, *, force: bool = False) -> bool:
         channel = digest_channel(bot.settings, bot.audience)
         digest = build_digest(bot.store, week, bot.clock())
         public = quotable(
-            digest.quoted_channels, lambda other: other == channel or is_public(bot.audience.channel(other))
+            digest.quoted_channels,
+            lambda other: other == channel or (not desk_of(other) and is_public(bot.audience.channel(other))),
         )
         check = partial(digest_channel, bot.settings.model_copy(update={"digest_channel": channel}), bot.audience)
         bot.courier.post_once(Delivery(key, channel), digest_card(digest, public), check)

@@ -8,6 +8,7 @@ from slack_bolt import App
 
 from bot.conversations.slack_text import Json
 from bot.core import summary
+from bot.core.desks import desk_of
 from bot.core.errors import InputError, RemovedError
 from bot.core.masking import masked_text
 from bot.core.records import LoggedGrade
@@ -16,7 +17,7 @@ from bot.slack import tracking
 from bot.slack.agents import agent_of
 from bot.slack.api import SlackRefusedError
 from bot.slack.cards import review as forms
-from bot.slack.cards.blocks import Card, button, link, quoted, section
+from bot.slack.cards.blocks import Card, button, link, place, quoted, section
 from bot.slack.cards.grade import Action
 from bot.slack.cards.inputs import modal
 from bot.slack.exposure import refresh_soon
@@ -117,6 +118,11 @@ def _submit_ruling(bot: Bot, form: Form) -> Json:
         if teaches:
             lessons.teach(bot.store, logged.id, form.asker.user, bot.clock())
     news = f"The grade is {outcome}. The card is updated, and the agent told."
+    if desk_of(logged.reply.channel):
+        is_matched = (logged.reply.agent or "").startswith(("U", "W"))
+        news = f"The grade is {outcome}. " + (
+            "The agent is told." if is_matched else "Its agent has no Slack account to tell."
+        )
     if teaches:
         news += " It is now a lesson for the judge; `/grade lessons` lists them."
     if removal.lost_its_text(bot.store, logged.id):
@@ -127,7 +133,8 @@ def _submit_ruling(bot: Bot, form: Form) -> Json:
 def _news(logged: LoggedGrade, what: str) -> Card | None:
     reply, ruling, dispute = link(logged.reply.permalink, "reply"), logged.review.ruling, logged.review.open_dispute
     if what == "dispute":
-        text = dispute and f"The grade of a {reply} in <#{logged.reply.channel}> is disputed: {dispute.reason}."
+        where = place(logged.reply.channel, logged.reply.thread_ts)
+        text = dispute and f"The grade of a {reply} in {where} is disputed: {dispute.reason}."
         return Card(text, [section(text, accessory=button("Open", Action.OPEN, logged.id))]) if text else None
     if ruling is None:
         return None
@@ -154,7 +161,7 @@ def spread_news(bot: Bot, job: Job) -> None:
     users = [user for user in bot.directory.reviewers() if user != agent] if what == "dispute" else [agent]
     if not (card := _news(logged, what)):
         return
-    cards = {user: card for user in users if user}
+    cards = {user: card for user in users if user and user.startswith(("U", "W"))}
     if agent and what == "dispute" and not any(_could_decide(bot, user, logged) for user in cards):
         reply = link(logged.reply.permalink, "your reply")
         cards[agent] = Card(f"No other reviewer can decide your dispute about {reply}. {_ADD_A_REVIEWER}")

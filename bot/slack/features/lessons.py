@@ -15,7 +15,7 @@ from bot.core.rubric import Rubric
 from bot.core.text import counted
 from bot.knowledge.lessons import MOST_SHOWN, nearest_lessons
 from bot.slack.api import SlackRefusedError, SlackUnavailableError
-from bot.slack.cards.blocks import Card, button, context, link, quoted, safe, section
+from bot.slack.cards.blocks import Card, button, context, link, place, quoted, safe, section
 from bot.slack.listening import after_ack, for_colleagues, page_asked
 from bot.slack.people import NotAllowedError
 from bot.slack.services import Asker, Bot
@@ -45,9 +45,9 @@ def _block(lesson: Row) -> Json:
         for name, score in lesson["scores"].items()
         if score != lesson["judge_scores"].get(name)
     ]
-    place = f"{link(lesson['permalink'], 'A reply')} in <#{lesson['channel']}>"
+    source = f"{link(lesson['permalink'], 'A reply')} in {place(lesson['channel'], lesson['thread_ts'])}"
     return section(
-        f"{place}, rubric {safe(lesson['rubric'])}: {', '.join(changes)[:300]}",
+        f"{source}, rubric {safe(lesson['rubric'])}: {', '.join(changes)[:300]}",
         f"*Question:* {safe(lesson['question'], 150)}",
         f"*Reply:* {safe(lesson['reply'], 150)}",
         quoted(lesson["note"], 300),

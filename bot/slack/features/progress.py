@@ -3,6 +3,7 @@
 import re
 
 from bot.conversations.slack_text import Json
+from bot.core.desks import desk_of
 from bot.core.errors import InputError
 from bot.reports.examples import quoted_in
 from bot.reports.personal import build_progress
@@ -19,7 +20,9 @@ def progress_of(bot: Bot, viewer: str, agent: str) -> Card:
         return Card(TEAM_ONLY, [section(TEAM_ONLY)])
     progress = build_progress(bot.store, agent, bot.this_week)
     title = "Your replies" if viewer == agent else f"Replies by {bot.directory.person(agent).name or agent}"
-    return progress_card(progress, title, readable_by(bot, viewer, quoted_in(progress.recent)), bot.settings.zone)
+    quoted = quoted_in(progress.recent)
+    own_desks = {channel for channel in quoted if channel and desk_of(channel) and viewer == agent}
+    return progress_card(progress, title, readable_by(bot, viewer, quoted) | own_desks, bot.settings.zone)
 
 
 def show_own(bot: Bot, asker: Asker, body: Json) -> None:

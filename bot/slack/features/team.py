@@ -21,7 +21,7 @@ from bot.slack.features.progress import TEAM_ONLY
 from bot.slack.files import send_file
 from bot.slack.listening import accept, after_ack
 from bot.slack.services import Asker, Bot
-from bot.store import audit
+from bot.store import audit, desks
 from bot.store.export import Filters, replies_by_channel
 from bot.store.jobs import Job
 
@@ -35,7 +35,10 @@ _NO_SCOPE = (
 
 def _names(bot: Bot, agents: Collection[str]) -> dict[str, str]:
     people = bot.directory.people([agent for agent in agents if agent.startswith(("U", "W"))])
-    return {agent: agent for agent in agents} | {person.id: person.name or person.id for person in people}
+    at_desks = desks.names(bot.store)
+    return {agent: at_desks.get(agent, agent) for agent in agents} | {
+        person.id: person.name or person.id for person in people
+    }
 
 
 def _show(bot: Bot, asker: Asker, words: list[str]) -> None:

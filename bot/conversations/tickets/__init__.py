@@ -1,0 +1,1 @@
+"""Help-desk exports, read into the same conversations as Slack's."""

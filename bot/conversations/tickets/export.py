@@ -1,0 +1,173 @@
+"""A whole export: its files are read to the end first, and its tickets then come one at a time."""
+
+import io
+import zipfile
+import zlib
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path, PurePosixPath
+from typing import IO, Any, BinaryIO, TextIO, cast
+
+from pydantic import ValidationError
+
+from bot.conversations.tickets import desks, tables
+from bot.conversations.tickets.ticket import Comment, Person, Piece
+from bot.conversations.tickets.times import Times
+from bot.core.errors import InputError
+from bot.files.encoding import Reading
+from bot.files.json_records import json_values
+from bot.files.records import Record, read_records, seekable
+from bot.files.slack_export import MAX_UNPACKED_BYTES
+from bot.files.workbooks import is_workbook, refuse_bombs
+from bot.store.spool import Spool
+
+_SUFFIXES = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".ods")
+_MOST_NAMED = 20
+
+
+def _is_wanted(name: str) -> bool:
+    return name.lower().endswith(_SUFFIXES) and not PurePosixPath(name).name.startswith((".", "~$"))
+
+
+@contextmanager
+def _files(location: str) -> Iterator[dict[str, Callable[[], IO[bytes]]] | None]:
+    """Those in a folder or zip file, and None for anything else."""
+    path = Path(location)
+    if path.is_dir():
+        yield {str(file): partial(io.FileIO, file) for file in sorted(path.rglob("*")) if _is_wanted(file.name)}
+    elif path.is_file() and zipfile.is_zipfile(path) and not is_workbook(path):
+        with zipfile.ZipFile(path) as archive:
+            refuse_bombs(archive, location, MAX_UNPACKED_BYTES)
+            yield {name: partial(archive.open, name) for name in sorted(archive.namelist()) if _is_wanted(name)}
+    else:
+        yield None
+
+
+def _objects(text: TextIO, name: str) -> Iterator[Record]:
+    for line, value in json_values(text, name, desks.LISTS):
+        for item in desks.unwrapped(value):
+            is_usable = isinstance(item, dict | InputError)
+            yield Record(line, item if is_usable else InputError("it is not a ticket."))  # type: ignore[arg-type]
+
+
+def _merged(pieces: list[Piece]) -> Piece:
+    """A later piece's fields win. Overlapping exports repeat comments, and each counts once."""
+    if len(pieces) == 1:
+        return pieces[0]
+    fields: dict[str, Any] = {name: value for piece in pieces for name, value in piece if value}
+    comments: list[Comment] = []
+    seen: set[tuple[object, ...]] = set()
+    for listed in (piece.comments or [] for piece in pieces):
+        marks = [(one.time, one.text, one.author.id, one.author.name) for one in listed]
+        # With no time, two rows that say the same are two messages.
+        is_untimed_row = len(listed) == 1 and not listed[0].time
+        comments += [one for one, mark in zip(listed, marks, strict=True) if is_untimed_row or mark not in seen]
+        seen.update(marks)
+    time = next((piece.time for piece in pieces if piece.time), None)
+    return Piece.model_validate(fields | {"comments": comments, "time": time})
+
+
+class TicketExport:
+    """`skipped` counts what is left out, by its cause."""
+
+    def __init__(self, spool: Spool, reading: Reading, chosen: Mapping[str, str], times: Times) -> None:
+        self._spool, self._reading, self._columns, self.times = spool, reading, tables.columns(chosen), times
+        self.skipped: Counter[str] = Counter()
+        self.highest_rating = 0.0
+        self._has_tickets = self._has_messages = False
+
+    def damaged(self, place: str, why: object) -> None:
+        self.skipped["damaged tickets"] += 1
+        if self.skipped["damaged tickets"] <= _MOST_NAMED:
+            self._reading.tell(f"{place} is left out: {str(why).rstrip('.')}.")
+
+    def read(self, location: str) -> None:
+        with _files(location) as files:
+            if files is None:
+                with seekable(location) as stream:
+                    self._read_file(stream, location)
+            for name, opened in (files or {}).items():
+                try:
+                    with opened() as member:
+                        self._read_file(cast(BinaryIO, member), name)
+                except (InputError, OSError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
+                    self._reading.tell(f"Not read: {error}" if isinstance(error, InputError) else f"{name} is damaged.")
+        if not self._has_messages:
+            found = "holds tickets without their messages" if self._has_tickets else "holds no tickets that can be read"
+            slack = "" if files is None else " It is not a Slack export either: it has no channels.json."
+            raise InputError(f"{location} {found}. {tables.WHICH_EXPORT}.{slack}")
+        self.times.require_clear()
+
+    def _read_file(self, stream: BinaryIO, name: str) -> None:
+        ticket, count = "", 0
+        try:
+            for count, record in enumerate(read_records(stream, name, self._columns, self._reading, _objects), 1):  # noqa: B007
+                ticket = self._read_record(record, f"{name}, {record.place}", ticket)
+        except InputError as error:
+            if not count:
+                raise
+            # A download that was cut short.
+            self.damaged("The rest of a file", error)
+
+    def _read_record(self, record: Record, place: str, ticket_above: str) -> str:
+        """Returns the ticket's id. A table may give that only in a ticket's first row."""
+        fields, desk = record.fields, None
+        if isinstance(fields, dict) and not record.from_table:
+            if not (desk := desks.reader_for(fields)) and {"id", "role"} <= fields.keys() and "name" in fields:
+                self._note("zendesk", desks.zendesk_user({key: str(value or "") for key, value in fields.items()}))
+                return ""
+            fields = fields if desk else self._columns.renamed(fields)
+            if not desk and "text" not in fields:
+                self.skipped["records that are no tickets"] += 1
+                return ""
+        known = self._columns.renamed(record.original) if isinstance(fields, InputError) else fields
+        ticket = str(known.get("ticket") or known.get("ticket_id") or known.get("id") or "").strip()
+        if not (ticket or desk) and "ticket" in known and "transcript" not in known:
+            ticket = ticket_above
+        try:
+            if isinstance(fields, InputError):
+                raise fields
+            self._keep(desk(fields) if desk else tables.row_piece(fields | {"ticket": ticket}))
+        except (InputError, ValueError, KeyError, TypeError, AttributeError) as error:
+            is_explained = isinstance(error, InputError | ValueError) and not isinstance(error, ValidationError)
+            why = str(error) if is_explained else "a field is missing, or is not what such an export has"
+            if ticket and not desk:
+                self._keep(Piece(desk=tables.DESK, id=ticket.removeprefix("#"), problem=f"{place}: {why}"))
+            else:
+                self.damaged(f"Ticket {ticket} ({place})" if ticket else place, why)
+        return ticket
+
+    def _note(self, desk: str, person: Person | None, **evidence: bool) -> None:
+        if person and person.id and (facts := person.model_dump(exclude_none=True) | evidence).keys() - {"id"}:
+            self._spool.note(f"{desk}:{person.id}", {key: value for key, value in facts.items() if value})
+
+    def _keep(self, piece: Piece) -> None:
+        self._has_tickets = True
+        self._has_messages |= bool(piece.problem or any(comment.text for comment in piece.comments or []))
+        self._note(piece.desk, piece.assignee, is_staff=True)
+        self.times.notice(piece.time)
+        for comment in piece.comments or []:
+            self.times.notice(comment.time)
+            if comment.kind == "note" and comment.likely == "agent":
+                self._note(piece.desk, comment.author, is_staff=True)
+        if (piece.rating or "").replace(".", "", 1).isdecimal():
+            self.highest_rating = max(self.highest_rating, float(piece.rating or 0))
+        self._spool.add(f"{piece.desk}:{piece.id}", piece.model_dump_json(exclude_defaults=True))
+
+    def described(self, desk: str, person: Person) -> Person:
+        """With what the rest of the export says of them."""
+        facts = self._spool.facts(f"{desk}:{person.id}") if person.id else {}
+        staff = {"kind": "agent"} if facts.pop("is_staff", None) else {}
+        return Person(**staff | facts | person.model_dump(exclude_none=True)) if facts else person
+
+    def __iter__(self) -> Iterator[Piece]:
+        for pieces in self._spool.groups():
+            ticket = _merged([Piece.model_validate_json(piece) for piece in pieces])
+            if ticket.problem:
+                self.damaged(f"Ticket {ticket.id}", ticket.problem)
+            elif ticket.is_deleted or not ticket.comments:
+                self.skipped["deleted tickets" if ticket.is_deleted else "tickets without replies"] += 1
+            else:
+                yield ticket

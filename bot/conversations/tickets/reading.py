@@ -1,0 +1,125 @@
+"""A ticket as a conversation: who is who, in what order, and without what the customer never saw."""
+
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from bot.conversations.conversation import Conversation, File, Message, Role
+from bot.conversations.tickets.export import TicketExport
+from bot.conversations.tickets.mail import as_typed, without_html
+from bot.conversations.tickets.ticket import Comment, Kind, Person, Piece
+from bot.core.desks import hidden_id
+from bot.core.records import fingerprint
+
+MAX_MESSAGES = 2000
+ROLES_GUESSED = "tickets in which the first to write was taken for the customer"
+UNDATED = "tickets with no date, which count as of today"
+_LEFT_OUT = {"note": "internal notes", "automatic": "automatic messages"}
+_WORDS = {"good": 1, "satisfied": 1, "positive": 1, "满意": 1, "bad": 0, "unsatisfied": 0, "negative": 0, "不满意": 0}
+_UNRATED = ("", "offered", "unoffered", "notoffered", "not offered", "none", "n/a", "-")
+
+
+@dataclass(frozen=True)
+class Ticket:
+    """`people` are by the conversation's authors. `satisfaction` runs from 0 to 1."""
+
+    desk: str
+    link: str | None
+    conversation: Conversation
+    people: dict[str, Person]
+    bots: set[str]
+    satisfaction: float | None
+    is_dated: bool
+
+
+class TicketReader:
+    """`agents` are labels of people who are known to be agents. `doubts` counts what had to be assumed."""
+
+    def __init__(self, export: TicketExport, agents: Collection[str], now: float) -> None:
+        self._export, self._agents, self._now = export, agents, now
+        self.doubts: Counter[str] = Counter()
+
+    def _kind(self, comment: Comment, author: Person, piece: Piece) -> Kind | None:
+        if comment.kind:
+            return comment.kind
+        # An agent can be the requester too.
+        if piece.requester and author.labels & piece.requester.labels:
+            return "customer"
+        if author.kind:
+            return author.kind
+        if author.labels & {*self._agents, *(piece.assignee.labels if piece.assignee else ())}:
+            return "agent"
+        return "customer" if author.id in piece.copied else comment.likely
+
+    def _satisfaction(self, rating: str | None) -> float | None:
+        text, highest = (rating or "").casefold(), self._export.highest_rating
+        if text.replace(".", "", 1).isdecimal():
+            lowest, top = (0, 1) if highest <= 1 and text == "0" else (1, 5) if highest <= 5 else (0, 10)
+            top = 100 if highest > 10 else top
+            return (float(text) - lowest) / (top - lowest) if lowest <= float(text) <= top else None
+        if (word := _WORDS.get(text.split("_")[0].removesuffix(" with comment"))) is None and text not in _UNRATED:
+            self.doubts["ratings that were not understood"] += 1
+        return word
+
+    def _in_order(self, piece: Piece) -> list[tuple[float, Comment]]:
+        """A message with no time takes that of the one before it, or the ticket's."""
+        comments = [*filter(None, [piece.opening]), *(piece.comments or [])]
+        if len(comments) > MAX_MESSAGES:
+            raise ValueError(f"it is over the limit of {MAX_MESSAGES:,} messages")
+        first = piece.time or next((comment.time for comment in comments if comment.time), None)
+        at, timed = self._export.times.read(first) if first else self._now, []
+        for comment in comments:
+            timed.append((at := self._export.times.read(comment.time) if comment.time else at, comment))
+        return sorted(timed, key=lambda pair: pair[0])
+
+    def read(self, piece: Piece, desk: str) -> Ticket:
+        """Raises ValueError or InputError if it is damaged."""
+        messages: list[Message] = []
+        roles: dict[str, Role] = {}
+        people: dict[str, Person] = {}
+        bots, repeats = set[str](), Counter[str]()
+        is_guess = False
+        if piece.requester:
+            piece = piece.model_copy(update={"requester": self._export.described(piece.desk, piece.requester)})
+        for at, comment in self._in_order(piece):
+            author = self._export.described(piece.desk, comment.author)
+            if piece.requester and author.id and author.id == piece.requester.id:
+                author = piece.requester
+            if not (comment.text or comment.files):
+                continue
+            if not (kind := self._kind(comment, author, piece)):
+                asker = next((people[name] for name in roles if roles[name] == "customer"), piece.requester or author)
+                kind, is_guess = (
+                    "customer" if asker.labels & author.labels else "agent",
+                    is_guess or not piece.requester,
+                )
+            if kind in _LEFT_OUT:
+                self._export.skipped[_LEFT_OUT[kind]] += 1
+                continue
+            text = as_typed(comment.text, is_html=comment.is_html, is_first=not messages)
+            subject = without_html(piece.subject or "", is_html=False)
+            if kind == "customer" and "customer" not in roles.values() and subject.rstrip(".… ") not in text:
+                text = f"{subject}\n{text}"
+            if not (text or comment.files):
+                continue
+            name = _name(author, kind, desk)
+            people[name], roles[name] = author, "customer" if kind == "customer" else "agent"
+            bots |= {name} if kind == "bot" else set()
+            # Exports of one ticket differ in ids and in precision, but agree on the minute, or else on the words.
+            repeats[mark := f"{roles[name][0]}{int(at // 60) if comment.time else fingerprint(text)[:8]}"] += 1
+            files = tuple(File(file, "text") for file in comment.files)
+            messages.append(Message(f"{mark}-{repeats[mark]}", name, at, text, name, files))
+        is_dated = bool(messages) and messages[0].at != self._now
+        self.doubts.update([ROLES_GUESSED] * is_guess + [UNDATED] * (bool(messages) and not is_dated))
+        # Everyone on the customer's side of a ticket is there about the same matter.
+        companies = {name: piece.id for name, role in roles.items() if role == "customer"}
+        conversation = Conversation(piece.id, messages, roles, companies=companies)
+        return Ticket(desk, piece.link, conversation, people, bots, self._satisfaction(piece.rating), is_dated)
+
+
+def _name(person: Person, kind: Kind, desk: str) -> str:
+    """What the log calls them. A customer's address or name is not written down."""
+    if kind == "customer":
+        return hidden_id(person.email or (f"{desk}:{person.id}" if person.id else person.name) or "")
+    label = person.id or person.email or person.name or "unnamed"
+    return f"{desk}:{'bot ' * (kind == 'bot')}{label.casefold()}"

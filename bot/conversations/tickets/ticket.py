@@ -1,0 +1,60 @@
+"""What every reader of a help desk's export produces."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+# A bot answers questions. What is automatic, such as a receipt or an out-of-office reply, does not.
+Kind = Literal["customer", "agent", "bot", "automatic", "note"]
+
+
+class _Value(BaseModel):
+    model_config = ConfigDict(coerce_numbers_to_str=True, str_strip_whitespace=True)
+
+
+class Person(_Value):
+    """With only an `id`, the rest may be elsewhere in the export."""
+
+    id: str | None = None
+    name: str | None = None
+    email: str | None = None
+    kind: Kind | None = None
+
+    @property
+    def labels(self) -> set[str]:
+        """All that an operator might call them."""
+        return {label.casefold() for label in (self.id, self.name, self.email) if label}
+
+
+class Comment(_Value):
+    """`kind` is None where only the author's role can say, and `likely` is then the last resort."""
+
+    author: Person = Person()
+    kind: Kind | None = None
+    likely: Kind | None = None
+    time: str | None = None
+    text: str = ""
+    is_html: bool = False
+    files: list[str] = []
+
+
+class Piece(_Value):
+    """A ticket, or a part of one: an export may keep its comments in other rows or files.
+
+    `comments` is None if this piece says nothing of them. `opening` is the first message, where that stands apart.
+    `problem` spoils the whole ticket, since a reply cannot be judged fairly with a message missing.
+    """
+
+    desk: str
+    id: str
+    subject: str | None = None
+    time: str | None = None
+    link: str | None = None
+    rating: str | None = None
+    requester: Person | None = None
+    assignee: Person | None = None
+    copied: list[str] = []
+    opening: Comment | None = None
+    comments: list[Comment] | None = None
+    is_deleted: bool = False
+    problem: str | None = None

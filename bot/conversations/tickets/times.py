@@ -1,0 +1,59 @@
+"""The times in an export, however they are written."""
+
+import re
+from contextlib import suppress
+from datetime import datetime, timedelta, tzinfo
+from zoneinfo import ZoneInfo
+
+from dateutil import parser, tz
+
+from bot.core.errors import InputError
+from bot.core.text import shorten
+
+_DAY_AND_MONTH = re.compile(r"(\d{1,2})([/.-])(\d{1,2})\2\d{2,4}\b")
+_SPREADSHEET_EPOCH = datetime(1899, 12, 30)  # noqa: DTZ001
+_OFFSETS = {"UTC": 0, "GMT": 0, "Z": 0, "CET": 1, "CEST": 2, "EST": -5, "EDT": -4, "PST": -8, "PDT": -7}
+
+
+def _named_zone(name: str | None, offset: int | None) -> tzinfo | None:
+    if offset is None and name:
+        offset = _OFFSETS[name] * 3600
+    return None if offset is None else tz.tzoffset(name, offset)
+
+
+class Times:
+    """It is shown every time first, since one date in a file can settle whether 01/02 is in January."""
+
+    def __init__(self, zone: ZoneInfo, *, day_first: bool | None) -> None:
+        self._zone, self._day_first, self._unclear = zone, day_first, ""
+
+    def notice(self, text: str | None) -> None:
+        if self._day_first is None and (found := _DAY_AND_MONTH.match(text or "")):
+            first, second = int(found[1]), int(found[3])
+            if max(first, second) > 12 or found[2] == ".":
+                self._day_first = second <= 12
+            elif first != second:
+                self._unclear = found[0]
+
+    def require_clear(self) -> None:
+        if self._unclear and self._day_first is None:
+            raise InputError(f"The date {self._unclear} can be read in two ways; add --day-first or --month-first.")
+
+    def _moment(self, text: str) -> datetime:
+        if re.fullmatch(r"\d{5}(?:\.\d+)?", text):
+            return _SPREADSHEET_EPOCH + timedelta(seconds=round(float(text) * 86_400))
+        if re.fullmatch(r"\d{9,13}(?:\.\d+)?", text):
+            return datetime.fromtimestamp(float(text) / (1000 if float(text) > 1e11 else 1), self._zone)
+        with suppress(ValueError):
+            return datetime.fromisoformat(text)
+        day_first = bool(self._day_first and _DAY_AND_MONTH.match(text))
+        text = re.sub("[年月]", "-", text).replace("日", " ")[:100]
+        moment: datetime = parser.parse(text, dayfirst=day_first, default=datetime.min, tzinfos=_named_zone)  # noqa: DTZ901
+        return moment
+
+    def read(self, text: str) -> float:
+        """A time with no zone is in the team's. Raises ValueError."""
+        with suppress(ValueError, OverflowError, KeyError, OSError):
+            if 1990 < (moment := self._moment(text)).year < 2200:
+                return moment.replace(tzinfo=moment.tzinfo or self._zone).timestamp()
+        raise ValueError(f'"{shorten(text, 40)}" is not a date that can be read')

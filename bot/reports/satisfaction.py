@@ -1,0 +1,49 @@
+"""How the scores of a ticket's replies relate to its customer's rating."""
+
+import math
+from collections.abc import Sequence
+
+from pydantic import BaseModel
+
+from bot.reports.agreement import spearman
+from bot.reports.statistics import Estimate
+from bot.store.figures import Sums
+
+_SATISFIED = 0.7
+_FEWEST_FOR_AN_INTERVAL = 10
+
+
+class Satisfaction(BaseModel):
+    """A ticket counts once, by the mean score of its replies. `interval` is Spearman's, at 95%."""
+
+    tickets: int
+    spearman: float | None
+    interval: tuple[float, float] | None
+    satisfied: Estimate
+    not_satisfied: Estimate
+
+
+def _estimate(scores: list[float]) -> Estimate:
+    return Estimate.of(Sums(len(scores), sum(scores), sum(score * score for score in scores)))
+
+
+def _interval(correlation: float | None, count: int) -> tuple[float, float] | None:
+    """By Fisher's transformation, with the variance that Fieller and others give for ranks."""
+    if correlation is None or abs(correlation) == 1 or count < _FEWEST_FOR_AN_INTERVAL:
+        return None
+    centre, margin = math.atanh(correlation), 1.96 * math.sqrt(1.06 / (count - 3))
+    return round(math.tanh(centre - margin), 4), round(math.tanh(centre + margin), 4)
+
+
+def satisfaction(tickets: Sequence[tuple[float, float]]) -> Satisfaction | None:
+    """Each is a score and a rating from 0 to 1."""
+    if not tickets:
+        return None
+    correlation = spearman(tickets)
+    return Satisfaction(
+        tickets=len(tickets),
+        spearman=correlation,
+        interval=_interval(correlation, len(tickets)),
+        satisfied=_estimate([score for score, rating in tickets if rating >= _SATISFIED]),
+        not_satisfied=_estimate([score for score, rating in tickets if rating < _SATISFIED]),
+    )

@@ -1,0 +1,44 @@
+"""Scratch space on disk, for grouping an export's records by ticket whatever their order and number."""
+
+import json
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from itertools import groupby
+from typing import Any
+
+from bot.core.errors import StoreError
+
+
+class Spool:
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+        db.execute("CREATE TABLE pieces (key TEXT, piece TEXT)")
+        db.execute("CREATE INDEX pieces_by_key ON pieces (key)")
+        db.execute("CREATE TABLE facts (key TEXT PRIMARY KEY, facts TEXT) WITHOUT ROWID")
+
+    def add(self, key: str, piece: str) -> None:
+        self._db.execute("INSERT INTO pieces VALUES (?, ?)", [key, piece])
+
+    def groups(self) -> Iterator[list[str]]:
+        """Each key's pieces, in the order that they were added."""
+        rows = self._db.execute("SELECT key, piece FROM pieces ORDER BY key, rowid")
+        return ([piece for _, piece in group] for _, group in groupby(rows, key=lambda row: row[0]))
+
+    def note(self, key: str, facts: dict[str, Any]) -> None:
+        sql = "INSERT INTO facts VALUES (?, ?) ON CONFLICT DO UPDATE SET facts = json_patch(facts, excluded.facts)"
+        self._db.execute(sql, [key, json.dumps(facts)])
+
+    def facts(self, key: str) -> dict[str, Any]:
+        row = self._db.execute("SELECT facts FROM facts WHERE key = ?", [key]).fetchone()
+        return json.loads(row[0]) if row else {}
+
+
+@contextmanager
+def open_spool() -> Iterator[Spool]:
+    """SQLite keeps a database with no name in a file that nobody else can open, and that goes with the process."""
+    try:
+        with closing(sqlite3.connect("")) as db:
+            yield Spool(db)
+    except sqlite3.OperationalError as error:
+        raise StoreError(f"The export could not be sorted in the temporary folder ({error}); check TMPDIR.") from None

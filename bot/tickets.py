@@ -1,0 +1,183 @@
+"""A help desk's tickets into tasks, by the same rules as Slack's threads."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from urllib.parse import quote
+
+from bot.bulk import Task
+from bot.conversations.cases import FileAccess
+from bot.conversations.conversation import Message
+from bot.conversations.pairing import Exchange, exchanges
+from bot.conversations.tickets.export import TicketExport
+from bot.conversations.tickets.reading import Ticket, TicketReader
+from bot.conversations.tickets.ticket import Person
+from bot.core.desks import desk_channel, hidden_id
+from bot.core.errors import InputError
+from bot.core.records import Entry, Reply, is_drawn
+from bot.core.rubric import Rubric
+from bot.files.columns import Columns
+from bot.files.encoding import Reading
+from bot.files.records import read_records, seekable
+from bot.history import Choice, PastReply
+from bot.store import desks, grades, removal
+from bot.store.database import Store
+
+_MAPPING = Columns(
+    {
+        "agent": ("agent id", "email", "agent email", "name", "agent name", "desk id"),
+        "slack": ("slack id", "slack user id", "slack user", "slack member id", "member id", "user id"),
+    },
+    required=["agent", "slack"],
+    first_wins=True,
+)
+_NOBODY = hidden_id("")
+
+
+@dataclass(frozen=True)
+class DeskOptions:
+    """`accounts` maps an agent's name, address or id to their Slack id. `link` has `{id}` where a ticket's goes."""
+
+    desk: str | None = None
+    link: str | None = None
+    accounts: Mapping[str, str] = field(default_factory=dict)
+    with_bots: bool = False
+
+
+def read_accounts(given: Sequence[str], reading: Reading) -> dict[str, str]:
+    """Each is AGENT=SLACK_ID, or a table of them."""
+    pairs = [(agent, user) for agent, mark, user in (one.rpartition("=") for one in given) if mark]
+    for file in (one for one in given if "=" not in one):
+        with seekable(file) as stream:
+            for record in read_records(stream, file, _MAPPING, reading):
+                if isinstance(record.fields, InputError):
+                    raise InputError(f"{file}, {record.place}: {record.fields}")
+                pairs.append((str(record.fields.get("agent", "")), str(record.fields.get("slack", ""))))
+    accounts = {agent.strip().casefold(): user.strip(" <@>") for agent, user in pairs if user.strip()}
+    for agent, user in accounts.items():
+        if not re.fullmatch(r"[UW][A-Z0-9]+", user):
+            raise InputError(f"{user}, given for {agent}, is no Slack member id; copy it from their profile in Slack.")
+    return accounts
+
+
+class TicketImport:
+    """`unmatched` are the graded agents who have no Slack account."""
+
+    def __init__(
+        self, export: TicketExport, choice: Choice, options: DeskOptions, store: Store | None, now: float
+    ) -> None:
+        self._export, self._choice, self._options, self._store = export, choice, options, store
+        self._wanted = {agent.casefold() for agent in choice.agents}
+        self.reader = TicketReader(export, {*self._wanted, *options.accounts}, now)
+        self._accounts = desks.slack_accounts(store) if store else {}
+        self._noted: set[tuple[str, str | None]] = set()
+        self.unmatched: dict[str, str] = {}
+        self.unused_labels = set(options.accounts)
+        self.lacks_links = False
+
+    def _tickets(self) -> Iterator[Ticket]:
+        for piece in self._export:
+            try:
+                yield self.reader.read(piece, self._options.desk or piece.desk)
+            except (ValueError, InputError) as error:
+                self._export.damaged(f"Ticket {piece.id}", error)
+
+    def _account(self, name: str, person: Person) -> str | None:
+        # An id or address says more than a name, which two people may share.
+        for label in (name, person.id, person.email, person.name):
+            if account := self._options.accounts.get((label or "").casefold()):
+                self.unused_labels -= {name, *person.labels}
+                self._accounts[name] = account
+                break
+        return self._accounts.get(name)
+
+    def _sources(self, ticket: Ticket, messages: Sequence[Message]) -> dict[tuple[str, str], str]:
+        """The log finds a person's words by each message's time and author. Here an author has several ids."""
+        found: dict[tuple[str, str], str] = {}
+        for message in messages:
+            person, name = ticket.people[message.author], message.author
+            labels = filter(None, [person.email, person.id and f"{ticket.desk}:{person.id}"])
+            for author in dict.fromkeys([name, self._accounts.get(name), *map(hidden_id, labels)]):
+                if author and author != _NOBODY:
+                    # With no date, it is taken to be from before any erasure.
+                    found[f"{int(message.at) * ticket.is_dated}.{len(found):06}", author] = message.id
+        return found
+
+    def _record(self, ticket: Ticket, exchange: Exchange) -> Reply:
+        first, number = exchange.reply[0], ticket.conversation.id
+        link = self._options.link.replace("{id}", quote(number, safe="")) if self._options.link else ticket.link
+        asker = exchange.question[0].author
+        return Reply(
+            key=f"ticket:{number}:{first.id}",
+            label=f"ticket {number}",
+            channel=desk_channel(ticket.desk),
+            thread_ts=number,
+            permalink=link,
+            agent=self._account(first.author, ticket.people[first.author]) or first.author,
+            customer=None if asker == _NOBODY else asker,
+            replied_at=first.at,
+            message_count=len(exchange.reply),
+            sources=tuple(self._sources(ticket, [*exchange.earlier, *exchange.reply])),
+            satisfaction=ticket.satisfaction,
+        )
+
+    def _without_erased(self, ticket: Ticket, exchange: Exchange) -> Exchange | None:
+        erased = removal.removed_sources(self._store, self._record(ticket, exchange)) if self._store else set()
+        if not erased:
+            return exchange
+        sources = self._sources(ticket, [*exchange.earlier, *exchange.reply])
+        kept = exchange.without({message for (ts, _), message in sources.items() if ts in erased})
+        return kept if kept.question and len(kept.reply) == len(exchange.reply) else None
+
+    def _is_chosen(self, ticket: Ticket, exchange: Exchange) -> bool:
+        first, choice = exchange.reply[0], self._choice
+        labels = {first.author, *ticket.people[first.author].labels}
+        labels.add((self._account(first.author, ticket.people[first.author]) or "").casefold())
+        is_in_sample = is_drawn(f"ticket:{ticket.conversation.id}:{first.id}", choice.percent)
+        if first.at < choice.since or not is_in_sample or (self._wanted and not labels & self._wanted):
+            return False
+        if not exchange.question:
+            self._export.skipped["messages that answer no question"] += 1
+        elif first.author in ticket.bots and not (self._options.with_bots or self._wanted):
+            self._export.skipped["replies of answer bots (see --bots)"] += 1
+        else:
+            return True
+        return False
+
+    def _note_agent(self, store: Store, ticket: Ticket, name: str) -> None:
+        person = ticket.people[name]
+        if (name, person.name) not in self._noted:
+            self._noted.add((name, person.name))
+            row = {"id": name, "name": person.name, "address": person.email and hidden_id(person.email)}
+            desks.note_agent(store, row | {"slack_id": self._accounts.get(name)}, desk_channel(ticket.desk))
+
+    def tasks(self, rubric: Rubric, *, is_dry_run: bool, names_agents: bool) -> Iterator[Task]:
+        """A reply that has its grade is graded again only if it has grown, or the rubric is another."""
+        store, skipped = self._store, self._export.skipped
+        for ticket in self._tickets():
+            for whole in (one for one in exchanges(ticket.conversation) if self._is_chosen(ticket, one)):
+                if not (exchange := self._without_erased(ticket, whole)):
+                    skipped["erased replies"] += 1
+                    continue
+                reply, name = self._record(ticket, exchange), exchange.reply[0].author
+                is_bot = name in ticket.bots
+                self.lacks_links |= not reply.permalink
+                if names_agents and not is_bot and name not in self._accounts:
+                    self.unmatched[name] = ticket.people[name].name or name
+                known = grades.current(store, reply.key) if store else None
+                if store and not is_dry_run:
+                    if names_agents:
+                        self._note_agent(store, ticket, name)
+                    if known:
+                        desks.update_ticket(store, reply)
+                is_same = (
+                    known
+                    and known.reply.message_count >= reply.message_count
+                    and known.rubric.version == rubric.version
+                )
+                if known and (is_same or known.review.revision or not known.has_text):
+                    skipped["replies already graded"] += 1
+                else:
+                    # Like a case file's, a bot's grades are logged and count in no figure.
+                    entry = Entry(reply, "file" if is_bot else "imported")
+                    yield PastReply(ticket.conversation, exchange, entry).task("", FileAccess())

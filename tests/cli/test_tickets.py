@@ -1,0 +1,330 @@
+"""`grader import` on help desks' exports. Every sample is model-written."""
+
+import json
+import re
+import statistics
+import zipfile
+from datetime import timedelta
+from pathlib import Path
+
+import openpyxl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+
+from bot.conversations.tickets.mail import as_typed
+from tests.fakes.block_kit import shown
+from tests.fakes.desks import EXPORTS, MESSAGE_HEADER, as_csv, freshdesk, intercom, message_rows, zendesk
+from tests.fakes.history import utc
+from tests.fakes.model import SCORES, prompt_of, verdict
+from tests.fakes.slack import AGENT, COLLEAGUE, LEAD
+
+MONDAY = utc(2026, 12, 14, 9)
+
+
+def ticket(*messages, start=MONDAY):
+    return [(start + timedelta(minutes=20 * at), who, text) for at, (who, text) in enumerate(messages)]
+
+
+def simple(score=8, start=MONDAY, agent="tom"):
+    return ticket(("maria", f"Where is order {start:%d%H}?"), (agent, f"On its way, worth {score}."), start=start)
+
+
+@pytest.fixture(autouse=True)
+def judge(model, monkeypatch):
+    """It gives the score that the reply names."""
+
+    def decide(request):
+        named = re.search(r"<reply-\w{16}>\n[^<]*worth (\d+)", prompt_of(request))
+        return verdict(dict.fromkeys(SCORES, int(named[1]))) if named else None
+
+    monkeypatch.setenv("GRADER_EMBEDDINGS", "false")
+    model.decide = decide
+
+
+@pytest.fixture
+def bring(grader):
+    def run(content, *options, name="export.json"):
+        Path(name).write_text(content if isinstance(content, str) else json.dumps(content), "utf-8")
+        return grader("import", name, *options)
+
+    return run
+
+
+def logged(grader):
+    return [row for row in grader("export", "--with-text").lines if row["current"]]
+
+
+def pairs(grader):
+    return [(row["customer_query"], row["reply"]) for row in logged(grader)]
+
+
+WEEK = {
+    1: ticket(
+        ("maria", "I was charged twice."),
+        ("auto", "We got your request."),
+        ("note", "SECRET: check the ledger."),
+        ("tom", "Refunded, worth 9."),
+        ("maria", "When will I see it?"),
+        ("ann", "In five days, worth 6."),
+    ),
+    2: simple(2, MONDAY + timedelta(6, hours=14)),
+    3: simple(10, MONDAY + timedelta(7)),
+    4: ticket(("maria", "Anyone?"), ("note", "SECRET: later.")),
+}
+
+
+@pytest.mark.parametrize("shape", EXPORTS)
+def test_each_format_reaches_the_digest_once(grader, bring, model, shape):
+    name, text = EXPORTS[shape](WEEK)
+    assert "4 replies would be graded" in bring(text, "--dry-run", name=name).stdout and not model.requests
+    done = bring(text, name=name)
+    assert done.exit_code == 0 and "internal notes: 2" in done.stderr and "automatic messages: 1" in done.stderr
+    assert pairs(grader)[:2] == [
+        ("I was charged twice.", "Refunded, worth 9."),
+        ("I was charged twice.\nWhen will I see it?", "In five days, worth 6."),
+    ]
+    assert [row["counted_at"] for row in logged(grader)][:2] == ["2026-12-14T10:00:00Z", "2026-12-14T10:40:00Z"]
+    assert len({row["agent"] for row in logged(grader)}) == 2
+    assert not any("SECRET" in prompt_of(request) or "got your" in prompt_of(request) for request in model.requests)
+    for other in EXPORTS.values():
+        name, text = other(WEEK)
+        assert "already graded: 4" in bring(text, name=name).stderr
+    [digest] = grader("digest", "--week", "2026-W51", "--json").lines
+    scores = [9, 6, 2]
+    assert (digest["count"], digest["critical_count"], len(model.requests)) == (3, 1, 4)
+    assert digest["mean"] == pytest.approx(statistics.mean(scores))
+    assert digest["margin"] == pytest.approx(stats.t.ppf(0.975, 2) * stats.sem(scores), abs=0.01)
+
+
+def test_an_overlapping_export_adds_only_what_is_new(grader, bring):
+    bring(zendesk(1, WEEK[1][:4]))
+    grown = [*WEEK[1][:4], (WEEK[1][3][0] + timedelta(minutes=1), "tom", "Sorry for that."), *WEEK[1][4:]]
+    bring([zendesk(1, WEEK[1][:4]), zendesk(1, grown), zendesk(2, WEEK[2])])
+    replies = ["Refunded, worth 9.\nSorry for that.", "In five days, worth 6.", "On its way, worth 2."]
+    assert [reply for _, reply in pairs(grader)] == replies
+
+
+def test_since_sample_and_agent_choose_as_they_do_for_slack(bring):
+    export = [zendesk(day, simple(start=MONDAY + timedelta(day), agent=["tom", "ann"][day % 2])) for day in range(200)]
+
+    def count(*options):
+        return bring(export, "--dry-run", "--json", *options).lines[0]["count"]
+
+    assert (count(), count("--since", "2026-12-24"), count("--agent", "Tom")) == (200, 190, 100)
+    assert 25 < count("--sample", "25%") < 75
+
+
+@pytest.mark.parametrize(
+    ("sent", "typed"),
+    [
+        ("Done.\n\nBest regards,\nTom\n+1 555\n\nOn Mon, 1 Dec 2026 at 10:00, M <m@example.com> wrote:\n> Hi", "Done."),
+        ("Done.\r\n\r\nFrom: M <m@example.com>\r\nSent: Monday\r\nTo: us\r\nSubject: Help\r\n\r\nHi", "Done."),
+        ("已退款。\n\n在 2026年12月1日 10:00，M <m@example.com> 写道：\n> 扣了两次", "已退款。"),
+        ("Erledigt.\n-- \nTom", "Erledigt."),
+        ("Where?\n\nSent from my iPhone", "Where?"),
+        ('<div>$5<br>30 days<div class="signature">Tom</div><div class="gmail_quote">Hi</div></div>', "$5\n30 days"),
+        ("Steps:\n- open it\n- save it", "Steps:\n• open it\n• save it"),
+        ("Hello\nBest,\nTom\nPS: the fee is $5.", None),
+        ("Your flight:\nFrom: Berlin\nTo: Paris\nIt is confirmed.", None),
+        ("On Monday our engineer wrote:\nthe fix ships on Friday.", None),
+        ("Below.\nOn 1 Dec 2026, M <m@example.com> wrote:\n> By wire?\nYes.\n> By card?\nNo.", None),
+    ],
+)
+def test_signatures_and_quoted_mail_go_and_nothing_else(sent, typed):
+    assert as_typed(sent, is_html=False, is_first=False) == (typed or sent)
+
+
+def test_a_first_message_keeps_what_it_forwards_and_gains_the_subject(grader, bring):
+    forwarded = "Why this?\nOn 1 Dec 2026 at 10:00, the bank wrote:\n> Declined."
+    bring(
+        as_csv(["Ticket", "Subject", "Role", "Text"], [[1, "Card", "customer", forwarded], ["", "", "agent", "A."]]),
+        name="a.csv",
+    )
+    assert pairs(grader) == [(f"Card\n{forwarded}", "A.")]
+
+
+@pytest.mark.parametrize(
+    "transcript",
+    [
+        "Customer: It broke.\nOrder: 12\nAgent: Fixed.\nNote: restart it.\nInternal note: SECRET",
+        "Maria: It broke.\nOrder: 12\nTom: Fixed.\nNote: restart it.",
+        "Chat started\n(10:00:01) *** Maria joined ***\n(10:00:02) Maria: It broke.\nOrder: 12\n"
+        "(10:01:00) Tom: Fixed.\nNote: restart it.",
+        "10:00 AM | Maria: It broke.\nOrder: 12\n\n10:05 AM | Tom from Acme: Fixed.\nNote: restart it.",
+        "客户：It broke.\nOrder: 12\n客服：Fixed.\nNote: restart it.",
+        "<p>Visitor: It broke.<br>Order: 12</p><p>Tom: Fixed.<br>Note: restart it.</p>",
+    ],
+)
+def test_transcripts(grader, bring, transcript):
+    bring(
+        as_csv(["Teammate", "What was said"], [["Tom", transcript]]),
+        "--column",
+        "transcript=What was said",
+        name="a.csv",
+    )
+    assert pairs(grader) == [("It broke.\nOrder: 12", "Fixed.\nNote: restart it.")]
+
+
+def test_a_workbook_and_a_zip_with_its_users(grader):
+    book = openpyxl.Workbook()
+    for row in [["Export"], ["Nr", *MESSAGE_HEADER[1:]], *message_rows(1, simple())]:
+        book.active.append(row)
+    book.save("a.xlsx")
+    assert "1 graded" in grader("import", "a.xlsx", "--column", "ticket=Nr").stdout
+    users = [{"id": 8, "name": "Ann", "role": "end-user"}, {"id": 7, "name": "Tom", "role": "agent"}]
+    with zipfile.ZipFile("a.zip", "w") as archive:
+        archive.writestr("tickets.json", json.dumps(zendesk(2, ticket(("maria", "A?"), ("ann", "B?"), ("tom", "C.")))))
+        archive.writestr("users.json", "\n".join(map(json.dumps, users)))
+        archive.writestr("groups.json", json.dumps({"id": 1, "name": "Support"}))
+    grader("import", "a.zip")
+    assert pairs(grader)[1:] == [("A?\nB?", "C.")]
+
+
+def test_a_large_wrapped_list_is_read_as_it_comes(bring):
+    tickets = [zendesk(number, simple(), padding="x" * 50_000) for number in range(100)]
+    export = {"count": 100, "tickets": tickets, "users": [{"id": 7, "name": "Thomas", "role": "agent"}]}
+    done = bring(export, "--dry-run")
+    assert "100 replies" in done.stdout and "Thomas" in done.stderr
+    assert "cut short" in bring(json.dumps(export)[:-30_000].rpartition('{"id": 99')[0], "--dry-run").stderr
+
+
+@pytest.mark.parametrize(
+    ("written", "options", "at"),
+    [
+        ("13/12/2026 14:30", [], "12-13T13:30"),
+        ("12/13/26 2:30 PM", [], "12-13T13:30"),
+        ("01.12.2026 14:30", [], "12-01T13:30"),
+        ("01/12/2026 14:30", ["--day-first"], "12-01T13:30"),
+        ("Dec 1, 2026 2:30 PM EST", [], "12-01T19:30"),
+        ("2026/12/01 14:30 +0800", ["--day-first"], "12-01T06:30"),
+        ("2026年12月1日 14:30", [], "12-01T13:30"),
+        ("1796135400000", [], "12-01T14:30"),
+        ("46357.5", [], "12-01T11:00"),
+    ],
+)
+def test_times(grader, bring, monkeypatch, written, options, at):
+    monkeypatch.setenv("GRADER_TIMEZONE", "Europe/Berlin")
+    bring(as_csv(["Ticket", "Date", "Transcript"], [[1, written, "Customer: Q\nAgent: A"]]), *options, name="a.csv")
+    assert logged(grader)[0]["replied_at"] == f"2026-{at}:00Z"
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("a.csv", "Id,Requester,Assignee,Subject,Status\n1,M,T,Help,Solved\n", "the full JSON export"),
+        ("a.json", {"tickets": [{"id": 1, "requester_id": 5, "description": "Help"}]}, "the full JSON export"),
+        ("a.json", {"conversations": [intercom(1, simple(), conversation_parts=None)]}, "with their parts"),
+        ("a.json", [freshdesk(1, simple(), conversations=None)], "with their conversations"),
+        ("a.json", "[1, 2]", "no tickets that can be read"),
+        ("a.csv", "Ticket,Date,Transcript\n1,01/02/2026,Customer: Q\n", "--day-first"),
+    ],
+)
+def test_an_export_that_cannot_be_graded_is_refused_with_the_remedy(bring, name, content, cause):
+    refused = bring(content, name=name)
+    assert refused.exit_code == 2 and cause in " ".join(refused.stderr.split())
+
+
+def test_a_damaged_ticket_is_named_and_the_rest_go_in(grader, bring):
+    undated = zendesk(3, simple())
+    undated["comments"][1]["created_at"] = "soon"
+    damaged = [zendesk(1, [], comments=[{"error": "MaximumCommentsSizeExceeded"}]), zendesk(2, [], comments=7), undated]
+    done = bring("\n".join([*map(json.dumps, damaged), '{"id": 4, "comm', json.dumps(zendesk(5, simple()))]))
+    for said in ("Ticket 1 (export.json, line 1)", "SizeExceeded", "Ticket 2", '"soon" is not a date', "line 4"):
+        assert said in done.stderr
+    rows = [*message_rows(6, WEEK[1]), *message_rows(7, simple())]
+    rows[2][4] = "maybe"
+    assert "Ticket 6 is left out: a.csv, line 4" in bring(as_csv(MESSAGE_HEADER, rows), name="a.csv").stderr
+    assert [row["id"] for row in logged(grader)] == ["ticket 5", "ticket 7"]
+
+
+JUNK = st.sampled_from([None, 3, -1.5, "", "x", "\ud800", True, [], [None], {}, {"id": []}, "9" * 30])
+
+
+@given(st.sampled_from([zendesk, intercom, freshdesk]), st.data())
+def test_no_field_of_one_ticket_can_stop_the_next(bring, shape, data):
+    spoiled = inner = shape(1, WEEK[1])
+    while True:
+        key = data.draw(st.sampled_from(list(inner) if isinstance(inner, dict) else range(len(inner))))
+        if not (isinstance(inner[key], dict | list) and inner[key] and data.draw(st.booleans())):
+            break
+        inner = inner[key]
+    inner[key] = data.draw(JUNK)
+    assert bring([spoiled, shape(2, simple())], "--dry-run", "--json").lines[0]["count"] >= 1
+
+
+def test_an_answer_bots_replies_are_graded_only_on_request_and_count_nowhere(grader, bring):
+    export = intercom(1, ticket(("maria", "Q?"), ("auto", "Perhaps, worth 1."), ("tom", "Yes, worth 9.")))
+    export["conversation_parts"]["conversation_parts"][0]["author"]["from_ai_agent"] = True
+    assert "answer bots (see --bots): 1" in bring(export).stderr
+    assert "count in no figure: 1 graded, mean 1.0" in bring(export, "--bots").stdout
+    assert grader("digest", "--week", "2026-W51", "--json").lines[0]["mean"] == 9
+
+
+def test_a_matched_agent_sees_and_disputes_their_grade_and_only_reviewers_see_the_rest(
+    idle_office, slack, bring, model
+):
+    office = idle_office
+    office.clock.set(utc(2026, 12, 18, 12))
+    office.start()
+    export = [zendesk(1, simple(2)), zendesk(2, simple(7, agent="ann"))]
+    assert "2 agents have no Slack account" in bring(export).stderr
+    Path("agents.csv").write_text(f"Email;Slack ID\nTOM@example.com;{AGENT}\n")
+    bring(export, "--map", "agents.csv")
+    bring(zendesk(3, simple(9)))
+    own = office.ask(AGENT, "me")
+    assert "<https://acme.example.com/agent/tickets/1|14 Dec> in Zendesk #1" in shown(own) and "#3" in shown(own)
+    assert "Notes on" in shown(own) and "#2" not in shown(own)
+    assert re.search(r"\*agent\*\n2 replies.*\n\*zendesk:8\*\n1 reply", shown(office.ask(LEAD, "team")))
+    assert "Notes on" in shown(office.ask(LEAD, "digest")) and "Notes on" not in shown(office.ask(COLLEAGUE, "digest"))
+    assert "cannot read" in shown(office.form(COLLEAGUE, own, "Open"))
+    card = office.form(AGENT, own, "Open")
+    office.submit(AGENT, office.form(AGENT, card, "Dispute"), criteria=["accuracy"], reason="judge wrong")
+    office.settle()
+    review = office.form(LEAD, office.form(LEAD, slack.posts(LEAD)[0], "Open"), "Review")
+    office.submit(LEAD, review, outcome="changed", accuracy=5, note="Fair.", teach=["teach"])
+    office.type(LEAD, "export")
+    office.settle()
+    assert "Fair." in shown(slack.posts(AGENT)[0]) and slack.sent_files[0]["content"].count(b"desk:zendesk") == 3
+    assert bring(zendesk(4, simple(6))).exit_code == 0 and "Fair." in prompt_of(model.requests[-1])
+    assert not any("desk" in json.dumps(asked.get("channel", asked.get("user"))) for _, asked in slack.calls)
+
+
+@pytest.mark.parametrize("person", ["Maria@example.com", "zendesk:5", AGENT, "tom@example.com", "zendesk:7", "Tom"])
+def test_erasure_reaches_tickets_and_no_import_brings_them_back(grader, bring, person):
+    export = zendesk(1, ticket(("maria", "My parrot ate it."), ("tom", "Poor parrot."), start=utc(2020, 1, 1)))
+    bring(export, "--map", f"Tom={AGENT}")
+    assert b"maria" not in Path("grader.db").read_bytes().lower()
+    assert "parrot" in grader("person", "export", person).stdout
+    grader("person", "erase", person, "--yes")
+    assert "erased replies: 1" in bring(export).stderr
+    [row] = logged(grader)
+    is_agent = person not in ("Maria@example.com", "zendesk:5")
+    assert (row["agent"] is None, row["permalink"] is None, row["overall_score"]) == (is_agent, is_agent, 7.6)
+    stored = b"".join(path.read_bytes() for path in Path().glob("grader.db*"))
+    assert b"parrot" not in stored and (b"Tom" in stored) != is_agent
+
+
+def test_retention_and_team_only_mode_hold_for_tickets(grader, bring, monkeypatch):
+    monkeypatch.setenv("GRADER_TEAM_ONLY", "true")
+    bring(zendesk(1, simple()), "--map", f"Tom={AGENT}")
+    assert not re.search(rb"Tom|UAGENT|zendesk:7", Path("grader.db").read_bytes())
+    monkeypatch.setenv("GRADER_RETENTION_DAYS", "0.000000001")
+    assert "already graded" in bring(zendesk(1, simple())).stderr
+    assert [row["customer_query"] for row in logged(grader)] == [None]
+
+
+def test_ratings_stay_away_from_the_judge_and_eval_relates_them_to_the_scores(grader, bring, model):
+    scores, ratings = [9, 8, 7, 9, 4, 5, 6, 10, 3, 8], [5, 4, 2, 5, 1, 4, 3, 5, 2, 3]
+    bring([intercom(at, simple(score)) for at, score in enumerate(scores)])
+    rated = [{"rating": rating, "remark": "REMARK"} for rating in ratings]
+    bring([intercom(at, simple(score), conversation_rating=rated[at]) for at, score in enumerate(scores)])
+    bring(zendesk(99, simple(1), satisfaction_rating={"score": "bad", "comment": "REMARK"}))
+    bring(zendesk(98, simple(1), satisfaction_rating={"score": "offered"}))
+    calls = len(model.requests)
+    found = grader("eval", "--json").lines[0]["satisfaction"]
+    assert found["spearman"] == pytest.approx(stats.spearmanr([*scores, 1], [*ratings, 1]).statistic, abs=1e-4)
+    assert (found["tickets"], found["satisfied"]["mean"], found["not_satisfied"]["count"]) == (11, 8.2, 6)
+    assert "satisfied     5 tickets, mean score 8.2" in grader("eval").stdout
+    assert len(model.requests) == calls and not any("REMARK" in prompt_of(request) for request in model.requests)
