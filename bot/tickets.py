@@ -25,12 +25,14 @@ from bot.store.database import Store
 
 _MAPPING = Columns(
     {
-        "agent": ("agent id", "email", "agent email", "name", "agent name", "desk id"),
+        "agent": ("agent id", "email", "agent email", "desk id", "name", "agent name"),
+        "name": ("agent name",),
         "slack": ("slack id", "slack user id", "slack user", "slack member id", "member id", "user id"),
     },
     required=["agent", "slack"],
     first_wins=True,
 )
+_FORMATS = ("zendesk", "intercom", "freshdesk", "tickets")
 _NOBODY = hidden_id("")
 
 
@@ -52,8 +54,13 @@ def read_accounts(given: Sequence[str], reading: Reading) -> dict[str, str]:
             for record in read_records(stream, file, _MAPPING, reading):
                 if isinstance(record.fields, InputError):
                     raise InputError(f"{file}, {record.place}: {record.fields}")
-                pairs.append((str(record.fields.get("agent", "")), str(record.fields.get("slack", ""))))
-    accounts = {agent.strip().casefold(): user.strip(" <@>") for agent, user in pairs if user.strip()}
+                pairs.append(
+                    (
+                        str(record.fields.get("agent") or record.fields.get("name", "")),
+                        str(record.fields.get("slack", "")),
+                    )
+                )
+    accounts = {agent.strip().casefold(): user.strip(" <@>") for agent, user in pairs if agent.strip() and user.strip()}
     for agent, user in accounts.items():
         if not re.fullmatch(r"[UW][A-Z0-9]+", user):
             raise InputError(f"{user}, given for {agent}, is no Slack member id; copy it from their profile in Slack.")
@@ -68,11 +75,13 @@ class TicketImport:
     ) -> None:
         self._export, self._choice, self._options, self._store = export, choice, options, store
         self._wanted = {agent.casefold() for agent in choice.agents}
-        self.reader = TicketReader(export, {*self._wanted, *options.accounts}, now)
+        known = {name.casefold() for name in desks.names(store).values()} if store else set()
+        self.reader = TicketReader(export, {*self._wanted, *options.accounts, *known}, now)
         self._accounts = desks.slack_accounts(store) if store else {}
         self._noted: set[tuple[str, str | None]] = set()
         self.unmatched: dict[str, str] = {}
         self.unused_labels = set(options.accounts)
+        self.unused_agents = set(self._wanted)
         self.lacks_links = False
 
     def _tickets(self) -> Iterator[Ticket]:
@@ -103,12 +112,17 @@ class TicketImport:
                     found[f"{int(message.at) * ticket.is_dated}.{len(found):06}", author] = message.id
         return found
 
+    def _key(self, ticket: Ticket, first: Message) -> str:
+        """Without the format, so that a table and JSON agree. A desk that the operator named has keys of its own."""
+        desk = "" if ticket.desk in _FORMATS else ticket.desk
+        return f"ticket:{desk}:{ticket.conversation.id}:{first.id}"
+
     def _record(self, ticket: Ticket, exchange: Exchange) -> Reply:
         first, number = exchange.reply[0], ticket.conversation.id
         link = self._options.link.replace("{id}", quote(number, safe="")) if self._options.link else ticket.link
         asker = exchange.question[0].author
         return Reply(
-            key=f"ticket:{number}:{first.id}",
+            key=self._key(ticket, first),
             label=f"ticket {number}",
             channel=desk_channel(ticket.desk),
             thread_ts=number,
@@ -122,8 +136,10 @@ class TicketImport:
         )
 
     def _without_erased(self, ticket: Ticket, exchange: Exchange) -> Exchange | None:
-        erased = removal.removed_sources(self._store, self._record(ticket, exchange)) if self._store else set()
-        if not erased:
+        reply = self._record(ticket, exchange)
+        if self._store and desks.was_erased(self._store, reply.key):
+            return None
+        if not (erased := removal.removed_sources(self._store, reply) if self._store else set()):
             return exchange
         sources = self._sources(ticket, [*exchange.earlier, *exchange.reply])
         kept = exchange.without({message for (ts, _), message in sources.items() if ts in erased})
@@ -133,7 +149,8 @@ class TicketImport:
         first, choice = exchange.reply[0], self._choice
         labels = {first.author, *ticket.people[first.author].labels}
         labels.add((self._account(first.author, ticket.people[first.author]) or "").casefold())
-        is_in_sample = is_drawn(f"ticket:{ticket.conversation.id}:{first.id}", choice.percent)
+        is_in_sample = is_drawn(self._key(ticket, first), choice.percent)
+        self.unused_agents -= labels
         if first.at < choice.since or not is_in_sample or (self._wanted and not labels & self._wanted):
             return False
         if not exchange.question:

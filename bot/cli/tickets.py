@@ -32,7 +32,13 @@ def opened(settings: Settings, location: str, options: RunOptions, *, day_first:
 
 def _report(export: TicketExport, work: TicketImport, found: int) -> None:
     past.report_left_out(export.skipped)
-    remarks = [f"Note: {what}: {count:,}." for what, count in work.reader.doubts.items()]
+    remarks = [f"Note: {what}: {count:,}." for what, count in work.reader.doubts.items() if count]
+    if export.has_unmarked_rows:
+        remarks.append("No column marks internal notes; if there is one, name it with --column private=NAME.")
+    if export.times.has_assumed_zone:
+        remarks.append("Times with no zone were read in GRADER_TIMEZONE.")
+    if work.unused_agents:
+        remarks.append(f"--agent names people who wrote no reply: {', '.join(sorted(work.unused_agents))}.")
     if work.unmatched:
         names = ", ".join(list(work.unmatched.values())[:_MOST_NAMED])
         agents = counted(len(work.unmatched), "agent has", "agents have")

@@ -3,8 +3,11 @@
 from collections.abc import Collection, Iterator
 
 from bot.core.desks import hidden_id
-from bot.core.records import Reply
+from bot.core.records import Reply, fingerprint
+from bot.store import removal
 from bot.store.database import Row, Store
+
+_ERASED = "erased tickets"
 
 
 def slack_accounts(store: Store) -> dict[str, str]:
@@ -46,6 +49,16 @@ def ids_of(store: Store, person: str) -> list[str]:
     wanted = {"person": person, "hidden": hidden_id(person)}
     linked = [value for row in store.rows(sql, wanted) for value in row.values() if value]
     return list(dict.fromkeys([person, wanted["hidden"], *linked]))
+
+
+def note_erased_replies(store: Store, agent: str) -> None:
+    """Another format of the same export may call the agent something else."""
+    for row in list(store.rows("SELECT key FROM replies WHERE agent = ? AND key GLOB 'ticket:*'", [agent])):
+        removal.note_deletion(store, _ERASED, fingerprint(row["key"]))
+
+
+def was_erased(store: Store, reply_key: str) -> bool:
+    return removal.is_deleted(store, _ERASED, fingerprint(reply_key))
 
 
 def forget_agents(store: Store, ids: Collection[str]) -> int:

@@ -140,6 +140,7 @@ def _erase(store: Store, person: str) -> dict[str, int]:
     )
     counts["follow-ups on their replies"] = write(f"DELETE FROM follow_ups WHERE {about_them}")
     counts["records of when they asked"] = follow_ups.forget_asker(store, person)
+    desks.note_erased_replies(store, person)
     # A link or an exact time would name them as surely as the id. The scores stay, as nobody's.
     counts["links to them as agent"] = write(
         f"""

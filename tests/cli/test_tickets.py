@@ -125,7 +125,14 @@ def test_since_sample_and_agent_choose_as_they_do_for_slack(bring):
         ("Erledigt.\n-- \nTom", "Erledigt."),
         ("Where?\n\nSent from my iPhone", "Where?"),
         ('<div>$5<br>30 days<div class="signature">Tom</div><div class="gmail_quote">Hi</div></div>', "$5\n30 days"),
-        ("Steps:\n- open it\n- save it", "Steps:\n• open it\n• save it"),
+        ("Steps:\n- open it\n  - save it", None),
+        ("Steps:\n-Open it\n-Save it", None),
+        ("Hi Maria,\nThanks,\nAll fixed.\nTry again now.", None),
+        ("Hi Maria.\nThank you,\nwe refunded $40 today", None),
+        ("Sent.\nThanks,\nTom\nPS: ref 5512", None),
+        ("Look for:\nFrom: billing@example.com\nSubject: Your invoice\nCheck your spam folder.", None),
+        ("I asked.\nOn 1 Dec at 10:00 our courier wrote:\nLeft next door.\nSo please ask there.", None),
+        ('<div>Below.<div class="gmail_quote"><blockquote>Wire?</blockquote>Yes.</div></div>', "Below.\nYes."),
         ("Hello\nBest,\nTom\nPS: the fee is $5.", None),
         ("Your flight:\nFrom: Berlin\nTo: Paris\nIt is confirmed.", None),
         ("On Monday our engineer wrote:\nthe fix ships on Friday.", None),
@@ -149,6 +156,9 @@ def test_a_first_message_keeps_what_it_forwards_and_gains_the_subject(grader, br
     "transcript",
     [
         "Customer: It broke.\nOrder: 12\nAgent: Fixed.\nNote: restart it.\nInternal note: SECRET",
+        "Customer: It broke.\nOrder: 12\nAgent: Fixed.\nNote: restart it.\nAgent: [Internal note] SECRET\nRating: bad",
+        "[10:00] Maria: It broke.\nOrder: 12\n[10:01] Acme Bot: Wait.\n[10:02] Tom (private comment): SECRET\n"
+        "[10:03] Internal note from Tom: SECRET\n[10:04] Tom: Fixed.\nNote: restart it.\nInternal comment: SECRET",
         "Maria: It broke.\nOrder: 12\nTom: Fixed.\nNote: restart it.",
         "Chat started\n(10:00:01) *** Maria joined ***\n(10:00:02) Maria: It broke.\nOrder: 12\n"
         "(10:01:00) Tom: Fixed.\nNote: restart it.",
@@ -165,6 +175,68 @@ def test_transcripts(grader, bring, transcript):
         name="a.csv",
     )
     assert pairs(grader) == [("It broke.\nOrder: 12", "Fixed.\nNote: restart it.")]
+
+
+@pytest.mark.parametrize(
+    ("column", "said", "unsaid"),
+    [
+        ("Type", "Comment", "Private comment"),
+        ("Message type", "reply", "Auto-response email"),
+        ("Type", "comment", "conversation_rating_remark_added"),
+        ("Is Private Note", "No", "Yes"),
+        ("IsPublished", "1", "0"),
+        ("Visibility", "", "Internal"),
+    ],
+)
+def test_a_tables_marks_for_what_the_customer_never_saw(grader, bring, column, said, unsaid):
+    rows = [[1, "Maria", "m@example.com", said, "Q?"], [1, "Tom", "", unsaid, "SECRET"], [1, "Tom", "", said, "A."]]
+    bring(as_csv(["Ticket", "Author", "Requester email", column, "Body"], rows), name="a.csv")
+    assert pairs(grader) == [("Q?", "A.")]
+    assert "their words: 1" in grader("person", "erase", "m@example.com").stdout
+
+
+def test_zendesks_other_shapes(grader, bring):
+    def event(number, minute, author, body, *more):
+        comment = {"id": minute, "event_type": "Comment", "author_id": author, "body": body, "public": True}
+        return {"ticket_id": number, "created_at": f"2026-12-14T09:{minute}:00Z", "child_events": [comment, *more]}
+
+    events = [event(1, 10, 5, "Q?", {"event_type": "Create", "requester_id": 5}), event(1, 20, 7, "A.")]
+    events += [event(1, 35, 7, "SECRET"), event(1, 40, 5, "Thanks.")]
+    events += [{"ticket_id": 1, "events": [{"type": "CommentPrivacyChange", "comment_id": 35, "public": False}]}]
+    chat = (
+        "Chat started\n(09:00:01) Web User 64: B?\n(09:00:30) Web User 64 uploaded: a.png\nURL: x\n(09:01:00) Tom: C."
+    )
+    chatted = zendesk(2, [], comments=[{"author_id": -1, "body": chat, "via": {"channel": "chat_transcript"}}])
+    followed = zendesk(3, ticket(("maria", "D?"), ("ann", "E.")), collaborator_ids=[8], follower_ids=[8])
+    bring(
+        {
+            "ticket_events": events,
+            "tickets": [chatted, followed],
+            "satisfaction_ratings": [{"ticket_id": 1, "score": "good"}],
+        }
+    )
+    assert pairs(grader) == [("Q?", "A."), ("B?", "C."), ("D?", "E.")]
+    assert grader("eval", "--json").lines[0]["satisfaction"]["satisfied"]["count"] == 1
+
+
+def test_named_desks_stay_apart_and_copies_of_one_table_do_not(grader, bring):
+    for desk in ("eu", "us", "us"):
+        bring(zendesk(1, simple()), "--desk", desk)
+    Path("both").mkdir()
+    for name in "ab":
+        Path(f"both/{name}.csv").write_text(
+            "Ticket,Role,Text,CSAT\n1,customer,Q?,1\n1,agent,A.,\n2,user,R?,0\n2,agent,B.,\n"
+        )
+    grader("import", "both")
+    assert [row["channel"] for row in logged(grader)] == ["desk:eu", "desk:us", "desk:tickets", "desk:tickets"]
+    assert grader("eval", "--json").lines[0]["satisfaction"]["satisfied"]["count"] == 1
+
+
+def test_an_erased_agents_reply_does_not_come_back_in_another_format(grader, bring):
+    bring(zendesk(1, simple(start=utc(2020, 1, 1))))
+    grader("person", "erase", "zendesk:7", "--yes")
+    name, text = EXPORTS["messages"]({1: simple(start=utc(2020, 1, 1))})
+    assert "erased replies: 1" in bring(text, name=name).stderr
 
 
 def test_a_workbook_and_a_zip_with_its_users(grader):
@@ -200,6 +272,7 @@ def test_a_large_wrapped_list_is_read_as_it_comes(bring):
         ("Dec 1, 2026 2:30 PM EST", [], "12-01T19:30"),
         ("2026/12/01 14:30 +0800", ["--day-first"], "12-01T06:30"),
         ("2026年12月1日 14:30", [], "12-01T13:30"),
+        ("Tue Dec 01 2026 14:30:00 GMT+0100 (Central European Time)", [], "12-01T13:30"),
         ("1796135400000", [], "12-01T14:30"),
         ("46357.5", [], "12-01T11:00"),
     ],

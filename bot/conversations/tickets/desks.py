@@ -10,12 +10,12 @@ from bot.conversations.tickets.ticket import Comment, Kind, Person, Piece
 Json = dict[str, Any]
 Reader = Callable[[Json], Piece]
 
-LISTS = ("tickets", "conversations", "results", "data", "users", "audits", "ticket_events")
+LISTS = ("tickets", "conversations", "results", "data", "users", "audits", "ticket_events", "satisfaction_ratings")
 _ZENDESK_ROLES: dict[str, Kind] = {"end-user": "customer", "agent": "agent", "admin": "agent", "bot": "bot"}
 _ZENDESK_CHATS = ("chat", "chat_transcript", "native_messaging")
 _INTERCOM_ROLES: dict[str, Kind] = {"user": "customer", "lead": "customer", "contact": "customer", "admin": "agent"}
-# The sources of a note about the ticket itself, and of a customer's rating.
-_FRESHDESK_NOT_SAID = (4, 6)
+# The sources of a note about the ticket itself, a customer's rating, and mail to and from a third party.
+_FRESHDESK_NOT_SAID = (4, 6, 8)
 _FRESHDESK_OUTBOUND = 10
 
 
@@ -50,7 +50,7 @@ def _zendesk_comments(comment: Json, ticket: Json) -> list[Comment]:
     kind: Kind | None = None
     if not _is_yes(comment.get("public", True)):
         kind = "note"
-    elif channel in _ZENDESK_CHATS and re.match(r"\(\d\d:\d\d", plain):
+    elif channel in _ZENDESK_CHATS and re.search(r"^\(\d\d:\d\d", plain, re.MULTILINE):
         people = (_zendesk_person(ticket, key) for key in ("requester", "assignee"))
         chat = transcript_comments(plain, *people)
         return [line.model_copy(update={"time": line.time or comment.get("created_at")}) for line in chat]
@@ -62,7 +62,7 @@ def _zendesk_comments(comment: Json, ticket: Json) -> list[Comment]:
         kind = "automatic"
     # Besides the requester and those in copy, a stranger can write on a ticket only by mail.
     likely: Kind = "customer" if channel in ("email", "mail") else "agent"
-    body = {"text": html or plain, "is_html": bool(html), "files": _files(comment)}
+    body = {"text": html or plain, "is_html": bool(html), "files": _files(comment), "id": comment.get("id")}
     return [Comment(author=author, kind=kind, likely=likely, time=comment.get("created_at"), **body)]
 
 
@@ -80,6 +80,10 @@ def _zendesk(ticket: Json) -> Piece:
         rating=rating.get("score") if isinstance(rating, dict) else rating,
         requester=_zendesk_person(ticket, "requester"),
         assignee=_zendesk_person(ticket, "assignee"),
+        others=[
+            *filter(None, [_zendesk_person(ticket, "submitter")]),
+            *(Person(id=follower, kind="agent") for follower in ticket.get("follower_ids") or []),
+        ],
         copied=[*copied, *(person["id"] for person in ticket.get("collaborator") or [])],
         comments=None if listed is None else [one for raw in listed for one in _zendesk_comments(raw, ticket)],
         is_deleted=ticket.get("status") == "deleted",
@@ -91,7 +95,15 @@ def _zendesk_audit(audit: Json) -> Piece:
     events = audit.get("events") or audit.get("child_events") or []
     shared = {key: audit.get(key) for key in ("created_at", "via")}
     fields = {event["field_name"]: event.get("value") for event in events if event.get("type") == "Create"}
+    # A ticket event has them as keys.
+    fields |= {
+        key: event[key] for event in events for key in ("requester_id", "assignee_id", "subject") if event.get(key)
+    }
     comments = [shared | event for event in events if "Comment" in (event.get("type"), event.get("event_type"))]
+    made_private = (
+        event for event in events if event.get("type") == "CommentPrivacyChange" and not event.get("public")
+    )
+    comments += [{"id": event["comment_id"], "public": False, "body": "…"} for event in made_private]
     return _zendesk(fields | {"id": audit["ticket_id"], "comments": comments})
 
 
@@ -165,7 +177,7 @@ def _freshdesk(ticket: Json) -> Piece:
         subject=ticket.get("subject"),
         time=ticket.get("created_at"),
         rating=_freshdesk_rating(ticket),
-        requester=requester,
+        requester=requester if requester.labels else None,
         assignee=responder.model_copy(update={"name": responder.name or ticket.get("responder_name")}),
         opening=opening if opening.text else None,
         comments=None if notes is None else [_freshdesk_comment(note) for note in notes if not note.get("deleted")],
@@ -180,11 +192,27 @@ def reader_for(record: Json) -> Reader | None:
         return _intercom
     if {"ticket_id", "incoming"} <= keys and keys & {"body_text", "user_id"}:
         return lambda note: _freshdesk({"id": note["ticket_id"], "conversations": [note]})
+    if {"ticket_id", "ratings"} <= keys:
+        return lambda rating: _freshdesk({"id": rating["ticket_id"], "satisfaction_rating": rating})
+    if {"ticket_id", "score"} <= keys:
+        return lambda rating: _zendesk({"id": rating["ticket_id"], "satisfaction_rating": rating})
     if keys & {"conversations", "description_text", "responder_id", "display_id"}:
         return _freshdesk
     if "ticket_id" in keys and keys & {"events", "child_events"}:
         return _zendesk_audit
     return _zendesk if keys & {"comments", "requester_id", "submitter_id", "submitter"} else None
+
+
+def listed_person(record: Json) -> tuple[str, Person] | None:
+    """From Zendesk's list of users, or Freshdesk's of agents."""
+    is_freshdesks = isinstance(record.get("contact"), dict)
+    if "id" not in record or not (is_freshdesks or {"name", "role"} <= record.keys()):
+        return None
+    fields = record["contact"] | {"id": record["id"]} if is_freshdesks else record
+    plain = {
+        key: value if isinstance(value, dict) and key == "role" else str(value or "") for key, value in fields.items()
+    }
+    return "freshdesk" if is_freshdesks else "zendesk", zendesk_user(plain)
 
 
 def unwrapped(value: object) -> Iterator[object]:

@@ -25,6 +25,7 @@ from bot.store.spool import Spool
 
 _SUFFIXES = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".ods")
 _MOST_NAMED = 20
+_NOTE_COLUMNS = {"public", "private", "kind"}
 
 
 def _is_wanted(name: str) -> bool:
@@ -57,16 +58,17 @@ def _merged(pieces: list[Piece]) -> Piece:
     if len(pieces) == 1:
         return pieces[0]
     fields: dict[str, Any] = {name: value for piece in pieces for name, value in piece if value}
-    comments: list[Comment] = []
-    seen: set[tuple[object, ...]] = set()
-    for listed in (piece.comments or [] for piece in pieces):
-        marks = [(one.time, one.text, one.author.id, one.author.name) for one in listed]
-        # With no time, two rows that say the same are two messages.
-        is_untimed_row = len(listed) == 1 and not listed[0].time
-        comments += [one for one, mark in zip(listed, marks, strict=True) if is_untimed_row or mark not in seen]
-        seen.update(marks)
+    comments: dict[object, Comment] = {}
+    repeats: Counter[object] = Counter()
+    for number, piece in enumerate(pieces):
+        for one in piece.comments or []:
+            said = (one.time, one.text, one.author.id, one.author.name)
+            # With no time, two rows of one file that say the same are two messages.
+            repeats[batch := (said, piece.file if len(piece.comments or []) == 1 and not one.time else number)] += 1
+            # A comment may have been redacted or made private since.
+            comments[one.id or (said, repeats[batch])] = one
     time = next((piece.time for piece in pieces if piece.time), None)
-    return Piece.model_validate(fields | {"comments": comments, "time": time})
+    return Piece.model_validate(fields | {"comments": list(comments.values()), "time": time})
 
 
 class TicketExport:
@@ -76,7 +78,8 @@ class TicketExport:
         self._spool, self._reading, self._columns, self.times = spool, reading, tables.columns(chosen), times
         self.skipped: Counter[str] = Counter()
         self.highest_rating = 0.0
-        self._has_tickets = self._has_messages = False
+        self._has_tickets = self._has_messages = self.has_unmarked_rows = self.has_zero_rating = False
+        self._files_read = 0
 
     def damaged(self, place: str, why: object) -> None:
         self.skipped["damaged tickets"] += 1
@@ -102,6 +105,7 @@ class TicketExport:
 
     def _read_file(self, stream: BinaryIO, name: str) -> None:
         ticket, count = "", 0
+        self._files_read += 1
         try:
             for count, record in enumerate(read_records(stream, name, self._columns, self._reading, _objects), 1):  # noqa: B007
                 ticket = self._read_record(record, f"{name}, {record.place}", ticket)
@@ -115,8 +119,8 @@ class TicketExport:
         """Returns the ticket's id. A table may give that only in a ticket's first row."""
         fields, desk = record.fields, None
         if isinstance(fields, dict) and not record.from_table:
-            if not (desk := desks.reader_for(fields)) and {"id", "role"} <= fields.keys() and "name" in fields:
-                self._note("zendesk", desks.zendesk_user({key: str(value or "") for key, value in fields.items()}))
+            if not (desk := desks.reader_for(fields)) and (listed := desks.listed_person(fields)):
+                self._note(*listed)
                 return ""
             fields = fields if desk else self._columns.renamed(fields)
             if not desk and "text" not in fields:
@@ -129,7 +133,9 @@ class TicketExport:
         try:
             if isinstance(fields, InputError):
                 raise fields
-            self._keep(desk(fields) if desk else tables.row_piece(fields | {"ticket": ticket}))
+            piece = desk(fields) if desk else tables.row_piece(fields | {"ticket": ticket})
+            self._keep(piece.model_copy(update={"file": str(self._files_read)}))
+            self.has_unmarked_rows |= not desk and tables.is_a_message(fields) and not fields.keys() & _NOTE_COLUMNS
         except (InputError, ValueError, KeyError, TypeError, AttributeError) as error:
             is_explained = isinstance(error, InputError | ValueError) and not isinstance(error, ValidationError)
             why = str(error) if is_explained else "a field is missing, or is not what such an export has"
@@ -147,6 +153,8 @@ class TicketExport:
         self._has_tickets = True
         self._has_messages |= bool(piece.problem or any(comment.text for comment in piece.comments or []))
         self._note(piece.desk, piece.assignee, is_staff=True)
+        for person in [piece.requester, *piece.others]:
+            self._note(piece.desk, person)
         self.times.notice(piece.time)
         for comment in piece.comments or []:
             self.times.notice(comment.time)
@@ -154,6 +162,7 @@ class TicketExport:
                 self._note(piece.desk, comment.author, is_staff=True)
         if (piece.rating or "").replace(".", "", 1).isdecimal():
             self.highest_rating = max(self.highest_rating, float(piece.rating or 0))
+            self.has_zero_rating |= not float(piece.rating or 0)
         self._spool.add(f"{piece.desk}:{piece.id}", piece.model_dump_json(exclude_defaults=True))
 
     def described(self, desk: str, person: Person) -> Person:

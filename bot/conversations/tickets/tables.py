@@ -1,6 +1,7 @@
 """Tickets in a table: one row a message, or one row a ticket with its transcript."""
 
 import re
+from collections import defaultdict
 from collections.abc import Mapping
 
 from bot.conversations.tickets.mail import without_html
@@ -27,41 +28,48 @@ _ALIASES = {
         *("plain body", "html body", "content", "内容", "消息", "消息内容", *_TRANSCRIPTS, "conversation", "messages"),
     ),
     "transcript": (*_TRANSCRIPTS, "conversation", "messages"),
-    "author": (
-        "author name",
-        "sender",
-        "sender name",
-        "from",
-        "speaker",
-        "author email",
-        "author id",
-        "发送人",
-        "发送者",
-    ),
+    "author": ("author name", "sender", "sender name", "from", "speaker", "updater name", "发送人", "发送者"),
+    "author_id": ("sender id", "user id"),
     "email": ("author email", "sender email", "from email"),
-    "role": ("author role", "author type", "sender type", "sender role", "user type", "direction", "角色"),
-    "public": ("is public", "comment public", "visibility", "是否公开"),
-    "private": ("is private", "internal", "is internal", "internal note", "is note"),
-    "type": ("message type", "part type", "comment type", "类型"),
+    "role": (
+        "author role",
+        "author type",
+        "sender type",
+        "sender role",
+        "updater role",
+        "user type",
+        "direction",
+        "角色",
+    ),
+    "public": ("is public", "comment public", "public comment", "comment is public", "is published", "是否公开"),
+    "private": (
+        *("is private", "internal", "is internal", "internal note", "is internal note", "private note"),
+        *("is private note", "is note", "visibility"),
+    ),
+    "kind": ("message type", "part type", "comment type", "type", "类型"),
     "time": (
-        *("comment created at", "message created at", "sent at", "timestamp", "created at", "created", "created time"),
-        *("datetime", "date", "started at", "发送时间", "时间", "创建时间"),
+        *("comment created at", "message created at", "comment date", "message date", "comment time", "message time"),
+        *("sent at", "timestamp", "created at", "created", "created time", "datetime", "date", "started at"),
+        *("发送时间", "时间", "创建时间"),
     ),
     "date": ("日期",),
     "subject": ("title", "主题"),
     "link": ("ticket url", "ticket link", "conversation url", "url", "链接"),
     "rating": ("satisfaction", "satisfaction score", "satisfaction rating", "csat", "conversation rating", "满意度"),
     "agent": ("agent name", "assignee", "teammate", "agent email", "客服", "坐席"),
-    "customer": ("customer email", "requester email", "requester", "customer name", "contact", "客户"),
+    "customer": ("requester", "customer name", "requester name", "contact", "客户"),
+    "customer_email": ("requester email", "contact email"),
 }
 _LABELS: dict[Kind, str] = {
     "customer": "customer enduser user lead contact requester visitor client inbound incoming 客户 用户 访客",
     "agent": "agent admin teammate staff support lightagent assistant outbound outgoing 客服 坐席",
-    "bot": "bot ai aiagent answerbot chatbot fin 机器人",
-    "automatic": "system automation automated automatic auto autoreply autoresponse trigger workflow 系统 自动回复",
-    "note": "note internal private internalnote privatenote 备注 内部备注",
+    "bot": "bot ai aiagent answerbot chatbot fin operator 机器人",
+    "automatic": "system automation automated automatic auto autoreply autoresponse trigger workflow rating csat "
+    "系统 自动回复",
+    "note": "note internal private 备注 内部备注",
 }
 _KINDS = {label: kind for kind, labels in _LABELS.items() for label in labels.split()}
+_APART: tuple[Kind, ...] = ("note", "automatic", "bot")
 _YES, _NO = ("true", "yes", "y", "1", "10", "是"), ("false", "no", "n", "0", "00", "否")
 _CLOCK = r"\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[AaPp][Mm])?(?: ?(?:Z|UTC|[+-]\d\d:?\d\d))?"
 _STAMP = rf"(?:(?:\d{{1,4}}[-/.]\d{{1,2}}[-/.]\d{{1,4}}|[A-Z][a-z]{{2,8}} \d{{1,2}}, \d{{4}}),?[ T])?{_CLOCK}"
@@ -81,84 +89,109 @@ def columns(chosen: Mapping[str, str]) -> Columns:
     return Columns(_ALIASES, ["text"], chosen, remedy, first_wins=True)
 
 
-def _person(label: str, email: str = "") -> Person | None:
+def _marked(label: str) -> Kind | None:
+    """A label such as "Private comment" or "Auto-response email" is told by any one of its words."""
+    kinds = {_KINDS.get(word) for word in re.split(r"[\W_]+", label.casefold())}
+    return _KINDS.get(plain_name(label)) or next((kind for kind in _APART if kind in kinds), None)
+
+
+def _person(label: str, email: str = "", person_id: str = "") -> Person | None:
     named = re.fullmatch(r"(?:(.*?) ?<)?([^\s<>]+@[^\s<>]+)>?", label)
     name, email = (named[1], named[2]) if named else (label, email)
-    return Person(name=name or None, email=email or None) if name or email else None
+    return Person(id=person_id or None, name=name or None, email=email or None) if name or email or person_id else None
 
 
 def _speaker(turn: re.Match[str], requester: Person | None, assignee: Person | None) -> Comment:
-    name = turn["name"].strip()
-    by_name, by_role = _KINDS.get(plain_name(name)), _KINDS.get(plain_name(turn["role"] or ""))
-    author, kind = Person(name=None if by_name else name), by_role or by_name
+    name, text = turn["name"].strip().removesuffix(" uploaded"), turn.string[turn.end() :]
+    tag = re.match(r"\[([^\]]{1,30})\]", text)
+    by_name, by_role = _marked(name), _marked(turn["role"] or "")
+    kind = "note" if tag and _marked(tag[1]) == "note" else by_role or by_name
+    said = {"files": [text]} if turn["name"].endswith(" uploaded") else {"text": text}
     for known, role in ((requester, "customer"), (assignee, "agent")):
         if known and (by_name == role or name.casefold() in known.labels):
-            return Comment(author=known, kind=kind or role)
-    return Comment(author=author, kind=kind)
+            return Comment.model_validate({"author": known, "kind": kind or role, **said})
+    return Comment.model_validate({"author": Person(name=None if by_name else name), "kind": kind, **said})
+
+
+def _real_turns(turns: dict[int, re.Match[str]], speakers: dict[int, Comment]) -> set[int]:
+    """A line such as "Order: 1234" has the form of a turn, so a speaker needs a time, a role or to be known."""
+    # With no time, a bare "Note:" is more likely a part of the reply than a word to colleagues.
+    unsaid = {at for at in turns if speakers[at].kind in _APART and turns[at]["name"].casefold() != "note"}
+    if timed := {at for at, turn in turns.items() if turn["before"] or turn["after"]}:
+        return timed | unsaid
+    # Each side keeps to one word for itself, so "User: maria01" is no turn in a transcript that says "Customer".
+    words = {_KINDS.get(plain_name(turn["name"])): turn["name"] for turn in reversed(turns.values())}
+    sided = {
+        at
+        for at, turn in turns.items()
+        if speakers[at].kind in ("customer", "agent")
+        and (not (side := _KINDS.get(plain_name(turn["name"]))) or words[side] == turn["name"])
+    }
+    unknown = list(dict.fromkeys(turns[at]["name"] for at in turns if not speakers[at].kind))
+    names = unknown[: 2 - len({speakers[at].kind for at in sided})]
+    return unsaid | sided | {at for at, turn in turns.items() if turn["name"] in names}
 
 
 def transcript_comments(transcript: str, requester: Person | None, assignee: Person | None) -> list[Comment]:
-    """A line such as "Order: 1234" has the form of a turn, so a speaker needs a time, a role or to be known."""
     lines = [line for line in without_html(transcript, is_html=False).split("\n") if not _EVENT.fullmatch(line.strip())]
-    turns = [_TURN.match(line.strip()) for line in lines]
-    is_timed = any(turn and (turn["before"] or turn["after"]) for turn in turns)
-    speakers = {at: _speaker(turn, requester, assignee) for at, turn in enumerate(turns) if turn}
-    sides = {speaker.kind for speaker in speakers.values()} & {"customer", "agent"}
-    names = list(dict.fromkeys(one.author.name for one in speakers.values() if not one.kind))[: 2 - len(sides)]
-    comments: list[Comment] = []
-    for at, (line, turn) in enumerate(zip(lines, turns, strict=True)):
-        stamp = (turn["before"] or turn["after"]) if turn else None
-        # With no time, "Note:" is more likely a part of the reply than a word to colleagues.
-        is_known = turn and turn["name"].casefold() != "note" and (speakers[at].kind or turn["name"] in names)
-        if turn and (stamp if is_timed else is_known):
-            time = None if re.fullmatch(_CLOCK, stamp or "0:00") else stamp
-            comments.append(speakers[at].model_copy(update={"time": time, "text": line.strip()[turn.end() :]}))
-        elif comments:
-            comments[-1].text += f"\n{line}"
-    if transcript.strip() and not comments:
-        raise ValueError('its transcript has no lines such as "Customer: …" and "Agent: …"')
-    return comments
+    turns = {at: turn for at, line in enumerate(lines) if (turn := _TURN.match(line.strip()))}
+    speakers = {at: _speaker(turn, requester, assignee) for at, turn in turns.items()}
+    real, going_on = _real_turns(turns, speakers), None
+    for at, line in enumerate(lines):
+        if at in real:
+            stamp = turns[at]["before"] or turns[at]["after"]
+            speakers[at].time = None if re.fullmatch(_CLOCK, stamp or "0:00") else stamp
+            # It may only have been "System: Windows 11", in the middle of a reply.
+            going_on = going_on if speakers[at].kind == "automatic" and not stamp else speakers[at]
+        elif going_on and not going_on.files:
+            going_on.text += f"\n{line}"
+    if transcript.strip() and not real:
+        raise ValueError(
+            'its transcript has no lines such as "Customer: …"; if a row is one message, give --column author=NAME'
+        )
+    return [speakers[at] for at in sorted(real)]
 
 
 def _kind(cells: Mapping[str, str]) -> Kind | None:
     """A mark that is not understood might be that of an internal note, so it is never passed over."""
-    role, public, private, kind = (plain_name(cells.get(key, "")) for key in ("role", "public", "private", "type"))
-    if role and role not in _KINDS:
+    role, public, private = (plain_name(cells.get(key, "")) for key in ("role", "public", "private"))
+    by_role, by_type = _marked(cells.get("role", "")), _marked(cells.get("kind", ""))
+    if role and not by_role:
         raise ValueError(f'the role "{shorten(cells["role"], 30)}" is not known; use customer, agent, bot or system')
-    if public not in ("", "public", "external", "private", "internal", *_YES, *_NO) or private not in ("", *_YES, *_NO):
+    words = {_marked(cells.get(key, "")) for key in ("public", "private")}
+    if "note" not in words and not {public, private} <= {"", "public", "external", *_YES, *_NO}:
         raise ValueError("it is not clear whether a message is public; write true or false")
-    is_unmarked = "public" in cells and not public and _KINDS.get(role) == "agent"
-    if public in ("private", "internal", *_NO) or private in _YES or kind.startswith("note") or is_unmarked:
+    is_unmarked = "public" in cells and not public and by_role == "agent"
+    if "note" in words or public in _NO or private in _YES or is_unmarked:
         return "note"
-    by_type = _KINDS.get(kind)
-    return by_type if by_type in ("note", "automatic") or not role else _KINDS[role]
+    return by_type if by_type in _APART else by_role or by_type
+
+
+def is_a_message(fields: Mapping[str, object]) -> bool:
+    """Whether a row is one message, and not a whole ticket."""
+    has_author = fields.keys() & {"author", "author_id", "email", "role", "kind"}
+    return bool(has_author) and ("transcript" not in fields or fields["transcript"] != fields.get("text"))
 
 
 def row_piece(fields: Mapping[str, object]) -> Piece:
-    cells = {key: "" if value is None else str(value).strip() for key, value in fields.items()}
-
-    def cell(key: str) -> str:
-        return cells.get(key, "")
-
-    requester, assignee = _person(cell("customer")), _person(cell("agent"))
-    time = f"{cell('date')} {cell('time')}" if re.fullmatch(_CLOCK, cell("time")) else cell("time") or cell("date")
-    is_transcript = cells.get("transcript") == cell("text") or not cells.keys() & {"author", "role", "type"}
-    if not (is_transcript or cell("ticket")):
-        raise ValueError("it names no ticket; map the column with --column ticket=NAME")
-    if is_transcript:
-        comments = transcript_comments(cell("text"), requester, assignee)
-    else:
-        by_name = _KINDS.get(plain_name(cell("author")))
-        kind = _kind(cells) or by_name
-        named = None if by_name else _person(cell("author"), cell("email"))
+    cells = defaultdict(str, {key: "" if value is None else str(value).strip() for key, value in fields.items()})
+    marks = dict(cells)
+    requester, assignee = _person(cells["customer"], cells["customer_email"]), _person(cells["agent"])
+    time = f"{cells['date']} {cells['time']}" if re.fullmatch(_CLOCK, cells["time"]) else cells["time"] or cells["date"]
+    if not is_a_message(fields):
+        comments = transcript_comments(cells["text"], requester, assignee)
+    elif cells["ticket"]:
+        by_name = _KINDS.get(plain_name(cells["author"]))
+        kind = _kind(marks) or by_name
+        named = None if by_name else _person(cells["author"], cells["email"], cells["author_id"])
         author = named or {"agent": assignee, "customer": requester}.get(kind or "") or Person()
-        comments = [Comment(author=author, kind=kind, time=time or None, text=cell("text"))]
-    return Piece(
-        desk=DESK,
-        id=re.sub(r"^#|(?<=\d)\.0$", "", cell("ticket")) or fingerprint(time, cell("text")[:200])[:10],
-        **{key: cell(key) or None for key in ("subject", "link", "rating")},
-        time=time or None,
-        requester=requester,
-        assignee=assignee,
-        comments=comments,
+        comments = [Comment(author=author, kind=kind, time=time or None, text=cells["text"])]
+    else:
+        raise ValueError("it names no ticket; map the column with --column ticket=NAME")
+    # A later export has more of the transcript, and the same start.
+    stand_in = fingerprint(time, cells["customer"], *(comment.text for comment in comments[:2]))[:10]
+    return Piece.model_validate(
+        {key: cells[key] or None for key in ("subject", "link", "rating")}
+        | {"desk": DESK, "id": re.sub(r"^#|(?<=\d)\.0$", "", cells["ticket"]) or stand_in, "time": time or None}
+        | {"requester": requester, "assignee": assignee, "comments": comments}
     )

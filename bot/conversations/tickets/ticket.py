@@ -29,6 +29,7 @@ class Person(_Value):
 class Comment(_Value):
     """`kind` is None where only the author's role can say, and `likely` is then the last resort."""
 
+    id: str | None = None
     author: Person = Person()
     kind: Kind | None = None
     likely: Kind | None = None
@@ -42,6 +43,7 @@ class Piece(_Value):
     """A ticket, or a part of one: an export may keep its comments in other rows or files.
 
     `comments` is None if this piece says nothing of them. `opening` is the first message, where that stands apart.
+    `others` are people whom it describes besides the requester and the assignee.
     `problem` spoils the whole ticket, since a reply cannot be judged fairly with a message missing.
     """
 
@@ -54,6 +56,8 @@ class Piece(_Value):
     requester: Person | None = None
     assignee: Person | None = None
     copied: list[str] = []
+    others: list[Person] = []
+    file: str = ""
     opening: Comment | None = None
     comments: list[Comment] | None = None
     is_deleted: bool = False

@@ -12,7 +12,9 @@ from bot.core.text import shorten
 
 _DAY_AND_MONTH = re.compile(r"(\d{1,2})([/.-])(\d{1,2})\2\d{2,4}\b")
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30)  # noqa: DTZ001
-_OFFSETS = {"UTC": 0, "GMT": 0, "Z": 0, "CET": 1, "CEST": 2, "EST": -5, "EDT": -4, "PST": -8, "PDT": -7}
+# Those with one meaning. CST and IST have several.
+_OFFSETS = {"UTC": 0, "GMT": 0, "Z": 0, "BST": 1, "CET": 1, "CEST": 2, "JST": 9, "AEST": 10, "AEDT": 11}
+_OFFSETS |= {"EST": -5, "EDT": -4, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
 
 
 def _named_zone(name: str | None, offset: int | None) -> tzinfo | None:
@@ -26,6 +28,7 @@ class Times:
 
     def __init__(self, zone: ZoneInfo, *, day_first: bool | None) -> None:
         self._zone, self._day_first, self._unclear = zone, day_first, ""
+        self.has_assumed_zone = False
 
     def notice(self, text: str | None) -> None:
         if self._day_first is None and (found := _DAY_AND_MONTH.match(text or "")):
@@ -47,6 +50,8 @@ class Times:
         with suppress(ValueError):
             return datetime.fromisoformat(text)
         day_first = bool(self._day_first and _DAY_AND_MONTH.match(text))
+        # The library would read "GMT+0100" as POSIX does, an hour behind.
+        text = re.sub(r"(?:GMT|UTC) ?(?=[+-]\d)| \([\w ]+\)$", "", text)
         text = re.sub("[年月]", "-", text).replace("日", " ")[:100]
         moment: datetime = parser.parse(text, dayfirst=day_first, default=datetime.min, tzinfos=_named_zone)  # noqa: DTZ901
         return moment
@@ -55,5 +60,6 @@ class Times:
         """A time with no zone is in the team's. Raises ValueError."""
         with suppress(ValueError, OverflowError, KeyError, OSError):
             if 1990 < (moment := self._moment(text)).year < 2200:
+                self.has_assumed_zone |= moment.tzinfo is None
                 return moment.replace(tzinfo=moment.tzinfo or self._zone).timestamp()
         raise ValueError(f'"{shorten(text, 40)}" is not a date that can be read')
