@@ -61,6 +61,8 @@ def read_accounts(given: Sequence[str], reading: Reading) -> dict[str, str]:
                     )
                 )
     accounts = {agent.strip().casefold(): user.strip(" <@>") for agent, user in pairs if agent.strip() and user.strip()}
+    if given and not accounts:
+        raise InputError("--map matches nobody; give AGENT=SLACK_ID, or a table with the columns agent and slack.")
     for agent, user in accounts.items():
         if not re.fullmatch(r"[UW][A-Z0-9]+", user):
             raise InputError(f"{user}, given for {agent}, is no Slack member id; copy it from their profile in Slack.")

@@ -101,7 +101,7 @@ def test_each_format_reaches_the_digest_once(grader, bring, model, shape):
 def test_an_overlapping_export_adds_only_what_is_new(grader, bring):
     bring(zendesk(1, WEEK[1][:4]))
     grown = [*WEEK[1][:4], (WEEK[1][3][0] + timedelta(minutes=1), "tom", "Sorry for that."), *WEEK[1][4:]]
-    bring([zendesk(1, WEEK[1][:4]), zendesk(1, grown), zendesk(2, WEEK[2])])
+    bring([zendesk(1, WEEK[1][:4]), zendesk(1.0, grown), zendesk(2, WEEK[2])])
     replies = ["Refunded, worth 9.\nSorry for that.", "In five days, worth 6.", "On its way, worth 2."]
     assert [reply for _, reply in pairs(grader)] == replies
 
@@ -159,6 +159,7 @@ def test_a_first_message_keeps_what_it_forwards_and_gains_the_subject(grader, br
         "Customer: It broke.\nOrder: 12\nAgent: Fixed.\nNote: restart it.\nAgent: [Internal note] SECRET\nRating: bad",
         "[10:00] Maria: It broke.\nOrder: 12\n[10:01] Acme Bot: Wait.\n[10:02] Tom (private comment): SECRET\n"
         "[10:03] Internal note from Tom: SECRET\n[10:04] Tom: Fixed.\nNote: restart it.\nInternal comment: SECRET",
+        "**Customer:** It broke.\nOrder: 12\n**Agent**: Fixed.\nNote: restart it.",
         "Maria: It broke.\nOrder: 12\nTom: Fixed.\nNote: restart it.",
         "Chat started\n(10:00:01) *** Maria joined ***\n(10:00:02) Maria: It broke.\nOrder: 12\n"
         "(10:01:00) Tom: Fixed.\nNote: restart it.",

@@ -140,7 +140,7 @@ class TicketExport:
             is_explained = isinstance(error, InputError | ValueError) and not isinstance(error, ValidationError)
             why = str(error) if is_explained else "a field is missing, or is not what such an export has"
             if ticket and not desk:
-                self._keep(Piece(desk=tables.DESK, id=ticket.removeprefix("#"), problem=f"{place}: {why}"))
+                self._keep(Piece(desk=tables.DESK, id=ticket, problem=f"{place}: {why}"))
             else:
                 self.damaged(f"Ticket {ticket} ({place})" if ticket else place, why)
         return ticket

@@ -78,6 +78,7 @@ _TURN = re.compile(
     rf"[\[(]?(?P<before>{_STAMP})?[\])]?[ |-]{{0,3}}(?P<name>[^\W\d][^:：\[(（\n]{{0,50}}?) ?"
     rf"(?:[\[(（](?P<role>[^\W\d][^\n\])）]{{0,20}})[\])）] ?)?(?:[\[(](?P<after>{_STAMP})[\])])?[:：](?!//) ?"
 )
+_BOLD_SPEAKER = re.compile(r"^\*\*([^*]{1,80})\*\*(:?)")
 _EVENT = re.compile(rf"[\[(]?(?:{_STAMP})?[\])]? ?(\*\*\*|---) .* \1")
 
 
@@ -134,7 +135,9 @@ def _real_turns(turns: dict[int, re.Match[str]], speakers: dict[int, Comment]) -
 
 def transcript_comments(transcript: str, requester: Person | None, assignee: Person | None) -> list[Comment]:
     lines = [line for line in without_html(transcript, is_html=False).split("\n") if not _EVENT.fullmatch(line.strip())]
-    turns = {at: turn for at, line in enumerate(lines) if (turn := _TURN.match(line.strip()))}
+    turns = {
+        at: turn for at, line in enumerate(lines) if (turn := _TURN.match(_BOLD_SPEAKER.sub(r"\1\2", line.strip())))
+    }
     speakers = {at: _speaker(turn, requester, assignee) for at, turn in turns.items()}
     real, going_on = _real_turns(turns, speakers), None
     for at, line in enumerate(lines):
@@ -192,6 +195,6 @@ def row_piece(fields: Mapping[str, object]) -> Piece:
     stand_in = fingerprint(time, cells["customer"], *(comment.text for comment in comments[:2]))[:10]
     return Piece.model_validate(
         {key: cells[key] or None for key in ("subject", "link", "rating")}
-        | {"desk": DESK, "id": re.sub(r"^#|(?<=\d)\.0$", "", cells["ticket"]) or stand_in, "time": time or None}
+        | {"desk": DESK, "id": cells["ticket"] or stand_in, "time": time or None}
         | {"requester": requester, "assignee": assignee, "comments": comments}
     )

@@ -1,11 +1,14 @@
 """What every reader of a help desk's export produces."""
 
-from typing import Literal
+import re
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import AfterValidator, BaseModel, ConfigDict
 
 # A bot answers questions. What is automatic, such as a receipt or an out-of-office reply, does not.
 Kind = Literal["customer", "agent", "bot", "automatic", "note"]
+# A whole number may have been through a float.
+Id = Annotated[str, AfterValidator(lambda text: re.sub(r"^#|(?<=\d)\.0$", "", text))]
 
 
 class _Value(BaseModel):
@@ -15,7 +18,7 @@ class _Value(BaseModel):
 class Person(_Value):
     """With only an `id`, the rest may be elsewhere in the export."""
 
-    id: str | None = None
+    id: Id | None = None
     name: str | None = None
     email: str | None = None
     kind: Kind | None = None
@@ -29,7 +32,7 @@ class Person(_Value):
 class Comment(_Value):
     """`kind` is None where only the author's role can say, and `likely` is then the last resort."""
 
-    id: str | None = None
+    id: Id | None = None
     author: Person = Person()
     kind: Kind | None = None
     likely: Kind | None = None
@@ -48,14 +51,14 @@ class Piece(_Value):
     """
 
     desk: str
-    id: str
+    id: Id
     subject: str | None = None
     time: str | None = None
     link: str | None = None
     rating: str | None = None
     requester: Person | None = None
     assignee: Person | None = None
-    copied: list[str] = []
+    copied: list[Id] = []
     others: list[Person] = []
     file: str = ""
     opening: Comment | None = None
