@@ -1,6 +1,8 @@
 """A loopback HTTP server, and waiting for something to happen."""
 
+import itertools
 import json
+import os
 import socket
 import threading
 import time
@@ -82,10 +84,18 @@ class Loopback:
         assert not self.bugs, self.bugs
 
 
+# Below the range from which the system hands out ports, and apart for each test process, so that nothing else takes
+# one between its being chosen and used.
+_FIRST_PORT = 10_000 + 1000 * (int(os.environ.get("PYTEST_XDIST_WORKER", "gw19")[2:]) % 20)
+_ports = itertools.cycle(range(_FIRST_PORT, _FIRST_PORT + 1000))
+
+
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    for port in itertools.islice(_ports, 1000):
+        with socket.socket() as probe, suppress(OSError):
+            probe.bind(("127.0.0.1", port))
+            return port
+    raise OSError("no port is free")
 
 
 def is_listening(port):
