@@ -137,8 +137,7 @@ class TicketImport:
             satisfaction=ticket.satisfaction,
         )
 
-    def _without_erased(self, ticket: Ticket, exchange: Exchange) -> Exchange | None:
-        reply = self._record(ticket, exchange)
+    def _without_erased(self, ticket: Ticket, exchange: Exchange, reply: Reply) -> Exchange | None:
         if self._store and desks.was_erased(self._store, reply.key):
             return None
         if not (erased := removal.removed_sources(self._store, reply) if self._store else set()):
@@ -175,10 +174,13 @@ class TicketImport:
         store, skipped = self._store, self._export.skipped
         for ticket in self._tickets():
             for whole in (one for one in exchanges(ticket.conversation) if self._is_chosen(ticket, one)):
-                if not (exchange := self._without_erased(ticket, whole)):
+                reply = self._record(ticket, whole)
+                if not (exchange := self._without_erased(ticket, whole, reply)):
                     skipped["erased replies"] += 1
                     continue
-                reply, name = self._record(ticket, exchange), exchange.reply[0].author
+                if exchange is not whole:
+                    reply = self._record(ticket, exchange)
+                name = exchange.reply[0].author
                 is_bot = name in ticket.bots
                 self.lacks_links |= not reply.permalink
                 if names_agents and not is_bot and name not in self._accounts:

@@ -134,10 +134,9 @@ def _transport(settings: Settings) -> str:
 
 
 def _scopes(api: SlackApi) -> str:
-    headers = {name.lower(): value for name, value in api.read("auth.test").headers.items()}
-    if "x-oauth-scopes" not in headers:
+    """As Slack listed them when it said who the bot is."""
+    if (granted := api.scopes) is None:
         return "this server does not list them"
-    granted = {scope.strip() for scope in headers["x-oauth-scopes"].split(",")}
     lacking = [scope for scope in manifest()["oauth_config"]["scopes"]["bot"] if scope not in granted]
     remedy = "paste manifest.yml into App Manifest, and reinstall it"
     if missing := [scope for scope in lacking if scope not in _OPTIONAL_SCOPES]:

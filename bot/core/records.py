@@ -19,6 +19,16 @@ def fingerprint(*parts: str | None) -> str:
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
 
 
+def person_mark(user: str) -> str:
+    """Stands for someone in a key or a row that must not name them."""
+    return fingerprint(user)[:16]
+
+
+def is_slack_user(name: str) -> bool:
+    """Whether it is a member's id, and not that of a channel, an app or a help desk's agent."""
+    return name.startswith(("U", "W"))
+
+
 def is_drawn(reply_key: str, percent: float) -> bool:
     """Whether a sample takes a reply. It goes by a hash of its place: blind to author and text, and repeatable."""
     return int(fingerprint(reply_key)[:12], 16) < percent / 100 * 16**12

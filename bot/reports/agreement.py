@@ -183,7 +183,7 @@ def lesson_effect(without: Iterable[Comparison], taught: Iterable[Comparison]) -
             by_reply[item.id].append((before[item.id, item.criterion], abs(item.score - item.rating)))
     errors = [tuple(map(statistics.fmean, zip(*pairs, strict=True))) for pairs in by_reply.values()]
     changes = [after - first for first, after in errors]
-    interval = Estimate.of(Sums(len(changes), sum(changes), sum(change**2 for change in changes))).interval
+    interval = Estimate.of(Sums.of(changes)).interval
     effect = LessonEffect(
         replies=len(errors),
         error_without=_mean([first for first, _ in errors]),

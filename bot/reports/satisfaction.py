@@ -24,7 +24,7 @@ class Satisfaction(BaseModel):
 
 
 def _estimate(scores: list[float]) -> Estimate:
-    return Estimate.of(Sums(len(scores), sum(scores), sum(score * score for score in scores)))
+    return Estimate.of(Sums.of(scores))
 
 
 def _interval(correlation: float | None, count: int) -> tuple[float, float] | None:

@@ -39,9 +39,10 @@ def _figures(agent: str, sums: Sums, criteria: Mapping[str, Sums], checked: int,
 
 def team_in_log(store: Store, period: Period) -> tuple[list[AgentFigures], bool]:
     """Also those who have only open items, which are as of now; and whether rubrics or judges are mixed."""
-    setups = frozenset(part.setup_id for part in figures.slices(store, Scope(period.start, period.end)))
+    scope = Scope(period.start, period.end)
+    setups = frozenset(part.setup_id for part in figures.slices(store, scope))
     names = list(dict.fromkeys(name for setup in figures.setups(store, setups).values() for name in setup.criteria))
-    graded = figures.by_agent(store, Scope(period.start, period.end), names)
+    graded = figures.by_agent(store, scope, names)
     owing = Counter(item.agent for item in follow_ups.still_open(store) if item.agent)
     nothing = figures.AgentSums(Sums(), {}, 0)
     rows = [_figures(agent, *graded.get(agent, nothing), owing[agent]) for agent in graded.keys() | owing.keys()]
@@ -60,7 +61,7 @@ class TeamInFile:
         sums = self._sums[agent]
         for name, score in [(None, grade.overall_score), *grade.scores.items()]:
             if score is not None:
-                sums[name] = total([sums[name], Sums(1, score, score * score)])
+                sums[name] = total([sums[name], Sums.of([score])])
         self._checked[agent] += grade.facts_checked
         self._owing[agent] += len(owed_after(grade))
 

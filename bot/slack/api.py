@@ -76,11 +76,11 @@ class SlackApi:
         )
         self.pacer = Pacer()
         self.is_token_refused = False
-        self._scopes: set[str] | None = None
+        self.scopes: set[str] | None = None
 
     def has_scope(self, scope: str) -> bool:
         """As of Slack's latest answer. If Slack names none, it is worth trying."""
-        return self._scopes is None or scope in self._scopes
+        return self.scopes is None or scope in self.scopes
 
     @staticmethod
     def require_token(settings: Settings) -> str:
@@ -140,7 +140,7 @@ class SlackApi:
                 answer = self._send(method, request)
                 headers = {name.lower(): str(value) for name, value in answer.headers.items()}
                 if "x-oauth-scopes" in headers:
-                    self._scopes = {scope.strip() for scope in headers["x-oauth-scopes"].split(",")}
+                    self.scopes = {scope.strip() for scope in headers["x-oauth-scopes"].split(",")}
                 if answer.get("ok"):
                     return answer
                 wait = headers.get("retry-after", "")

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from bot.core.errors import RemovedError
-from bot.core.records import LoggedGrade, fingerprint
+from bot.core.records import LoggedGrade, is_slack_user, person_mark
 from bot.slack.agents import agent_of
 from bot.slack.api import SlackRefusedError, SlackUnavailableError
 from bot.slack.audience import Diversion, why_private
@@ -37,7 +37,7 @@ class _DivertedError(Exception):
 
 
 def direct_key(reply_id: int, user: str) -> str:
-    return f"reply:{reply_id}:{fingerprint(user)[:16]}"
+    return f"reply:{reply_id}:{person_mark(user)}"
 
 
 def _settled_cards(bot: Bot, reply_id: int) -> list[Delivery]:
@@ -113,7 +113,7 @@ def _privately(bot: Bot, logged: LoggedGrade, job: Job, diversion: str | None, a
 
     shown = send_to(requester)
     is_repeat = bot.settings.team_only and shown.job_id != job.id
-    if agent and agent != requester and agent.startswith(("U", "W")) and not is_repeat:
+    if agent and agent != requester and is_slack_user(agent) and not is_repeat:
         person = bot.directory.person(agent)
         if person.is_colleague and not person.is_bot:
             # The agent's account may be closed; the requester has the card.

@@ -4,7 +4,7 @@ import logging
 import secrets
 from contextlib import nullcontext, suppress
 
-from bot.core.records import fingerprint
+from bot.core.records import person_mark
 from bot.slack.api import SlackRefusedError
 from bot.slack.audience import why_private
 from bot.slack.cards.blocks import Card
@@ -95,6 +95,6 @@ def _warn_reviewers(bot: Bot, stuck: Delivery, job: Job) -> None:
     )
     log.error("Outsiders can read %s, and Slack refuses to delete the cards there.", stuck.destination)
     for reviewer in bot.directory.reviewers():
-        key = f"exposed:{stuck.marker}:{fingerprint(reviewer)[:16]}"
+        key = f"exposed:{stuck.marker}:{person_mark(reviewer)}"
         with suppress(SlackRefusedError):
             bot.courier.post_once(Delivery(key, reviewer, job_id=job.id), warning)

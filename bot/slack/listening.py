@@ -73,6 +73,12 @@ def for_colleagues(interaction: Interaction) -> Interaction:
     return guarded
 
 
+def clicked_id(body: Json) -> int | None:
+    """The row that a button names, unless its value could be no row's id."""
+    value = str(body["actions"][0].get("value"))
+    return int(value) if value.isdecimal() and len(value) < 18 else None
+
+
 def page_asked(body: Json) -> int:
     """The number after a command's word."""
     word, *rest = body["text"].split()

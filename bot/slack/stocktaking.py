@@ -12,6 +12,7 @@ from bot.conversations.slack_links import Place, permalink
 from bot.conversations.slack_text import Json
 from bot.core.errors import NotGradedError
 from bot.core.owed import FollowUp
+from bot.core.records import is_slack_user
 from bot.slack.agents import channel_with, listed_agents
 from bot.slack.api import SlackRefusedError
 from bot.slack.audience import is_shared
@@ -69,7 +70,7 @@ class _Stocktaking:
 
     def _is_a_customers(self, message: Message) -> bool:
         """An app's post is a question only if it names whom it is for. With another company, our own people help."""
-        if message.author != message.account or not message.author.startswith(("U", "W")):
+        if message.author != message.account or not is_slack_user(message.author):
             return False
         account = self._channel.account_of(message.author)
         standing = account.standing if account else "stranger"
@@ -192,7 +193,8 @@ def notice_message(bot: Bot, message: Json) -> None:
         return
     channel, ts, wait = message["channel"], message["ts"], bot.settings.sample_wait
     thread_ts = None if is_top_level(message) else message["thread_ts"]
-    items = follow_ups.open_in(bot.store, channel, thread_ts)
+    in_channel = follow_ups.open_in(bot.store, channel)
+    items = [item for item in in_channel if thread_ts in (None, item.thread_ts)]
     is_sampled = channels.settings_of(bot.store, channel).sample_percent > 0
     if thread_ts and any(
         _needs_its_thread(item, float(ts)) or not is_sampled for item in items if _ends_with_any_reply(item)
@@ -204,7 +206,7 @@ def notice_message(bot: Bot, message: Json) -> None:
         may_keep_promise = any(
             item.kind == "promise"
             and float(ts) - _LONGEST_REACH < float(thread_ts) < float(item.ts) < float(thread_ts) + LOOK_BACK
-            for item in follow_ups.open_in(bot.store, channel)
+            for item in in_channel
             if item.ts == item.thread_ts
         )
         matters = may_keep_promise or (is_sampled and (is_new or any(item.kind == "unanswered" for item in items)))

@@ -90,8 +90,7 @@ def note_conversation(bot: Bot, settings: ChannelSettings, conversation: Convers
     is_asked = conversation.is_thread and follow_ups.has_question(bot.store, settings.channel, conversation.id)
     if is_asked and (first := waiting.first_reply(conversation)):
         note_reply(bot, settings, conversation.id, first.at)
-    for item in follow_ups.in_threads(bot.store, settings.channel, threads):
-        if item.kind == "promise" and item.closed_as is None:
-            with bot.store.transaction():
-                if (logged := grades.current_of(bot.store, item.reply_id or 0)) and logged.reply.ts:
-                    settle(bot, logged, _later_replies(conversation, logged))
+    for item in follow_ups.open_promises(bot.store, settings.channel, threads):
+        with bot.store.transaction():
+            if (logged := grades.current_of(bot.store, item.reply_id or 0)) and logged.reply.ts:
+                settle(bot, logged, _later_replies(conversation, logged))

@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass
 
 from bot.core.errors import RemovedError
-from bot.core.records import fingerprint
+from bot.core.records import is_slack_user, person_mark
 from bot.store import removal
 from bot.store.database import Store
 
@@ -29,7 +29,7 @@ class Delivery:
 
     @property
     def is_direct(self) -> bool:
-        return self.destination.startswith(("U", "W"))
+        return is_slack_user(self.destination)
 
 
 def find(store: Store, key: str) -> Delivery | None:
@@ -106,7 +106,7 @@ def forget(store: Store, delivery: Delivery) -> None:
 
 def notice_key(job_id: int, user: str) -> str:
     """For a DM whose record goes when its job ends."""
-    return f"news:{job_id}:{fingerprint(user)[:16]}"
+    return f"news:{job_id}:{person_mark(user)}"
 
 
 def forget_notices(store: Store, job_id: int) -> None:

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from bot.store.database import Store
 
@@ -14,6 +14,10 @@ class Sums(NamedTuple):
     size: int = 0
     total: float = 0
     squares: float = 0
+
+    @classmethod
+    def of(cls, values: Sequence[float]) -> Self:
+        return cls(len(values), sum(values), sum(value * value for value in values))
 
 
 class AgentSums(NamedTuple):
@@ -110,6 +114,8 @@ def _by_criterion(names: Sequence[str], values: list[Any]) -> dict[str, Sums]:
 
 
 def criterion_sums(store: Store, scope: Scope, names: Sequence[str]) -> dict[str, Sums]:
+    if not names:
+        return {}
     return _by_criterion(names, _criterion_rows(store, scope, names, "1", "count(*)", "")[0][1:])
 
 

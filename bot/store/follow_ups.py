@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 
 from bot.core.owed import Closure, FollowUp, Owed
-from bot.core.records import LoggedGrade, Reply, fingerprint
+from bot.core.records import LoggedGrade, Reply, person_mark
 from bot.store import grades, removal
 from bot.store.database import Parameters, Row, Store
 
@@ -34,14 +34,13 @@ def open_counts(store: Store) -> list[Row]:
     return list(store.rows(sql))
 
 
-def open_in(store: Store, channel: str, thread_ts: str | None = None) -> list[FollowUp]:
-    within = "f.thread_ts = ?" if thread_ts else "? IS NULL"
-    return _where(store, f"f.closed_as IS NULL AND f.channel = ? AND {within}", [channel, thread_ts])
+def open_in(store: Store, channel: str) -> list[FollowUp]:
+    return _where(store, "f.closed_as IS NULL AND f.channel = ?", [channel])
 
 
-def in_threads(store: Store, channel: str, threads: list[str]) -> list[FollowUp]:
-    sql = "f.channel = ? AND f.thread_ts IN (SELECT value FROM json_each(?))"
-    return _where(store, sql, [channel, json.dumps(threads)])
+def open_promises(store: Store, channel: str, threads: list[str]) -> list[FollowUp]:
+    within = "f.channel = ? AND f.thread_ts IN (SELECT value FROM json_each(?))"
+    return _where(store, f"f.kind = 'promise' AND f.closed_as IS NULL AND {within}", [channel, json.dumps(threads)])
 
 
 def unreminded(store: Store, channel: str) -> list[FollowUp]:
@@ -103,16 +102,14 @@ def beside(store: Store, reply: Reply) -> list[LoggedGrade]:
     return sorted(found, key=lambda logged: logged.reply.replied_at or 0)
 
 
-def _mark(person: str) -> str:
-    return fingerprint(person)[:16]
-
-
 def note_question(store: Store, channel: str, ts: str, asker: str, permalink: str) -> None:
     """It is owed a reply, unless it is known already."""
     with store.transaction():
         is_removed = removal.is_deleted(store, channel, ts) or removal.is_erased(store, asker, float(ts))
         if not (is_removed or has_question(store, channel, ts)):
-            store.insert("questions", {"channel": channel, "ts": ts, "asked_at": float(ts), "asker": _mark(asker)})
+            store.insert(
+                "questions", {"channel": channel, "ts": ts, "asked_at": float(ts), "asker": person_mark(asker)}
+            )
             place = {"channel": channel, "thread_ts": ts, "ts": ts, "permalink": permalink}
             store.add("follow_ups", place | {"kind": "unanswered", "opened_at": float(ts)})
 
@@ -147,7 +144,7 @@ def question_closed_at(store: Store, channel: str, ts: str) -> float | None:
 
 
 def forget_asker(store: Store, person: str) -> int:
-    rows = list(store.rows("SELECT channel, ts FROM questions WHERE asker = ?", [_mark(person)]))
+    rows = list(store.rows("SELECT channel, ts FROM questions WHERE asker = ?", [person_mark(person)]))
     for row in rows:
         forget_question(store, **row)
     return len(rows)

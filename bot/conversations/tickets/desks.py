@@ -85,7 +85,7 @@ def _zendesk(ticket: Json) -> Piece:
             *(Person(id=follower, kind="agent") for follower in ticket.get("follower_ids") or []),
         ],
         copied=[*copied, *(person["id"] for person in ticket.get("collaborator") or [])],
-        comments=None if listed is None else [one for raw in listed for one in _zendesk_comments(raw, ticket)],
+        comments=[] if listed is None else [one for raw in listed for one in _zendesk_comments(raw, ticket)],
         is_deleted=ticket.get("status") == "deleted",
     )
 
@@ -135,7 +135,7 @@ def _intercom(conversation: Json) -> Piece:
         time=conversation.get("created_at"),
         rating=(conversation.get("conversation_rating") or {}).get("rating"),
         opening=_intercom_comment(source, conversation.get("created_at")),
-        comments=None if parts is None else [_intercom_comment(part, None) for part in parts],
+        comments=[] if parts is None else [_intercom_comment(part, None) for part in parts],
     )
 
 
@@ -180,7 +180,7 @@ def _freshdesk(ticket: Json) -> Piece:
         requester=requester if requester.labels else None,
         assignee=responder.model_copy(update={"name": responder.name or ticket.get("responder_name")}),
         opening=opening if opening.text else None,
-        comments=None if notes is None else [_freshdesk_comment(note) for note in notes if not note.get("deleted")],
+        comments=[] if notes is None else [_freshdesk_comment(note) for note in notes if not note.get("deleted")],
         is_deleted=bool(ticket.get("deleted") or ticket.get("spam")),
     )
 

@@ -61,10 +61,10 @@ def _merged(pieces: list[Piece]) -> Piece:
     comments: dict[object, Comment] = {}
     repeats: Counter[object] = Counter()
     for number, piece in enumerate(pieces):
-        for one in piece.comments or []:
+        for one in piece.comments:
             said = (one.time, one.text, one.author.id, one.author.name)
             # With no time, two rows of one file that say the same are two messages.
-            repeats[batch := (said, piece.file if len(piece.comments or []) == 1 and not one.time else number)] += 1
+            repeats[batch := (said, piece.file if len(piece.comments) == 1 and not one.time else number)] += 1
             # A comment may have been redacted or made private since.
             comments[one.id or (said, repeats[batch])] = one
     time = next((piece.time for piece in pieces if piece.time), None)
@@ -151,12 +151,12 @@ class TicketExport:
 
     def _keep(self, piece: Piece) -> None:
         self._has_tickets = True
-        self._has_messages |= bool(piece.problem or any(comment.text for comment in piece.comments or []))
+        self._has_messages |= bool(piece.problem or any(comment.text for comment in piece.comments))
         self._note(piece.desk, piece.assignee, is_staff=True)
         for person in [piece.requester, *piece.others]:
             self._note(piece.desk, person)
         self.times.notice(piece.time)
-        for comment in piece.comments or []:
+        for comment in piece.comments:
             self.times.notice(comment.time)
             if comment.kind == "note" and comment.likely == "agent":
                 self._note(piece.desk, comment.author, is_staff=True)

@@ -1,7 +1,6 @@
 """A ticket as a conversation: who is who, in what order, and without what the customer never saw."""
 
 from collections import Counter
-from collections.abc import Collection
 from dataclasses import dataclass
 from functools import partial
 
@@ -37,7 +36,7 @@ class Ticket:
 class TicketReader:
     """`agents` are labels of people who are known to be agents. `doubts` counts what had to be assumed."""
 
-    def __init__(self, export: TicketExport, agents: Collection[str], now: float) -> None:
+    def __init__(self, export: TicketExport, agents: set[str], now: float) -> None:
         self._export, self._agents, self._now = export, agents, now
         self.doubts: Counter[str] = Counter()
 
@@ -49,7 +48,7 @@ class TicketReader:
             return "customer"
         if author.kind:
             return author.kind
-        if author.labels & {*self._agents, *(piece.assignee.labels if piece.assignee else ())}:
+        if author.labels & self._agents or (piece.assignee and author.labels & piece.assignee.labels):
             return "agent"
         return "customer" if author.id in piece.copied else None
 
@@ -67,7 +66,7 @@ class TicketReader:
 
     def _in_order(self, piece: Piece) -> list[tuple[float, Comment]]:
         """A message with no time takes that of the one before it, or the ticket's."""
-        comments = [*filter(None, [piece.opening]), *(piece.comments or [])]
+        comments = [*filter(None, [piece.opening]), *piece.comments]
         if len(comments) > MAX_MESSAGES:
             raise ValueError(f"it is over the limit of {MAX_MESSAGES:,} messages")
         first = piece.time or next((comment.time for comment in comments if comment.time), None)
@@ -110,12 +109,12 @@ class TicketReader:
         roles: dict[str, Role] = {}
         people: dict[str, Person] = {}
         bots, repeats = set[str](), Counter[str]()
+        subject = without_html(piece.subject or "", is_html=False)
         for at, comment, author, kind in self._attributed(piece):
             if kind in _LEFT_OUT:
                 self._export.skipped[_LEFT_OUT[kind]] += 1
                 continue
             text = as_typed(comment.text, is_html=comment.is_html, is_first=not messages)
-            subject = without_html(piece.subject or "", is_html=False)
             if kind == "customer" and "customer" not in roles.values() and subject.rstrip(".… ") not in text:
                 text = f"{subject}\n{text}"
             if not (text or comment.files):

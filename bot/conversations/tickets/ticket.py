@@ -45,7 +45,7 @@ class Comment(_Value):
 class Piece(_Value):
     """A ticket, or a part of one: an export may keep its comments in other rows or files.
 
-    `comments` is None if this piece says nothing of them. `opening` is the first message, where that stands apart.
+    `opening` is the first message, where that stands apart.
     `others` are people whom it describes besides the requester and the assignee.
     `problem` spoils the whole ticket, since a reply cannot be judged fairly with a message missing.
     """
@@ -62,6 +62,6 @@ class Piece(_Value):
     others: list[Person] = []
     file: str = ""
     opening: Comment | None = None
-    comments: list[Comment] | None = None
+    comments: list[Comment] = []
     is_deleted: bool = False
     problem: str | None = None

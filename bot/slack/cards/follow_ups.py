@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from bot.conversations.slack_text import Json
 from bot.core.owed import FollowUp, Owed
+from bot.core.records import is_slack_user
 from bot.core.text import counted
 from bot.slack.cards.blocks import Card, actions, button, context, header, link, section
 
@@ -24,7 +25,7 @@ def _age(seconds: float) -> str:
 
 def _item(item: FollowUp, viewer: str, now: float) -> list[Json]:
     links = {name: link(item.permalink, f"this {name}") for name in ("question", "reply")}
-    agent = item.agent if item.agent and item.agent != viewer and item.agent.startswith(("U", "W")) else None
+    agent = item.agent if item.agent and item.agent != viewer and is_slack_user(item.agent) else None
     about = [f"<#{item.channel}>", agent and f"<@{agent}>", f"{_age(now - float(item.ts))} ago"]
     return [
         section(_OWED[item.kind].format(**links), " · ".join(filter(None, about))),

@@ -5,7 +5,7 @@ from enum import StrEnum
 from bot.conversations.slack_text import Json
 from bot.core import summary
 from bot.core.grade import Grade
-from bot.core.records import LoggedGrade
+from bot.core.records import LoggedGrade, is_slack_user
 from bot.core.rubric import Criterion, Rubric
 from bot.core.text import counted
 from bot.core.verdict import CriterionScore
@@ -108,7 +108,7 @@ def _pairing(logged: LoggedGrade, *, away_from_thread: bool) -> list[Json]:
     reply, lines = logged.reply, [question_line(logged.question_start)]
     if away_from_thread:
         # An app's id is no one to mention.
-        author = f"<@{reply.agent}> in " if reply.agent and reply.agent.startswith(("U", "W")) else "In "
+        author = f"<@{reply.agent}> in " if reply.agent and is_slack_user(reply.agent) else "In "
         lines.insert(0, reply.channel and f"{author}{place(reply.channel, reply.thread_ts)}")
         lines.append(logged.reply_start and f"*Reply:* {safe(logged.reply_start, _LONGEST_EXCERPT)}")
     if logged.question_start and reply.ts and not logged.review.binds:

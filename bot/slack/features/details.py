@@ -12,7 +12,7 @@ from bot.slack.cards.evidence import evidence_blocks
 from bot.slack.cards.grade import Action, grade_card
 from bot.slack.cards.inputs import modal
 from bot.slack.forms import Opening, opens_form
-from bot.slack.listening import after_ack, for_colleagues
+from bot.slack.listening import after_ack, clicked_id, for_colleagues
 from bot.slack.people import NotAllowedError
 from bot.slack.services import Asker, Bot
 from bot.store import grades
@@ -20,8 +20,8 @@ from bot.store import grades
 
 def clicked_grade(bot: Bot, asker: Asker, body: Json) -> LoggedGrade:
     """The grade behind a button, if it still stands and this person may read its thread."""
-    value = str(body["actions"][0].get("value"))
-    logged = grades.load(bot.store, int(value)) if value.isdecimal() and len(value) < 18 else None
+    grade_id = clicked_id(body)
+    logged = grades.load(bot.store, grade_id) if grade_id else None
     if logged is None:
         raise InputError("That grade is no longer in the log, so this button does nothing.")
     channel = logged.reply.channel

@@ -11,7 +11,7 @@ from bot.core import summary
 from bot.core.desks import desk_of
 from bot.core.errors import InputError, RemovedError
 from bot.core.masking import masked_text
-from bot.core.records import LoggedGrade
+from bot.core.records import LoggedGrade, is_slack_user
 from bot.core.review import DISPUTE_REASONS, Dispute, Outcome, Ruling
 from bot.slack import tracking
 from bot.slack.agents import agent_of
@@ -119,7 +119,7 @@ def _submit_ruling(bot: Bot, form: Form) -> Json:
             lessons.teach(bot.store, logged.id, form.asker.user, bot.clock())
     news = f"The grade is {outcome}. The card is updated, and the agent told."
     if desk_of(logged.reply.channel):
-        is_matched = (logged.reply.agent or "").startswith(("U", "W"))
+        is_matched = is_slack_user(logged.reply.agent or "")
         news = f"The grade is {outcome}. " + (
             "The agent is told." if is_matched else "Its agent has no Slack account to tell."
         )
@@ -161,7 +161,7 @@ def spread_news(bot: Bot, job: Job) -> None:
     users = [user for user in bot.directory.reviewers() if user != agent] if what == "dispute" else [agent]
     if not (card := _news(logged, what)):
         return
-    cards = {user: card for user in users if user and user.startswith(("U", "W"))}
+    cards = {user: card for user in users if user and is_slack_user(user)}
     if agent and what == "dispute" and not any(_could_decide(bot, user, logged) for user in cards):
         reply = link(logged.reply.permalink, "your reply")
         cards[agent] = Card(f"No other reviewer can decide your dispute about {reply}. {_ADD_A_REVIEWER}")

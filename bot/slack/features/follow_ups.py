@@ -8,6 +8,7 @@ from functools import cache, partial
 from bot.conversations.slack_text import Json
 from bot.core.errors import InputError, RemovedError
 from bot.core.owed import OWED, Closure, FollowUp
+from bot.core.records import is_slack_user
 from bot.slack import stocktaking
 from bot.slack.agents import agent_of, listed_agents
 from bot.slack.api import SlackRefusedError
@@ -60,9 +61,9 @@ def _owner(bot: Bot, item: FollowUp) -> str | None:
     return agent_of(bot, logged) if logged else None
 
 
-def close(bot: Bot, user: str, value: str, closure: Closure) -> None:
+def close(bot: Bot, user: str, item_id: int | None, closure: Closure) -> None:
     person = bot.directory.require_colleague(user)
-    item = follow_ups.load(bot.store, int(value)) if value.isdecimal() and len(value) < 18 else None
+    item = follow_ups.load(bot.store, item_id) if item_id else None
     if item is None:
         raise InputError("That follow-up is no longer on the list, so this button does nothing.")
     if not bot.audience.can_read(person, item.channel):
@@ -111,7 +112,7 @@ def _still_open(bot: Bot, ids: list[int]) -> list[FollowUp]:
 def _to_remind(bot: Bot, item: FollowUp, reviewers: list[str]) -> list[str]:
     """The reviewers stand in where there is no agent, or none who could act."""
     owner = _owner(bot, item)
-    if owner and owner.startswith(("U", "W")):
+    if owner and is_slack_user(owner):
         person = bot.directory.person(owner)
         if (
             person.is_colleague

@@ -11,7 +11,7 @@ from bot.slack.cards.follow_ups import DONE, NOT_NEEDED
 from bot.slack.features import follow_ups
 from bot.slack.features.digest import private_digest
 from bot.slack.features.progress import progress_of
-from bot.slack.listening import after_ack, in_background
+from bot.slack.listening import after_ack, clicked_id, in_background
 from bot.slack.services import Asker, Bot
 
 _FOR_REVIEWERS = "For reviewers: `/grade team`, `/grade gaps`, `/grade export`, `/grade rubrics` and `/grade articles`."
@@ -36,7 +36,7 @@ def publish(bot: Bot, user: str) -> None:
 def _close(closure: Closure, bot: Bot, asker: Asker, body: Json) -> None:
     is_at_home = (body.get("view") or {}).get("type") == "home"
     try:
-        follow_ups.close(bot, asker.user, str(body["actions"][0].get("value")), closure)
+        follow_ups.close(bot, asker.user, clicked_id(body), closure)
     finally:
         # A stale button there goes too.
         if is_at_home:

@@ -21,7 +21,7 @@ from bot.judges.choice import unscorable
 from bot.rubrics import rubric_in, rubric_names
 from bot.slack.cards import rubrics as cards
 from bot.slack.forms import FieldError, Form, Opening, on_submit, opens_form
-from bot.slack.listening import after_ack, in_background
+from bot.slack.listening import after_ack, clicked_id, in_background
 from bot.slack.services import Asker, Bot
 from bot.store import audit, figures, grades, rubrics
 from bot.store.figures import Scope
@@ -44,8 +44,7 @@ def show(bot: Bot, asker: Asker, body: Json) -> None:
 
 def _clicked(bot: Bot, asker: Asker, body: Json) -> Edition:
     bot.directory.require_reviewer(asker.user)
-    value = str(body["actions"][0].get("value"))
-    if edition := rubrics.load(bot.store, int(value)) if value.isdecimal() and len(value) < 18 else None:
+    if (edition_id := clicked_id(body)) and (edition := rubrics.load(bot.store, edition_id)):
         return edition
     raise InputError("That draft has expired; start again from `/grade rubrics`.")
 

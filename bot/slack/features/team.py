@@ -11,6 +11,7 @@ from slack_bolt import App
 
 from bot.conversations.slack_text import Json
 from bot.core.errors import InputError
+from bot.core.records import is_slack_user
 from bot.core.text import counted
 from bot.files.spreadsheets import WRITERS
 from bot.reports.export import table
@@ -34,7 +35,7 @@ _NO_SCOPE = (
 
 
 def _names(bot: Bot, agents: Collection[str]) -> dict[str, str]:
-    people = bot.directory.people([agent for agent in agents if agent.startswith(("U", "W"))])
+    people = bot.directory.people([agent for agent in agents if is_slack_user(agent)])
     at_desks = desks.names(bot.store)
     return {agent: at_desks.get(agent, agent) for agent in agents} | {
         person.id: person.name or person.id for person in people
