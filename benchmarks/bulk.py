@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.measure import run_grader
-from bot.files.rubrics import load_rubric
+from bot.rubrics import load_rubric
 from tests.fakes.model import FakeModel, completion, prompt_of
 
 CASES, LATENCY, IN_FLIGHT = 2000, 0.2, 32

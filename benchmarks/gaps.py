@@ -4,7 +4,7 @@ import random
 from itertools import combinations
 
 from bot.encoders.models import Models
-from bot.judges.choice import shared_models
+from bot.judges.selection import shared_models
 from bot.knowledge.gaps import describe, nearest
 
 TOPICS = [

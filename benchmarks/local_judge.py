@@ -11,8 +11,8 @@ from pathlib import Path
 from bot.core.brief import Brief
 from bot.core.case import parse_case
 from bot.encoders.models import Models
-from bot.files.rubrics import load_rubric
 from bot.judges.local.judge import LocalJudge
+from bot.rubrics import load_rubric
 
 MEDIAN_SECONDS_ALLOWED = 1.5
 GIGABYTES_ALLOWED = 3

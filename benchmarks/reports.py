@@ -11,9 +11,9 @@ from typing import get_args
 from zoneinfo import ZoneInfo
 
 from benchmarks.measure import run_grader
-from bot.core.weeks import Length, Period, Week
+from bot.core.periods import Length, Period, Week
 from bot.reports.digest import build_digest
-from bot.reports.personal import build_progress
+from bot.reports.progress import build_progress
 from bot.reports.team import team_in_log
 from bot.slack.cards.digest import digest_card
 from bot.slack.cards.progress import progress_card

@@ -11,9 +11,9 @@ from pathlib import Path
 
 from bot.encoders.models import Models
 from bot.files.articles import Article, read_path
-from bot.files.encoding import Reading
+from bot.files.encoding import Decoder
 from bot.knowledge.importing import add_article, embed_passages
-from bot.knowledge.library import Library
+from bot.knowledge.search import ArticleSearch
 from bot.store import articles
 from bot.store.database import Store
 
@@ -27,14 +27,14 @@ def main() -> None:
     options = parser.parse_args()
     questions = [json.loads(line) for line in options.questions.read_text().splitlines()]
     found = [
-        article for article in read_path(options.articles, "articles.jsonl", Reading()) if isinstance(article, Article)
+        article for article in read_path(options.articles, "articles.jsonl", Decoder()) if isinstance(article, Article)
     ]
     models = Models()
     with tempfile.TemporaryDirectory() as folder, Store(Path(folder) / "grader.db") as store:
         for article in found:
             add_article(store, article, 0)
         list(embed_passages(store, models, articles.unembedded(store)))
-        libraries = {"words alone": Library(store, None), "words and meaning": Library(store, models)}
+        libraries = {"words alone": ArticleSearch(store, None), "words and meaning": ArticleSearch(store, models)}
         for name, library in libraries.items():
             right = sum(
                 any(hit.passage.id in question["source_ids"] for hit in library.search(question["customer_query"], 3))

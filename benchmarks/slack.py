@@ -13,7 +13,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from types import SimpleNamespace
 
-from bot.slack.exposure import Rounds
+from bot.slack.card_takedown import ChannelChecks
 from bot.slack.features.sampling import catch_up
 from bot.store import channels
 from bot.store.database import Store
@@ -172,7 +172,7 @@ def idle_hour(count: int = 30) -> None:
         office.start()
         for channel in (f"C{number}" for number in range(count)):
             office.grade(office.thread(channel=channel)[1], channel)
-        rounds = Rounds(office.bot)
+        rounds = ChannelChecks(office.bot)
         rounds.walk()
         for _ in range(2):
             office.wait(3600)

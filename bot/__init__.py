@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from bot.core.errors import GraderError
     from bot.core.grade import Grade
     from bot.core.rubric import Rubric
-    from bot.files.rubrics import load_rubric
+    from bot.rubrics import load_rubric
     from bot.settings import Settings, load_settings
 
 __all__ = [
@@ -30,7 +30,7 @@ _HOMES = {
     "bot.core.errors": ("GraderError",),
     "bot.core.grade": ("Grade",),
     "bot.core.rubric": ("Rubric",),
-    "bot.files.rubrics": ("load_rubric",),
+    "bot.rubrics": ("load_rubric",),
     "bot.settings": ("Settings", "load_settings"),
 }
 

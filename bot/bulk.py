@@ -19,7 +19,7 @@ from bot.core.errors import (
     RemovedError,
 )
 from bot.core.grade import Grade, failed_grade
-from bot.core.records import Entry, Reply
+from bot.core.logged_grade import Entry, Reply
 from bot.core.rubric import Rubric
 from bot.core.verdict import Usage
 from bot.judges.protocol import BatchJudge, Drafter

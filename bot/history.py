@@ -8,17 +8,18 @@ from bot.bulk import Task
 from bot.conversations.cases import FileAccess, case_of
 from bot.conversations.conversation import Conversation
 from bot.conversations.pairing import Exchange, exchanges
-from bot.conversations.slack import MAX_THREAD_MESSAGES, Account, Channel, Identity, has_start, is_readable
-from bot.conversations.slack_text import Json
+from bot.conversations.slack_channel import MAX_THREAD_MESSAGES, Account, Channel, Identity, has_start, is_readable
+from bot.core import Json
 from bot.core.errors import NotGradedError, RemovedError
-from bot.core.records import Entry, is_drawn
-from bot.store import grades, removal
+from bot.core.identifiers import falls_in_sample
+from bot.core.logged_grade import Entry
+from bot.store import grades, removed_messages
 from bot.store.channels import ChannelSettings
 from bot.store.database import Store
 
 
 @dataclass(frozen=True)
-class Source:
+class SlackHistory:
     """An export, or the live workspace. `channels` maps ids to names.
 
     `threads` gives each message outside a thread as a thread of one. `guessed` collects, for each channel where
@@ -36,7 +37,7 @@ class Source:
 
 
 @dataclass(frozen=True)
-class Choice:
+class ReplyFilter:
     since: float = 0
     percent: float = 100
     agents: Sequence[str] = ()
@@ -59,7 +60,7 @@ class PastReply:
         return Task(key, case, self.entry, notes=found.notes, attachments=found.attachments)
 
 
-def _conversations(source: Source, channel: Channel) -> Iterator[Conversation]:
+def _conversations(source: SlackHistory, channel: Channel) -> Iterator[Conversation]:
     starts = []
     for ts, raw in source.threads(channel.id):
         readable = list(filter(is_readable, raw))
@@ -79,7 +80,7 @@ def remaining(
     store: Store, channel: Channel, conversation: Conversation, exchange: Exchange, *, has_question: bool = False
 ) -> Exchange:
     """Without the messages that were deleted or erased. Raises RemovedError if that leaves nothing fair to grade."""
-    removed = removal.removed_sources(store, channel.record(conversation, exchange))
+    removed = removed_messages.removed_sources(store, channel.record(conversation, exchange))
     if not removed:
         return exchange
     kept = exchange.without(removed)
@@ -88,7 +89,9 @@ def remaining(
     return kept
 
 
-def past_replies(source: Source, settings: ChannelSettings, choice: Choice, store: Store | None) -> list[PastReply]:
+def past_replies(
+    source: SlackHistory, settings: ChannelSettings, choice: ReplyFilter, store: Store | None
+) -> list[PastReply]:
     """In the order that they were written."""
     wanted = source.listed_agents(choice.agents)
     channel = Channel(
@@ -99,7 +102,11 @@ def past_replies(source: Source, settings: ChannelSettings, choice: Choice, stor
     for conversation in _conversations(source, channel):
         for exchange in exchanges(conversation):
             first = exchange.reply[0]
-            if first.at < choice.since or first.account in others or not is_drawn(channel.key(first), choice.percent):
+            if (
+                first.at < choice.since
+                or first.account in others
+                or not falls_in_sample(channel.key(first), choice.percent)
+            ):
                 continue
             try:
                 exchange = remaining(store, channel, conversation, exchange) if store else exchange

@@ -11,19 +11,20 @@ from bot.core.brief import Attachments, Brief, Lesson, Passage
 from bot.core.case import Case, Turn
 from bot.core.errors import JudgeError, RemovedError
 from bot.core.grade import Grade, JudgeStamp, grade_from
+from bot.core.identifiers import fingerprint
 from bot.core.locks import KeyedLock
+from bot.core.logged_grade import Entry
 from bot.core.masking import Masker, masked
 from bot.core.quotes import verified
-from bot.core.records import Entry, fingerprint
 from bot.core.rubric import Rubric
 from bot.core.text import counted, shorten
 from bot.core.verdict import Usage, Verdict
-from bot.judges.choice import judge_for, search_models
 from bot.judges.protocol import BatchJudge, Drafter, Judge, ServerJudge
+from bot.judges.selection import judge_for, search_models
 from bot.knowledge import gaps
-from bot.knowledge.library import Library
+from bot.knowledge.search import ArticleSearch
 from bot.settings import Settings
-from bot.store import grades, judgements, privacy, removal, state
+from bot.store import grades, judgements, privacy, removed_messages, state
 from bot.store.database import Store
 
 MAX_HISTORY_CHARS = 16_000
@@ -82,8 +83,8 @@ class Pipeline:
 
     @classmethod
     def configured(cls, settings: Settings, store: Store | None, *, judge: Judge | None = None) -> Self:
-        library = Library(store, search_models(settings)) if store else None
-        return cls(judge or judge_for(settings), settings, store, library.passages_for if library else None)
+        search = ArticleSearch(store, search_models(settings)) if store else None
+        return cls(judge or judge_for(settings), settings, store, search.passages_for if search else None)
 
     @classmethod
     @contextmanager
@@ -153,7 +154,7 @@ class Pipeline:
         if counts:
             uncovered = gaps.uncovered(store, grade, assessment.masked_question, search_models(self.settings))
         with store.transaction():
-            if judgement_id is None or not removal.may_store(store, entry):
+            if judgement_id is None or not removed_messages.may_store(store, entry):
                 raise RemovedError
             grade_id = grades.record(
                 store, self._recordable(entry), grade, assessment.rubric, judgement_id, self.judge.version, self.clock()
@@ -165,7 +166,7 @@ class Pipeline:
     def log_failure(self, cause: str, entry: Entry) -> None:
         if self.store:
             with self.store.transaction():
-                if removal.may_store(self.store, entry):
+                if removed_messages.may_store(self.store, entry):
                     grades.record_failure(self.store, self._recordable(entry), cause, self.clock())
 
     def _recordable(self, entry: Entry) -> Entry:
@@ -219,7 +220,7 @@ class Pipeline:
         if item.entry is None and not is_paid and (found := judgements.find(store, item.key)):
             return found
         with store.transaction():
-            if item.entry and not removal.may_store(store, item.entry):
+            if item.entry and not removed_messages.may_store(store, item.entry):
                 judgements.count_cost(store, verdict.usage if is_paid else None, self.clock())
                 return None, verdict
             found = None if is_paid else judgements.find(store, item.key)

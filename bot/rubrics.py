@@ -1,13 +1,106 @@
 """Every rubric by name: those in files, and those that reviewers saved in Slack."""
 
+import io
+import re
+from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
-from bot.core.errors import RubricError
-from bot.core.rubric import Rubric
-from bot.files.rubrics import available_rubrics, is_in_a_file, load_rubric, parse_rubric
+from pydantic import ValidationError
+from ruamel.yaml import YAML
+from ruamel.yaml.comments import CommentedMap
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+
+from bot.core.errors import InputError, RubricError
+from bot.core.rubric import Criterion, Rubric
+from bot.files.bundled import bundled
+from bot.files.encoding import read_text
 from bot.store import rubrics
 from bot.store.database import Store
 from bot.store.rubrics import Edition
+
+MAX_RUBRIC_BYTES = 200_000
+_SUFFIXES = (".yml", ".yaml")
+
+
+def available_rubrics() -> dict[str, Path]:
+    """By name: the bundled rubrics, and over them those in ./rubrics."""
+    folders = [folder for folder in (bundled("rubrics"), Path("rubrics")) if folder.is_dir()]
+    return {path.stem: path for folder in folders for path in sorted(folder.iterdir()) if path.suffix in _SUFFIXES}
+
+
+def _path_of(name_or_path: str | Path) -> Path:
+    return available_rubrics().get(str(name_or_path), Path(name_or_path).expanduser())
+
+
+def is_in_a_file(name_or_path: str | Path) -> bool:
+    return _path_of(name_or_path).is_file()
+
+
+def as_yaml(rubric: Rubric) -> str:
+    text = io.StringIO()
+    YAML().dump(rubric.model_dump(exclude_defaults=True), text)
+    return text.getvalue()
+
+
+def load_rubric(name_or_path: str | Path) -> Rubric:
+    if not (path := _path_of(name_or_path)).is_file():
+        names = ", ".join(available_rubrics())
+        raise RubricError(f"There is no rubric {name_or_path}; give a file's path or one of: {names}.")
+    try:
+        return parse_rubric(read_text(path, MAX_RUBRIC_BYTES), path)
+    except InputError as error:
+        raise RubricError(str(error)) from None
+
+
+def _as_typed(text: str) -> str:
+    """Undo what pasting and editors do to YAML: a code fence, no-break spaces, and tabs for indentation."""
+    unfenced = re.sub(r"^```.*", "", text.replace("\xa0", " "), flags=re.MULTILINE)
+    return re.sub(r"^\t+", lambda tabs: "  " * len(tabs[0]), unfenced, flags=re.MULTILINE)
+
+
+@lru_cache(maxsize=32)
+def parse_rubric(text: str, path: Path) -> Rubric:
+    try:
+        document = YAML().load(_as_typed(text))
+    except MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        problem = str(error.problem).split(" with value")[0]
+        raise RubricError(f"{path}, line {line}: not valid YAML ({problem}); check indentation and quotes.") from None
+    except (YAMLError, RecursionError, ValueError):
+        raise RubricError(f"{path}, line 1: not valid YAML; start from the bundled support rubric.") from None
+    if not isinstance(document, CommentedMap):
+        raise RubricError(f"{path}, line 1: expected a mapping with `name` and `criteria`.")
+    try:
+        return Rubric.model_validate({"name": path.stem, **document, "text": text})
+    except ValidationError as error:
+        # A misspelt key is also a missing one; the misspelling is the better hint.
+        fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
+        place = [step for step in fault["loc"] if step != "[key]"]
+        expected = expectation(fault["type"], fault["msg"], place)
+        raise RubricError(f"{path}, line {_line(document, place)}: {'.'.join(map(str, place))} {expected}.") from None
+
+
+def expectation(kind: str, message: str, place: list[int | str]) -> str:
+    """The rest of a sentence about a value that a rubric may not have."""
+    if kind == "extra_forbidden":
+        keys = Criterion.model_fields if len(place) > 1 else [key for key in Rubric.model_fields if key != "text"]
+        return f"is not a known key; expected one of: {', '.join(keys)}"
+    return {
+        "missing": "is missing; add it",
+        "string_pattern_mismatch": "should be a name of letters, digits, spaces, - and _",
+        "dict_type": "should be a mapping from each criterion's name to its settings",
+        "model_type": "should be a mapping with weight, description, low, middle and high",
+    }.get(kind, message.split(" ", 1)[-1])
+
+
+def _line(node: Any, place: list[int | str]) -> int:
+    line = 0
+    for step in place:
+        if not isinstance(node, CommentedMap) or step not in (node.lc.data or {}):
+            break
+        line, node = node.lc.key(step)[0], node[step]
+    return line + 1
 
 
 def rubric_names(store: Store | None) -> list[str]:

@@ -17,10 +17,10 @@ from dotenv import dotenv_values, set_key
 from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError, field_validator
 
 from bot.core.errors import InputError, SettingsError
-from bot.core.weeks import Schedule, time_zone
+from bot.core.periods import Schedule, time_zone
 from bot.files.bundled import bundled
 from bot.files.encoding import read_text
-from bot.files.writing import replacing
+from bot.files.writing import atomic_write
 
 MAX_ENV_BYTES = 100_000
 _OPENAI_URL = "https://api.openai.com/v1/"
@@ -227,7 +227,7 @@ def read_env_file(path: Path) -> dict[str, str]:
 def write_env_file(path: Path, changes: Mapping[str, str]) -> None:
     """Every other line is kept. Only the owner can read the result."""
     text = _env_text(path) or read_text(bundled(".env.example"), MAX_ENV_BYTES).partition("\n")[2].lstrip()
-    with replacing(path, private=True) as stream:
+    with atomic_write(path, private=True) as stream:
         stream.write(text.encode())
     for name, value in changes.items():
         set_key(path, name, value, quote_mode="never" if re.fullmatch(r"[\w.,-]+", value) else "always")

@@ -10,17 +10,18 @@ from bot.conversations.cases import FileAccess
 from bot.conversations.conversation import Message
 from bot.conversations.pairing import Exchange, exchanges
 from bot.conversations.tickets.export import TicketExport
-from bot.conversations.tickets.reading import Ticket, TicketReader
-from bot.conversations.tickets.ticket import Person
-from bot.core.desks import desk_channel, hidden_id
+from bot.conversations.tickets.pieces import Participant
+from bot.conversations.tickets.ticket import Ticket, TicketReader
 from bot.core.errors import InputError
-from bot.core.records import Entry, Reply, is_drawn
+from bot.core.identifiers import desk_channel, falls_in_sample, hashed_contact
+from bot.core.logged_grade import Entry, Reply
 from bot.core.rubric import Rubric
 from bot.files.columns import Columns
-from bot.files.encoding import Reading
-from bot.files.records import read_records, seekable
-from bot.history import Choice, PastReply
-from bot.store import desks, grades, removal
+from bot.files.encoding import Decoder
+from bot.files.opening import seekable
+from bot.files.records import read_records
+from bot.history import PastReply, ReplyFilter
+from bot.store import grades, help_desks, removed_messages
 from bot.store.database import Store
 
 _MAPPING = Columns(
@@ -33,7 +34,7 @@ _MAPPING = Columns(
     first_wins=True,
 )
 _FORMATS = ("zendesk", "intercom", "freshdesk", "tickets")
-_NOBODY = hidden_id("")
+_NOBODY = hashed_contact("")
 
 
 @dataclass(frozen=True)
@@ -46,12 +47,12 @@ class DeskOptions:
     with_bots: bool = False
 
 
-def read_accounts(given: Sequence[str], reading: Reading) -> dict[str, str]:
+def read_accounts(given: Sequence[str], decoder: Decoder) -> dict[str, str]:
     """Each is AGENT=SLACK_ID, or a table of them."""
     pairs = [(agent, user) for agent, mark, user in (one.rpartition("=") for one in given) if mark]
     for file in (one for one in given if "=" not in one):
         with seekable(file) as stream:
-            for record in read_records(stream, file, _MAPPING, reading):
+            for record in read_records(stream, file, _MAPPING, decoder):
                 if isinstance(record.fields, InputError):
                     raise InputError(f"{file}, {record.place}: {record.fields}")
                 pairs.append(
@@ -73,13 +74,13 @@ class TicketImport:
     """`unmatched` are the graded agents who have no Slack account."""
 
     def __init__(
-        self, export: TicketExport, choice: Choice, options: DeskOptions, store: Store | None, now: float
+        self, export: TicketExport, choice: ReplyFilter, options: DeskOptions, store: Store | None, now: float
     ) -> None:
         self._export, self._choice, self._options, self._store = export, choice, options, store
         self._wanted = {agent.casefold() for agent in choice.agents}
-        known = {name.casefold() for name in desks.names(store).values()} if store else set()
+        known = {name.casefold() for name in help_desks.names(store).values()} if store else set()
         self.reader = TicketReader(export, {*self._wanted, *options.accounts, *known}, now)
-        self._accounts = desks.slack_accounts(store) if store else {}
+        self._accounts = help_desks.slack_accounts(store) if store else {}
         self._noted: set[tuple[str, str | None]] = set()
         self.unmatched: dict[str, str] = {}
         self.unused_labels = set(options.accounts)
@@ -93,7 +94,7 @@ class TicketImport:
             except (ValueError, InputError) as error:
                 self._export.damaged(f"Ticket {piece.id}", error)
 
-    def _account(self, name: str, person: Person) -> str | None:
+    def _account(self, name: str, person: Participant) -> str | None:
         # An id or address says more than a name, which two people may share.
         for label in (name, person.id, person.email, person.name):
             if account := self._options.accounts.get((label or "").casefold()):
@@ -108,7 +109,7 @@ class TicketImport:
         for message in messages:
             person, name = ticket.people[message.author], message.author
             labels = filter(None, [person.email, person.id and f"{ticket.desk}:{person.id}"])
-            for author in dict.fromkeys([name, self._accounts.get(name), *map(hidden_id, labels)]):
+            for author in dict.fromkeys([name, self._accounts.get(name), *map(hashed_contact, labels)]):
                 if author and author != _NOBODY:
                     # With no date, it is taken to be from before any erasure.
                     found[f"{int(message.at) * ticket.is_dated}.{len(found):06}", author] = message.id
@@ -138,9 +139,9 @@ class TicketImport:
         )
 
     def _without_erased(self, ticket: Ticket, exchange: Exchange, reply: Reply) -> Exchange | None:
-        if self._store and desks.was_erased(self._store, reply.key):
+        if self._store and help_desks.was_erased(self._store, reply.key):
             return None
-        if not (erased := removal.removed_sources(self._store, reply) if self._store else set()):
+        if not (erased := removed_messages.removed_sources(self._store, reply) if self._store else set()):
             return exchange
         sources = self._sources(ticket, [*exchange.earlier, *exchange.reply])
         kept = exchange.without({message for (ts, _), message in sources.items() if ts in erased})
@@ -150,7 +151,7 @@ class TicketImport:
         first, choice = exchange.reply[0], self._choice
         labels = {first.author, *ticket.people[first.author].labels}
         labels.add((self._account(first.author, ticket.people[first.author]) or "").casefold())
-        is_in_sample = is_drawn(self._key(ticket, first), choice.percent)
+        is_in_sample = falls_in_sample(self._key(ticket, first), choice.percent)
         self.unused_agents -= labels
         if first.at < choice.since or not is_in_sample or (self._wanted and not labels & self._wanted):
             return False
@@ -166,8 +167,8 @@ class TicketImport:
         person = ticket.people[name]
         if (name, person.name) not in self._noted:
             self._noted.add((name, person.name))
-            row = {"id": name, "name": person.name, "address": person.email and hidden_id(person.email)}
-            desks.note_agent(store, row | {"slack_id": self._accounts.get(name)}, desk_channel(ticket.desk))
+            row = {"id": name, "name": person.name, "address": person.email and hashed_contact(person.email)}
+            help_desks.note_agent(store, row | {"slack_id": self._accounts.get(name)}, desk_channel(ticket.desk))
 
     def tasks(self, rubric: Rubric, *, is_dry_run: bool, names_agents: bool) -> Iterator[Task]:
         """A reply that has its grade is graded again only if it has grown, or the rubric is another."""
@@ -190,7 +191,7 @@ class TicketImport:
                     if names_agents:
                         self._note_agent(store, ticket, name)
                     if known:
-                        desks.update_ticket(store, reply)
+                        help_desks.update_ticket(store, reply)
                 is_same = (
                     known
                     and known.reply.message_count >= reply.message_count

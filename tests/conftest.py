@@ -5,7 +5,7 @@ from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
 
 from bot.cli.main import main
-from bot.judges.choice import judge_for, shared_models
+from bot.judges.selection import judge_for, shared_models
 from bot.settings import VARIABLES
 from bot.store.database import Store
 from tests.fakes.model import FakeModel

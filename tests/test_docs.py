@@ -10,7 +10,7 @@ from bot.cli.main import main
 from bot.core.rubric import Criterion
 from bot.settings import VARIABLES
 from bot.slack.app import build_app
-from bot.slack.command import SUBCOMMANDS
+from bot.slack.slash_command import SUBCOMMANDS
 from tests.fakes.slack import MANIFEST
 
 ROOT = Path(__file__).parent.parent

@@ -12,11 +12,11 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, softplus
 
-from bot.encoders.files import locate
 from bot.encoders.models import Models
 from bot.encoders.networks import HEADS_FILE, CrossEncoder, Logits
+from bot.encoders.pretrained import locate
 from bot.judges.local import trained
-from bot.judges.local.pages import Page, Sentence, lay_out
+from bot.judges.local.layout import Page, Sentence, lay_out
 from training.examples import Example
 
 _ADAPTER_FILE = "adapter_model.safetensors"

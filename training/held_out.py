@@ -5,8 +5,8 @@ from statistics import fmean
 
 from bot.core.grade import Grade, JudgeStamp, grade_from
 from bot.encoders.models import Models
-from bot.files.rubrics import load_rubric
 from bot.judges.local.judge import LocalJudge
+from bot.rubrics import load_rubric
 from bot.settings import load_settings
 from training.examples import Example, written
 

@@ -10,21 +10,20 @@ from bot.core.case import Case
 from bot.core.errors import GraderError, JudgeError, SettingsError, StoreError
 from bot.core.grade import failed_grade
 from bot.core.rubric import Rubric
-from bot.core.summary import judge_name
 from bot.core.text import counted
 from bot.core.verdict import Usage
-from bot.files.manifest import manifest
-from bot.files.rubrics import load_rubric
-from bot.judges.choice import unscorable
+from bot.core.wording import judge_name
+from bot.files.bundled import manifest
 from bot.judges.llm.prices import price_for
+from bot.judges.selection import unscorable_warning
 from bot.pipeline import Pipeline
 from bot.reports.self_test import bundled_pairs, separation
-from bot.rubrics import find_rubric
+from bot.rubrics import find_rubric, load_rubric
 from bot.settings import Settings
 from bot.slack.api import SlackApi
 from bot.slack.audience import Audience
+from bot.slack.directory import Directory
 from bot.slack.features.digest import digest_channel
-from bot.slack.people import Directory
 from bot.slack.transports import VERIFY_REQUEST_URL, check_app_token, require_transport
 from bot.store import jobs, judgements, state
 from bot.store.database import Store
@@ -72,7 +71,7 @@ def _database(settings: Settings) -> str:
 
 def _rubric(settings: Settings) -> str:
     rubric = find_rubric(settings.rubric, settings.db)
-    if warning := unscorable(settings, rubric):
+    if warning := unscorable_warning(settings, rubric):
         raise _DoubtError(warning)
     return f"{rubric.name} ({rubric.version})"
 

@@ -14,7 +14,7 @@ def digest(week_name: str | None, as_json: bool, post: bool, force: bool) -> Non
 
     from bot.cli import terminal
     from bot.core.errors import InputError
-    from bot.core.weeks import Week
+    from bot.core.periods import Week
     from bot.reports.digest import build_digest
     from bot.settings import load_settings
     from bot.slack.cards.digest import digest_card
@@ -33,8 +33,8 @@ def digest(week_name: str | None, as_json: bool, post: bool, force: bool) -> Non
         card = digest_card(figures, figures.channels, chart=False)
         click.echo(figures.model_dump_json() if as_json else terminal.text(card.as_text()).plain)
         if post:
+            from bot.slack.bot import Bot
             from bot.slack.features.digest import post_digest
-            from bot.slack.services import Bot
 
             posted = post_digest(Bot(settings, store), week, force=force)
             again = f"{week.name} is already posted; --force posts it again."

@@ -40,10 +40,9 @@ def export(
     Example:
       grader export --since 2026-10-01 --output quarter.xlsx
     """
-    from bot.core.weeks import start_of
-    from bot.files.spreadsheets import WRITERS
-    from bot.files.writing import replacing
-    from bot.reports.export import records, table
+    from bot.core.periods import start_of
+    from bot.files.writing import WRITERS, atomic_write
+    from bot.reports.grade_export import records, table
     from bot.settings import load_settings
     from bot.store.database import Store
     from bot.store.export import Filters
@@ -65,7 +64,7 @@ def export(
     )
     with (
         Store.existing(settings.db) as store,
-        replacing(output) if output else nullcontext(sys.stdout.buffer) as stream,
+        atomic_write(output) if output else nullcontext(sys.stdout.buffer) as stream,
     ):
         if file_format in WRITERS:
             WRITERS[file_format](stream, *table(store, filters, with_text=with_text))

@@ -80,15 +80,15 @@ def import_history(
     """
     from bot.cli import past
     from bot.cli.runs import RunOptions
-    from bot.core.weeks import start_of
+    from bot.core.periods import start_of
     from bot.files.slack_export import is_slack_export
-    from bot.history import Choice
+    from bot.history import ReplyFilter
     from bot.settings import load_settings
 
     if not export and not (channels and since):
         raise click.UsageError("Give an EXPORT, or --channel with --since.")
     settings = load_settings()
-    choice = Choice(start_of(since.date(), settings.zone) if since else 0, percent, agents)
+    choice = ReplyFilter(start_of(since.date(), settings.zone) if since else 0, percent, agents)
     run_options = RunOptions(**options)
     if export and not is_slack_export(Path(export)):
         from bot.cli import terminal, tickets
@@ -96,7 +96,7 @@ def import_history(
 
         if channels:
             raise click.UsageError(f"--channel is for Slack, and {export} is not a Slack export.")
-        chosen = DeskOptions(desk, link, read_accounts(accounts, terminal.reading(None)), with_bots)
+        chosen = DeskOptions(desk, link, read_accounts(accounts, terminal.decoder(None)), with_bots)
         with tickets.opened(settings, export, run_options, day_first=day_first) as read:
             raise SystemExit(
                 (tickets.estimate if dry_run else tickets.grade)(settings, read, choice, chosen, run_options)

@@ -11,7 +11,7 @@ import click
 from bot.cli.grade import encoding_option
 
 if TYPE_CHECKING:
-    from bot.knowledge.importing import Import
+    from bot.knowledge.importing import ArticleImport
     from bot.store.database import Store
 
 _verbose = click.option("--verbose", "-v", is_flag=True, help="Name everything that was skipped.")
@@ -23,25 +23,25 @@ def kb() -> None:
 
 
 @contextmanager
-def _importing(store: "Store", verbose: bool) -> Iterator["Import"]:
+def _importing(store: "Store", verbose: bool) -> Iterator["ArticleImport"]:
     """Shows the progress and then the outcome, and embeds what is new."""
     import sys
     import time
 
     from bot.cli import terminal
-    from bot.judges.choice import search_models
-    from bot.knowledge.importing import Import, embed_passages
+    from bot.judges.selection import search_models
+    from bot.knowledge.importing import ArticleImport, embed_passages
     from bot.settings import load_settings
     from bot.store import articles
 
-    with terminal.Meter("Reading") as meter:
-        yield (work := Import(store, time.time(), remedy=terminal.ENCODING_REMEDY, step=meter.advance))
+    with terminal.ProgressBar("Reading") as meter:
+        yield (work := ArticleImport(store, time.time(), remedy=terminal.ENCODING_REMEDY, step=meter.advance))
     articles.drop_unused_embeddings(store)
     click.echo(terminal.text("\n".join(work.report.lines(sys.maxsize if verbose else 3))).plain)
     for problem in work.report.problems:
         terminal.remark(problem)
     if (models := search_models(load_settings())) and (owed := articles.unembedded(store)):
-        with terminal.Meter("Embedding", len(owed)) as meter:
+        with terminal.ProgressBar("Embedding", len(owed)) as meter:
             for done in embed_passages(store, models, owed):
                 meter.advance(done)
 
@@ -81,11 +81,11 @@ def sync(verbose: bool) -> None:
     Exits with 1 if a source could not be read whole; nothing is then removed from it.
     """
     from bot.settings import load_settings
-    from bot.store import sources
+    from bot.store import article_sources
     from bot.store.database import Store
 
     with Store.existing_or_empty(load_settings().db) as store:
-        if not (known := sources.listing(store)):
+        if not (known := article_sources.listing(store)):
             click.echo("There are no sources yet; add one with `grader kb add`.", err=True)
             return
         with _importing(store, verbose) as work:
@@ -103,12 +103,12 @@ def list_sources() -> None:
     from bot.cli import terminal
     from bot.core.text import counted
     from bot.settings import load_settings
-    from bot.store import sources
+    from bot.store import article_sources
     from bot.store.database import Store
 
     settings = load_settings()
     with Store.existing_or_empty(settings.db) as store:
-        known = sources.listing(store)
+        known = article_sources.listing(store)
     for source in known:
         synced = source.synced_at and f"as of {datetime.fromtimestamp(source.synced_at, settings.zone):%Y-%m-%d %H:%M}"
         parts = [source.location, counted(source.articles, "article"), source.method, synced, source.problem]
@@ -168,13 +168,13 @@ def remove(ids: tuple[str, ...], everything: bool, keep_articles: bool) -> None:
     from bot.core.text import counted
     from bot.knowledge.importing import new_source, remove_by_hand
     from bot.settings import load_settings
-    from bot.store import articles, sources
+    from bot.store import article_sources, articles
     from bot.store.database import Store
 
     if bool(ids) == everything:
         raise click.UsageError("Give ids from `grader kb list` or `grader kb sources`, or --all.")
     with Store.existing_or_empty(load_settings().db) as store, store.transaction():
-        known = {source.location for source in sources.listing(store)}
+        known = {source.location for source in article_sources.listing(store)}
         chosen = {row["id"] for row in articles.listing(store)} if everything else set()
         dropped = known if everything else set()
         for given in ids:
@@ -188,7 +188,7 @@ def remove(ids: tuple[str, ...], everything: bool, keep_articles: bool) -> None:
                 raise InputError(f"There is no article {given}, so nothing was removed; see `grader kb list`.")
         removed = 0 if keep_articles else sum(remove_by_hand(store, article_id) for article_id in chosen)
         for location in dropped:
-            sources.forget(store, location)
+            article_sources.forget(store, location)
         articles.drop_unused_embeddings(store)
     click.echo(f"Removed {counted(removed, 'article')}.")
     if dropped:
@@ -202,14 +202,14 @@ def remove(ids: tuple[str, ...], everything: bool, keep_articles: bool) -> None:
 def search(query: tuple[str, ...], limit: int, as_json: bool) -> None:
     """Show the best passage of each article that matches QUERY."""
     from bot.cli import terminal
-    from bot.judges.choice import search_models
-    from bot.knowledge.library import Library
+    from bot.judges.selection import search_models
+    from bot.knowledge.search import ArticleSearch
     from bot.settings import load_settings
     from bot.store.database import Store
 
     settings = load_settings()
     with Store.existing_or_empty(settings.db) as store:
-        hits = Library(store, search_models(settings)).search(" ".join(query), limit)
+        hits = ArticleSearch(store, search_models(settings)).search(" ".join(query), limit)
     for hit in hits:
         found = hit.passage
         if as_json:

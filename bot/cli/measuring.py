@@ -29,9 +29,9 @@ from bot.reports.agreement import (
     measure,
 )
 from bot.reports.satisfaction import Satisfaction, satisfaction
-from bot.reports.self_test import SelfTest, bundled_pairs, bundled_scenarios, check
+from bot.reports.self_test import SelfTest, bundled_pairs, bundled_scenarios, score_self_test
 from bot.settings import Settings
-from bot.store import desks, grades, judgements, lessons, ratings
+from bot.store import grades, help_desks, judgements, lessons, reviews
 from bot.store.database import Store
 
 Report = Agreement | SelfTest
@@ -77,7 +77,7 @@ def _comparisons(task: Task, grade: Grade, run: Run) -> list[Comparison]:
 def without_file(run: Run, settings: Settings, *, rejudge: bool) -> Report:
     with Store.if_present(settings.db) as store:
         report = on_blind_reviews(run, store, rejudge=rejudge) if store else None
-        customers = satisfaction(list(desks.rated_tickets(store))) if store else None
+        customers = satisfaction(list(help_desks.rated_tickets(store))) if store else None
     if customers:
         return WithSatisfaction(**dict(report or measure([])), satisfaction=customers)
     if report:
@@ -92,7 +92,7 @@ def on_file(run: Run, file: str, options: RunOptions) -> Agreement:
         file,
         columns=options.columns,
         rated=["overall", *run.rubric.criteria],
-        reading=terminal.reading(options.encoding),
+        decoder=terminal.decoder(options.encoding),
     ) as rows:
 
         def tasks() -> Iterator[Task]:
@@ -116,7 +116,7 @@ def on_blind_reviews(run: Run, store: Store, *, rejudge: bool) -> Agreement | No
     """
     comparisons: list[Comparison] = []
     tasks, passages, unreadable, judge = [], {}, 0, run.pipeline.judge
-    for grade_id, human in ratings.by_grade(store).items():
+    for grade_id, human in reviews.blind_scores_by_grade(store).items():
         logged, brief = grades.load(store, grade_id), grades.brief_of(store, grade_id)
         assert logged
         name, judged = logged.reply.permalink or f"grade {grade_id}", logged.grade
@@ -144,7 +144,7 @@ def on_blind_reviews(run: Run, store: Store, *, rejudge: bool) -> Agreement | No
     run.pipeline = replace(run.pipeline.unlogged(count_cost), find_passages=lambda case: passages[str(case.id)])
     as_now = _judged(run, tasks)
     report = measure([*comparisons, *as_now])
-    if run.pipeline.takes_lessons and any(lessons.standing(store, run.rubric.name)):
+    if run.pipeline.takes_lessons and any(lessons.current(store, run.rubric.name)):
         untaught = _judged(run, [replace(task, lessons=()) for task in tasks if task.lessons])
         report.lessons = lesson_effect(untaught, as_now)
     return report
@@ -166,7 +166,7 @@ def self_test(run: Run) -> SelfTest:
     results = {grade.id: grade for _, grade in run.grade(tasks, len(tasks), logs_grades=False)}
     for reason in {grade.reason for grade in results.values() if grade.status == "failed"}:
         click.echo(reason, err=True)
-    return check(scenarios, pairs, results)
+    return score_self_test(scenarios, pairs, results)
 
 
 def _cells(figures: Figures) -> list[str]:

@@ -5,13 +5,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from bot.bulk import Task
-from bot.core import summary
+from bot.core import wording
 from bot.core.errors import InputError
 from bot.core.grade import Grade
 from bot.core.rubric import Rubric
-from bot.files.spreadsheets import WRITERS, Cell
-from bot.files.writing import replacing
-from bot.reports.html import HtmlReport
+from bot.files.writing import WRITERS, CellValue, atomic_write
+from bot.reports.html_report import HtmlReport
 
 Results = Iterable[tuple[Task, Grade]]
 SUFFIXES = (".csv", ".xlsx", ".html", ".jsonl")
@@ -30,13 +29,13 @@ def as_json(task: Task, grade: Grade) -> str:
     return json.dumps(grade.model_dump() | drafted, ensure_ascii=False)
 
 
-def _cell(value: object) -> Cell:
+def _cell(value: object) -> CellValue:
     if isinstance(value, str):
         return value.encode(errors="replace").decode()
     return value if isinstance(value, float | int | None) else json.dumps(value, ensure_ascii=False)
 
 
-def _rows(results: Results, columns: Sequence[str], rubric: Rubric, drafting: bool) -> Iterator[list[Cell]]:
+def _rows(results: Results, columns: Sequence[str], rubric: Rubric, drafting: bool) -> Iterator[list[CellValue]]:
     for task, grade in results:
         row = [_cell(task.original.get(column)) for column in columns]
         if drafting:
@@ -44,7 +43,7 @@ def _rows(results: Results, columns: Sequence[str], rubric: Rubric, drafting: bo
         row += [grade.status, grade.overall_score, ", ".join(grade.critical)]
         for result in map(grade.detailed_scores.get, rubric.criteria):
             row += [result.score, result.feedback] if result else [None, None]
-        yield [*row, grade.suggested_reply, grade.reason, summary.stamp(grade)]
+        yield [*row, grade.suggested_reply, grade.reason, wording.graded_with(grade)]
 
 
 def write_rows(output: Path, results: Results, columns: Sequence[str], rubric: Rubric, *, drafting: bool) -> None:
@@ -52,7 +51,7 @@ def write_rows(output: Path, results: Results, columns: Sequence[str], rubric: R
     added += [f"{name}_{part}" for name in rubric.criteria for part in ("score", "feedback")]
     added += ["suggested_reply", "reason", "graded_with"]
     header = [*columns, *(f"grade_{name}" if name in columns else name for name in added)]
-    with replacing(output) as stream:
+    with atomic_write(output) as stream:
         if writer := WRITERS.get(output.suffix.lower()[1:]):
             writer(stream, header, _rows(results, columns, rubric, drafting))
         else:
@@ -62,7 +61,7 @@ def write_rows(output: Path, results: Results, columns: Sequence[str], rubric: R
 def write_report(output: Path, results: Results, rubric: Rubric, tally: object, *, by_agent: bool) -> None:
     """`tally` is read once the results are all in."""
     report = HtmlReport(rubric, by_agent=by_agent)
-    with replacing(output) as stream:
+    with atomic_write(output) as stream:
         for task, grade in results:
             report.add(grade, task.valid_case)
         stream.write(report.page(str(tally)).encode(errors="replace"))

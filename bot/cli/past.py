@@ -14,7 +14,7 @@ from bot.bulk import Task
 from bot.cli import terminal
 from bot.cli.runs import Run, RunOptions, opened_run
 from bot.conversations.cases import FileAccess
-from bot.conversations.slack import Account, Identity
+from bot.conversations.slack_channel import Account, Identity
 from bot.core.brief import Brief
 from bot.core.case import Case
 from bot.core.errors import InputError, NotGradedError
@@ -22,7 +22,7 @@ from bot.core.grade import Grade
 from bot.core.rubric import Rubric
 from bot.core.text import counted
 from bot.files.slack_export import open_export
-from bot.history import Choice, PastReply, Source, past_replies
+from bot.history import PastReply, ReplyFilter, SlackHistory, past_replies
 from bot.judges.llm.prices import estimated_cost
 from bot.knowledge.lessons import nearest_lessons
 from bot.rubrics import find_rubric
@@ -30,13 +30,13 @@ from bot.settings import Settings
 from bot.store import channels, state
 from bot.store.channels import ChannelSettings
 from bot.store.database import Store
-from bot.store.serving import is_served
+from bot.store.server_lock import is_served
 
 _MOST_SUGGESTED = 5
 
 
 @contextmanager
-def from_export(settings: Settings, path: str, wanted: Sequence[str]) -> Iterator[Source]:
+def from_export(settings: Settings, path: str, wanted: Sequence[str]) -> Iterator[SlackHistory]:
     with open_export(Path(path)) as export:
         names = {name.removeprefix("#") for name in wanted}
         chosen = {key: name for key, name in export.channels.items() if not names or names & {key, name}}
@@ -56,7 +56,7 @@ def from_export(settings: Settings, path: str, wanted: Sequence[str]) -> Iterato
             return Account.of(user, is_ours=is_ours, staff_guests=settings.staff_guests) if user else None
 
         no_files = FileAccess(why_no_pictures="an export does not hold screenshots")
-        yield Source(
+        yield SlackHistory(
             me, chosen, export.threads, account_of, partial(_listed, settings), lambda _: no_files, export.skipped
         )
 
@@ -68,31 +68,31 @@ def _listed(settings: Settings, agents: Sequence[str]) -> frozenset[str] | None:
     if not settings.slack_bot_token:
         raise InputError("The agents include a user group, which only Slack can list; set SLACK_BOT_TOKEN.")
     from bot.slack.agents import listed_agents
-    from bot.slack.services import Bot
+    from bot.slack.bot import Bot
 
     with Store(settings.db) as store:
         return listed_agents(Bot(settings, store), agents)
 
 
 @contextmanager
-def from_slack(settings: Settings, wanted: Sequence[str], choice: Choice) -> Iterator[Source]:
+def from_slack(settings: Settings, wanted: Sequence[str], choice: ReplyFilter) -> Iterator[SlackHistory]:
     from bot.conversations.slack_links import Place
-    from bot.conversations.slack_text import Json
+    from bot.core import Json
     from bot.slack.agents import listed_agents
-    from bot.slack.files import file_access
-    from bot.slack.pacing import Urgency, acting
-    from bot.slack.reading import fetch_thread, has_reply_since, history_pages
-    from bot.slack.services import Bot
+    from bot.slack.bot import Bot
+    from bot.slack.file_transfer import file_access
+    from bot.slack.message_fetching import fetch_thread, has_reply_since, history_pages
+    from bot.slack.pacing import Urgency, with_urgency
 
     # Slack counts this process's calls with the running bot's, whose people come first.
-    with Store(settings.db) as store, acting(Urgency.BACKGROUND if is_served(settings.db) else Urgency.PERSON):
+    with Store(settings.db) as store, with_urgency(Urgency.BACKGROUND if is_served(settings.db) else Urgency.PERSON):
         bot, skipped = Bot(settings, store), Counter[str]()
         found = {name: bot.audience.find_channel(name) for name in wanted}
         if unknown := [name for name, channel in found.items() if channel is None]:
             raise InputError(f"There is no channel {unknown[0]} that the bot can see; invite it, or give the id.")
 
         def threads(channel: str) -> Iterator[tuple[str, list[Json]]]:
-            with terminal.Meter("Reading threads") as meter:
+            with terminal.ProgressBar("Reading threads") as meter:
                 for root in reversed([root for page in history_pages(bot.api, channel, choice.since) for root in page]):
                     if not has_reply_since(root, choice.since):
                         yield root["ts"], [root]
@@ -106,11 +106,11 @@ def from_slack(settings: Settings, wanted: Sequence[str], choice: Choice) -> Ite
         names = {channel: name.removeprefix("#") for name, channel in found.items() if channel}
         bot.directory.refresh()
         listed, access = partial(listed_agents, bot), partial(file_access, settings)
-        yield Source(bot.me, names, threads, bot.directory.account, listed, access, skipped)
+        yield SlackHistory(bot.me, names, threads, bot.directory.account, listed, access, skipped)
 
 
 def _by_channel(
-    settings: Settings, source: Source, choice: Choice, options: RunOptions, store: Store | None
+    settings: Settings, source: SlackHistory, choice: ReplyFilter, options: RunOptions, store: Store | None
 ) -> Iterator[tuple[Rubric, ChannelSettings, list[PastReply]]]:
     for channel_id in source.channels:
         channel = channels.settings_of(store, channel_id) if store else ChannelSettings(channel=channel_id)
@@ -123,7 +123,7 @@ def report_left_out(skipped: Counter[str]) -> None:
         click.echo(f"Left out: {causes}.", err=True)
 
 
-def _report_skipped(source: Source, found: int) -> None:
+def _report_skipped(source: SlackHistory, found: int) -> None:
     report_left_out(source.skipped)
     for channel, answers in source.guessed.items():
         likely = " ".join(f"--agent {agent}" for agent, _ in answers.most_common(_MOST_SUGGESTED))
@@ -153,7 +153,7 @@ def show_estimate(settings: Settings, tasks: Iterable[tuple[Task, Rubric]], opti
     return count
 
 
-def estimate(settings: Settings, source: Source, choice: Choice, options: RunOptions) -> int:
+def estimate(settings: Settings, source: SlackHistory, choice: ReplyFilter, options: RunOptions) -> int:
     with Store.if_present(settings.db) as store:
         tasks = (
             (reply.task(channel.context, FileAccess()), rubric)
@@ -197,7 +197,7 @@ class Outcomes:
             click.echo(f"{count:,} failed: {reason}", err=True)
 
 
-def grade(settings: Settings, source: Source, choice: Choice, options: RunOptions) -> int:
+def grade(settings: Settings, source: SlackHistory, choice: ReplyFilter, options: RunOptions) -> int:
     outcomes = Outcomes(source.skipped, options)
     with opened_run(options, settings) as run:
         for rubric, channel, replies in _by_channel(settings, source, choice, options, run.pipeline.store):

@@ -17,12 +17,12 @@ def person() -> None:
 @click.argument("user_id")
 def export_person(user_id: str) -> None:
     """Print, as JSON, everything stored about USER_ID."""
-    from bot.reports.person import dossier
+    from bot.reports.person_export import everything_about
     from bot.settings import load_settings
     from bot.store.database import Store
 
     with Store.existing(load_settings().db) as store:
-        click.echo(json.dumps(dossier(store, user_id), ensure_ascii=False))
+        click.echo(json.dumps(everything_about(store, user_id), ensure_ascii=False))
 
 
 @person.command()
@@ -32,7 +32,7 @@ def erase(user_id: str, yes: bool) -> None:
     """Erase USER_ID's words and identity. Scores stay in the team's figures, as nobody's."""
     import time
 
-    from bot.reports.person import OUT_OF_REACH
+    from bot.reports.person_export import OUT_OF_REACH
     from bot.settings import load_settings
     from bot.store import privacy
     from bot.store.database import Store

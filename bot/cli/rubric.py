@@ -28,7 +28,7 @@ def list_rubrics() -> None:
 @click.argument("name_or_path", required=False)
 def check(name_or_path: str | None) -> None:
     """Validate a rubric, by default GRADER_RUBRIC, and show how it scores."""
-    from bot.judges.choice import unscorable
+    from bot.judges.selection import unscorable_warning
     from bot.rubrics import find_rubric
     from bot.settings import load_settings
 
@@ -42,5 +42,5 @@ def check(name_or_path: str | None) -> None:
         click.echo(f"  {name}: weight {criterion.weight:g} ({criterion.weight / total:.0%}){critical}")
     if checked.critical_cap is not None:
         click.echo(f"  A critical grade is capped at {checked.critical_cap:g}.")
-    if warning := unscorable(settings, checked):
+    if warning := unscorable_warning(settings, checked):
         click.echo(f"Warning: {warning}")

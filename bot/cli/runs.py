@@ -12,7 +12,7 @@ import click
 from bot.bulk import BulkRun, Task
 from bot.cli import output, terminal
 from bot.cli.output import Results
-from bot.core import summary
+from bot.core import wording
 from bot.core.grade import Grade
 from bot.core.rubric import Rubric
 from bot.files.cases import open_cases
@@ -20,7 +20,7 @@ from bot.judges.protocol import Drafter
 from bot.pipeline import Pipeline
 from bot.rubrics import find_rubric
 from bot.settings import Settings, load_settings
-from bot.store.serving import is_served
+from bot.store.server_lock import is_served
 
 
 @dataclass(frozen=True)
@@ -51,13 +51,13 @@ class Tally:
         self.statuses[grade.status] += 1
         self.total_score += grade.overall_score or 0
         self.critical += bool(grade.critical)
-        if grade.overall_score is not None and summary.facts_unchecked(grade, rubric):
+        if grade.overall_score is not None and wording.facts_unchecked(grade, rubric):
             self.unchecked += 1
             self.unchecked_score += grade.overall_score
         self.reused += grade.reused
         self.cost += (grade.usage and grade.usage.cost) or 0
-        self.stamp = summary.stamp(grade)
-        self.caveat = summary.caveat(grade) or self.caveat
+        self.stamp = wording.graded_with(grade)
+        self.caveat = wording.caveat(grade) or self.caveat
 
     @property
     def mean(self) -> float | None:
@@ -102,7 +102,7 @@ class Run:
         logs_grades: bool = True,
     ) -> Generator[tuple[Task, Grade]]:
         bulk = BulkRun(self.pipeline, self.rubric, self._concurrency, drafter=drafter, logs_grades=logs_grades)
-        with terminal.Meter("Grading", total) as meter, closing(bulk.grade(tasks)) as results:
+        with terminal.ProgressBar("Grading", total) as meter, closing(bulk.grade(tasks)) as results:
             for task, grade in results:
                 self.tally.add(grade, self.rubric)
                 meter.advance(note=f"· ${self.tally.cost:.4f} so far" if self.tally.cost else "")
@@ -140,7 +140,7 @@ def grade_file(file: str, options: RunOptions, drafter: Drafter | None = None) -
     if options.output:
         output.check_output(options.output, file)
     cases = open_cases(
-        file, needs_reply=drafter is None, columns=options.columns, reading=terminal.reading(options.encoding)
+        file, needs_reply=drafter is None, columns=options.columns, decoder=terminal.decoder(options.encoding)
     )
     with cases as rows, opened_run(options) as run:
         tasks = (Task(row.id, row.case, original=row.original) for row in rows)

@@ -14,7 +14,7 @@ def init(request_url: str | None) -> None:
     Enter keeps what a setting already has.
     """
     from bot.cli.interview import interview
-    from bot.files.manifest import create_app_link
+    from bot.files.bundled import create_app_link
     from bot.settings import write_env_file
 
     click.echo(

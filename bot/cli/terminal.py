@@ -10,12 +10,12 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from rich.table import Table
 from rich.text import Text
 
-from bot.core import summary
+from bot.core import wording
 from bot.core.case import Case
 from bot.core.grade import Grade
 from bot.core.rubric import Rubric
 from bot.core.text import shorten
-from bot.files.encoding import Reading
+from bot.files.encoding import Decoder
 
 ENCODING_REMEDY = "name the right encoding with --encoding, or save it as UTF-8"
 _SECONDS_BETWEEN_REPORTS = 10
@@ -36,11 +36,11 @@ def remark(words: str) -> None:
     console(stderr=True).print(text(words, "yellow"), soft_wrap=True)
 
 
-def reading(encoding: str | None) -> Reading:
-    return Reading(encoding, remark, ENCODING_REMEDY)
+def decoder(encoding: str | None) -> Decoder:
+    return Decoder(encoding, remark, ENCODING_REMEDY)
 
 
-class Meter:
+class ProgressBar:
     """Progress on standard error: a bar on a terminal, and elsewhere a line now and then."""
 
     def __init__(self, label: str, total: int | None = None) -> None:
@@ -90,17 +90,19 @@ def _criteria(grade: Grade, rubric: Rubric) -> Table:
     table.add_column(no_wrap=True, justify="right")
     table.add_column(overflow="fold")
     for name, result in grade.detailed_scores.items():
-        bar = Text("unassessed") if result.score is None else Text(summary.bar(result.score), _colour(result.score))
-        score = "" if result.score is None else summary.mark(result.score, rubric.criteria[name])
-        table.add_row(text(summary.title(name)), bar, score, text(result.feedback))
+        bar = (
+            Text("unassessed") if result.score is None else Text(wording.score_bar(result.score), _colour(result.score))
+        )
+        score = "" if result.score is None else wording.score_label(result.score, rubric.criteria[name])
+        table.add_row(text(wording.title(name)), bar, score, text(result.feedback))
     return table
 
 
 def card(grade: Grade, rubric: Rubric, case: Case | None, *, whole_reply: bool = False) -> Panel:
     parts: list[RenderableType] = []
-    if warning := summary.warning(grade, rubric):
+    if warning := wording.critical_warning(grade, rubric):
         parts.append(text(warning, "bold red"))
-    parts.append(text("Not graded" if grade.status == "failed" else summary.headline(grade, rubric), "bold"))
+    parts.append(text("Not graded" if grade.status == "failed" else wording.headline(grade, rubric), "bold"))
     if case:
         parts.append(text("Customer: " + shorten(" ".join(case.customer_query.split()), 240), "dim"))
         reply = case.reply if whole_reply else shorten(" ".join(case.reply.split()), 240)
@@ -113,7 +115,7 @@ def card(grade: Grade, rubric: Rubric, case: Case | None, *, whole_reply: bool =
         if claim.status == "contradicted":
             source = " ".join(filter(None, [claim.source_title, claim.source_url]))
             parts.append(text(f"“{claim.quote}” contradicts {source}: “{claim.source_quote}”", "red"))
-    if weakest := summary.to_improve(grade, rubric):
+    if weakest := wording.to_improve(grade, rubric):
         parts.append(text(f"Improve first: {weakest}", "bold"))
-    parts += [text(note, "dim") for note in [*grade.notes, summary.caveat(grade)] if note]
+    parts += [text(note, "dim") for note in [*grade.notes, wording.caveat(grade)] if note]
     return Panel(Group(*parts), title=text(grade.id or ""), title_align="left")

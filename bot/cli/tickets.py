@@ -11,11 +11,11 @@ from bot.cli.runs import RunOptions, Tally, opened_run
 from bot.conversations.tickets.export import TicketExport
 from bot.conversations.tickets.times import Times
 from bot.core.text import counted
-from bot.history import Choice
+from bot.history import ReplyFilter
 from bot.rubrics import find_rubric
 from bot.settings import Settings
 from bot.store.database import Store
-from bot.store.spool import open_spool
+from bot.store.ticket_spool import open_spool
 from bot.tickets import DeskOptions, TicketImport
 
 _MOST_NAMED = 8
@@ -25,7 +25,7 @@ _MOST_NAMED = 8
 def opened(settings: Settings, location: str, options: RunOptions, *, day_first: bool | None) -> Iterator[TicketExport]:
     with open_spool() as spool:
         times = Times(settings.zone, day_first=day_first)
-        export = TicketExport(spool, terminal.reading(options.encoding), options.columns, times)
+        export = TicketExport(spool, terminal.decoder(options.encoding), options.columns, times)
         export.read(location)
         yield export
 
@@ -51,7 +51,9 @@ def _report(export: TicketExport, work: TicketImport, found: int) -> None:
         terminal.remark(remark)
 
 
-def estimate(settings: Settings, export: TicketExport, choice: Choice, desk: DeskOptions, options: RunOptions) -> int:
+def estimate(
+    settings: Settings, export: TicketExport, choice: ReplyFilter, desk: DeskOptions, options: RunOptions
+) -> int:
     with Store.if_present(settings.db) as store:
         rubric = find_rubric(options.rubric or settings.rubric, store)
         work = TicketImport(export, choice, desk, store, time.time())
@@ -60,7 +62,7 @@ def estimate(settings: Settings, export: TicketExport, choice: Choice, desk: Des
     return 0
 
 
-def grade(settings: Settings, export: TicketExport, choice: Choice, desk: DeskOptions, options: RunOptions) -> int:
+def grade(settings: Settings, export: TicketExport, choice: ReplyFilter, desk: DeskOptions, options: RunOptions) -> int:
     people, bots = Tally(), Tally()
     with opened_run(options, settings) as run:
         work = TicketImport(export, choice, desk, run.pipeline.store, time.time())

@@ -10,7 +10,7 @@ from bot.core.brief import Attachments, Picture
 from bot.core.case import MAX_CASE_CHARS, Case, parse_case
 from bot.core.errors import GraderError, InputError, NotGradedError
 from bot.core.text import counted
-from bot.files.encoding import Reading
+from bot.files.encoding import Decoder
 
 MAX_TEXT_FILES = 5
 MAX_TEXT_FILE_BYTES = 1_000_000
@@ -158,8 +158,8 @@ class _Files:
         text, is_whole = file.text, bool(file.text) and not file.is_excerpt
         if not is_whole:
             try:
-                data, reading = self._download(file, MAX_TEXT_FILE_BYTES)[0], Reading(tell=self._remarks.append)
-                text, is_whole = reading.decode(data, "An attached file"), True
+                data, decoder = self._download(file, MAX_TEXT_FILE_BYTES)[0], Decoder(warn=self._remarks.append)
+                text, is_whole = decoder.decode(data, "An attached file"), True
             except InputError:
                 raise UnreadFileError("the content is not text") from None
             except UnreadFileError:

@@ -27,7 +27,7 @@ class File:
 class Message:
     """`author` tells speakers apart. `account` is whom the log may name, which differs when an app speaks for people.
 
-    `taken_up_at` is when others last wrote under this message, in a conversation of its own.
+    `last_thread_reply_at` is when others last wrote under this message, in a conversation of its own.
     """
 
     id: str
@@ -37,7 +37,7 @@ class Message:
     account: str | None = None
     files: tuple[File, ...] = ()
     addresses: frozenset[str] = frozenset()
-    taken_up_at: float | None = None
+    last_thread_reply_at: float | None = None
 
 
 @dataclass(frozen=True)

@@ -219,7 +219,7 @@ class _InChannel(_Pairing):
         for group in (unclaimed, waiting, own):
             if likely := [matter for matter in group if now - matter.last_at <= _patience(matter)]:
                 rivals = [matter for matter in likely[1:] if not _is_stale(matter, likely[0], now)]
-                has_own_thread = any(said.taken_up_at for said in likely[0].said)
+                has_own_thread = any(said.last_thread_reply_at for said in likely[0].said)
                 in_doubt = [matter for matter in recent if matter.in_doubt and not _is_stale(matter, likely[0], now)]
                 return _Choice([likely[0], *rivals, *in_doubt], is_sure=not (rivals or has_own_thread or in_doubt))
         return _Choice([m for m in recent if m in own or (m.waits and not m.answers) or m.in_doubt], is_sure=False)
@@ -234,7 +234,7 @@ def _patience(matter: _Matter) -> float:
 
 def _is_taken_up(matter: _Matter, now: float) -> bool:
     """Its answer came in a thread of its own."""
-    return any(said.taken_up_at is not None and said.taken_up_at <= now for said in matter.said)
+    return any(said.last_thread_reply_at is not None and said.last_thread_reply_at <= now for said in matter.said)
 
 
 def _is_stale(matter: _Matter, latest: _Matter, now: float) -> bool:

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from bot.conversations.conversation import Message, Role
 
 # A stranger is someone from another company.
-Standing = Literal["colleague", "guest", "stranger", "app"]
+Affiliation = Literal["colleague", "guest", "stranger", "app"]
 
 _CHAT_ENDS = 2 * 3600
 
@@ -16,7 +16,7 @@ _CHAT_ENDS = 2 * 3600
 class Speaker:
     """`is_listed` as one of the channel's agents; `is_named` by the form that was posted for them."""
 
-    standing: Standing
+    affiliation: Affiliation
     company: str | None = None
     is_listed: bool = False
     is_named: bool = False
@@ -24,7 +24,7 @@ class Speaker:
     @property
     def is_outsider(self) -> bool:
         """A contractor's guest account may be listed as an agent, but not someone known to be of another company."""
-        return self.standing in ("guest", "stranger") and not (self.is_listed and self.company is None)
+        return self.affiliation in ("guest", "stranger") and not (self.is_listed and self.company is None)
 
 
 class Roles(NamedTuple):
@@ -46,14 +46,14 @@ def assign_roles(messages: Sequence[Message], speakers: Sequence[Speaker], *, ha
         return Roles(guess_roles(messages, speakers), companies, guessed=not speakers[0].is_named)
 
     # Where another company writes, our own people are there to help. Elsewhere they may be the ones asking.
-    helps_strangers = any(speaker.standing == "stranger" and speaker.is_outsider for speaker in speakers)
+    helps_strangers = any(speaker.affiliation == "stranger" and speaker.is_outsider for speaker in speakers)
     roles: dict[str, Role] = {}
     for author, speaker in known.items():
         if speaker.is_outsider or speaker.is_named:
             roles[author] = "customer"
         elif speaker.is_listed:
             roles[author] = "agent"
-        elif speaker.standing == "app":
+        elif speaker.affiliation == "app":
             roles[author] = "other"
         elif has_list:
             roles[author] = "other" if helps_strangers else "customer"
@@ -61,7 +61,7 @@ def assign_roles(messages: Sequence[Message], speakers: Sequence[Speaker], *, ha
             roles[author] = "agent"
 
     first, *others = known
-    if is_thread and known[first].standing == "app":
+    if is_thread and known[first].affiliation == "app":
         roles[first] = "customer"
         # A form that names nobody: whoever adds to it is taken for the one who sent it.
         companies |= {author: first for author in known if roles[author] == "customer" and author not in companies}
@@ -79,7 +79,7 @@ def guess_roles(messages: Sequence[Message], speakers: Sequence[Speaker]) -> dic
     for message, speaker in zip(messages, speakers, strict=True):
         if speaker.is_outsider or speaker.is_named:
             roles[message.author] = "customer"
-        roles.setdefault(message.author, "other" if speaker.standing == "app" else "agent")
+        roles.setdefault(message.author, "other" if speaker.affiliation == "app" else "agent")
         if roles[message.author] == "agent":
             if first in message.addresses or (answerer is None and not message.addresses):
                 answerer = message.author
@@ -96,9 +96,13 @@ def separate_chats(messages: Sequence[Message], speakers: Sequence[Speaker]) -> 
     for place, (message, speaker) in enumerate(zip(messages, speakers, strict=True)):
         if place:
             before = messages[place - 1]
-            is_over = message.at - before.at > _CHAT_ENDS or before.taken_up_at is not None
+            is_over = message.at - before.at > _CHAT_ENDS or before.last_thread_reply_at is not None
             is_newcomer = len(present) > 1 and message.author not in present
-            opens = message.taken_up_at is not None or speaker.is_named or speakers[starts[-1]].standing == "app"
+            opens = (
+                message.last_thread_reply_at is not None
+                or speaker.is_named
+                or speakers[starts[-1]].affiliation == "app"
+            )
             if (is_over or is_newcomer or opens) and not message.addresses & present:
                 starts.append(place)
                 present = set()

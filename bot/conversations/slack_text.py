@@ -2,11 +2,9 @@
 
 import re
 from collections.abc import Collection, Iterable
-from typing import Any
 
 from bot.conversations.conversation import EVERYONE, GROUP, File
-
-Json = dict[str, Any]
+from bot.core import Json
 
 _TOKEN = re.compile(r"<([^<>\s|][^<>|]*)(?:\|([^<>]*))?>")
 _ENTITY = re.compile("&(amp|lt|gt);")
@@ -28,7 +26,7 @@ def _link(url: str, label: str | None) -> str:
     return label if label in (url, bare) or url.startswith("tel:") else f"{label} ({url})"
 
 
-class Reader:
+class MessageReader:
     """Reads one message, and collects its `files` and `mentions`. In a form, bold marks a label, so it is kept."""
 
     def __init__(self, customers: Collection[str] = (), *, is_form: bool = False) -> None:

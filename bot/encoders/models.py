@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from bot.core.errors import JudgeSetupError
-from bot.encoders.files import EMBEDDER, RERANKER, Pretrained, locate
+from bot.encoders.pretrained import EMBEDDER, RERANKER, Pretrained, locate
 
 if TYPE_CHECKING:
     from bot.encoders.networks import CrossEncoder, Embedder, Reranker, Rows

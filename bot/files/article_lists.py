@@ -10,7 +10,7 @@ from bot.core.errors import InputError
 from bot.core.text import shorten
 from bot.files.columns import Columns, plain_name
 from bot.files.documents.outline import Document, plain_sections
-from bot.files.encoding import Reading
+from bot.files.encoding import Decoder
 from bot.files.records import read_records
 
 # Where a list has two of a key's names, the earlier one is read.
@@ -50,7 +50,7 @@ _PRIVATE_FOLDERS = ("2", "3", "4", "6", "7")
 
 
 @dataclass(frozen=True)
-class Listed:
+class ListedArticle:
     """`key` stands in for an id that the list does not give."""
 
     key: str
@@ -70,14 +70,14 @@ def _withheld(fields: Mapping[str, object], texts: Mapping[str, str]) -> str:
     return "not public" if has_segment or texts.get("help_center_audience") == "restricted" else ""
 
 
-def read_body(text: str, reading: Reading) -> Document:
+def read_body(text: str, decoder: Decoder) -> Document:
     """Text that may be HTML, Markdown or neither."""
     from bot.files.documents.html import read_fragment
     from bot.files.documents.markdown import read_markdown
     from bot.files.documents.markup import from_typed
 
     if _MARKDOWN_BLOCK.search(text) and not (text.startswith("<") and _HTML_TAG.search(text)):
-        return Document(read_markdown(text, reading.tell).sections)
+        return Document(read_markdown(text, decoder.warn).sections)
     return Document(read_fragment(from_typed(text)) if _HTML_TAG.search(text) else plain_sections(text))
 
 
@@ -85,43 +85,43 @@ def _texts(fields: Mapping[str, object]) -> dict[str, str]:
     return {key: str(value).strip() for key, value in fields.items() if isinstance(value, str | int | float)}
 
 
-def _document(fields: Mapping[str, object], reading: Reading) -> Document | InputError:
+def _document(fields: Mapping[str, object], decoder: Decoder) -> Document | InputError:
     texts = _texts(fields)
     title = " ".join(texts.get("title", "").split())
     if withheld := _withheld(fields, texts):
         return Document(title=title, withheld=withheld)
     if plain_name(status := texts.get("status", "")) not in _PUBLISHED:
-        reading.tell(f"Articles with the status {shorten(status, 40)} were taken to be published.")
+        decoder.warn(f"Articles with the status {shorten(status, 40)} were taken to be published.")
     try:
-        body = read_body(texts.get("text", ""), reading)
+        body = read_body(texts.get("text", ""), decoder)
     except InputError as error:
         return error
     return replace(body, title=title, url=texts.get("html_url") or texts.get("url") or None)
 
 
 def _editions(
-    fields: Mapping[str, object], first_locales: dict[str, str], reading: Reading
+    fields: Mapping[str, object], first_locales: dict[str, str], decoder: Decoder
 ) -> Iterator[tuple[str, Document | InputError]]:
     """Translations share an id, so all but the original add their language to it."""
     texts = _texts(fields)
     article_id, locale, original = texts.get("id", ""), texts.get("locale"), texts.get("source_locale")
     is_original = not (article_id and locale) or locale == (original or first_locales.setdefault(article_id, locale))
-    yield article_id if is_original else f"{article_id}/{locale}", _document(fields, reading)
+    yield article_id if is_original else f"{article_id}/{locale}", _document(fields, decoder)
     translations = fields.get("translated_content")
     for language, translation in translations.items() if isinstance(translations, dict) and article_id else []:
         own = COLUMNS.renamed(translation) if isinstance(translation, dict) else {}
         if own.get("text") and language != original and own["text"] != fields.get("text"):
-            yield f"{article_id}/{language}", _document({**fields, "url": None, **own}, reading)
+            yield f"{article_id}/{language}", _document({**fields, "url": None, **own}, decoder)
 
 
-def read_list(stream: BinaryIO, name: str, reading: Reading) -> Iterator[Listed]:
+def read_list(stream: BinaryIO, name: str, decoder: Decoder) -> Iterator[ListedArticle]:
     first_locales: dict[str, str] = {}
     unread: dict[str, None] = {}
     asked: Counter[str] = Counter()
     number = 0
-    for number, record in enumerate(read_records(stream, name, COLUMNS, reading), 1):
+    for number, record in enumerate(read_records(stream, name, COLUMNS, decoder), 1):
         if isinstance(record.fields, InputError):
-            yield Listed(str(number), record.place, "", record.fields)
+            yield ListedArticle(str(number), record.place, "", record.fields)
             continue
         fields, names = record.fields, set(map(plain_name, record.original))
         # In other tables, 1 may as well mean "on".
@@ -133,12 +133,12 @@ def read_list(stream: BinaryIO, name: str, reading: Reading) -> Iterator[Listed]
         if names & {"question", "q", "问题"} and not names & {"text", "body", "content", "正文", "内容"}:
             asked[question := shorten(" ".join(str(fields.get("title") or number).split()), 80)] += 1
             key = question if asked[question] == 1 else f"{question} ({asked[question]})"
-        for article_id, document in _editions(fields, first_locales, reading):
-            yield Listed(key, f"id {article_id}" if article_id else record.place, article_id, document)
+        for article_id, document in _editions(fields, first_locales, decoder):
+            yield ListedArticle(key, f"id {article_id}" if article_id else record.place, article_id, document)
         if record.from_table:
             read = set(record.fields.values())
             unread |= {column: None for column, cell in record.original.items() if cell and cell not in read}
     if not number:
         raise InputError("a list with no articles")
     if unread:
-        reading.tell(f"{name} has columns that were not read: {', '.join(list(unread)[:20])}.")
+        decoder.warn(f"{name} has columns that were not read: {', '.join(list(unread)[:20])}.")

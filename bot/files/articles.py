@@ -7,9 +7,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
 from bot.core.errors import InputError
-from bot.files.article_lists import Listed, read_list
+from bot.files.article_lists import ListedArticle, read_list
 from bot.files.documents.outline import Document, Section, plain_sections
-from bot.files.encoding import Reading, read_bytes
+from bot.files.encoding import Decoder
+from bot.files.opening import read_bytes
 
 MAX_DOCUMENT_BYTES = 50_000_000
 MAX_TEXT_BYTES = 8_000_000
@@ -47,7 +48,7 @@ class Skipped:
     title: str = ""
 
 
-Found = Article | Skipped
+ArticleOrSkipped = Article | Skipped
 
 
 def most_bytes(name: str) -> int:
@@ -60,24 +61,24 @@ def most_bytes(name: str) -> int:
     return _MOST_BYTES[suffix]
 
 
-def read_document(data: bytes, name: str, suffix: str, reading: Reading) -> Document:
-    def tell(remark: str) -> None:
-        reading.tell(f"{name} {remark}.")
+def read_document(data: bytes, name: str, suffix: str, decoder: Decoder) -> Document:
+    def warn(remark: str) -> None:
+        decoder.warn(f"{name} {remark}.")
 
     # Each reader is imported when its kind of file turns up.
     if suffix == ".pdf":
         from bot.files.documents.pdf import read_pdf
 
-        return read_pdf(data, tell)
+        return read_pdf(data, warn)
     if suffix == ".docx":
         from bot.files.documents.word import read_word
 
-        return read_word(data, tell)
-    text = reading.decode(data, name)
+        return read_word(data, warn)
+    text = decoder.decode(data, name)
     if suffix in _MARKDOWN:
         from bot.files.documents.markdown import read_markdown
 
-        return read_markdown(text, reading.tell)
+        return read_markdown(text, decoder.warn)
     if suffix in _HTML:
         from bot.files.documents.pages import read_page
 
@@ -85,7 +86,7 @@ def read_document(data: bytes, name: str, suffix: str, reading: Reading) -> Docu
     return Document(plain_sections(text))
 
 
-def checked(article_id: str, document: Document, origin: str, place: str | None = None) -> Found:
+def checked(article_id: str, document: Document, origin: str, place: str | None = None) -> ArticleOrSkipped:
     """The document as an article, if it is fit to be one."""
     place = place or article_id
     if document.withheld:
@@ -101,7 +102,7 @@ def checked(article_id: str, document: Document, origin: str, place: str | None 
     return Article(article_id, document.title, document.sections, document.url, origin)
 
 
-def from_listed(listed: Listed, origin: str, prefix: str = "") -> Found:
+def from_listed(listed: ListedArticle, origin: str, prefix: str = "") -> ArticleOrSkipped:
     place = f"{origin}, {listed.place}"
     if isinstance(listed.document, InputError):
         return Skipped(place, str(listed.document).rstrip("."), f"{prefix}{listed.id}" if listed.id else origin)
@@ -116,15 +117,15 @@ def unreadable(origin: str, error: Exception, *names: str) -> Skipped:
     return Skipped(origin, why.strip(" :,.").removeprefix("is "), origin)
 
 
-def read_file(data: bytes, name: str, reading: Reading, *, id_prefix: str = "") -> Iterator[Found]:
+def read_file(data: bytes, name: str, decoder: Decoder, *, id_prefix: str = "") -> Iterator[ArticleOrSkipped]:
     """The articles in one file. A document's id is `name`; a list has ids of its own, which get `id_prefix`."""
     path = PurePosixPath(name)
     try:
         if (suffix := path.suffix.lower()) in _LISTS:
-            entries = read_list(io.BytesIO(data), name, reading)
+            entries = read_list(io.BytesIO(data), name, decoder)
             yield from (from_listed(listed, name, id_prefix) for listed in entries)
             return
-        document = read_document(data, name, suffix, reading)
+        document = read_document(data, name, suffix, decoder)
         yield checked(name, replace(document, title=document.title or path.stem), name)
     except InputError as error:
         yield unreadable(name, error)
@@ -148,7 +149,7 @@ def _files_in(folder: Path) -> Iterator[Path]:
         yield from (Path(parent, name) for name in sorted(names) if not name.startswith((".", "~$")))
 
 
-def read_path(path: Path, name: str, reading: Reading) -> Iterator[Found]:
+def read_path(path: Path, name: str, decoder: Decoder) -> Iterator[ArticleOrSkipped]:
     """A file, or all the files in a folder. `name` is what their ids start with."""
     if not path.exists():
         raise InputError("It is no longer there.")
@@ -161,6 +162,6 @@ def read_path(path: Path, name: str, reading: Reading) -> Iterator[Found]:
             elif file.is_dir():
                 yield Skipped(origin, "a link to a folder, which has to be added by itself")
             else:
-                yield from read_file(read_bytes(file, most_bytes(origin)), origin, reading)
+                yield from read_file(read_bytes(file, most_bytes(origin)), origin, decoder)
         except InputError as error:
             yield unreadable(origin, error, str(file))

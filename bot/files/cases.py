@@ -13,9 +13,10 @@ from bot.core.case import MAX_CASE_CHARS, Case, parse_case
 from bot.core.errors import InputError
 from bot.files.columns import Columns, plain_name
 from bot.files.documents import looks_like_html
-from bot.files.encoding import Reading
+from bot.files.encoding import Decoder
 from bot.files.json_records import parse_json
-from bot.files.records import Record, read_records, seekable
+from bot.files.opening import seekable
+from bot.files.records import Record, read_records
 
 ALIASES = {
     "customer_query": (
@@ -87,21 +88,21 @@ def _history(cell: str) -> object:
     return [{"role": role, "text": text.strip()} for role, text in zip(turns[::2], turns[1::2], strict=True)]
 
 
-def _without_html(value: object, name: str, reading: Reading) -> object:
+def _without_html(value: object, name: str, decoder: Decoder) -> object:
     if isinstance(value, list):
-        return [_without_html(item, name, reading) for item in value]
+        return [_without_html(item, name, decoder) for item in value]
     if not isinstance(value, str) or len(value) > MAX_CASE_CHARS or "```" in value:
         return value
     if looks_like_html(value):
         from bot.files.documents.html import text_of_fragment
 
-        reading.tell(f"{name} has texts in HTML, which are graded as a browser would show them.")
+        decoder.warn(f"{name} has texts in HTML, which are graded as a browser would show them.")
         return text_of_fragment(value)
     # Without its semicolon, "&copy" is part of an address.
     return re.sub(r"&#?\w+;", lambda found: html.unescape(found[0]), value) if _ESCAPED_LETTER.search(value) else value
 
 
-def _turns(history: list[object], name: str, reading: Reading) -> Iterator[object]:
+def _turns(history: list[object], name: str, decoder: Decoder) -> Iterator[object]:
     """Also from a chat model's messages, which have other names for the roles and the text."""
     for turn in history:
         if not isinstance(turn, dict):
@@ -111,15 +112,15 @@ def _turns(history: list[object], name: str, reading: Reading) -> Iterator[objec
         if isinstance(text, list):
             text = "\n".join(str(part["text"]) for part in text if isinstance(part, dict) and "text" in part)
         if role in _NOT_SAID or (text is None and "tool_calls" in turn):
-            reading.tell(f"{name} has system or tool messages in its histories, which are left out.")
+            decoder.warn(f"{name} has system or tool messages in its histories, which are left out.")
         else:
-            yield {"role": _ROLES.get(role, role), "text": _without_html(text, name, reading)}
+            yield {"role": _ROLES.get(role, role), "text": _without_html(text, name, decoder)}
 
 
-def _as_said(fields: Mapping[str, object], name: str, reading: Reading) -> dict[str, object]:
-    said = {key: _without_html(value, name, reading) if key in _TEXT_KEYS else value for key, value in fields.items()}
+def _as_said(fields: Mapping[str, object], name: str, decoder: Decoder) -> dict[str, object]:
+    said = {key: _without_html(value, name, decoder) if key in _TEXT_KEYS else value for key, value in fields.items()}
     if isinstance(history := said.get("history"), list):
-        said["history"] = list(_turns(history, name, reading))
+        said["history"] = list(_turns(history, name, decoder))
     if isinstance(context := said.get("context"), list) and all(isinstance(part, str) for part in context):
         said["context"] = "\n\n".join(context)
     return said
@@ -168,7 +169,7 @@ class CaseFile:
         needs_reply: bool,
         chosen: Mapping[str, str],
         rated: Collection[str],
-        reading: Reading,
+        decoder: Decoder,
     ) -> None:
         if unknown := [key for key in chosen if key not in ALIASES and not _RATING_COLUMN.fullmatch(key)]:
             raise InputError(f"--column cannot map {unknown[0]}; the keys are {', '.join(ALIASES)}_CRITERION.")
@@ -176,7 +177,7 @@ class CaseFile:
         self._columns = Columns(ALIASES, required, chosen, "name the right one with --column {key}=NAME")
         self._stream, self._name, self._needs_reply = stream, name, needs_reply
         # Each remark is made once, however often the file is read.
-        self._reading = replace(reading, tell=cache(reading.tell))
+        self._decoder = replace(decoder, warn=cache(decoder.warn))
         self._criteria = set(map(plain_name, rated))
         self.count = 0
         self.column_names: dict[str, None] = {}
@@ -196,7 +197,7 @@ class CaseFile:
         names = list(self.column_names)
         for key in ("context", "expected_answers", "history"):
             if len(rivals := [names[at] for at in self._columns.candidates(key, names)]) > 1:
-                self._reading.tell(f"{name}: {' and '.join(rivals)} could each be {key}, and the first is read.")
+                self._decoder.warn(f"{name}: {' and '.join(rivals)} could each be {key}, and the first is read.")
 
     def _explain_missing_keys(self) -> None:
         try:
@@ -205,7 +206,7 @@ class CaseFile:
             raise InputError(f"{self._name}: {error}") from None
 
     def _records(self) -> Iterator[Record]:
-        return read_records(self._stream, self._name, self._columns, self._reading)
+        return read_records(self._stream, self._name, self._columns, self._decoder)
 
     def _row(self, number: int, record: Record) -> CaseRow:
         label = None if isinstance(record.fields, InputError) else record.fields.get("id")
@@ -215,7 +216,7 @@ class CaseFile:
                 raise fields
             if record.from_table:
                 fields = _from_cells(fields, record.original, self._criteria)
-            fields = _as_said(fields, self._name, self._reading) | {"id": case_id}
+            fields = _as_said(fields, self._name, self._decoder) | {"id": case_id}
             if not self._criteria:
                 fields["human"] = None  # Ratings that nobody asked for cannot spoil a row.
             return CaseRow(case_id, parse_case(fields, needs_reply=self._needs_reply), record.original)
@@ -235,10 +236,10 @@ def open_cases(
     needs_reply: bool = True,
     columns: Mapping[str, str] | None = None,
     rated: Collection[str] = (),
-    reading: Reading | None = None,
+    decoder: Decoder | None = None,
 ) -> Iterator[CaseFile]:
     """`rated` names the criteria whose human ratings are wanted."""
     with seekable(file) as stream:
         yield CaseFile(
-            stream, "Standard input" if file == "-" else file, needs_reply, columns or {}, rated, reading or Reading()
+            stream, "Standard input" if file == "-" else file, needs_reply, columns or {}, rated, decoder or Decoder()
         )

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bot.core.errors import InputError
+from bot.files.opening import read_bytes
 
 SAMPLE_BYTES = 8_000_000
 
@@ -13,11 +14,11 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Reading:
-    """How files are read: in the `encoding` that the user named, if any. `tell` gets whatever had to be assumed."""
+class Decoder:
+    """How files are read: in the `encoding` that the user named, if any. `warn` gets whatever had to be assumed."""
 
     encoding: str | None = None
-    tell: Callable[[str], None] = log.warning
+    warn: Callable[[str], None] = log.warning
     remedy: str = "save it as UTF-8"
 
     def encoding_of(self, data: bytes, name: str) -> str:
@@ -31,7 +32,7 @@ class Reading:
         if found is None or found == "ascii":
             return "utf-8"
         if not found.startswith("utf"):
-            self.tell(f"{name} is not Unicode, and was read as {found}. If letters look wrong, {self.remedy}.")
+            self.warn(f"{name} is not Unicode, and was read as {found}. If letters look wrong, {self.remedy}.")
         return found
 
     def decode(self, data: bytes, name: str) -> str:
@@ -46,16 +47,5 @@ class Reading:
         return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n").replace("\0", "")
 
 
-def read_bytes(path: Path, max_bytes: int) -> bytes:
-    try:
-        with path.open("rb") as stream:
-            data = stream.read(max_bytes + 1)
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
-    if len(data) > max_bytes:
-        raise InputError(f"{path} is over the limit of {max_bytes:,} bytes.")
-    return data
-
-
 def read_text(path: Path, max_bytes: int) -> str:
-    return Reading().decode(read_bytes(path, max_bytes), str(path))
+    return Decoder().decode(read_bytes(path, max_bytes), str(path))

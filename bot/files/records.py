@@ -2,20 +2,15 @@
 
 import io
 import re
-import shutil
-import sys
-import tempfile
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import chain, islice
-from pathlib import Path
 from typing import BinaryIO, TextIO
 
 from bot.core.errors import InputError
 from bot.files.columns import Columns
 from bot.files.delimited import SEPARATORS, NumberedRow, bounded_lines, declared_separator, delimited_rows
-from bot.files.encoding import SAMPLE_BYTES, Reading
+from bot.files.encoding import SAMPLE_BYTES, Decoder
 from bot.files.json_records import json_values
 from bot.files.workbooks import read_sheets
 
@@ -40,26 +35,11 @@ class Record:
         return f"line {self.line}" + (f" of the sheet {self.sheet}" if self.sheet else "")
 
 
-@contextmanager
-def seekable(file: str) -> Iterator[BinaryIO]:
-    """`-` is standard input. A pipe is copied to an unnamed file, since input is read more than once."""
-    with ExitStack() as stack:
-        try:
-            stream = sys.stdin.buffer if file == "-" else stack.enter_context(Path(file).open("rb"))
-        except OSError as error:
-            raise InputError(f"Cannot read {file}: {error.strerror}.") from None
-        if file == "-" or not stream.seekable():
-            copy = stack.enter_context(tempfile.TemporaryFile())
-            shutil.copyfileobj(stream, copy)
-            stream = copy
-        yield stream
-
-
 def read_records(
     stream: BinaryIO,
     name: str,
     columns: Columns,
-    reading: Reading,
+    decoder: Decoder,
     read_json: Callable[[TextIO, str], Iterator[Record]] | None = None,
 ) -> Iterator[Record]:
     """From the start of the stream. A bad row is a record with an error; a bad file raises InputError.
@@ -68,10 +48,10 @@ def read_records(
     """
     stream.seek(0)
     if stream.read(4) in _WORKBOOK_STARTS:
-        yield from _workbook(stream, name, columns, reading)
+        yield from _workbook(stream, name, columns, decoder)
         return
     stream.seek(0)
-    encoding = reading.encoding_of(stream.read(SAMPLE_BYTES + 1), name)
+    encoding = decoder.encoding_of(stream.read(SAMPLE_BYTES + 1), name)
     stream.seek(0)
     text = io.TextIOWrapper(stream, encoding=encoding, errors="surrogateescape")
     try:
@@ -83,13 +63,13 @@ def read_records(
         else:
             yield from _delimited(text, name, columns)
     except UnicodeError:
-        raise InputError(f"{name} is not text, or not all in {encoding}; {reading.remedy}.") from None
+        raise InputError(f"{name} is not text, or not all in {encoding}; {decoder.remedy}.") from None
     finally:
         if not stream.closed:
             text.detach()
 
 
-def _workbook(stream: BinaryIO, name: str, columns: Columns, reading: Reading) -> Iterator[Record]:
+def _workbook(stream: BinaryIO, name: str, columns: Columns, decoder: Decoder) -> Iterator[Record]:
     """Every sheet that has the required columns. If none has, the likeliest says what it lacks."""
     sheets = read_sheets(stream, name)
     filled = {sheet: rows for sheet, all_rows in sheets.items() if (rows := list(_filled(all_rows or [])))}
@@ -102,7 +82,7 @@ def _workbook(stream: BinaryIO, name: str, columns: Columns, reading: Reading) -
     for sheet in sheets:
         if (is_hidden := sheets[sheet] is None) or (sheet in filled and sheet not in read):
             why = "it is hidden" if is_hidden else f"it has no columns for {' and '.join(columns.required)}"
-            reading.tell(f"The sheet {sheet} of {name} was not read: {why}.")
+            decoder.warn(f"The sheet {sheet} of {name} was not read: {why}.")
 
 
 def _objects(text: TextIO, name: str, columns: Columns) -> Iterator[Record]:

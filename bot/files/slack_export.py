@@ -12,9 +12,10 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
+from bot.core import Json
 from bot.core.errors import InputError
-from bot.files.encoding import Reading
-from bot.files.workbooks import refuse_bombs
+from bot.files.encoding import Decoder
+from bot.files.opening import refuse_zip_bomb
 
 MAX_UNPACKED_BYTES = 20_000_000_000
 MAX_FILE_BYTES = 200_000_000
@@ -22,7 +23,6 @@ _TIMESTAMP = re.compile(r"[0-9]{1,10}\.[0-9]{1,6}")
 _UTF8_FLAG = 0x800
 _LISTINGS = ("channels.json", "groups.json")
 
-Json = dict[str, Any]
 Files = dict[PurePosixPath, Callable[[], IO[bytes]]]
 
 
@@ -68,7 +68,7 @@ class SlackExport:
         try:
             with self._files[path]() as stream:
                 data = stream.read(MAX_FILE_BYTES + 1)
-            items = json.loads(Reading().decode(data, path.name)) if len(data) <= MAX_FILE_BYTES else None
+            items = json.loads(Decoder().decode(data, path.name)) if len(data) <= MAX_FILE_BYTES else None
         except (ValueError, RuntimeError, OSError, zipfile.BadZipFile, zlib.error, InputError):
             items = None
         if not isinstance(items, list):
@@ -125,7 +125,7 @@ def open_export(path: Path) -> Iterator[SlackExport]:
                 archive = stack.enter_context(zipfile.ZipFile(path))
             except (zipfile.BadZipFile, NotImplementedError):
                 raise InputError(f"{path} is neither a whole zip file nor a folder; give Slack's export.") from None
-            refuse_bombs(archive, str(path), MAX_UNPACKED_BYTES)
+            refuse_zip_bomb(archive, str(path), MAX_UNPACKED_BYTES)
             files = {_member_name(member): partial(archive.open, member) for member in archive.infolist()}
         wanted = {name: file for name, file in files.items() if name.suffix == ".json" and name.name[0] != "."}
         yield SlackExport(wanted, str(path))

@@ -11,22 +11,10 @@ from typing import Any, BinaryIO
 
 from bot.core.errors import InputError
 from bot.files.delimited import NumberedRow
+from bot.files.opening import refuse_zip_bomb
 
 MAX_UNPACKED_WORKBOOK_BYTES = 500_000_000
-_MOST_SHRINKAGE = 200
-_SMALL_BYTES = 20_000_000
 _TELLING_FORMAT = re.compile(r'numFmtId="(?:[5-9]|10|42|44)"|formatCode="(?:00+"|[^"]*(?:[%$€£¥₹₩]|&#))')
-
-
-def refuse_bombs(archive: zipfile.ZipFile, name: str, max_bytes: int) -> None:
-    """zipfile never reads past a member's declared size, so the declared sizes can be trusted."""
-    unpacked = sum(member.file_size for member in archive.infolist())
-    packed = sum(member.compress_size for member in archive.infolist())
-    if unpacked > max_bytes or unpacked > max(_SMALL_BYTES, _MOST_SHRINKAGE * packed):
-        raise InputError(
-            f"{name} unpacks to {unpacked // 10**6:,} MB, over the limit of {max_bytes // 10**6:,} MB "
-            f"or {_MOST_SHRINKAGE} times its size; split it."
-        )
 
 
 def is_workbook(path: Path) -> bool:
@@ -90,7 +78,7 @@ def read_sheets(stream: BinaryIO, name: str) -> dict[str, list[NumberedRow] | No
     try:
         if zipfile.is_zipfile(stream):
             with zipfile.ZipFile(stream) as archive:
-                refuse_bombs(archive, name, MAX_UNPACKED_WORKBOOK_BYTES)
+                refuse_zip_bomb(archive, name, MAX_UNPACKED_WORKBOOK_BYTES)
         stream.seek(0)
         with calamine.load_workbook(stream) as book:
             return {

@@ -1,15 +1,19 @@
 """Writing a file without ever leaving half of one."""
 
-from collections.abc import Iterator
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
 from bot.core.errors import InputError
+from bot.core.text import shorten
 
 
 @contextmanager
-def replacing(path: Path, *, private: bool = False) -> Iterator[BinaryIO]:
+def atomic_write(path: Path, *, private: bool = False) -> Iterator[BinaryIO]:
     """An earlier file is replaced only by a whole new one."""
     if path.exists() and not path.is_file():
         with path.open("wb") as device:
@@ -27,3 +31,60 @@ def replacing(path: Path, *, private: bool = False) -> Iterator[BinaryIO]:
         unfinished.replace(path)
     finally:
         unfinished.unlink(missing_ok=True)
+
+
+CellValue = str | float | bool | None
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
+_SHEET_ROWS = 1_048_576
+_CELL_CHARS = 32_767
+
+
+def _inert(cell: CellValue) -> CellValue:
+    if isinstance(cell, str) and (cell.lstrip().startswith(_FORMULA_STARTS) or cell.startswith(("\t", "\r"))):
+        return cell if re.fullmatch(r"[+-]?[\d.,]+", cell) else f"'{cell}"
+    return cell
+
+
+def write_csv(stream: BinaryIO, header: Sequence[str], rows: Iterable[Sequence[CellValue]]) -> None:
+    # Without the byte-order mark, Excel reads Chinese as mojibake.
+    text = io.TextIOWrapper(stream, encoding="utf-8-sig", errors="replace", newline="")
+    try:
+        writer = csv.writer(text)
+        writer.writerow(map(_inert, header))
+        writer.writerows(map(_inert, row) for row in rows)
+    finally:
+        text.detach()
+
+
+def write_xlsx(stream: BinaryIO, header: Sequence[str], rows: Iterable[Sequence[CellValue]]) -> None:
+    """Rows past Excel's limit go on in another sheet."""
+    from xlsxwriter import Workbook
+
+    with Workbook(stream, {"constant_memory": True, "use_zip64": True, "nan_inf_to_errors": True}) as book:
+        bold = book.add_format({"bold": True})
+        line = _SHEET_ROWS
+        for row in _at_least_one(rows):
+            if line == _SHEET_ROWS:
+                sheet, line = book.add_worksheet(), 1
+                sheet.freeze_panes(1, 0)
+                sheet.set_column(0, len(header), 18)
+                for column, name in enumerate(header):
+                    sheet.write_string(0, column, name, bold)
+            for column, cell in enumerate(row):
+                # write() would turn text into formulas and links.
+                if isinstance(cell, str):
+                    sheet.write_string(line, column, shorten(cell, _CELL_CHARS))
+                elif cell is not None:
+                    sheet.write(line, column, cell)
+            line += 1
+
+
+def _at_least_one(rows: Iterable[Sequence[CellValue]]) -> Iterator[Sequence[CellValue]]:
+    """So that an empty table still gets its header."""
+    remaining = iter(rows)
+    yield next(remaining, ())
+    yield from remaining
+
+
+WRITERS = {"csv": write_csv, "xlsx": write_xlsx}

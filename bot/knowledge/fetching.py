@@ -34,7 +34,7 @@ class RefusedError(InputError):
 
 
 @dataclass(frozen=True)
-class Page:
+class FetchedPage:
     """`url` is where the redirects ended. With `is_detour`, one of them was only for the time being."""
 
     url: str
@@ -87,10 +87,10 @@ class Fetcher:
         self._pause = rules.crawl_delay(USER_AGENT) or 0
         return rules
 
-    def get(self, url: str) -> Page:
+    def get(self, url: str) -> FetchedPage:
         return self._follow(address(url, str(self.start)), self.robots)
 
-    def _follow(self, url: httpx2.URL, rules: Protego | None) -> Page:
+    def _follow(self, url: httpx2.URL, rules: Protego | None) -> FetchedPage:
         is_detour = False
         for hop in range(_MOST_REDIRECTS + 1):
             if not self.is_on_host(url):
@@ -100,7 +100,7 @@ class Fetcher:
             response, data = self._patiently(url)
             if not response.has_redirect_location:
                 media_type = response.headers.get("Content-Type", "").partition(";")[0].strip().lower()
-                return Page(str(url), data, media_type, response.charset_encoding, is_detour)
+                return FetchedPage(str(url), data, media_type, response.charset_encoding, is_detour)
             is_detour |= response.status_code not in (301, 308)
             url = address(response.headers["Location"], str(url))
         raise InputError(f"more than {_MOST_REDIRECTS} redirects")

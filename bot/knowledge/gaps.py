@@ -3,9 +3,9 @@
 import math
 
 from bot.core.grade import Grade
-from bot.core.summary import asked
+from bot.core.wording import question_summary
 from bot.encoders.models import Models
-from bot.knowledge.terms import topic_terms
+from bot.knowledge.search_terms import topic_terms
 from bot.store import articles, gaps
 from bot.store.database import Row, Store
 
@@ -44,7 +44,7 @@ def uncovered(store: Store, grade: Grade, question: str, models: Models | None) 
     if grade.overall_score is None or is_backed or may_be_covered:
         return None
     # A team with no help centre is spared the download of the models.
-    described = describe(asked(grade, question), models if articles.revision(store) else None)
+    described = describe(question_summary(grade, question), models if articles.revision(store) else None)
     return described if described["terms"] else None
 
 

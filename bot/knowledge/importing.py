@@ -8,22 +8,22 @@ from pathlib import Path
 from typing import Literal
 
 from bot.core.errors import InputError
-from bot.core.records import fingerprint
+from bot.core.identifiers import fingerprint
 from bot.core.text import shorten
 from bot.encoders.models import Models
-from bot.files.articles import Article, Found, Skipped, article_id_of, read_path
-from bot.files.encoding import Reading
+from bot.files.articles import Article, ArticleOrSkipped, Skipped, article_id_of, read_path
+from bot.files.encoding import Decoder
+from bot.knowledge.search_terms import terms
 from bot.knowledge.splitting import split
-from bot.knowledge.terms import terms
-from bot.store import articles, sources
+from bot.store import article_sources, articles
+from bot.store.article_sources import ArticleSource
 from bot.store.database import Store
-from bot.store.sources import Source
 
 _EMBEDDED_AT_ONCE = 64
 
 
 @dataclass
-class Report:
+class ImportReport:
     """What happened to the articles. `problems` are sources that could not be read whole."""
 
     outcomes: Counter[str] = field(default_factory=Counter)
@@ -61,47 +61,47 @@ def add_article(
     return "updated" if known else "added"
 
 
-class Import:
+class ArticleImport:
     """One command's work. What a person adds replaces any article of the same id; a sync keeps to its own."""
 
     def __init__(self, store: Store, now: float, *, remedy: str, step: Callable[[], object] = lambda: None) -> None:
         self._store, self._now, self._step = store, now, step
-        self.report = Report()
-        self.reading = Reading(tell=self.report.remarks.append, remedy=remedy)
+        self.report = ImportReport()
+        self.decoder = Decoder(warn=self.report.remarks.append, remedy=remedy)
         self._added: dict[str, str] = {}
 
-    def add(self, source: Source) -> None:
-        folders = (known for known in sources.listing(self._store) if not known.is_site)
+    def add(self, source: ArticleSource) -> None:
+        folders = (known for known in article_sources.listing(self._store) if not known.is_site)
         if folder := next((one for one in folders if Path(one.location) in Path(source.location).parents), None):
             # It is part of a folder that is kept in step already.
-            found = read_path(Path(source.location), source.name, replace(self.reading, encoding=source.encoding))
+            found = read_path(Path(source.location), source.name, replace(self.decoder, encoding=source.encoding))
             self._store_all(found, folder.location, is_sync=False)
             return
-        were_empty = {known.location for known in sources.listing(self._store) if not known.articles}
+        were_empty = {known.location for known in article_sources.listing(self._store) if not known.articles}
         self._bring(source, is_sync=False)
         # One that gave no article, and those whose articles all come from this one now.
-        for known in sources.listing(self._store):
+        for known in article_sources.listing(self._store):
             if not known.articles and known.location not in were_empty:
-                sources.forget(self._store, known.location)
+                article_sources.forget(self._store, known.location)
 
-    def sync(self, source: Source) -> None:
+    def sync(self, source: ArticleSource) -> None:
         self._bring(source, is_sync=True)
 
-    def upload(self, name: str, found: Iterable[Found]) -> None:
+    def upload(self, name: str, found: Iterable[ArticleOrSkipped]) -> None:
         """It replaces an earlier upload of the same name."""
         seen, unread = self._store_all(found, None, is_sync=False)
         if seen and name not in unread:
             self._remove(articles.ids_from_origin(self._store, name) - seen - unread)
 
-    def _bring(self, source: Source, *, is_sync: bool) -> None:
-        reading, problem = replace(self.reading, encoding=source.encoding), None
+    def _bring(self, source: ArticleSource, *, is_sync: bool) -> None:
+        decoder, problem = replace(self.decoder, encoding=source.encoding), None
         if not is_sync:
-            sources.remember(self._store, source, self._now)
+            article_sources.remember(self._store, source, self._now)
         try:
             if source.is_site:
-                seen, unread = self._fetch(source, reading, is_sync=is_sync)
+                seen, unread = self._fetch(source, decoder, is_sync=is_sync)
             else:
-                found = read_path(Path(source.location), source.name, reading)
+                found = read_path(Path(source.location), source.name, decoder)
                 seen, unread = self._store_all(found, source.location, is_sync=is_sync)
             held = articles.origins_by_id(self._store, source.location)
             gone = {article_id for article_id, origin in held.items() if origin not in unread} - seen - unread
@@ -117,26 +117,28 @@ class Import:
         except InputError as error:
             problem = f"{str(error)[0].upper()}{str(error)[1:].rstrip('.')}."
             self.report.problems.append(f"{source.label}: {problem} Nothing was removed.")
-        sources.record(self._store, source.location, self._now, problem)
+        article_sources.record(self._store, source.location, self._now, problem)
 
-    def _fetch(self, source: Source, reading: Reading, *, is_sync: bool) -> tuple[set[str], set[str]]:
+    def _fetch(self, source: ArticleSource, decoder: Decoder, *, is_sync: bool) -> tuple[set[str], set[str]]:
         from bot.knowledge.fetching import Fetcher
         from bot.knowledge.sites import Site
 
         with Fetcher(source.location) as fetcher:
-            site = Site(fetcher, source.method, reading)
+            site = Site(fetcher, source.method, decoder)
             try:
                 return self._store_all(site.articles(), source.location, is_sync=is_sync)
             finally:
                 if site.method and not source.method:
-                    sources.set_method(self._store, source.location, site.method)
+                    article_sources.set_method(self._store, source.location, site.method)
                     self.report.remarks.append(f"{source.label} was read by way of: {site.method}.")
 
-    def _store_all(self, found: Iterable[Found], source: str | None, *, is_sync: bool) -> tuple[set[str], set[str]]:
+    def _store_all(
+        self, found: Iterable[ArticleOrSkipped], source: str | None, *, is_sync: bool
+    ) -> tuple[set[str], set[str]]:
         """The ids that were read, and the ids and origins that could not be."""
         seen: set[str] = set()
         unread, withdrawn = set(), {}
-        excluded = sources.excluded(self._store, source) if is_sync and source else set()
+        excluded = article_sources.excluded(self._store, source) if is_sync and source else set()
         for item in found:
             self._step()
             if isinstance(item, Article):
@@ -151,7 +153,7 @@ class Import:
             # Two lists may both count from 1, so another's article goes only if it is the same one.
             is_same = withdrawn[article_id] in ("", known["title"])
             if (source and known["source"] == source) or (is_same and not is_sync):
-                sources.release(self._store, article_id, to=source)
+                article_sources.release(self._store, article_id, to=source)
                 self._remove([article_id])
         return seen, set(filter(None, unread))
 
@@ -167,7 +169,7 @@ class Import:
             return Skipped(article.id, "replaced by another source" if known else "removed by hand")
         if not is_sync:
             self._added[article.id] = article.origin
-            sources.release(self._store, article.id, to=source)
+            article_sources.release(self._store, article.id, to=source)
         outcome = add_article(self._store, article, self._now, source)
         self.report.outcomes[outcome] += 1
         if known and is_anothers and outcome == "updated":
@@ -178,7 +180,7 @@ class Import:
         with self._store.transaction():
             self.report.outcomes["removed"] += sum(articles.remove(self._store, article_id) for article_id in ids)
 
-    def _keep_apart(self, ids: set[str], source: Source) -> None:
+    def _keep_apart(self, ids: set[str], source: ArticleSource) -> None:
         """People add one batch after another under the same file name."""
         for article_id in ids:
             articles.move(self._store, article_id, None, None)
@@ -187,7 +189,7 @@ class Import:
         )
 
 
-def new_source(location: str, encoding: str | None = None) -> Source:
+def new_source(location: str, encoding: str | None = None) -> ArticleSource:
     if location.lower().startswith(("http://", "https://")):
         from bot.knowledge.fetching import address
 
@@ -195,9 +197,9 @@ def new_source(location: str, encoding: str | None = None) -> Source:
             url = address(location)
         except InputError as error:
             raise InputError(f"That is {error}.") from None
-        return Source(str(url).rstrip("/"), "", encoding)
+        return ArticleSource(str(url).rstrip("/"), "", encoding)
     # Not resolved: a link may later be pointed at a newer folder.
-    return Source(
+    return ArticleSource(
         os.path.abspath(location),  # noqa: PTH100
         article_id_of(Path(location)),
         encoding,
@@ -207,7 +209,7 @@ def new_source(location: str, encoding: str | None = None) -> Source:
 def remove_by_hand(store: Store, article_id: str) -> bool:
     """No sync brings it back."""
     with store.transaction():
-        sources.release(store, article_id, to=None)
+        article_sources.release(store, article_id, to=None)
         return articles.remove(store, article_id)
 
 

@@ -7,11 +7,11 @@ from itertools import islice
 
 from bot.core.brief import Lesson
 from bot.core.case import Case
+from bot.core.logged_grade import Reply
 from bot.core.masking import without_tag_numbers
-from bot.core.records import Reply
 from bot.core.rubric import Rubric
 from bot.core.text import shorten
-from bot.knowledge.terms import query_terms
+from bot.knowledge.search_terms import query_terms
 from bot.store import lessons
 from bot.store.database import Row, Store
 
@@ -35,7 +35,7 @@ def nearest_lessons(
     store: Store, rubric: Rubric, case: Case, reply: Reply, may_learn_from: Callable[[str], bool]
 ) -> list[Lesson]:
     """By the words that they share with the case. `may_learn_from` is asked of a channel only if it matters."""
-    rows = [row for row in lessons.standing(store, rubric.name) if not _would_give_it_away(row, reply)]
+    rows = [row for row in lessons.current(store, rubric.name) if not _would_give_it_away(row, reply)]
     if not rows:
         return []
     wanted = _terms(case.customer_query, case.reply)

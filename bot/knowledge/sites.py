@@ -18,9 +18,9 @@ from markdown_it import MarkdownIt
 
 from bot.core.errors import InputError
 from bot.files.article_lists import read_list
-from bot.files.articles import Found, Skipped, checked, from_listed, most_bytes, read_document, unreadable
-from bot.files.encoding import Reading
-from bot.knowledge.fetching import MAX_BYTES, Fetcher, NotOursError, Page, RefusedError, address
+from bot.files.articles import ArticleOrSkipped, Skipped, checked, from_listed, most_bytes, read_document, unreadable
+from bot.files.encoding import Decoder
+from bot.knowledge.fetching import MAX_BYTES, FetchedPage, Fetcher, NotOursError, RefusedError, address
 
 MAX_PAGES = 10_000
 MAX_SITEMAPS = 200
@@ -46,16 +46,16 @@ class _AbsentError(InputError):
 class Site:
     """`method` says how the articles were found. Once known it is kept, since each way lists other articles."""
 
-    def __init__(self, fetcher: Fetcher, method: str | None, reading: Reading) -> None:
-        self._fetcher, self.method, self._reading = fetcher, method, reading
+    def __init__(self, fetcher: Fetcher, method: str | None, decoder: Decoder) -> None:
+        self._fetcher, self.method, self._decoder = fetcher, method, decoder
         path = fetcher.start.path
         self._is_index = path.endswith((".xml", ".xml.gz", "/llms.txt"))
         self._folder = "" if self._is_index else path.removesuffix("/index.html").rstrip("/")
         self._seen: set[str] = set()
 
-    def articles(self) -> Iterator[Found]:
+    def articles(self) -> Iterator[ArticleOrSkipped]:
         """Raises InputError, after all that could be read, if anything could not be fetched."""
-        ways: dict[str, Callable[[], Iterator[Found]]] = {
+        ways: dict[str, Callable[[], Iterator[ArticleOrSkipped]]] = {
             "Zendesk's API": self._by_zendesk,
             "sitemap": lambda: self._pages(self._by_sitemap()),
             "llms.txt": lambda: self._pages(self._by_llms_txt()),
@@ -74,19 +74,19 @@ class Site:
             return
         raise InputError(f"No list of its articles was found ({'; '.join(causes)}).")
 
-    def _index(self, url: str) -> Page:
+    def _index(self, url: str) -> FetchedPage:
         try:
             return self._fetcher.get(url)
         except (RefusedError, NotOursError) as error:
             raise _AbsentError(str(error)) from None
 
-    def _json(self, page: Page) -> dict[str, object]:
+    def _json(self, page: FetchedPage) -> dict[str, object]:
         with suppress(ValueError, RecursionError):
             if isinstance(answer := json.loads(page.data), dict):
                 return answer
         return {}
 
-    def _by_zendesk(self) -> Iterator[Found]:
+    def _by_zendesk(self) -> Iterator[ArticleOrSkipped]:
         if not (wanted := _ZENDESK_PATH.fullmatch(self._fetcher.start.path)):
             raise _AbsentError
         locale, part = wanted["locale"], wanted["part"] or ""
@@ -102,7 +102,7 @@ class Site:
             if not isinstance(answer.get("articles", answer.get("article")), list | dict):
                 raise (InputError if queries else _AbsentError)("the answer is no list of articles")
             if answer.get("articles") != []:
-                for listed in read_list(io.BytesIO(page.data), page.url, self._reading):
+                for listed in read_list(io.BytesIO(page.data), page.url, self._decoder):
                     # Each language that is added is a source of its own, whichever the original.
                     named = replace(listed, id=listed.id.partition("/")[0])
                     yield from_listed(named, str(url), f"{url.host}/{locale or 'en-us'}/")
@@ -160,7 +160,7 @@ class Site:
             except _AbsentError as error:
                 cause = error
                 continue
-            text = self._reading.decode(page.data, page.url)
+            text = self._decoder.decode(page.data, page.url)
             inline = (child for token in MarkdownIt().parse(text) for child in token.children or [])
             links = (str(child.attrs["href"]) for child in inline if child.type == "link_open")
             if not text.lstrip().startswith("<") and (urls := self._in_scope(links, page.url)):
@@ -168,7 +168,7 @@ class Site:
             cause = _AbsentError(f"it lists no page under {self._folder or '/'} on this host")
         raise cause
 
-    def _alone(self) -> Iterator[Found]:
+    def _alone(self) -> Iterator[ArticleOrSkipped]:
         if not self._folder:
             raise _AbsentError
         url = str(self._fetcher.start)
@@ -198,10 +198,10 @@ class Site:
             if len(urls) > MAX_PAGES:
                 raise InputError(f"It lists more than {MAX_PAGES:,} pages, which is the limit; name a part of it.")
         if elsewhere and urls:
-            self._reading.tell(f"{self._fetcher.start} lists {elsewhere:,} on other hosts, which are not fetched.")
+            self._decoder.warn(f"{self._fetcher.start} lists {elsewhere:,} on other hosts, which are not fetched.")
         return list(urls)
 
-    def _pages(self, listed: Iterator[str]) -> Iterator[Found]:
+    def _pages(self, listed: Iterator[str]) -> Iterator[ArticleOrSkipped]:
         urls = dict.fromkeys(listed)
         failed = in_a_row = 0
         for url in urls:
@@ -221,7 +221,7 @@ class Site:
         if failed:
             raise InputError(f"{failed:,} of its {len(urls):,} pages could not be fetched.")
 
-    def _article(self, url: str, page: Page, *, has_moved: bool) -> Found:
+    def _article(self, url: str, page: FetchedPage, *, has_moved: bool) -> ArticleOrSkipped:
         if _is_stand_in(url, page):
             return Skipped(url, f"it leads to another page, {page.url}", url)
         if has_moved or page.url in self._seen:
@@ -235,20 +235,20 @@ class Site:
                 raise InputError("not HTML, Markdown, text, PDF or Word")
             if len(page.data) > (limit := most_bytes(f"page{suffix}")):
                 raise InputError(f"over the limit of {limit:,} bytes")
-            reading = replace(self._reading, encoding=self._reading.encoding or _declared(page))
-            document = read_document(page.data, url, suffix, reading)
+            decoder = replace(self._decoder, encoding=self._decoder.encoding or _declared(page))
+            document = read_document(page.data, url, suffix, decoder)
         except InputError as error:
             return unreadable(url, error)
         return checked(url, replace(document, title=document.title or path.stem, url=url), url)
 
 
-def _is_stand_in(url: str, page: Page) -> bool:
+def _is_stand_in(url: str, page: FetchedPage) -> bool:
     """Sites send a reader to their home, sign-in or maintenance page when they cannot show the one asked for."""
     asked, given = (PurePosixPath(httpx2.URL(one).path) for one in (url, page.url))
     return (given in asked.parents and asked.stem != "index") or (page.is_detour and asked.stem not in given.as_posix())
 
 
-def _declared(page: Page) -> str | None:
+def _declared(page: FetchedPage) -> str | None:
     """Servers say Latin-1 when nobody told them anything."""
     with suppress(LookupError):
         "".encode(name := codecs.lookup(page.charset or "latin-1").name)
@@ -265,7 +265,7 @@ def _next_query(answer: dict[str, object]) -> bytes | None:
     return address(str(answer["next_page"])).query if answer.get("next_page") else None
 
 
-def _sitemap(page: Page) -> tuple[bool, list[str]]:
+def _sitemap(page: FetchedPage) -> tuple[bool, list[str]]:
     """Whether it lists further sitemaps, and its addresses."""
     try:
         data = gzip.open(io.BytesIO(page.data)).read(MAX_BYTES) if page.data[:2] == b"\x1f\x8b" else page.data  # noqa: SIM115

@@ -11,7 +11,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from bot.reports.statistics import Estimate
-from bot.store.figures import Sums
+from bot.store.score_sums import Sums
 
 _RESAMPLES = 1000
 _FEWEST_RESAMPLES = 200

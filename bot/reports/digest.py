@@ -1,5 +1,7 @@
 """How a week went."""
 
+import math
+import statistics
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from datetime import date
@@ -7,17 +9,68 @@ from typing import TypeVar
 
 from pydantic import BaseModel
 
-from bot.core.summary import GOOD
-from bot.core.weeks import Week
-from bot.reports.calibration import Calibration, calibration
+from bot.core.follow_ups import FOLLOW_UP_KINDS, FollowUpKind
+from bot.core.periods import Week
+from bot.core.wording import GOOD
 from bot.reports.examples import Example, examples, quoted_in
 from bot.reports.gaps import Gap, asked_in, largest_gaps
 from bot.reports.statistics import Estimate, total
-from bot.reports.trend import Change, Point, change, points, weekly_totals
-from bot.reports.waiting import Backlog, FirstReplies, backlog, first_replies
-from bot.store import figures, lessons, reviews
+from bot.reports.trend import Change, TrendPoint, change, points, weekly_totals
+from bot.store import follow_ups, grades, lessons, reviews, score_sums
 from bot.store.database import Store
-from bot.store.figures import Scope, Setup, Slice
+from bot.store.score_sums import Scope, Setup, Slice
+
+
+class Backlog(BaseModel):
+    open: dict[FollowUpKind, int]
+    oldest_days: int | None
+
+
+class FirstReplies(BaseModel):
+    """In working seconds. The slowest tenth waited `slowest_tenth` or longer."""
+
+    count: int
+    median: float
+    slowest_tenth: float
+
+
+def backlog(store: Store, now: float) -> Backlog:
+    rows = {row["kind"]: row for row in follow_ups.open_counts(store)}
+    oldest = min((float(row["oldest"]) for row in rows.values()), default=None)
+    return Backlog(
+        open={kind: rows[kind]["items"] for kind in FOLLOW_UP_KINDS if kind in rows},
+        oldest_days=None if oldest is None else int(max(0, now - oldest) // 86_400),
+    )
+
+
+def first_replies(store: Store, start: float, end: float) -> dict[str, FirstReplies]:
+    """By channel, the busiest first."""
+    return {
+        channel: FirstReplies(
+            count=len(waits),
+            median=statistics.median(waits),
+            slowest_tenth=sorted(waits)[-math.ceil(len(waits) / 10)],
+        )
+        for channel, waits in sorted(follow_ups.waits(store, start, end), key=lambda pair: -len(pair[1]))
+    }
+
+
+class Calibration(BaseModel):
+    """Of the criterion scores that both gave, how many were within a point."""
+
+    replies: int
+    scores: int
+    within_one: int
+
+
+def calibration(store: Store, since: float, before: float) -> Calibration:
+    rated = reviews.blind_scores_by_grade(store, since, before)
+    gaps = []
+    for grade_id, judged in grades.judged_scores(store, rated).items():
+        both = [(judged[name], given) for name, given in rated[grade_id].items() if judged.get(name) is not None]
+        gaps += [abs(score - sum(given) / len(given)) for score, given in both]
+    return Calibration(replies=len(rated), scores=len(gaps), within_one=sum(gap <= 1 + 1e-9 for gap in gaps))
+
 
 Key = TypeVar("Key", bound=Hashable)
 
@@ -52,7 +105,7 @@ class Digest(Estimate):
     critical_count: int
     critical_examples: list[Example]
     praise: Example | None
-    trend: list[Point]
+    trend: list[TrendPoint]
     channels: dict[str, Estimate]
     origins: dict[str, Estimate]
     setups: list[SetupFigures]
@@ -85,7 +138,7 @@ def _estimates(slices: list[Slice], key: Callable[[Slice], Key]) -> dict[Key, Es
 
 def criterion_estimates(store: Store, scope: Scope, setups: Iterable[Setup]) -> dict[str, Estimate]:
     names = list(dict.fromkeys(name for setup in setups for name in setup.criteria))
-    return {name: Estimate.of(sums) for name, sums in figures.criterion_sums(store, scope, names).items()}
+    return {name: Estimate.of(sums) for name, sums in score_sums.criterion_sums(store, scope, names).items()}
 
 
 def by_mean(criteria: dict[str, Estimate]) -> list[str]:
@@ -96,11 +149,11 @@ def by_mean(criteria: dict[str, Estimate]) -> list[str]:
 def build_digest(store: Store, week: Week, now: float) -> Digest:
     scope = Scope(week.start, week.end)
     weekly = weekly_totals(store, week)
-    slices = figures.slices(store, scope)
-    setups = figures.setups(store, frozenset(part.setup_id for part in slices))
+    slices = score_sums.slices(store, scope)
+    setups = score_sums.setups(store, frozenset(part.setup_id for part in slices))
     criteria = criterion_estimates(store, scope, setups.values())
     weakest = next(iter(by_mean(criteria)), None)
-    lowest = figures.lowest_on(store, scope, weakest, GOOD, _EXAMPLES) if weakest else []
+    lowest = score_sums.lowest_on(store, scope, weakest, GOOD, _EXAMPLES) if weakest else []
     # What needs doing is as of now, not as of the end of the week.
     disputed = reviews.open_disputes(store)
     since = next(iter(weekly)).start
@@ -115,8 +168,8 @@ def build_digest(store: Store, week: Week, now: float) -> Digest:
         weakest=weakest,
         weakest_examples=examples(store, lowest, weakest),
         critical_count=sum(part.critical for part in slices),
-        critical_examples=examples(store, figures.critical(store, scope, _CRITICAL_EXAMPLES)),
-        praise=next(iter(examples(store, figures.best(store, scope, GOOD))), None),
+        critical_examples=examples(store, score_sums.critical(store, scope, _CRITICAL_EXAMPLES)),
+        praise=next(iter(examples(store, score_sums.best(store, scope, GOOD))), None),
         trend=points(store, weekly),
         channels=_estimates(slices, lambda part: part.channel),
         origins=_estimates(slices, lambda part: part.origin),
@@ -127,7 +180,7 @@ def build_digest(store: Store, week: Week, now: float) -> Digest:
         facts_checked=weekly[week].checked.size,
         checked=Estimate.of(weekly[week].checked),
         unchecked=Estimate.of(weekly[week].unchecked),
-        not_graded=figures.not_graded(store, scope),
+        not_graded=score_sums.not_graded(store, scope),
         open_disputes=len(disputed),
         oldest_disputes=examples(store, disputed[:_CRITICAL_EXAMPLES]),
         outdated_articles=[OutdatedArticle(**row) for row in reviews.outdated_articles(store, since)],

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from pydantic import BaseModel
 
-from bot.core import summary
+from bot.core import wording
 from bot.store import grades
 from bot.store.database import Store
 
@@ -28,10 +28,10 @@ def examples(store: Store, grade_ids: Iterable[int], criterion: str | None = Non
     """Each with its result on `criterion`, or else on the one it should improve first."""
     found = []
     for logged in filter(None, (grades.load(store, grade_id) for grade_id in grade_ids)):
-        grade = logged.standing
+        grade = logged.final
         # The judge's feedback does not explain a score that a reviewer changed.
         judged = logged.grade.detailed_scores
-        name = criterion or summary.to_improve(grade, logged.rubric)
+        name = criterion or wording.to_improve(grade, logged.rubric)
         result = grade.detailed_scores[name] if name else None
         found.append(
             Example(

@@ -4,10 +4,10 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from bot.core import summary
+from bot.core import wording
 from bot.store import gaps, grades
 from bot.store.database import Row, Store
-from bot.store.figures import Scope
+from bot.store.score_sums import Scope
 
 FEWEST_THREADS = 2
 _LINKS = 3
@@ -38,7 +38,7 @@ def _gap(store: Store, row: Row) -> Gap:
         Occurrence(
             channel=logged.reply.channel,
             permalink=logged.reply.permalink,
-            question=summary.asked(logged.grade, logged.question_start) or None if row["topic_id"] else None,
+            question=wording.question_summary(logged.grade, logged.question_start) or None if row["topic_id"] else None,
         )
         for logged in list(by_thread.values())[:_LINKS]
     ]

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from bot.reports.agreement import spearman
 from bot.reports.statistics import Estimate
-from bot.store.figures import Sums
+from bot.store.score_sums import Sums
 
 _SATISFIED = 0.7
 _FEWEST_FOR_AN_INTERVAL = 10

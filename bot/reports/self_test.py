@@ -153,7 +153,9 @@ def _holds(kind: str, grades: Mapping[str, Grade]) -> bool:
     return grade.overall_score >= GOOD_OVERALL and not grade.critical
 
 
-def check(scenarios: Iterable[Scenario], pairs: Sequence[Pair], grades: Mapping[str | None, Grade]) -> SelfTest:
+def score_self_test(
+    scenarios: Iterable[Scenario], pairs: Sequence[Pair], grades: Mapping[str | None, Grade]
+) -> SelfTest:
     """`grades` are by case id."""
     total = Count()
     kinds: dict[str, Count] = defaultdict(Count)

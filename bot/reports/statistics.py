@@ -6,7 +6,7 @@ from typing import Self
 
 from pydantic import BaseModel
 
-from bot.store.figures import Sums
+from bot.store.score_sums import Sums
 
 FEWEST_FOR_AN_AVERAGE = 5
 _Z = 1.959964

@@ -3,14 +3,14 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 
+from bot.core.follow_ups import owed_after
 from bot.core.grade import Grade
-from bot.core.owed import owed_after
-from bot.core.summary import GOOD
-from bot.core.weeks import Period
+from bot.core.periods import Period
+from bot.core.wording import GOOD
 from bot.reports.statistics import FEWEST_FOR_AN_AVERAGE, Estimate, total
-from bot.store import figures, follow_ups
+from bot.store import follow_ups, score_sums
 from bot.store.database import Store
-from bot.store.figures import Scope, Sums
+from bot.store.score_sums import Scope, Sums
 
 
 class AgentFigures(Estimate):
@@ -40,11 +40,11 @@ def _figures(agent: str, sums: Sums, criteria: Mapping[str, Sums], checked: int,
 def team_in_log(store: Store, period: Period) -> tuple[list[AgentFigures], bool]:
     """Also those who have only open items, which are as of now; and whether rubrics or judges are mixed."""
     scope = Scope(period.start, period.end)
-    setups = frozenset(part.setup_id for part in figures.slices(store, scope))
-    names = list(dict.fromkeys(name for setup in figures.setups(store, setups).values() for name in setup.criteria))
-    graded = figures.by_agent(store, scope, names)
+    setups = frozenset(part.setup_id for part in score_sums.slices(store, scope))
+    names = list(dict.fromkeys(name for setup in score_sums.setups(store, setups).values() for name in setup.criteria))
+    graded = score_sums.by_agent(store, scope, names)
     owing = Counter(item.agent for item in follow_ups.still_open(store) if item.agent)
-    nothing = figures.AgentSums(Sums(), {}, 0)
+    nothing = score_sums.AgentSums(Sums(), {}, 0)
     rows = [_figures(agent, *graded.get(agent, nothing), owing[agent]) for agent in graded.keys() | owing.keys()]
     return rows, len(setups) > 1
 

@@ -5,17 +5,17 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from bot.core.weeks import Week
+from bot.core.periods import Week
 from bot.reports.statistics import FEWEST_FOR_AN_AVERAGE, Estimate, differ
-from bot.store import figures
+from bot.store import score_sums
 from bot.store.database import Store
-from bot.store.figures import Scope, Totals
+from bot.store.score_sums import Scope, Totals
 
 TREND_WEEKS = 8
 _LARGEST_SHIFT_IN_SHARE = 0.25
 
 
-class Point(Estimate):
+class TrendPoint(Estimate):
     """`scores` lists the grades of a week that has too few for an average."""
 
     week: str
@@ -33,21 +33,21 @@ class Change(BaseModel):
 
 def weekly_totals(store: Store, last: Week, agent: str | None = None) -> dict[Week, Totals]:
     weeks = [last.shifted(-back) for back in reversed(range(TREND_WEEKS))]
-    return {week: figures.totals(store, Scope(week.start, week.end, agent)) for week in weeks}
+    return {week: score_sums.totals(store, Scope(week.start, week.end, agent)) for week in weeks}
 
 
-def points(store: Store, weekly: dict[Week, Totals], agent: str | None = None) -> list[Point]:
+def points(store: Store, weekly: dict[Week, Totals], agent: str | None = None) -> list[TrendPoint]:
     trend = []
     before: frozenset[int] = frozenset()
     for week, totals in weekly.items():
         few = 0 < totals.sums.size < FEWEST_FOR_AN_AVERAGE
         trend.append(
-            Point(
+            TrendPoint(
                 **Estimate.of(totals.sums).model_dump(),
                 week=week.name,
                 monday=week.monday,
                 setup_changed=bool(before and totals.setups and totals.setups != before),
-                scores=figures.overall_scores(store, Scope(week.start, week.end, agent)) if few else [],
+                scores=score_sums.overall_scores(store, Scope(week.start, week.end, agent)) if few else [],
             )
         )
         before = totals.setups or before

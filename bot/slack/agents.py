@@ -4,13 +4,13 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import islice
 
-from bot.conversations.slack import SLACK_ITSELF, Channel
+from bot.conversations.slack_channel import SLACK_ITSELF, Channel
 from bot.conversations.slack_links import Place
-from bot.conversations.slack_text import Json
-from bot.core.records import LoggedGrade
-from bot.slack.groups import is_group
-from bot.slack.reading import fetch_message
-from bot.slack.services import Bot
+from bot.core import Json
+from bot.core.logged_grade import LoggedGrade
+from bot.slack.bot import Bot
+from bot.slack.directory import is_group
+from bot.slack.message_fetching import fetch_message
 
 _MOST_SUGGESTED = 8
 _RECENT_MESSAGES = 200

@@ -11,11 +11,11 @@ from slack_sdk.errors import SlackApiError
 from slack_sdk.web import SlackResponse
 from slack_sdk.webhook import WebhookClient
 
-from bot.conversations.slack import Identity
-from bot.conversations.slack_text import Json
+from bot.conversations.slack_channel import Identity
+from bot.core import Json
 from bot.core.errors import GraderError, SettingsError
 from bot.settings import Settings
-from bot.slack.pacing import Pacer, Urgency, acting, current_urgency, lane_of
+from bot.slack.pacing import Pacer, Urgency, current_urgency, lane_of, with_urgency
 
 _TIMEOUT_SECONDS = 15
 _READ_PAUSES = (0.1, 0.5)
@@ -107,7 +107,7 @@ class SlackApi:
         cursor, urgency = None, current_urgency()
         while True:
             # Yielding now would throw away the pages so far.
-            with acting(Urgency.PERSON if cursor and urgency is Urgency.YIELDING else urgency):
+            with with_urgency(Urgency.PERSON if cursor and urgency is Urgency.YIELDING else urgency):
                 page = self.read(method, cursor=cursor, **{"limit": 200} | arguments)
             yield page.get(key) or []
             cursor = (page.get("response_metadata") or {}).get("next_cursor")

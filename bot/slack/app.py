@@ -5,17 +5,16 @@ import os
 from slack_bolt import App, BoltResponse
 from slack_bolt.authorization import AuthorizeResult
 
-from bot.conversations.slack_text import Json
-from bot.slack import command, exposure, stocktaking
-from bot.slack.courier import LATE_POST_JOB
-from bot.slack.failures import explain
+from bot.core import Json
+from bot.slack import card_takedown, follow_up_scan, slash_command
+from bot.slack.bot import Asker, Bot
+from bot.slack.error_messages import explain
 from bot.slack.features import (
-    calibration,
+    blind_review,
     channel_settings,
     details,
     disputes,
     drawn_replies,
-    events,
     follow_ups,
     grading,
     help_centre,
@@ -26,13 +25,14 @@ from bot.slack.features import (
     sampling,
     team,
     with_context,
+    workspace_events,
 )
-from bot.slack.listening import in_background
-from bot.slack.services import Asker, Bot
-from bot.slack.workers import Handler
+from bot.slack.job_workers import Handler
+from bot.slack.listeners import in_background
+from bot.slack.posting import LATE_POST_JOB
 
 FEATURES = (
-    command,
+    slash_command,
     grading,
     with_context,
     details,
@@ -40,9 +40,9 @@ FEATURES = (
     team,
     rubrics,
     channel_settings,
-    events,
+    workspace_events,
     disputes,
-    calibration,
+    blind_review,
     lessons,
     help_centre,
     private_check,
@@ -51,16 +51,16 @@ JOB_HANDLERS: dict[str, Handler] = {
     grading.JOB: grading.run,
     with_context.PASTED_JOB: with_context.run_pasted,
     sampling.JOB: drawn_replies.run,
-    stocktaking.JOB: stocktaking.run,
+    follow_up_scan.JOB: follow_up_scan.run,
     follow_ups.REMINDER_JOB: follow_ups.remind,
     team.EXPORT_JOB: team.export,
-    disputes.NEWS_JOB: disputes.spread_news,
+    disputes.ANNOUNCE_JOB: disputes.announce,
     help_centre.JOB: help_centre.add_uploads,
-    events.FORGET_JOB: lambda bot, job: events.forget(bot, **job.payload),
-    events.NEW_ID_JOB: events.follow_new_id,
-    exposure.REFRESH_JOB: events.refresh,
-    exposure.JOB: exposure.run,
-    LATE_POST_JOB: lambda bot, job: bot.courier.remove_late_post(job),
+    workspace_events.FORGET_JOB: lambda bot, job: workspace_events.forget(bot, **job.payload),
+    workspace_events.NEW_ID_JOB: workspace_events.follow_new_id,
+    card_takedown.REFRESH_JOB: workspace_events.refresh,
+    card_takedown.JOB: card_takedown.run,
+    LATE_POST_JOB: lambda bot, job: bot.poster.remove_late_post(job),
 }
 
 

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
-from bot.conversations.slack import Identity
-from bot.conversations.slack_text import Json
-from bot.core.desks import desk_of
+from bot.conversations.slack_channel import Identity
+from bot.core import Json
+from bot.core.identifiers import desk_of
 from bot.slack.api import SlackApi, SlackRefusedError, SlackTokenError, SlackUnavailableError
-from bot.slack.people import Directory, Person
+from bot.slack.directory import Directory, Person
 
 _SLOW_CHECK_SECONDS = 2
 _RECENT_SECONDS = 300

@@ -5,16 +5,16 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from bot.core.case import Case
-from bot.core.records import LoggedGrade
+from bot.core.logged_grade import LoggedGrade
 from bot.core.rubric import Rubric
 from bot.rubrics import rubric_names
-from bot.slack.services import Bot
+from bot.slack.bot import Bot
 from bot.store import grades
 from bot.store.channels import ChannelSettings
 
 
 @dataclass(frozen=True)
-class Extras:
+class Additions:
     """`answers` is the message that the requester said the reply answers. `tag_checks` go with text already masked."""
 
     question: str = ""
@@ -38,12 +38,12 @@ class Extras:
         return {name: part for name, part in parts.items() if part}
 
 
-def earlier_extras(bot: Bot, logged: LoggedGrade | None) -> Extras:
+def earlier_additions(bot: Bot, logged: LoggedGrade | None) -> Additions:
     brief = logged and grades.brief_of(bot.store, logged.id)
     if not (logged and brief):
-        return Extras()
+        return Additions()
     paragraphs, rubric = int(logged.added.get("paragraphs", 0)), str(logged.added.get("rubric"))
-    return Extras(
+    return Additions(
         question=brief.question if logged.added.get("question") else "",
         context="\n\n".join(brief.context.split("\n\n")[-paragraphs:]) if paragraphs else "",
         expected_answer="".join(brief.expected_answers),
@@ -53,9 +53,9 @@ def earlier_extras(bot: Bot, logged: LoggedGrade | None) -> Extras:
     )
 
 
-def with_extras(bot: Bot, case: Case, channel: ChannelSettings, extras: Extras) -> tuple[Case, Rubric]:
+def with_additions(bot: Bot, case: Case, channel: ChannelSettings, additions: Additions) -> tuple[Case, Rubric]:
     added = {
-        "context": "\n\n".join(filter(None, [channel.context, extras.context])),
-        "expected_answers": [extras.expected_answer] if extras.expected_answer else [],
+        "context": "\n\n".join(filter(None, [channel.context, additions.context])),
+        "expected_answers": [additions.expected_answer] if additions.expected_answer else [],
     }
-    return case.model_copy(update=added), bot.rubric(extras.rubric or channel.rubric)
+    return case.model_copy(update=added), bot.rubric(additions.rubric or channel.rubric)

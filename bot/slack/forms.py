@@ -9,20 +9,20 @@ from dataclasses import asdict, dataclass, field, replace
 
 from slack_bolt import Ack
 
-from bot.conversations.slack_text import Json
+from bot.core import Json
 from bot.core.errors import GraderError, InputError
-from bot.core.records import LoggedGrade
+from bot.core.logged_grade import LoggedGrade
 from bot.core.rubric import Rubric
 from bot.rubrics import rubric_names
+from bot.slack.bot import Asker, Bot
 from bot.slack.cards.blocks import notice, section
-from bot.slack.cards.inputs import choice_input, modal
+from bot.slack.cards.form_inputs import choice_input, modal
 from bot.slack.cards.review import UNASSESSED, score_field
-from bot.slack.failures import explain
-from bot.slack.listening import Interaction, Listener
-from bot.slack.pacing import MustWait, Urgency, acting
-from bot.slack.people import NotAllowedError, Person
-from bot.slack.services import Asker, Bot
-from bot.store import grades, removal
+from bot.slack.directory import NotAllowedError, Person
+from bot.slack.error_messages import explain
+from bot.slack.listeners import Interaction, Listener
+from bot.slack.pacing import MustWait, Urgency, with_urgency
+from bot.store import grades, removed_messages
 
 FORM_HOURS = 12
 SUBMIT_PATIENCE = 0.8
@@ -52,7 +52,7 @@ class Form:
     def saving(self, bot: Bot) -> Iterator[None]:
         """The transaction for what was typed, within the time that the acknowledgement has."""
         with bot.store.transaction(SUBMIT_PATIENCE):
-            if removal.is_erased(bot.store, self.asker.user, self.opened_at):
+            if removed_messages.is_erased(bot.store, self.asker.user, self.opened_at):
                 raise InputError(_EXPIRED)
             yield
 
@@ -111,7 +111,7 @@ def rubric_input(bot: Bot, default_label: str, chosen: str | None = None) -> Jso
 
 
 @dataclass(frozen=True)
-class Opening:
+class FormToOpen:
     """A form to show. `subject` comes back with its submission, and `afterwards` gets the view that Slack opened."""
 
     view: Json
@@ -123,21 +123,21 @@ def with_subject(bot: Bot, asker: Asker, view: Json, subject: Json) -> Json:
     return view | {"private_metadata": json.dumps({"asker": asdict(asker), "subject": subject, "at": bot.clock()})}
 
 
-def opens_form(opener: Callable[[Bot, Asker, Json], Opening], waiting: str = "One moment…") -> Interaction:
+def opens_form(opener: Callable[[Bot, Asker, Json], FormToOpen], waiting: str = "One moment…") -> Interaction:
     """For colleagues only. The trigger lasts three seconds, so no other call to Slack comes before the opening.
 
     If `opener` needs Slack, a placeholder that says `waiting` opens first.
     """
 
     def interaction(bot: Bot, asker: Asker, body: Json) -> None:
-        def build() -> Opening:
+        def build() -> FormToOpen:
             bot.directory.require_colleague(asker.user)
             opening = opener(bot, asker, body)
             return replace(opening, view=with_subject(bot, asker, opening.view, opening.subject))
 
         known, opening = bot.directory.last_known(asker.user), None
         try:
-            with acting(Urgency.OFFLINE), suppress(MustWait):
+            with with_urgency(Urgency.OFFLINE), suppress(MustWait):
                 opening = build()
         except NotAllowedError:
             # In case their account changed unheard, so that a second try works.
@@ -151,7 +151,7 @@ def opens_form(opener: Callable[[Bot, Asker, Json], Opening], waiting: str = "On
             try:
                 opening = build()
             except Exception as error:
-                opening = Opening(modal(_TITLE, [section(notice(explain(error)).text)]))
+                opening = FormToOpen(modal(_TITLE, [section(notice(explain(error)).text)]))
             opened = bot.api.write("views.update", view_id=opened["id"], view=opening.view).get("view") or opened
         if opening.afterwards:
             opening.afterwards(opened)
@@ -190,7 +190,7 @@ def on_submit(bot: Bot, handle: Callable[[Bot, Form], Json | None], *, for_revie
             form = _submitted(bot, body)
             if person := bot.directory.last_known(form.asker.user):
                 person.require(reviewer=for_reviewers)
-            with acting(Urgency.OFFLINE):
+            with with_urgency(Urgency.OFFLINE):
                 next_view = handle(bot, form)
         except Exception as error:
             inputs = [block["block_id"] for block in body["view"].get("blocks", []) if block["type"] == "input"]

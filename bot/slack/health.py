@@ -7,10 +7,10 @@ from collections.abc import Iterable
 from contextlib import suppress
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
-from bot.conversations.slack_text import Json
+from bot.core import Json
 from bot.core.errors import GraderError, StoreError
+from bot.slack.bot import Bot
 from bot.slack.pacing import MustWait
-from bot.slack.services import Bot
 from bot.slack.transports import Transport
 from bot.store import jobs
 

@@ -49,7 +49,7 @@ def current_urgency() -> Urgency:
 
 
 @contextmanager
-def acting(urgency: Urgency) -> Iterator[None]:
+def with_urgency(urgency: Urgency) -> Iterator[None]:
     token = _urgency.set(urgency)
     try:
         yield

@@ -14,22 +14,21 @@ from bot.judges.protocol import BatchJudge
 from bot.settings import Settings
 from bot.slack.api import SlackApi
 from bot.slack.app import JOB_HANDLERS, build_app
-from bot.slack.delays import DelayNotices
-from bot.slack.exposure import Rounds
-from bot.slack.failures import explain
-from bot.slack.features.digest import Timetable
+from bot.slack.bot import Bot
+from bot.slack.card_takedown import ChannelChecks
+from bot.slack.error_messages import explain
+from bot.slack.features.digest import DigestScheduler
 from bot.slack.features.follow_ups import Reminders
 from bot.slack.features.help_centre import DailySync
 from bot.slack.features.sampling import catch_up
+from bot.slack.follow_up_scan import drop_what_is_out_of_reach
 from bot.slack.health import health_app
+from bot.slack.job_workers import DelayNotices, Workers
 from bot.slack.pacing import MustWait
-from bot.slack.services import Bot
-from bot.slack.stocktaking import drop_what_is_out_of_reach
 from bot.slack.transports import VERIFY_REQUEST_URL, Transport, WebServer, open_transport, require_transport
-from bot.slack.workers import Workers
-from bot.store import heard, jobs, privacy, rubrics, state
+from bot.store import heard_messages, jobs, privacy, rubrics, state
 from bot.store.database import Store
-from bot.store.serving import only_server
+from bot.store.server_lock import only_server
 
 log = logging.getLogger(__name__)
 
@@ -66,7 +65,7 @@ def _every(seconds: float, chore: Callable[[], object]) -> Iterator[None]:
 def _tidy(bot: Bot) -> None:
     jobs.prune(bot.store, before=bot.clock() - 7 * _DAY)
     rubrics.prune_drafts(bot.store, before=bot.clock() - 7 * _DAY)
-    heard.prune(bot.store, before=bot.clock() - 2 * _DAY)
+    heard_messages.prune(bot.store, before=bot.clock() - 2 * _DAY)
     privacy.apply_retention(bot.store, bot.settings.retention_days, bot.clock())
 
 
@@ -82,7 +81,7 @@ def running(settings: Settings, clock: Callable[[], float] = time.time) -> Itera
         if isinstance(judge := bot.pipeline.judge, BatchJudge):
             judge.load()
 
-        bot.directory.glance()
+        bot.directory.preload()
         # The last process may have ended with deleted text still in the write-ahead log.
         store.scrub()
         # Until this is done, a request does not wait for the database, and so may go uncounted.
@@ -93,7 +92,7 @@ def running(settings: Settings, clock: Callable[[], float] = time.time) -> Itera
         @stack.callback
         def finish_work() -> None:
             deadline = time.monotonic() + _GRACE_SECONDS
-            if workers.stop(deadline) & bot.errands.stop(deadline):
+            if workers.stop(deadline) & bot.background.stop(deadline):
                 store.close()
             else:
                 log.warning("Some jobs are unfinished; they resume at the next start.")
@@ -106,13 +105,13 @@ def running(settings: Settings, clock: Callable[[], float] = time.time) -> Itera
             )
             stack.callback(health.close)
         workers.start()
-        for chore in (transport.keep_alive, Timetable(bot).tick, DelayNotices(bot).tick, Reminders(bot).tick):
+        for chore in (transport.keep_alive, DigestScheduler(bot).tick, DelayNotices(bot).tick, Reminders(bot).tick):
             stack.enter_context(_every(0.5, chore))
         stack.enter_context(_every(1, lambda: store.owes_scrub and store.scrub()))
         for chore in (
             partial(_tidy, bot),
             partial(catch_up, bot),
-            Rounds(bot).walk,
+            ChannelChecks(bot).walk,
             partial(drop_what_is_out_of_reach, bot),
         ):
             stack.enter_context(_every(3600, chore))

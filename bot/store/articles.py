@@ -5,7 +5,7 @@ import secrets
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from bot.core.brief import Passage
-from bot.core.records import fingerprint
+from bot.core.identifiers import fingerprint
 from bot.store import state
 from bot.store.database import Row, Store
 

@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 from pydantic import BaseModel
 
 from bot.core.errors import InputError
-from bot.core.hours import USUAL_HOURS, WorkingHours
+from bot.core.working_hours import USUAL_HOURS, WorkingHours
 from bot.store.database import Row, Store
 
 

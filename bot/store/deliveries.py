@@ -3,8 +3,8 @@
 from dataclasses import asdict, dataclass
 
 from bot.core.errors import RemovedError
-from bot.core.records import is_slack_user, person_mark
-from bot.store import removal
+from bot.core.identifiers import hashed_user, is_slack_user
+from bot.store import removed_messages
 from bot.store.database import Store
 
 
@@ -74,10 +74,10 @@ def start(store: Store, delivery: Delivery) -> None:
     """Raises RemovedError if the record would bring back someone who was erased while its job ran."""
     with store.transaction():
         asked_at = store.value("SELECT created_at FROM jobs WHERE id = ?", [delivery.job_id])
-        if delivery.is_direct and asked_at and removal.is_erased(store, delivery.destination, asked_at):
+        if delivery.is_direct and asked_at and removed_messages.is_erased(store, delivery.destination, asked_at):
             raise RemovedError
         if delivery.reply_id:
-            removal.require_linked(store, delivery.reply_id)
+            removed_messages.require_linked(store, delivery.reply_id)
         store.insert("deliveries", asdict(delivery), on_conflict="REPLACE")
 
 
@@ -106,7 +106,7 @@ def forget(store: Store, delivery: Delivery) -> None:
 
 def notice_key(job_id: int, user: str) -> str:
     """For a DM whose record goes when its job ends."""
-    return f"news:{job_id}:{person_mark(user)}"
+    return f"news:{job_id}:{hashed_user(user)}"
 
 
 def forget_notices(store: Store, job_id: int) -> None:

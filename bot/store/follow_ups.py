@@ -3,9 +3,10 @@
 import json
 from collections.abc import Iterator
 
-from bot.core.owed import Closure, FollowUp, Owed
-from bot.core.records import LoggedGrade, Reply, person_mark
-from bot.store import grades, removal
+from bot.core.follow_ups import Closure, FollowUp, FollowUpKind
+from bot.core.identifiers import hashed_user
+from bot.core.logged_grade import LoggedGrade, Reply
+from bot.store import grades, removed_messages
 from bot.store.database import Parameters, Row, Store
 
 _BY_A_PERSON = "('done', 'not needed')"
@@ -58,13 +59,13 @@ def close(store: Store, item_id: int, closure: Closure, now: float) -> bool:
     return bool(store.write(sql, [closure, now, item_id]))
 
 
-def of_reply(store: Store, reply_id: int) -> dict[Owed, Row]:
+def of_reply(store: Store, reply_id: int) -> dict[FollowUpKind, Row]:
     rows = store.rows("SELECT kind, closed_as, later_replies FROM follow_ups WHERE reply_id = ?", [reply_id])
     return {row["kind"]: row | {"later_replies": json.loads(row["later_replies"])} for row in rows}
 
 
 def put(
-    store: Store, logged: LoggedGrade, kind: Owed, closure: Closure | None, later_replies: list[str], now: float
+    store: Store, logged: LoggedGrade, kind: FollowUpKind, closure: Closure | None, later_replies: list[str], now: float
 ) -> None:
     """What a person closed stays closed."""
     place = {name: getattr(logged.reply, name) for name in ("channel", "thread_ts", "ts", "permalink")}
@@ -81,7 +82,7 @@ def put(
     )
 
 
-def beside(store: Store, reply: Reply) -> list[LoggedGrade]:
+def related_grades(store: Store, reply: Reply) -> list[LoggedGrade]:
     """The other graded replies to its customer, in order: in its thread or, outside threads, within a day."""
     at = float(reply.ts or 0)
     bounds = {
@@ -105,10 +106,12 @@ def beside(store: Store, reply: Reply) -> list[LoggedGrade]:
 def note_question(store: Store, channel: str, ts: str, asker: str, permalink: str) -> None:
     """It is owed a reply, unless it is known already."""
     with store.transaction():
-        is_removed = removal.is_deleted(store, channel, ts) or removal.is_erased(store, asker, float(ts))
+        is_removed = removed_messages.is_deleted(store, channel, ts) or removed_messages.is_erased(
+            store, asker, float(ts)
+        )
         if not (is_removed or has_question(store, channel, ts)):
             store.insert(
-                "questions", {"channel": channel, "ts": ts, "asked_at": float(ts), "asker": person_mark(asker)}
+                "questions", {"channel": channel, "ts": ts, "asked_at": float(ts), "asker": hashed_user(asker)}
             )
             place = {"channel": channel, "thread_ts": ts, "ts": ts, "permalink": permalink}
             store.add("follow_ups", place | {"kind": "unanswered", "opened_at": float(ts)})
@@ -144,7 +147,7 @@ def question_closed_at(store: Store, channel: str, ts: str) -> float | None:
 
 
 def forget_asker(store: Store, person: str) -> int:
-    rows = list(store.rows("SELECT channel, ts FROM questions WHERE asker = ?", [person_mark(person)]))
+    rows = list(store.rows("SELECT channel, ts FROM questions WHERE asker = ?", [hashed_user(person)]))
     for row in rows:
         forget_question(store, **row)
     return len(rows)

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable
 
 from bot.store.database import Row, Store
-from bot.store.figures import Scope
+from bot.store.score_sums import Scope
 
 _TOPICS_COMPARED = 500
 _TOPIC_SECONDS = 14 * 86_400

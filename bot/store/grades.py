@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from bot.core.brief import Brief
 from bot.core.grade import Grade, JudgeStamp, grade_from
-from bot.core.records import Entry, LoggedGrade, Reply
+from bot.core.logged_grade import Entry, LoggedGrade, Reply
 from bot.core.rubric import Rubric
 from bot.core.verdict import CriterionScore, Verdict
 from bot.store.database import Parameters, Row, Store
@@ -61,7 +61,7 @@ def record(
             "SELECT id FROM grades WHERE id = ? AND judgement_id = ?", [reply["grade_id"], judgement_id]
         )
         # A dispute or ruling may have come in while the judge was at work.
-        if current or (reply["grade_id"] and review_of(store, reply["grade_id"]).binds):
+        if current or (reply["grade_id"] and review_of(store, reply["grade_id"]).blocks_regrading):
             return int(reply["grade_id"])
         grade_id = store.add(
             "grades",
@@ -197,7 +197,7 @@ def overlapping(store: Store, reply: Reply) -> LoggedGrade | None:
     )
 
 
-def take_over(store: Store, reply: Reply) -> LoggedGrade | None:
+def adopt_overlapping(store: Store, reply: Reply) -> LoggedGrade | None:
     """The overlapping grade, with its row and cards now this reply's, so that nothing counts twice."""
     known = overlapping(store, reply)
     if known and known.reply.key != reply.key:

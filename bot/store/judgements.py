@@ -3,7 +3,7 @@
 import json
 
 from bot.core.brief import Brief
-from bot.core.records import Entry
+from bot.core.logged_grade import Entry
 from bot.core.verdict import Usage, Verdict
 from bot.store.database import Store
 

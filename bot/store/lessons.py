@@ -11,7 +11,7 @@ MOST_LESSONS = 500
 TAUGHT = "taught the judge"
 
 
-def standing(store: Store, rubric_name: str | None = None) -> Iterator[Row]:
+def current(store: Store, rubric_name: str | None = None) -> Iterator[Row]:
     """The newest first. A later ruling on the same grade replaces its lesson."""
     sql = f"""
         SELECT u.id, u.scores, u.note, u.reviewer, g.scores AS judge_scores, b.name AS rubric,

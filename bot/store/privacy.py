@@ -4,7 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Iterator
 
-from bot.store import audit, channels, desks, follow_ups, removal
+from bot.store import audit, channels, follow_ups, help_desks, removed_messages
 from bot.store.database import Row, Store
 
 _DAY = 86_400
@@ -44,7 +44,7 @@ def forget_message(store: Store, channel: str, ts: str) -> list[int]:
     """
     sql = "SELECT judgement_id FROM judgement_sources WHERE channel = ? AND ts = ?"
     with store.transaction():
-        removal.note_deletion(store, channel, ts)
+        removed_messages.note_deletion(store, channel, ts)
         follow_ups.forget_message(store, channel, ts)
         judgement_ids = [row["judgement_id"] for row in store.rows(sql, [channel, ts])]
         _drop_text(store, judgement_ids)
@@ -140,11 +140,11 @@ def _erase(store: Store, person: str) -> dict[str, int]:
     )
     counts["follow-ups on their replies"] = write(f"DELETE FROM follow_ups WHERE {about_them}")
     counts["records of when they asked"] = follow_ups.forget_asker(store, person)
-    desks.note_erased_replies(store, person)
+    help_desks.note_erased_replies(store, person)
     # A link or an exact time would name them as surely as the id. The scores stay, as nobody's.
     counts["links to them as agent"] = write(
         f"""
-        UPDATE replies SET agent = NULL, key = '{removal.ERASED_KEY}' || id, label = NULL, ts = NULL, thread_ts = NULL,
+        UPDATE replies SET agent = NULL, key = '{removed_messages.ERASED_KEY}' || id, label = NULL, ts = NULL, thread_ts = NULL,
                            permalink = NULL, replied_at = NULL, counted_at = CAST(counted_at / 900 AS INTEGER) * 900
         WHERE agent = :person
         """
@@ -165,16 +165,16 @@ def erase(store: Store, person: str, now: float, *, really: bool) -> dict[str, i
     """What was removed or, in a dry run, what would be."""
     try:
         with store.transaction():
-            ids, counts = desks.ids_of(store, person), Counter[str]()
+            ids, counts = help_desks.ids_of(store, person), Counter[str]()
             for one in ids:
                 counts.update(_erase(store, one))
-            counts["names as a help desk's agent"] = desks.forget_agents(store, ids)
+            counts["names as a help desk's agent"] = help_desks.forget_agents(store, ids)
             if not really:
                 raise _DryRunError
             for one in ids:
-                removal.note_erasure(store, one, now)
+                removed_messages.note_erasure(store, one, now)
             if any(counts.values()):
-                audit.note(store, now, None, removal.ERASURE_ACTION, None)
+                audit.note(store, now, None, removed_messages.ERASURE_ACTION, None)
     except _DryRunError:
         pass
     return counts

@@ -1,12 +1,14 @@
 """Disputes and rulings."""
 
 import json
-from collections.abc import Sequence
+import math
+from collections import defaultdict
+from collections.abc import Collection, Sequence
 
 from bot.core.errors import InputError
-from bot.core.review import OUTDATED, Dispute, Review, Ruling
-from bot.core.rubric import Rubric
-from bot.store import audit, removal
+from bot.core.logged_grade import OUTDATED, Dispute, Review, Ruling
+from bot.core.rubric import Rubric, Scores
+from bot.store import audit, removed_messages
 from bot.store.database import Row, Store
 
 
@@ -28,7 +30,7 @@ def _require_unchanged(store: Store, grade_id: int, revision: int) -> None:
 
 def _storable(store: Store, grade_id: int, note: str | None) -> str | None:
     """People quote the thread in their notes."""
-    return None if removal.lost_its_text(store, grade_id) else note
+    return None if removed_messages.lost_its_text(store, grade_id) else note
 
 
 def open_dispute(
@@ -38,7 +40,7 @@ def open_dispute(
     with store.transaction():
         _require_unchanged(store, grade_id, revision)
         lists = {"criteria": json.dumps(dispute.criteria), "articles": json.dumps(list(articles))}
-        removal.require_linked(store, store.value("SELECT reply_id FROM grades WHERE id = ?", [grade_id]))
+        removed_messages.require_linked(store, store.value("SELECT reply_id FROM grades WHERE id = ?", [grade_id]))
         note = _storable(store, grade_id, dispute.note)
         row = {"grade_id": grade_id, "reason": dispute.reason, "note": note, "opened_at": now}
         store.add("disputes", row | lists)
@@ -48,7 +50,7 @@ def open_dispute(
 def rule(store: Store, grade_id: int, revision: int, ruling: Ruling, rubric: Rubric, now: float) -> int:
     """Closes any dispute. Returns the audit entry's id."""
     void = ruling.outcome == "voided"
-    standing = {
+    final = {
         "grade_id": grade_id,
         "scores": json.dumps(ruling.scores, ensure_ascii=False),
         "overall": None if void else rubric.overall(ruling.scores),
@@ -58,7 +60,7 @@ def rule(store: Store, grade_id: int, revision: int, ruling: Ruling, rubric: Rub
         _require_unchanged(store, grade_id, revision)
         note = _storable(store, grade_id, ruling.note)
         by = {"reviewer": ruling.reviewer, "outcome": ruling.outcome, "note": note, "ruled_at": now}
-        store.add("rulings", standing | by | {"shows_note": ruling.shows_note})
+        store.add("rulings", final | by | {"shows_note": ruling.shows_note})
         store.write("UPDATE disputes SET closed_at = ? WHERE grade_id = ? AND closed_at IS NULL", [now, grade_id])
         store.write(
             """
@@ -66,7 +68,7 @@ def rule(store: Store, grade_id: int, revision: int, ruling: Ruling, rubric: Rub
                                not_graded = iif(:overall IS NULL, 'voided by a reviewer', NULL)
             WHERE id = (SELECT reply_id FROM grades WHERE id = :grade_id)
             """,
-            standing,
+            final,
         )
         return audit.note(store, now, ruling.reviewer, ruling.outcome, grade_id, scores=ruling.scores)
 
@@ -86,3 +88,50 @@ def outdated_articles(store: Store, since: float) -> list[Row]:
         GROUP BY a.id ORDER BY reports DESC, a.id
     """
     return list(store.rows(sql, [OUTDATED, since]))
+
+
+_DEALT_FROM = 5000
+
+
+def next_to_score_blind(store: Store, reviewer: str, closed_channels: Collection[str]) -> Row | None:
+    """A random recent grade for this reviewer to score. One that they asked for, and so have seen, comes last."""
+    return store.row(
+        f"""
+        SELECT c.grade_id, c.channel
+        FROM (
+            SELECT grade_id, channel, agent FROM counted_grades
+            WHERE channel NOT IN (SELECT value FROM json_each(:closed)) ORDER BY counted_at DESC LIMIT {_DEALT_FROM}
+        ) c
+        JOIN grades g ON g.id = c.grade_id
+        JOIN judgement_texts USING (judgement_id)
+        WHERE c.agent IS NOT :reviewer
+              AND g.id NOT IN (SELECT grade_id FROM disputes UNION SELECT grade_id FROM rulings)
+              AND g.id NOT IN (SELECT grade_id FROM ratings WHERE reviewer = :reviewer)
+        ORDER BY g.requester IS :reviewer, random() LIMIT 1
+        """,
+        {"reviewer": reviewer, "closed": json.dumps(list(closed_channels))},
+    )
+
+
+def save_blind_scores(store: Store, grade_id: int, reviewer: str, scores: Scores, now: float) -> None:
+    row = {"grade_id": grade_id, "reviewer": reviewer, "scores": json.dumps(scores), "rated_at": now}
+    with store.transaction():
+        if not store.insert("ratings", row, on_conflict="IGNORE"):
+            raise InputError("You have already scored this reply, and seen the judge's scores; the first ones stand.")
+        audit.note(store, now, reviewer, "scored blind", grade_id, scores=scores)
+
+
+def blind_scores_by_grade(
+    store: Store, since: float = 0, before: float = math.inf
+) -> dict[int, dict[str, list[float]]]:
+    """Disputed grades are no random sample, so they are left out."""
+    sql = """
+        SELECT grade_id, scores FROM ratings
+        WHERE rated_at >= ? AND rated_at < ? AND grade_id NOT IN (SELECT grade_id FROM disputes) ORDER BY id
+    """
+    rated: dict[int, dict[str, list[float]]] = defaultdict(dict)
+    for row in store.rows(sql, [since, before]):
+        for criterion, score in json.loads(row["scores"]).items():
+            if score is not None:
+                rated[row["grade_id"]].setdefault(criterion, []).append(score)
+    return rated

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bot.conversations.slack_text import Reader
+from bot.conversations.slack_text import MessageReader
 
 
 def rich(*elements, kind="rich_text_section"):
@@ -51,12 +51,12 @@ def part(text):
     ],
 )
 def test_what_a_person_sees(message, seen):
-    reader = Reader({"UC"})
+    reader = MessageReader({"UC"})
     assert (reader.message(message), reader.files) == (seen, [])
 
 
 def test_a_block_of_an_unknown_type_counts_as_unread():
-    reader = Reader()
+    reader = MessageReader()
     reader.message({"blocks": [{"type": "hologram"}, {"type": "divider"}]})
     assert [file.name for file in reader.files] == ["hologram"]
 
@@ -64,4 +64,4 @@ def test_a_block_of_an_unknown_type_counts_as_unread():
 @given(st.text(alphabet="<>&|@#!:;ampltg 退\n") | st.text())
 def test_any_text_survives_slacks_escaping(text):
     escaped = text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
-    assert Reader().mrkdwn(escaped) == text
+    assert MessageReader().mrkdwn(escaped) == text

@@ -4,7 +4,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from bot.core.errors import InputError
-from bot.core.hours import WorkingHours
+from bot.core.working_hours import WorkingHours
 
 BERLIN = ZoneInfo("Europe/Berlin")
 

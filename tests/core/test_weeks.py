@@ -4,7 +4,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from bot.core.errors import InputError
-from bot.core.weeks import Schedule, Week
+from bot.core.periods import Schedule, Week
 from tests.fakes.history import utc
 
 BERLIN = ZoneInfo("Europe/Berlin")

@@ -6,8 +6,8 @@ import huggingface_hub
 import pytest
 
 from bot.core.errors import JudgeSetupError
-from bot.encoders.files import EMBEDDER, FILES, locate
 from bot.encoders.models import Models
+from bot.encoders.pretrained import EMBEDDER, FILES, locate
 
 EMBEDDER_FOLDER = "paraphrase-multilingual-MiniLM-L12-v2"
 

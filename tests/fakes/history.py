@@ -5,9 +5,9 @@ from datetime import UTC, datetime
 
 from bot.core.brief import Brief
 from bot.core.grade import JudgeStamp, grade_from
-from bot.core.records import Entry, Reply
+from bot.core.logged_grade import Entry, Reply
 from bot.core.verdict import CriterionScore, Verdict
-from bot.files.rubrics import load_rubric
+from bot.rubrics import load_rubric
 from bot.store import grades, judgements
 from tests.fakes.office import link_to
 from tests.fakes.slack import AGENT, SUPPORT

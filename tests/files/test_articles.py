@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bot.files.articles import Article, Skipped, read_file
-from bot.files.encoding import Reading
+from bot.files.encoding import Decoder
 from bot.knowledge.splitting import split
 from tests.fakes import documents
 from tests.fakes.documents import docx, paragraph, pdf, run, word_table, words
@@ -17,7 +17,7 @@ from tests.fakes.documents import docx, paragraph, pdf, run, word_table, words
 
 def read(name, content, remarks=None):
     data = content if isinstance(content, bytes) else content.encode()
-    return list(read_file(data, name, Reading(tell=[].append if remarks is None else remarks.append)))
+    return list(read_file(data, name, Decoder(warn=[].append if remarks is None else remarks.append)))
 
 
 def stored(name, content, remarks=None):

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from bot.core.errors import InputError
 from bot.files.cases import open_cases
-from bot.files.encoding import Reading
+from bot.files.encoding import Decoder
 
 ROWS = [
     ['Can I pay by "wire"; or card?', "Yes, both.\nWires take 3 days."],
@@ -180,7 +180,7 @@ def test_a_file_is_refused_with_its_cause(data, cause):
 
 def remarked(data, name="cases.csv", **options):
     remarks = []
-    return read(data, name, reading=Reading(tell=remarks.append, **options)), " ".join(remarks)
+    return read(data, name, decoder=Decoder(warn=remarks.append, **options)), " ".join(remarks)
 
 
 def workbook(book):

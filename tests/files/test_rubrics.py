@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from bot.core.errors import RubricError
-from bot.files.rubrics import available_rubrics, load_rubric
+from bot.rubrics import available_rubrics, load_rubric
 
 TEXT = """\
 name: mine

@@ -4,7 +4,7 @@ from zoneinfo import ZoneInfo
 import pytest
 from scipy import stats
 
-from bot.core.weeks import Week
+from bot.core.periods import Week
 from bot.reports.digest import build_digest
 from bot.reports.statistics import t_critical
 from bot.slack.cards.digest import digest_card

@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from bot.slack.files import is_slacks
+from bot.slack.file_transfer import is_slacks
 from tests.fakes import model as answers
 from tests.fakes.block_kit import shown
 from tests.fakes.model import FakeModel

@@ -1,6 +1,6 @@
 import pytest
 
-from bot.core.records import is_drawn
+from bot.core.identifiers import falls_in_sample
 from bot.slack.features.sampling import catch_up
 from bot.store import channels
 from tests.fakes.office import ANSWER, QUESTION, link_to
@@ -67,7 +67,7 @@ def test_everyone_who_waits_hears_so_once(office, slack, model):
 
 
 def test_a_slow_private_answer_is_announced_too(office, slack, model, monkeypatch):
-    monkeypatch.setattr("bot.slack.errands.SLOW_SECONDS", 1)
+    monkeypatch.setattr("bot.slack.background_threads.SLOW_SECONDS", 1)
     form = office.ask(AGENT, "check")
     model.gate.clear()
     office.submit(AGENT, form, question=QUESTION, reply=ANSWER)
@@ -96,7 +96,7 @@ def test_only_drawn_threads_are_read(idle_office, slack, store, heard):
     office.clock.advance(301)
     catch_up((office if heard else office.start()).bot)
     office.wait(301)
-    drawn = {root: reply for root, reply in threads if is_drawn(f"{SUPPORT}:{reply}", 10)}
+    drawn = {root: reply for root, reply in threads if falls_in_sample(f"{SUPPORT}:{reply}", 10)}
     assert sorted(thread_reads(slack)) == sorted(drawn)
     assert {row["ts"] for row in office.sql("SELECT ts FROM replies")} == set(drawn.values())
 
@@ -107,7 +107,7 @@ def test_the_next_part_of_a_drawn_reply_is_graded_with_it_though_not_drawn_itsel
     root = office.post(CUSTOMER, QUESTION)
     for text, seconds, drawn in (("Five days.", start, True), ("Same card.", start + 400, False)):
         moments = (f"{seconds}.{micro:06}" for micro in range(999))
-        office.post(AGENT, text, root, ts=next(ts for ts in moments if is_drawn(f"{SUPPORT}:{ts}", 30) == drawn))
+        office.post(AGENT, text, root, ts=next(ts for ts in moments if falls_in_sample(f"{SUPPORT}:{ts}", 30) == drawn))
         office.wait(400)
     assert [seen["reply"] for seen in office.judged()] == ["Five days.", "Five days.\nSame card."]
 

@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager
 
 import pytest
 
-from bot.core.records import fingerprint
+from bot.core.identifiers import fingerprint
 from tests.fakes.block_kit import shown
 from tests.fakes.model import prompt_of
 from tests.fakes.office import ANSWER, QUESTION

@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Mapping
 
 from bot.conversations.tickets.mail import without_html
-from bot.conversations.tickets.ticket import Comment, Kind, Person, Piece
+from bot.conversations.tickets.pieces import Comment, CommentKind, Participant, TicketPiece
 from bot.core.errors import InputError
-from bot.core.records import fingerprint
+from bot.core.identifiers import fingerprint
 from bot.core.text import shorten
 from bot.files.columns import Columns, plain_name
 
@@ -60,7 +60,7 @@ _ALIASES = {
     "customer": ("requester", "customer name", "requester name", "contact", "客户"),
     "customer_email": ("requester email", "contact email"),
 }
-_LABELS: dict[Kind, str] = {
+_LABELS: dict[CommentKind, str] = {
     "customer": "customer enduser user lead contact requester visitor client inbound incoming 客户 用户 访客",
     "agent": "agent admin teammate staff support lightagent assistant outbound outgoing 客服 坐席",
     "bot": "bot ai aiagent answerbot chatbot fin operator 机器人",
@@ -69,7 +69,7 @@ _LABELS: dict[Kind, str] = {
     "note": "note internal private 备注 内部备注",
 }
 _KINDS = {label: kind for kind, labels in _LABELS.items() for label in labels.split()}
-_APART: tuple[Kind, ...] = ("note", "automatic", "bot")
+_APART: tuple[CommentKind, ...] = ("note", "automatic", "bot")
 _YES, _NO = ("true", "yes", "y", "1", "10", "是"), ("false", "no", "n", "0", "00", "否")
 _CLOCK = r"\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[AaPp][Mm])?(?: ?(?:Z|UTC|[+-]\d\d:?\d\d))?"
 _STAMP = rf"(?:(?:\d{{1,4}}[-/.]\d{{1,2}}[-/.]\d{{1,4}}|[A-Z][a-z]{{2,8}} \d{{1,2}}, \d{{4}}),?[ T])?{_CLOCK}"
@@ -90,19 +90,23 @@ def columns(chosen: Mapping[str, str]) -> Columns:
     return Columns(_ALIASES, ["text"], chosen, remedy, first_wins=True)
 
 
-def _marked(label: str) -> Kind | None:
+def _marked(label: str) -> CommentKind | None:
     """A label such as "Private comment" or "Auto-response email" is told by any one of its words."""
     kinds = {_KINDS.get(word) for word in re.split(r"[\W_]+", label.casefold())}
     return _KINDS.get(plain_name(label)) or next((kind for kind in _APART if kind in kinds), None)
 
 
-def _person(label: str, email: str = "", person_id: str = "") -> Person | None:
+def _person(label: str, email: str = "", person_id: str = "") -> Participant | None:
     named = re.fullmatch(r"(?:(.*?) ?<)?([^\s<>]+@[^\s<>]+)>?", label)
     name, email = (named[1], named[2]) if named else (label, email)
-    return Person(id=person_id or None, name=name or None, email=email or None) if name or email or person_id else None
+    return (
+        Participant(id=person_id or None, name=name or None, email=email or None)
+        if name or email or person_id
+        else None
+    )
 
 
-def _speaker(turn: re.Match[str], requester: Person | None, assignee: Person | None) -> Comment:
+def _speaker(turn: re.Match[str], requester: Participant | None, assignee: Participant | None) -> Comment:
     name, text = turn["name"].strip().removesuffix(" uploaded"), turn.string[turn.end() :]
     tag = re.match(r"\[([^\]]{1,30})\]", text)
     by_name, by_role = _marked(name), _marked(turn["role"] or "")
@@ -111,7 +115,7 @@ def _speaker(turn: re.Match[str], requester: Person | None, assignee: Person | N
     for known, role in ((requester, "customer"), (assignee, "agent")):
         if known and (by_name == role or name.casefold() in known.labels):
             return Comment.model_validate({"author": known, "kind": kind or role, **said})
-    return Comment.model_validate({"author": Person(name=None if by_name else name), "kind": kind, **said})
+    return Comment.model_validate({"author": Participant(name=None if by_name else name), "kind": kind, **said})
 
 
 def _real_turns(turns: dict[int, re.Match[str]], speakers: dict[int, Comment]) -> set[int]:
@@ -133,7 +137,7 @@ def _real_turns(turns: dict[int, re.Match[str]], speakers: dict[int, Comment]) -
     return unsaid | sided | {at for at, turn in turns.items() if turn["name"] in names}
 
 
-def transcript_comments(transcript: str, requester: Person | None, assignee: Person | None) -> list[Comment]:
+def transcript_comments(transcript: str, requester: Participant | None, assignee: Participant | None) -> list[Comment]:
     lines = [line for line in without_html(transcript, is_html=False).split("\n") if not _EVENT.fullmatch(line.strip())]
     turns = {
         at: turn for at, line in enumerate(lines) if (turn := _TURN.match(_BOLD_SPEAKER.sub(r"\1\2", line.strip())))
@@ -155,7 +159,7 @@ def transcript_comments(transcript: str, requester: Person | None, assignee: Per
     return [speakers[at] for at in sorted(real)]
 
 
-def _kind(cells: Mapping[str, str]) -> Kind | None:
+def _kind(cells: Mapping[str, str]) -> CommentKind | None:
     """A mark that is not understood might be that of an internal note, so it is never passed over."""
     role, public, private = (plain_name(cells.get(key, "")) for key in ("role", "public", "private"))
     by_role, by_type = _marked(cells.get("role", "")), _marked(cells.get("kind", ""))
@@ -176,7 +180,7 @@ def is_a_message(fields: Mapping[str, object]) -> bool:
     return bool(has_author) and ("transcript" not in fields or fields["transcript"] != fields.get("text"))
 
 
-def row_piece(fields: Mapping[str, object]) -> Piece:
+def row_piece(fields: Mapping[str, object]) -> TicketPiece:
     cells = defaultdict(str, {key: "" if value is None else str(value).strip() for key, value in fields.items()})
     marks = dict(cells)
     requester, assignee = _person(cells["customer"], cells["customer_email"]), _person(cells["agent"])
@@ -187,13 +191,13 @@ def row_piece(fields: Mapping[str, object]) -> Piece:
         by_name = _KINDS.get(plain_name(cells["author"]))
         kind = _kind(marks) or by_name
         named = None if by_name else _person(cells["author"], cells["email"], cells["author_id"])
-        author = named or {"agent": assignee, "customer": requester}.get(kind or "") or Person()
+        author = named or {"agent": assignee, "customer": requester}.get(kind or "") or Participant()
         comments = [Comment(author=author, kind=kind, time=time or None, text=cells["text"])]
     else:
         raise ValueError("it names no ticket; map the column with --column ticket=NAME")
     # A later export has more of the transcript, and the same start.
     stand_in = fingerprint(time, cells["customer"], *(comment.text for comment in comments[:2]))[:10]
-    return Piece.model_validate(
+    return TicketPiece.model_validate(
         {key: cells[key] or None for key in ("subject", "link", "rating")}
         | {"desk": DESK, "id": cells["ticket"] or stand_in, "time": time or None}
         | {"requester": requester, "assignee": assignee, "comments": comments}

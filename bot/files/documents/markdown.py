@@ -48,8 +48,8 @@ def _fields(text: str, is_toml: bool) -> Mapping[str, object]:
 class _Tags:
     """A component becomes a box with its title, and a placeholder such as <your-id> stays text."""
 
-    def __init__(self, text: str, tell: Callable[[str], None]) -> None:
-        self._closed, self._tell = closed_in(text), tell
+    def __init__(self, text: str, warn: Callable[[str], None]) -> None:
+        self._closed, self._warn = closed_in(text), warn
         self._ended = set(re.findall(r"\{(?:%-? *end|\{[<%] */)([\w-]+)", text))
         self._tab_names: list[str] = []
         self._are_boxes: list[bool] = []
@@ -76,7 +76,7 @@ class _Tags:
         if tag["lone"]:
             if said := [html.escape(text) for text in _CONTENT.findall(attributes)]:
                 return " ".join([label, *said])
-            self._tell(f"Whatever the component <{name}> shows is not in the files that use it, and was not read.")
+            self._warn(f"Whatever the component <{name}> shows is not in the files that use it, and was not read.")
             return "" if starts_line else f"[{label or name}]"
         self._are_boxes.append(starts_line)
         return f'\n\n<div data-box="{label}">\n\n' if starts_line else ""
@@ -93,18 +93,18 @@ class _Tags:
         said = " ".join([*_CONTENT.findall(inside), *re.findall(r'url="(http[^"]*)"', inside)])
         if label or said or name in self._ended or name.startswith(("end", "/")):
             return f"\n\n{label}: {said}\n\n" if label else said
-        self._tell(f"Whatever the template tag {name} shows is not in the files that use it, and was not read.")
+        self._warn(f"Whatever the template tag {name} shows is not in the files that use it, and was not read.")
         return f"({inside})"
 
 
-def _plain_markdown(text: str, tell: Callable[[str], None]) -> str:
+def _plain_markdown(text: str, warn: Callable[[str], None]) -> str:
     """Without what site generators add to Markdown. Code is left as it is."""
     parts = _CODE.split(text)
     parts[::2] = [_INDENTED_SNIPPET.sub("```\n\\g<0>\n```", part) for part in parts[::2]]
     text = re.sub(
         f"{_CODE.pattern}|{_UNPUBLISHED.pattern}", lambda found: found[1] or "", "".join(parts), flags=_CODE.flags
     )
-    tags, parts = _Tags(text, tell), _CODE.split(text)
+    tags, parts = _Tags(text, warn), _CODE.split(text)
 
     def plain(part: str) -> str:
         part = _RAW.sub(lambda raw: raw[1].replace("{", "&#123;"), part)
@@ -115,12 +115,12 @@ def _plain_markdown(text: str, tell: Callable[[str], None]) -> str:
     return "".join(parts)
 
 
-def read_markdown(text: str, tell: Callable[[str], None]) -> Document:
+def read_markdown(text: str, warn: Callable[[str], None]) -> Document:
     front = _FRONT_MATTER.match(text)
     fields = _fields(front[2], is_toml=front[1] == "+++") if front else {}
     # Indented text is prose in MDX and in callouts, and code loses nothing by being read as prose.
     markdown = MarkdownIt("commonmark", {"maxNesting": 100}).enable(["table", "strikethrough"]).disable("code")
-    page = markdown.render(_plain_markdown(text[front.end() :] if front and fields else text, tell))
+    page = markdown.render(_plain_markdown(text[front.end() :] if front and fields else text, warn))
     sections = read_fragment(page)
     values = {key: str(value).strip() for key, value in fields.items() if isinstance(value, str | int | float)}
     is_draft = (

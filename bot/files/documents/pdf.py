@@ -230,7 +230,7 @@ def _limited(pages: Any) -> Any:
     return pages
 
 
-def _with_layout(data: bytes, tell: Callable[[str], None]) -> Document:
+def _with_layout(data: bytes, warn: Callable[[str], None]) -> Document:
     import pdfplumber
 
     pages, scanned = [], 0
@@ -242,31 +242,31 @@ def _with_layout(data: bytes, tell: Callable[[str], None]) -> Document:
         title = str(pdf.metadata.get("Title") or "")
     sections = _outline(_blocks(list(_without_running_heads(pages)))).sections()
     if any("(cid:" in paragraph for section in sections for paragraph in section.paragraphs):
-        tell("has letters that its fonts do not name, which are stored as (cid:…)")
+        warn("has letters that its fonts do not name, which are stored as (cid:…)")
     if scanned and sections:
-        tell(f"has {counted(scanned, 'page')} with only a picture, such as a scan, which could not be read")
+        warn(f"has {counted(scanned, 'page')} with only a picture, such as a scan, which could not be read")
     # The title in a file's properties is often that of its template, or of the program that printed it.
     return Document(sections, next((section.headings[0] for section in sections[:1] if section.headings), title))
 
 
-def _text_alone(data: bytes, tell: Callable[[str], None]) -> Document:
+def _text_alone(data: bytes, warn: Callable[[str], None]) -> Document:
     from pypdf import PdfReader
 
     reader = PdfReader(io.BytesIO(data))
     text = "\n\n".join(page.extract_text(extraction_mode="layout") for page in _limited(reader.pages))
-    tell("was read line by line, since tables and columns need the `pdf` extra: `pip install '.[pdf]'`")
+    warn("was read line by line, since tables and columns need the `pdf` extra: `pip install '.[pdf]'`")
     lines = (re.sub(r" {3,}", " | ", line.strip()) for line in text.split("\n"))
     return Document(
         plain_sections(_unhyphenated("\n".join(lines))), str((reader.metadata and reader.metadata.title) or "")
     )
 
 
-def read_pdf(data: bytes, tell: Callable[[str], None]) -> Document:
-    """`tell` gets the rest of a sentence about the file."""
+def read_pdf(data: bytes, warn: Callable[[str], None]) -> Document:
+    """`warn` gets the rest of a sentence about the file."""
     for library in ("pdfminer", "pypdf"):
         logging.getLogger(library).setLevel(logging.CRITICAL)
     try:
-        document = (_with_layout if find_spec("pdfplumber") else _text_alone)(data, tell)
+        document = (_with_layout if find_spec("pdfplumber") else _text_alone)(data, warn)
     except InputError:
         raise
     except Exception:  # Both libraries let many kinds through on a damaged file.

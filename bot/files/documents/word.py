@@ -11,7 +11,7 @@ from defusedxml import ElementTree
 from bot.core.errors import InputError
 from bot.files.documents.html import read_fragment, title_of
 from bot.files.documents.outline import Document
-from bot.files.workbooks import refuse_bombs
+from bot.files.opening import refuse_zip_bomb
 
 MAX_UNPACKED_BYTES = 100_000_000
 _STYLES = "p[style-name='Title'] => h1:fresh"
@@ -36,13 +36,13 @@ def _as_shown(xml: bytes) -> bytes:
     return bytes(tostring(root))
 
 
-def read_word(data: bytes, tell: Callable[[str], None]) -> Document:
-    """`tell` gets the rest of a sentence about the file."""
+def read_word(data: bytes, warn: Callable[[str], None]) -> Document:
+    """`warn` gets the rest of a sentence about the file."""
     # Pictures are not unpacked; only what they are said to show is kept.
     no_pictures = mammoth.images.img_element(lambda picture: {})
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive, zipfile.ZipFile(mended := io.BytesIO(), "w") as copy:
-            refuse_bombs(archive, "the file", MAX_UNPACKED_BYTES)
+            refuse_zip_bomb(archive, "the file", MAX_UNPACKED_BYTES)
             for name in filter(lambda name: name.endswith((".xml", ".rels")), archive.namelist()):
                 is_text = name.startswith(("word/document", "word/footnotes", "word/endnotes"))
                 copy.writestr(name, _as_shown(archive.read(name)) if is_text else archive.read(name))
@@ -52,6 +52,6 @@ def read_word(data: bytes, tell: Callable[[str], None]) -> Document:
     except Exception:  # The XML and zip layers each raise their own kinds.
         raise InputError("a damaged or password-protected Word file") from None
     if any(part in message.message for message in converted.messages for part in ("oMath", "altChunk")):
-        tell("has formulas or embedded documents, which were not read")
+        warn("has formulas or embedded documents, which were not read")
     sections = read_fragment(converted.value)
     return Document(sections, title_of(converted.value, sections))

@@ -11,11 +11,11 @@ from typing import Any
 from pydantic import ValidationError
 
 from bot.core.errors import JudgeError, JudgeUnavailableError, SettingsError
-from bot.core.records import fingerprint
+from bot.core.identifiers import fingerprint
 from bot.core.verdict import Usage
 from bot.judges.llm import failures
 from bot.judges.llm.completion import Answer, Completion
-from bot.judges.llm.connection import Connection, Response, Ticket
+from bot.judges.llm.connection import CallBudget, Connection, Response
 from bot.judges.llm.dialect import Dialect
 from bot.judges.llm.prices import price_for
 from bot.settings import Settings
@@ -56,13 +56,13 @@ class Chat:
         self._first_call, self._first_call_over = threading.Lock(), threading.Event()
 
     @contextmanager
-    def ticket(self) -> Iterator[Ticket]:
+    def budget(self) -> Iterator[CallBudget]:
         """For all the calls of one grade or draft. If that fails, its error says what they cost."""
-        ticket = self._connection.new_ticket()
+        budget = self._connection.new_budget()
         try:
-            yield ticket
+            yield budget
         except JudgeError as error:
-            error.usage = Usage.total(ticket.spent)
+            error.usage = Usage.total(budget.spent)
             raise
 
     def ask(
@@ -70,7 +70,7 @@ class Chat:
         messages: list[dict[str, Any]],
         *,
         max_tokens: int,
-        ticket: Ticket,
+        budget: CallBudget,
         temperature: float = 0,
         schema: dict[str, Any] | None = None,
     ) -> Answer:
@@ -79,25 +79,25 @@ class Chat:
             self._first_call_over.set()
         setbacks = 0
         while True:
-            self._wait(self._quiet_until - time.monotonic() if self._quiet_until else 0, ticket)
+            self._wait(self._quiet_until - time.monotonic() if self._quiet_until else 0, budget)
             try:
-                return self._in_its_dialect(messages, max_tokens, temperature, schema, ticket)
+                return self._in_its_dialect(messages, max_tokens, temperature, schema, budget)
             except JudgeUnavailableError as failure:
                 setbacks, is_limited = setbacks + 1, isinstance(failure, failures.RateLimitedError)
                 pause = failure.retry_after or 0.25 * 2**setbacks * random.uniform(0.75, 1)
                 tries = _TRIES_WHEN_LIMITED if is_limited else _TRIES_WHEN_DOWN
-                if setbacks >= tries or time.monotonic() + pause > ticket.deadline:
+                if setbacks >= tries or time.monotonic() + pause > budget.deadline:
                     raise
                 if is_limited:
                     # The limit is the account's, so every thread holds back.
                     self._quiet_until = max(self._quiet_until, time.monotonic() + pause)
                 else:
-                    self._wait(pause, ticket)
+                    self._wait(pause, budget)
             finally:
                 self._first_call_over.set()
 
-    def _wait(self, seconds: float, ticket: Ticket) -> None:
-        if time.monotonic() + max(0, seconds) >= ticket.deadline:
+    def _wait(self, seconds: float, budget: CallBudget) -> None:
+        if time.monotonic() + max(0, seconds) >= budget.deadline:
             raise self._connection.late()
         if seconds > 0:
             time.sleep(seconds)
@@ -108,17 +108,17 @@ class Chat:
         max_tokens: int,
         temperature: float,
         schema: dict[str, Any] | None,
-        ticket: Ticket,
+        budget: CallBudget,
     ) -> Answer:
         for _ in range(_MOST_ADAPTATIONS):
             request = self.dialect.request(messages, max_tokens, temperature, schema) | {"model": self.model}
-            response = self._connection.post(request, ticket)
+            response = self._connection.post(request, budget)
             status, error = response.status, _error_in(response)
             # OpenRouter sends its 200 before the provider has answered.
             if status == 200 and isinstance(error.get("code"), int):
                 status = error["code"]
             if status == 200:
-                return self._read(response, messages, ticket)
+                return self._read(response, messages, budget)
             if not isinstance(messages[-1]["content"], str) and failures.refuses_pictures(status, response.text):
                 raise failures.PicturesRefusedError("request refused", "The model takes no pictures.")
             failure = failures.named_failure(status, response.text, response.headers, self.model)
@@ -133,14 +133,14 @@ class Chat:
                 break
         raise failure
 
-    def _read(self, response: Response, messages: list[dict[str, Any]], ticket: Ticket) -> Answer:
+    def _read(self, response: Response, messages: list[dict[str, Any]], budget: CallBudget) -> Answer:
         try:
             completion = Completion.model_validate_json(response.text)
         except ValidationError:
             raise NotACompletionError(
                 "unusable answer", "The server's answer was not a chat completion; check OPENAI_BASE_URL and any proxy."
             ) from None
-        ticket.spent.append(completion.cost(self._price))
+        budget.spent.append(completion.cost(self._price))
         if completion.shows_thinking:
             self.dialect.note_thinking()
         return completion.answer_to(messages)

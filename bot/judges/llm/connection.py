@@ -21,7 +21,7 @@ _TOGETHER_SECONDS = 1
 
 
 @dataclass(eq=False)
-class Ticket:
+class CallBudget:
     """One grade or draft, over all its calls: when it must end, in monotonic time, and what it has cost."""
 
     deadline: float
@@ -54,29 +54,29 @@ class Connection:
             )
         except (ValueError, httpx2.InvalidURL):
             raise SettingsError("A proxy variable such as ALL_PROXY is no http, https or socks5 address.") from None
-        self._sent_at: dict[Ticket, float] = {}
+        self._sent_at: dict[CallBudget, float] = {}
 
-    def new_ticket(self) -> Ticket:
-        return Ticket(time.monotonic() + self._timeout)
+    def new_budget(self) -> CallBudget:
+        return CallBudget(time.monotonic() + self._timeout)
 
     def late(self) -> JudgeUnavailableError:
         return JudgeUnavailableError(
             f"The model gave no answer within {self._timeout:g} s; try again later, or raise GRADER_TIMEOUT."
         )
 
-    def post(self, request: dict[str, Any], ticket: Ticket) -> Response:
+    def post(self, request: dict[str, Any], budget: CallBudget) -> Response:
         """A server such as Ollama answers one request at a time, so the wait begins anew with each one ahead."""
         outcome = Future[Response]()
-        sent_at = self._sent_at[ticket] = time.monotonic()
+        sent_at = self._sent_at[budget] = time.monotonic()
         longest = self._timeout * (len(self._sent_at) + 2)
         # On a thread, because a read that has begun cannot be given more time, or less.
-        threading.Thread(target=self._exchange, args=(request, ticket, longest, outcome), daemon=True).start()
+        threading.Thread(target=self._exchange, args=(request, budget, longest, outcome), daemon=True).start()
         try:
-            while not outcome.done() and (remaining := ticket.deadline - time.monotonic()) > 0:
+            while not outcome.done() and (remaining := budget.deadline - time.monotonic()) > 0:
                 with suppress(TimeoutError):
                     outcome.exception(remaining)
         finally:
-            del self._sent_at[ticket]
+            del self._sent_at[budget]
         if not outcome.done():
             raise self.late()
         if (response := outcome.result()).status == 200:
@@ -85,14 +85,14 @@ class Connection:
                     other.deadline = time.monotonic() + self._timeout
         return response
 
-    def _exchange(self, request: dict[str, Any], ticket: Ticket, longest: float, outcome: Future[Response]) -> None:
+    def _exchange(self, request: dict[str, Any], budget: CallBudget, longest: float, outcome: Future[Response]) -> None:
         try:
             timeout = httpx2.Timeout(longest, connect=min(5, longest))
             with self._client.stream("POST", self._url, json=request, timeout=timeout) as response:
                 body = bytearray()
                 for chunk in response.iter_bytes():
                     body += chunk
-                    if ticket not in self._sent_at:
+                    if budget not in self._sent_at:
                         return
                     if len(body) > MAX_RESPONSE_BYTES:
                         raise JudgeError("unusable answer", "The model server's answer was far too large.")

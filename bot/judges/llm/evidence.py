@@ -3,9 +3,9 @@
 from bot.core.brief import Brief
 from bot.core.quotes import find_quote, verified
 from bot.core.rubric import Rubric
-from bot.core.summary import GOOD
 from bot.core.verdict import Claim, Verdict
-from bot.judges.llm.answer import BrokenAnswerError
+from bot.core.wording import GOOD
+from bot.judges.llm.verdict_parsing import BrokenAnswerError
 
 
 class InventedQuotationError(BrokenAnswerError):

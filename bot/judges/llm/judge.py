@@ -7,12 +7,12 @@ from bot.core.errors import JudgeError
 from bot.core.rubric import Rubric
 from bot.core.text import counted
 from bot.core.verdict import Usage, Verdict
-from bot.judges.llm.answer import BrokenAnswerError, read_verdict
 from bot.judges.llm.chat import Chat, NotACompletionError
-from bot.judges.llm.connection import Ticket
+from bot.judges.llm.connection import CallBudget
 from bot.judges.llm.evidence import InventedQuotationError, held_to_evidence
 from bot.judges.llm.failures import PicturesRefusedError
 from bot.judges.llm.prompt import PROMPT_VERSION, grading_messages, verdict_schema, with_pictures
+from bot.judges.llm.verdict_parsing import BrokenAnswerError, read_verdict
 from bot.settings import Settings
 
 _BASE_TOKENS = 1200
@@ -34,24 +34,24 @@ class LlmJudge:
         return dialect.learned
 
     def assess(self, brief: Brief, rubric: Rubric) -> Verdict:
-        with self._chat.ticket() as ticket:
+        with self._chat.budget() as budget:
             try:
-                verdict = self._assess(brief, rubric, ticket)
+                verdict = self._assess(brief, rubric, budget)
             except PicturesRefusedError:
                 unseen = counted(len(brief.attachments.pictures), "screenshot")
                 blind = brief.model_copy(update={"attachments": brief.attachments.without_pictures()})
-                verdict = self._assess(blind, rubric, ticket)
+                verdict = self._assess(blind, rubric, budget)
                 verdict.notes.append(f"{unseen} could not be read: the model's server did not accept pictures.")
         if brief.lessons:
             verdict.notes.append(f"The judge was shown {counted(len(brief.lessons), 'lesson')} from reviewers.")
-        return verdict.model_copy(update={"usage": Usage.total(ticket.spent)})
+        return verdict.model_copy(update={"usage": Usage.total(budget.spent)})
 
-    def _assess(self, brief: Brief, rubric: Rubric, ticket: Ticket) -> Verdict:
+    def _assess(self, brief: Brief, rubric: Rubric, budget: CallBudget) -> Verdict:
         messages, schema = grading_messages(brief, rubric), verdict_schema(rubric)
         room, has_invented = _BASE_TOKENS + _TOKENS_PER_CRITERION * len(rubric.criteria), False
         for _ in range(2):
             try:
-                answer = self._chat.ask(with_pictures(messages, brief), schema=schema, max_tokens=room, ticket=ticket)
+                answer = self._chat.ask(with_pictures(messages, brief), schema=schema, max_tokens=room, budget=budget)
             except NotACompletionError as error:
                 failure: JudgeError = error
                 continue

@@ -8,9 +8,9 @@ from typing import Any
 
 from bot.core.brief import Brief, Lesson
 from bot.core.rubric import NO, YES, Criterion, Rubric
-from bot.core.summary import points_or_none
 from bot.core.text import has_kana_or_hangul, language
 from bot.core.verdict import UNSCORED_KINDS
+from bot.core.wording import points_or_none
 
 # Raise this with any change to the prompt, the schema or the reading of answers: stored judgements are keyed by it.
 PROMPT_VERSION = "3"

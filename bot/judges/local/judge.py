@@ -7,13 +7,13 @@ from itertools import islice
 from bot.core.brief import Brief
 from bot.core.rubric import Rubric
 from bot.core.verdict import CriterionScore, Verdict
-from bot.encoders.files import is_available, locate
 from bot.encoders.models import Models
+from bot.encoders.pretrained import is_available, locate
+from bot.judges.local.adjustments import adjusted
 from bot.judges.local.feedback import say
 from bot.judges.local.language import has_chinese, language_of
-from bot.judges.local.pages import Tokenize, lay_out
-from bot.judges.local.reading import Reading
-from bot.judges.local.signals import adjusted
+from bot.judges.local.layout import Tokenize, lay_out
+from bot.judges.local.predictions import Prediction
 from bot.judges.local.trained import CHINESE, COMPACT, ENGLISH, TrainedModel
 from bot.judges.local.verdicts import verdict_on
 
@@ -54,20 +54,20 @@ class LocalJudge:
         verdicts = {}
         for model in dict.fromkeys(readers.values()):
             places = [place for place, reader in readers.items() if reader == model]
-            for place, reading in zip(places, self.read([briefs[place] for place in places], model), strict=True):
-                verdicts[place] = verdict_on(reading, languages[place], checks_facts=model.checks_facts)
+            for place, prediction in zip(places, self.read([briefs[place] for place in places], model), strict=True):
+                verdicts[place] = verdict_on(prediction, languages[place], checks_facts=model.checks_facts)
         return [_for_rubric(verdicts.get(place), rubric, language) for place, language in enumerate(languages)]
 
-    def read(self, briefs: Sequence[Brief], model: TrainedModel) -> list[Reading]:
+    def read(self, briefs: Sequence[Brief], model: TrainedModel) -> list[Prediction]:
         encoder = self._models.cross_encoder(model.base, model.weights)
         briefs = [_with_nearest_answer(brief, encoder.tokens) for brief in briefs]
         layouts = [lay_out(brief, encoder.tokens, self._models) for brief in briefs]
         outputs = iter(encoder.read([page.texts for pages, _ in layouts for page in pages]))
-        readings = [
-            Reading.of(brief, pages, list(islice(outputs, len(pages))), is_whole)
+        predictions = [
+            Prediction.of(brief, pages, list(islice(outputs, len(pages))), is_whole)
             for brief, (pages, is_whole) in zip(briefs, layouts, strict=True)
         ]
-        return adjusted(readings, encoder.tokens, self._models)
+        return adjusted(predictions, encoder.tokens, self._models)
 
 
 def _with_nearest_answer(brief: Brief, tokenize: Tokenize) -> Brief:

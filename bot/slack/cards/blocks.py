@@ -3,8 +3,9 @@
 import re
 from dataclasses import dataclass, field
 
-from bot.conversations.slack_text import Json, Reader
-from bot.core.desks import desk_of
+from bot.conversations.slack_text import MessageReader
+from bot.core import Json
+from bot.core.identifiers import desk_of
 
 _BROADCAST = re.compile(r"@(?=here|channel|everyone)", re.IGNORECASE)
 _WORD_JOINER = "\u2060"
@@ -28,7 +29,7 @@ class Card:
         """For a terminal."""
         text = "\n\n".join("\n".join(_texts(block)) for block in self.blocks)
         text = re.sub(r"<#(\w+)>", r"\1", re.sub(r"(?<!\S)\*([^*\n]+)\*", r"\1", text))
-        return Reader().mrkdwn(text)
+        return MessageReader().mrkdwn(text)
 
 
 def _texts(block: Json) -> list[str]:

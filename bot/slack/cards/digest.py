@@ -3,13 +3,13 @@
 from collections.abc import Collection
 from datetime import timedelta
 
-from bot.conversations.slack_text import Json
-from bot.core.summary import judge_name
+from bot.core import Json
+from bot.core.periods import Period
 from bot.core.text import counted
-from bot.core.weeks import Period
+from bot.core.wording import judge_name
 from bot.reports.digest import Digest
 from bot.reports.gaps import FEWEST_THREADS, Gap
-from bot.slack.cards import figures
+from bot.slack.cards import score_lines
 from bot.slack.cards.blocks import Card, button, context, header, link, place, safe, section
 from bot.slack.cards.grade import Action
 
@@ -29,7 +29,7 @@ def _change(digest: Digest) -> str:
     change = digest.change
     if change is None:
         return "No grades the week before to compare with."
-    before = figures.with_count(change.previous)
+    before = score_lines.with_count(change.previous)
     if change.direction == "not comparable":
         return f"Not comparable with the week before, {before}: {change.why}."
     if change.direction == "unclear":
@@ -39,10 +39,10 @@ def _change(digest: Digest) -> str:
 
 
 def _result(digest: Digest) -> Json:
-    origins = [f"{_ORIGINS[origin]} {figures.with_count(estimate)}" for origin, estimate in digest.origins.items()]
+    origins = [f"{_ORIGINS[origin]} {score_lines.with_count(estimate)}" for origin, estimate in digest.origins.items()]
     return section(
-        f"*{figures.mean(digest)}* out of 10, from {counted(digest.count, 'reply', 'replies')}",
-        figures.facts_line(digest.checked, digest.unchecked, averages_of_few=True),
+        f"*{score_lines.mean(digest)}* out of 10, from {counted(digest.count, 'reply', 'replies')}",
+        score_lines.facts_line(digest.checked, digest.unchecked, averages_of_few=True),
         _change(digest),
         f"Reviewers taught the judge {counted(digest.lessons_added, 'lesson')} this week, which may move its scores."
         if digest.lessons_added
@@ -134,7 +134,7 @@ def _to_do(digest: Digest, quotable: Collection[str]) -> list[Json]:
         blocks.append(
             section(
                 f"⚠️ *{counted(digest.critical_count, 'critical failure')}*",
-                *(figures.example_line(example, quotable) for example in digest.critical_examples),
+                *(score_lines.example_line(example, quotable) for example in digest.critical_examples),
                 f"…and {more:,} more." if more > 0 else None,
             )
         )
@@ -143,7 +143,7 @@ def _to_do(digest: Digest, quotable: Collection[str]) -> list[Json]:
         blocks.append(
             section(
                 f"🎯 *Weakest: {safe(digest.weakest)}, {digest.criteria[digest.weakest].mean:.1f}*",
-                *(figures.example_line(example, quotable) for example in digest.weakest_examples),
+                *(score_lines.example_line(example, quotable) for example in digest.weakest_examples),
             )
         )
     if praise := digest.praise:
@@ -164,7 +164,7 @@ def _per_channel(title: str, lines: list[str]) -> Json:
 def _channels(digest: Digest) -> list[Json]:
     if len(digest.channels) < 2:
         return []
-    lines = [f"{place(channel)} {figures.with_count(estimate)}" for channel, estimate in digest.channels.items()]
+    lines = [f"{place(channel)} {score_lines.with_count(estimate)}" for channel, estimate in digest.channels.items()]
     return [_per_channel("*By channel*", lines)]
 
 
@@ -177,7 +177,7 @@ def _small_print(digest: Digest) -> Json:
     several = len(digest.setups) > 1
     setups = [
         safe(f"Rubric {s.rubric} ({s.rubric_version}) · {judge_name(s.judge, s.model, s.server)}", 160)
-        + f": {figures.with_count(s)}" * several
+        + f": {score_lines.with_count(s)}" * several
         for s in digest.setups
     ]
     more = len(setups) - _MOST_SETUPS
@@ -194,23 +194,23 @@ def _small_print(digest: Digest) -> Json:
 def digest_card(digest: Digest, quotable: Collection[str] = (), *, chart: bool = True) -> Card:
     """Feedback is quoted only for replies in the `quotable` channels."""
     sunday = digest.monday + timedelta(6)
-    title = f"Support quality, {figures.day(digest.monday)} to {figures.day(sunday)}{' so far' * (not digest.finished)}"
+    title = f"Support quality, {score_lines.day(digest.monday)} to {score_lines.day(sunday)}{' so far' * (not digest.finished)}"
     if not digest.count:
         line = f"{title}: no replies were graded." + f" {_not_graded(digest)}" * bool(digest.not_graded)
         return Card(line, [section(line), *_owed(digest), *_for_reviewers(digest), *_first_replies(digest)])
 
-    text = f"{title}: {figures.mean(digest)} from {counted(digest.count, 'reply', 'replies')}"
+    text = f"{title}: {score_lines.mean(digest)} from {counted(digest.count, 'reply', 'replies')}"
     before = [
         header(title),
         _result(digest),
         *_to_do(digest, quotable),
-        section("*By criterion*", *figures.criterion_lines(digest.criteria)),
+        section("*By criterion*", *score_lines.criterion_lines(digest.criteria)),
     ]
     after = [*_channels(digest), *_first_replies(digest), _small_print(digest)]
-    bars = section("*Last eight weeks*", *figures.trend_lines(digest.trend, averages_of_few=True))
+    bars = section("*Last eight weeks*", *score_lines.trend_lines(digest.trend, averages_of_few=True))
     with_bars = Card(text, [*before, bars, *after])
     if not chart or sum(point.count > 0 for point in digest.trend) < 2:
         return with_bars
     sizes = ", ".join(f"{point.count:,}" for point in digest.trend if point.count)
-    legend = context(f"Replies a week: {sizes}", figures.SETUP_CHANGED * any(p.setup_changed for p in digest.trend))
-    return Card(text, [*before, figures.trend_chart(digest.trend), legend, *after], fallback=with_bars)
+    legend = context(f"Replies a week: {sizes}", score_lines.SETUP_CHANGED * any(p.setup_changed for p in digest.trend))
+    return Card(text, [*before, score_lines.trend_chart(digest.trend), legend, *after], fallback=with_bars)

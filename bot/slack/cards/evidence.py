@@ -1,6 +1,6 @@
 """The evidence behind a grade: its worst finding for the card, and all of it for Details."""
 
-from bot.conversations.slack_text import Json
+from bot.core import Json
 from bot.core.grade import Grade
 from bot.core.text import counted
 from bot.core.verdict import Claim

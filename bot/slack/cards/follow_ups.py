@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 
-from bot.conversations.slack_text import Json
-from bot.core.owed import FollowUp, Owed
-from bot.core.records import is_slack_user
+from bot.core import Json
+from bot.core.follow_ups import FollowUp, FollowUpKind
+from bot.core.identifiers import is_slack_user
 from bot.core.text import counted
 from bot.slack.cards.blocks import Card, actions, button, context, header, link, section
 
 DONE, NOT_NEEDED = "follow_up_done", "follow_up_not_needed"
 A_PAGE = 10
-_OWED: dict[Owed, str] = {
+_OWED: dict[FollowUpKind, str] = {
     "unanswered": "🔴 *No reply yet* to {question}",
     "critical": "⚠️ *Not yet corrected:* {reply} was graded critical",
     "missed": "❓ *A question was missed* in {reply}",

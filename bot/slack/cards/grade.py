@@ -2,10 +2,10 @@
 
 from enum import StrEnum
 
-from bot.conversations.slack_text import Json
-from bot.core import summary
+from bot.core import Json, wording
 from bot.core.grade import Grade
-from bot.core.records import LoggedGrade, is_slack_user
+from bot.core.identifiers import is_slack_user
+from bot.core.logged_grade import LoggedGrade
 from bot.core.rubric import Criterion, Rubric
 from bot.core.text import counted
 from bot.core.verdict import CriterionScore
@@ -27,32 +27,34 @@ class Action(StrEnum):
 
 
 def _criterion(name: str, result: CriterionScore, criterion: Criterion, room: int, judged: float | None) -> Json:
-    label = f"*{safe(summary.title(name))}*"
+    label = f"*{safe(wording.title(name))}*"
     beside = (
-        "" if judged == result.score else f" (judge: {'none' if judged is None else summary.mark(judged, criterion)})"
+        ""
+        if judged == result.score
+        else f" (judge: {'none' if judged is None else wording.score_label(judged, criterion)})"
     )
     if result.score is None:
         return section(f"{label}  cannot be assessed{beside}", safe(result.feedback, room))
-    picture = (":white_check_mark:" if result.score else ":x:") if criterion.yes_no else summary.bar(result.score)
-    score = f"{picture}  *{summary.mark(result.score, criterion)}*{beside}  ×{criterion.weight:g}"
+    picture = (":white_check_mark:" if result.score else ":x:") if criterion.yes_no else wording.score_bar(result.score)
+    score = f"{picture}  *{wording.score_label(result.score, criterion)}*{beside}  ×{criterion.weight:g}"
     return section(f"{label}  {score}", safe(result.feedback, room))
 
 
 def score_blocks(grade: Grade, rubric: Rubric, judged: Grade | None = None) -> list[Json]:
     """The headline, each criterion, and the one thing to improve. `judged` is the grade before any reviewer."""
     judged = judged or grade
-    warning = summary.warning(grade, rubric)
+    warning = wording.critical_warning(grade, rubric)
     blocks = [
         section(
             warning and f":warning: *{safe(warning)}*",
-            f"*{summary.headline(grade, rubric)}*",
+            f"*{wording.headline(grade, rubric)}*",
             grade.reason and safe(grade.reason),
         )
     ]
     is_scored = grade.status == "graded"
     cautions = [
-        summary.caveat(grade),
-        summary.why_unchecked(grade) if is_scored and summary.facts_unchecked(grade, rubric) else None,
+        wording.caveat(grade),
+        wording.why_unchecked(grade) if is_scored and wording.facts_unchecked(grade, rubric) else None,
     ]
     if any(cautions):
         blocks.append(context(*cautions))
@@ -65,13 +67,13 @@ def score_blocks(grade: Grade, rubric: Rubric, judged: Grade | None = None) -> l
         _criterion(name, r, rubric.criteria[name], room, judged.scores[name])
         for name, r in grade.detailed_scores.items()
     ]
-    if weakest := summary.to_improve(grade, rubric):
+    if weakest := wording.to_improve(grade, rubric):
         # The judge's advice does not explain a score that a reviewer changed.
-        advice = summary.advice(grade, weakest) if judged.scores[weakest] == grade.scores[weakest] else ""
+        advice = wording.advice(grade, weakest) if judged.scores[weakest] == grade.scores[weakest] else ""
         blocks.append(section(f":dart: *Improve first: {safe(weakest)}.* {safe(advice, 500)}"))
     else:
         blocks.append(
-            section(f"{':white_check_mark:' if grade.facts_checked else ':grey_question:'} {summary.all_clear(grade)}")
+            section(f"{':white_check_mark:' if grade.facts_checked else ':grey_question:'} {wording.all_clear(grade)}")
         )
     return blocks
 
@@ -111,19 +113,23 @@ def _pairing(logged: LoggedGrade, *, away_from_thread: bool) -> list[Json]:
         author = f"<@{reply.agent}> in " if reply.agent and is_slack_user(reply.agent) else "In "
         lines.insert(0, reply.channel and f"{author}{place(reply.channel, reply.thread_ts)}")
         lines.append(logged.reply_start and f"*Reply:* {safe(logged.reply_start, _LONGEST_EXCERPT)}")
-    if logged.question_start and reply.ts and not logged.review.binds:
+    if logged.question_start and reply.ts and not logged.review.blocks_regrading:
         lines.append("Wrong question? Choose *Grade with context…* on the reply.")
     return [context(*lines)] if any(lines) else []
 
 
 def grade_card(logged: LoggedGrade, diversion: str | None = None, *, with_details: bool = True) -> Card:
-    grade, reply = logged.standing, logged.reply
+    grade, reply = logged.final, logged.reply
     if logged.review.is_void:
         text, blocks = "This grade was voided, and counts nowhere.", [section("*Void: this grade counts nowhere*")]
     else:
         text = " ".join(
             filter(
-                None, [summary.warning(grade, logged.rubric), f"Reply graded: {summary.headline(grade, logged.rubric)}"]
+                None,
+                [
+                    wording.critical_warning(grade, logged.rubric),
+                    f"Reply graded: {wording.headline(grade, logged.rubric)}",
+                ],
             )
         )
         blocks = score_blocks(grade, logged.rubric, logged.grade)
@@ -140,6 +146,6 @@ def grade_card(logged: LoggedGrade, diversion: str | None = None, *, with_detail
         *(f":information_source: {safe(note)}" for note in grade.notes),
         diversion and f":lock: Sent privately because {Diversion(diversion).explanation}",
         " · ".join(filter(None, provenance)),
-        safe(summary.stamp(grade)),
+        safe(wording.graded_with(grade)),
     )
     return Card(safe(text), [*blocks, footer, *_buttons(logged, with_details)])

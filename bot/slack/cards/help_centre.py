@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from datetime import datetime, tzinfo
 
-from bot.conversations.slack_text import Json
+from bot.core import Json
 from bot.core.brief import Passage
-from bot.core.records import fingerprint
+from bot.core.identifiers import fingerprint
 from bot.core.text import counted
-from bot.knowledge.importing import Report
+from bot.knowledge.importing import ImportReport
 from bot.slack.cards.blocks import Card, actions, button, context, link, plain, quoted, safe, section
-from bot.slack.cards.inputs import file_input, modal, text_input
+from bot.slack.cards.form_inputs import file_input, modal, text_input
+from bot.store.article_sources import ArticleSource
 from bot.store.database import Row
-from bot.store.sources import Source
 
 PAGE, PASSAGES, REMOVE, ADD = "articles_page", "article_passages", "remove_article", "add_articles"
 UPLOAD_FORM = "upload_articles"
@@ -37,14 +37,14 @@ def _entry(article: Row) -> Json:
     )
 
 
-def _source(source: Source, zone: tzinfo) -> str:
+def _source(source: ArticleSource, zone: tzinfo) -> str:
     line = f"{safe(source.label, 150)}: {counted(source.articles, 'article')}"
     if source.synced_at:
         line += f", as of {datetime.fromtimestamp(source.synced_at, zone):%d %b %Y}"
     return f":warning: {line}. {safe(source.problem, 200)}" if source.problem else line
 
 
-def listing(rows: Sequence[Row], sources: Sequence[Source], page: int, zone: tzinfo) -> Card:
+def listing(rows: Sequence[Row], sources: Sequence[ArticleSource], page: int, zone: tzinfo) -> Card:
     page = min(page, max(0, len(rows) - 1) // _ARTICLES_A_PAGE)
     by_title = sorted(rows, key=lambda row: (row["title"] or row["id"]).casefold())
     start, end = page * _ARTICLES_A_PAGE, (page + 1) * _ARTICLES_A_PAGE
@@ -113,7 +113,7 @@ def upload_form(*, takes_files: bool) -> Json:
     return modal("Add articles", [files, *typed, warning], callback_id=UPLOAD_FORM, submit="Add")
 
 
-def added(report: Report, rows: Sequence[Row]) -> Card:
+def added(report: ImportReport, rows: Sequence[Row]) -> Card:
     counts, *rest = (safe(line, 400) for line in report.lines())
     more = len(rows) - _ARTICLES_A_PAGE
     hint = "*Passages* shows an article as the judge will see it." + (

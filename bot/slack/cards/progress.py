@@ -4,17 +4,17 @@ from collections.abc import Collection
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
-from bot.conversations.slack_text import Json
+from bot.core import Json
 from bot.core.text import counted
 from bot.reports.examples import Example
-from bot.reports.personal import Progress
-from bot.slack.cards import figures
+from bot.reports.progress import Progress
+from bot.slack.cards import score_lines
 from bot.slack.cards.blocks import Card, button, context, header, link, place, safe, section
 from bot.slack.cards.grade import Action
 
 
 def _recent(example: Example, quotable: Collection[str], zone: ZoneInfo) -> Json:
-    when = figures.day(datetime.fromtimestamp(example.replied_at or 0, zone).date())
+    when = score_lines.day(datetime.fromtimestamp(example.replied_at or 0, zone).date())
     advice = example.criterion and f"Improve {safe(example.criterion)}"
     if advice and example.feedback and example.channel in quotable:
         advice += f": {safe(example.feedback, 160)}"
@@ -36,13 +36,13 @@ def _overview(progress: Progress) -> list[Json]:
     )
     return [
         section(
-            f"*{figures.mean(progress)}* out of 10, from {grades} in the last eight weeks",
-            figures.facts_line(progress.checked, progress.unchecked, averages_of_few=False),
+            f"*{score_lines.mean(progress)}* out of 10, from {grades} in the last eight weeks",
+            score_lines.facts_line(progress.checked, progress.unchecked, averages_of_few=False),
             f"💪 *Strengths:* {safe(' and '.join(progress.strengths))}" if progress.strengths else None,
             gap or "No recurring gap.",
         ),
-        section("*By criterion*", *figures.criterion_lines(progress.criteria)),
-        section("*By week*", *figures.trend_lines(progress.trend, averages_of_few=False)),
+        section("*By criterion*", *score_lines.criterion_lines(progress.criteria)),
+        section("*By week*", *score_lines.trend_lines(progress.trend, averages_of_few=False)),
         context(
             "These means mix rubrics or judges." if progress.mixes_setups else None,
             "± is the 95% interval; (n) is the number of replies.",

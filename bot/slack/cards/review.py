@@ -1,13 +1,11 @@
 """The forms for disputing, ruling on and blind-scoring a grade."""
 
-from bot.conversations.slack_text import Json
-from bot.core import summary
+from bot.core import Json, wording
 from bot.core.brief import Brief
-from bot.core.records import LoggedGrade
-from bot.core.review import DISPUTE_REASONS
+from bot.core.logged_grade import DISPUTE_REASONS, LoggedGrade
 from bot.core.rubric import NO, YES, Criterion, Rubric, Scores
 from bot.slack.cards.blocks import context, divider, link, quoted, safe, section
-from bot.slack.cards.inputs import choice_input, modal, text_input
+from bot.slack.cards.form_inputs import choice_input, modal, text_input
 
 DISPUTE_FORM, RULING_FORM, BLIND_FORM = "dispute_form", "ruling_form", "blind_form"
 OUTCOMES = {"upheld": "Uphold the grade", "changed": "Change the scores", "voided": "Void the grade"}
@@ -23,11 +21,11 @@ def score_field(criterion: str) -> str:
 def _points(score: float | None, criterion: Criterion | None = None) -> str:
     if score is None:
         return UNASSESSED
-    return summary.mark(score, criterion) if criterion else summary.points(score)
+    return wording.score_label(score, criterion) if criterion else wording.points(score)
 
 
 def _score_input(name: str, criterion: Criterion, score: float | None, hint: str) -> Json:
-    field, title, initial = score_field(name), summary.title(name), "" if score is None else f"{score:g}"
+    field, title, initial = score_field(name), wording.title(name), "" if score is None else f"{score:g}"
     if not criterion.yes_no:
         return text_input(field, f"{title}, 0 to 10", initial, optional=True, lines=False, hint=hint)
     answers = {str(YES): "Yes", str(NO): "No", UNASSESSED: "Cannot be assessed"}
@@ -35,13 +33,13 @@ def _score_input(name: str, criterion: Criterion, score: float | None, hint: str
 
 
 def _subject(logged: LoggedGrade) -> Json:
-    headline = summary.headline(logged.standing, logged.rubric)
+    headline = wording.headline(logged.final, logged.rubric)
     return section(f"*{headline}* for {link(logged.reply.permalink, 'this reply')}")
 
 
 def dispute_form(logged: LoggedGrade) -> Json:
-    marks = {name: _points(score, logged.rubric.criteria[name]) for name, score in logged.standing.scores.items()}
-    criteria = {name: f"{summary.title(name)}: {mark}" for name, mark in marks.items()}
+    marks = {name: _points(score, logged.rubric.criteria[name]) for name, score in logged.final.scores.items()}
+    criteria = {name: f"{wording.title(name)}: {mark}" for name, mark in marks.items()}
     kind = "checkboxes" if len(criteria) <= _MOST_CHECKBOXES else "multi_static_select"
     reasons = {reason: reason.capitalize() for reason in DISPUTE_REASONS}
     blocks = [
@@ -60,7 +58,7 @@ def ruling_form(logged: LoggedGrade, *, may_teach: bool = False) -> Json:
         grounds = f"*Disputed:* {safe(', '.join(dispute.criteria))} ({dispute.reason})"
         blocks.append(section(grounds, dispute.note and quoted(dispute.note, 2000)))
     blocks.append(choice_input("outcome", "Decision", OUTCOMES, kind="radio_buttons"))
-    for name, score in logged.standing.scores.items():
+    for name, score in logged.final.scores.items():
         judged, criterion = logged.grade.detailed_scores[name], logged.rubric.criteria[name]
         hint = f"Judge: {_points(judged.score, criterion)}. {judged.feedback[:300]}"
         blocks.append(_score_input(name, criterion, score, hint))
@@ -101,7 +99,7 @@ def comparison(logged: LoggedGrade, own: Scores) -> Json:
     criteria = logged.rubric.criteria
     lines = [
         section(
-            f"*{safe(summary.title(name))}:* you {_points(own[name], criteria[name])}, "
+            f"*{safe(wording.title(name))}:* you {_points(own[name], criteria[name])}, "
             f"judge {_points(result.score, criteria[name])}",
             safe(result.feedback, 500),
         )

@@ -2,13 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 
-from bot.conversations.slack_text import Json
-from bot.core import summary
+from bot.core import Json, wording
 from bot.core.grade import Grade
-from bot.core.records import LoggedGrade
+from bot.core.logged_grade import LoggedGrade
 from bot.core.rubric import Criterion, Rubric
 from bot.slack.cards.blocks import Card, actions, button, context, header, link, place, safe, section
-from bot.slack.cards.inputs import choice_input, modal, text_input
+from bot.slack.cards.form_inputs import choice_input, modal, text_input
 
 COPY, EDIT, TRY, SAVE, FORM = "copy_rubric", "edit_rubric", "try_rubric", "save_rubric", "rubric_form"
 # A form holds 100 blocks, and a criterion takes nine.
@@ -58,7 +57,7 @@ def _criterion_inputs(at: int, name: str, criterion: Criterion | None) -> list[J
 
     chosen = [kind for kind in KINDS if known.get(kind)]
     return [
-        header(summary.title(name) if criterion else "A new criterion"),
+        header(wording.title(name) if criterion else "A new criterion"),
         text(
             "name", "Name", name, "Clear it to remove this criterion." if criterion else "Leave it empty to add none."
         ),
@@ -93,12 +92,12 @@ def _trial(logged: LoggedGrade, result: Grade | str) -> Json:
     reply += f" in {place(logged.reply.channel, logged.reply.thread_ts)}"
 
     def scores(grade: Grade) -> str:
-        each = ", ".join(f"{safe(name)} {summary.points_or_none(score)}" for name, score in grade.scores.items())
+        each = ", ".join(f"{safe(name)} {wording.points_or_none(score)}" for name, score in grade.scores.items())
         overall = "not scored" if grade.overall_score is None else f"{grade.overall_score:.1f}"
         return f"*{overall}*{' ⚠️ critical' * bool(grade.critical)}" + f" ({each})" * bool(each)
 
     tried = safe(result, 300) if isinstance(result, str) else scores(result)
-    return section(reply, f"Now: {scores(logged.standing)}", f"Draft: {tried}")
+    return section(reply, f"Now: {scores(logged.final)}", f"Draft: {tried}")
 
 
 def draft(

@@ -4,12 +4,12 @@ import math
 from collections.abc import Sequence
 from typing import get_args
 
-from bot.conversations.slack_text import Json
+from bot.core import Json
+from bot.core.periods import Length, Period
 from bot.core.text import counted
-from bot.core.weeks import Length, Period
 from bot.reports.statistics import FEWEST_FOR_AN_AVERAGE
 from bot.reports.team import AgentFigures
-from bot.slack.cards import figures
+from bot.slack.cards import score_lines
 from bot.slack.cards.blocks import Card, actions, button, context, header, safe, section
 
 SHOW = "team_view"
@@ -20,7 +20,7 @@ def _agent(name: str, row: AgentFigures) -> Json:
     size = f"{counted(row.count, 'reply', 'replies')}, {row.facts_checked:,} with facts checked"
     parts = [
         size if row.count else "no grades",
-        f"mean *{figures.mean(row)}*" if row.mean is not None else "too few to average" if row.count else None,
+        f"mean *{score_lines.mean(row)}*" if row.mean is not None else "too few to average" if row.count else None,
         row.weakest and f"weakest: {safe(row.weakest)} {row.weakest_mean:.1f}",
         counted(row.open_items, "open follow-up") if row.open_items else None,
     ]

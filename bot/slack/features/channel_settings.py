@@ -4,18 +4,18 @@ from contextlib import suppress
 
 from slack_bolt import App
 
-from bot.conversations.slack_text import Json
+from bot.core import Json
 from bot.core.errors import InputError
-from bot.core.hours import USUAL_HOURS, WorkingHours
-from bot.judges.choice import unscorable
+from bot.core.working_hours import USUAL_HOURS, WorkingHours
+from bot.judges.selection import unscorable_warning
 from bot.slack.agents import suggested_agents
 from bot.slack.api import SlackRefusedError, SlackUnavailableError
 from bot.slack.audience import why_private
+from bot.slack.bot import Asker, Bot
 from bot.slack.cards.blocks import safe, section
-from bot.slack.cards.inputs import choice_input, modal, people_input, text_input
-from bot.slack.forms import SUBMIT_PATIENCE, FieldError, Form, Opening, on_submit, rubric_input, with_subject
-from bot.slack.groups import is_group
-from bot.slack.services import Asker, Bot
+from bot.slack.cards.form_inputs import choice_input, modal, people_input, text_input
+from bot.slack.directory import is_group
+from bot.slack.forms import SUBMIT_PATIENCE, FieldError, Form, FormToOpen, on_submit, rubric_input, with_subject
 from bot.store import audit, channels
 from bot.store.channels import ChannelSettings
 
@@ -30,7 +30,7 @@ _MOST_HOURS_TO_A_REMINDER = 200
 _SCREENSHOTS = {"off": "Are not read", "on": "Are sent to the LLM judge's server"}
 
 
-def settings_form(bot: Bot, asker: Asker, body: Json) -> Opening:
+def settings_form(bot: Bot, asker: Asker, body: Json) -> FormToOpen:
     bot.directory.require_reviewer(asker.user)
     if body.get("channel_name") == "directmessage":
         raise InputError("Settings belong to a channel; type `/grade settings` in the support channel itself.")
@@ -115,7 +115,7 @@ def settings_form(bot: Bot, asker: Asker, body: Json) -> Opening:
                 edited = with_subject(bot, asker, view | {"blocks": advised}, subject)
                 bot.api.write("views.update", view_id=opened["id"], hash=opened.get("hash"), view=edited)
 
-    return Opening(view, subject, add_advice)
+    return FormToOpen(view, subject, add_advice)
 
 
 def _advice_to_list(likely: list[str]) -> Json:
@@ -158,7 +158,7 @@ def _save(bot: Bot, form: Form) -> Json:
     if form.text("delivery") not in _DELIVERIES:
         raise FieldError("delivery", "Choose one of these.")
     rubric = form.rubric(bot)
-    warning = unscorable(bot.settings, bot.rubric(rubric))
+    warning = unscorable_warning(bot.settings, bot.rubric(rubric))
     share = form.number("share", 100) or 0
     if share != int(share):
         raise FieldError("share", "Give a whole number from 1 to 100, or leave it empty.")

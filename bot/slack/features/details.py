@@ -2,19 +2,18 @@
 
 from slack_bolt import App
 
-from bot.conversations.slack_text import Json
-from bot.core import summary
+from bot.core import Json, wording
 from bot.core.errors import InputError
-from bot.core.records import LoggedGrade
+from bot.core.logged_grade import LoggedGrade
 from bot.slack.agents import agent_of
+from bot.slack.bot import Asker, Bot
 from bot.slack.cards.blocks import Card, divider, quoted, section
 from bot.slack.cards.evidence import evidence_blocks
+from bot.slack.cards.form_inputs import modal
 from bot.slack.cards.grade import Action, grade_card
-from bot.slack.cards.inputs import modal
-from bot.slack.forms import Opening, opens_form
-from bot.slack.listening import after_ack, clicked_id, for_colleagues
-from bot.slack.people import NotAllowedError
-from bot.slack.services import Asker, Bot
+from bot.slack.directory import NotAllowedError
+from bot.slack.forms import FormToOpen, opens_form
+from bot.slack.listeners import after_ack, clicked_id, for_colleagues
 from bot.store import grades
 
 
@@ -55,15 +54,15 @@ def _private_note(bot: Bot, asker: Asker, logged: LoggedGrade) -> list[Json]:
 
 def _show_details(bot: Bot, asker: Asker, body: Json) -> None:
     logged = clicked_grade(bot, asker, body)
-    title = f"Evidence for the judge's {summary.headline(logged.grade, logged.rubric)}"
+    title = f"Evidence for the judge's {wording.headline(logged.grade, logged.rubric)}"
     bot.tell(asker, Card(title, [section(f"*{title}*"), *_private_note(bot, asker, logged), *_evidence(bot, logged)]))
 
 
-def _open(bot: Bot, asker: Asker, body: Json) -> Opening:
+def _open(bot: Bot, asker: Asker, body: Json) -> FormToOpen:
     """The whole card in a window, for a grade that has none in its thread."""
     logged = clicked_grade(bot, asker, body)
     blocks = grade_card(logged, with_details=False).blocks
-    return Opening(modal("Grade", [*blocks, *_private_note(bot, asker, logged), divider(), *_evidence(bot, logged)]))
+    return FormToOpen(modal("Grade", [*blocks, *_private_note(bot, asker, logged), divider(), *_evidence(bot, logged)]))
 
 
 def register(app: App, bot: Bot) -> None:

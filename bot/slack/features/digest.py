@@ -9,21 +9,21 @@ from functools import partial
 
 from filelock import FileLock
 
-from bot.conversations.slack_text import Json
-from bot.core.desks import desk_of
+from bot.core import Json
 from bot.core.errors import GraderError, InputError, SettingsError
-from bot.core.weeks import Period, Week
+from bot.core.identifiers import desk_of
+from bot.core.periods import Period, Week
 from bot.reports.digest import build_digest
 from bot.reports.gaps import asked_in, largest_gaps
 from bot.settings import Settings
 from bot.slack.api import SlackRefusedError
 from bot.slack.audience import Audience, is_public, why_private
+from bot.slack.bot import Asker, Bot
 from bot.slack.cards.blocks import Card
 from bot.slack.cards.digest import digest_card, gaps_card
-from bot.slack.services import Asker, Bot
 from bot.store import deliveries, state
 from bot.store.deliveries import Delivery
-from bot.store.figures import Scope
+from bot.store.score_sums import Scope
 
 log = logging.getLogger(__name__)
 
@@ -79,7 +79,7 @@ def post_digest(bot: Bot, week: Week, *, force: bool = False) -> bool:
     key = f"digest:{week.name}" + ("" if bot.clock() >= week.end else ":so-far")
     # `grader digest --post` and the running bot are two processes.
     with FileLock(f"{bot.store.path.resolve()}.digest.lock"):
-        if (known := deliveries.find(bot.store, key)) and bot.courier.settle(known):
+        if (known := deliveries.find(bot.store, key)) and bot.poster.confirm(known):
             if not force:
                 return False
             key += f":again-{secrets.token_hex(4)}"
@@ -90,11 +90,11 @@ def post_digest(bot: Bot, week: Week, *, force: bool = False) -> bool:
             lambda other: other == channel or (not desk_of(other) and is_public(bot.audience.channel(other))),
         )
         check = partial(digest_channel, bot.settings.model_copy(update={"digest_channel": channel}), bot.audience)
-        bot.courier.post_once(Delivery(key, channel), digest_card(digest, public), check)
+        bot.poster.post_once(Delivery(key, channel), digest_card(digest, public), check)
     return True
 
 
-class Timetable:
+class DigestScheduler:
     """Works out what is owed from the log and the clock, so a restart changes nothing."""
 
     def __init__(self, bot: Bot) -> None:
@@ -132,7 +132,7 @@ class Timetable:
         bot, later = self._bot, now + _CLOCK_ERROR_SECONDS
         if float(state.get(bot.store, _LAST_POSTED) or 0) > later:
             for early in deliveries.digests_after(bot.store, later):
-                if (posted := bot.courier.settle(early)) and not bot.courier.withdraw(posted):
+                if (posted := bot.poster.confirm(early)) and not bot.poster.withdraw(posted):
                     deliveries.set_key_aside(bot.store, posted)
             state.put(bot.store, _LAST_POSTED, str(now))
 

@@ -6,31 +6,29 @@ from typing import cast
 
 from slack_bolt import App
 
-from bot.conversations.slack_text import Json
-from bot.core import summary
-from bot.core.desks import desk_of
+from bot.core import Json, wording
 from bot.core.errors import InputError, RemovedError
+from bot.core.identifiers import desk_of, is_slack_user
+from bot.core.logged_grade import DISPUTE_REASONS, Dispute, LoggedGrade, Outcome, Ruling
 from bot.core.masking import masked_text
-from bot.core.records import LoggedGrade, is_slack_user
-from bot.core.review import DISPUTE_REASONS, Dispute, Outcome, Ruling
-from bot.slack import tracking
+from bot.slack import follow_up_tracking
 from bot.slack.agents import agent_of
 from bot.slack.api import SlackRefusedError
+from bot.slack.bot import Asker, Bot
+from bot.slack.card_takedown import refresh_soon
 from bot.slack.cards import review as forms
 from bot.slack.cards.blocks import Card, button, link, place, quoted, section
+from bot.slack.cards.form_inputs import modal
 from bot.slack.cards.grade import Action
-from bot.slack.cards.inputs import modal
-from bot.slack.exposure import refresh_soon
+from bot.slack.directory import NotAllowedError
 from bot.slack.features.details import clicked_grade
-from bot.slack.forms import FieldError, Form, Opening, on_submit, opens_form
-from bot.slack.listening import after_ack
-from bot.slack.people import NotAllowedError
-from bot.slack.services import Asker, Bot
-from bot.store import grades, jobs, lessons, removal, reviews
+from bot.slack.forms import FieldError, Form, FormToOpen, on_submit, opens_form
+from bot.slack.listeners import after_ack
+from bot.store import grades, jobs, lessons, removed_messages, reviews
 from bot.store.deliveries import Delivery, notice_key
 from bot.store.jobs import Job
 
-NEWS_JOB = "review news"
+ANNOUNCE_JOB = "review news"
 _ADD_A_REVIEWER = (
     "It stays open until there is one who can read the channel. Whoever runs the bot names them in GRADER_REVIEWERS."
 )
@@ -45,16 +43,16 @@ def _note(bot: Bot, form: Form, *, required: bool) -> str | None:
 
 
 def _announce(bot: Bot, step: int, grade_id: int, what: str) -> None:
-    bot.enqueue(f"{NEWS_JOB}:{step}", NEWS_JOB, {"grade_id": grade_id, "what": what})
+    bot.enqueue(f"{ANNOUNCE_JOB}:{step}", ANNOUNCE_JOB, {"grade_id": grade_id, "what": what})
 
 
-def _open_dispute(bot: Bot, asker: Asker, body: Json) -> Opening:
+def _open_dispute(bot: Bot, asker: Asker, body: Json) -> FormToOpen:
     logged = clicked_grade(bot, asker, body)
     if agent_of(bot, logged) != asker.user:
         raise NotAllowedError("Only the agent who wrote the reply can dispute its grade; a reviewer can press Review.")
     if logged.review.open_dispute or logged.review.is_void:
         raise InputError(f"This grade is already {'void' if logged.review.is_void else 'disputed'}.")
-    return Opening(forms.dispute_form(logged), _subject(logged))
+    return FormToOpen(forms.dispute_form(logged), _subject(logged))
 
 
 def _articles_relied_on(bot: Bot, logged: LoggedGrade) -> list[str]:
@@ -84,22 +82,22 @@ def _submit_dispute(bot: Bot, form: Form) -> Json:
     return modal("Dispute sent", [section("A reviewer will look at it, and you will hear by DM.")])
 
 
-def _open_ruling(bot: Bot, asker: Asker, body: Json) -> Opening:
+def _open_ruling(bot: Bot, asker: Asker, body: Json) -> FormToOpen:
     bot.directory.require_reviewer(asker.user)
     logged = clicked_grade(bot, asker, body)
     if agent_of(bot, logged) == asker.user:
         raise NotAllowedError("This is your own reply, so another reviewer has to decide.")
-    return Opening(forms.ruling_form(logged, may_teach=bot.pipeline.takes_lessons), _subject(logged))
+    return FormToOpen(forms.ruling_form(logged, may_teach=bot.pipeline.takes_lessons), _subject(logged))
 
 
 def _submit_ruling(bot: Bot, form: Form) -> Json:
     logged, outcome = form.grade(bot), form.text("outcome")
     if outcome not in forms.OUTCOMES:
         raise FieldError("outcome", "Pick one.")
-    standing = logged.standing.scores
-    scores = standing if outcome == "voided" else form.scores(logged.rubric)
+    final = logged.final.scores
+    scores = final if outcome == "voided" else form.scores(logged.rubric)
     up_to_date = logged.review.revision == form.subject["revision"]
-    unedited = scores == {name: None if score is None else float(f"{score:g}") for name, score in standing.items()}
+    unedited = scores == {name: None if score is None else float(f"{score:g}") for name, score in final.items()}
     if up_to_date and outcome == "upheld" and not unedited:
         raise FieldError("outcome", "You edited a score; pick “Change the scores”, or put it back.")
     if up_to_date and outcome == "changed" and unedited and not logged.review.is_void:
@@ -113,7 +111,7 @@ def _submit_ruling(bot: Bot, form: Form) -> Json:
     ruling = Ruling(form.asker.user, cast(Outcome, outcome), scores, note, shows_note)
     with form.saving(bot):
         step = reviews.rule(bot.store, logged.id, form.subject["revision"], ruling, logged.rubric, bot.clock())
-        tracking.after_grade(bot, logged.reply_id)
+        follow_up_tracking.after_grade(bot, logged.reply_id)
         _announce(bot, step, logged.id, "ruling")
         if teaches:
             lessons.teach(bot.store, logged.id, form.asker.user, bot.clock())
@@ -125,7 +123,7 @@ def _submit_ruling(bot: Bot, form: Form) -> Json:
         )
     if teaches:
         news += " It is now a lesson for the judge; `/grade lessons` lists them."
-    if removal.lost_its_text(bot.store, logged.id):
+    if removed_messages.lost_its_text(bot.store, logged.id):
         news += " Your note was not kept, because this reply's text has been deleted or erased."
     return modal("Decision saved", [section(news)])
 
@@ -139,7 +137,7 @@ def _news(logged: LoggedGrade, what: str) -> Card | None:
     if ruling is None:
         return None
     text = f"A reviewer {ruling.outcome} the grade of your {reply}"
-    text += "." if logged.review.is_void else f": {summary.headline(logged.standing, logged.rubric)}."
+    text += "." if logged.review.is_void else f": {wording.headline(logged.final, logged.rubric)}."
     note = ruling.note and quoted(ruling.note, 2000)
     return Card(text, [section(text, note, accessory=button("Open", Action.OPEN, logged.id))])
 
@@ -149,7 +147,7 @@ def _could_decide(bot: Bot, reviewer: str, logged: LoggedGrade) -> bool:
     return reviewer == logged.requester or bot.audience.can_read(person, logged.reply.channel or "")
 
 
-def spread_news(bot: Bot, job: Job) -> None:
+def announce(bot: Bot, job: Job) -> None:
     """Update the cards, then tell the reviewers of a dispute, or the agent of a ruling."""
     logged = grades.load(bot.store, job.payload["grade_id"])
     if logged is None:
@@ -169,7 +167,7 @@ def spread_news(bot: Bot, job: Job) -> None:
         if person.is_colleague and not person.is_bot:
             delivery = Delivery(notice_key(job.id, person.id), person.id, job_id=job.id)
             with suppress(SlackRefusedError, NotAllowedError, RemovedError):
-                bot.courier.post_once(delivery, cards[person.id], partial(bot.directory.require_colleague, person.id))
+                bot.poster.post_once(delivery, cards[person.id], partial(bot.directory.require_colleague, person.id))
 
 
 def register(app: App, bot: Bot) -> None:

@@ -7,25 +7,26 @@ from functools import partial
 
 from bot.conversations.conversation import Conversation
 from bot.conversations.pairing import exchanges
-from bot.conversations.slack import Channel, has_start
+from bot.conversations.slack_channel import Channel, has_start
 from bot.conversations.slack_links import Place
-from bot.conversations.slack_text import Json
+from bot.core import Json
 from bot.core.errors import JudgeSetupError, JudgeUnavailableError, NotGradedError, RemovedError
-from bot.core.records import Entry, LoggedGrade, is_drawn
-from bot.slack import tracking
+from bot.core.identifiers import falls_in_sample
+from bot.core.logged_grade import Entry, LoggedGrade
+from bot.slack import follow_up_tracking
 from bot.slack.agents import channel_with, listed_agents
 from bot.slack.api import SlackRefusedError
 from bot.slack.audience import Diversion
+from bot.slack.bot import Bot
+from bot.slack.card_delivery import direct_key
+from bot.slack.card_takedown import refresh_soon
 from bot.slack.cards.blocks import Card
 from bot.slack.cards.grade import grade_card
-from bot.slack.delivery import direct_key
-from bot.slack.exposure import refresh_soon
-from bot.slack.extras import earlier_extras
-from bot.slack.features.grading import Found, grade_found, without_removed
+from bot.slack.directory import NotAllowedError
+from bot.slack.extras import earlier_additions
+from bot.slack.features.grading import FoundReply, grade_found, without_removed
 from bot.slack.features.sampling import look_later, watch_for_more
-from bot.slack.people import NotAllowedError
-from bot.slack.reading import fetch_stretch, fetch_thread
-from bot.slack.services import Bot
+from bot.slack.message_fetching import fetch_stretch, fetch_thread
 from bot.store import channels, grades
 from bot.store.channels import ChannelSettings
 from bot.store.deliveries import Delivery
@@ -62,23 +63,23 @@ def run(bot: Bot, job: Job) -> None:
             obstacle = error.cause
             continue
         if logged:
-            tracking.after_grade(bot, logged.reply_id, found.conversation)
+            follow_up_tracking.after_grade(bot, logged.reply_id, found.conversation)
         if logged and logged.origin == "sampled" and logged.grade.critical and not logged.review.revision:
             _alert_reviewers(bot, logged, job)
     for conversation in conversations:
-        tracking.note_conversation(bot, settings, conversation)
+        follow_up_tracking.note_conversation(bot, settings, conversation)
 
 
 def _due(
     bot: Bot, channel: Channel, conversations: list[Conversation], settings: ChannelSettings, job: Job
-) -> list[Found]:
+) -> list[FoundReply]:
     """The drawn replies whose agents have stopped typing. The others get a later look."""
     since, due = float(job.payload.get("since", 0)), []
     settled = max(float(job.payload["ts"]), bot.clock() - bot.settings.sample_wait)
-    for found in (Found(channel, one, exchange) for one in conversations for exchange in exchanges(one)):
+    for found in (FoundReply(channel, one, exchange) for one in conversations for exchange in exchanges(one)):
         first, last = found.exchange.reply[0], found.exchange.reply[-1]
         is_new = first.at >= (settings.sampling_since or 0) and last.at >= since
-        if is_new and is_drawn(channel.key(first), settings.sample_percent):
+        if is_new and falls_in_sample(channel.key(first), settings.sample_percent):
             thread_ts = found.conversation.id if found.conversation.is_thread else None
             watch_for_more(bot, channel.id, thread_ts, last)
             if last.at > settled:
@@ -102,7 +103,7 @@ def _over_budget(bot: Bot) -> bool:
     return budget is not None and bot.spent_today >= budget
 
 
-def _grade(bot: Bot, found: Found, obstacle: str | None) -> LoggedGrade | None:
+def _grade(bot: Bot, found: FoundReply, obstacle: str | None) -> LoggedGrade | None:
     """`obstacle` is a cause for which the reply can only be counted."""
     entry = Entry(found.reply, "sampled")
     reply = entry.reply
@@ -111,8 +112,8 @@ def _grade(bot: Bot, found: Found, obstacle: str | None) -> LoggedGrade | None:
         # An earlier reply that is still there was graded with this one as a part of it.
         if known.reply.ts in {message.id for message in found.exchange.earlier}:
             return None
-        known = grades.take_over(bot.store, reply)
-    if known and (known.reply.message_count >= reply.message_count or known.review.binds):
+        known = grades.adopt_overlapping(bot.store, reply)
+    if known and (known.reply.message_count >= reply.message_count or known.review.blocks_regrading):
         grades.count_as_sampled(bot.store, known.reply_id)
         return known
     if cause := obstacle or ("daily budget spent" if _over_budget(bot) else None):
@@ -120,7 +121,7 @@ def _grade(bot: Bot, found: Found, obstacle: str | None) -> LoggedGrade | None:
         return None
     notes = [_ROLES_GUESSED] if found.conversation.roles_guessed else []
     try:
-        logged = grade_found(bot, found, entry, earlier_extras(bot, known), notes)
+        logged = grade_found(bot, found, entry, earlier_additions(bot, known), notes)
     except NotGradedError as error:
         if isinstance(error, JudgeUnavailableError | JudgeSetupError):
             raise
@@ -142,4 +143,4 @@ def _alert_reviewers(bot: Bot, logged: LoggedGrade, job: Job) -> None:
             card = Card(f"A sampled reply in <#{channel}>, which you cannot read, was graded critical.")
             delivery = replace(delivery, key=f"alert:{delivery.key}")
         with suppress(SlackRefusedError, NotAllowedError, RemovedError), bot.reply_locks.holding(logged.reply.key):
-            bot.courier.post_once(delivery, card, partial(bot.directory.require_reviewer, reviewer))
+            bot.poster.post_once(delivery, card, partial(bot.directory.require_reviewer, reviewer))

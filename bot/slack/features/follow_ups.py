@@ -5,19 +5,19 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
 
-from bot.conversations.slack_text import Json
+from bot.core import Json
 from bot.core.errors import InputError, RemovedError
-from bot.core.owed import OWED, Closure, FollowUp
-from bot.core.records import is_slack_user
-from bot.slack import stocktaking
+from bot.core.follow_ups import FOLLOW_UP_KINDS, Closure, FollowUp
+from bot.core.identifiers import is_slack_user
+from bot.slack import follow_up_scan
 from bot.slack.agents import agent_of, listed_agents
 from bot.slack.api import SlackRefusedError
+from bot.slack.bot import Asker, Bot
 from bot.slack.cards import follow_ups as cards
 from bot.slack.cards.blocks import Card
+from bot.slack.directory import NotAllowedError
 from bot.slack.features.digest import readable_by
-from bot.slack.listening import page_asked
-from bot.slack.people import NotAllowedError
-from bot.slack.services import Asker, Bot
+from bot.slack.listeners import page_asked
 from bot.store import audit, channels, follow_ups, grades, jobs
 from bot.store.deliveries import Delivery, notice_key
 from bot.store.jobs import Job, Queue
@@ -46,7 +46,9 @@ def owed_card(bot: Bot, user: str, page: int = 1) -> Card | None:
         if is_reviewer or item.agent == user or (item.kind == "unanswered" and is_listed(item.channel))
     ]
     readable = readable_by(bot, user, (item.channel for item in theirs))
-    shown = sorted((item for item in theirs if item.channel in readable), key=lambda item: OWED.index(item.kind))
+    shown = sorted(
+        (item for item in theirs if item.channel in readable), key=lambda item: FOLLOW_UP_KINDS.index(item.kind)
+    )
     return cards.listing(shown, len(theirs) - len(shown), user, bot.clock(), page) if theirs else None
 
 
@@ -128,9 +130,9 @@ def remind(bot: Bot, job: Job) -> None:
     if not job.payload.get("has_begun"):
         # A reply whose event never came must not earn anyone a reminder.
         if outside := [float(item.ts) for item in _still_open(bot, ids) if item.ts == item.thread_ts]:
-            stocktaking.look_at_channel(bot, settings, min(outside))
+            follow_up_scan.look_at_channel(bot, settings, min(outside))
         for thread_ts in {item.thread_ts for item in _still_open(bot, ids)}:
-            stocktaking.look_at_thread(bot, settings, thread_ts)
+            follow_up_scan.look_at_thread(bot, settings, thread_ts)
         if settings.remind_after is None or not settings.working_hours(bot.settings.zone).are_open(bot.clock()):
             follow_ups.set_reminded(bot.store, ids, is_reminded=False)
             return
@@ -146,4 +148,4 @@ def remind(bot: Bot, job: Job) -> None:
             cards.reminder(items, user, bot.clock()),
         )
         with suppress(SlackRefusedError, NotAllowedError, RemovedError):
-            bot.courier.post_once(delivery, card, partial(bot.directory.require_colleague, user))
+            bot.poster.post_once(delivery, card, partial(bot.directory.require_colleague, user))

@@ -9,30 +9,29 @@ from slack_bolt import Ack, App
 from bot.conversations.cases import DoubtfulPairingError, FoundCase, NoQuestionError, case_of
 from bot.conversations.conversation import Conversation
 from bot.conversations.pairing import Exchange, exchanges
-from bot.conversations.slack import Channel, has_start
+from bot.conversations.slack_channel import Channel, has_start
 from bot.conversations.slack_links import Place, parse_link, permalink
-from bot.conversations.slack_text import Json
+from bot.core import Json
 from bot.core.errors import InputError, NotGradedError, RemovedError
-from bot.core.records import Entry, LoggedGrade, Reply
+from bot.core.logged_grade import Entry, LoggedGrade, Reply
 from bot.core.rubric import Rubric
 from bot.history import remaining
-from bot.slack import tracking
+from bot.slack import follow_up_tracking
 from bot.slack.agents import channel_with, listed_agents
 from bot.slack.api import SlackRefusedError, SlackUnavailableError
+from bot.slack.bot import Asker, Bot
+from bot.slack.card_delivery import OwedCard, deliver
 from bot.slack.cards.blocks import Card, actions, button, link, quoted, safe, section
-from bot.slack.courier import ThreadDeletedError
-from bot.slack.delivery import Owed, deliver
-from bot.slack.extras import Extras, earlier_extras, with_extras
-from bot.slack.features.events import forget
+from bot.slack.directory import NotAllowedError, is_group
+from bot.slack.extras import Additions, earlier_additions, with_additions
 from bot.slack.features.lessons import lessons_for
-from bot.slack.files import file_access
-from bot.slack.groups import is_group
-from bot.slack.listening import accept
-from bot.slack.pacing import MustWait, Urgency, acting
-from bot.slack.people import NotAllowedError
-from bot.slack.reading import fetch_message, fetch_stretch, fetch_thread
-from bot.slack.services import Asker, Bot
-from bot.store import channels, grades, jobs, removal
+from bot.slack.features.workspace_events import forget
+from bot.slack.file_transfer import file_access
+from bot.slack.listeners import save_request
+from bot.slack.message_fetching import fetch_message, fetch_stretch, fetch_thread
+from bot.slack.pacing import MustWait, Urgency, with_urgency
+from bot.slack.posting import ThreadDeletedError
+from bot.store import channels, grades, jobs, removed_messages
 from bot.store.deliveries import Delivery
 from bot.store.jobs import Job
 
@@ -49,7 +48,7 @@ _NOT_AN_AGENT = (
 
 
 @dataclass(frozen=True)
-class Found:
+class FoundReply:
     """A reply, where it was found."""
 
     channel: Channel
@@ -69,17 +68,17 @@ def place_of(shortcut: Json) -> Place:
 def register(app: App, bot: Bot) -> None:
     @app.shortcut(SHORTCUT)
     def grade_reply(ack: Ack, body: Json) -> None:
-        accept(bot, Asker.of(body), body, JOB, {"place": asdict(place_of(body))})
+        save_request(bot, Asker.of(body), body, JOB, {"place": asdict(place_of(body))})
         ack()
 
     @app.action(CHOOSE_QUESTION)
     def choose_question(ack: Ack, body: Json) -> None:
-        accept(bot, Asker.of(body), body, JOB, json.loads(body["actions"][0]["value"]))
+        save_request(bot, Asker.of(body), body, JOB, json.loads(body["actions"][0]["value"]))
         ack()
 
 
 def accept_link(bot: Bot, body: Json) -> None:
-    accept(bot, Asker.of(body), body, JOB, {"place": asdict(parse_link(body["text"]))})
+    save_request(bot, Asker.of(body), body, JOB, {"place": asdict(parse_link(body["text"]))})
 
 
 def run(bot: Bot, job: Job) -> None:
@@ -89,23 +88,23 @@ def run(bot: Bot, job: Job) -> None:
     except NoQuestionError as error:
         bot.tell(asker, _offer(error, place))
         return
-    if removal.is_deleted(bot.store, place.channel, place.ts):
+    if removed_messages.is_deleted(bot.store, place.channel, place.ts):
         raise ThreadDeletedError
     deliver_owed(bot, job, asker, agent)
 
 
-def note_owed(bot: Bot, job: Job, owed: Owed) -> None:
+def note_owed(bot: Bot, job: Job, owed: OwedCard) -> None:
     """From here on, a wait or a failure costs no further read and no further judging."""
     jobs.note_progress(bot.store, job, owed=asdict(owed))
 
 
 def deliver_owed(bot: Bot, job: Job, asker: Asker, agent: str | None = None) -> None:
     """`agent` is the reply's author, if the caller knows: in team-only mode the log does not."""
-    owed = Owed(**job.payload["owed"])
+    owed = OwedCard(**job.payload["owed"])
     if not (known := grades.current_of(bot.store, owed.reply_id)):
         raise RemovedError
-    with bot.reply_locks.holding(known.reply.key), acting(Urgency.YIELDING):
-        removal.require_linked(bot.store, owed.reply_id)
+    with bot.reply_locks.holding(known.reply.key), with_urgency(Urgency.YIELDING):
+        removed_messages.require_linked(bot.store, owed.reply_id)
         card = deliver(bot, grades.current_of(bot.store, owed.reply_id) or known, job, owed, agent)
     _point_to_earlier_card(bot, asker, job, card)
 
@@ -128,7 +127,7 @@ def _offer(error: NoQuestionError, place: Place) -> Card:
 
 def _grade(bot: Bot, job: Job, asker: Asker, place: Place) -> str | None:
     """Notes the card as owed. Returns the agent."""
-    extras = Extras(**job.payload["extras"]) if "extras" in job.payload else None
+    additions = Additions(**job.payload["extras"]) if "extras" in job.payload else None
     if _THREADS in bot.api.pacer.closed_lanes():
         raise MustWait(_THREADS)
     bot.directory.refresh()
@@ -138,7 +137,7 @@ def _grade(bot: Bot, job: Job, asker: Asker, place: Place) -> str | None:
             "You or I cannot read that channel; if you are in it, type `/invite @Reply Grader` there and try again."
         )
     channel, notes = _channel(bot, place.channel)
-    with acting(Urgency.YIELDING):
+    with with_urgency(Urgency.YIELDING):
         thread_ts, raw = fetch_thread(bot.api, place)
     is_in_thread = thread_ts != place.ts
     around = raw if is_in_thread else fetch_stretch(bot.api, place.channel, float(place.ts), float(place.ts))
@@ -150,33 +149,33 @@ def _grade(bot: Bot, job: Job, asker: Asker, place: Place) -> str | None:
         raise NotAllowedError("In this channel, only its agents and reviewers can ask for a grade.")
     with bot.reply_locks.holding(found.reply.key):
         logged = earlier_grade(bot, found)
-        earlier = earlier_extras(bot, logged)
-        extras = replace(extras or earlier, answers=job.payload.get("answers") or earlier.answers)
-        if extras.answers:
-            found = _clicked(channel, readings, place.ts, {found.exchange.reply[0].id: extras.answers})
+        earlier = earlier_additions(bot, logged)
+        additions = replace(additions or earlier, answers=job.payload.get("answers") or earlier.answers)
+        if additions.answers:
+            found = _clicked(channel, readings, place.ts, {found.exchange.reply[0].id: additions.answers})
         entry = Entry(found.reply, "requested", asker.user, asked_at=job.created_at)
-        if logged and logged.review.binds:
+        if logged and logged.review.blocks_regrading:
             bot.tell(
                 asker, "That grade is disputed or a reviewer has decided it, so the judge does not grade it again."
             )
         else:
-            if not extras.question:
+            if not additions.question:
                 _require_question(found, is_start_deleted=not has_start(thread_ts, raw))
-            logged = grade_found(bot, found, entry, extras, notes)
-    tracking.after_grade(bot, logged.reply_id, found.conversation)
-    tracking.note_conversation(bot, settings, found.conversation)
+            logged = grade_found(bot, found, entry, additions, notes)
+    follow_up_tracking.after_grade(bot, logged.reply_id, found.conversation)
+    follow_up_tracking.note_conversation(bot, settings, found.conversation)
     # A card that misses its thread is taken down anyway; this look is spared when a link cost extra reads.
     if is_in_thread and place.thread_ts and place.channel == asker.channel:
         _notice_deletion(bot, place)
     cards_seen = [message["ts"] for message in raw if bot.me.wrote(message)]
-    note_owed(bot, job, Owed(logged.reply_id, channel.started_by_app(thread_ts, raw), cards_seen))
+    note_owed(bot, job, OwedCard(logged.reply_id, channel.started_by_app(thread_ts, raw), cards_seen))
     return entry.reply.agent
 
 
 def _notice_deletion(bot: Bot, place: Place) -> None:
     """For a deletion whose event has not come. It is worth a read only while nobody else needs one."""
     if bot.api.pacer.is_spare(_THREADS) and jobs.requests_owed(bot.store) <= _FEW_REQUESTS:
-        with acting(Urgency.YIELDING), suppress(MustWait, SlackUnavailableError):
+        with with_urgency(Urgency.YIELDING), suppress(MustWait, SlackUnavailableError):
             if not fetch_message(bot.api, place):
                 forget(bot, place.channel, place.ts)
 
@@ -191,12 +190,14 @@ def _channel(bot: Bot, channel_id: str) -> tuple[Channel, list[str]]:
         return channel_with(bot, channel_id, people), [f"The agents' user group could not be read. {error}"]
 
 
-def _clicked(channel: Channel, readings: list[Conversation], ts: str, chosen: dict[str, str] | None = None) -> Found:
+def _clicked(
+    channel: Channel, readings: list[Conversation], ts: str, chosen: dict[str, str] | None = None
+) -> FoundReply:
     """The first reading in which the message is a reply to something, or else the message as it stands."""
     if not readings:
         raise InputError("That message is deleted, or is not a reply that can be graded; pick an agent's reply.")
     found = [
-        Found(channel, conversation, exchange)
+        FoundReply(channel, conversation, exchange)
         for conversation in readings
         for exchange in exchanges(conversation, chosen)
         if any(message.id == ts for message in exchange.reply)
@@ -204,11 +205,11 @@ def _clicked(channel: Channel, readings: list[Conversation], ts: str, chosen: di
     messages = readings[0].messages
     place = next(place for place, message in enumerate(messages) if message.id == ts)
     alone = Exchange([messages[place]], earlier=messages[:place] if readings[0].is_thread else ())
-    found.append(Found(channel, readings[0], alone))
+    found.append(FoundReply(channel, readings[0], alone))
     return next((one for one in found if one.exchange.question or one.exchange.candidates), found[0])
 
 
-def _require_question(found: Found, *, is_start_deleted: bool) -> None:
+def _require_question(found: FoundReply, *, is_start_deleted: bool) -> None:
     """These are slips of the requester's, so they are not counted as replies that went ungraded."""
     conversation, exchange = found.conversation, found.exchange
     if is_start_deleted:
@@ -218,48 +219,48 @@ def _require_question(found: Found, *, is_start_deleted: bool) -> None:
         raise NoQuestionError(_NOT_AN_AGENT if is_customer else "I found no customer's question before that message.")
 
 
-def earlier_grade(bot: Bot, found: Found) -> LoggedGrade | None:
+def earlier_grade(bot: Bot, found: FoundReply) -> LoggedGrade | None:
     """An aside, or a customer's message, was never part of another reply, so it takes over no other's grade."""
     reply, exchange = found.reply, found.exchange
     if exchange.is_aside or found.conversation.role_of(exchange.reply[0].author) != "agent":
         return grades.current(bot.store, reply.key)
-    return grades.take_over(bot.store, reply)
+    return grades.adopt_overlapping(bot.store, reply)
 
 
-def without_removed(bot: Bot, found: Found, *, has_question: bool = False) -> Found:
+def without_removed(bot: Bot, found: FoundReply, *, has_question: bool = False) -> FoundReply:
     """Raises RemovedError if what is deleted or erased includes the reply, or the whole of a question that it needs."""
     exchange = remaining(bot.store, found.channel, found.conversation, found.exchange, has_question=has_question)
     return replace(found, exchange=exchange)
 
 
-def grade_found(bot: Bot, found: Found, entry: Entry, extras: Extras, notes: list[str]) -> LoggedGrade:
+def grade_found(bot: Bot, found: FoundReply, entry: Entry, additions: Additions, notes: list[str]) -> LoggedGrade:
     """If an earlier message is removed while the judge works, the reply is judged again without it."""
     settings = channels.settings_of(bot.store, found.channel.id)
-    found = without_removed(bot, found, has_question=bool(extras.question))
+    found = without_removed(bot, found, has_question=bool(additions.question))
     entry = replace(entry, reply=found.reply)
     try:
-        read = case_of(found.conversation, found.exchange, file_access(bot.settings, settings), extras.question)
+        read = case_of(found.conversation, found.exchange, file_access(bot.settings, settings), additions.question)
     except NotGradedError as error:
         bot.pipeline.log_failure(error.cause, entry)
         raise
-    case, rubric = with_extras(bot, read.case, settings, extras)
+    case, rubric = with_additions(bot, read.case, settings, additions)
     try:
-        return grade_and_log(bot, replace(read, case=case, notes=read.notes + notes), rubric, entry, extras)
+        return grade_and_log(bot, replace(read, case=case, notes=read.notes + notes), rubric, entry, additions)
     except RemovedError:
-        if not removal.removed_sources(bot.store, entry.reply):
+        if not removed_messages.removed_sources(bot.store, entry.reply):
             raise
-    return grade_found(bot, found, entry, extras, notes)
+    return grade_found(bot, found, entry, additions, notes)
 
 
-def grade_and_log(bot: Bot, found: FoundCase, rubric: Rubric, entry: Entry, extras: Extras) -> LoggedGrade:
+def grade_and_log(bot: Bot, found: FoundCase, rubric: Rubric, entry: Entry, additions: Additions) -> LoggedGrade:
     lessons = lessons_for(bot, found.case, rubric, entry.reply, entry.requester)
     try:
-        assessment = bot.pipeline.assess(found.case, rubric, found.attachments, extras.tag_checks, entry, lessons)
+        assessment = bot.pipeline.assess(found.case, rubric, found.attachments, additions.tag_checks, entry, lessons)
     except NotGradedError as error:
         bot.pipeline.log_failure(error.cause, entry)
         raise
     assessment.grade.notes += found.notes
-    bot.pipeline.log(assessment, replace(entry, added=extras.outline(assessment.tag_checks)))
+    bot.pipeline.log(assessment, replace(entry, added=additions.outline(assessment.tag_checks)))
     if logged := grades.current(bot.store, entry.reply.key):
         return logged
     raise RemovedError

@@ -9,19 +9,19 @@ from pathlib import PurePosixPath
 from slack_bolt import App
 
 from bot.conversations.cases import UnreadFileError
-from bot.conversations.slack_text import Json
+from bot.core import Json
 from bot.core.errors import InputError
 from bot.files.article_lists import read_body
 from bot.files.articles import checked, most_bytes, read_file, unreadable
-from bot.judges.choice import search_models
-from bot.knowledge.importing import Import, embed_passages, remove_by_hand
-from bot.knowledge.library import Library
+from bot.judges.selection import search_models
+from bot.knowledge.importing import ArticleImport, embed_passages, remove_by_hand
+from bot.knowledge.search import ArticleSearch
+from bot.slack.bot import Asker, Bot
 from bot.slack.cards import help_centre as cards
-from bot.slack.files import download
-from bot.slack.forms import FieldError, Form, Opening, on_submit, opens_form
-from bot.slack.listening import accept, after_ack, for_colleagues
-from bot.slack.services import Asker, Bot
-from bot.store import articles, audit, sources
+from bot.slack.file_transfer import download
+from bot.slack.forms import FieldError, Form, FormToOpen, on_submit, opens_form
+from bot.slack.listeners import after_ack, for_colleagues, save_request
+from bot.store import article_sources, articles, audit
 from bot.store.database import Row
 from bot.store.jobs import Job
 
@@ -36,13 +36,13 @@ _GONE = "That article is no longer in the help centre; `/grade articles` lists t
 
 def _show_page(bot: Bot, asker: Asker, page: int) -> None:
     rows = list(articles.listing(bot.store))
-    bot.tell(asker, cards.listing(rows, sources.listing(bot.store), page, bot.settings.zone))
+    bot.tell(asker, cards.listing(rows, article_sources.listing(bot.store), page, bot.settings.zone))
 
 
 def show(bot: Bot, asker: Asker, body: Json) -> None:
     bot.directory.require_reviewer(asker.user)
     if query := " ".join(body["text"].split()[1:])[:1000]:
-        hits = Library(bot.store, search_models(bot.settings)).search(query, _MOST_HITS)
+        hits = ArticleSearch(bot.store, search_models(bot.settings)).search(query, _MOST_HITS)
         bot.tell(asker, cards.found(query, [hit.passage for hit in hits]))
     else:
         _show_page(bot, asker, 0)
@@ -79,9 +79,9 @@ def _remove(bot: Bot, asker: Asker, body: Json) -> None:
     bot.tell(asker, cards.removed(article))
 
 
-def _upload_form(bot: Bot, asker: Asker, body: Json) -> Opening:
+def _upload_form(bot: Bot, asker: Asker, body: Json) -> FormToOpen:
     bot.directory.require_reviewer(asker.user)
-    return Opening(cards.upload_form(takes_files=bot.api.has_scope("files:read")))
+    return FormToOpen(cards.upload_form(takes_files=bot.api.has_scope("files:read")))
 
 
 def _submit(bot: Bot, form: Form) -> None:
@@ -100,13 +100,13 @@ def _submit(bot: Bot, form: Form) -> None:
     if text and not title:
         raise FieldError("title", "Give the article a title.")
     with form.saving(bot):
-        accept(bot, form.asker, form.body, JOB, {"files": files, "title": title, "text": text})
+        save_request(bot, form.asker, form.body, JOB, {"files": files, "title": title, "text": text})
 
 
 def add_uploads(bot: Bot, job: Job) -> None:
     asker = Asker(**job.payload["asker"])
     bot.directory.require_reviewer(asker.user)
-    work = Import(bot.store, bot.clock(), remedy="save it as UTF-8 and add it again")
+    work = ArticleImport(bot.store, bot.clock(), remedy="save it as UTF-8 and add it again")
     names = []
     for file in job.payload["files"]:
         names.append(name := f"slack/{PurePosixPath(file['name']).name}")
@@ -115,10 +115,10 @@ def add_uploads(bot: Bot, job: Job) -> None:
         except UnreadFileError as error:
             work.upload(name, [unreadable(name, error)])
         else:
-            work.upload(name, read_file(data, name, work.reading, id_prefix=f"{name}#"))
+            work.upload(name, read_file(data, name, work.decoder, id_prefix=f"{name}#"))
     if job.payload["text"]:
         names.append(name := f"slack/{job.payload['title']}")
-        document = replace(read_body(job.payload["text"], work.reading), title=job.payload["title"])
+        document = replace(read_body(job.payload["text"], work.decoder), title=job.payload["title"])
         work.upload(name, [checked(name, document, name)])
     _embed(bot)
     rows = [row for row in articles.listing(bot.store) if row["origin"] in names]
@@ -149,10 +149,10 @@ class DailySync:
 
     def tick(self) -> None:
         bot = self._bot
-        for source in sources.due(bot.store, bot.clock(), _DAY):
+        for source in article_sources.due(bot.store, bot.clock(), _DAY):
             # If the process ends meanwhile, the next try is in an hour and not at every start.
-            sources.record(bot.store, source.location, bot.clock() - _DAY + 3600, "The sync has not finished.")
-            work = Import(bot.store, bot.clock(), remedy="add it again with --encoding", step=self._step)
+            article_sources.record(bot.store, source.location, bot.clock() - _DAY + 3600, "The sync has not finished.")
+            work = ArticleImport(bot.store, bot.clock(), remedy="add it again with --encoding", step=self._step)
             try:
                 work.sync(source)
                 _embed(bot, self._step)

@@ -4,15 +4,15 @@ from functools import partial
 
 from slack_bolt import App
 
-from bot.conversations.slack_text import Json
-from bot.core.owed import Closure
+from bot.core import Json
+from bot.core.follow_ups import Closure
+from bot.slack.bot import Asker, Bot
 from bot.slack.cards.blocks import context, divider, section
 from bot.slack.cards.follow_ups import DONE, NOT_NEEDED
 from bot.slack.features import follow_ups
 from bot.slack.features.digest import private_digest
 from bot.slack.features.progress import progress_of
-from bot.slack.listening import after_ack, clicked_id, in_background
-from bot.slack.services import Asker, Bot
+from bot.slack.listeners import after_ack, clicked_id, in_background
 
 _FOR_REVIEWERS = "For reviewers: `/grade team`, `/grade gaps`, `/grade export`, `/grade rubrics` and `/grade articles`."
 

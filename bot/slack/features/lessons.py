@@ -5,20 +5,19 @@ from functools import cache
 
 from slack_bolt import App
 
-from bot.conversations.slack_text import Json
-from bot.core import summary
+from bot.core import Json, wording
 from bot.core.brief import Lesson
 from bot.core.case import Case
 from bot.core.errors import InputError
-from bot.core.records import Reply
+from bot.core.logged_grade import Reply
 from bot.core.rubric import Rubric
 from bot.core.text import counted
 from bot.knowledge.lessons import MOST_SHOWN, nearest_lessons
 from bot.slack.api import SlackRefusedError, SlackUnavailableError
+from bot.slack.bot import Asker, Bot
 from bot.slack.cards.blocks import Card, button, context, link, place, quoted, safe, section
-from bot.slack.listening import after_ack, for_colleagues, page_asked
-from bot.slack.people import NotAllowedError
-from bot.slack.services import Asker, Bot
+from bot.slack.directory import NotAllowedError
+from bot.slack.listeners import after_ack, for_colleagues, page_asked
 from bot.store import lessons
 from bot.store.database import Row
 
@@ -41,7 +40,7 @@ def lessons_for(bot: Bot, case: Case, rubric: Rubric, reply: Reply, requester: s
 
 def _block(lesson: Row) -> Json:
     changes = [
-        f"{safe(name)} {summary.points_or_none(lesson['judge_scores'].get(name))} → {summary.points_or_none(score)}"
+        f"{safe(name)} {wording.points_or_none(lesson['judge_scores'].get(name))} → {wording.points_or_none(score)}"
         for name, score in lesson["scores"].items()
         if score != lesson["judge_scores"].get(name)
     ]
@@ -57,7 +56,7 @@ def _block(lesson: Row) -> Json:
 
 def show(bot: Bot, asker: Asker, body: Json) -> None:
     bot.directory.require_reviewer(asker.user)
-    reviewer, page, everything = bot.directory.person(asker.user), page_asked(body), list(lessons.standing(bot.store))
+    reviewer, page, everything = bot.directory.person(asker.user), page_asked(body), list(lessons.current(bot.store))
     can_read = cache(lambda channel: bot.audience.can_read(reviewer, channel))
     readable = [lesson for lesson in everything if can_read(lesson["channel"])]
     shown, hidden = readable[(page - 1) * _A_PAGE : page * _A_PAGE], len(everything) - len(readable)
@@ -74,7 +73,7 @@ def show(bot: Bot, asker: Asker, body: Json) -> None:
 def _remove(bot: Bot, asker: Asker, body: Json) -> None:
     bot.directory.require_reviewer(asker.user)
     wanted = body["actions"][0].get("value")
-    lesson = next((lesson for lesson in lessons.standing(bot.store) if str(lesson["id"]) == wanted), None)
+    lesson = next((lesson for lesson in lessons.current(bot.store) if str(lesson["id"]) == wanted), None)
     if lesson is None:
         raise InputError("That lesson is already gone.")
     if not bot.audience.can_read(bot.directory.person(asker.user), lesson["channel"]):

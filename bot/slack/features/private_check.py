@@ -2,26 +2,25 @@
 
 from slack_bolt import App
 
-from bot.conversations.slack_text import Json
-from bot.core import summary
-from bot.core.records import Reply
+from bot.core import Json, wording
+from bot.core.logged_grade import Reply
+from bot.slack.bot import Asker, Bot
 from bot.slack.cards.blocks import Card, context, quoted, safe, section
 from bot.slack.cards.evidence import suggestion
+from bot.slack.cards.form_inputs import modal
 from bot.slack.cards.grade import question_line, score_blocks
-from bot.slack.cards.inputs import modal
 from bot.slack.features.lessons import lessons_for
 from bot.slack.features.with_context import paste_inputs, pasted, pasted_case
-from bot.slack.forms import Form, Opening, on_submit
-from bot.slack.listening import RESTARTING, in_background
-from bot.slack.services import Asker, Bot
+from bot.slack.forms import Form, FormToOpen, on_submit
+from bot.slack.listeners import RESTARTING, in_background
 
 _FORM = "check_form"
 _PROMISE = "Only you see this, and the bot keeps none of it."
 
 
-def check_form(bot: Bot, asker: Asker, body: Json) -> Opening:
+def check_form(bot: Bot, asker: Asker, body: Json) -> FormToOpen:
     blocks = [context(_PROMISE), *paste_inputs(bot, "Your draft")]
-    return Opening(modal("Check a draft", blocks, callback_id=_FORM, submit="Check"))
+    return FormToOpen(modal("Check a draft", blocks, callback_id=_FORM, submit="Check"))
 
 
 def _check(bot: Bot, asker: Asker, text: Json) -> None:
@@ -32,8 +31,8 @@ def _check(bot: Bot, asker: Asker, text: Json) -> None:
     # The form has closed, so the draft comes back with its grade.
     blocks = [*score_blocks(grade, rubric), *suggestion(grade), section("*Your draft*", quoted(case.reply, 2900))]
     blocks.insert(1, context(question_line(case.customer_query)))
-    footer = context(_PROMISE, safe(summary.stamp(grade)))
-    bot.tell(asker, Card(f"Your draft: {summary.headline(grade, rubric)}", [*blocks, footer]))
+    footer = context(_PROMISE, safe(wording.graded_with(grade)))
+    bot.tell(asker, Card(f"Your draft: {wording.headline(grade, rubric)}", [*blocks, footer]))
 
 
 def _submit(bot: Bot, form: Form) -> None:

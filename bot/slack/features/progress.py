@@ -2,15 +2,15 @@
 
 import re
 
-from bot.conversations.slack_text import Json
-from bot.core.desks import desk_of
+from bot.core import Json
 from bot.core.errors import InputError
+from bot.core.identifiers import desk_of
 from bot.reports.examples import quoted_in
-from bot.reports.personal import build_progress
+from bot.reports.progress import build_progress
+from bot.slack.bot import Asker, Bot
 from bot.slack.cards.blocks import Card, section
 from bot.slack.cards.progress import progress_card
 from bot.slack.features.digest import readable_by
-from bot.slack.services import Asker, Bot
 
 TEAM_ONLY = "This bot is in team-only mode, and records no agent's identity; see `/grade digest`."
 

@@ -10,22 +10,21 @@ from typing import TypeVar
 from pydantic import BaseModel, ValidationError
 from slack_bolt import App
 
-from bot.conversations.slack_text import Json
+from bot.core import Json
 from bot.core.brief import Brief
 from bot.core.case import Case
 from bot.core.errors import InputError, JudgeError, RubricError
 from bot.core.grade import Grade
 from bot.core.rubric import Criterion, Rubric
-from bot.files.rubrics import as_yaml, expectation, is_in_a_file
-from bot.judges.choice import unscorable
-from bot.rubrics import rubric_in, rubric_names
+from bot.judges.selection import unscorable_warning
+from bot.rubrics import as_yaml, expectation, is_in_a_file, rubric_in, rubric_names
+from bot.slack.bot import Asker, Bot
 from bot.slack.cards import rubrics as cards
-from bot.slack.forms import FieldError, Form, Opening, on_submit, opens_form
-from bot.slack.listening import after_ack, clicked_id, in_background
-from bot.slack.services import Asker, Bot
-from bot.store import audit, figures, grades, rubrics
-from bot.store.figures import Scope
+from bot.slack.forms import FieldError, Form, FormToOpen, on_submit, opens_form
+from bot.slack.listeners import after_ack, clicked_id, in_background
+from bot.store import audit, grades, rubrics, score_sums
 from bot.store.rubrics import Edition
+from bot.store.score_sums import Scope
 
 REPLIES_TRIED = 5
 _REPLIES_LOOKED_AT = 200
@@ -49,20 +48,20 @@ def _clicked(bot: Bot, asker: Asker, body: Json) -> Edition:
     raise InputError("That draft has expired; start again from `/grade rubrics`.")
 
 
-def _opening(rubric: Rubric, name: str, replaces: int | None) -> Opening:
+def _opening(rubric: Rubric, name: str, replaces: int | None) -> FormToOpen:
     if len(rubric.criteria) > cards.MOST_CRITERIA:
         raise InputError(f"A form holds {cards.MOST_CRITERIA} criteria, and this rubric has more; edit it as a file.")
-    return Opening(cards.form(rubric, name), {"name": name, "replaces": replaces, "criteria": len(rubric.criteria)})
+    return FormToOpen(cards.form(rubric, name), {"name": name, "replaces": replaces, "criteria": len(rubric.criteria)})
 
 
-def _copy(bot: Bot, asker: Asker, body: Json) -> Opening:
+def _copy(bot: Bot, asker: Asker, body: Json) -> FormToOpen:
     bot.directory.require_reviewer(asker.user)
     if (name := body["actions"][0].get("value")) not in rubric_names(bot.store):
         raise InputError("That rubric no longer exists; `/grade rubrics` lists those that do.")
     return _opening(bot.rubric(name), f"{name[:35]} copy", None)
 
 
-def _edit(bot: Bot, asker: Asker, body: Json) -> Opening:
+def _edit(bot: Bot, asker: Asker, body: Json) -> FormToOpen:
     edition = _clicked(bot, asker, body)
     if edition.is_saved:
         edition = rubrics.latest(bot.store)[edition.name]
@@ -112,7 +111,7 @@ def _submit(bot: Bot, form: Form) -> None:
         raise FieldError("name", "There is a rubric of this name already; choose another.")
     with form.saving(bot):
         draft = rubrics.add_draft(bot.store, rubric.name, as_yaml(rubric), replaces, bot.clock())
-    card = cards.draft(draft.id, rubric, unscorable(bot.settings, rubric))
+    card = cards.draft(draft.id, rubric, unscorable_warning(bot.settings, rubric))
     in_background(bot, form.asker, lambda: bot.tell(form.asker, card))
 
 
@@ -130,7 +129,9 @@ def _tried(bot: Bot, brief: Brief, rubric: Rubric) -> Grade | str:
 def _try(bot: Bot, asker: Asker, body: Json) -> None:
     rubric, person = rubric_in(draft := _clicked(bot, asker, body)), bot.directory.person(asker.user)
     can_read = cache(lambda channel: bool(channel) and bot.audience.can_read(person, channel))
-    recent = (grades.load(bot.store, one) for one in figures.latest(bot.store, Scope(0, math.inf), _REPLIES_LOOKED_AT))
+    recent = (
+        grades.load(bot.store, one) for one in score_sums.latest(bot.store, Scope(0, math.inf), _REPLIES_LOOKED_AT)
+    )
     readable = (logged for logged in recent if logged and logged.has_text and can_read(logged.reply.channel))
     trials = [
         (logged, _tried(bot, brief, rubric))
@@ -141,7 +142,7 @@ def _try(bot: Bot, asker: Asker, body: Json) -> None:
     trials = [(now, result) for logged, result in trials if (now := grades.load(bot.store, logged.id))]
     if not trials:
         raise InputError("There is no recent graded reply that you can read, so there is nothing to try it on.")
-    bot.tell(asker, cards.draft(draft.id, rubric, unscorable(bot.settings, rubric), trials))
+    bot.tell(asker, cards.draft(draft.id, rubric, unscorable_warning(bot.settings, rubric), trials))
 
 
 def _save(bot: Bot, asker: Asker, body: Json) -> None:
@@ -153,7 +154,7 @@ def _save(bot: Bot, asker: Asker, body: Json) -> None:
         audit.note(bot.store, bot.clock(), asker.user, "saved rubric", None, rubric=rubric.name, version=rubric.version)
     use = "Channels that use it have this version from now on" if draft.replaces else "Choose it in `/grade settings`"
     saved = f"Saved {rubric.name}, version {rubric.version}. {use}. Earlier grades keep their own version."
-    bot.tell(asker, " ".join(filter(None, [saved, unscorable(bot.settings, rubric)])))
+    bot.tell(asker, " ".join(filter(None, [saved, unscorable_warning(bot.settings, rubric)])))
 
 
 def register(app: App, bot: Bot) -> None:

@@ -6,17 +6,17 @@ from contextlib import suppress
 
 from bot.conversations.conversation import Message
 from bot.conversations.pairing import REPLY_PAUSE
-from bot.conversations.slack import is_spoken, is_top_level
-from bot.conversations.slack_text import Json
+from bot.conversations.slack_channel import is_spoken, is_top_level
+from bot.core import Json
 from bot.core.errors import StoreBusyError
-from bot.core.records import is_drawn
+from bot.core.identifiers import falls_in_sample
 from bot.slack.api import SlackRefusedError
-from bot.slack.groups import is_group
-from bot.slack.pacing import Urgency, acting
-from bot.slack.reading import OLDEST_THREAD_DAYS, has_reply_since, history_pages
-from bot.slack.services import Bot
-from bot.slack.stocktaking import take_stock
-from bot.store import channels, heard, state
+from bot.slack.bot import Bot
+from bot.slack.directory import is_group
+from bot.slack.follow_up_scan import scan_history
+from bot.slack.message_fetching import OLDEST_THREAD_DAYS, has_reply_since, history_pages
+from bot.slack.pacing import Urgency, with_urgency
+from bot.store import channels, heard_messages, state
 from bot.store.channels import ChannelSettings
 from bot.store.jobs import Queue
 
@@ -36,7 +36,7 @@ def look_later(bot: Bot, channel: str, ts: str, where: Json, *, written_now: boo
 
 
 def _is_drawn(settings: ChannelSettings, ts: str) -> bool:
-    return is_drawn(f"{settings.channel}:{ts}", settings.sample_percent)
+    return falls_in_sample(f"{settings.channel}:{ts}", settings.sample_percent)
 
 
 def _may_be_an_agents(settings: ChannelSettings, message: Json) -> bool:
@@ -54,20 +54,20 @@ def notice_message(bot: Bot, message: Json) -> None:
         return
     thread_ts = None if is_top_level(message) else message["thread_ts"]
     author = message.get("user") or message.get("bot_id")
-    run = heard.run_of(thread_ts, author)
+    run = heard_messages.run_of(thread_ts, author)
     if _may_be_an_agents(settings, message) and (
-        _is_drawn(settings, ts) or heard.has_drawn_run(bot.store, channel, run, float(ts) - REPLY_PAUSE)
+        _is_drawn(settings, ts) or heard_messages.has_drawn_run(bot.store, channel, run, float(ts) - REPLY_PAUSE)
     ):
         look_later(bot, channel, ts, {"thread_ts": thread_ts} if thread_ts else {"since": ts}, written_now=True)
     # Without this note, catching up reads the thread once more.
     with suppress(StoreBusyError), bot.store.transaction(bot.inbox.patience):
-        heard.note(bot.store, channel, ts, thread_ts, author, mentions="<@" in (message.get("text") or ""))
+        heard_messages.note(bot.store, channel, ts, thread_ts, author, mentions="<@" in (message.get("text") or ""))
 
 
 def watch_for_more(bot: Bot, channel: str, thread_ts: str | None, last: Message) -> None:
     """`last` ends a drawn reply, so far."""
     if bot.clock() - last.at <= REPLY_PAUSE:
-        heard.note_drawn_run(bot.store, channel, last.id, heard.run_of(thread_ts, last.account))
+        heard_messages.note_drawn_run(bot.store, channel, last.id, heard_messages.run_of(thread_ts, last.account))
 
 
 def catch_up(bot: Bot) -> None:
@@ -80,7 +80,7 @@ def catch_up(bot: Bot) -> None:
         if scanned > now + _OVERLAP_SECONDS:  # The clock was wrong then, so how far that scan got is unknown.
             scanned = now - OLDEST_THREAD_DAYS * 86_400
         try:
-            with acting(Urgency.BACKGROUND):
+            with with_urgency(Urgency.BACKGROUND):
                 _look_back(bot, settings, max(scanned, settings.sampling_since or 0), now)
         except SlackRefusedError as error:
             log.error("Sampling cannot read %s (%s); is the bot still in it?", settings.channel, error.code)
@@ -101,7 +101,7 @@ def _thread_starts(bot: Bot, channel: str, since: float, extra_pages: float) -> 
 def _look_back(bot: Bot, settings: ChannelSettings, scanned: float, now: float) -> None:
     channel, since = settings.channel, scanned - _OVERLAP_SECONDS
     starts = list(_thread_starts(bot, channel, since, (now - scanned) // _GAP_PER_EXTRA_PAGE))
-    known = heard.since(bot.store, channel, since)
+    known = heard_messages.since(bot.store, channel, since)
     for start in (start for start in starts if has_reply_since(start, since)):
         latest = start.get("latest_reply")
         if latest and start["reply_count"] == 1 and not _is_drawn(settings, latest):
@@ -115,4 +115,4 @@ def _look_back(bot: Bot, settings: ChannelSettings, scanned: float, now: float) 
         look_later(bot, channel, max(missed, key=float), {"since": min(drawn, key=float)})
     # The agents' user group may be unreadable, which sampling reports.
     with suppress(SlackRefusedError):
-        take_stock(bot, settings, starts, since)
+        scan_history(bot, settings, starts, since)

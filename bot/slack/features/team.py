@@ -9,20 +9,20 @@ from functools import partial
 
 from slack_bolt import App
 
-from bot.conversations.slack_text import Json
+from bot.core import Json
 from bot.core.errors import InputError
-from bot.core.records import is_slack_user
+from bot.core.identifiers import is_slack_user
 from bot.core.text import counted
-from bot.files.spreadsheets import WRITERS
-from bot.reports.export import table
+from bot.files.writing import WRITERS
+from bot.reports.grade_export import table
 from bot.reports.team import team_in_log
+from bot.slack.bot import Asker, Bot
 from bot.slack.cards import team as cards
 from bot.slack.features.digest import period_asked
 from bot.slack.features.progress import TEAM_ONLY
-from bot.slack.files import send_file
-from bot.slack.listening import accept, after_ack
-from bot.slack.services import Asker, Bot
-from bot.store import audit, desks
+from bot.slack.file_transfer import send_file
+from bot.slack.listeners import after_ack, save_request
+from bot.store import audit, help_desks
 from bot.store.export import Filters, replies_by_channel
 from bot.store.jobs import Job
 
@@ -36,7 +36,7 @@ _NO_SCOPE = (
 
 def _names(bot: Bot, agents: Collection[str]) -> dict[str, str]:
     people = bot.directory.people([agent for agent in agents if is_slack_user(agent)])
-    at_desks = desks.names(bot.store)
+    at_desks = help_desks.names(bot.store)
     return {agent: at_desks.get(agent, agent) for agent in agents} | {
         person.id: person.name or person.id for person in people
     }
@@ -70,7 +70,7 @@ def accept_export(bot: Bot, body: Json) -> None:
     if known := bot.directory.last_known(body["user_id"]):
         known.require(reviewer=True)
     stretch = {"since": period.start, "until": period.end, "period": period.name} if period else {}
-    accept(bot, Asker.of(body), body, EXPORT_JOB, {"format": kind} | stretch)
+    save_request(bot, Asker.of(body), body, EXPORT_JOB, {"format": kind} | stretch)
 
 
 def _written(bot: Bot, filters: Filters, kind: str) -> bytes:

@@ -7,18 +7,20 @@ from slack_bolt import App
 
 from bot.conversations.cases import FoundCase
 from bot.conversations.slack_links import Place
-from bot.conversations.slack_text import Json, Reader
+from bot.conversations.slack_text import MessageReader
+from bot.core import Json
 from bot.core.case import Case, parse_case
-from bot.core.records import Entry, Reply, fingerprint
+from bot.core.identifiers import fingerprint
+from bot.core.logged_grade import Entry, Reply
 from bot.core.rubric import Rubric
+from bot.slack.bot import Asker, Bot
+from bot.slack.card_delivery import OwedCard
 from bot.slack.cards.blocks import context, safe
-from bot.slack.cards.inputs import modal, text_input
-from bot.slack.delivery import Owed
-from bot.slack.extras import Extras, with_extras
+from bot.slack.cards.form_inputs import modal, text_input
+from bot.slack.extras import Additions, with_additions
 from bot.slack.features import grading
-from bot.slack.forms import Form, Opening, on_submit, opens_form, rubric_input
-from bot.slack.listening import accept, after_ack
-from bot.slack.services import Asker, Bot
+from bot.slack.forms import Form, FormToOpen, on_submit, opens_form, rubric_input
+from bot.slack.listeners import after_ack, save_request
 from bot.store import channels
 from bot.store.jobs import Job
 
@@ -36,12 +38,12 @@ def _source_inputs(bot: Bot) -> list[Json]:
     ]
 
 
-def _extras(bot: Bot, form: Form, *, needs_question: bool) -> Extras:
+def _additions(bot: Bot, form: Form, *, needs_question: bool) -> Additions:
     question = form.text("question", required=needs_question)
-    return Extras(question, form.text("context"), form.text("expected_answer"), form.rubric(bot))
+    return Additions(question, form.text("context"), form.text("expected_answer"), form.rubric(bot))
 
 
-def _form_for(bot: Bot, place: Place, preview: str, *, needs_question: bool) -> Opening:
+def _form_for(bot: Bot, place: Place, preview: str, *, needs_question: bool) -> FormToOpen:
     hint = None if needs_question else "Leave empty to take it from the conversation."
     blocks = [
         *([context(f"Reply: {safe(preview, 300)}")] if preview else []),
@@ -49,21 +51,21 @@ def _form_for(bot: Bot, place: Place, preview: str, *, needs_question: bool) -> 
         *_source_inputs(bot),
     ]
     view = modal("Grade with context", blocks, callback_id=_MESSAGE_FORM, submit="Grade")
-    return Opening(view, {"place": asdict(place), "needs_question": needs_question})
+    return FormToOpen(view, {"place": asdict(place), "needs_question": needs_question})
 
 
-def _open_from_shortcut(bot: Bot, asker: Asker, body: Json) -> Opening:
+def _open_from_shortcut(bot: Bot, asker: Asker, body: Json) -> FormToOpen:
     place = grading.place_of(body)
-    return _form_for(bot, place, Reader().message(body["message"]), needs_question=False)
+    return _form_for(bot, place, MessageReader().message(body["message"]), needs_question=False)
 
 
-def _open_from_offer(bot: Bot, asker: Asker, body: Json) -> Opening:
+def _open_from_offer(bot: Bot, asker: Asker, body: Json) -> FormToOpen:
     return _form_for(bot, Place(**json.loads(body["actions"][0]["value"])), "", needs_question=True)
 
 
 def _submit_message(bot: Bot, form: Form) -> None:
-    extras = _extras(bot, form, needs_question=form.subject["needs_question"])
-    accept(bot, form.asker, form.body, grading.JOB, {"place": form.subject["place"], "extras": asdict(extras)})
+    additions = _additions(bot, form, needs_question=form.subject["needs_question"])
+    save_request(bot, form.asker, form.body, grading.JOB, {"place": form.subject["place"], "extras": asdict(additions)})
 
 
 def paste_inputs(bot: Bot, reply_label: str) -> list[Json]:
@@ -71,23 +73,23 @@ def paste_inputs(bot: Bot, reply_label: str) -> list[Json]:
 
 
 def pasted(bot: Bot, form: Form) -> Json:
-    return {"extras": asdict(_extras(bot, form, needs_question=True)), "reply": form.text("reply", required=True)}
+    return {"extras": asdict(_additions(bot, form, needs_question=True)), "reply": form.text("reply", required=True)}
 
 
 def pasted_case(bot: Bot, asker: Asker, text: Json) -> tuple[Case, Rubric]:
     """The rubric and standing context are those of the channel where the command was typed."""
-    extras = Extras(**text["extras"])
-    case = parse_case({"customer_query": extras.question, "reply": text["reply"]})
-    return with_extras(bot, case, channels.settings_of(bot.store, asker.channel or ""), extras)
+    additions = Additions(**text["extras"])
+    case = parse_case({"customer_query": additions.question, "reply": text["reply"]})
+    return with_additions(bot, case, channels.settings_of(bot.store, asker.channel or ""), additions)
 
 
-def paste_form(bot: Bot, asker: Asker, body: Json) -> Opening:
+def paste_form(bot: Bot, asker: Asker, body: Json) -> FormToOpen:
     blocks = [context("The card comes to you by DM, and stays out of the digest."), *paste_inputs(bot, "Agent's reply")]
-    return Opening(modal("Grade pasted text", blocks, callback_id=_PASTE_FORM, submit="Grade"))
+    return FormToOpen(modal("Grade pasted text", blocks, callback_id=_PASTE_FORM, submit="Grade"))
 
 
 def _submit_pasted(bot: Bot, form: Form) -> None:
-    accept(bot, form.asker, form.body, PASTED_JOB, pasted(bot, form))
+    save_request(bot, form.asker, form.body, PASTED_JOB, pasted(bot, form))
 
 
 def run_pasted(bot: Bot, job: Job) -> None:
@@ -98,8 +100,8 @@ def run_pasted(bot: Bot, job: Job) -> None:
         key = f"pasted:{fingerprint(asker.user, case.customer_query, case.reply)}"
         with bot.reply_locks.holding(key):
             entry = Entry(Reply(key, team=bot.me.team), "pasted", asker.user, asked_at=job.created_at)
-            logged = grading.grade_and_log(bot, FoundCase(case), rubric, entry, Extras())
-        grading.note_owed(bot, job, Owed(logged.reply_id))
+            logged = grading.grade_and_log(bot, FoundCase(case), rubric, entry, Additions())
+        grading.note_owed(bot, job, OwedCard(logged.reply_id))
     grading.deliver_owed(bot, job, asker)
 
 

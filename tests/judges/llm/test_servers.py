@@ -5,8 +5,8 @@ import json
 import pytest
 
 import bot
-from bot.judges.choice import judge_for
 from bot.judges.llm.dialect import Dialect
+from bot.judges.selection import judge_for
 from tests.fakes.model import FakeModel, completion, error, verdict
 from tests.fakes.web import Raw
 

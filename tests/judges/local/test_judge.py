@@ -6,11 +6,11 @@ import pytest
 
 from bot.core.brief import Attachments, Brief, Passage
 from bot.core.text import sentences
-from bot.encoders.files import EMBEDDER, FILES, RERANKER, locate
 from bot.encoders.models import Models
-from bot.files.rubrics import load_rubric
+from bot.encoders.pretrained import EMBEDDER, FILES, RERANKER, locate
 from bot.judges.local.judge import LocalJudge
 from bot.judges.protocol import BatchJudge
+from bot.rubrics import load_rubric
 from training import held_out
 
 pytestmark = pytest.mark.models

@@ -5,8 +5,8 @@ import pytest
 
 from bot.core.rubric import Rubric
 from bot.settings import Settings, load_settings
-from bot.slack.features.digest import Timetable
-from bot.slack.services import Bot
+from bot.slack.bot import Bot
+from bot.slack.features.digest import DigestScheduler
 from tests.fakes import model as answers
 from tests.fakes.block_kit import elements, shown
 from tests.fakes.history import SUPPORT_RUBRIC, log_grade, utc
@@ -24,7 +24,7 @@ def at(idle_office, slack, store):
 
     def tick(*moment):
         idle_office.clock.set(utc(*moment))
-        Timetable(Bot(Settings.model_validate(idle_office.variables), store, idle_office.clock)).tick()
+        DigestScheduler(Bot(Settings.model_validate(idle_office.variables), store, idle_office.clock)).tick()
         return [post["text"].split(":")[0].removeprefix("Support quality, ") for post in slack.posts(LEADS)]
 
     return tick

@@ -1,6 +1,6 @@
 import pytest
 
-from bot.core.records import is_drawn
+from bot.core.identifiers import falls_in_sample
 from tests.fakes.block_kit import shown
 from tests.fakes.history import utc
 from tests.fakes.model import SCORES, verdict
@@ -124,7 +124,7 @@ def test_a_word_to_a_colleague_is_no_reply_and_a_plain_one_costs_no_read_of_the_
     office.wait(600)
     for root, text in [(passed_on, f"<@{COLLEAGUE}> can you look?"), (answered, ANSWER)]:
         moments = (f"{int(office.clock())}.{micro:06}" for micro in range(len(text), 999))
-        office.post(AGENT, text, root, ts=next(ts for ts in moments if not is_drawn(f"{SUPPORT}:{ts}", 1)))
+        office.post(AGENT, text, root, ts=next(ts for ts in moments if not falls_in_sample(f"{SUPPORT}:{ts}", 1)))
     office.wait(301)
     assert office.sql("SELECT ts FROM follow_ups") == [{"ts": passed_on}]
     assert office.sql("SELECT waited FROM questions WHERE ts = ?", answered) == [{"waited": pytest.approx(600, abs=10)}]

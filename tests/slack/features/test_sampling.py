@@ -2,7 +2,7 @@ import time
 
 import pytest
 
-from bot.core.records import is_drawn
+from bot.core.identifiers import falls_in_sample
 from tests.fakes import model as answers
 from tests.fakes.block_kit import shown
 from tests.fakes.office import ANSWER, QUESTION
@@ -22,9 +22,11 @@ def replies(office):
 
 def test_the_draw_is_fair_repeatable_and_grows_with_the_share():
     keys = [f"C1:{1798000000 + second}.000100" for second in range(20_000)]
-    tenth = {key for key in keys if is_drawn(key, 10)}
+    tenth = {key for key in keys if falls_in_sample(key, 10)}
     assert len(tenth) == pytest.approx(2000, abs=130)
-    assert all(is_drawn(key, 10) and is_drawn(key, 25) for key in tenth) and all(is_drawn(key, 100) for key in keys)
+    assert all(falls_in_sample(key, 10) and falls_in_sample(key, 25) for key in tenth) and all(
+        falls_in_sample(key, 100) for key in keys
+    )
 
 
 def test_it_is_off_by_default_and_starts_from_when_it_is_switched_on(office):

@@ -1,0 +1,127 @@
+"""What the log knows of a reply, beside its text."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, Self
+
+from bot.core.case import Case
+from bot.core.grade import Grade
+from bot.core.identifiers import fingerprint
+from bot.core.rubric import Rubric, Scores
+
+Outcome = Literal["upheld", "changed", "voided"]
+OUTDATED = "article outdated"
+DISPUTE_REASONS = ("judge wrong", OUTDATED, "missing context", "not my reply")
+
+
+@dataclass(frozen=True)
+class Dispute:
+    criteria: list[str]
+    reason: str
+    note: str | None
+
+
+@dataclass(frozen=True)
+class Ruling:
+    """`scores` are the final ones, changed or not. The note is for the agent alone, unless `shows_note`."""
+
+    reviewer: str | None
+    outcome: Outcome
+    scores: Scores
+    note: str | None
+    shows_note: bool = False
+
+
+@dataclass(frozen=True)
+class Review:
+    """`revision` rises with every dispute and ruling, so that a form can tell that it is out of date."""
+
+    open_dispute: Dispute | None = None
+    ruling: Ruling | None = None
+    revision: int = 0
+
+    @property
+    def is_void(self) -> bool:
+        return self.ruling is not None and self.ruling.outcome == "voided"
+
+    @property
+    def blocks_regrading(self) -> bool:
+        """People have the last word, so the judge may not regrade over them."""
+        return self.open_dispute is not None or (self.ruling is not None and not self.is_void)
+
+
+Origin = Literal["requested", "sampled", "imported", "pasted", "file"]
+
+
+@dataclass(frozen=True)
+class Reply:
+    """`key` is the same whenever the same reply is graded again.
+
+    For a ticket's reply, `channel` names the help desk and `thread_ts` the ticket, and there is no `ts`.
+    """
+
+    key: str
+    label: str | None = None
+    team: str | None = None
+    channel: str | None = None
+    thread_ts: str | None = None
+    ts: str | None = None
+    permalink: str | None = None
+    agent: str | None = None
+    customer: str | None = None
+    replied_at: float | None = None
+    message_count: int = 1
+    # The timestamp and author of each message that the case was made from, so that its text can be found and erased.
+    sources: tuple[tuple[str, str | None], ...] = ()
+    satisfaction: float | None = None
+
+    def without_agents(self) -> Self:
+        customer = None if self.customer == self.agent else self.customer
+        sources = tuple((ts, author if author == customer else None) for ts, author in self.sources)
+        return replace(self, agent=None, customer=customer, sources=sources)
+
+    @classmethod
+    def from_file(cls, case: Case) -> Self:
+        key = fingerprint(case.id, case.agent, case.customer_query, case.reply)
+        return cls(key=f"file:{key}", label=case.id, agent=case.agent)
+
+
+@dataclass(frozen=True)
+class Entry:
+    """Which reply was graded, how it came to be, and who asked when."""
+
+    reply: Reply
+    origin: Origin
+    requester: str | None = None
+    added: Mapping[str, Any] = field(default_factory=dict)
+    asked_at: float = math.inf
+
+
+@dataclass(frozen=True)
+class LoggedGrade:
+    id: int
+    reply_id: int
+    reply: Reply
+    grade: Grade
+    rubric: Rubric
+    origin: Origin
+    requester: str | None
+    graded_at: float
+    has_text: bool
+    added: Mapping[str, Any]
+    review: Review
+    # The masked start of what the judge took for the question and the reply. Empty once the text is dropped.
+    question_start: str = ""
+    reply_start: str = ""
+    judge_version: str = ""
+
+    @property
+    def final(self) -> Grade:
+        """The grade with a reviewer's scores in place of the judge's, where there are any."""
+        if self.review.ruling is None:
+            return self.grade
+        scores = self.review.ruling.scores
+        results = {name: r.model_copy(update={"score": scores[name]}) for name, r in self.grade.detailed_scores.items()}
+        final = {"overall_score": self.rubric.overall(scores), "critical": self.rubric.critical(scores)}
+        return self.grade.model_copy(update=final | {"detailed_scores": results})

@@ -1,0 +1,107 @@
+"""A grade in words, the same in Slack and in the terminal."""
+
+from bot.core.grade import Grade
+from bot.core.rubric import Criterion, Rubric
+from bot.core.text import sentences
+
+GOOD = 8
+_LONGEST_QUESTION = 300
+ESTIMATE = "A small offline model's estimate."
+
+
+def title(criterion: str) -> str:
+    return (criterion[0].upper() + criterion[1:]).replace("_", " ")
+
+
+def points(score: float) -> str:
+    """`9`, `7.5`."""
+    return f"{round(score, 1):g}"
+
+
+def points_or_none(score: float | None) -> str:
+    return "none" if score is None else points(score)
+
+
+def score_label(score: float, criterion: Criterion) -> str:
+    """`7.5`, or for a yes/no item, `Yes`."""
+    return ("Yes" if score else "No") if criterion.yes_no else points(score)
+
+
+def score_bar(score: float) -> str:
+    filled = int(score + 0.5)
+    return "▰" * filled + "▱" * (10 - filled)
+
+
+def facts_unchecked(grade: Grade, rubric: Rubric) -> bool:
+    return not grade.facts_checked and any(criterion.checks_facts for criterion in rubric.criteria.values())
+
+
+def why_unchecked(grade: Grade) -> str:
+    """For the agent, who can do nothing about the help centre."""
+    if grade.passages:
+        return "Accuracy was not checked against a source: the nearest articles do not cover what this reply says."
+    return "Accuracy was not checked against a source: no article covers this."
+
+
+def headline(grade: Grade, rubric: Rubric) -> str:
+    if grade.overall_score is None:
+        return "Not scored"
+    assessed = sum(score is not None for score in grade.scores.values())
+    total = len(rubric.criteria)
+    scale = " out of 10" if assessed == total else f" on {assessed} of {total} criteria"
+    return f"{grade.overall_score:.1f}{scale}" + ("; facts not checked" if facts_unchecked(grade, rubric) else "")
+
+
+def critical_warning(grade: Grade, rubric: Rubric) -> str | None:
+    failed = {name: score for name in grade.critical if (score := grade.scores[name]) is not None}
+    low = ", ".join(f"{name} {points(score)}" for name, score in failed.items() if not rubric.criteria[name].yes_no)
+    parts = [f"{low} out of 10"] if low else []
+    parts += [
+        f"“{title(name)}” is {score_label(s, rubric.criteria[name])}"
+        for name, s in failed.items()
+        if rubric.criteria[name].yes_no
+    ]
+    return f"Critical: {'; '.join(parts)}. Follow up with the customer." if parts else None
+
+
+def to_improve(grade: Grade, rubric: Rubric) -> str | None:
+    """A critical criterion, else the one under 8 that costs the most points."""
+    losses = {
+        name: (name in grade.critical, (10 - score) * rubric.criteria[name].weight)
+        for name, score in grade.scores.items()
+        if score is not None and (score < GOOD or name in grade.critical)
+    }
+    return max(losses, key=losses.__getitem__, default=None)
+
+
+def all_clear(grade: Grade) -> str:
+    """For a grade with nothing to improve first. Unchecked is not good."""
+    if grade.facts_checked:
+        return f"Nothing to improve first: no score is under {GOOD}."
+    return f"No score is under {GOOD}, but the facts were not checked, so the reply may still be wrong."
+
+
+def caveat(grade: Grade) -> str | None:
+    return ESTIMATE if grade.judge == "local" and grade.status != "failed" else None
+
+
+def advice(grade: Grade, criterion: str) -> str:
+    """The last sentence of the feedback, where both judges say what to do."""
+    feedback = grade.detailed_scores[criterion].feedback
+    last = sentences(feedback)[-1]
+    cut_inside_quotation = last.count("“") != last.count("”") or last.count('"') % 2
+    return feedback if cut_inside_quotation or len(last) < 8 else last
+
+
+def question_summary(grade: Grade, question: str) -> str:
+    """What the judge picked out of the customer's messages, which leaves out greetings and pasted logs."""
+    return (" ".join(one.text for one in grade.evidence.questions) or question)[:_LONGEST_QUESTION]
+
+
+def graded_with(grade: Grade) -> str:
+    return f"Rubric {grade.rubric} ({grade.rubric_version}) · {judge_name(grade.judge, grade.model, grade.server)}"
+
+
+def judge_name(judge: str, model: str, server: str | None) -> str:
+    """Another server may answer to any name, so it is named too."""
+    return f"{judge} judge, {model}" + ("" if server in (None, "api.openai.com") else f" at {server}")

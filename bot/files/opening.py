@@ -1,0 +1,52 @@
+"""Opening the files that people bring, within the limits on their size."""
+
+import shutil
+import sys
+import tempfile
+import zipfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from bot.core.errors import InputError
+
+_MOST_SHRINKAGE = 200
+_SMALL_BYTES = 20_000_000
+
+
+def read_bytes(path: Path, max_bytes: int) -> bytes:
+    try:
+        with path.open("rb") as stream:
+            data = stream.read(max_bytes + 1)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    if len(data) > max_bytes:
+        raise InputError(f"{path} is over the limit of {max_bytes:,} bytes.")
+    return data
+
+
+@contextmanager
+def seekable(file: str) -> Iterator[BinaryIO]:
+    """`-` is standard input. A pipe is copied to an unnamed file, since input is read more than once."""
+    with ExitStack() as stack:
+        try:
+            stream = sys.stdin.buffer if file == "-" else stack.enter_context(Path(file).open("rb"))
+        except OSError as error:
+            raise InputError(f"Cannot read {file}: {error.strerror}.") from None
+        if file == "-" or not stream.seekable():
+            copy = stack.enter_context(tempfile.TemporaryFile())
+            shutil.copyfileobj(stream, copy)
+            stream = copy
+        yield stream
+
+
+def refuse_zip_bomb(archive: zipfile.ZipFile, name: str, max_bytes: int) -> None:
+    """zipfile never reads past a member's declared size, so the declared sizes can be trusted."""
+    unpacked = sum(member.file_size for member in archive.infolist())
+    packed = sum(member.compress_size for member in archive.infolist())
+    if unpacked > max_bytes or unpacked > max(_SMALL_BYTES, _MOST_SHRINKAGE * packed):
+        raise InputError(
+            f"{name} unpacks to {unpacked // 10**6:,} MB, over the limit of {max_bytes // 10**6:,} MB "
+            f"or {_MOST_SHRINKAGE} times its size; split it."
+        )

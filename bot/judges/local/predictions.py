@@ -1,0 +1,91 @@
+"""What the model made of a reply, as probabilities, with the pages of a long reply brought together."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import fmean
+from typing import TYPE_CHECKING, NamedTuple, Self
+
+from bot.core.brief import Brief
+from bot.judges.local import trained
+from bot.judges.local.layout import Page, Place, Sentence
+
+if TYPE_CHECKING:
+    from bot.encoders.networks import Rows
+
+
+class MarkedSentence(NamedTuple):
+    """A sentence, and the chances that the grade turns on it, that it asks something, and that it went unanswered."""
+
+    sentence: Sentence
+    decisive: float
+    asks: float
+    missed: float
+
+    @property
+    def text(self) -> str:
+        return self.sentence.text
+
+
+@dataclass(frozen=True)
+class PagePrediction:
+    scores: dict[str, float]
+    checkable: float
+    kinds: dict[str, float]
+    flaws: dict[str, float]
+    marked: list[MarkedSentence]
+
+    @classmethod
+    def of(cls, page: Page, whole: Rows, parts: Rows) -> Self:
+        return cls(
+            scores=dict(zip(trained.CRITERIA, (10 * _sigmoid(whole[trained.SCORES])).tolist(), strict=True)),
+            checkable=float(_sigmoid(whole)[trained.CHECKABLE]),
+            kinds=dict(zip(trained.KINDS, _softmax(whole[trained.KIND]), strict=True)),
+            flaws=dict(zip(trained.FLAWS, _softmax(whole[trained.FLAW]), strict=True)),
+            marked=[MarkedSentence(s, *row) for s, row in zip(page.sentences, _sigmoid(parts).tolist(), strict=True)],
+        )
+
+    def ranked(self, place: Place) -> list[MarkedSentence]:
+        """The sentences that can be quoted, the most decisive first. A title is read, but is not a source's words."""
+        here = [m for m in self.marked if m.sentence.place == place and (place != "source" or m.sentence.passage)]
+        return sorted(here, key=lambda marked: -marked.decisive)
+
+    def likeliest_flaw(self, among: Sequence[str]) -> str:
+        return max(among, key=self.flaws.__getitem__)
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """`is_whole` is False when the reply ran past the last page."""
+
+    brief: Brief
+    pages: list[PagePrediction]
+    is_whole: bool
+
+    @classmethod
+    def of(cls, brief: Brief, pages: list[Page], outputs: list[tuple[Rows, Rows]], is_whole: bool) -> Self:
+        return cls(brief, [PagePrediction.of(page, *rows) for page, rows in zip(pages, outputs, strict=True)], is_whole)
+
+    @property
+    def main(self) -> PagePrediction:
+        """The page that does most to answer the customer."""
+        return max(self.pages, key=lambda page: page.scores["relevance"] + page.scores["completeness"])
+
+    @property
+    def coherence(self) -> float:
+        return fmean(page.scores["coherence"] for page in self.pages)
+
+
+def _sigmoid(logits: Rows) -> Rows:
+    import numpy as np
+
+    chances: Rows = 1 / (1 + np.exp(-logits))
+    return chances
+
+
+def _softmax(logits: Rows) -> list[float]:
+    import numpy as np
+
+    odds = np.exp(logits - logits.max())
+    return list((odds / odds.sum()).tolist())

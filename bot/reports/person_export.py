@@ -1,0 +1,40 @@
+"""Everything stored about one person."""
+
+from typing import Any
+
+from bot.core.brief import Brief
+from bot.reports.grade_export import records
+from bot.store import audit, help_desks, privacy
+from bot.store.database import Row, Store
+from bot.store.export import Filters
+
+OUT_OF_REACH = (
+    "messages and cards in Slack itself",
+    "what the model's provider has kept",
+    "backups and earlier exports",
+    "their name where someone else typed it, and help-centre articles",
+    "text with no id attached: case files, threads relayed by a help desk, and agents in team-only mode",
+)
+
+
+def _conversation(row: Row) -> dict[str, Any]:
+    """No scores: this may go to a customer."""
+    brief = Brief.model_validate_json(row["brief"])
+    return {
+        "permalink": row["permalink"],
+        "role": "customer" if row["as_customer"] else "participant",
+        **brief.model_dump(include={"history", "question", "reply"}),
+    }
+
+
+def everything_about(store: Store, person: str) -> dict[str, Any]:
+    ids = help_desks.ids_of(store, person)
+    return {
+        "person": person,
+        "grades_of_their_replies": [row for one in ids for row in records(store, Filters(agent=one), with_text=True)],
+        "conversations": [_conversation(row) for one in ids for row in privacy.threads_of(store, one)],
+        "grades_they_requested": list(privacy.requests_of(store, person)),
+        "disputes_and_rulings": list(privacy.notes_of(store, person)),
+        "their_actions": list(audit.trail(store, actor=person)),
+        "not_included": OUT_OF_REACH,
+    }

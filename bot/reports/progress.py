@@ -1,0 +1,57 @@
+"""One agent's progress over the last eight weeks."""
+
+import math
+
+from bot.core.periods import Week
+from bot.core.wording import GOOD
+from bot.reports.digest import by_mean, criterion_estimates
+from bot.reports.examples import Example, examples
+from bot.reports.statistics import FEWEST_FOR_AN_AVERAGE, Estimate, total
+from bot.reports.trend import TrendPoint, points, weekly_totals
+from bot.store import score_sums
+from bot.store.database import Store
+from bot.store.score_sums import Scope
+
+_RECENT = 8
+
+
+class Progress(Estimate):
+    """With too few grades for an average, only `count` and `recent` are filled."""
+
+    recent: list[Example]
+    trend: list[TrendPoint] = []
+    criteria: dict[str, Estimate] = {}
+    strengths: list[str] = []
+    gap: str | None = None
+    gap_count: int = 0
+    mixes_setups: bool = False
+    checked: Estimate = Estimate(count=0)
+    unchecked: Estimate = Estimate(count=0)
+
+
+def build_progress(store: Store, agent: str, this_week: Week) -> Progress:
+    weekly = weekly_totals(store, this_week, agent)
+    sums = total(totals.sums for totals in weekly.values())
+    recent = examples(store, score_sums.latest(store, Scope(0, math.inf, agent), _RECENT))
+    if sums.size < FEWEST_FOR_AN_AVERAGE:
+        return Progress(count=sums.size, recent=recent)
+
+    scope = Scope(next(iter(weekly)).start, this_week.end, agent)
+    setups = score_sums.setups(store, frozenset().union(*(totals.setups for totals in weekly.values())))
+    estimates = criterion_estimates(store, scope, setups.values())
+    criteria = {name: estimate for name, estimate in estimates.items() if estimate.count >= FEWEST_FOR_AN_AVERAGE}
+    ranked = by_mean(criteria)
+    misses = score_sums.count_under(store, scope, ranked[0], GOOD) if ranked else 0
+    gap = ranked[0] if misses >= 2 else None
+    return Progress(
+        **Estimate.of(sums).model_dump(),
+        recent=recent,
+        trend=points(store, weekly, agent),
+        criteria=criteria,
+        strengths=[name for name in reversed(ranked) if name != gap and (criteria[name].mean or 0) >= GOOD][:2],
+        gap=gap,
+        gap_count=misses,
+        mixes_setups=len(setups) > 1,
+        checked=Estimate.of(total(totals.checked for totals in weekly.values())),
+        unchecked=Estimate.of(total(totals.unchecked for totals in weekly.values())),
+    )

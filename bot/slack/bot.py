@@ -1,0 +1,124 @@
+"""What the features work with, and how they answer the person who asked."""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+from functools import partial
+from typing import Any, Self
+
+from bot.core import Json
+from bot.core.locks import KeyedLock
+from bot.core.periods import Week, start_of
+from bot.core.rubric import Rubric
+from bot.core.verdict import Usage
+from bot.pipeline import Pipeline
+from bot.rubrics import find_rubric
+from bot.settings import Settings
+from bot.slack.api import SlackApi
+from bot.slack.audience import Audience
+from bot.slack.background_threads import BackgroundThreads
+from bot.slack.cards.blocks import Card, notice
+from bot.slack.directory import Directory, Groups
+from bot.slack.job_inbox import JobInbox
+from bot.slack.posting import Poster
+from bot.store import judgements
+from bot.store.database import Store
+
+
+@dataclass(frozen=True)
+class Asker:
+    """Who typed or clicked, and where they are looking."""
+
+    user: str
+    channel: str | None = None
+    response_url: str | None = None
+    thread_ts: str | None = None
+
+    @classmethod
+    def of(cls, body: Json) -> Self:
+        return cls(
+            user=body.get("user_id") or body["user"]["id"],
+            channel=body.get("channel_id") or (body.get("channel") or {}).get("id"),
+            response_url=body.get("response_url"),
+            thread_ts=(body.get("message") or body.get("container") or {}).get("thread_ts"),
+        )
+
+
+class Bot:
+    def __init__(self, settings: Settings, store: Store, clock: Callable[[], float] = time.time) -> None:
+        self.settings, self.store, self.clock = settings, store, clock
+        self.rubric()
+        self.api = SlackApi(settings)
+        self.me = self.api.identity()
+        self.directory = Directory(self.api, self.me, settings)
+        self.audience = Audience(self.api, self.directory, self.me)
+        self.groups = Groups(self.api)
+        self.poster = Poster(self.api, store, clock)
+        self.reply_locks = KeyedLock()
+        self.inbox = JobInbox(store)
+        self.background = BackgroundThreads()
+        # A private check leaves no trace in the log, not even its cost.
+        self._spent_on_checks: dict[float, float] = defaultdict(float)
+        self.started_at = clock()
+        self._pipeline: Pipeline | None = None
+
+    @property
+    def pipeline(self) -> Pipeline:
+        """Made on first use: posting a digest needs no judge."""
+        if self._pipeline is None:
+            self._pipeline = Pipeline.configured(self.settings, self.store)
+            self._pipeline.clock = self.clock
+        return self._pipeline
+
+    @property
+    def this_week(self) -> Week:
+        return Week.containing(self.clock(), self.settings.zone)
+
+    @property
+    def start_of_today(self) -> float:
+        return start_of(datetime.fromtimestamp(self.clock(), self.settings.zone).date(), self.settings.zone)
+
+    def count_unlogged(self, usage: Usage) -> None:
+        self._spent_on_checks[self.start_of_today] += usage.cost or 0
+
+    @property
+    def spent_today(self) -> float:
+        today = self.start_of_today
+        return judgements.cost_since(self.store, today) + self._spent_on_checks[today]
+
+    def rubric(self, name: str | None = None) -> Rubric:
+        """Read each time, so that an edit needs no restart."""
+        return find_rubric(name or self.settings.rubric, self.store)
+
+    def enqueue(self, key: str, kind: str, payload: Json, **options: Any) -> None:
+        self.inbox.add(key=key, kind=kind, payload=payload, now=self.clock(), **options)
+
+    def tell(self, asker: Asker, answer: Card | str) -> None:
+        """Answer privately where the person is looking, or failing that by DM."""
+        first = notice(answer) if isinstance(answer, str) else answer
+        # Slack documents no way to put a response URL's private answer in a thread.
+        if (
+            asker.channel
+            and asker.thread_ts
+            and self.poster.post_ephemeral(asker.user, first, asker.channel, asker.thread_ts)
+        ):
+            return
+        card: Card | None = first
+        while card and asker.response_url:
+            body: Json = {
+                "response_type": "ephemeral",
+                # After a click, the default is to overwrite the card that was clicked.
+                "replace_original": False,
+                "text": card.text,
+                "unfurl_links": False,
+                "unfurl_media": False,
+                **({"blocks": card.blocks} if card.blocks else {}),
+                **({"thread_ts": asker.thread_ts} if asker.thread_ts else {}),
+            }
+            if self.api.respond(asker.response_url, body):
+                return
+            card = card.simpler()
+        if self.directory.person(asker.user).is_colleague:
+            self.poster.post_direct(asker.user, first, partial(self.directory.require_colleague, asker.user))

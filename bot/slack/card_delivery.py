@@ -1,0 +1,154 @@
+"""Getting a grade's card to the right people, and keeping every copy of it current."""
+
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+
+from bot.core.errors import RemovedError
+from bot.core.identifiers import hashed_user, is_slack_user
+from bot.core.logged_grade import LoggedGrade
+from bot.slack.agents import agent_of
+from bot.slack.api import SlackRefusedError, SlackUnavailableError
+from bot.slack.audience import Diversion, why_private
+from bot.slack.bot import Bot
+from bot.slack.card_takedown import check_soon, refresh_soon
+from bot.slack.cards.grade import grade_card
+from bot.slack.directory import NotAllowedError
+from bot.store import channels, deliveries, grades, jobs
+from bot.store.deliveries import Delivery, notice_key
+from bot.store.jobs import Job
+
+_TRIES_AT_A_REFUSED_UPDATE = 3
+
+
+@dataclass(frozen=True)
+class OwedCard:
+    """A card that a job still has to deliver. `cards_seen` are the bot's own messages that it saw in the thread."""
+
+    reply_id: int
+    by_app: bool = False
+    cards_seen: Collection[str] = ()
+
+
+class _DivertedError(Exception):
+    def __init__(self, why: Diversion) -> None:
+        super().__init__(why)
+        self.why = why
+
+
+def direct_key(reply_id: int, user: str) -> str:
+    return f"reply:{reply_id}:{hashed_user(user)}"
+
+
+def _settled_cards(bot: Bot, reply_id: int) -> list[Delivery]:
+    return [card for known in deliveries.of_reply(bot.store, reply_id) if (card := bot.poster.confirm(known))]
+
+
+def _require_thread(bot: Bot, channel: str, owed: OwedCard | None = None) -> None:
+    """A channel's delivery setting applies to a card that someone asks for, and not to one that is only refreshed."""
+    delivery = channels.settings_of(bot.store, channel).delivery if owed else "thread"
+    if why := why_private(bot.audience.readers_if_known(channel), delivery, by_app=bool(owed and owed.by_app)):
+        raise _DivertedError(why)
+
+
+def deliver(bot: Bot, logged: LoggedGrade, job: Job, owed: OwedCard, agent: str | None = None) -> Delivery:
+    """The card that the requester should look at. The caller holds the reply's lock."""
+    cards, channel = _settled_cards(bot, logged.reply_id), logged.reply.channel
+    _update_copies(bot, logged, cards, job.id)
+    # An interrupted job keeps to the route it took, or there would be two cards.
+    taken = (card.diversion for card in cards if card.job_id == job.id and card.diversion)
+    diversion: str | None = job.payload.get("diversion") or next(taken, None)
+    if channel and not diversion:
+        card = next((card for card in cards if not card.is_direct), None)
+        try:
+            return _to_thread(bot, logged, card, job, owed)
+        except SlackRefusedError:
+            diversion = Diversion.CANNOT_POST
+            if card:
+                refresh_soon(bot, logged.id)
+        except _DivertedError as diverted:
+            if card and diverted.why is Diversion.UNCHECKED and card.grade_id == logged.id:
+                return card
+            _retire(bot, logged, card, diverted.why)
+            diversion = diverted.why
+        jobs.note_progress(bot.store, job, diversion=diversion)
+    return _privately(bot, logged, job, diversion, agent or agent_of(bot, logged))
+
+
+def _to_thread(bot: Bot, logged: LoggedGrade, card: Delivery | None, job: Job, owed: OwedCard) -> Delivery:
+    channel = logged.reply.channel or ""
+    check = partial(_require_thread, bot, channel, owed)
+    is_current = card is not None and card.grade_id == logged.id
+    if card and is_current and (card.ts in owed.cards_seen or card.job_id == job.id):
+        check()
+        return card
+    if card:
+        # If someone has deleted it, this finds out.
+        edited = card if is_current else replace(card, grade_id=logged.id, job_id=job.id)
+        if updated := bot.poster.update(edited, grade_card(logged), check):
+            return updated
+    fresh = Delivery(f"reply:{logged.reply_id}", channel, logged.reply.thread_ts, logged.reply_id, logged.id, job.id)
+    return bot.poster.post_once(fresh, grade_card(logged), check)
+
+
+def _retire(bot: Bot, logged: LoggedGrade, card: Delivery | None, why: Diversion) -> None:
+    """A thread's card comes down for outsiders, and when it is out of date and may not be updated."""
+    if card and (why.is_for_outsiders or (why is not Diversion.UNCHECKED and card.grade_id != logged.id)):
+        bot.poster.withdraw(card)
+    if why.is_for_outsiders:
+        check_soon(bot, logged.reply.channel or "")
+
+
+def _privately(bot: Bot, logged: LoggedGrade, job: Job, diversion: str | None, agent: str | None) -> Delivery:
+    requester = job.payload["asker"]["user"]
+
+    def send_to(user: str) -> Delivery:
+        copy = Delivery(direct_key(logged.reply_id, user), user, None, logged.reply_id, logged.id, job.id, diversion)
+        if user == agent and bot.settings.team_only:
+            # Not tracked past this job, since the record would say whose reply it is.
+            copy = replace(copy, key=notice_key(job.id, user), reply_id=None, grade_id=None)
+        return bot.poster.post_once(copy, grade_card(logged, diversion), partial(bot.directory.require_colleague, user))
+
+    shown = send_to(requester)
+    is_repeat = bot.settings.team_only and shown.job_id != job.id
+    if agent and agent != requester and is_slack_user(agent) and not is_repeat:
+        person = bot.directory.person(agent)
+        if person.is_colleague and not person.is_bot:
+            # The agent's account may be closed; the requester has the card.
+            with suppress(SlackRefusedError, NotAllowedError, RemovedError):
+                send_to(agent)
+    return shown
+
+
+def _update_copies(bot: Bot, logged: LoggedGrade, cards: list[Delivery], job_id: int) -> None:
+    """The private ones. A copy that Slack will not change stays on record as out of date."""
+    for card in cards:
+        if card.is_direct and card.grade_id != logged.id:
+            check = partial(bot.directory.require_colleague, card.destination)
+            with suppress(SlackRefusedError, NotAllowedError):
+                edited = replace(card, grade_id=logged.id, job_id=job_id)
+                bot.poster.update(edited, grade_card(logged, card.diversion), check)
+
+
+def refresh_cards(bot: Bot, reply_id: int, job: Job) -> None:
+    """After a change that nobody's click is waiting on: every copy is redrawn, where it may be shown now."""
+    if not (known := grades.current_of(bot.store, reply_id)):
+        return
+    with bot.reply_locks.holding(known.reply.key):
+        deliveries.mark_outdated(bot.store, reply_id)
+        logged = grades.current_of(bot.store, reply_id) or known
+        cards = [replace(card, grade_id=None) for card in _settled_cards(bot, reply_id)]
+        _update_copies(bot, logged, cards, job.id)
+        if card := next((card for card in cards if not card.is_direct), None):
+            try:
+                check = partial(_require_thread, bot, card.destination)
+                bot.poster.update(replace(card, grade_id=logged.id, job_id=job.id), grade_card(logged), check)
+            except SlackRefusedError as error:
+                # After these tries it waits, marked as out of date, for a click or for its channel's next check.
+                if job.attempts < _TRIES_AT_A_REFUSED_UPDATE:
+                    raise SlackUnavailableError(str(error)) from None
+            except _DivertedError as diverted:
+                if diverted.why is Diversion.UNCHECKED:
+                    raise SlackUnavailableError("The channel's audience could not be checked yet.") from None
+                _retire(bot, logged, card, diverted.why)

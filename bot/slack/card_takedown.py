@@ -1,0 +1,100 @@
+"""Taking cards down when outsiders can read their channel."""
+
+import logging
+import secrets
+from contextlib import nullcontext, suppress
+
+from bot.core.identifiers import hashed_user
+from bot.slack.api import SlackRefusedError
+from bot.slack.audience import why_private
+from bot.slack.bot import Bot
+from bot.slack.cards.blocks import Card
+from bot.slack.pacing import Urgency, with_urgency
+from bot.slack.posting import ThreadDeletedError
+from bot.store import audit, deliveries, grades, jobs
+from bot.store.deliveries import Delivery
+from bot.store.jobs import Job, Queue
+
+log = logging.getLogger(__name__)
+
+JOB = "check channel"
+REFRESH_JOB = "refresh cards"
+_CHANNELS_AN_HOUR = 5
+
+
+def check_soon(bot: Bot, channel: str) -> None:
+    """A post is on record before its audience is checked, so one that is under way is seen here too."""
+    prefix = f"{JOB}:{channel}:"
+    if deliveries.has_any_in(bot.store, channel) and not jobs.is_queued(bot.store, prefix):
+        bot.enqueue(prefix + secrets.token_hex(8), JOB, {"channel": channel}, queue=Queue.PRIVACY)
+
+
+def refresh_soon(bot: Bot, grade_id: int) -> None:
+    bot.enqueue(f"{REFRESH_JOB}:{secrets.token_hex(8)}", REFRESH_JOB, {"grade_id": grade_id})
+
+
+class ChannelChecks:
+    """For events that never came: every channel with cards at start-up, and then a few each hour."""
+
+    def __init__(self, bot: Bot) -> None:
+        self._bot = bot
+        self._left: list[str] = []
+        self._is_first = True
+
+    def walk(self) -> None:
+        bot = self._bot
+        if not self._left:
+            self._left = deliveries.channels_posted_in(bot.store)
+        for channel in self._left[: None if self._is_first else _CHANNELS_AN_HOUR]:
+            with with_urgency(Urgency.BACKGROUND), suppress(SlackRefusedError):
+                if why_private(bot.audience.readers(channel)) or deliveries.outdated_in(bot.store, channel):
+                    check_soon(bot, channel)
+            self._left.remove(channel)
+        self._is_first = False
+
+
+def run(bot: Bot, job: Job) -> None:
+    channel = job.payload["channel"]
+    if not deliveries.has_any_in(bot.store, channel):
+        return
+    with with_urgency(Urgency.YIELDING):
+        readers = bot.audience.readers(channel)
+        if why := why_private(readers):
+            if not job.payload.get("is_noted"):
+                log.info("Taking down the cards in %s, which outsiders can read.", channel)
+                audit.note(bot.store, bot.clock(), None, "took down cards", None, channel=channel, cause=why)
+                jobs.note_progress(bot.store, job, is_noted=True)
+            # Slack refuses for the channel's sake, so after one refusal the rest would fail too.
+            stuck = next(
+                (card for card in deliveries.in_channel(bot.store, channel) if not _take_down(bot, card)), None
+            )
+            if stuck:
+                _warn_reviewers(bot, stuck, job)
+        elif not readers.channel.get("is_archived"):
+            for card in deliveries.outdated_in(bot.store, channel):
+                if logged := grades.current_of(bot.store, card.reply_id or 0):
+                    refresh_soon(bot, logged.id)
+
+
+def _take_down(bot: Bot, card: Delivery) -> bool:
+    # A post that is under way ends first.
+    logged = None if card.ts else grades.current_of(bot.store, card.reply_id or 0)
+    with bot.reply_locks.holding(logged.reply.key) if logged else nullcontext():
+        known = deliveries.find(bot.store, card.key)
+        try:
+            settled = known and bot.poster.confirm(known)
+        except ThreadDeletedError:
+            return True
+        return not settled or bot.poster.withdraw(settled)
+
+
+def _warn_reviewers(bot: Bot, stuck: Delivery, job: Job) -> None:
+    warning = Card(
+        f":warning: Guests or another company can read <#{stuck.destination}>, and Slack does not let me delete my "
+        "cards there. Unarchive it and invite me back, or have an admin delete them."
+    )
+    log.error("Outsiders can read %s, and Slack refuses to delete the cards there.", stuck.destination)
+    for reviewer in bot.directory.reviewers():
+        key = f"exposed:{stuck.marker}:{hashed_user(reviewer)}"
+        with suppress(SlackRefusedError):
+            bot.poster.post_once(Delivery(key, reviewer, job_id=job.id), warning)

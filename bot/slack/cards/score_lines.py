@@ -1,0 +1,91 @@
+"""Means, trends and examples, as the digest and the personal view both show them."""
+
+from collections.abc import Collection, Mapping
+from datetime import date
+
+from bot.core import Json, wording
+from bot.reports.examples import Example
+from bot.reports.statistics import FEWEST_FOR_AN_AVERAGE, Estimate
+from bot.reports.trend import TrendPoint
+from bot.slack.cards.blocks import link, place, safe
+
+SETUP_CHANGED = "† rubric or judge changed"
+_MOST_CRITERIA = 30
+
+
+def day(moment: date) -> str:
+    return f"{moment.day} {moment:%b}"
+
+
+def mean(estimate: Estimate) -> str:
+    """`8.1 ±0.3`."""
+    if estimate.mean is None:
+        return "no grades"
+    if estimate.margin is None:
+        return f"{estimate.mean:.1f}"
+    return f"{estimate.mean:.1f} ±{estimate.margin:.{2 if 0 < estimate.margin < 0.05 else 1}f}"
+
+
+def with_count(estimate: Estimate) -> str:
+    return f"{mean(estimate)} ({estimate.count:,})"
+
+
+def facts_line(checked: Estimate, unchecked: Estimate, *, averages_of_few: bool) -> str | None:
+    """Goes beside a mean. A wrong answer loses no points unless it is checked, so the two kinds are not alike."""
+    if not unchecked.count:
+        return None
+    if not checked.count:
+        return "No facts were checked, so this mean does not say whether the answers were right."
+    shown = [
+        with_count(part)
+        if averages_of_few or part.count >= FEWEST_FOR_AN_AVERAGE
+        else f"too few to average ({part.count})"
+        for part in (checked, unchecked)
+    ]
+    return f"This mean mixes unlike scores. Facts checked: {shown[0]} · Not checked: {shown[1]}"
+
+
+def criterion_lines(criteria: Mapping[str, Estimate]) -> list[str]:
+    return [
+        f"{wording.score_bar(estimate.mean or 0)}  {estimate.mean:.1f}  {safe(wording.title(name))} ({estimate.count:,})"
+        for name, estimate in list(criteria.items())[:_MOST_CRITERIA]
+    ]
+
+
+def trend_lines(trend: list[TrendPoint], *, averages_of_few: bool) -> list[str]:
+    lines = []
+    for point in trend:
+        label = day(point.monday) + " †" * point.setup_changed
+        if point.scores and not averages_of_few:
+            lines.append(f"{label}: {', '.join(f'{score:.1f}' for score in point.scores)} (too few to average)")
+        elif point.mean is not None:
+            lines.append(f"{wording.score_bar(point.mean)}  {point.mean:.1f}  {label} ({point.count:,})")
+        elif lines:
+            lines.append(f"{label}: no grades")
+    return lines + [SETUP_CHANGED] * any(point.setup_changed for point in trend)
+
+
+def trend_chart(trend: list[TrendPoint]) -> Json:
+    """Bars start at 0, where a line would magnify noise. A week without grades is left out, not drawn as 0."""
+    data = [
+        {"label": f"{day(point.monday)}{' †' * point.setup_changed}", "value": round(point.mean, 2)}
+        for point in trend
+        if point.mean is not None
+    ]
+    return {
+        "type": "data_visualization",
+        "title": "Mean score, last eight weeks",
+        "chart": {
+            "type": "bar",
+            "series": [{"name": "Mean score", "data": data}],
+            "axis_config": {"categories": [point["label"] for point in data]},
+        },
+    }
+
+
+def example_line(example: Example, quotable: Collection[str]) -> str:
+    label = f"{example.criterion} {wording.points(example.score)}" if example.score is not None else "the reply"
+    quote = example.feedback if example.channel in quotable else None
+    return f"• {link(example.permalink, safe(label))} in {place(example.channel, example.thread)}" + (
+        f": {safe(quote, 160)}" if quote else ""
+    )

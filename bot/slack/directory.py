@@ -1,0 +1,264 @@
+"""Who is a colleague, and who is a reviewer."""
+
+import threading
+import time
+from collections.abc import Collection, Iterator
+from concurrent.futures import Future
+from contextlib import suppress
+from dataclasses import dataclass
+
+from bot.conversations.slack_channel import SLACK_ITSELF, Account, Identity
+from bot.core import Json
+from bot.core.errors import GraderError
+from bot.settings import Settings
+from bot.slack.api import SlackApi, SlackRefusedError, SlackUnavailableError
+from bot.slack.pacing import MustWait, Urgency, current_urgency, with_urgency
+
+# Slack allows 20 pages of users.list a minute, so a larger directory has to last longer.
+_FRESH_SECONDS_PER_PAGE = 30
+# People of a sibling workspace are in no listing, and cost a call each.
+_SIBLING_FRESH_SECONDS = 86_400
+_MOST_LOOK_UPS = 50
+
+
+class NotAllowedError(GraderError):
+    """This person may not do this."""
+
+
+@dataclass(frozen=True)
+class Person:
+    """`teams` are the workspaces that they belong to."""
+
+    id: str
+    name: str = ""
+    is_colleague: bool = False
+    is_reviewer: bool = False
+    is_guest: bool = False
+    is_bot: bool = False
+    is_deactivated: bool = False
+    account: Account | None = None
+    teams: frozenset[str] = frozenset()
+
+    @property
+    def is_outsider(self) -> bool:
+        return not (self.is_colleague or self.is_bot)
+
+    def require(self, *, reviewer: bool = False) -> None:
+        if not self.is_colleague:
+            raise NotAllowedError("This app is only for the staff of this workspace.")
+        if reviewer and not self.is_reviewer:
+            raise NotAllowedError(
+                "Only reviewers can do that. Reviewers are the people listed in GRADER_REVIEWERS "
+                "or, when that is not set, the workspace admins."
+            )
+
+
+class Directory:
+    """Accounts are remembered briefly, and replaced when Slack reports a change. Channel members never are."""
+
+    def __init__(self, api: SlackApi, me: Identity, settings: Settings) -> None:
+        self._api, self._me, self._settings = api, me, settings
+        self._known: dict[str, tuple[Person, float]] = {}
+        self._changed_at: dict[str, float] = {}
+        self._is_large = False
+        self._listed_until = self._tried_until = 0.0
+        self._listing, self._learning, self._noting = threading.Lock(), threading.Lock(), threading.Lock()
+
+    def _fresh(self, user_id: str, for_seconds: float = 0) -> Person | None:
+        person, fresh_until = self._known.get(user_id, (None, 0))
+        return person if time.monotonic() + for_seconds < fresh_until else None
+
+    def last_known(self, user_id: str) -> Person | None:
+        return self._known.get(user_id, (None, 0))[0]
+
+    def person(self, user_id: str) -> Person:
+        """Before a form opens, what was last known has to do."""
+        known = self.last_known(user_id) if current_urgency() is Urgency.OFFLINE else self._fresh(user_id)
+        return known or self._look_up(user_id)
+
+    def _look_up(self, user_id: str) -> Person:
+        asked_at = time.monotonic()
+        try:
+            person = self._read(self._api.read("users.info", user=user_id)["user"])
+        except SlackRefusedError as error:
+            if error.code not in ("user_not_found", "user_not_visible"):
+                raise
+            person = Person(user_id)
+        lifetime = _SIBLING_FRESH_SECONDS if self._is_sibling(person) else _FRESH_SECONDS_PER_PAGE
+        return person if self._remember(person, asked_at, lifetime) else self._look_up(user_id)
+
+    def _is_sibling(self, person: Person) -> bool:
+        return person.is_colleague and self._me.team not in person.teams
+
+    def account(self, user_id: str) -> Account | None:
+        """None for someone whom Slack does not show us."""
+        return self.person(user_id).account
+
+    def people(self, user_ids: Collection[str]) -> Iterator[Person]:
+        """Those already known come first, so that a caller who stops early costs nothing.
+
+        Raises SlackUnavailableError in place of making a person wait for hundreds of look-ups.
+        """
+        self.refresh()
+        known = {user_id: person for user_id in user_ids if (person := self._fresh(user_id))}
+        siblings = [user_id for user_id, person in known.items() if self._is_sibling(person)]
+        self._learn_slowly([user_id for user_id in siblings if not self._fresh(user_id, _SIBLING_FRESH_SECONDS / 2)])
+        yield from known.values()
+        others = [user_id for user_id in user_ids if user_id not in known]
+        if len(others) > _MOST_LOOK_UPS:
+            self._list(whole=True)
+        yield from filter(None, map(self._fresh, others))
+        unknown = [user_id for user_id in others if not self._fresh(user_id, 1)]
+        yield from map(self._look_up, unknown[:_MOST_LOOK_UPS])
+        if len(unknown) > _MOST_LOOK_UPS:
+            self._learn_slowly(unknown[_MOST_LOOK_UPS:])
+            raise SlackUnavailableError("The channel has many members who are still being looked up; try again later.")
+
+    def _learn_slowly(self, user_ids: list[str]) -> None:
+        def learn() -> None:
+            try:
+                with with_urgency(Urgency.BACKGROUND), suppress(GraderError, MustWait):
+                    for user_id in user_ids:
+                        if not self._fresh(user_id, _SIBLING_FRESH_SECONDS / 2):
+                            self._look_up(user_id)
+            finally:
+                self._learning.release()
+
+        if user_ids and self._learning.acquire(blocking=False):
+            threading.Thread(target=learn, name="directory", daemon=True).start()
+
+    def refresh(self) -> None:
+        """In a workspace of one page, one listing serves every grade that follows it."""
+        if not self._is_large and time.monotonic() >= self._tried_until:
+            with suppress(SlackRefusedError, SlackUnavailableError):  # Single look-ups still work.
+                self._list(whole=False)
+
+    def preload(self) -> None:
+        """At start-up: enough to open people's forms at once, and too old already for any other purpose."""
+        asked_at = time.monotonic()
+        with suppress(GraderError, MustWait), with_urgency(Urgency.YIELDING):
+            for user in self._api.read("users.list", limit=1000)["members"]:
+                self._remember(self._read(user), asked_at, 0)
+
+    def _list(self, *, whole: bool) -> None:
+        # Others queue for this lock, so it is never held at the pace of background work.
+        with self._listing, with_urgency(Urgency.PERSON):
+            asked_at = time.monotonic()
+            if asked_at < (self._listed_until if whole else self._tried_until):
+                return
+            try:
+                if whole:
+                    pages = list(self._api.pages("users.list", "members", limit=1000))
+                    self._is_large = len(pages) > 1
+                else:
+                    first = self._api.read("users.list", limit=1000)
+                    pages = [first["members"]]
+                    self._is_large = bool((first.get("response_metadata") or {}).get("next_cursor"))
+            finally:
+                self._tried_until = time.monotonic() + _FRESH_SECONDS_PER_PAGE
+            lifetime = _FRESH_SECONDS_PER_PAGE * len(pages)
+            if whole or not self._is_large:
+                self._listed_until = time.monotonic() + lifetime
+            for person in (self._read(user) for page in pages for user in page):
+                self._remember(person, asked_at, lifetime)
+
+    def changed(self, user: Json) -> bool:
+        """True if this may have put an outsider in a channel. Events can come out of order, so Slack is asked again."""
+        before, person = self.last_known(user["id"]), self._read(user)
+        with self._noting:
+            self._changed_at[person.id] = time.monotonic()
+            self._known[person.id] = (person, 0)
+        return person.is_outsider and not (before and before.is_outsider)
+
+    def require_colleague(self, user_id: str) -> Person:
+        person = self.person(user_id)
+        person.require()
+        return person
+
+    def require_reviewer(self, user_id: str) -> None:
+        self.person(user_id).require(reviewer=True)
+
+    def known_reviewers(self) -> list[str]:
+        """Without asking Slack."""
+        return list(self._settings.reviewers or (one.id for one, _ in list(self._known.values()) if one.is_reviewer))
+
+    def reviewers(self) -> list[str]:
+        if not self._settings.reviewers:
+            self._list(whole=True)
+        return [user_id for user_id in self.known_reviewers() if self.person(user_id).is_reviewer]
+
+    def _remember(self, person: Person, asked_at: float, lifetime: float) -> bool:
+        """False if the account changed while Slack's answer was on its way."""
+        with self._noting:
+            if is_current := self._changed_at.get(person.id, 0) < asked_at:
+                self._known[person.id] = (person, time.monotonic() + lifetime)
+        return is_current
+
+    def _read(self, user: Json) -> Person:
+        in_grid = user.get("enterprise_user") or {}
+        teams = frozenset(filter(None, [user.get("team_id"), *(in_grid.get("teams") or [])]))
+        is_ours = self._me.team in teams or (self._me.enterprise or "none") == in_grid.get("enterprise_id")
+        guest = bool(user.get("is_restricted") or user.get("is_ultra_restricted"))
+        staff = not guest or user["id"] in self._settings.staff_guests
+        colleague = is_ours and staff and not user.get("is_stranger")
+        named = self._settings.reviewers
+        is_admin = self._me.team in teams and bool(user.get("is_admin") or user.get("is_owner"))
+        profile = user.get("profile") or {}
+        return Person(
+            id=user["id"],
+            name=profile.get("display_name") or user.get("real_name") or user.get("name") or user["id"],
+            is_colleague=colleague,
+            is_reviewer=colleague and (user["id"] in named if named else is_admin) and not user.get("deleted"),
+            is_guest=guest,
+            is_bot=bool(user.get("is_bot")) or user["id"] in SLACK_ITSELF,
+            is_deactivated=bool(user.get("deleted")),
+            account=Account.of(user, is_ours=is_ours, staff_guests=self._settings.staff_guests),
+            teams=teams,
+        )
+
+
+_GROUP_FRESH_SECONDS = 300
+
+
+def is_group(agent: str) -> bool:
+    return agent.startswith("S")
+
+
+class Groups:
+    def __init__(self, api: SlackApi) -> None:
+        self._api = api
+        self._members: dict[str, tuple[list[str], float]] = {}
+        self._listing: Future[list[Json]] | None = None
+
+    def members(self, group: str) -> list[str]:
+        members, fresh_until = self._members.get(group, ([], 0))
+        if time.monotonic() >= fresh_until:
+            members = self._api.read("usergroups.users.list", usergroup=group)["users"]
+            self._members[group] = (members, time.monotonic() + _GROUP_FRESH_SECONDS)
+        return members
+
+    def start_listing(self) -> Future[list[Json]]:
+        """While a form is being filled in, so that saving it waits for no call to Slack."""
+        listing = self._listing = Future[list[Json]]()
+
+        def fetch() -> None:
+            try:
+                listing.set_result(self._api.read("usergroups.list")["usergroups"])
+            except Exception as error:
+                listing.set_exception(error)
+
+        threading.Thread(target=fetch, name="groups", daemon=True).start()
+        return listing
+
+    def find(self, handle_or_id: str, patience: float) -> str | None:
+        """After a miss or a failure, the next try lists them anew."""
+        listing, wanted, found = self._listing or self.start_listing(), handle_or_id.removeprefix("@").lower(), None
+        try:
+            names = ((g["id"], (g["id"], g["handle"], g["name"])) for g in listing.result(patience))
+            found = next((group for group, known_as in names if wanted in map(str.lower, known_as)), None)
+        except TimeoutError:
+            raise SlackUnavailableError("Slack has not listed the user groups yet; save again in a moment.") from None
+        finally:
+            if found is None and listing.done():
+                self._listing = None
+        return found

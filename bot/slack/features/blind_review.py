@@ -1,0 +1,42 @@
+"""`/grade review`: a reviewer scores a random reply blind, then sees the judge's scores."""
+
+from slack_bolt import App
+
+from bot.core import Json
+from bot.slack.bot import Asker, Bot
+from bot.slack.cards.blocks import section
+from bot.slack.cards.form_inputs import modal
+from bot.slack.cards.review import BLIND_FORM, blind_form, comparison
+from bot.slack.forms import Form, FormToOpen, on_submit
+from bot.store import grades, reviews
+
+_MOST_DEALS = 100
+
+
+def blind_review_form(bot: Bot, asker: Asker, body: Json) -> FormToOpen:
+    bot.directory.require_reviewer(asker.user)
+    reviewer = bot.directory.person(asker.user)
+    closed: set[str] = set()
+    for _ in range(_MOST_DEALS):
+        if not (dealt := reviews.next_to_score_blind(bot.store, reviewer.id, closed)):
+            break
+        if not bot.audience.can_read(reviewer, dealt["channel"]):
+            closed.add(dealt["channel"])
+            continue
+        logged, brief = grades.load(bot.store, dealt["grade_id"]), grades.brief_of(bot.store, dealt["grade_id"])
+        if logged and brief:
+            return FormToOpen(blind_form(brief, logged.rubric), {"grade_id": logged.id})
+    none_left = "There is no graded reply left for you to score in channels you can read."
+    return FormToOpen(modal("Blind review", [section(none_left)]))
+
+
+def _submit(bot: Bot, form: Form) -> Json:
+    logged = form.grade(bot)
+    scores = form.scores(logged.rubric)
+    with form.saving(bot):
+        reviews.save_blind_scores(bot.store, logged.id, form.asker.user, scores, bot.clock())
+    return comparison(logged, scores)
+
+
+def register(app: App, bot: Bot) -> None:
+    app.view(BLIND_FORM)(on_submit(bot, _submit, for_reviewers=True))

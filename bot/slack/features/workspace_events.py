@@ -1,0 +1,74 @@
+"""What happens in the workspace: messages come and go, people join, and channels are shared."""
+
+from slack_bolt import App
+
+from bot.core import Json
+from bot.slack import follow_up_scan
+from bot.slack.bot import Bot
+from bot.slack.card_delivery import refresh_cards
+from bot.slack.card_takedown import check_soon, refresh_soon
+from bot.slack.features import sampling
+from bot.store import channels, deliveries, grades, privacy
+from bot.store.jobs import Job, Queue
+
+FORGET_JOB = "forget"
+NEW_ID_JOB = "change channel id"
+_JOINS = ("channel_join", "group_join", "channel_unarchive", "group_unarchive")
+
+
+def _deleted_ts(event: Json) -> str | None:
+    """A deleted message that has replies is reported as a change into a tombstone."""
+    if event.get("subtype") == "message_deleted":
+        return str(event["deleted_ts"])
+    changed = event.get("message") or {}
+    return changed.get("ts") if changed.get("subtype") == "tombstone" else None
+
+
+def forget(bot: Bot, channel: str, ts: str) -> None:
+    with bot.store.transaction():
+        follow_up_scan.notice_deletion(bot, channel, ts)
+        # The cards quoted the message too.
+        for grade_id in privacy.forget_message(bot.store, channel, ts):
+            refresh_soon(bot, grade_id)
+    bot.store.scrub()
+
+
+def refresh(bot: Bot, job: Job) -> None:
+    if logged := grades.load(bot.store, job.payload["grade_id"]):
+        refresh_cards(bot, logged.reply_id, job)
+
+
+def follow_new_id(bot: Bot, job: Job) -> None:
+    channels.change_id(bot.store, job.payload["old"], job.payload["new"])
+    check_soon(bot, job.payload["new"])
+
+
+def register(app: App, bot: Bot) -> None:
+    @app.event("message")
+    def message(event: Json, body: Json) -> None:
+        channel = event["channel"]
+        # These reach an app that was made before the manifest had the events below.
+        if body.get("is_ext_shared_channel") or event.get("subtype") in _JOINS:
+            check_soon(bot, channel)
+        if ts := _deleted_ts(event):
+            key = f"{FORGET_JOB}:{channel}:{ts}"
+            bot.enqueue(key, FORGET_JOB, {"channel": channel, "ts": ts}, queue=Queue.PRIVACY)
+        else:
+            sampling.notice_message(bot, event)
+            follow_up_scan.notice_message(bot, event)
+
+    @app.event("channel_shared")
+    @app.event("member_joined_channel")
+    def readers_changed(event: Json) -> None:
+        check_soon(bot, event["channel"])
+
+    @app.event("channel_id_changed")
+    def id_changed(event: Json) -> None:
+        ids = {"old": event["old_channel_id"], "new": event["new_channel_id"]}
+        bot.enqueue(f"{NEW_ID_JOB}:{ids['old']}:{ids['new']}", NEW_ID_JOB, ids, queue=Queue.PRIVACY)
+
+    @app.event("user_change")
+    def user_changed(event: Json) -> None:
+        if bot.directory.changed(event["user"]):
+            for channel in deliveries.channels_posted_in(bot.store):
+                check_soon(bot, channel)

@@ -1,0 +1,243 @@
+"""Reading a channel for questions that have had no reply, and for promises that have been kept."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+
+from bot.conversations import first_replies
+from bot.conversations.conversation import Message
+from bot.conversations.pairing import LOOK_BACK, REPLY_PAUSE
+from bot.conversations.slack_channel import Channel, has_start, is_spoken, is_top_level
+from bot.conversations.slack_links import Place, permalink
+from bot.core import Json
+from bot.core.errors import NotGradedError
+from bot.core.follow_ups import FollowUp
+from bot.core.identifiers import is_slack_user
+from bot.slack.agents import channel_with, listed_agents
+from bot.slack.api import SlackRefusedError
+from bot.slack.audience import is_shared
+from bot.slack.bot import Bot
+from bot.slack.follow_up_tracking import note_conversation, note_reply, update_follow_ups
+from bot.slack.message_fetching import fetch_stretch, fetch_thread, has_reply_since
+from bot.slack.pacing import Urgency, with_urgency
+from bot.store import channels, follow_ups, grades, heard_messages
+from bot.store.channels import ChannelSettings
+from bot.store.jobs import Job, Queue
+
+JOB = "take stock"
+_LONGEST_REACH = 7 * 86_400
+
+
+def _channel(bot: Bot, settings: ChannelSettings) -> Channel:
+    """By the accounts as last known, so that it costs a call only for someone new."""
+    channel = channel_with(bot, settings.channel, listed_agents(bot, settings.agents))
+    return replace(
+        channel, account_of=lambda user: (bot.directory.last_known(user) or bot.directory.person(user)).account
+    )
+
+
+def _stand_ins(bot: Bot, channel: str, start: Json) -> Iterator[Json]:
+    """A thread's replies without reading it: history says who wrote, and their events said when."""
+    for number, writer in enumerate(start.get("reply_users") or []):
+        ts = (
+            heard_messages.first_by(bot.store, channel, start["ts"], writer)
+            or f"{float(start['latest_reply']) + number:.6f}"
+        )
+        yield {"ts": ts, "text": "…", "bot_id" if writer.startswith("B") else "user": writer}
+
+
+def _note_thread_start(bot: Bot, settings: ChannelSettings, channel: Channel, start: Json, known: set[str]) -> None:
+    # A message that names someone may be a word to a colleague, and only the thread shows that.
+    if heard_messages.has_mention(bot.store, channel.id, start["ts"]) or not (
+        start.get("reply_users") and start.get("latest_reply")
+    ):
+        _look_soon(bot, channel.id, str(start.get("latest_reply")), {"thread_ts": start["ts"]}, 0)
+    elif first := first_replies.first_reply(channel.thread(start["ts"], [start, *_stand_ins(bot, channel.id, start)])):
+        # If the bot was away for a part of it, an earlier reply may have gone unheard.
+        is_exact = start["reply_count"] == 1 or {start["ts"], first.id} <= known
+        note_reply(bot, settings, start["ts"], first.at if is_exact else None)
+
+
+class _HistoryScan:
+    """One stretch of a channel's history, held against what is on the list."""
+
+    def __init__(self, bot: Bot, settings: ChannelSettings, starts: list[Json], first: float) -> None:
+        self._bot, self._settings, self._channel = bot, settings, _channel(bot, settings)
+        self._starts = {start["ts"]: start for start in starts if float(start["ts"]) >= first}
+        self._conversations = list(self._channel.outside_threads(self._starts.values()))
+        self._heard = heard_messages.since(bot.store, settings.channel, first)
+
+    @cached_property
+    def _is_shared(self) -> bool:
+        return is_shared(self._bot.audience.channel(self._channel.id))
+
+    def _is_a_customers(self, message: Message) -> bool:
+        """An app's post is a question only if it names whom it is for. With another company, our own people help."""
+        if message.author != message.account or not is_slack_user(message.author):
+            return False
+        account = self._channel.account_of(message.author)
+        affiliation = account.affiliation if account else "stranger"
+        return affiliation != "app" and not (affiliation == "colleague" and self._is_shared)
+
+    def _opening(self, question: first_replies.WaitingQuestion) -> Message | None:
+        """Once a person has closed an item, what the customer writes next is a new question."""
+        closed_at = 0.0
+        for message in question.messages:
+            if message.at > closed_at:
+                closed_at = follow_ups.question_closed_at(self._bot.store, self._channel.id, message.id) or 0
+                if not closed_at or (question.answer and closed_at > question.answer.at):
+                    return message
+        return None
+
+    def _note_answers(self, asked: Message, answer: Message | None, *, is_guess: bool) -> None:
+        bot, settings = self._bot, self._settings
+        if not asked.last_thread_reply_at:
+            answer = answer or first_replies.next_word_to(asked.author, asked.at, self._conversations)
+        if answer:
+            # With no agents listed, the next to write may only be the next to ask.
+            note_reply(bot, settings, asked.id, None if is_guess and not answer.addresses else answer.at)
+        if asked.last_thread_reply_at:
+            _note_thread_start(bot, settings, self._channel, self._starts[asked.id], self._heard)
+
+    def note_questions(self, since: float, open_items: list[FollowUp]) -> None:
+        store, channel = self._bot.store, self._channel.id
+        not_questions = {item.ts for item in open_items if item.kind == "unanswered"} & self._starts.keys()
+        for conversation in self._conversations:
+            note_conversation(self._bot, self._settings, conversation)
+            for question in first_replies.questions(conversation):
+                if not (asked := self._opening(question)):
+                    continue
+                not_questions.discard(asked.id)
+                is_new = asked.at >= since and not follow_ups.has_question(store, channel, asked.id)
+                if is_new and self._settings.sample_percent and self._is_a_customers(asked):
+                    link = permalink(self._bot.me.url, Place(channel, asked.id))
+                    follow_ups.note_question(store, channel, asked.id, asked.author, link)
+                if follow_ups.is_waiting(store, channel, asked.id):
+                    self._note_answers(asked, question.answer, is_guess=conversation.roles_guessed)
+        # They have turned out to belong to another message, or their authors to be agents.
+        for ts in not_questions:
+            follow_ups.forget_question(store, channel, ts)
+
+    def note_promises_kept(self, open_items: list[FollowUp]) -> None:
+        """Those made outside threads, where the next word may come days later or under the question."""
+        store = self._bot.store
+        for item in (item for item in open_items if item.kind == "promise" and item.ts == item.thread_ts):
+            with store.transaction():
+                logged = grades.current_of(store, item.reply_id or 0)
+                if not (logged and (customer := logged.reply.customer)):
+                    continue
+                word = first_replies.next_word_to(customer, float(item.ts) + REPLY_PAUSE, self._conversations)
+                if word := word or first_replies.taken_up_after(customer, float(item.ts), self._conversations):
+                    update_follow_ups(self._bot, logged, [word.id])
+
+
+def _reach(open_items: list[FollowUp], since: float) -> float:
+    """How far back a read has to go, to see an answer outside threads to what is still open."""
+    waiting_since = [float(item.ts) for item in open_items if _ends_with_any_reply(item) and item.ts == item.thread_ts]
+    return min([since, *(at for at in waiting_since if at > since - _LONGEST_REACH)])
+
+
+def scan_history(bot: Bot, settings: ChannelSettings, starts: list[Json], since: float) -> None:
+    """`starts` is a stretch of the channel's history, in which what came from `since` on is new."""
+    open_items = follow_ups.open_in(bot.store, settings.channel)
+    by_ts = {start["ts"]: start for start in starts}
+    for item in open_items:
+        start = by_ts.get(item.thread_ts, {})
+        if has_reply_since(start, since) and _needs_its_thread(item, since) and start.get("latest_reply") != item.ts:
+            _look_soon(bot, item.channel, str(start.get("latest_reply")), {"thread_ts": item.thread_ts}, 0)
+    if any(has_reply_since(start, since) or (float(ts) >= since and is_spoken(start)) for ts, start in by_ts.items()):
+        scan = _HistoryScan(bot, settings, starts, _reach(open_items, since) - LOOK_BACK)
+        # A later reply or deletion can show that an earlier message was a question of its own.
+        scan.note_questions(max(since - LOOK_BACK / 2, settings.sampling_since or 0), open_items)
+        scan.note_promises_kept(open_items)
+
+
+def look_at_channel(bot: Bot, settings: ChannelSettings, since: float) -> None:
+    first = _reach(follow_ups.open_in(bot.store, settings.channel), since)
+    scan_history(bot, settings, fetch_stretch(bot.api, settings.channel, first, max(since, bot.clock())), since)
+
+
+def notice_deletion(bot: Bot, channel: str, ts: str) -> None:
+    """If a question goes, what its customer wrote next takes its place."""
+    if follow_ups.is_waiting(bot.store, channel, ts):
+        _look_soon(bot, channel, f"without {ts}", {"since": float(ts)}, 0)
+
+
+def drop_what_is_out_of_reach(bot: Bot) -> None:
+    """Nobody could close the items of a channel that the bot has left."""
+    old = (item for item in follow_ups.still_open(bot.store) if float(item.ts) < bot.clock() - _LONGEST_REACH)
+    for channel in {item.channel for item in old}:
+        try:
+            with with_urgency(Urgency.BACKGROUND):
+                is_gone = bot.audience.channel(channel).get("is_archived")
+        except SlackRefusedError as error:
+            is_gone = error.code == "channel_not_found"
+        for item in follow_ups.open_in(bot.store, channel) if is_gone else []:
+            follow_ups.close(bot.store, item.id, "not needed", bot.clock())
+
+
+def _ends_with_any_reply(item: FollowUp) -> bool:
+    return item.kind in ("unanswered", "promise")
+
+
+def _look_soon(bot: Bot, channel: str, mark: str, where: Json, delay: float) -> None:
+    key = f"{JOB}:{channel}:{where.get('thread_ts')}:{mark}"
+    bot.enqueue(key, JOB, {"channel": channel} | where, queue=Queue.BACKGROUND, delay=delay)
+
+
+def _needs_its_thread(item: FollowUp, since: float) -> bool:
+    """The channel's history is enough to see that a recent question got a reply."""
+    return item.kind == "promise" or (item.kind == "unanswered" and float(item.ts) < since - LOOK_BACK)
+
+
+def notice_message(bot: Bot, message: Json) -> None:
+    """One read of the channel serves all the messages of five minutes."""
+    if not is_spoken(message):
+        return
+    channel, ts, wait = message["channel"], message["ts"], bot.settings.sample_wait
+    thread_ts = None if is_top_level(message) else message["thread_ts"]
+    in_channel = follow_ups.open_in(bot.store, channel)
+    items = [item for item in in_channel if thread_ts in (None, item.thread_ts)]
+    is_sampled = channels.settings_of(bot.store, channel).sample_percent > 0
+    if thread_ts and any(
+        _needs_its_thread(item, float(ts)) or not is_sampled for item in items if _ends_with_any_reply(item)
+    ):
+        _look_soon(bot, channel, ts, {"thread_ts": thread_ts}, 0)
+    if thread_ts:
+        # A recent question may be in a read that is under way, and not yet on the list.
+        is_new = float(ts) - float(thread_ts) < 3 * wait
+        may_keep_promise = any(
+            item.kind == "promise"
+            and float(ts) - _LONGEST_REACH < float(thread_ts) < float(item.ts) < float(thread_ts) + LOOK_BACK
+            for item in in_channel
+            if item.ts == item.thread_ts
+        )
+        matters = may_keep_promise or (is_sampled and (is_new or any(item.kind == "unanswered" for item in items)))
+    else:
+        matters = is_sampled or any(item.ts == item.thread_ts and _ends_with_any_reply(item) for item in items)
+    if matters:
+        window = float(ts) // wait * wait if wait else float(ts)
+        _look_soon(bot, channel, str(window), {"since": window}, wait)
+
+
+def look_at_thread(bot: Bot, settings: ChannelSettings, thread_ts: str) -> None:
+    try:
+        ts, raw = fetch_thread(bot.api, Place(settings.channel, thread_ts, thread_ts))
+    except SlackRefusedError as error:
+        if error.code != "thread_not_found":
+            raise
+        ts, raw = thread_ts, []
+    except NotGradedError:
+        return
+    if has_start(ts, raw):
+        note_conversation(bot, settings, _channel(bot, settings).thread(ts, raw))
+    else:
+        follow_ups.forget_message(bot.store, settings.channel, thread_ts)
+
+
+def run(bot: Bot, job: Job) -> None:
+    settings = channels.settings_of(bot.store, job.payload["channel"])
+    if "thread_ts" in job.payload:
+        look_at_thread(bot, settings, job.payload["thread_ts"])
+    else:
+        look_at_channel(bot, settings, job.payload["since"])

@@ -1,0 +1,96 @@
+"""`/grade`, and the words that may follow it."""
+
+from typing import NamedTuple
+
+from slack_bolt import Ack, App
+
+from bot.core import Json
+from bot.core.errors import GraderError
+from bot.slack.bot import Bot
+from bot.slack.cards.blocks import notice
+from bot.slack.error_messages import explain
+from bot.slack.features import (
+    blind_review,
+    channel_settings,
+    digest,
+    follow_ups,
+    grading,
+    help_centre,
+    lessons,
+    private_check,
+    progress,
+    rubrics,
+    team,
+    with_context,
+)
+from bot.slack.forms import opens_form
+from bot.slack.listeners import Interaction, after_ack, for_colleagues
+
+COMMAND = "/grade"
+
+
+class Subcommand(NamedTuple):
+    usage: str
+    purpose: str
+    run: Interaction
+
+
+SUBCOMMANDS = {
+    "": Subcommand("", "opens a form for pasted text", opens_form(with_context.paste_form)),
+    "check": Subcommand(
+        "check", "grades your draft privately, and keeps nothing", opens_form(private_check.check_form)
+    ),
+    "me": Subcommand(
+        "me", "shows your trend, strengths, recurring gap and recent grades", for_colleagues(progress.show_own)
+    ),
+    "digest": Subcommand("digest [last]", "shows this week so far, or the week before", for_colleagues(digest.show)),
+    "followups": Subcommand("followups", "lists what customers are still owed", for_colleagues(follow_ups.show)),
+    "gaps": Subcommand("gaps [PERIOD]", "lists the articles to write or update", for_colleagues(digest.show_gaps)),
+    "team": Subcommand("team [week|month|quarter]", "shows each agent's figures (reviewers)", team.show),
+    "rubrics": Subcommand("rubrics", "copies, edits and tries rubrics (reviewers)", rubrics.show),
+    "stats": Subcommand("stats @agent", "shows an agent's progress (reviewers)", for_colleagues(progress.show_agent)),
+    "review": Subcommand(
+        "review",
+        "gives you a random reply to score blind (reviewers)",
+        opens_form(blind_review.blind_review_form, "Picking a reply…"),
+    ),
+    "lessons": Subcommand("lessons", "lists what reviewers taught the judge (reviewers)", for_colleagues(lessons.show)),
+    "articles": Subcommand(
+        "articles [WORDS]",
+        "lists, searches and adds help-centre articles (reviewers)",
+        for_colleagues(help_centre.show),
+    ),
+    "settings": Subcommand("settings", "sets up this channel (reviewers)", opens_form(channel_settings.settings_form)),
+}
+
+
+def help_text() -> str:
+    return "\n".join(
+        [
+            "To grade a reply, open its *More actions* menu and pick *Grade reply*. The bot must be in the channel.",
+            "*Grade with context…* lets you add a question, context, an expected answer or another rubric.",
+            "`/grade LINK` grades the reply at that link",
+            *(f"`{f'{COMMAND} {command.usage}'.strip()}` {command.purpose}" for command in SUBCOMMANDS.values()),
+            "`/grade export [csv|xlsx] [PERIOD]` sends you the grades as a file (reviewers)",
+            "`/grade help` shows this",
+        ]
+    )
+
+
+def register(app: App, bot: Bot) -> None:
+    @app.command(COMMAND)
+    def grade(ack: Ack, body: Json) -> None:
+        body["text"] = (body.get("text") or "").strip()
+        word = next(iter(body["text"].lower().split()), "")
+        word = "followups" if word in ("follow-ups", "follow-up", "followup") else word
+        if word in SUBCOMMANDS:
+            after_ack(bot, SUBCOMMANDS[word].run)(ack, body)
+        elif word == "help":
+            ack(help_text())
+        else:
+            try:
+                (team.accept_export if word == "export" else grading.accept_link)(bot, body)
+            except GraderError as error:
+                ack(notice(explain(error)).text)
+            else:
+                ack("The file will come by DM." if word == "export" else "Grading that reply…")
