@@ -8,6 +8,7 @@ from bot.core.case import Case, parse_case
 from bot.core.errors import JudgeError, SettingsError
 from bot.core.grade import Grade, failed_grade
 from bot.core.rubric import Rubric
+from bot.core.task import Task
 from bot.judges.protocol import Judge
 from bot.pipeline import Pipeline
 from bot.rubrics import find_rubric
@@ -35,7 +36,7 @@ def grade_reply(
         parsed = parse_case(parsed.model_dump() | {"reply": reply})
     with Pipeline.opened(settings, logged=False, judge=judge) as pipeline:
         try:
-            return pipeline.assess(parsed, rubric).grade
+            return pipeline.grade(Task(parsed), rubric)
         except JudgeError as error:
             return failed_grade(str(error), rubric, pipeline.stamp, parsed.id).model_copy(update={"usage": error.usage})
 

@@ -2,12 +2,11 @@
 
 import threading
 from collections import deque
-from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from itertools import islice
 
-from bot.core.brief import Attachments, Lesson
 from bot.core.case import Case
 from bot.core.errors import (
     GraderError,
@@ -19,11 +18,11 @@ from bot.core.errors import (
     RemovedError,
 )
 from bot.core.grade import Grade, failed_grade
-from bot.core.logged_grade import Entry, Reply
 from bot.core.rubric import Rubric
+from bot.core.task import Task
 from bot.core.verdict import Usage
 from bot.judges.protocol import BatchJudge, Drafter
-from bot.pipeline import Assessment, Pipeline
+from bot.pipeline import Pipeline
 
 _BATCH_SIZE = 16
 # Far enough ahead that one slow case does not leave the other threads idle.
@@ -31,25 +30,8 @@ _READ_AHEAD_PER_THREAD = 8
 _OUTAGES_BEFORE_STOPPING = 20
 
 
-@dataclass(frozen=True)
-class Task:
-    """One row: a case, or why it is not one. Without an entry, it is logged as a file's."""
-
-    id: str
-    case: Case | GraderError
-    entry: Entry | None = None
-    notes: Sequence[str] = ()
-    original: Mapping[str, object] = field(default_factory=dict)
-    drafted: bool = False
-    attachments: Attachments | None = None
-    lessons: Sequence[Lesson] = ()
-
-    @property
-    def valid_case(self) -> Case | None:
-        return self.case if isinstance(self.case, Case) else None
-
-
-_Outcome = tuple[Task, Assessment | GraderError]
+# A task with what Pipeline.assess gave for it, or with the error that it failed on.
+_Outcome = tuple[Task, tuple[Grade, int | None] | GraderError]
 
 
 class BulkRun:
@@ -71,33 +53,36 @@ class BulkRun:
         self._stopped_by: JudgeError | None = None
 
     def grade(self, tasks: Iterable[Task]) -> Generator[tuple[Task, Grade]]:
-        """Each verdict is stored as it arrives, so a run that is cut short loses none."""
-        batched = isinstance(self._pipeline.judge, BatchJudge) and not self._drafter
-        for task, outcome in self._in_batches(tasks) if batched else self._on_threads(tasks):
-            if isinstance(outcome, Assessment):
-                assert isinstance(task.case, Case)
-                outcome.grade.notes += task.notes
-                try:
-                    if self._logs_grades:
-                        self._pipeline.log(outcome, task.entry or Entry(Reply.from_file(task.case), "file"))
-                except RemovedError as error:
-                    outcome = error
-                else:
-                    yield task, outcome.grade
-                    continue
-            if task.entry and isinstance(outcome, NotGradedError):
-                self._pipeline.log_failure(outcome.cause, task.entry)
-            grade = failed_grade(str(outcome), self._rubric, self._pipeline.stamp, task.id)
-            grade.usage = outcome.usage if isinstance(outcome, JudgeError) else None
-            if isinstance(task.case, NotGradedError):
-                grade.status = "skipped"  # A reply that is only a file, say: nothing went wrong.
-            yield task, grade
+        """Yield each task with its grade. Verdicts are stored as they arrive, so a run that is cut short loses none."""
+        is_batched = isinstance(self._pipeline.judge, BatchJudge) and not self._drafter
+        outcomes = self._in_batches(tasks) if is_batched else self._on_threads(tasks)
+        for task, outcome in outcomes:
+            if isinstance(outcome, GraderError):
+                yield task, self._failed(task, outcome)
+            else:
+                yield task, self._recorded(task, *outcome)
+
+    def _recorded(self, task: Task, grade: Grade, judgement_id: int | None) -> Grade:
+        try:
+            if self._logs_grades:
+                self._pipeline.record(task, self._rubric, grade, judgement_id)
+        except RemovedError as error:
+            return self._failed(task, error)
+        return grade
+
+    def _failed(self, task: Task, error: GraderError) -> Grade:
+        if isinstance(error, NotGradedError):
+            self._pipeline.record_failure(task, error.cause)
+        grade = failed_grade(str(error), self._rubric, self._pipeline.stamp, task.id)
+        grade.usage = error.usage if isinstance(error, JudgeError) else None
+        if isinstance(task.case, NotGradedError):
+            grade.status = "skipped"  # A reply that is only a file, say: nothing went wrong.
+        return grade
 
     def _in_batches(self, tasks: Iterable[Task]) -> Iterator[_Outcome]:
         remaining = iter(tasks)
         while batch := list(islice(remaining, _BATCH_SIZE)):
-            cases = [(task.case, task.attachments, task.entry) for task in batch if isinstance(task.case, Case)]
-            assessments = iter(self._pipeline.assess_together(cases, self._rubric))
+            assessments = iter(self._pipeline.assess([task for task in batch if task.valid_case], self._rubric))
             for task in batch:
                 yield task, next(assessments) if isinstance(task.case, Case) else task.case
 
@@ -128,10 +113,8 @@ class BulkRun:
                 reply, drafting = self._pipeline.draft(case, self._drafter)
                 case = case.model_copy(update={"reply": reply})
                 task = replace(task, case=case, drafted=True)
-            assessment = self._pipeline.assess(
-                case, self._rubric, task.attachments, entry=task.entry, lessons=task.lessons
-            )
-            assessment.grade.usage = Usage.total([drafting, assessment.grade.usage])
+            [(grade, judgement_id)] = self._pipeline.assess([task], self._rubric)
+            grade.usage = Usage.total([drafting, grade.usage])
         except JudgeError as error:
             self._outages += isinstance(error, JudgeUnavailableError | JudgeRefusedError)
             if isinstance(error, JudgeSetupError) or self._outages >= _OUTAGES_BEFORE_STOPPING + self._concurrency:
@@ -140,4 +123,4 @@ class BulkRun:
             error.usage = Usage.total([drafting, error.usage])
             return task, error
         self._outages = 0
-        return task, assessment
+        return task, (grade, judgement_id)

@@ -2,21 +2,22 @@
 
 import json
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from typing import Self
 
-from bot.core.brief import Attachments, Brief, Lesson, Passage
+from bot.core.brief import Brief, Passage
 from bot.core.case import Case, Turn
-from bot.core.errors import JudgeError, RemovedError
+from bot.core.errors import JudgeError, NotGradedError, RemovedError
 from bot.core.grade import Grade, JudgeStamp, grade_from
 from bot.core.identifiers import fingerprint
 from bot.core.locks import KeyedLock
-from bot.core.logged_grade import Entry
+from bot.core.logged_grade import Reply
 from bot.core.masking import Masker, masked
 from bot.core.quotes import verified
 from bot.core.rubric import Rubric
+from bot.core.task import Task
 from bot.core.text import counted, shorten
 from bot.core.verdict import Usage, Verdict
 from bot.judges.protocol import BatchJudge, Drafter, Judge, ServerJudge
@@ -28,27 +29,6 @@ from bot.store import grades, judgements, privacy, removed_messages, state
 from bot.store.database import Store
 
 MAX_HISTORY_CHARS = 16_000
-
-
-@dataclass(frozen=True)
-class Assessment:
-    """A grade that is not yet attached to a reply in the log. `tag_checks` are its Masker's."""
-
-    grade: Grade
-    rubric: Rubric
-    judgement_id: int | None = None
-    tag_checks: Mapping[str, str] = field(default_factory=dict)
-    masked_question: str = ""
-
-
-@dataclass(frozen=True)
-class _Prepared:
-    case: Case
-    brief: Brief
-    key: str
-    notes: list[str]
-    tag_checks: Mapping[str, str]
-    entry: Entry | None
 
 
 @dataclass
@@ -105,128 +85,143 @@ class Pipeline:
         server = self._server_judge.server if self._server_judge else None
         return JudgeStamp(judge=self.judge.name, model=self.judge.model, server=server)
 
-    def _brief(self, case: Case, tag_checks: Mapping[str, str] | None = None) -> tuple[Brief, Masker]:
-        """What a model may see of the case."""
-        passages = self.find_passages(case) if self.find_passages else []
-        # Masked before it is trimmed: a cut could leave half an address unrecognised.
-        brief, masker = masked(Brief.of(case, passages), self.settings.phone_regions, tag_checks)
-        return brief.model_copy(update={"history": _trimmed(brief.history)}), masker
+    def grade(self, task: Task, rubric: Rubric) -> Grade:
+        """Judge one task and record the outcome.
+
+        Raises NotGradedError if it gets no verdict, and RemovedError if its text may no longer be stored.
+        """
+        try:
+            brief, masker = self._brief(task)
+            [(grade, judgement_id)] = self._assess([task], [brief], rubric)
+        except NotGradedError as error:
+            self.record_failure(task, error.cause)
+            raise
+        additions = replace(task.additions, tag_checks=masker.checks)
+        self.record(replace(task, additions=additions), rubric, grade, judgement_id)
+        return grade
+
+    def assess(self, tasks: Sequence[Task], rubric: Rubric) -> list[tuple[Grade, int | None]]:
+        """Do the first half of `grade` for a batch, so that a bulk run can record the grades later, in order.
+
+        Each grade comes with the id of its stored verdict, for `record`. Raises JudgeError if there is no verdict.
+        """
+        return self._assess(tasks, [self._brief(task)[0] for task in tasks], rubric)
+
+    def record(self, task: Task, rubric: Rubric, grade: Grade, judgement_id: int | None) -> None:
+        """Make this the reply's current grade. Raises RemovedError if its text may no longer be stored."""
+        store = self.store
+        if store is None:
+            return
+        if judgement_id is None:
+            raise RemovedError
+        if not task.reply.key:
+            task = replace(task, reply=Reply.from_file(task.require_case()))
+        counts_in_reports = task.origin not in ("pasted", "file")
+        uncovered = None
+        if counts_in_reports:
+            question = judgements.question_of(store, judgement_id)
+            uncovered = gaps.uncovered(store, grade, question, search_models(self.settings))
+        with store.transaction():
+            if not removed_messages.may_store(store, task):
+                raise RemovedError
+            now = self.clock()
+            grade_id = grades.record(
+                store, self._recordable(task), grade, rubric, judgement_id, self.judge.version, now
+            )
+            if counts_in_reports:
+                gaps.note(store, grade, grade_id, judgement_id, uncovered, task.reply.replied_at or now)
+
+    def record_failure(self, task: Task, cause: str) -> None:
+        """Count a conversation's reply as not graded, so that the digest can say why."""
+        if self.store and task.reply.key:
+            with self.store.transaction():
+                if removed_messages.may_store(self.store, task):
+                    grades.record_failure(self.store, self._recordable(task), cause, self.clock())
 
     def draft(self, case: Case, drafter: Drafter) -> tuple[str, Usage | None]:
-        """The reply, and what it cost unless it was stored already."""
-        brief, masker = self._brief(case.model_copy(update={"reply": ""}))
+        """Have a model write the reply. Returns it with what it cost, which is nothing if it was stored already."""
+        brief, masker = self._brief(Task(case.model_copy(update={"reply": ""})))
         key = fingerprint(brief.model_dump_json(), drafter.version)
         stored = judgements.find(self.store, key) if self.store else None
-        verdict = stored[1] if stored else self._paid_for(lambda: [drafter.draft(brief)])[0]
-        if self.store and not stored:
-            judgements.save(self.store, key, brief, verdict, self.clock())
-        return masker.unmask(verdict.suggested_reply or ""), None if stored else verdict.usage
-
-    def assess(
-        self,
-        case: Case,
-        rubric: Rubric,
-        attachments: Attachments | None = None,
-        tag_checks: Mapping[str, str] | None = None,
-        entry: Entry | None = None,
-        lessons: Sequence[Lesson] = (),
-    ) -> Assessment:
-        """Raises JudgeError when there is no verdict.
-
-        `tag_checks` go with text in the case that is masked already. `entry` says whose words the case holds.
-        """
-        prepared = self._prepare(case, rubric, attachments, entry, tag_checks, lessons)
-        # Twins that arrive together wait here, and share one judgement.
-        with self._judging.holding(prepared.key):
-            return self._assess([prepared], rubric)[0]
-
-    def assess_together(
-        self, cases: Sequence[tuple[Case, Attachments | None, Entry | None]], rubric: Rubric
-    ) -> list[Assessment]:
-        return self._assess([self._prepare(case, rubric, files, entry) for case, files, entry in cases], rubric)
-
-    def log(self, assessment: Assessment, entry: Entry) -> int | None:
-        """The id of the reply's current grade. Raises RemovedError if any of its words may no longer be stored."""
-        if self.store is None:
-            return None
-        store, grade, judgement_id = self.store, assessment.grade, assessment.judgement_id
-        counts, uncovered = entry.origin not in ("pasted", "file"), None
-        if counts:
-            uncovered = gaps.uncovered(store, grade, assessment.masked_question, search_models(self.settings))
-        with store.transaction():
-            if judgement_id is None or not removed_messages.may_store(store, entry):
-                raise RemovedError
-            grade_id = grades.record(
-                store, self._recordable(entry), grade, assessment.rubric, judgement_id, self.judge.version, self.clock()
-            )
-            if counts:
-                gaps.note(store, grade, grade_id, judgement_id, uncovered, entry.reply.replied_at or self.clock())
-            return grade_id
-
-    def log_failure(self, cause: str, entry: Entry) -> None:
+        if stored:
+            return masker.unmask(stored[1].suggested_reply or ""), None
+        [verdict] = self._paid_for(lambda: [drafter.draft(brief)])
         if self.store:
-            with self.store.transaction():
-                if removed_messages.may_store(self.store, entry):
-                    grades.record_failure(self.store, self._recordable(entry), cause, self.clock())
+            judgements.save(self.store, key, brief, verdict, self.clock())
+        return masker.unmask(verdict.suggested_reply or ""), verdict.usage
 
-    def _recordable(self, entry: Entry) -> Entry:
-        # The requester goes too: agents grade their own replies.
-        return replace(entry, reply=entry.reply.without_agents(), requester=None) if self.settings.team_only else entry
+    def _recordable(self, task: Task) -> Task:
+        """In team-only mode, leave out the agent, and the requester too, since agents grade their own replies."""
+        return replace(task, reply=task.reply.without_agents(), requester=None) if self.settings.team_only else task
 
-    def _prepare(
-        self,
-        case: Case,
-        rubric: Rubric,
-        attachments: Attachments | None,
-        entry: Entry | None,
-        tag_checks: Mapping[str, str] | None = None,
-        lessons: Sequence[Lesson] = (),
-    ) -> _Prepared:
-        brief, masker = self._brief(case, tag_checks)
-        brief = brief.model_copy(update={"attachments": attachments or Attachments(), "lessons": list(lessons)})
-        notes = []
-        if left_out := len(case.history) - len(brief.history):
-            notes.append(f"Long thread: {counted(left_out, 'message')} from its middle went unread.")
-        elif _length(case.history) > MAX_HISTORY_CHARS:
-            notes.append("Long thread: earlier messages were trimmed.")
+    def _brief(self, task: Task) -> tuple[Brief, Masker]:
+        """Build what the judge may see: the case with its help-centre passages, masked and trimmed."""
+        case = task.require_case()
+        passages = self.find_passages(case) if self.find_passages else []
+        # Masked before it is trimmed: a cut could leave half an address unrecognised.
+        brief, masker = masked(Brief.of(case, passages), self.settings.phone_regions, task.additions.tag_checks)
+        rest = {"history": _trimmed(brief.history), "attachments": task.attachments, "lessons": list(task.lessons)}
+        return brief.model_copy(update=rest), masker
+
+    def _assess(self, tasks: Sequence[Task], briefs: list[Brief], rubric: Rubric) -> list[tuple[Grade, int | None]]:
+        """Grade each brief from its stored verdict, and ask the judge only about those that have none."""
         judge = self.judge
-        key = fingerprint(brief.whole_text, rubric.version, judge.name, judge.model, judge.version)
-        return _Prepared(case, brief, key, notes, masker.checks, entry)
+        keys = [
+            fingerprint(brief.whole_text, rubric.version, judge.name, judge.model, judge.version) for brief in briefs
+        ]
+        # The same case may arrive on two threads at once. The second waits here, and reuses the first one's verdict.
+        with self._judging.holding(tuple(keys)):
+            verdicts = self._stored_verdicts(keys)
+            unjudged = {key: brief for key, brief in zip(keys, briefs, strict=True) if key not in verdicts}
+            fresh = self._verdicts(list(unjudged.values()), rubric)
+            for (key, brief), verdict in zip(unjudged.items(), fresh, strict=True):
+                verdict.evidence = verified(verdict.evidence, brief)
+                verdicts[key] = verdict
 
-    def _assess(self, batch: list[_Prepared], rubric: Rubric) -> list[Assessment]:
+            results = []
+            for task, brief, key in zip(tasks, briefs, keys, strict=True):
+                # If a batch holds one case twice, only the first was paid for.
+                is_paid = unjudged.pop(key, None) is not None
+                judgement_id, verdict = self._store_verdict(task, brief, key, verdicts[key], is_paid=is_paid)
+                case = task.require_case()
+                grade = grade_from(verdict, rubric, self.stamp)
+                grade.id = case.id
+                grade.passages = brief.passages
+                grade.notes += [*_trimming_notes(case, brief), *task.notes]
+                if not is_paid:
+                    grade.reused = True
+                    grade.usage = None
+                results.append((grade, judgement_id))
+            return results
+
+    def _stored_verdicts(self, keys: list[str]) -> dict[str, Verdict]:
+        verdicts = {}
+        for key in keys:
+            if self.store and (found := judgements.find(self.store, key)):
+                verdicts[key] = found[1]
+        return verdicts
+
+    def _store_verdict(
+        self, task: Task, brief: Brief, key: str, verdict: Verdict, *, is_paid: bool
+    ) -> tuple[int | None, Verdict]:
+        """Store a verdict with its case's text and authors, unless a message in it was deleted or erased meanwhile.
+
+        No other code writes a graded case's text. The id is None if nothing was stored.
+        """
         store = self.store
-        known = {item.key: found for item in batch if store and (found := judgements.find(store, item.key))}
-        new = {item.key: item.brief for item in batch if item.key not in known}
-        verdicts = {key: verdict for key, (_, verdict) in known.items()}
-        for (key, brief), verdict in zip(new.items(), self._verdicts(list(new.values()), rubric), strict=True):
-            verdict.evidence = verified(verdict.evidence, brief)
-            verdicts[key] = verdict
-
-        assessments = []
-        for item in batch:
-            judgement_id, verdict = self._keep(item, verdicts[item.key], is_paid=item.key in new)
-            grade = grade_from(verdict, rubric, self.stamp)
-            grade.id, grade.passages = item.case.id, item.brief.passages
-            grade.notes += item.notes
-            if new.pop(item.key, None) is None:
-                grade.reused, grade.usage = True, None
-            assessments.append(Assessment(grade, rubric, judgement_id, item.tag_checks, item.brief.question))
-        return assessments
-
-    def _keep(self, item: _Prepared, verdict: Verdict, *, is_paid: bool) -> tuple[int | None, Verdict]:
-        """The one place where a case's text is written: with its sources, and only if none of them was removed."""
-        if (store := self.store) is None:
+        if store is None:
             return None, verdict
-        if item.entry is None and not is_paid and (found := judgements.find(store, item.key)):
+        has_authors = bool(task.reply.key)
+        if not has_authors and not is_paid and (found := judgements.find(store, key)):
             return found
         with store.transaction():
-            if item.entry and not removed_messages.may_store(store, item.entry):
+            if not removed_messages.may_store(store, task):
                 judgements.count_cost(store, verdict.usage if is_paid else None, self.clock())
                 return None, verdict
-            found = None if is_paid else judgements.find(store, item.key)
-            judgement_id, verdict = found or judgements.save(store, item.key, item.brief, verdict, self.clock())
-            if item.entry:
-                judgements.note_sources(store, judgement_id, self._recordable(item.entry))
+            found = None if is_paid else judgements.find(store, key)
+            judgement_id, verdict = found or judgements.save(store, key, brief, verdict, self.clock())
+            if has_authors:
+                judgements.note_sources(store, judgement_id, self._recordable(task))
         return judgement_id, verdict
 
     def _verdicts(self, briefs: list[Brief], rubric: Rubric) -> list[Verdict]:
@@ -252,6 +247,15 @@ class Pipeline:
             self._needs_noted.update(needs)
             state.put(self.store, self.needs_key, json.dumps(sorted(needs)))
         return verdicts
+
+
+def _trimming_notes(case: Case, brief: Brief) -> list[str]:
+    """Tell the grade's readers if the judge did not see all of a long thread."""
+    if left_out := len(case.history) - len(brief.history):
+        return [f"Long thread: {counted(left_out, 'message')} from its middle went unread."]
+    if _length(case.history) > MAX_HISTORY_CHARS:
+        return ["Long thread: earlier messages were trimmed."]
+    return []
 
 
 def _length(turns: Sequence[Turn]) -> int:

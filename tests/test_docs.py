@@ -22,7 +22,8 @@ def page(name):
 
 
 def commands(group=main, prefix="grader"):
-    for name, command in group.commands.items():
+    for name in group.list_commands(None):
+        command = group.get_command(None, name)
         if isinstance(command, click.Group):
             yield from commands(command, f"{prefix} {name}")
         else:

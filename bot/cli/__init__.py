@@ -1,1 +1,1 @@
-"""The `grader` command. Heavy modules are imported inside each command, so that --help is instant."""
+"""The `grader` command: one module for each subcommand, named after it."""

@@ -1,24 +1,27 @@
 """`grader digest`."""
 
+import time
+
 import click
 
+from bot.cli.shared import terminal
+from bot.core.errors import InputError
+from bot.core.periods import Week
+from bot.reports.digest import build_digest
+from bot.settings import load_settings
+from bot.slack.bot import Bot
+from bot.slack.cards.digest import digest_card
+from bot.slack.features.digest import post_digest
+from bot.store.database import Store
 
-@click.command()
+
+@click.command("digest")
 @click.option("--week", "week_name", metavar="2026-W51", help="An ISO week.  [default: the last full week]")
 @click.option("--json", "as_json", is_flag=True, help="Print the figures as JSON.")
 @click.option("--post", is_flag=True, help="Post it to GRADER_DIGEST_CHANNEL, unless that week is already posted.")
 @click.option("--force", is_flag=True, help="With --post, post it again.")
-def digest(week_name: str | None, as_json: bool, post: bool, force: bool) -> None:
+def command(week_name: str | None, as_json: bool, post: bool, force: bool) -> None:
     """Show how a week went, or post that to Slack."""
-    import time
-
-    from bot.cli import terminal
-    from bot.core.errors import InputError
-    from bot.core.periods import Week
-    from bot.reports.digest import build_digest
-    from bot.settings import load_settings
-    from bot.slack.cards.digest import digest_card
-    from bot.store.database import Store
 
     if force and not post:
         raise click.UsageError("--force goes with --post.")
@@ -33,9 +36,6 @@ def digest(week_name: str | None, as_json: bool, post: bool, force: bool) -> Non
         card = digest_card(figures, figures.channels, chart=False)
         click.echo(figures.model_dump_json() if as_json else terminal.text(card.as_text()).plain)
         if post:
-            from bot.slack.bot import Bot
-            from bot.slack.features.digest import post_digest
-
             posted = post_digest(Bot(settings, store), week, force=force)
             again = f"{week.name} is already posted; --force posts it again."
             click.echo(f"Posted to {settings.digest_channel}." if posted else again, err=True)

@@ -8,11 +8,18 @@ from pathlib import Path
 
 import click
 
-DATE = click.DateTime(["%Y-%m-%d"])
+from bot.cli.shared.options import DATE
+from bot.core.periods import start_of
+from bot.files.writing import WRITERS, atomic_write
+from bot.reports.grade_export import records, table
+from bot.settings import load_settings
+from bot.store.database import Store
+from bot.store.export import Filters
+
 _FORMATS = ("jsonl", "csv", "xlsx")
 
 
-@click.command()
+@click.command("export")
 @click.option(
     "--format",
     "file_format",
@@ -25,7 +32,7 @@ _FORMATS = ("jsonl", "csv", "xlsx")
 @click.option("--agent", metavar="ID", help="Only this agent's replies.")
 @click.option("--channel", metavar="ID", help="Only this channel's replies.")
 @click.option("--with-text", is_flag=True, help="Include the messages, feedback and evidence.")
-def export(
+def command(
     file_format: str | None,
     output: Path | None,
     since: datetime | None,
@@ -40,12 +47,6 @@ def export(
     Example:
       grader export --since 2026-10-01 --output quarter.xlsx
     """
-    from bot.core.periods import start_of
-    from bot.files.writing import WRITERS, atomic_write
-    from bot.reports.grade_export import records, table
-    from bot.settings import load_settings
-    from bot.store.database import Store
-    from bot.store.export import Filters
 
     suffix = output.suffix[1:].lower() if output else None
     file_format = file_format or (suffix if suffix in _FORMATS else "jsonl")

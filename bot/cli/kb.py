@@ -1,38 +1,37 @@
 """`grader kb`."""
 
 import json
+import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
-from bot.cli.grade import encoding_option
-
-if TYPE_CHECKING:
-    from bot.knowledge.importing import ArticleImport
-    from bot.store.database import Store
+from bot.cli.shared import terminal
+from bot.cli.shared.options import encoding_option
+from bot.core.errors import InputError
+from bot.core.text import counted
+from bot.judges.selection import search_models
+from bot.knowledge.importing import ArticleImport, embed_passages, new_source, remove_by_hand
+from bot.knowledge.search import ArticleSearch
+from bot.settings import load_settings
+from bot.store import article_sources, articles
+from bot.store.database import Store
 
 _verbose = click.option("--verbose", "-v", is_flag=True, help="Name everything that was skipped.")
 
 
-@click.group()
-def kb() -> None:
+@click.group("kb")
+def command() -> None:
     """Manage the help centre that facts are checked against."""
 
 
 @contextmanager
 def _importing(store: "Store", verbose: bool) -> Iterator["ArticleImport"]:
     """Shows the progress and then the outcome, and embeds what is new."""
-    import sys
-    import time
-
-    from bot.cli import terminal
-    from bot.judges.selection import search_models
-    from bot.knowledge.importing import ArticleImport, embed_passages
-    from bot.settings import load_settings
-    from bot.store import articles
 
     with terminal.ProgressBar("Reading") as meter:
         yield (work := ArticleImport(store, time.time(), remedy=terminal.ENCODING_REMEDY, step=meter.advance))
@@ -46,7 +45,7 @@ def _importing(store: "Store", verbose: bool) -> Iterator["ArticleImport"]:
                 meter.advance(done)
 
 
-@kb.command()
+@command.command()
 @click.argument("locations", metavar="PATH|URL...", nargs=-1, required=True)
 @encoding_option
 @_verbose
@@ -56,9 +55,6 @@ def add(locations: tuple[str, ...], encoding: str | None, verbose: bool) -> None
     A PATH is a file or folder of Markdown, HTML, text, PDF and Word, tables of questions and answers, or a help
     desk's JSON. A URL is a public help site with Zendesk's API, a sitemap or llms.txt.
     """
-    from bot.knowledge.importing import new_source
-    from bot.settings import load_settings
-    from bot.store.database import Store
 
     sources = [new_source(location, encoding) for location in dict.fromkeys(locations)]
     for source in sources:
@@ -73,16 +69,13 @@ def add(locations: tuple[str, ...], encoding: str | None, verbose: bool) -> None
         raise SystemExit(1)
 
 
-@kb.command()
+@command.command()
 @_verbose
 def sync(verbose: bool) -> None:
     """Read every source again: bring in what changed, and remove what is gone.
 
     Exits with 1 if a source could not be read whole; nothing is then removed from it.
     """
-    from bot.settings import load_settings
-    from bot.store import article_sources
-    from bot.store.database import Store
 
     with Store.existing_or_empty(load_settings().db) as store:
         if not (known := article_sources.listing(store)):
@@ -95,16 +88,9 @@ def sync(verbose: bool) -> None:
         raise SystemExit(1)
 
 
-@kb.command("sources")
+@command.command("sources")
 def list_sources() -> None:
     """List the files, folders and sites that are kept in step."""
-    from datetime import datetime
-
-    from bot.cli import terminal
-    from bot.core.text import counted
-    from bot.settings import load_settings
-    from bot.store import article_sources
-    from bot.store.database import Store
 
     settings = load_settings()
     with Store.existing_or_empty(settings.db) as store:
@@ -117,14 +103,10 @@ def list_sources() -> None:
         click.echo("There are no sources yet; add one with `grader kb add`.", err=True)
 
 
-@kb.command()
+@command.command()
 @click.argument("article_id", metavar="ID")
 def show(article_id: str) -> None:
     """Print an article's passages, as the judge will see them."""
-    from bot.cli import terminal
-    from bot.settings import load_settings
-    from bot.store import articles
-    from bot.store.database import Store
 
     with Store.existing_or_empty(load_settings().db) as store:
         passages = articles.passages_of(store, article_id)
@@ -136,15 +118,10 @@ def show(article_id: str) -> None:
         )
 
 
-@kb.command("list")
+@command.command("list")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON lines.")
 def list_articles(as_json: bool) -> None:
     """List the articles."""
-    from bot.cli import terminal
-    from bot.core.text import counted
-    from bot.settings import load_settings
-    from bot.store import articles
-    from bot.store.database import Store
 
     with Store.existing_or_empty(load_settings().db) as store:
         rows = list(articles.listing(store))
@@ -155,7 +132,7 @@ def list_articles(as_json: bool) -> None:
         click.echo("There are no articles yet; add some with `grader kb add PATH`.", err=True)
 
 
-@kb.command()
+@command.command()
 @click.argument("ids", nargs=-1)
 @click.option("--all", "everything", is_flag=True, help="Remove every article.")
 @click.option("--keep-articles", is_flag=True, help="Only stop keeping a source in step.")
@@ -164,12 +141,6 @@ def remove(ids: tuple[str, ...], everything: bool, keep_articles: bool) -> None:
 
     No sync brings them back. Past grades keep the passages that they used.
     """
-    from bot.core.errors import InputError
-    from bot.core.text import counted
-    from bot.knowledge.importing import new_source, remove_by_hand
-    from bot.settings import load_settings
-    from bot.store import article_sources, articles
-    from bot.store.database import Store
 
     if bool(ids) == everything:
         raise click.UsageError("Give ids from `grader kb list` or `grader kb sources`, or --all.")
@@ -195,17 +166,12 @@ def remove(ids: tuple[str, ...], everything: bool, keep_articles: bool) -> None:
         click.echo(f"No longer kept in step: {counted(len(dropped), 'source')}.")
 
 
-@kb.command()
+@command.command()
 @click.argument("query", nargs=-1, required=True)
 @click.option("--limit", type=click.IntRange(1, 1000), default=5, show_default=True, help="How many articles.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON lines with id, text, title, url and score.")
 def search(query: tuple[str, ...], limit: int, as_json: bool) -> None:
     """Show the best passage of each article that matches QUERY."""
-    from bot.cli import terminal
-    from bot.judges.selection import search_models
-    from bot.knowledge.search import ArticleSearch
-    from bot.settings import load_settings
-    from bot.store.database import Store
 
     settings = load_settings()
     with Store.existing_or_empty(settings.db) as store:

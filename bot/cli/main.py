@@ -3,12 +3,32 @@
 import gc
 import io
 import sys
+from importlib import import_module
+from keyword import iskeyword
 from typing import Any
 
 import click
 
-from bot.cli import digest, evaluate, export, grade, importing, kb, person, rubric, serve, setup
 from bot.core.errors import GraderError
+
+# Each subcommand is `command` in the module of its name. These are the lines that `grader --help` shows for them.
+COMMANDS = {
+    "audit": "Print the audit trail.",
+    "backup": "Copy the database.",
+    "demo": "Grade a few bundled support threads.",
+    "digest": "Show how a week went, or post that to Slack.",
+    "doctor": "Check the set-up: Slack, the judge and the database.",
+    "draft": "Write a reply to each case in a file, then grade it.",
+    "eval": "Measure the judge's agreement with people's ratings.",
+    "export": "Write out the recorded grades.",
+    "grade": "Grade the replies in a file.",
+    "import": "Grade past replies from Slack or a help desk.",
+    "init": "Create the Slack app and write .env.",
+    "kb": "Manage the help centre that facts are checked against.",
+    "person": "Export or erase what is stored about someone.",
+    "rubric": "List and check rubrics.",
+    "serve": "Run the Slack bot.",
+}
 
 _ALLOCATIONS_BETWEEN_COLLECTIONS = 50_000
 
@@ -18,6 +38,23 @@ class UserError(click.ClickException):
 
 
 class Grader(click.Group):
+    """The `grader` command. It imports only the subcommand that is run, so that `grader --help` is instant."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        # A module cannot be called `import`.
+        module = import_module(f"bot.cli.{cmd_name}_" if iskeyword(cmd_name) else f"bot.cli.{cmd_name}")
+        command: click.Command = module.command
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(sorted(COMMANDS.items()))
+
     def invoke(self, ctx: click.Context) -> Any:
         for stream in (sys.stdout, sys.stderr):
             # Redirected output on Windows would otherwise use a code page that lacks Chinese.
@@ -49,11 +86,3 @@ def run() -> None:
         main(prog_name="grader")
     finally:
         gc.freeze()
-
-
-for command in (
-    *(setup.init, setup.doctor, setup.backup, serve.serve),
-    *(grade.grade, grade.draft, grade.demo, evaluate.evaluate, importing.import_history),
-    *(digest.digest, export.export, kb.kb, rubric.rubric, person.person, person.audit),
-):
-    main.add_command(command)

@@ -1,41 +1,38 @@
-"""`grader person` and `grader audit`."""
+"""`grader person`."""
 
 import json
+import time
 
 import click
 
+from bot.reports.person_export import OUT_OF_REACH, everything_about
+from bot.settings import load_settings
+from bot.store import privacy
+from bot.store.database import Store
 
-@click.group()
-def person() -> None:
+
+@click.group("person")
+def command() -> None:
     """Export or erase what is stored about an agent or a customer.
 
     USER_ID is a Slack id or, for imported tickets, an email address, an id such as zendesk:123, or a name.
     """
 
 
-@person.command("export")
+@command.command("export")
 @click.argument("user_id")
 def export_person(user_id: str) -> None:
     """Print, as JSON, everything stored about USER_ID."""
-    from bot.reports.person_export import everything_about
-    from bot.settings import load_settings
-    from bot.store.database import Store
 
     with Store.existing(load_settings().db) as store:
         click.echo(json.dumps(everything_about(store, user_id), ensure_ascii=False))
 
 
-@person.command()
+@command.command()
 @click.argument("user_id")
 @click.option("--yes", is_flag=True, help="Really erase. Without this, it is a dry run.")
 def erase(user_id: str, yes: bool) -> None:
     """Erase USER_ID's words and identity. Scores stay in the team's figures, as nobody's."""
-    import time
-
-    from bot.reports.person_export import OUT_OF_REACH
-    from bot.settings import load_settings
-    from bot.store import privacy
-    from bot.store.database import Store
 
     with Store.existing(load_settings().db) as store:
         counts = privacy.erase(store, user_id, time.time(), really=yes)
@@ -47,16 +44,3 @@ def erase(user_id: str, yes: bool) -> None:
         click.echo("Erased:" if yes else "Dry run. With --yes, this would erase:")
         click.echo("\n".join(f"  {what}: {count:,}" for what, count in counts.items() if count))
     click.echo("\n  ".join(["This cannot reach:", *OUT_OF_REACH]))
-
-
-@click.command()
-@click.option("--grade", "grade_id", type=int, metavar="ID", help="Only this grade's steps.")
-def audit(grade_id: int | None) -> None:
-    """Print the audit trail as JSON lines."""
-    from bot.settings import load_settings
-    from bot.store.audit import trail
-    from bot.store.database import Store
-
-    with Store.existing(load_settings().db) as store:
-        for step in trail(store, grade_id=grade_id):
-            click.echo(json.dumps(step, ensure_ascii=False))

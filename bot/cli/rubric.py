@@ -2,19 +2,21 @@
 
 import click
 
+from bot.core.errors import RubricError
+from bot.judges.selection import unscorable_warning
+from bot.rubrics import find_rubric, rubric_names
+from bot.settings import load_settings
+from bot.store.database import Store
 
-@click.group()
-def rubric() -> None:
+
+@click.group("rubric")
+def command() -> None:
     """List and check rubrics."""
 
 
-@rubric.command("list")
+@command.command("list")
 def list_rubrics() -> None:
     """List the bundled rubrics, those in ./rubrics, and those saved in Slack."""
-    from bot.core.errors import RubricError
-    from bot.rubrics import find_rubric, rubric_names
-    from bot.settings import load_settings
-    from bot.store.database import Store
 
     with Store.if_present(load_settings().db) as store:
         for name in rubric_names(store):
@@ -24,13 +26,10 @@ def list_rubrics() -> None:
                 click.echo(f"{name:14} {error}")
 
 
-@rubric.command()
+@command.command()
 @click.argument("name_or_path", required=False)
 def check(name_or_path: str | None) -> None:
     """Validate a rubric, by default GRADER_RUBRIC, and show how it scores."""
-    from bot.judges.selection import unscorable_warning
-    from bot.rubrics import find_rubric
-    from bot.settings import load_settings
 
     settings = load_settings()
     checked = find_rubric(name_or_path or settings.rubric, settings.db)

@@ -7,6 +7,9 @@ import time
 
 import click
 
+from bot.settings import load_settings
+from bot.slack.server import running
+
 _SECRET = re.compile(r"\b(?:xox[a-z]|xapp|sk)-[\w-]+|wss?://\S+|https://hooks\.\S+")
 
 
@@ -27,11 +30,9 @@ def start_logging() -> None:
     logging.getLogger("bot").setLevel(logging.INFO)
 
 
-@click.command()
-def serve() -> None:
+@click.command("serve")
+def command() -> None:
     """Run the Slack bot until Ctrl-C or SIGTERM."""
-    from bot.settings import load_settings
-    from bot.slack.server import running
 
     start_logging()
     with running(load_settings()):

@@ -2,13 +2,14 @@
 
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from bot.conversations.conversation import Conversation, File, Message
 from bot.conversations.pairing import Exchange
 from bot.core.brief import Attachments, Picture
 from bot.core.case import MAX_CASE_CHARS, Case, parse_case
 from bot.core.errors import GraderError, InputError, NotGradedError
+from bot.core.task import Task
 from bot.core.text import counted
 from bot.files.encoding import Decoder
 
@@ -46,22 +47,26 @@ class FileAccess:
     why_no_pictures: str | None = "screenshots are not read here"
 
 
-@dataclass(frozen=True)
-class FoundCase:
-    case: Case
-    attachments: Attachments = field(default_factory=Attachments)
-    notes: list[str] = field(default_factory=list)
+def task_of(conversation: Conversation, exchange: Exchange, access: FileAccess, question: str = "") -> Task:
+    """Build the task for one reply. If the reply cannot be graded, the task holds a NotGradedError that says why.
+
+    `question` is the requester's, in place of the one found. Nothing later than the reply goes into the case.
+    """
+    files = _Files(access)
+    try:
+        case = _case_of(conversation, exchange, files, question)
+    except NotGradedError as error:
+        return Task(error)
+    return Task(case, attachments=files.attachments, notes=files.notes)
 
 
-def case_of(conversation: Conversation, exchange: Exchange, access: FileAccess, question: str = "") -> FoundCase:
-    """`question` is the requester's, in place of the one found. Nothing later than the reply is in the case."""
+def _case_of(conversation: Conversation, exchange: Exchange, files: "_Files", question: str) -> Case:
     if not (question or exchange.question):
         if exchange.candidates:
             raise DoubtfulPairingError(exchange.candidates)
         raise NoQuestionError("I found no customer's question before that message.")
     if sum(len(message.text) for message in [*exchange.earlier, *exchange.reply]) > 2 * MAX_CASE_CHARS:
         raise NotGradedError("too long", f"The thread is over the limit of {MAX_CASE_CHARS:,} characters. {_PASTE}")
-    files = _Files(access)
     # The reply's files come first, then the question's from the latest, since there is room for only a few.
     ordered = dict.fromkeys([*exchange.reply, *exchange.question[::-1], *exchange.earlier[::-1]])
     texts = {message: files.text_of(message, in_reply=message in exchange.reply) for message in ordered}
@@ -79,10 +84,9 @@ def case_of(conversation: Conversation, exchange: Exchange, access: FileAccess, 
         for message in earlier
     ]
     try:
-        case = parse_case({"customer_query": question, "reply": reply, "history": history})
+        return parse_case({"customer_query": question, "reply": reply, "history": history})
     except InputError as error:
         raise NotGradedError("too long", f"{error} {_PASTE}") from None
-    return FoundCase(case, files.attachments, files.notes)
 
 
 def _joined(texts: list[str]) -> str:

@@ -281,3 +281,16 @@ def _last_thread_reply_at(message: Json, me: Identity) -> float | None:
     if not message.get("reply_count") or (writers and not set(writers) - {message.get("user"), me.user, me.bot}):
         return None
     return float(message.get("latest_reply") or message["ts"])
+
+
+@dataclass(frozen=True)
+class FoundReply:
+    """A reply, where it was found."""
+
+    channel: Channel
+    conversation: Conversation
+    exchange: Exchange
+
+    @property
+    def reply(self) -> Reply:
+        return self.channel.record(self.conversation, self.exchange)

@@ -1,8 +1,7 @@
 """What the log knows of a reply, beside its text."""
 
-import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
 from bot.core.case import Case
@@ -85,17 +84,6 @@ class Reply:
     def from_file(cls, case: Case) -> Self:
         key = fingerprint(case.id, case.agent, case.customer_query, case.reply)
         return cls(key=f"file:{key}", label=case.id, agent=case.agent)
-
-
-@dataclass(frozen=True)
-class Entry:
-    """Which reply was graded, how it came to be, and who asked when."""
-
-    reply: Reply
-    origin: Origin
-    requester: str | None = None
-    added: Mapping[str, Any] = field(default_factory=dict)
-    asked_at: float = math.inf
 
 
 @dataclass(frozen=True)

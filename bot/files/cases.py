@@ -5,12 +5,13 @@ import re
 import unicodedata
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 from typing import BinaryIO
 
-from bot.core.case import MAX_CASE_CHARS, Case, parse_case
+from bot.core.case import MAX_CASE_CHARS, parse_case
 from bot.core.errors import InputError
+from bot.core.task import Task
 from bot.files.columns import Columns, plain_name
 from bot.files.documents import looks_like_html
 from bot.files.encoding import Decoder
@@ -59,13 +60,6 @@ _NOT_SAID = ("system", "developer", "tool", "function")
 _TURN = re.compile(rf"^({'|'.join(_ROLES)})\s*[:：]\s*", re.IGNORECASE | re.MULTILINE)
 _TEXT_KEYS = ("customer_query", "reply", "context", "expected_answers")
 _ESCAPED_LETTER = re.compile(r"\w&(?:#\d+|#x[0-9a-f]+|apos|rsquo|nbsp);", re.IGNORECASE)
-
-
-@dataclass(frozen=True)
-class CaseRow:
-    id: str
-    case: Case | InputError
-    original: dict[str, object]
 
 
 def _ratings(column: str, cell: str) -> list[float]:
@@ -208,7 +202,7 @@ class CaseFile:
     def _records(self) -> Iterator[Record]:
         return read_records(self._stream, self._name, self._columns, self._decoder)
 
-    def _row(self, number: int, record: Record) -> CaseRow:
+    def _task(self, number: int, record: Record) -> Task:
         label = None if isinstance(record.fields, InputError) else record.fields.get("id")
         case_id = (str(label).strip() if isinstance(label, str | int | float) else "") or str(number)
         try:
@@ -219,14 +213,14 @@ class CaseFile:
             fields = _as_said(fields, self._name, self._decoder) | {"id": case_id}
             if not self._criteria:
                 fields["human"] = None  # Ratings that nobody asked for cannot spoil a row.
-            return CaseRow(case_id, parse_case(fields, needs_reply=self._needs_reply), record.original)
+            return Task(parse_case(fields, needs_reply=self._needs_reply), case_id, original=record.original)
         except InputError as error:
             within = record.place if record.sheet else f"{record.place} of the file"
             place = f"Row {number}" if record.line == number and not record.sheet else f"Row {number} ({within})"
-            return CaseRow(case_id, InputError(f"{place}: {error}"), record.original)
+            return Task(InputError(f"{place}: {error}"), case_id, original=record.original)
 
-    def __iter__(self) -> Iterator[CaseRow]:
-        return (self._row(number, record) for number, record in enumerate(self._records(), 1))
+    def __iter__(self) -> Iterator[Task]:
+        return (self._task(number, record) for number, record in enumerate(self._records(), 1))
 
 
 @contextmanager

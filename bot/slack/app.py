@@ -14,7 +14,6 @@ from bot.slack.features import (
     channel_settings,
     details,
     disputes,
-    drawn_replies,
     follow_ups,
     grading,
     help_centre,
@@ -50,7 +49,7 @@ FEATURES = (
 JOB_HANDLERS: dict[str, Handler] = {
     grading.JOB: grading.run,
     with_context.PASTED_JOB: with_context.run_pasted,
-    sampling.JOB: drawn_replies.run,
+    sampling.JOB: sampling.run,
     follow_up_scan.JOB: follow_up_scan.run,
     follow_ups.REMINDER_JOB: follow_ups.remind,
     team.EXPORT_JOB: team.export,

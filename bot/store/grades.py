@@ -6,8 +6,9 @@ from functools import lru_cache
 
 from bot.core.brief import Brief
 from bot.core.grade import Grade, JudgeStamp, grade_from
-from bot.core.logged_grade import Entry, LoggedGrade, Reply
+from bot.core.logged_grade import LoggedGrade, Reply
 from bot.core.rubric import Rubric
+from bot.core.task import Task
 from bot.core.verdict import CriterionScore, Verdict
 from bot.store.database import Parameters, Row, Store
 from bot.store.reviews import review_of
@@ -34,29 +35,29 @@ def _setup_id(store: Store, rubric: Rubric, grade: Grade, judge_version: str) ->
     return store.add("setups", setup | {"server": grade.server})
 
 
-def _reply_row(store: Store, entry: Entry, now: float) -> Row:
+def _reply_row(store: Store, task: Task, now: float) -> Row:
     """A reply's week is settled by its first grade, so that it counts once."""
-    reply = entry.reply
-    counted_at = reply.replied_at if entry.origin in ("sampled", "imported", "file") and reply.replied_at else now
+    reply = task.reply
+    counted_at = reply.replied_at if task.origin in ("sampled", "imported", "file") and reply.replied_at else now
     row = store.row("SELECT id, grade_id, origin FROM replies WHERE key = ?", [reply.key])
     if row is None:
         columns = {name: getattr(reply, name) for name in _REPLY_COLUMNS}
-        reply_id = store.add("replies", columns | {"origin": entry.origin, "counted_at": counted_at})
+        reply_id = store.add("replies", columns | {"origin": task.origin, "counted_at": counted_at})
         return {"id": reply_id, "grade_id": None}
     if row["grade_id"] is None and row["origin"] != "sampled":
-        store.write("UPDATE replies SET origin = ?, counted_at = ? WHERE id = ?", [entry.origin, counted_at, row["id"]])
-    elif entry.origin == "sampled":
+        store.write("UPDATE replies SET origin = ?, counted_at = ? WHERE id = ?", [task.origin, counted_at, row["id"]])
+    elif task.origin == "sampled":
         # Leaving a drawn reply out of the sample because someone also picked it would bias the sample.
         store.write("UPDATE replies SET origin = 'sampled' WHERE id = ?", [row["id"]])
     return row
 
 
 def record(
-    store: Store, entry: Entry, grade: Grade, rubric: Rubric, judgement_id: int, judge_version: str, now: float
+    store: Store, task: Task, grade: Grade, rubric: Rubric, judgement_id: int, judge_version: str, now: float
 ) -> int:
     """The id of the reply's current grade. Recording the same judgement again adds nothing."""
     with store.transaction():
-        reply = _reply_row(store, entry, now)
+        reply = _reply_row(store, task, now)
         current: int | None = store.value(
             "SELECT id FROM grades WHERE id = ? AND judgement_id = ?", [reply["grade_id"], judgement_id]
         )
@@ -69,16 +70,16 @@ def record(
                 "reply_id": reply["id"],
                 "judgement_id": judgement_id,
                 "setup_id": _setup_id(store, rubric, grade, judge_version),
-                "origin": entry.origin,
-                "requester": entry.requester,
+                "origin": task.origin,
+                "requester": task.requester,
                 "graded_at": now,
                 "overall": grade.overall_score,
                 "critical": bool(grade.critical),
                 "facts_checked": grade.facts_checked,
                 "scores": json.dumps(grade.scores, ensure_ascii=False),
-                "message_count": entry.reply.message_count,
+                "message_count": task.reply.message_count,
                 "notes": json.dumps(grade.notes),
-                "added": json.dumps(entry.added),
+                "added": json.dumps(task.additions.outline()),
             },
         )
         store.write(
@@ -97,10 +98,10 @@ def count_as_sampled(store: Store, reply_id: int) -> None:
     store.write("UPDATE replies SET origin = 'sampled' WHERE id = ? AND origin != 'sampled'", [reply_id])
 
 
-def record_failure(store: Store, entry: Entry, cause: str, now: float) -> None:
+def record_failure(store: Store, task: Task, cause: str, now: float) -> None:
     """Count a reply as not graded, unless it already has a grade."""
     with store.transaction():
-        reply = _reply_row(store, entry, now)
+        reply = _reply_row(store, task, now)
         store.write("UPDATE replies SET not_graded = ? WHERE id = ? AND grade_id IS NULL", [cause, reply["id"]])
 
 

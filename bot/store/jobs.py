@@ -42,6 +42,12 @@ class Job:
     created_at: float
     crashes: int
 
+    @property
+    def requester(self) -> str | None:
+        """The person who is waiting for this job, if anyone is."""
+        user: str | None = self.payload.get("asker", {}).get("user")
+        return user
+
 
 def _job(row: Row) -> Job:
     read: Row = {"queue": Queue(row.pop("background")), "warned": Warned(row["warned"])}

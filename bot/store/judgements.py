@@ -3,7 +3,7 @@
 import json
 
 from bot.core.brief import Brief
-from bot.core.logged_grade import Entry
+from bot.core.task import Task
 from bot.core.verdict import Usage, Verdict
 from bot.store.database import Store
 
@@ -17,13 +17,13 @@ def count_cost(store: Store, usage: Usage | None, now: float) -> int:
     return store.add("judgements", {"judged_at": now, **(usage.model_dump() if usage else {})})
 
 
-def note_sources(store: Store, judgement_id: int, entry: Entry) -> None:
+def note_sources(store: Store, judgement_id: int, task: Task) -> None:
     """Whose words a judgement holds, by which it is found and dropped. Pasted text counts as the requester's."""
-    sources = (("", entry.requester),) if entry.origin == "pasted" and entry.requester else entry.reply.sources
+    sources = (("", task.requester),) if task.origin == "pasted" and task.requester else task.reply.sources
     sql = (
         "INSERT OR IGNORE INTO judgement_sources SELECT ?, json_extract(value, '$[0]'), ?, json_extract(value, '$[1]')"
     )
-    channel = entry.reply.channel or entry.reply.key
+    channel = task.reply.channel or task.reply.key
     store.write(f"{sql} FROM json_each(?)", [channel, judgement_id, json.dumps(sources)])
 
 
@@ -40,3 +40,9 @@ def save(store: Store, key: str, brief: Brief, verdict: Verdict, now: float) -> 
 def cost_since(store: Store, moment: float) -> float:
     cost: float = store.value("SELECT total(cost) FROM judgements WHERE judged_at >= ?", [moment])
     return cost
+
+
+def question_of(store: Store, judgement_id: int) -> str:
+    """Return the masked question that the judge saw, or "" if its text has been dropped."""
+    sql = "SELECT json_extract(brief, '$.question') FROM judgement_texts WHERE judgement_id = ?"
+    return store.value(sql, [judgement_id]) or ""

@@ -144,8 +144,9 @@ def _erase(store: Store, person: str) -> dict[str, int]:
     # A link or an exact time would name them as surely as the id. The scores stay, as nobody's.
     counts["links to them as agent"] = write(
         f"""
-        UPDATE replies SET agent = NULL, key = '{removed_messages.ERASED_KEY}' || id, label = NULL, ts = NULL, thread_ts = NULL,
-                           permalink = NULL, replied_at = NULL, counted_at = CAST(counted_at / 900 AS INTEGER) * 900
+        UPDATE replies SET agent = NULL, key = '{removed_messages.ERASED_KEY}' || id, label = NULL, ts = NULL,
+                           thread_ts = NULL, permalink = NULL, replied_at = NULL,
+                           counted_at = CAST(counted_at / 900 AS INTEGER) * 900
         WHERE agent = :person
         """
     )

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 from bot.core.errors import RemovedError
 from bot.core.identifiers import fingerprint
-from bot.core.logged_grade import Entry, Reply
+from bot.core.logged_grade import Reply
+from bot.core.task import Task
 from bot.store.database import Store
 
 ERASED_KEY = "erased:"
@@ -60,10 +61,10 @@ def removed_sources(store: Store, reply: Reply) -> set[str]:
     return erased | {row["ts"] for row in deleted}
 
 
-def may_store(store: Store, entry: Entry) -> bool:
+def may_store(store: Store, task: Task) -> bool:
     """Ask inside the transaction that writes."""
-    requester_erased = entry.requester and is_erased(store, entry.requester, entry.asked_at)
-    return not (requester_erased or removed_sources(store, entry.reply))
+    requester_erased = task.requester and is_erased(store, task.requester, task.asked_at)
+    return not (requester_erased or removed_sources(store, task.reply))
 
 
 def require_linked(store: Store, reply_id: int) -> None:

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bot.conversations.cases import FileAccess, case_of
+from bot.conversations.cases import FileAccess, task_of
 from bot.conversations.pairing import exchanges
 from bot.conversations.slack_channel import Account, Channel, Identity
 
@@ -113,7 +113,7 @@ def test_whom_a_form_names_is_the_customer_and_its_labels_are_not_questions(open
     form = {"bot_id": "BFORM", "text": f"{opening}\n*What is wrong?*\nVPN drops?\n*How urgent is this?* High"}
     conversation = thread([form, "C: on wifi", "A: use TCP"], agents)
     [found] = exchanges(conversation)
-    question = case_of(conversation, found, FileAccess()).case.customer_query
+    question = task_of(conversation, found, FileAccess()).case.customer_query
     assert question.endswith("What is wrong: VPN drops?\nHow urgent is this: High\non wifi")
     record = channel(agents).record(conversation, found)
     assert (record.agent, record.customer) == ("A", "C")
@@ -163,7 +163,7 @@ def test_among_unlisted_colleagues_each_chat_starts_with_its_customer():
 def test_the_judge_sees_only_its_own_matter_and_nothing_later():
     raw = messages_of(["X: crash", "A: logs?", "Y: two", "B: second", "X: sent", "A: disk", "X: that failed"])
     [conversation] = channel().outside_threads(raw)
-    case = case_of(conversation, exchanges(conversation)[-1], FileAccess()).case
+    case = task_of(conversation, exchanges(conversation)[-1], FileAccess()).case
     assert (case.customer_query, [turn.text for turn in case.history]) == ("crash\nsent", ["crash", "logs?"])
 
 

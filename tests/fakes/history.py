@@ -4,8 +4,10 @@ import itertools
 from datetime import UTC, datetime
 
 from bot.core.brief import Brief
+from bot.core.case import Case
 from bot.core.grade import JudgeStamp, grade_from
-from bot.core.logged_grade import Entry, Reply
+from bot.core.logged_grade import Reply
+from bot.core.task import Task
 from bot.core.verdict import CriterionScore, Verdict
 from bot.rubrics import load_rubric
 from bot.store import grades, judgements
@@ -36,4 +38,6 @@ def log_grade(store, when, scores, *, origin="requested", model="gpt-6-luna", fe
     place = {"channel": channel, "ts": ts, "thread_ts": ts, "permalink": link_to(ts, channel), "replied_at": now}
     reply = Reply(**{"key": f"{channel}:{ts}", "agent": AGENT} | place | fields)
     grade = grade_from(verdict, rubric, JudgeStamp(judge="llm", model=model))
-    return grades.record(store, Entry(reply, origin), grade, rubric, judgement_id, "1", now)
+    return grades.record(
+        store, Task(Case(customer_query="?"), reply=reply, origin=origin), grade, rubric, judgement_id, "1", now
+    )

@@ -194,7 +194,9 @@ def _small_print(digest: Digest) -> Json:
 def digest_card(digest: Digest, quotable: Collection[str] = (), *, chart: bool = True) -> Card:
     """Feedback is quoted only for replies in the `quotable` channels."""
     sunday = digest.monday + timedelta(6)
-    title = f"Support quality, {score_lines.day(digest.monday)} to {score_lines.day(sunday)}{' so far' * (not digest.finished)}"
+    title = f"Support quality, {score_lines.day(digest.monday)} to {score_lines.day(sunday)}"
+    if not digest.finished:
+        title += " so far"
     if not digest.count:
         line = f"{title}: no replies were graded." + f" {_not_graded(digest)}" * bool(digest.not_graded)
         return Card(line, [section(line), *_owed(digest), *_for_reviewers(digest), *_first_replies(digest)])

@@ -47,7 +47,8 @@ def facts_line(checked: Estimate, unchecked: Estimate, *, averages_of_few: bool)
 
 def criterion_lines(criteria: Mapping[str, Estimate]) -> list[str]:
     return [
-        f"{wording.score_bar(estimate.mean or 0)}  {estimate.mean:.1f}  {safe(wording.title(name))} ({estimate.count:,})"
+        f"{wording.score_bar(estimate.mean or 0)}  {estimate.mean:.1f}  "
+        f"{safe(wording.title(name))} ({estimate.count:,})"
         for name, estimate in list(criteria.items())[:_MOST_CRITERIA]
     ]
 

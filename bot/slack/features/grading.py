@@ -2,20 +2,19 @@
 
 import json
 from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 
 from slack_bolt import Ack, App
 
-from bot.conversations.cases import DoubtfulPairingError, FoundCase, NoQuestionError, case_of
+from bot.conversations.cases import DoubtfulPairingError, NoQuestionError
 from bot.conversations.conversation import Conversation
 from bot.conversations.pairing import Exchange, exchanges
-from bot.conversations.slack_channel import Channel, has_start
+from bot.conversations.slack_channel import Channel, FoundReply, has_start
 from bot.conversations.slack_links import Place, parse_link, permalink
 from bot.core import Json
-from bot.core.errors import InputError, NotGradedError, RemovedError
-from bot.core.logged_grade import Entry, LoggedGrade, Reply
-from bot.core.rubric import Rubric
-from bot.history import remaining
+from bot.core.errors import InputError, RemovedError
+from bot.core.logged_grade import LoggedGrade
+from bot.core.task import Additions
 from bot.slack import follow_up_tracking
 from bot.slack.agents import channel_with, listed_agents
 from bot.slack.api import SlackRefusedError, SlackUnavailableError
@@ -23,14 +22,12 @@ from bot.slack.bot import Asker, Bot
 from bot.slack.card_delivery import OwedCard, deliver
 from bot.slack.cards.blocks import Card, actions, button, link, quoted, safe, section
 from bot.slack.directory import NotAllowedError, is_group
-from bot.slack.extras import Additions, earlier_additions, with_additions
-from bot.slack.features.lessons import lessons_for
 from bot.slack.features.workspace_events import forget
-from bot.slack.file_transfer import file_access
 from bot.slack.listeners import save_request
 from bot.slack.message_fetching import fetch_message, fetch_stretch, fetch_thread
 from bot.slack.pacing import MustWait, Urgency, with_urgency
 from bot.slack.posting import ThreadDeletedError
+from bot.slack.reply_grading import earlier_additions, grade_found
 from bot.store import channels, grades, jobs, removed_messages
 from bot.store.deliveries import Delivery
 from bot.store.jobs import Job
@@ -45,19 +42,6 @@ _NOT_AN_AGENT = (
     "That is the customer's own message; pick an agent's reply. "
     "If its author is an agent, a reviewer can list them in `/grade settings`."
 )
-
-
-@dataclass(frozen=True)
-class FoundReply:
-    """A reply, where it was found."""
-
-    channel: Channel
-    conversation: Conversation
-    exchange: Exchange
-
-    @property
-    def reply(self) -> Reply:
-        return self.channel.record(self.conversation, self.exchange)
 
 
 def place_of(shortcut: Json) -> Place:
@@ -153,7 +137,6 @@ def _grade(bot: Bot, job: Job, asker: Asker, place: Place) -> str | None:
         additions = replace(additions or earlier, answers=job.payload.get("answers") or earlier.answers)
         if additions.answers:
             found = _clicked(channel, readings, place.ts, {found.exchange.reply[0].id: additions.answers})
-        entry = Entry(found.reply, "requested", asker.user, asked_at=job.created_at)
         if logged and logged.review.blocks_regrading:
             bot.tell(
                 asker, "That grade is disputed or a reviewer has decided it, so the judge does not grade it again."
@@ -161,7 +144,7 @@ def _grade(bot: Bot, job: Job, asker: Asker, place: Place) -> str | None:
         else:
             if not additions.question:
                 _require_question(found, is_start_deleted=not has_start(thread_ts, raw))
-            logged = grade_found(bot, found, entry, additions, notes)
+            logged = grade_found(bot, found, job, additions, notes)
     follow_up_tracking.after_grade(bot, logged.reply_id, found.conversation)
     follow_up_tracking.note_conversation(bot, settings, found.conversation)
     # A card that misses its thread is taken down anyway; this look is spared when a link cost extra reads.
@@ -169,7 +152,7 @@ def _grade(bot: Bot, job: Job, asker: Asker, place: Place) -> str | None:
         _notice_deletion(bot, place)
     cards_seen = [message["ts"] for message in raw if bot.me.wrote(message)]
     note_owed(bot, job, OwedCard(logged.reply_id, channel.started_by_app(thread_ts, raw), cards_seen))
-    return entry.reply.agent
+    return found.reply.agent
 
 
 def _notice_deletion(bot: Bot, place: Place) -> None:
@@ -225,45 +208,6 @@ def earlier_grade(bot: Bot, found: FoundReply) -> LoggedGrade | None:
     if exchange.is_aside or found.conversation.role_of(exchange.reply[0].author) != "agent":
         return grades.current(bot.store, reply.key)
     return grades.adopt_overlapping(bot.store, reply)
-
-
-def without_removed(bot: Bot, found: FoundReply, *, has_question: bool = False) -> FoundReply:
-    """Raises RemovedError if what is deleted or erased includes the reply, or the whole of a question that it needs."""
-    exchange = remaining(bot.store, found.channel, found.conversation, found.exchange, has_question=has_question)
-    return replace(found, exchange=exchange)
-
-
-def grade_found(bot: Bot, found: FoundReply, entry: Entry, additions: Additions, notes: list[str]) -> LoggedGrade:
-    """If an earlier message is removed while the judge works, the reply is judged again without it."""
-    settings = channels.settings_of(bot.store, found.channel.id)
-    found = without_removed(bot, found, has_question=bool(additions.question))
-    entry = replace(entry, reply=found.reply)
-    try:
-        read = case_of(found.conversation, found.exchange, file_access(bot.settings, settings), additions.question)
-    except NotGradedError as error:
-        bot.pipeline.log_failure(error.cause, entry)
-        raise
-    case, rubric = with_additions(bot, read.case, settings, additions)
-    try:
-        return grade_and_log(bot, replace(read, case=case, notes=read.notes + notes), rubric, entry, additions)
-    except RemovedError:
-        if not removed_messages.removed_sources(bot.store, entry.reply):
-            raise
-    return grade_found(bot, found, entry, additions, notes)
-
-
-def grade_and_log(bot: Bot, found: FoundCase, rubric: Rubric, entry: Entry, additions: Additions) -> LoggedGrade:
-    lessons = lessons_for(bot, found.case, rubric, entry.reply, entry.requester)
-    try:
-        assessment = bot.pipeline.assess(found.case, rubric, found.attachments, additions.tag_checks, entry, lessons)
-    except NotGradedError as error:
-        bot.pipeline.log_failure(error.cause, entry)
-        raise
-    assessment.grade.notes += found.notes
-    bot.pipeline.log(assessment, replace(entry, added=additions.outline(assessment.tag_checks)))
-    if logged := grades.current(bot.store, entry.reply.key):
-        return logged
-    raise RemovedError
 
 
 def _point_to_earlier_card(bot: Bot, asker: Asker, job: Job, card: Delivery) -> None:

@@ -1,19 +1,13 @@
 """Reviewers' lessons in Slack: where each may be used, `/grade lessons`, and removing one."""
 
-from contextlib import suppress
 from functools import cache
 
 from slack_bolt import App
 
 from bot.core import Json, wording
-from bot.core.brief import Lesson
-from bot.core.case import Case
 from bot.core.errors import InputError
-from bot.core.logged_grade import Reply
-from bot.core.rubric import Rubric
 from bot.core.text import counted
-from bot.knowledge.lessons import MOST_SHOWN, nearest_lessons
-from bot.slack.api import SlackRefusedError, SlackUnavailableError
+from bot.knowledge.lessons import MOST_SHOWN
 from bot.slack.bot import Asker, Bot
 from bot.slack.cards.blocks import Card, button, context, link, place, quoted, safe, section
 from bot.slack.directory import NotAllowedError
@@ -23,19 +17,6 @@ from bot.store.database import Row
 
 REMOVE = "remove_lesson"
 _A_PAGE = 10
-
-
-def lessons_for(bot: Bot, case: Case, rubric: Rubric, reply: Reply, requester: str | None) -> list[Lesson]:
-    """Feedback may echo a lesson, so everyone who can get it must be able to read the lesson's source."""
-
-    def may_learn_from(source: str) -> bool:
-        with suppress(SlackRefusedError, SlackUnavailableError):
-            if reply.channel:
-                return bot.audience.is_open_to(source, reply.channel)
-            return bot.audience.can_read(bot.directory.person(requester or ""), source)
-        return False
-
-    return nearest_lessons(bot.store, rubric, case, reply, may_learn_from) if bot.pipeline.takes_lessons else []
 
 
 def _block(lesson: Row) -> Json:

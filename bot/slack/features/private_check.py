@@ -4,15 +4,16 @@ from slack_bolt import App
 
 from bot.core import Json, wording
 from bot.core.logged_grade import Reply
+from bot.core.task import Task
 from bot.slack.bot import Asker, Bot
 from bot.slack.cards.blocks import Card, context, quoted, safe, section
 from bot.slack.cards.evidence import suggestion
 from bot.slack.cards.form_inputs import modal
 from bot.slack.cards.grade import question_line, score_blocks
-from bot.slack.features.lessons import lessons_for
 from bot.slack.features.with_context import paste_inputs, pasted, pasted_case
 from bot.slack.forms import Form, FormToOpen, on_submit
 from bot.slack.listeners import RESTARTING, in_background
+from bot.slack.reply_grading import lessons_for
 
 _FORM = "check_form"
 _PROMISE = "Only you see this, and the bot keeps none of it."
@@ -27,7 +28,7 @@ def _check(bot: Bot, asker: Asker, text: Json) -> None:
     bot.directory.require_colleague(asker.user)
     case, rubric = pasted_case(bot, asker, text)
     lessons = lessons_for(bot, case, rubric, Reply("draft"), asker.user)
-    grade = bot.pipeline.unlogged(bot.count_unlogged).assess(case, rubric, lessons=lessons).grade
+    grade = bot.pipeline.unlogged(bot.count_unlogged).grade(Task(case, lessons=lessons), rubric)
     # The form has closed, so the draft comes back with its grade.
     blocks = [*score_blocks(grade, rubric), *suggestion(grade), section("*Your draft*", quoted(case.reply, 2900))]
     blocks.insert(1, context(question_line(case.customer_query)))

@@ -16,6 +16,7 @@ from bot.core.case import Case
 from bot.core.errors import InputError, JudgeError, RubricError
 from bot.core.grade import Grade
 from bot.core.rubric import Criterion, Rubric
+from bot.core.task import Task
 from bot.judges.selection import unscorable_warning
 from bot.rubrics import as_yaml, expectation, is_in_a_file, rubric_in, rubric_names
 from bot.slack.bot import Asker, Bot
@@ -121,7 +122,7 @@ def _tried(bot: Bot, brief: Brief, rubric: Rubric) -> Grade | str:
     parts = {name: getattr(brief, name) for name in ("reply", "context", "expected_answers", "history")}
     try:
         case = Case(customer_query=brief.question, **parts)
-        return pipeline.assess(case, rubric, brief.attachments.without_pictures()).grade
+        return pipeline.grade(Task(case, attachments=brief.attachments.without_pictures()), rubric)
     except JudgeError as error:
         return str(error)
 

@@ -5,22 +5,22 @@ from dataclasses import asdict
 
 from slack_bolt import App
 
-from bot.conversations.cases import FoundCase
 from bot.conversations.slack_links import Place
 from bot.conversations.slack_text import MessageReader
 from bot.core import Json
 from bot.core.case import Case, parse_case
 from bot.core.identifiers import fingerprint
-from bot.core.logged_grade import Entry, Reply
+from bot.core.logged_grade import Reply
 from bot.core.rubric import Rubric
+from bot.core.task import Additions, Task
 from bot.slack.bot import Asker, Bot
 from bot.slack.card_delivery import OwedCard
 from bot.slack.cards.blocks import context, safe
 from bot.slack.cards.form_inputs import modal, text_input
-from bot.slack.extras import Additions, with_additions
 from bot.slack.features import grading
 from bot.slack.forms import Form, FormToOpen, on_submit, opens_form, rubric_input
 from bot.slack.listeners import after_ack, save_request
+from bot.slack.reply_grading import grade_task, with_additions
 from bot.store import channels
 from bot.store.jobs import Job
 
@@ -99,8 +99,9 @@ def run_pasted(bot: Bot, job: Job) -> None:
         case, rubric = pasted_case(bot, asker, job.payload)
         key = f"pasted:{fingerprint(asker.user, case.customer_query, case.reply)}"
         with bot.reply_locks.holding(key):
-            entry = Entry(Reply(key, team=bot.me.team), "pasted", asker.user, asked_at=job.created_at)
-            logged = grading.grade_and_log(bot, FoundCase(case), rubric, entry, Additions())
+            reply = Reply(key, team=bot.me.team)
+            task = Task(case, reply=reply, origin="pasted", requester=asker.user, asked_at=job.created_at)
+            logged = grade_task(bot, task, rubric)
         grading.note_owed(bot, job, OwedCard(logged.reply_id))
     grading.deliver_owed(bot, job, asker)
 

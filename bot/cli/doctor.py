@@ -1,4 +1,4 @@
-"""The checks of `grader doctor`. A failure's sentence carries its remedy."""
+"""`grader doctor`."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -6,10 +6,13 @@ from contextlib import suppress
 from functools import partial
 from typing import Literal, NamedTuple
 
+import click
+
 from bot.core.case import Case
 from bot.core.errors import GraderError, JudgeError, SettingsError, StoreError
 from bot.core.grade import failed_grade
 from bot.core.rubric import Rubric
+from bot.core.task import Task
 from bot.core.text import counted
 from bot.core.verdict import Usage
 from bot.core.wording import judge_name
@@ -19,7 +22,7 @@ from bot.judges.selection import unscorable_warning
 from bot.pipeline import Pipeline
 from bot.reports.self_test import bundled_pairs, separation
 from bot.rubrics import find_rubric, load_rubric
-from bot.settings import Settings
+from bot.settings import Settings, load_settings
 from bot.slack.api import SlackApi
 from bot.slack.audience import Audience
 from bot.slack.directory import Directory
@@ -81,7 +84,7 @@ def _judge(settings: Settings) -> str:
     pipeline, rubric = Pipeline.configured(settings, None), load_rubric("support")
     if settings.uses_llm:
         return _llm_judge(pipeline, rubric)
-    grade = pipeline.assess(_TRIAL, rubric).grade
+    grade = pipeline.grade(Task(_TRIAL), rubric)
     if grade.overall_score is None:
         raise SettingsError(str(grade.reason))
     return f"the {grade.judge} judge ({grade.model}) gave a right reply {grade.overall_score:.1f}"
@@ -93,7 +96,7 @@ def _llm_judge(pipeline: Pipeline, rubric: Rubric) -> str:
     try:
         for case in (case for pair in pairs for case in pair.cases()):
             try:
-                results[case.id] = pipeline.assess(case, rubric).grade
+                results[case.id] = pipeline.grade(Task(case), rubric)
             except JudgeError as error:
                 # A broken answer is the model's weakness. Anything else is the set-up's fault.
                 if error.cause not in ("unusable answer", "answer cut off") or not error.usage:
@@ -177,3 +180,17 @@ def run_checks(settings: Settings) -> Iterator[Finding]:
         yield Finding("skip", "Scopes, reviewers and digest channel", "these need a working bot token")
     for name, check in (("Database", _database), ("Rubric", _rubric), ("Judge", _judge)):
         yield _run(name, partial(check, settings))
+
+
+@click.command("doctor")
+def command() -> None:
+    """Check the tokens, scopes, digest channel, judge and database.
+
+    Exits with 1 if any check fails. With the LLM judge, it pays for six grades, and warns of a weak model.
+    """
+
+    findings = []
+    for finding in run_checks(load_settings()):
+        click.echo(f"{finding.state:5} {finding.name}: {finding.detail}")
+        findings.append(finding)
+    raise SystemExit(int(any(finding.state == "FAIL" for finding in findings)))

@@ -1,4 +1,4 @@
-"""The questions of `grader init`."""
+"""`grader init`."""
 
 import sys
 from pathlib import Path
@@ -7,7 +7,9 @@ from typing import NamedTuple
 import click
 
 from bot.core.errors import SettingsError
-from bot.settings import parse_settings, read_env_file
+from bot.files.bundled import create_app_link
+from bot.settings import parse_settings, read_env_file, write_env_file
+from bot.slack.transports import VERIFY_REQUEST_URL
 
 
 class Question(NamedTuple):
@@ -52,3 +54,20 @@ def interview(env_file: Path, *, over_http: bool) -> dict[str, str]:
     current = read_env_file(env_file)
     questions = (_BOT_TOKEN, _SIGNING_SECRET if over_http else _APP_TOKEN, *_THE_REST)
     return {asked.variable: answer for asked in questions if (answer := _ask(asked, asked.variable in current))}
+
+
+@click.command("init")
+@click.option("--request-url", metavar="URL", help="Use HTTP, at this public address ending in /slack/events.")
+def command(request_url: str | None) -> None:
+    """Create the Slack app and write .env.
+
+    Enter keeps what a setting already has.
+    """
+
+    click.echo(
+        f"Create the Slack app from its manifest with this link, then install it:\n\n{create_app_link(request_url)}\n"
+    )
+    write_env_file(Path(".env"), interview(Path(".env"), over_http=request_url is not None))
+    click.echo("\nWrote .env, which only you can read. Next: `grader doctor`, then `grader serve`.")
+    if request_url:
+        click.echo(VERIFY_REQUEST_URL)

@@ -5,8 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from urllib.parse import quote
 
-from bot.bulk import Task
-from bot.conversations.cases import FileAccess
+from bot.conversations.cases import FileAccess, task_of
 from bot.conversations.conversation import Message
 from bot.conversations.pairing import Exchange, exchanges
 from bot.conversations.tickets.export import TicketExport
@@ -14,13 +13,14 @@ from bot.conversations.tickets.pieces import Participant
 from bot.conversations.tickets.ticket import Ticket, TicketReader
 from bot.core.errors import InputError
 from bot.core.identifiers import desk_channel, falls_in_sample, hashed_contact
-from bot.core.logged_grade import Entry, Reply
+from bot.core.logged_grade import Reply
 from bot.core.rubric import Rubric
+from bot.core.task import Task
 from bot.files.columns import Columns
 from bot.files.encoding import Decoder
 from bot.files.opening import seekable
 from bot.files.records import read_records
-from bot.history import PastReply, ReplyFilter
+from bot.imports import ReplyFilter, imported
 from bot.store import grades, help_desks, removed_messages
 from bot.store.database import Store
 
@@ -74,10 +74,10 @@ class TicketImport:
     """`unmatched` are the graded agents who have no Slack account."""
 
     def __init__(
-        self, export: TicketExport, choice: ReplyFilter, options: DeskOptions, store: Store | None, now: float
+        self, export: TicketExport, reply_filter: ReplyFilter, options: DeskOptions, store: Store | None, now: float
     ) -> None:
-        self._export, self._choice, self._options, self._store = export, choice, options, store
-        self._wanted = {agent.casefold() for agent in choice.agents}
+        self._export, self._reply_filter, self._options, self._store = export, reply_filter, options, store
+        self._wanted = {agent.casefold() for agent in reply_filter.agents}
         known = {name.casefold() for name in help_desks.names(store).values()} if store else set()
         self.reader = TicketReader(export, {*self._wanted, *options.accounts, *known}, now)
         self._accounts = help_desks.slack_accounts(store) if store else {}
@@ -148,12 +148,12 @@ class TicketImport:
         return kept if kept.question and len(kept.reply) == len(exchange.reply) else None
 
     def _is_chosen(self, ticket: Ticket, exchange: Exchange) -> bool:
-        first, choice = exchange.reply[0], self._choice
+        first, reply_filter = exchange.reply[0], self._reply_filter
         labels = {first.author, *ticket.people[first.author].labels}
         labels.add((self._account(first.author, ticket.people[first.author]) or "").casefold())
-        is_in_sample = falls_in_sample(self._key(ticket, first), choice.percent)
+        is_in_sample = falls_in_sample(self._key(ticket, first), reply_filter.percent)
         self.unused_agents -= labels
-        if first.at < choice.since or not is_in_sample or (self._wanted and not labels & self._wanted):
+        if first.at < reply_filter.since or not is_in_sample or (self._wanted and not labels & self._wanted):
             return False
         if not exchange.question:
             self._export.skipped["messages that answer no question"] += 1
@@ -201,5 +201,5 @@ class TicketImport:
                     skipped["replies already graded"] += 1
                 else:
                     # Like a case file's, a bot's grades are logged and count in no figure.
-                    entry = Entry(reply, "file" if is_bot else "imported")
-                    yield PastReply(ticket.conversation, exchange, entry).task("", FileAccess())
+                    task = task_of(ticket.conversation, exchange, FileAccess())
+                    yield imported(task, reply, origin="file" if is_bot else "imported")

@@ -1,20 +1,22 @@
-"""What `grader eval` runs and prints."""
+"""`grader eval`."""
 
 import json
 import time
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import click
 from rich.table import Table
 
-from bot.bulk import Task
-from bot.cli import terminal
-from bot.cli.runs import Run, RunOptions
+from bot.cli.shared import terminal
+from bot.cli.shared.options import file_options
+from bot.cli.shared.runs import Run, RunOptions, opened_run
 from bot.core.case import Case
 from bot.core.errors import InputError
 from bot.core.grade import Grade
+from bot.core.task import Task
 from bot.core.text import counted, language, shorten
 from bot.files.cases import open_cases
 from bot.files.columns import plain_name
@@ -30,7 +32,7 @@ from bot.reports.agreement import (
 )
 from bot.reports.satisfaction import Satisfaction, satisfaction
 from bot.reports.self_test import SelfTest, bundled_pairs, bundled_scenarios, score_self_test
-from bot.settings import Settings
+from bot.settings import Settings, load_settings
 from bot.store import grades, help_desks, judgements, lessons, reviews
 from bot.store.database import Store
 
@@ -83,7 +85,7 @@ def without_file(run: Run, settings: Settings, *, rejudge: bool) -> Report:
     if report:
         return report
     click.echo("There are no ratings from `/grade review` yet, so this is the self-test.", err=True)
-    return self_test(run)
+    return on_bundled_cases(run)
 
 
 def on_file(run: Run, file: str, options: RunOptions) -> Agreement:
@@ -96,7 +98,7 @@ def on_file(run: Run, file: str, options: RunOptions) -> Agreement:
     ) as rows:
 
         def tasks() -> Iterator[Task]:
-            return (Task(row.id, row.case) for row in rows if not isinstance(row.case, Case) or _rated(row.case, run))
+            return (row for row in rows if not isinstance(row.case, Case) or _rated(row.case, run))
 
         usable = [isinstance(task.case, Case) for task in tasks()]
         if not any(usable):
@@ -126,7 +128,7 @@ def on_blind_reviews(run: Run, store: Store, *, rejudge: bool) -> Agreement | No
         if brief:
             labels = {"id": str(grade_id), "group": group, "human": human, "customer_query": brief.question}
             case = Case.model_validate(brief.model_dump() | labels)
-            task, passages[str(grade_id)] = Task(name, case), brief.passages
+            task, passages[str(grade_id)] = Task(case, name), brief.passages
             if run.pipeline.takes_lessons:
                 task = replace(task, lessons=nearest_lessons(store, run.rubric, case, logged.reply, lambda _: True))
         if is_current and not (rejudge or (task and task.lessons)):
@@ -155,12 +157,12 @@ def _judged(run: Run, tasks: list[Task]) -> list[Comparison]:
     return [item for task, grade in results for item in _comparisons(task, grade, run)]
 
 
-def self_test(run: Run) -> SelfTest:
+def on_bundled_cases(run: Run) -> SelfTest:
     if missing := {"accuracy", "relevance", "completeness", "coherence"} - set(run.rubric.criteria):
         raise InputError(f"The self-test needs the criterion {min(missing)}; add `--rubric support`.")
     pairs, scenarios = bundled_pairs(), bundled_scenarios()
     cases = [case for pair in pairs for case in pair.cases()] + [case for one in scenarios for case in one.cases()]
-    tasks = [Task(str(case.id), case) for case in cases]
+    tasks = [Task(case, str(case.id)) for case in cases]
     # The company's own articles would contradict these made-up policies.
     run.pipeline = replace(run.pipeline, find_passages=None)
     results = {grade.id: grade for _, grade in run.grade(tasks, len(tasks), logs_grades=False)}
@@ -265,3 +267,32 @@ def show(report: Report, run: Run, *, as_json: bool) -> None:
     else:
         _show_self_test(report)
     click.echo(f"\n{run.tally.stamp}".rstrip() + (f" · model cost ${run.tally.cost:.4f}" if run.tally.cost else ""))
+
+
+@click.command("eval")
+@click.argument("file", required=False)
+@file_options
+@click.option("--model", metavar="NAME", help="Try this model instead of GRADER_MODEL.")
+@click.option("--self-test", is_flag=True, help="Tell bundled good replies from bad ones; needs no ratings.")
+def command(file: str | None, model: str | None, self_test: bool, **options: Any) -> None:
+    """Measure the judge's agreement with people's ratings.
+
+    FILE holds cases with `human` ratings, or columns such as human_accuracy. Without one, the ratings are those from
+    `/grade review` and the customers' of imported tickets. Until there are any, the self-test runs.
+    """
+
+    if file and self_test:
+        raise click.UsageError("--self-test has its own cases; leave FILE out.")
+    settings, run_options = load_settings(), RunOptions(**options)
+    if model:
+        settings = settings.model_copy(update={"model": model, "judge": "llm"})
+    with opened_run(run_options, settings) as run:
+        report: Report
+        if file:
+            report = on_file(run, file, run_options)
+        elif self_test:
+            report = on_bundled_cases(run)
+        else:
+            report = without_file(run, settings, rejudge=run_options.rubric is not None)
+    show(report, run, as_json=run_options.as_json)
+    raise SystemExit(run.exit_status)

@@ -9,12 +9,13 @@ from pathlib import Path
 
 import click
 
-from bot.bulk import BulkRun, Task
-from bot.cli import output, terminal
-from bot.cli.output import Results
+from bot.bulk import BulkRun
+from bot.cli.shared import output, terminal
+from bot.cli.shared.output import Results
 from bot.core import wording
 from bot.core.grade import Grade
 from bot.core.rubric import Rubric
+from bot.core.task import Task
 from bot.files.cases import open_cases
 from bot.judges.protocol import Drafter
 from bot.pipeline import Pipeline
@@ -142,19 +143,17 @@ def grade_file(file: str, options: RunOptions, drafter: Drafter | None = None) -
     cases = open_cases(
         file, needs_reply=drafter is None, columns=options.columns, decoder=terminal.decoder(options.encoding)
     )
-    with cases as rows, opened_run(options) as run:
-        tasks = (Task(row.id, row.case, original=row.original) for row in rows)
-        with closing(run.grade(tasks, rows.count, drafter=drafter)) as graded:
-            results = _shown(graded, run, options)
-            if options.output is None:
-                deque(results, maxlen=0)
-            elif options.output.suffix.lower() == ".html":
-                output.write_report(
-                    options.output, results, run.rubric, run.tally, by_agent=not run.pipeline.settings.team_only
-                )
-            else:
-                columns = list(rows.column_names)
-                output.write_rows(options.output, results, columns, run.rubric, drafting=drafter is not None)
+    with cases as rows, opened_run(options) as run, closing(run.grade(rows, rows.count, drafter=drafter)) as graded:
+        results = _shown(graded, run, options)
+        if options.output is None:
+            deque(results, maxlen=0)
+        elif options.output.suffix.lower() == ".html":
+            output.write_report(
+                options.output, results, run.rubric, run.tally, by_agent=not run.pipeline.settings.team_only
+            )
+        else:
+            columns = list(rows.column_names)
+            output.write_rows(options.output, results, columns, run.rubric, drafting=drafter is not None)
     click.echo(run.tally, err=options.as_json)
     mean, least = run.tally.mean, options.fail_under
     if least is not None and (mean is None or round(mean, 6) < least):

@@ -4,11 +4,11 @@ import json
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from bot.bulk import Task
 from bot.core import wording
 from bot.core.errors import InputError
 from bot.core.grade import Grade
 from bot.core.rubric import Rubric
+from bot.core.task import Task
 from bot.files.writing import WRITERS, CellValue, atomic_write
 from bot.reports.html_report import HtmlReport
 

@@ -1,0 +1,1 @@
+"""What several commands use. Every other module in cli/, apart from main.py, is one command."""

@@ -1,0 +1,112 @@
+"""What a requester adds to a case in the form."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+from bot.conversations.cases import task_of
+from bot.conversations.slack_channel import FoundReply
+from bot.core.brief import Lesson
+from bot.core.case import Case
+from bot.core.errors import NotGradedError, RemovedError
+from bot.core.logged_grade import LoggedGrade, Reply
+from bot.core.rubric import Rubric
+from bot.core.task import Additions, Task
+from bot.knowledge.lessons import nearest_lessons
+from bot.rubrics import rubric_names
+from bot.slack.api import SlackRefusedError, SlackUnavailableError
+from bot.slack.bot import Bot
+from bot.slack.file_transfer import file_access
+from bot.store import channels, grades, removed_messages
+from bot.store.channels import ChannelSettings
+from bot.store.database import Store
+from bot.store.jobs import Job
+
+
+def earlier_additions(bot: Bot, logged: LoggedGrade | None) -> Additions:
+    brief = logged and grades.brief_of(bot.store, logged.id)
+    if not (logged and brief):
+        return Additions()
+    paragraphs, rubric = int(logged.added.get("paragraphs", 0)), str(logged.added.get("rubric"))
+    return Additions(
+        question=brief.question if logged.added.get("question") else "",
+        context="\n\n".join(brief.context.split("\n\n")[-paragraphs:]) if paragraphs else "",
+        expected_answer="".join(brief.expected_answers),
+        rubric=rubric if rubric in rubric_names(bot.store) else "",
+        answers=logged.added.get("answers", ""),
+        tag_checks=logged.added.get("tag_checks", {}),
+    )
+
+
+def with_additions(bot: Bot, case: Case, channel: ChannelSettings, additions: Additions) -> tuple[Case, Rubric]:
+    added = {
+        "context": "\n\n".join(filter(None, [channel.context, additions.context])),
+        "expected_answers": [additions.expected_answer] if additions.expected_answer else [],
+    }
+    return case.model_copy(update=added), bot.rubric(additions.rubric or channel.rubric)
+
+
+def lessons_for(bot: Bot, case: Case, rubric: Rubric, reply: Reply, requester: str | None) -> list[Lesson]:
+    """Feedback may echo a lesson, so everyone who can get it must be able to read the lesson's source."""
+
+    def may_learn_from(source: str) -> bool:
+        with suppress(SlackRefusedError, SlackUnavailableError):
+            if reply.channel:
+                return bot.audience.is_open_to(source, reply.channel)
+            return bot.audience.can_read(bot.directory.person(requester or ""), source)
+        return False
+
+    return nearest_lessons(bot.store, rubric, case, reply, may_learn_from) if bot.pipeline.takes_lessons else []
+
+
+def without_removed(store: Store, found: FoundReply, *, has_question: bool = False) -> FoundReply:
+    """Leave out the messages that were deleted or erased.
+
+    Raises RemovedError if that takes part of the reply, or the whole question when the requester gave none.
+    """
+    removed = removed_messages.removed_sources(store, found.reply)
+    if not removed:
+        return found
+    exchange = found.exchange
+    kept = exchange.without(removed)
+    lost_question = exchange.question and not kept.question and not has_question
+    if len(kept.reply) < len(exchange.reply) or lost_question:
+        raise RemovedError
+    return replace(found, exchange=kept)
+
+
+def grade_found(bot: Bot, found: FoundReply, job: Job, additions: Additions, notes: list[str]) -> LoggedGrade:
+    """Grade a reply that was found in a channel, with that channel's rubric and context.
+
+    If an earlier message is removed while the judge works, the reply is judged again without it.
+    """
+    settings = channels.settings_of(bot.store, found.channel.id)
+    found = without_removed(bot.store, found, has_question=bool(additions.question))
+    task = task_of(found.conversation, found.exchange, file_access(bot.settings, settings), additions.question)
+    task = replace(
+        task,
+        reply=found.reply,
+        origin="requested" if job.requester else "sampled",
+        requester=job.requester,
+        asked_at=job.created_at,
+        additions=additions,
+        notes=[*task.notes, *notes],
+    )
+    if isinstance(task.case, NotGradedError):
+        bot.pipeline.record_failure(task, task.case.cause)
+    case, rubric = with_additions(bot, task.require_case(), settings, additions)
+    try:
+        return grade_task(bot, replace(task, case=case), rubric)
+    except RemovedError:
+        if not removed_messages.removed_sources(bot.store, task.reply):
+            raise
+    return grade_found(bot, found, job, additions, notes)
+
+
+def grade_task(bot: Bot, task: Task, rubric: Rubric) -> LoggedGrade:
+    """Run the pipeline with the lessons that may be used here, and return the reply's current grade."""
+    lessons = lessons_for(bot, task.require_case(), rubric, task.reply, task.requester)
+    bot.pipeline.grade(replace(task, lessons=lessons), rubric)
+    logged = grades.current(bot.store, task.reply.key)
+    if logged is None:
+        raise RemovedError
+    return logged
