@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 from click.testing import CliRunner
@@ -54,6 +55,9 @@ def slack():
     with FakeSlack() as server:
         yield server
     assert server.rejected_blocks == []
+    # Whatever a test made the bot say, nobody in Slack is sent to a setting or a shell.
+    said = json.dumps([server.calls, server.modals])
+    assert re.findall(r"(?:GRADER|OPENAI|SLACK|OLLAMA)_[A-Z_]+|manifest\.yml|pip install|`grader ", said) == []
 
 
 @pytest.fixture

@@ -71,7 +71,9 @@ def test_the_manifest_and_the_listeners_agree(office, monkeypatch):
 def test_the_manifest_has_the_scopes_of_the_methods_called_and_no_more():
     read, history = {"channels:read", "groups:read"}, {"channels:history", "groups:history", "im:history"}
     needs = {
-        **dict.fromkeys(["auth.test", "views.open", "views.push", "views.update", "views.publish"], ()),
+        **dict.fromkeys(
+            ["auth.test", "blocks.validate", "views.open", "views.push", "views.update", "views.publish"], ()
+        ),
         **{f"chat.{name}": {"chat:write"} for name in ("postMessage", "postEphemeral", "update", "delete")},
         **{f"conversations.{name}": read for name in ("info", "list", "members")},
         **{f"conversations.{name}": history for name in ("history", "replies")},
@@ -82,7 +84,9 @@ def test_the_manifest_has_the_scopes_of_the_methods_called_and_no_more():
     }
     source = "".join(path.read_text("utf-8") for path in (ROOT / "bot").rglob("*.py"))
     called = set(
-        re.findall(r'"((?:auth|chat|conversations|files|reactions|users|usergroups|views)\.(?!json)[\w.]+)"', source)
+        re.findall(
+            r'"((?:auth|blocks|chat|conversations|files|reactions|users|usergroups|views)\.(?!json)[\w.]+)"', source
+        )
     )
     assert {"commands", "files:read"}.union(*(needs[method] for method in called)) == set(
         MANIFEST["oauth_config"]["scopes"]["bot"]

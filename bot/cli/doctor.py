@@ -1,5 +1,6 @@
 """`grader doctor`."""
 
+import json
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -8,6 +9,7 @@ from typing import Literal, NamedTuple
 
 import click
 
+from bot.core import Json
 from bot.core.case import Case
 from bot.core.errors import GraderError, JudgeError, SettingsError, StoreError
 from bot.core.grade import failed_grade
@@ -23,10 +25,14 @@ from bot.pipeline import Pipeline
 from bot.reports.self_test import bundled_pairs, separation
 from bot.rubrics import find_rubric, load_rubric
 from bot.settings import Settings, load_settings
-from bot.slack.api import SlackApi
+from bot.slack.api import SlackApi, SlackRefusedError, SlackUnavailableError
 from bot.slack.audience import Audience
+from bot.slack.cards.blocks import Card
+from bot.slack.cards.samples import every_card_and_form
 from bot.slack.directory import Directory
+from bot.slack.error_messages import cause_of
 from bot.slack.features.digest import digest_channel
+from bot.slack.pacing import MustWait, Urgency, with_urgency
 from bot.slack.transports import VERIFY_REQUEST_URL, check_app_token, require_transport
 from bot.store import jobs, judgements, state
 from bot.store.database import Store
@@ -37,11 +43,26 @@ _TRIAL = Case(
     reply="You can return it within 30 days of delivery.",
 )
 _TRIAL_PAIRS = 3
-_OPTIONAL_SCOPES = {
-    "files:read": "attached files are not read, and articles cannot be uploaded",
-    "files:write": "`/grade export` cannot send its file",
-    "usergroups:read": "a user group cannot stand for the agents",
+# What does not work without each of the manifest's scopes.
+_NEEDED_FOR = {
+    "commands": "`/grade` and the shortcuts",
+    "chat:write": "posting cards and the digest",
+    "channels:history": "grading in public channels",
+    "groups:history": "grading in private channels",
+    "im:history": "making sure that a DM is sent only once",
+    "channels:read": "checking who can read a public channel",
+    "groups:read": "checking who can read a private channel",
+    "im:write": "sending cards by DM",
+    "users:read": "telling colleagues from outsiders",
+    "files:read": "reading attached files, and uploading articles",
+    "files:write": "`/grade export`",
+    "usergroups:read": "naming a user group as a channel's agents",
 }
+_OPTIONAL_SCOPES = ("files:read", "files:write", "usergroups:read")
+_ADD_SCOPES = "paste manifest.yml into the app's App Manifest page, and reinstall the app"
+_INVALID_LAYOUT = ("invalid_blocks", "invalid_view", "invalid_message")
+# Slack publishes no rate limit for blocks.validate, so this bounds the wait that it may ask for.
+_VALIDATION_SECONDS = 120
 
 
 class Finding(NamedTuple):
@@ -135,18 +156,62 @@ def _transport(settings: Settings) -> str:
     return "Socket Mode"
 
 
-def _scopes(api: SlackApi) -> str:
-    """As Slack listed them when it said who the bot is."""
-    if (granted := api.scopes) is None:
-        return "this server does not list them"
-    lacking = [scope for scope in manifest()["oauth_config"]["scopes"]["bot"] if scope not in granted]
-    remedy = "paste manifest.yml into App Manifest, and reinstall it"
-    if missing := [scope for scope in lacking if scope not in _OPTIONAL_SCOPES]:
-        raise SettingsError(f"The app lacks {', '.join(missing)}; {remedy}.")
-    if lacking:
-        losses = " and ".join(f"without {scope} {_OPTIONAL_SCOPES[scope]}" for scope in lacking)
-        return f"enough to run, but {losses}; to add that, {remedy}"
-    return "all of the manifest's are granted"
+def _scopes(api: SlackApi) -> Iterator[Finding]:
+    """Compare the app's scopes with the manifest's, and name each feature that lacks one."""
+    if api.scopes is None:
+        yield Finding("ok", "Scopes", "this server does not list them")
+        return
+    lacking = [scope for scope in manifest()["oauth_config"]["scopes"]["bot"] if scope not in api.scopes]
+    if essential := [scope for scope in lacking if scope not in _OPTIONAL_SCOPES]:
+        yield Finding("FAIL", "Scopes", f"The app lacks {', '.join(essential)}; {_ADD_SCOPES}.")
+    elif lacking:
+        yield Finding("ok", "Scopes", f"enough to run; for the features below, {_ADD_SCOPES}")
+    else:
+        yield Finding("ok", "Scopes", "all of the manifest's are granted")
+    for scope in lacking:
+        yield Finding("warn", "Feature off", f"{_NEEDED_FOR[scope]}, which cannot work without {scope}")
+
+
+def _layout_fault(api: SlackApi, sample: Card | Json, deadline: float) -> str | None:
+    """Have Slack validate one card or form, and return what it finds wrong. Nothing is posted."""
+    payload = {"blocks": json.dumps(sample.blocks)} if isinstance(sample, Card) else {"view": json.dumps(sample)}
+    while time.monotonic() < deadline:
+        try:
+            with with_urgency(Urgency.YIELDING):
+                api.read("blocks.validate", **payload)
+            return None
+        except MustWait:
+            time.sleep(1)
+        except SlackRefusedError as error:
+            if error.code not in _INVALID_LAYOUT:
+                raise
+            faults = [
+                f"{fault.get('message')} at {fault.get('pointer')}" if isinstance(fault, dict) else str(fault)
+                for fault in error.details
+            ]
+            return "; ".join(faults[:3]) or error.code
+    raise SlackUnavailableError("Slack keeps asking to wait; try again later.")
+
+
+def _cards_and_forms(api: SlackApi) -> Iterator[Finding]:
+    name = "Cards and forms"
+    samples = every_card_and_form(takes_files=api.has_scope("files:read"))
+    deadline = time.monotonic() + _VALIDATION_SECONDS
+    accepted = 0
+    for checked, (title, sample) in enumerate(samples.items()):
+        try:
+            fault = _layout_fault(api, sample, deadline)
+        except (SlackRefusedError, SlackUnavailableError) as error:
+            why = error.code if isinstance(error, SlackRefusedError) else cause_of(error).rstrip(".")
+            yield Finding("skip", name, f"{len(samples) - checked} of {len(samples)} could not be validated ({why})")
+            return
+        if fault is None:
+            accepted += 1
+        elif isinstance(sample, Card) and sample.fallback:
+            yield Finding("warn", name, f"Slack refuses {title} ({fault}), so a simpler one will be sent.")
+        else:
+            yield Finding("FAIL", name, f"Slack refuses {title} ({fault}); upgrade reply-grader, or report this.")
+    yield Finding("ok", name, f"Slack accepts {accepted} of {len(samples)}")
 
 
 def _reviewers(directory: Directory, settings: Settings) -> str:
@@ -162,7 +227,8 @@ def _workspace(settings: Settings) -> Iterator[Finding]:
     api = SlackApi(settings)
     me = api.identity()
     directory = Directory(api, me, settings)
-    yield _run("Scopes", partial(_scopes, api))
+    yield from _scopes(api)
+    yield from _cards_and_forms(api)
     yield _run("Reviewers", partial(_reviewers, directory, settings))
     if settings.digest_channel:
         yield _run("Digest channel", partial(digest_channel, settings, Audience(api, directory, me)))
@@ -177,14 +243,14 @@ def run_checks(settings: Settings) -> Iterator[Finding]:
     if token.state == "ok":
         yield from _workspace(settings)
     else:
-        yield Finding("skip", "Scopes, reviewers and digest channel", "these need a working bot token")
+        yield Finding("skip", "Scopes, cards, reviewers and digest channel", "these need a working bot token")
     for name, check in (("Database", _database), ("Rubric", _rubric), ("Judge", _judge)):
         yield _run(name, partial(check, settings))
 
 
 @click.command("doctor")
 def command() -> None:
-    """Check the tokens, scopes, digest channel, judge and database.
+    """Check the tokens, scopes, cards, forms, digest channel, judge and database.
 
     Exits with 1 if any check fails. With the LLM judge, it pays for six grades, and warns of a weak model.
     """

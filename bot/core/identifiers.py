@@ -37,3 +37,7 @@ def is_slack_user(name: str) -> bool:
 def falls_in_sample(reply_key: str, percent: float) -> bool:
     """Whether a sample takes a reply. It goes by a hash of its place: blind to author and text, and repeatable."""
     return int(fingerprint(reply_key)[:12], 16) < percent / 100 * 16**12
+
+
+def is_group(agent: str) -> bool:
+    return agent.startswith("S")

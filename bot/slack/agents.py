@@ -7,9 +7,9 @@ from itertools import islice
 from bot.conversations.slack_channel import SLACK_ITSELF, Channel
 from bot.conversations.slack_links import Place
 from bot.core import Json
+from bot.core.identifiers import is_group
 from bot.core.logged_grade import LoggedGrade
 from bot.slack.bot import Bot
-from bot.slack.directory import is_group
 from bot.slack.message_fetching import fetch_message
 
 _MOST_SUGGESTED = 8

@@ -2,7 +2,7 @@
 
 import ssl
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from http.client import HTTPException
 from typing import Any
 
@@ -49,18 +49,19 @@ class SlackTokenError(SlackUnavailableError):
     """It passes too, once someone puts the token right."""
 
     def __init__(self) -> None:
-        super().__init__("Slack refused SLACK_BOT_TOKEN; copy it again from the app's OAuth & Permissions page.")
+        super().__init__("Slack refused the bot's token; copy SLACK_BOT_TOKEN again from its OAuth & Permissions page.")
 
 
 class SlackRefusedError(GraderError):
     """Slack said no, and did nothing."""
 
-    def __init__(self, code: str, needed: str | None = None) -> None:
+    def __init__(self, code: str, needed: str | None = None, details: Sequence[object] = ()) -> None:
         message = _EXPLANATIONS.get(code, f"Slack refused the request ({code}); tell whoever runs the bot.")
         if code == "missing_scope":
             message = f"The app lacks the Slack scope {needed}; reinstall it from manifest.yml."
         super().__init__(message)
         self.code = code
+        self.details = details
 
 
 class SlackApi:
@@ -161,7 +162,7 @@ class SlackApi:
                 self.is_token_refused = True
                 raise SlackTokenError from None
             if answer.status_code == 200 and code.isidentifier() and code not in _PASSING:
-                raise SlackRefusedError(code, answer.get("needed")) from None
+                raise SlackRefusedError(code, answer.get("needed"), answer.get("errors") or ()) from None
         except (OSError, HTTPException, ValueError):
             pass
         else:

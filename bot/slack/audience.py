@@ -40,7 +40,7 @@ _EXPLANATIONS = {
     Diversion.SHARED: "the channel is shared, or about to be, with another company. "
     "Scores are posted only in internal channels.",
     Diversion.GUESTS: "the channel has guests or other outsiders. "
-    "If a guest is staff, add their id to GRADER_STAFF_GUESTS.",
+    "If a guest is staff, ask whoever runs the bot to count them as a colleague.",
     Diversion.UNCHECKED: "who can read the channel could not be checked. "
     "See that the bot is in the channel and try again later, or tell whoever runs the bot.",
     Diversion.APP_THREAD: "another app started the thread, and may mirror it to the customer. "

@@ -3,12 +3,14 @@
 import logging
 import secrets
 from contextlib import nullcontext, suppress
+from functools import partial
 
 from bot.core.identifiers import hashed_user
-from bot.slack.api import SlackRefusedError
+from bot.slack.api import SlackRefusedError, SlackUnavailableError
 from bot.slack.audience import why_private
 from bot.slack.bot import Bot
 from bot.slack.cards.blocks import Card
+from bot.slack.directory import NotAllowedError
 from bot.slack.pacing import Urgency, with_urgency
 from bot.slack.posting import ThreadDeletedError
 from bot.store import audit, deliveries, grades, jobs
@@ -34,23 +36,35 @@ def refresh_soon(bot: Bot, grade_id: int) -> None:
 
 
 class ChannelChecks:
-    """For events that never came: every channel with cards at start-up, and then a few each hour."""
+    """Looks for outsiders whose joining raised no event: in every channel at start-up, and then in a few each hour."""
 
     def __init__(self, bot: Bot) -> None:
         self._bot = bot
-        self._left: list[str] = []
-        self._is_first = True
+        self._unchecked: list[str] = []
+        self._is_first_round = True
 
-    def walk(self) -> None:
+    def tick(self) -> None:
+        """Check the next channels. One that Slack fails on stays on the list, and holds up none of the others."""
+        if not self._unchecked:
+            self._unchecked = deliveries.channels_posted_in(self._bot.store)
+        channels = self._unchecked.copy() if self._is_first_round else self._unchecked[:_CHANNELS_AN_HOUR]
+        failure = None
+        for channel in channels:
+            try:
+                self._check(channel)
+            except SlackUnavailableError as error:
+                failure = error
+                self._unchecked.append(channel)
+            self._unchecked.remove(channel)
+        if failure:
+            raise failure
+        self._is_first_round = False
+
+    def _check(self, channel: str) -> None:
         bot = self._bot
-        if not self._left:
-            self._left = deliveries.channels_posted_in(bot.store)
-        for channel in self._left[: None if self._is_first else _CHANNELS_AN_HOUR]:
-            with with_urgency(Urgency.BACKGROUND), suppress(SlackRefusedError):
-                if why_private(bot.audience.readers(channel)) or deliveries.outdated_in(bot.store, channel):
-                    check_soon(bot, channel)
-            self._left.remove(channel)
-        self._is_first = False
+        with with_urgency(Urgency.BACKGROUND), suppress(SlackRefusedError):
+            if why_private(bot.audience.readers(channel)) or deliveries.outdated_in(bot.store, channel):
+                check_soon(bot, channel)
 
 
 def run(bot: Bot, job: Job) -> None:
@@ -96,5 +110,6 @@ def _warn_reviewers(bot: Bot, stuck: Delivery, job: Job) -> None:
     log.error("Outsiders can read %s, and Slack refuses to delete the cards there.", stuck.destination)
     for reviewer in bot.directory.reviewers():
         key = f"exposed:{stuck.marker}:{hashed_user(reviewer)}"
-        with suppress(SlackRefusedError):
-            bot.poster.post_once(Delivery(key, reviewer, job_id=job.id), warning)
+        with suppress(SlackRefusedError, NotAllowedError):
+            check = partial(bot.directory.require_reviewer, reviewer)
+            bot.poster.post_once(Delivery(key, reviewer, job_id=job.id), warning, check)

@@ -48,8 +48,7 @@ class Person:
             raise NotAllowedError("This app is only for the staff of this workspace.")
         if reviewer and not self.is_reviewer:
             raise NotAllowedError(
-                "Only reviewers can do that. Reviewers are the people listed in GRADER_REVIEWERS "
-                "or, when that is not set, the workspace admins."
+                "Only reviewers can do that. Ask a reviewer, or ask whoever runs the bot to make you one."
             )
 
 
@@ -220,10 +219,6 @@ class Directory:
 _GROUP_FRESH_SECONDS = 300
 
 
-def is_group(agent: str) -> bool:
-    return agent.startswith("S")
-
-
 class Groups:
     def __init__(self, api: SlackApi) -> None:
         self._api = api
@@ -257,7 +252,7 @@ class Groups:
             names = ((g["id"], (g["id"], g["handle"], g["name"])) for g in listing.result(patience))
             found = next((group for group, known_as in names if wanted in map(str.lower, known_as)), None)
         except TimeoutError:
-            raise SlackUnavailableError("Slack has not listed the user groups yet; save again in a moment.") from None
+            raise SlackUnavailableError("Slack has not listed the user groups yet.") from None
         finally:
             if found is None and listing.done():
                 self._listing = None

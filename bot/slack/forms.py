@@ -16,7 +16,7 @@ from bot.core.rubric import Rubric
 from bot.rubrics import rubric_names
 from bot.slack.bot import Asker, Bot
 from bot.slack.cards.blocks import notice, section
-from bot.slack.cards.form_inputs import choice_input, modal
+from bot.slack.cards.form_inputs import DEFAULT_RUBRIC, modal
 from bot.slack.cards.review import UNASSESSED, score_field
 from bot.slack.directory import NotAllowedError, Person
 from bot.slack.error_messages import explain
@@ -28,7 +28,6 @@ FORM_HOURS = 12
 SUBMIT_PATIENCE = 0.8
 _TITLE = "Reply Grader"
 _EXPIRED = "This form has expired, and nothing was changed; copy what you typed and open it again."
-_DEFAULT_RUBRIC = "*"
 
 
 class FieldError(InputError):
@@ -100,14 +99,9 @@ class Form:
     def rubric(self, bot: Bot) -> str:
         """A name from the list, never a path. Empty for the default."""
         name = self.text("rubric")
-        if name not in ("", _DEFAULT_RUBRIC, *rubric_names(bot.store)):
+        if name not in ("", DEFAULT_RUBRIC, *rubric_names(bot.store)):
             raise FieldError("rubric", "That rubric no longer exists; choose another.")
-        return "" if name == _DEFAULT_RUBRIC else name
-
-
-def rubric_input(bot: Bot, default_label: str, chosen: str | None = None) -> Json:
-    choices = {_DEFAULT_RUBRIC: default_label} | {name: name for name in rubric_names(bot.store)}
-    return choice_input("rubric", "Rubric", choices, chosen or _DEFAULT_RUBRIC)
+        return "" if name == DEFAULT_RUBRIC else name
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from bot.slack.api import SlackRefusedError, SlackTokenError, SlackUnavailableEr
 from bot.slack.background_threads import SLOW_SECONDS
 from bot.slack.bot import Asker, Bot
 from bot.slack.directory import NotAllowedError
-from bot.slack.error_messages import explain
+from bot.slack.error_messages import cause_of, explain
 from bot.slack.listeners import try_telling
 from bot.slack.pacing import MustWait, Urgency, with_urgency
 from bot.store import deliveries, jobs
@@ -36,6 +36,11 @@ _POLL_SECONDS = 0.25
 _LULL_SECONDS = 0.025
 _LONGEST_HOLD_SECONDS = 1
 _PASSING = (JudgeUnavailableError, SlackUnavailableError, StoreError)
+
+
+def _not_done(job: Job) -> str:
+    """Exports and uploads are jobs too, and their requesters are not waiting for a grade."""
+    return "Not graded" if job.kind.startswith("grade") else "Not done"
 
 
 class Workers:
@@ -134,8 +139,8 @@ class Workers:
             log.error("job %d (%s) is set aside: the process died %d times while it ran", job.id, job.kind, job.crashes)
             return self._end(
                 job,
-                f"Not graded. I stopped unexpectedly each of the {job.crashes} times that I tried this request, "
-                f"so I have set it aside. Tell whoever runs the bot (job {job.id}).",
+                f"{_not_done(job)}. I stopped unexpectedly each of the {job.crashes} times that I tried this "
+                f"request, so I have set it aside. Tell whoever runs the bot (job {job.id}).",
             )
         try:
             with with_urgency(Urgency.YIELDING):
@@ -186,7 +191,11 @@ class Workers:
         is_hiccup = isinstance(error, SlackUnavailableError) and not isinstance(error, SlackTokenError)
         if "asker" in job.payload and job.warned < Warned.OF_A_FAULT and (job.attempts >= 5 or not is_hiccup):
             with suppress(GraderError, MustWait):
-                self._tell(job, f"Not graded yet. {error} I will keep trying for {GIVE_UP_HOURS} hours.")
+                self._tell(
+                    job,
+                    f"{_not_done(job)} yet. {cause_of(error)} I will keep trying for {GIVE_UP_HOURS} hours. "
+                    f"If it takes long, ask whoever runs the bot (job {job.id}).",
+                )
                 jobs.mark_warned(self._bot.store, [job.id], Warned.OF_A_FAULT)
 
     def _tell(self, job: Job, message: str) -> None:

@@ -111,7 +111,7 @@ def running(settings: Settings, clock: Callable[[], float] = time.time) -> Itera
         for chore in (
             partial(_tidy, bot),
             partial(catch_up, bot),
-            ChannelChecks(bot).walk,
+            ChannelChecks(bot).tick,
             partial(drop_what_is_out_of_reach, bot),
         ):
             stack.enter_context(_every(3600, chore))

@@ -36,9 +36,9 @@ class Subcommand(NamedTuple):
 
 
 SUBCOMMANDS = {
-    "": Subcommand("", "opens a form for pasted text", opens_form(with_context.paste_form)),
+    "": Subcommand("", "opens a form for pasted text", opens_form(with_context.open_paste_form)),
     "check": Subcommand(
-        "check", "grades your draft privately, and keeps nothing", opens_form(private_check.check_form)
+        "check", "grades your draft privately, and keeps nothing", opens_form(private_check.open_check_form)
     ),
     "me": Subcommand(
         "me", "shows your trend, strengths, recurring gap and recent grades", for_colleagues(progress.show_own)
@@ -60,7 +60,7 @@ SUBCOMMANDS = {
         "lists, searches and adds help-centre articles (reviewers)",
         for_colleagues(help_centre.show),
     ),
-    "settings": Subcommand("settings", "sets up this channel (reviewers)", opens_form(channel_settings.settings_form)),
+    "settings": Subcommand("settings", "sets up this channel (reviewers)", opens_form(channel_settings.open_settings)),
 }
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from bot.core.errors import InputError
 from bot.store import audit
 from bot.store.database import Row, Store
+from bot.store.grades import rubric_of
 
 MOST_LESSONS = 500
 TAUGHT = "taught the judge"
@@ -14,7 +15,7 @@ TAUGHT = "taught the judge"
 def current(store: Store, rubric_name: str | None = None) -> Iterator[Row]:
     """The newest first. A later ruling on the same grade replaces its lesson."""
     sql = f"""
-        SELECT u.id, u.scores, u.note, u.reviewer, g.scores AS judge_scores, b.name AS rubric,
+        SELECT u.id, u.scores, u.note, u.reviewer, g.scores AS judge_scores, b.name AS rubric, b.definition,
                r.key AS reply_key, r.channel, r.thread_ts, r.ts, r.permalink,
                json_extract(t.brief, '$.question') AS question, json_extract(t.brief, '$.reply') AS reply,
                json_extract(t.brief, '$.context') AS context
@@ -29,6 +30,7 @@ def current(store: Store, rubric_name: str | None = None) -> Iterator[Row]:
         ORDER BY u.id DESC LIMIT {MOST_LESSONS}
     """
     for row in list(store.rows(sql, [rubric_name])):
+        row["criteria"] = rubric_of(row.pop("definition"), "").criteria
         yield row | {name: json.loads(row[name]) for name in ("scores", "judge_scores")}
 
 

@@ -3,14 +3,19 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from importlib import import_module
+from inspect import getmembers, isfunction
 from pathlib import Path
+from pkgutil import iter_modules
 from urllib.parse import unquote
 
 import pytest
 
 from bot.settings import load_settings
+from bot.slack import cards
 from tests.fakes import model as answers
 from tests.fakes.slack import MANIFEST, SUPPORT
+from tests.fakes.web import Raw
 
 
 def test_init_writes_a_private_env_file_and_prints_the_manifest_link(grader):
@@ -56,6 +61,70 @@ def test_doctor_names_a_missing_scope_a_shared_channel_and_a_refused_key(idle_of
     model.script.append(answers.error(401))
     report = grader("doctor", env=idle_office.variables | {"GRADER_DIGEST_CHANNEL": SUPPORT}).stdout
     assert all(fault in report for fault in ("lacks users:read", "another company", "OPENAI_API_KEY"))
+
+
+def findings(result, name):
+    return [line for line in result.stdout.splitlines() if line[6:].startswith(name)]
+
+
+def test_doctor_names_the_feature_behind_every_scope(idle_office, grader, slack):
+    slack.scopes[:] = ["another:scope"]
+    features = findings(grader("doctor", env=idle_office.variables), "Feature off")
+    assert [line.split()[-1] for line in features] == MANIFEST["oauth_config"]["scopes"]["bot"]
+
+
+def test_doctor_passes_an_app_that_lacks_only_optional_scopes(idle_office, grader, slack):
+    slack.scopes.remove("files:write")
+    result = grader("doctor", env=idle_office.variables)
+    assert result.exit_code == 0
+    assert findings(result, "Feature off") == [
+        "warn  Feature off: `/grade export`, which cannot work without files:write"
+    ]
+
+
+def test_doctor_has_slack_validate_every_card_and_form_and_posts_nothing(idle_office, grader, slack):
+    drawn = set()
+    sys.setprofile(lambda frame, event, _: drawn.add(frame.f_code))
+    try:
+        result = grader("doctor", env=idle_office.variables)
+    finally:
+        sys.setprofile(None)
+    modules = [import_module(f"{cards.__name__}.{module.name}") for module in iter_modules(cards.__path__)]
+    functions = {function for module in modules for _, function in getmembers(module, isfunction)}
+    never_drawn = {f.__name__ for f in functions if f.__module__.startswith(cards.__name__) and f.__code__ not in drawn}
+    # These draw plain text, or one line of a card that is validated.
+    assert never_drawn == {"notice", "removed", "_texts", "_source"}
+    count = idle_office.calls()["blocks.validate"]
+    assert findings(result, "Cards and forms") == [f"ok    Cards and forms: Slack accepts {count} of {count}"]
+    assert not [method for method in idle_office.calls() if method.startswith(("chat.", "views."))]
+
+
+@pytest.mark.parametrize(
+    ("refused", "state", "named", "status"),
+    [("data_visualization", "warn", "the digest with its chart", 0), ("ruling_form", "FAIL", "the review form", 1)],
+)
+def test_doctor_says_what_slack_refuses_and_why(idle_office, grader, slack, refused, state, named, status):
+    errors = [{"code": "failed_constraint", "message": "unsupported type", "pointer": "/4/type"}]
+    refusal = Raw(200, {"ok": False, "error": "invalid_blocks", "errors": errors})
+    slack.intercept = lambda method, arguments: refusal if refused in str(arguments) else None
+    result = grader("doctor", env=idle_office.variables)
+    assert result.exit_code == status
+    [fault, _] = findings(result, "Cards and forms")
+    assert fault.startswith(f"{state:5} Cards and forms: Slack refuses {named} (unsupported type at /4/type)")
+
+
+def test_doctor_waits_out_a_rate_limit_on_validation(idle_office, grader, slack):
+    slack.faults["blocks.validate"].append(Raw(429, {"ok": False, "error": "ratelimited"}, {"Retry-After": 2}))
+    [finding] = findings(grader("doctor", env=idle_office.variables), "Cards and forms")
+    assert finding.startswith("ok")
+
+
+def test_doctor_skips_validation_where_slack_has_none(idle_office, grader, slack):
+    slack.faults["blocks.validate"].append("unknown_method")
+    result = grader("doctor", env=idle_office.variables)
+    assert result.exit_code == 0
+    [finding] = findings(result, "Cards and forms")
+    assert finding.startswith("skip")
 
 
 def test_backup_while_serving_is_whole_private_and_overwrites_nothing(office, grader):

@@ -334,6 +334,13 @@ class FakeSlack(Loopback):
             raise Refusal("invalid_arguments")
         return view
 
+    def blocks_validate(self, blocks=None, view=None):
+        faults = block_kit.view_faults(json.loads(view)) if view else block_kit.faults(json.loads(blocks))
+        if faults:
+            self.rejected_blocks += faults
+            raise Refusal("invalid_view" if view else "invalid_blocks")
+        return {}
+
     def views_open(self, trigger_id, view):
         if time.monotonic() - self.triggers.pop(trigger_id, -math.inf) > TRIGGER_SECONDS:
             raise Refusal("expired_trigger_id")

@@ -23,7 +23,7 @@ def while_judging(office, reply, change):
     [
         ({"is_ext_shared": True}, "another company"),
         ({"is_pending_ext_shared": True}, "another company"),
-        ({"members": [BOT, LEAD, GUEST]}, "GRADER_STAFF_GUESTS"),
+        ({"members": [BOT, LEAD, GUEST]}, "If a guest is staff, ask whoever runs the bot"),
         ({"members": [BOT, LEAD, OUTSIDER]}, "outsiders"),
         ({"members": [BOT, LEAD, "UUNKNOWN"]}, "outsiders"),
         ({"is_archived": True}, "unarchive"),

@@ -254,7 +254,7 @@ def _text_alone(data: bytes, warn: Callable[[str], None]) -> Document:
 
     reader = PdfReader(io.BytesIO(data))
     text = "\n\n".join(page.extract_text(extraction_mode="layout") for page in _limited(reader.pages))
-    warn("was read line by line, since tables and columns need the `pdf` extra: `pip install '.[pdf]'`")
+    warn("was read line by line; for tables and columns, whoever runs the bot can install its `pdf` extra")
     lines = (re.sub(r" {3,}", " | ", line.strip()) for line in text.split("\n"))
     return Document(
         plain_sections(_unhyphenated("\n".join(lines))), str((reader.metadata and reader.metadata.title) or "")

@@ -62,7 +62,7 @@ def named_failure(status: int, body: str, headers: Mapping[str, str], model: str
             "key refused", f"The model server refused the key (HTTP {status}); check OPENAI_API_KEY."
         )
     if status == 403 and "model_not_found" not in body:
-        forbidden = "The model server forbade this request (HTTP 403). If it forbids all, check OPENAI_API_KEY."
+        forbidden = "The model server forbade this request (HTTP 403); if it forbids all, check OPENAI_API_KEY."
         return filtered() if _FILTERED.search(body) else JudgeRefusedError("request forbidden", forbidden)
     if status == 404 or "model_not_found" in body:
         return JudgeSetupError(

@@ -1,12 +1,14 @@
 """The parts of a form. Each input's name is its block id."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from bot.core import Json
 from bot.slack.cards.blocks import plain
 
 MAX_INPUT_CHARS = 3000
 _MOST_OPTIONS = 100
+# The value of the option that chooses no rubric by name.
+DEFAULT_RUBRIC = "*"
 
 
 def modal(title: str, blocks: list[Json], *, callback_id: str | None = None, submit: str = "Submit") -> Json:
@@ -56,3 +58,8 @@ def file_input(name: str, label: str, hint: str) -> Json:
 def people_input(name: str, label: str, initial: list[str], hint: str) -> Json:
     element = {"type": "multi_users_select"} | ({"initial_users": initial} if initial else {})
     return _input(name, label, element, optional=True, hint=hint)
+
+
+def rubric_input(names: Sequence[str], default_label: str, chosen: str | None = None) -> Json:
+    choices = {DEFAULT_RUBRIC: default_label} | {name: name for name in names}
+    return choice_input("rubric", "Rubric", choices, chosen or DEFAULT_RUBRIC)

@@ -4,8 +4,16 @@ from bot.core import Json, wording
 from bot.core.brief import Brief
 from bot.core.logged_grade import DISPUTE_REASONS, LoggedGrade
 from bot.core.rubric import NO, YES, Criterion, Rubric, Scores
-from bot.slack.cards.blocks import context, divider, link, quoted, safe, section
+from bot.core.text import counted
+from bot.knowledge.lessons import MOST_SHOWN
+from bot.slack.cards.blocks import Card, button, context, divider, link, place, quoted, safe, section
 from bot.slack.cards.form_inputs import choice_input, modal, text_input
+from bot.slack.cards.grade import Action
+from bot.store.database import Row
+
+REMOVE_LESSON = "remove_lesson"
+_LESSONS_A_PAGE = 10
+
 
 DISPUTE_FORM, RULING_FORM, BLIND_FORM = "dispute_form", "ruling_form", "blind_form"
 OUTCOMES = {"upheld": "Uphold the grade", "changed": "Change the scores", "voided": "Void the grade"}
@@ -107,3 +115,48 @@ def comparison(logged: LoggedGrade, own: Scores) -> Json:
     ]
     closing = context(f"Saved; the grade itself is unchanged. {link(logged.reply.permalink, 'See the reply')}.")
     return modal("You and the judge", [section(overall), *lines, closing])
+
+
+def announcement(logged: LoggedGrade, what: str) -> Card | None:
+    reply, ruling, dispute = link(logged.reply.permalink, "reply"), logged.review.ruling, logged.review.open_dispute
+    if what == "dispute":
+        where = place(logged.reply.channel, logged.reply.thread_ts)
+        text = dispute and f"The grade of a {reply} in {where} is disputed: {dispute.reason}."
+        return Card(text, [section(text, accessory=button("Open", Action.OPEN, logged.id))]) if text else None
+    if ruling is None:
+        return None
+    text = f"A reviewer {ruling.outcome} the grade of your {reply}"
+    text += "." if logged.review.is_void else f": {wording.headline(logged.final, logged.rubric)}."
+    note = ruling.note and quoted(ruling.note, 2000)
+    return Card(text, [section(text, note, accessory=button("Open", Action.OPEN, logged.id))])
+
+
+def _lesson(lesson: Row) -> Json:
+    changes = []
+    for name, score in lesson["scores"].items():
+        judged = lesson["judge_scores"].get(name)
+        if score != judged:
+            criterion = lesson["criteria"][name]
+            before, after = ("none" if one is None else wording.score_label(one, criterion) for one in (judged, score))
+            changes.append(f"{safe(name)} {before} → {after}")
+    source = f"{link(lesson['permalink'], 'A reply')} in {place(lesson['channel'], lesson['thread_ts'])}"
+    return section(
+        f"{source}, rubric {safe(lesson['rubric'])}: {', '.join(changes)[:300]}",
+        f"*Question:* {safe(lesson['question'], 150)}",
+        f"*Reply:* {safe(lesson['reply'], 150)}",
+        quoted(lesson["note"], 300),
+        accessory=button("Remove", REMOVE_LESSON, lesson["id"]),
+    )
+
+
+def lesson_list(readable: list[Row], hidden: int, page: int) -> Card:
+    """Draw one page of `/grade lessons`. `hidden` counts the lessons from channels that this reviewer cannot read."""
+    title = f"The judge has {counted(len(readable) + hidden, 'lesson')}."
+    shown = readable[(page - 1) * _LESSONS_A_PAGE : page * _LESSONS_A_PAGE]
+    small_print = context(
+        f"Each grade is shown the nearest {MOST_SHOWN} at most. To add one, change a grade with *Review*, and tick "
+        "*Teach the judge*.",
+        f"{hidden:,} from channels that you cannot read, not shown." if hidden else None,
+        f"`/grade lessons {page + 1}` shows more." if len(readable) > page * _LESSONS_A_PAGE else None,
+    )
+    return Card(title, [section(f"*{title}*"), *map(_lesson, shown), small_print])

@@ -8,101 +8,33 @@ from bot.core import Json
 from bot.core.errors import InputError
 from bot.core.working_hours import USUAL_HOURS, WorkingHours
 from bot.judges.selection import unscorable_warning
+from bot.rubrics import rubric_names
 from bot.slack.agents import suggested_agents
 from bot.slack.api import SlackRefusedError, SlackUnavailableError
 from bot.slack.audience import why_private
 from bot.slack.bot import Asker, Bot
 from bot.slack.cards.blocks import safe, section
-from bot.slack.cards.form_inputs import choice_input, modal, people_input, text_input
-from bot.slack.directory import is_group
-from bot.slack.forms import SUBMIT_PATIENCE, FieldError, Form, FormToOpen, on_submit, rubric_input, with_subject
+from bot.slack.cards.channel_settings import (
+    DELIVERIES,
+    FORM,
+    settings_form,
+    with_likely_agents,
+)
+from bot.slack.cards.form_inputs import modal
+from bot.slack.error_messages import cause_of, explain
+from bot.slack.forms import SUBMIT_PATIENCE, FieldError, Form, FormToOpen, on_submit, with_subject
 from bot.store import audit, channels
 from bot.store.channels import ChannelSettings
 
-_FORM = "settings_form"
-_DELIVERIES = {
-    "auto": "In the thread, unless another app started it",
-    "thread": "In the thread, even if another app started it",
-    "private": "Privately, to the requester and the agent",
-}
-_ASKERS = {"anyone": "Any colleague", "agents": "Only its agents and reviewers"}
 _MOST_HOURS_TO_A_REMINDER = 200
-_SCREENSHOTS = {"off": "Are not read", "on": "Are sent to the LLM judge's server"}
 
 
-def settings_form(bot: Bot, asker: Asker, body: Json) -> FormToOpen:
+def open_settings(bot: Bot, asker: Asker, body: Json) -> FormToOpen:
     bot.directory.require_reviewer(asker.user)
     if body.get("channel_name") == "directmessage":
         raise InputError("Settings belong to a channel; type `/grade settings` in the support channel itself.")
     current = channels.settings_of(bot.store, body["channel_id"])
-    people = [agent for agent in current.agents if not is_group(agent)]
-    blocks = [
-        section(f"For <#{current.channel}>"),
-        rubric_input(bot, f"The default ({bot.rubric().name})", current.rubric),
-        text_input(
-            "context", "Standing context", current.context, optional=True, hint="Facts given to the judge every time."
-        ),
-        choice_input(
-            "delivery",
-            "Where cards go",
-            _DELIVERIES,
-            current.delivery,
-            kind="radio_buttons",
-            hint="Whatever you choose, cards go privately while guests or another company can read the channel.",
-        ),
-        text_input(
-            "share",
-            "Grade a random share of replies, 1 to 100%",
-            str(current.sample_percent or ""),
-            optional=True,
-            lines=False,
-            hint="Empty is off. These grades post nothing in the thread. The bot must be in the channel.",
-        ),
-        people_input(
-            "agents", "Agents", people, "Only their replies are sampled. Empty means every colleague, but no app."
-        ),
-        text_input(
-            "group",
-            "A user group of agents",
-            next(filter(is_group, current.agents), ""),
-            optional=True,
-            lines=False,
-            hint="Its handle, such as @support, or its id. Its members count as agents too.",
-        ),
-        choice_input(
-            "askers",
-            "Who may ask for a grade",
-            _ASKERS,
-            "agents" if current.agents_only else "anyone",
-            kind="radio_buttons",
-            hint="If no agents are listed, a reply's own author counts as one.",
-        ),
-        text_input(
-            "hours",
-            "Working hours",
-            current.hours,
-            optional=True,
-            lines=False,
-            hint=f"For reminders and the time to a first reply. Empty is {USUAL_HOURS} {bot.settings.zone}.",
-        ),
-        text_input(
-            "remind_after",
-            "Remind of a follow-up after this many working hours",
-            f"{current.remind_after:g}" if current.remind_after else "",
-            optional=True,
-            lines=False,
-            hint="Empty is off. The agent gets one DM. If nobody has replied at all, the reviewers get it.",
-        ),
-        choice_input(
-            "screenshots",
-            "Screenshots",
-            _SCREENSHOTS,
-            "on" if current.screenshots else "off",
-            kind="radio_buttons",
-            hint="Personal data in a picture cannot be masked. The bot never stores pictures.",
-        ),
-    ]
-    view = modal("Channel settings", blocks, callback_id=_FORM, submit="Save")
+    view = settings_form(current, rubric_names(bot.store), bot.rubric().name, bot.settings.zone)
     subject = {"channel": current.channel, "revision": current.revision}
 
     def add_advice(opened: Json) -> None:
@@ -110,20 +42,11 @@ def settings_form(bot: Bot, asker: Asker, body: Json) -> FormToOpen:
         bot.groups.start_listing()
         with suppress(SlackRefusedError, SlackUnavailableError):
             if not current.agents and not why_private(bot.audience.readers(current.channel)):
-                place = next(n for n, block in enumerate(blocks) if block.get("block_id") == "agents")
-                advised = [*blocks[:place], _advice_to_list(suggested_agents(bot, current.channel)), *blocks[place:]]
-                edited = with_subject(bot, asker, view | {"blocks": advised}, subject)
+                advised = with_likely_agents(view, suggested_agents(bot, current.channel))
+                edited = with_subject(bot, asker, advised, subject)
                 bot.api.write("views.update", view_id=opened["id"], hash=opened.get("hash"), view=edited)
 
     return FormToOpen(view, subject, add_advice)
-
-
-def _advice_to_list(likely: list[str]) -> Json:
-    return section(
-        ":bulb: Everyone here is a colleague, so I can only guess that whoever writes first is the customer. "
-        "*Listing the agents makes sampling right.*",
-        f"Likely agents, by who answers here: {', '.join(f'<@{user}>' for user in likely)}" if likely else None,
-    )
 
 
 def _groups(bot: Bot, form: Form, before: ChannelSettings) -> list[str]:
@@ -132,9 +55,9 @@ def _groups(bot: Bot, form: Form, before: ChannelSettings) -> list[str]:
     try:
         group = bot.groups.find(typed, SUBMIT_PATIENCE)
     except SlackRefusedError as error:
-        raise FieldError("group", f"{error} Until then, list the agents above.") from None
+        raise FieldError("group", f"{explain(error)} Until then, list the agents above.") from None
     except SlackUnavailableError as error:
-        raise FieldError("group", str(error)) from None
+        raise FieldError("group", f"{cause_of(error)} Save again in a moment.") from None
     if group is None:
         raise FieldError("group", "There is no such user group; give its handle, such as @support.")
     return [group]
@@ -155,7 +78,7 @@ def _wait(form: Form) -> float | None:
 
 
 def _save(bot: Bot, form: Form) -> Json:
-    if form.text("delivery") not in _DELIVERIES:
+    if form.text("delivery") not in DELIVERIES:
         raise FieldError("delivery", "Choose one of these.")
     rubric = form.rubric(bot)
     warning = unscorable_warning(bot.settings, bot.rubric(rubric))
@@ -181,4 +104,4 @@ def _save(bot: Bot, form: Form) -> Json:
 
 
 def register(app: App, bot: Bot) -> None:
-    app.view(_FORM)(on_submit(bot, _save, for_reviewers=True))
+    app.view(FORM)(on_submit(bot, _save, for_reviewers=True))

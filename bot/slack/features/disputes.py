@@ -6,7 +6,7 @@ from typing import cast
 
 from slack_bolt import App
 
-from bot.core import Json, wording
+from bot.core import Json
 from bot.core.errors import InputError, RemovedError
 from bot.core.identifiers import desk_of, is_slack_user
 from bot.core.logged_grade import DISPUTE_REASONS, Dispute, LoggedGrade, Outcome, Ruling
@@ -17,9 +17,10 @@ from bot.slack.api import SlackRefusedError
 from bot.slack.bot import Asker, Bot
 from bot.slack.card_takedown import refresh_soon
 from bot.slack.cards import review as forms
-from bot.slack.cards.blocks import Card, button, link, place, quoted, section
+from bot.slack.cards.blocks import Card, link, section
 from bot.slack.cards.form_inputs import modal
 from bot.slack.cards.grade import Action
+from bot.slack.cards.review import announcement
 from bot.slack.directory import NotAllowedError
 from bot.slack.features.details import clicked_grade
 from bot.slack.forms import FieldError, Form, FormToOpen, on_submit, opens_form
@@ -29,9 +30,7 @@ from bot.store.deliveries import Delivery, notice_key
 from bot.store.jobs import Job
 
 ANNOUNCE_JOB = "review news"
-_ADD_A_REVIEWER = (
-    "It stays open until there is one who can read the channel. Whoever runs the bot names them in GRADER_REVIEWERS."
-)
+_ADD_A_REVIEWER = "It stays open until there is one who can read the channel. Ask whoever runs the bot to add one."
 
 
 def _subject(logged: LoggedGrade) -> Json:
@@ -128,20 +127,6 @@ def _submit_ruling(bot: Bot, form: Form) -> Json:
     return modal("Decision saved", [section(news)])
 
 
-def _news(logged: LoggedGrade, what: str) -> Card | None:
-    reply, ruling, dispute = link(logged.reply.permalink, "reply"), logged.review.ruling, logged.review.open_dispute
-    if what == "dispute":
-        where = place(logged.reply.channel, logged.reply.thread_ts)
-        text = dispute and f"The grade of a {reply} in {where} is disputed: {dispute.reason}."
-        return Card(text, [section(text, accessory=button("Open", Action.OPEN, logged.id))]) if text else None
-    if ruling is None:
-        return None
-    text = f"A reviewer {ruling.outcome} the grade of your {reply}"
-    text += "." if logged.review.is_void else f": {wording.headline(logged.final, logged.rubric)}."
-    note = ruling.note and quoted(ruling.note, 2000)
-    return Card(text, [section(text, note, accessory=button("Open", Action.OPEN, logged.id))])
-
-
 def _could_decide(bot: Bot, reviewer: str, logged: LoggedGrade) -> bool:
     person = bot.directory.person(reviewer)
     return reviewer == logged.requester or bot.audience.can_read(person, logged.reply.channel or "")
@@ -157,7 +142,7 @@ def announce(bot: Bot, job: Job) -> None:
         jobs.note_progress(bot.store, job, is_refreshed=True)
     agent, what = agent_of(bot, logged), job.payload["what"]
     users = [user for user in bot.directory.reviewers() if user != agent] if what == "dispute" else [agent]
-    if not (card := _news(logged, what)):
+    if not (card := announcement(logged, what)):
         return
     cards = {user: card for user in users if user and is_slack_user(user)}
     if agent and what == "dispute" and not any(_could_decide(bot, user, logged) for user in cards):

@@ -6,13 +6,14 @@ from dataclasses import asdict, replace
 
 from slack_bolt import Ack, App
 
-from bot.conversations.cases import DoubtfulPairingError, NoQuestionError
+from bot.conversations.cases import NoQuestionError
 from bot.conversations.conversation import Conversation
 from bot.conversations.pairing import Exchange, exchanges
 from bot.conversations.slack_channel import Channel, FoundReply, has_start
 from bot.conversations.slack_links import Place, parse_link, permalink
 from bot.core import Json
 from bot.core.errors import InputError, RemovedError
+from bot.core.identifiers import is_group
 from bot.core.logged_grade import LoggedGrade
 from bot.core.task import Additions
 from bot.slack import follow_up_tracking
@@ -20,8 +21,10 @@ from bot.slack.agents import channel_with, listed_agents
 from bot.slack.api import SlackRefusedError, SlackUnavailableError
 from bot.slack.bot import Asker, Bot
 from bot.slack.card_delivery import OwedCard, deliver
-from bot.slack.cards.blocks import Card, actions, button, link, quoted, safe, section
-from bot.slack.directory import NotAllowedError, is_group
+from bot.slack.cards.blocks import Card, link
+from bot.slack.cards.grading import CHOOSE_QUESTION, question_offer
+from bot.slack.directory import NotAllowedError
+from bot.slack.error_messages import cause_of
 from bot.slack.features.workspace_events import forget
 from bot.slack.listeners import save_request
 from bot.slack.message_fetching import fetch_message, fetch_stretch, fetch_thread
@@ -34,8 +37,6 @@ from bot.store.jobs import Job
 
 JOB = "grade"
 SHORTCUT = "grade_reply"
-OFFER_FORM = "offer_form"
-CHOOSE_QUESTION = "choose_question"
 _THREADS = "conversations.replies"
 _FEW_REQUESTS = 3
 _NOT_AN_AGENT = (
@@ -70,7 +71,7 @@ def run(bot: Bot, job: Job) -> None:
     try:
         agent = None if "owed" in job.payload else _grade(bot, job, asker, place)
     except NoQuestionError as error:
-        bot.tell(asker, _offer(error, place))
+        bot.tell(asker, question_offer(error, place))
         return
     if removed_messages.is_deleted(bot.store, place.channel, place.ts):
         raise ThreadDeletedError
@@ -91,22 +92,6 @@ def deliver_owed(bot: Bot, job: Job, asker: Asker, agent: str | None = None) -> 
         removed_messages.require_linked(bot.store, owed.reply_id)
         card = deliver(bot, grades.current_of(bot.store, owed.reply_id) or known, job, owed, agent)
     _point_to_earlier_card(bot, asker, job, card)
-
-
-def _offer(error: NoQuestionError, place: Place) -> Card:
-    form = actions(button("Grade with context…", OFFER_FORM, json.dumps(asdict(place))))
-    if not isinstance(error, DoubtfulPairingError):
-        offer = f"{safe(str(error))} To grade it anyway, give the question in *Grade with context…*"
-        return Card(offer, [section(offer), form])
-    offer = f"{error} Choose it here, or type it in *Grade with context…*"
-    choices = [
-        section(
-            quoted(message.text or "(a file)", 300),
-            accessory=button("This one", CHOOSE_QUESTION, json.dumps({"place": asdict(place), "answers": message.id})),
-        )
-        for message in error.candidates
-    ]
-    return Card(offer, [section(offer), *choices, form])
 
 
 def _grade(bot: Bot, job: Job, asker: Asker, place: Place) -> str | None:
@@ -170,7 +155,9 @@ def _channel(bot: Bot, channel_id: str) -> tuple[Channel, list[str]]:
         return channel_with(bot, channel_id, listed_agents(bot, agents)), []
     except SlackRefusedError as error:
         people = listed_agents(bot, [agent for agent in agents if not is_group(agent)])
-        return channel_with(bot, channel_id, people), [f"The agents' user group could not be read. {error}"]
+        return channel_with(bot, channel_id, people), [
+            f"The agents' user group could not be read. {cause_of(error)} Ask whoever runs the bot."
+        ]
 
 
 def _clicked(

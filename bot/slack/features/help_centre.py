@@ -152,7 +152,12 @@ class DailySync:
         for source in article_sources.due(bot.store, bot.clock(), _DAY):
             # If the process ends meanwhile, the next try is in an hour and not at every start.
             article_sources.record(bot.store, source.location, bot.clock() - _DAY + 3600, "The sync has not finished.")
-            work = ArticleImport(bot.store, bot.clock(), remedy="add it again with --encoding", step=self._step)
+            work = ArticleImport(
+                bot.store,
+                bot.clock(),
+                remedy="whoever runs the bot can add it again and name its encoding",
+                step=self._step,
+            )
             try:
                 work.sync(source)
                 _embed(bot, self._step)

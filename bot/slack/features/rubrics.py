@@ -21,6 +21,7 @@ from bot.judges.selection import unscorable_warning
 from bot.rubrics import as_yaml, expectation, is_in_a_file, rubric_in, rubric_names
 from bot.slack.bot import Asker, Bot
 from bot.slack.cards import rubrics as cards
+from bot.slack.error_messages import explain
 from bot.slack.forms import FieldError, Form, FormToOpen, on_submit, opens_form
 from bot.slack.listeners import after_ack, clicked_id, in_background
 from bot.store import audit, grades, rubrics, score_sums
@@ -124,7 +125,7 @@ def _tried(bot: Bot, brief: Brief, rubric: Rubric) -> Grade | str:
         case = Case(customer_query=brief.question, **parts)
         return pipeline.grade(Task(case, attachments=brief.attachments.without_pictures()), rubric)
     except JudgeError as error:
-        return str(error)
+        return explain(error)
 
 
 def _try(bot: Bot, asker: Asker, body: Json) -> None:

@@ -12,7 +12,7 @@ from bot.conversations.slack_channel import Channel, FoundReply, has_start, is_s
 from bot.conversations.slack_links import Place
 from bot.core import Json
 from bot.core.errors import JudgeSetupError, JudgeUnavailableError, NotGradedError, RemovedError, StoreBusyError
-from bot.core.identifiers import falls_in_sample
+from bot.core.identifiers import falls_in_sample, is_group
 from bot.core.logged_grade import LoggedGrade
 from bot.core.task import Task
 from bot.slack import follow_up_tracking
@@ -24,7 +24,7 @@ from bot.slack.card_delivery import direct_key
 from bot.slack.card_takedown import refresh_soon
 from bot.slack.cards.blocks import Card
 from bot.slack.cards.grade import grade_card
-from bot.slack.directory import NotAllowedError, is_group
+from bot.slack.directory import NotAllowedError
 from bot.slack.follow_up_scan import scan_history
 from bot.slack.message_fetching import OLDEST_THREAD_DAYS, fetch_stretch, fetch_thread, has_reply_since, history_pages
 from bot.slack.pacing import Urgency, with_urgency

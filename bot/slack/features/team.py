@@ -29,8 +29,8 @@ from bot.store.jobs import Job
 EXPORT_JOB = "export"
 MAX_EXPORTED_REPLIES = 100_000
 _NO_SCOPE = (
-    "Sending a file needs Slack's `files:write` scope, which whoever runs the bot can add from manifest.yml. "
-    "Until then, they can export for you."
+    "I may not send files, since the app lacks Slack's `files:write` scope. "
+    "Ask whoever runs the bot to add it, or to export for you."
 )
 
 

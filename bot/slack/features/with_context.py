@@ -13,12 +13,12 @@ from bot.core.identifiers import fingerprint
 from bot.core.logged_grade import Reply
 from bot.core.rubric import Rubric
 from bot.core.task import Additions, Task
+from bot.rubrics import rubric_names
 from bot.slack.bot import Asker, Bot
 from bot.slack.card_delivery import OwedCard
-from bot.slack.cards.blocks import context, safe
-from bot.slack.cards.form_inputs import modal, text_input
+from bot.slack.cards import grading as cards
 from bot.slack.features import grading
-from bot.slack.forms import Form, FormToOpen, on_submit, opens_form, rubric_input
+from bot.slack.forms import Form, FormToOpen, on_submit, opens_form
 from bot.slack.listeners import after_ack, save_request
 from bot.slack.reply_grading import grade_task, with_additions
 from bot.store import channels
@@ -26,16 +26,6 @@ from bot.store.jobs import Job
 
 SHORTCUT = "grade_with_context"
 PASTED_JOB = "grade pasted"
-_MESSAGE_FORM = "context_form"
-_PASTE_FORM = "paste_form"
-
-
-def _source_inputs(bot: Bot) -> list[Json]:
-    return [
-        text_input("context", "Context", optional=True, hint="Policy or facts that the reply should agree with."),
-        text_input("expected_answer", "Expected answer", optional=True),
-        rubric_input(bot, "This channel's rubric"),
-    ]
 
 
 def _additions(bot: Bot, form: Form, *, needs_question: bool) -> Additions:
@@ -44,13 +34,7 @@ def _additions(bot: Bot, form: Form, *, needs_question: bool) -> Additions:
 
 
 def _form_for(bot: Bot, place: Place, preview: str, *, needs_question: bool) -> FormToOpen:
-    hint = None if needs_question else "Leave empty to take it from the conversation."
-    blocks = [
-        *([context(f"Reply: {safe(preview, 300)}")] if preview else []),
-        text_input("question", "Customer's question", optional=not needs_question, hint=hint),
-        *_source_inputs(bot),
-    ]
-    view = modal("Grade with context", blocks, callback_id=_MESSAGE_FORM, submit="Grade")
+    view = cards.context_form(rubric_names(bot.store), preview, needs_question=needs_question)
     return FormToOpen(view, {"place": asdict(place), "needs_question": needs_question})
 
 
@@ -68,10 +52,6 @@ def _submit_message(bot: Bot, form: Form) -> None:
     save_request(bot, form.asker, form.body, grading.JOB, {"place": form.subject["place"], "extras": asdict(additions)})
 
 
-def paste_inputs(bot: Bot, reply_label: str) -> list[Json]:
-    return [text_input("question", "Customer's question"), text_input("reply", reply_label), *_source_inputs(bot)]
-
-
 def pasted(bot: Bot, form: Form) -> Json:
     return {"extras": asdict(_additions(bot, form, needs_question=True)), "reply": form.text("reply", required=True)}
 
@@ -83,9 +63,8 @@ def pasted_case(bot: Bot, asker: Asker, text: Json) -> tuple[Case, Rubric]:
     return with_additions(bot, case, channels.settings_of(bot.store, asker.channel or ""), additions)
 
 
-def paste_form(bot: Bot, asker: Asker, body: Json) -> FormToOpen:
-    blocks = [context("The card comes to you by DM, and stays out of the digest."), *paste_inputs(bot, "Agent's reply")]
-    return FormToOpen(modal("Grade pasted text", blocks, callback_id=_PASTE_FORM, submit="Grade"))
+def open_paste_form(bot: Bot, asker: Asker, body: Json) -> FormToOpen:
+    return FormToOpen(cards.paste_form(rubric_names(bot.store)))
 
 
 def _submit_pasted(bot: Bot, form: Form) -> None:
@@ -108,6 +87,6 @@ def run_pasted(bot: Bot, job: Job) -> None:
 
 def register(app: App, bot: Bot) -> None:
     app.shortcut(SHORTCUT)(after_ack(bot, opens_form(_open_from_shortcut)))
-    app.action(grading.OFFER_FORM)(after_ack(bot, opens_form(_open_from_offer)))
-    app.view(_MESSAGE_FORM)(on_submit(bot, _submit_message))
-    app.view(_PASTE_FORM)(on_submit(bot, _submit_pasted))
+    app.action(cards.OFFER_FORM)(after_ack(bot, opens_form(_open_from_offer)))
+    app.view(cards.CONTEXT_FORM)(on_submit(bot, _submit_message))
+    app.view(cards.PASTE_FORM)(on_submit(bot, _submit_pasted))

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from tests.fakes import model as answers
@@ -107,11 +109,17 @@ def test_a_channel_without_the_bot_gets_the_invite_steps(office, slack, private)
     assert "/invite" in office.told(LEAD)
 
 
-def test_a_failing_judge_gives_a_sentence_and_no_score(idle_office, slack, model):
+def test_a_failing_judge_gives_a_sentence_and_no_score(idle_office, slack, model, caplog):
     office = idle_office.start(OPENAI_API_KEY="sk-very-secret")
     model.script.append(answers.error(401, "Incorrect API key provided: sk-very-secret"))
     office.grade(office.thread()[1])
-    assert "OPENAI_API_KEY" in office.told(LEAD) and "sk-very-secret" not in office.told(LEAD)
+    told = office.told(LEAD)
+    assert "refused the key" in told
+    assert "ask whoever runs the bot" in told
+    # The remedy is in the log, under the reference that the lead was given.
+    reference = re.search(r"ref \w+", told)[0]
+    assert re.search(rf"{reference}: .*check OPENAI_API_KEY", caplog.text)
+    assert "sk-very-secret" not in told + caplog.text
     assert slack.posts() == [] and office.sql("SELECT * FROM grades") == []
 
 

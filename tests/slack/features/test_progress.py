@@ -30,7 +30,7 @@ def test_stats_are_for_reviewers(office, store):
     seed(store, 5)
     assert "7.6" in shown(office.ask(LEAD, f"stats <@{AGENT}|agent>"))
     refusal = shown(office.ask(COLLEAGUE, f"stats <@{AGENT}>"))
-    assert "GRADER_REVIEWERS" in refusal and "7.6" not in refusal
+    assert "Only reviewers" in refusal and "7.6" not in refusal
 
 
 def test_named_reviewers_replace_the_admins(idle_office):
