@@ -39,7 +39,8 @@ def test_every_setting_is_documented_and_no_other():
 @pytest.mark.parametrize(("name", "command"), list(commands()))
 def test_every_command_and_option_is_documented(name, command):
     options = [option for option in command.params if isinstance(option, click.Option)]
-    assert command.help and f"`{name}" in page("terminal.md")
+    assert command.help
+    assert f"`{name}" in page("terminal.md")
     assert all(option.help and option.opts[0] in page("terminal.md") for option in options)
 
 

@@ -31,14 +31,16 @@ def test_a_bad_row_fails_alone(grader, model):
     result = grader("grade", "-", "--json", input="\n".join(lines))
     assert result.exit_code == 1
     assert [grade["status"] for grade in result.lines] == ["graded", "failed", "failed", "graded"]
-    assert "Row 3" in result.lines[2]["reason"] and "reply" in result.lines[2]["reason"]
+    assert "Row 3" in result.lines[2]["reason"]
+    assert "reply" in result.lines[2]["reason"]
 
 
 def test_labels_and_ratings_never_reach_the_judge(grader, model):
     labels = {"id": "ID-MARK", "agent": "AGENT-MARK", "group": "GROUP-MARK", "human": {"accuracy": [7.125]}}
     seen = {"history": [{"role": "agent", "text": "Earlier words"}], "expected_answers": "Expected words"}
     grader("grade", "-", cases=[CASE | labels | seen])
-    assert "MARK" not in model.prompt and "7.125" not in model.prompt
+    assert "MARK" not in model.prompt
+    assert "7.125" not in model.prompt
     assert all(text in model.prompt for text in [*CASE.values(), "Earlier words", "Expected words"])
 
 
@@ -58,8 +60,10 @@ def test_no_log_leaves_no_file(grader, model, tmp_path):
 
 def test_the_table_shows_users_text_as_text(grader, model):
     output = grader("grade", "-", cases=[CASE | {"reply": "Use [bold]x[/red] \x1b[2J now."}]).stdout
-    assert "7.6 out of 10" in output and "Notes on accuracy." in output
-    assert "[bold]x[/red]" in output and "\x1b" not in output
+    assert "7.6 out of 10" in output
+    assert "Notes on accuracy." in output
+    assert "[bold]x[/red]" in output
+    assert "\x1b" not in output
 
 
 def test_draft_writes_then_grades_without_seeing_the_expected_answer(grader, model):
@@ -68,7 +72,8 @@ def test_draft_writes_then_grades_without_seeing_the_expected_answer(grader, mod
     drafting, grading = model.requests
     assert (grade["reply"], grade["overall_score"]) == (answers.DRAFT, 7.6)
     assert (drafting["temperature"], drafting["max_completion_tokens"]) == (0, 500)
-    assert "EXPECTED" not in answers.prompt_of(drafting) and "EXPECTED" in answers.prompt_of(grading)
+    assert "EXPECTED" not in answers.prompt_of(drafting)
+    assert "EXPECTED" in answers.prompt_of(grading)
 
 
 @pytest.mark.parametrize(
@@ -88,7 +93,9 @@ def test_draft_writes_then_grades_without_seeing_the_expected_answer(grader, mod
 def test_a_wrong_call_is_one_sentence_and_status_2(grader, arguments, env, cause):
     result = grader(*arguments, cases=[CASE], env=env)
     assert (result.exit_code, result.stdout) == (2, "")
-    assert cause in result.stderr and "secret" not in result.stderr and result.stderr.count("\n") == 1
+    assert cause in result.stderr
+    assert "secret" not in result.stderr
+    assert result.stderr.count("\n") == 1
 
 
 @pytest.mark.models
@@ -96,6 +103,7 @@ def test_the_demo_really_grades_the_examples(grader):
     result = grader("demo")
     good, wrong, half, chinese = result.stdout.split("╭")[1:]
     assert result.exit_code == 0
-    assert "Critical" in wrong and "Critical" not in good + half + chinese
+    assert "Critical" in wrong
+    assert "Critical" not in good + half + chinese
     assert "Improve first: completeness" in half
     assert "To connect Slack" in chinese

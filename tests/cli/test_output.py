@@ -61,13 +61,15 @@ def test_the_report_is_one_inert_page_with_the_worst_first(grader):
     grader("grade", "in.csv", "--output", "out.html")
     page = Path("out.html").read_text()
     assert page.index("2.0 out of 10") < page.index("7.6 out of 10") < page.index("Row 3")
-    assert "&lt;script&gt;" in page and not any(live in page for live in ("<script", "<b>Bad", "src=", "href="))
+    assert "&lt;script&gt;" in page
+    assert not any(live in page for live in ("<script", "<b>Bad", "src=", "href="))
 
 
 @pytest.mark.parametrize("output", ["out.doc", "in.csv", "missing/out.csv"])
 def test_a_wrong_output_is_refused_before_any_call(grader, model, output):
     assert grader("grade", "in.csv", "--output", output).exit_code == 2
-    assert not model.requests and Path("in.csv").read_text() == TABLE
+    assert not model.requests
+    assert Path("in.csv").read_text() == TABLE
 
 
 @pytest.mark.parametrize(("least", "status"), [("7.6", 0), ("7.7", 1)])

@@ -10,4 +10,5 @@ def test_list_and_check(grader):
     assert "accuracy: weight 3 (30%), critical at 3 or under" in grader("rubric", "check").stdout
     Path("mine.yml").write_text("name: mine\ncriteria: 3\n")
     result = grader("rubric", "check", "mine.yml")
-    assert result.exit_code == 2 and "mine.yml, line 2" in result.stderr
+    assert result.exit_code == 2
+    assert "mine.yml, line 2" in result.stderr

@@ -27,13 +27,15 @@ def test_init_writes_a_private_env_file_and_prints_the_manifest_link(grader):
     assert (settings.reviewers, settings.digest_channel, settings.model) == (("U1", "U2"), "#leads", "kept")
     secrets = [settings.slack_bot_token, settings.slack_app_token, settings.openai_api_key]
     assert [secret.get_secret_value() for secret in secrets] == ["xoxb-1", "xapp-1", "kept"]
-    assert Path(".env").stat().st_mode & 0o777 == 0o600 and "# mine" in Path(".env").read_text()
+    assert Path(".env").stat().st_mode & 0o777 == 0o600
+    assert "# mine" in Path(".env").read_text()
 
 
 def test_doctor_passes_a_sound_set_up_with_a_few_real_grades(idle_office, grader, model):
     model.decide = answers.knows_the_pairs
     result = grader("doctor", env=idle_office.variables | {"GRADER_DIGEST_CHANNEL": "#support"})
-    assert result.exit_code == 0 and len(model.requests) == 6
+    assert result.exit_code == 0
+    assert len(model.requests) == 6
     assert {line.split()[0] for line in result.stdout.splitlines()} == {"ok"}
 
 
@@ -52,7 +54,9 @@ def test_doctor_gives_the_remedy_for_just_the_fault(idle_office, grader, variabl
     Path("notes.txt").write_text("Not a database. " * 99)
     result = grader("doctor", env=idle_office.variables | variables)
     [failure] = [line for line in result.stdout.splitlines() if line.startswith("FAIL")]
-    assert result.exit_code == 1 and remedy in failure and "wrong" not in result.output
+    assert result.exit_code == 1
+    assert remedy in failure
+    assert "wrong" not in result.output
 
 
 def test_doctor_names_a_missing_scope_a_shared_channel_and_a_refused_key(idle_office, grader, slack, model):

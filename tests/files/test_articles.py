@@ -388,7 +388,8 @@ def test_a_status_that_is_not_known_is_named():
 )
 def test_what_cannot_be_read_is_named_with_its_cause(name, content, why):
     [skipped] = read(name, content)
-    assert skipped.place == name and why in skipped.why
+    assert skipped.place == name
+    assert why in skipped.why
 
 
 PIECES = ["<table>", "<tr>", "<td colspan=2>", "<th rowspan=0>", "</td>", "<h2>", "<ol>", "<li>", "<details>", "<dt>"]
@@ -413,4 +414,5 @@ PIECES += [
 @given(st.sampled_from(["a.html", "a.mdx", "a.json", "a.csv"]), st.lists(st.sampled_from(PIECES), max_size=30))
 def test_any_markup_gives_articles_or_a_cause(name, pieces):
     found = read(name, "".join(pieces))
-    assert found and all(item.why if isinstance(item, Skipped) else split(item) for item in found)
+    assert found
+    assert all(item.why if isinstance(item, Skipped) else split(item) for item in found)

@@ -52,7 +52,8 @@ def test_any_saved_table_reads_like_the_clean_one(rows, header, separator, encod
         [*above, header, *rows, ["", ""]], delimiter=separator, quoting=quoting
     )
     cases = read(text.encode(encoding))
-    assert pairs(cases) == rows and [case.id for case in cases] == [str(n + 1) for n in range(len(rows))]
+    assert pairs(cases) == rows
+    assert [case.id for case in cases] == [str(n + 1) for n in range(len(rows))]
 
 
 @given(st.binary(max_size=200) | st.text(alphabet='{}[]",:\n\\ reply1', max_size=60).map(str.encode))
@@ -144,7 +145,8 @@ def test_a_mapped_column():
 )
 def test_a_bad_row_is_reported_by_number_and_spoils_no_other(line, fault):
     first, bad, *rest = read(f'question,reply\nA,B\n{line}\nC,D\nE,"F, G"\n')
-    assert bad.startswith("Row 2 (line 3") and fault in bad
+    assert bad.startswith("Row 2 (line 3")
+    assert fault in bad
     assert pairs([first, *rest]) == [["A", "B"], ["C", "D"], ["E", "F, G"]]
 
 

@@ -20,7 +20,9 @@ def run(program, *arguments, input=""):
 def test_there_is_no_torch_and_the_message_names_both_ways_forward():
     assert run("python", "-c", "import torch").returncode
     result = run("grader", "demo")
-    assert result.returncode == 2 and "OPENAI_API_KEY" in result.stderr and "[local]" in result.stderr
+    assert result.returncode == 2
+    assert "OPENAI_API_KEY" in result.stderr
+    assert "[local]" in result.stderr
 
 
 def test_rubrics_examples_and_manifest_are_inside(model):

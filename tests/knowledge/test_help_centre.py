@@ -78,8 +78,10 @@ def test_a_folder_of_every_kind_with_a_count_of_what_was_skipped(grader):
 def test_adding_again_updates_and_removing_removes(grader):
     add(grader)
     assert "0 added, 1 updated, 2 unchanged" in add(grader, [ARTICLES[0] | {"text": "No swaps."}, *ARTICLES[1:]])
-    assert found(grader, "clothing") == [] and found(grader, "swap")
-    assert grader("kb", "remove", "returns", "unknown").exit_code == 2 and found(grader, "swap")
+    assert found(grader, "clothing") == []
+    assert found(grader, "swap")
+    assert grader("kb", "remove", "returns", "unknown").exit_code == 2
+    assert found(grader, "swap")
     grader("kb", "remove", "returns")
     assert [row["id"] for row in grader("kb", "list", "--json").lines] == ["invoice", "parking"]
 
@@ -122,9 +124,11 @@ def test_the_card_has_the_worst_finding_and_details_the_rest(idle_office, slack,
     office.grade(office.thread(RETURN["customer_query"], RETURN["reply"] + " I've made you a label.")[1])
     [card] = slack.posts()
     assert "<https://help.example.com/returns|Returns> says: “within 30 days of delivery”" in shown(card)
-    assert "made you a label" not in shown(card) and "facts not checked" not in shown(card)
+    assert "made you a label" not in shown(card)
+    assert "facts not checked" not in shown(card)
     details = office.answer_to(lambda: office.click(COLLEAGUE, card, "Details"))
-    assert "made you a label" in shown(details) and "You have 30 days." in shown(details)
+    assert "made you a label" in shown(details)
+    assert "You have 30 days." in shown(details)
     assert (details["response_type"], details["replace_original"]) == ("ephemeral", False)
     assert "days" not in shown(office.answer_to(lambda: office.click(GUEST, card, "Details")))
     slack.channels["CSUPPORT"] |= {"is_private": True, "members": [BOT, LEAD]}
@@ -154,4 +158,6 @@ def test_with_no_key_a_contradiction_gets_a_critical_card_that_quotes_both(
     office = idle_office.start(GRADER_JUDGE="local")
     office.grade(office.thread(question, reply)[1])
     card = shown(slack.posts()[0])
-    assert "Critical" in card and reply[:-1] in card and source in card
+    assert "Critical" in card
+    assert reply[:-1] in card
+    assert source in card

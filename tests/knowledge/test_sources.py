@@ -93,7 +93,8 @@ def test_a_failed_or_partial_fetch_removes_nothing(grader, site, path, answer, c
     site.answers = {path: answer, "/llms.txt": Raw(200, "- [Fees](/help/fees)")}
     synced = grader("kb", "sync")
     assert (synced.exit_code, titles(grader)) == (1, ["fees", "refunds", "swaps"])
-    assert cause in synced.stderr and cause in grader("kb", "sources").stdout
+    assert cause in synced.stderr
+    assert cause in grader("kb", "sources").stdout
     site.answers = {}
     assert (grader("kb", "sync").exit_code, titles(grader)) == (0, ["fees", "refunds"])
 
@@ -159,7 +160,8 @@ def test_zendesk_is_read_through_its_api(grader, site, path):
 def test_a_site_with_no_list_is_refused_and_not_remembered(grader, site):
     site.pages = {}
     refused = grader("kb", "add", site.url)
-    assert refused.exit_code == 2 and "sitemap: the site answered 404; llms.txt" in refused.stderr
+    assert refused.exit_code == 2
+    assert "sitemap: the site answered 404; llms.txt" in refused.stderr
     assert grader("kb", "sources").stdout == ""
     assert "https://" in grader("kb", "add", "help.example.com").stderr
 

@@ -113,7 +113,8 @@ def test_a_month(idle_office, slack, model):
     month.at(27, 10)
     [to_agent], [to_colleague], [to_lead] = map(month.reminders, [AGENT, COLLEAGUE, LEAD])
     assert (to_agent.count("Not yet corrected"), to_agent.count("was missed")) == (2, 1)
-    assert "A promise" in to_colleague and "No reply yet" in to_lead
+    assert "A promise" in to_colleague
+    assert "No reply yet" in to_lead
     office.event(type="app_home_opened", user=LEAD, tab="home")
     home = shown(wait_for(lambda: slack.homes.get(LEAD)))
     assert re.findall("🔴|⚠️ \\*Not|❓|⏳", home) == ["🔴", "⚠️ *Not", "⚠️ *Not", "❓", "⏳"]

@@ -44,13 +44,15 @@ def test_a_teams_week(idle_office, slack, model, grader):
     office.wait(86_400)
     office.grade(office.thread(answer="Hand-picked answer.", channel="CSECRET")[1], "CSECRET", by=AGENT)
     [alert] = slack.posts(LEAD)
-    assert "Critical: accuracy 2" in shown(alert) and slack.posts() == []
+    assert "Critical: accuracy 2" in shown(alert)
+    assert slack.posts() == []
 
     opened = office.form(AGENT, {"blocks": [b for b in office.ask(AGENT, "me")["blocks"] if "*6.4*" in str(b)]}, "Open")
     office.submit(AGENT, office.form(AGENT, opened, "Dispute"), criteria=["accuracy"], reason="missing context")
     office.submit(LEAD, office.form(LEAD, alert, "Review"), outcome="changed", accuracy=9, note="The policy changed.")
     office.settle()
-    assert "8.5 out of 10" in shown(alert) and "The policy changed." in shown(slack.posts(AGENT)[0])
+    assert "8.5 out of 10" in shown(alert)
+    assert "The policy changed." in shown(slack.posts(AGENT)[0])
 
     dealt = []
     while "callback_id" in (form := office.blind_review(LEAD)):
@@ -73,8 +75,11 @@ def test_a_teams_week(idle_office, slack, model, grader):
     final = [*sampled, 7.6]
     margin = stats.t.ppf(0.975, 5) * stats.sem(final)
     assert f"*{statistics.mean(final):.1f} ±{margin:.1f}* out of 10, from 6 replies" in digest
-    assert f"Random {statistics.mean(sampled):.1f}" in digest and "Hand-picked 7.6 (1)" in digest
-    assert "on 3 of 4 scores" in digest and "holding reply 1" in digest and "critical" not in digest
+    assert f"Random {statistics.mean(sampled):.1f}" in digest
+    assert "Hand-picked 7.6 (1)" in digest
+    assert "on 3 of 4 scores" in digest
+    assert "holding reply 1" in digest
+    assert "critical" not in digest
     rows = grader("export").lines
     assert sorted(row["overall_score"] for row in rows if row["overall_score"] is not None) == pytest.approx(
         sorted(final)
@@ -118,4 +123,5 @@ def test_every_command_and_button_as_each_kind_of_person(office, slack, user):
             False,
         )
     assert [office.sql(f"SELECT * FROM {table}") for table in tables] == before
-    assert len(slack.posts()) == 1 and slack.posts(user) == []
+    assert len(slack.posts()) == 1
+    assert slack.posts(user) == []

@@ -63,7 +63,8 @@ def test_an_outsider_who_arrives_while_slack_makes_the_bot_wait_sees_nothing(off
 
     slack.intercept = refuse_once
     office.grade(office.thread()[1])
-    assert slack.posts() == [] and len(slack.posts(LEAD)) == 1
+    assert slack.posts() == []
+    assert len(slack.posts(LEAD)) == 1
 
 
 @pytest.mark.parametrize("expose", [share, add_guest, add_guest_to_an_older_app, make_guest])
@@ -104,7 +105,8 @@ def test_a_card_that_slack_will_not_delete_is_reported_once_and_not_forgotten(of
     for _ in range(2):
         office.event(**share(slack))
         office.settle()
-    assert len(slack.posts()) == 1 and ["does not let me delete" in shown(dm) for dm in slack.posts(LEAD)] == [True]
+    assert len(slack.posts()) == 1
+    assert ["does not let me delete" in shown(dm) for dm in slack.posts(LEAD)] == [True]
     slack.channels[SUPPORT]["members"].append(BOT)
     office.event(type="member_joined_channel", channel=SUPPORT, user=BOT)
     wait_for(lambda: slack.posts() == [])
@@ -137,7 +139,8 @@ def test_a_change_during_a_listing_is_not_overwritten_by_it(office, slack):
     crowd(slack, 600)
     slack.intercept = change
     office.grade(office.thread()[1]), office.grade(office.thread()[1])
-    assert slack.posts() == [] and len(slack.posts(LEAD)) == 2
+    assert slack.posts() == []
+    assert len(slack.posts(LEAD)) == 2
 
 
 @pytest.mark.parametrize(("failures", "cards"), [(3, 1), (99, 0)])
@@ -145,7 +148,8 @@ def test_a_failed_listing_does_not_cost_a_call_for_each_member(office, slack, fa
     crowd(slack, 600)
     slack.faults["users.list"].extend([Raw(500)] * failures)
     office.grade(office.thread()[1])
-    assert (len(slack.posts()), len(slack.posts(LEAD))) == (cards, 1 - cards) and office.calls()["users.info"] < 10
+    assert (len(slack.posts()), len(slack.posts(LEAD))) == (cards, 1 - cards)
+    assert office.calls()["users.info"] < 10
 
 
 def test_a_sibling_workspaces_people_are_looked_up_once_and_not_all_while_someone_waits(idle_office, slack):
@@ -156,7 +160,8 @@ def test_a_sibling_workspaces_people_are_looked_up_once_and_not_all_while_someon
     wait_for(lambda: office.calls()["users.info"] >= 55)
     office.grade(office.thread()[1])
     asked = [arguments["user"] for method, arguments in slack.calls if method == "users.info"]
-    assert len(slack.posts()) == 1 and asked.count("U0") == 1
+    assert len(slack.posts()) == 1
+    assert asked.count("U0") == 1
 
 
 @pytest.mark.parametrize(("teams", "cards"), [(("T2",), 0), (("T2", TEAM), 1)])
@@ -166,7 +171,8 @@ def test_a_public_channel_is_open_only_to_its_own_workspace(idle_office, slack, 
     office = idle_office.start()
     office.type("USIBLING", link_to(office.thread(channel="COPEN")[1], "COPEN"))
     office.settle()
-    assert len(slack.posts("COPEN")) == cards and ("cannot read" in office.told("USIBLING")) != cards
+    assert len(slack.posts("COPEN")) == cards
+    assert ("cannot read" in office.told("USIBLING")) != cards
 
 
 def test_a_sibling_workspaces_admin_is_no_reviewer_here(idle_office, slack):

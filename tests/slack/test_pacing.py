@@ -27,7 +27,8 @@ def test_posts_keep_to_one_a_second_once_slack_has_objected(office, slack, model
         office.shortcut(LEAD, reply)
     model.gate.set()
     office.settle()
-    assert len(slack.posts()) == len(model.requests) == 6 and slack.limits.refused["chat.postMessage"] <= 2
+    assert len(slack.posts()) == len(model.requests) == 6
+    assert slack.limits.refused["chat.postMessage"] <= 2
 
 
 @pytest.mark.parametrize("fault", [too_soon(2), Raw(500)])
@@ -36,7 +37,8 @@ def test_a_post_that_must_wait_costs_no_second_read_of_the_thread(office, slack,
     office.type(LEAD, link_to(office.thread()[1], query="?thread_ts=" + next(iter(slack.messages[SUPPORT]))), "CELSE")
     office.settle()
     is_unclear = fault.status == 500
-    assert len(slack.posts()) == len(model.requests) == 1 and len(thread_reads(slack)) == 1 + is_unclear
+    assert len(slack.posts()) == len(model.requests) == 1
+    assert len(thread_reads(slack)) == 1 + is_unclear
 
 
 def test_one_channels_queue_holds_up_no_other_and_survives_a_restart(idle_office, slack, model):
@@ -60,10 +62,12 @@ def test_everyone_who_waits_hears_so_once(office, slack, model):
         office.shortcut(user, office.thread()[1])
     office.clock.advance(16)
     wait_for(lambda: len(slack.responses) == 2)
-    assert "2 of your requests" in office.told(LEAD) and "Your request is still waiting" in office.told(COLLEAGUE)
+    assert "2 of your requests" in office.told(LEAD)
+    assert "Your request is still waiting" in office.told(COLLEAGUE)
     model.gate.set()
     office.settle()
-    assert len(slack.responses) == 2 and all(answer["thread_ts"] for answer in slack.responses)
+    assert len(slack.responses) == 2
+    assert all(answer["thread_ts"] for answer in slack.responses)
 
 
 def test_a_slow_private_answer_is_announced_too(office, slack, model, monkeypatch):
@@ -84,7 +88,8 @@ def test_background_work_leaves_room_for_a_click(idle_office, slack, store):
     wait_for(lambda: len(thread_reads(slack)) >= 30)
     office.shortcut(LEAD, office.thread(channel=other)[1], other)
     wait_for(lambda: slack.posts(other))
-    assert len(thread_reads(slack)) < 50 and not slack.limits.refused
+    assert len(thread_reads(slack)) < 50
+    assert not slack.limits.refused
 
 
 @pytest.mark.parametrize("heard", [True, False])

@@ -64,7 +64,8 @@ def test_a_later_sample_or_click_leaves_out_what_was_erased_and_takes_what_is_ne
     grader("person", "erase", CUSTOMER, "--yes")
     office.post(COLLEAGUE, "We have deleted your data.", root)
     office.wait(700), office.grade(reply)
-    assert office.judged() == [] and CUSTOMER.encode() not in office.stored_bytes()
+    assert office.judged() == []
+    assert CUSTOMER.encode() not in office.stored_bytes()
     office.post(CUSTOMER, "A new question?", root), office.post(AGENT, "A new answer.", root)
     office.wait(700)
     assert [(seen["question"], seen["reply"]) for seen in office.judged()] == [("A new question?", "A new answer.")]
@@ -169,6 +170,7 @@ def test_requests_are_taken_while_an_erasure_holds_the_database(idle_office, sla
         if killed:
             office.kill()
     (office.spawn() if killed else office).settle()
-    assert [card["thread_ts"] for card in slack.posts()] == [root] and slack.responses == []
+    assert [card["thread_ts"] for card in slack.posts()] == [root]
+    assert slack.responses == []
     with closing(sqlite3.connect(office.db)) as db:
         assert db.execute("SELECT count(*) FROM deleted_messages").fetchone() == (1,)

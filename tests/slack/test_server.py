@@ -48,7 +48,8 @@ def test_the_log_holds_the_users_reference_and_no_text_or_secret(slack, model, t
 
 def test_a_wrong_app_token_stops_start_up(idle_office, grader):
     result = grader("serve", env=idle_office.variables | {"SLACK_APP_TOKEN": "xapp-wrong"})
-    assert result.exit_code == 2 and "connections:write" in result.stderr
+    assert result.exit_code == 2
+    assert "connections:write" in result.stderr
 
 
 def test_health_and_doctor_see_a_dead_token_though_the_bot_is_idle(idle_office, slack, grader):

@@ -42,12 +42,15 @@ def test_a_newer_database_is_refused_untouched(store, grader):
     store.close()
     before = store.path.read_bytes()
     result = grader("export")
-    assert result.exit_code == 2 and "newer" in result.stderr and store.path.read_bytes() == before
+    assert result.exit_code == 2
+    assert "newer" in result.stderr
+    assert store.path.read_bytes() == before
 
 
 def test_another_programs_database_is_refused(grader):
     Database("grader.db").table("recipes").insert({"name": "soup"}).db.close()
-    assert "another program" in grader("export").stderr and counts("grader.db") == {"recipes": 1}
+    assert "another program" in grader("export").stderr
+    assert counts("grader.db") == {"recipes": 1}
 
 
 def test_concurrent_writers_lose_no_update(store):

@@ -77,4 +77,5 @@ def test_a_reply_with_a_contradiction_is_never_skipped(model, kind):
 def test_without_a_source_accuracy_always_counts(model):
     graded = grade(model, said(None), said(8), case=CASE | {"context": ""})
     criteria = model.requests[0]["response_format"]["json_schema"]["schema"]["properties"]["criteria"]
-    assert (graded.scores["accuracy"], graded.facts_checked) == (8, False) and "null" not in str(criteria)
+    assert (graded.scores["accuracy"], graded.facts_checked) == (8, False)
+    assert "null" not in str(criteria)

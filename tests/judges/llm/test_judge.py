@@ -92,7 +92,8 @@ def test_a_cut_answer_is_retried_with_more_room_and_both_are_costed(model):
     ],
 )
 def test_a_final_failure_makes_one_call_and_is_named(model, answer, name):
-    assert name in grade(model, answer).reason and len(model.requests) == 1
+    assert name in grade(model, answer).reason
+    assert len(model.requests) == 1
 
 
 def test_a_rate_limit_and_a_hiccup_are_waited_out(model):
@@ -125,8 +126,10 @@ def test_a_rejected_option_is_dropped_aloud_and_remembered(model, caplog, option
     assert grade(model).overall_score == 7.6
     calls = len(model.requests)
     assert grade(model).overall_score == 7.6
-    assert len(model.requests) == calls + 1 and "rejects" in caplog.text
-    assert "max_tokens" in model.requests[-1] and option not in model.requests[-1]
+    assert len(model.requests) == calls + 1
+    assert "rejects" in caplog.text
+    assert "max_tokens" in model.requests[-1]
+    assert option not in model.requests[-1]
 
 
 def test_the_request_is_one_small_strict_private_call_with_feedback_first(model):
@@ -134,7 +137,9 @@ def test_the_request_is_one_small_strict_private_call_with_feedback_first(model)
     request, another = model.requests
     schema = request["response_format"]["json_schema"]
     criteria = schema["schema"]["properties"]["criteria"]["properties"]
-    assert schema["strict"] and request["store"] is False and len(prompt_of(request)) < 4000
+    assert schema["strict"]
+    assert request["store"] is False
+    assert len(prompt_of(request)) < 4000
     assert [list(criterion["properties"]) for criterion in criteria.values()] == [["feedback", "score"]] * 4
     assert request["messages"][0] == another["messages"][0]
 
@@ -162,7 +167,8 @@ def test_graded_text_cannot_close_its_fence(model):
 )
 def test_other_scripts_arrive_intact_and_name_the_feedback_language(model, reply, language):
     grade(model, case=CASE | {"reply": reply})
-    assert reply in model.prompt and language in model.prompt
+    assert reply in model.prompt
+    assert language in model.prompt
 
 
 def test_only_quotations_that_occur_are_kept(model):

@@ -134,7 +134,8 @@ def test_one_rows_refusal_does_not_stop_a_run(grader, model, refusal):
 def test_a_server_that_forbids_every_row_does(grader, model):
     model.decide = lambda _: error(403)
     graded = grader("grade", "-", "--json", "--concurrency", 1, cases=cases(60)).lines
-    assert len(model.requests) < 30 and "OPENAI_API_KEY" in graded[-1]["reason"]
+    assert len(model.requests) < 30
+    assert "OPENAI_API_KEY" in graded[-1]["reason"]
 
 
 def test_qwens_rate_limit_is_not_taken_for_an_empty_account(model):
@@ -146,7 +147,8 @@ def test_a_server_that_answers_one_at_a_time_grades_every_row(grader):
     with FakeModel(latency=0.5, slots=1) as server:
         variables = {"OPENAI_BASE_URL": server.base_url, "GRADER_TIMEOUT": "3"}
         graded = grader("grade", "-", "--json", cases=cases(10), env=variables).lines
-    assert {grade["status"] for grade in graded} == {"graded"} and len(server.requests) == 10
+    assert {grade["status"] for grade in graded} == {"graded"}
+    assert len(server.requests) == 10
 
 
 def test_effort_and_extra_fields_are_sent_as_set_and_their_refusal_names_the_setting(model):
@@ -162,7 +164,8 @@ def test_effort_and_extra_fields_are_sent_as_set_and_their_refusal_names_the_set
 def test_openai_is_told_to_cache_the_rubric_and_not_the_case():
     messages = [{"role": "system", "content": "Rubric."}, {"role": "user", "content": "Case."}]
     request = Dialect(bot.Settings(openai_api_key="unused")).request(messages, 100, 0, None)
-    assert request["prompt_cache_options"] == {"mode": "explicit"} and "max_tokens" not in request
+    assert request["prompt_cache_options"] == {"mode": "explicit"}
+    assert "max_tokens" not in request
     assert ["prompt_cache_breakpoint" in str(message) for message in request["messages"]] == [True, False]
 
 
@@ -203,7 +206,8 @@ def test_a_server_on_this_machine_is_called_without_the_proxy(model, monkeypatch
             monkeypatch.setenv(name, other.url.replace("http", proxy))
         for name in ("no_proxy", "NO_PROXY"):
             monkeypatch.delenv(name, raising=False)
-        assert bot.grade_reply(CASE).status == "graded" and not other.requests
+        assert bot.grade_reply(CASE).status == "graded"
+        assert not other.requests
 
 
 def test_a_socks_proxy_is_understood_and_an_unknown_kind_is_named(model, monkeypatch):

@@ -16,5 +16,6 @@ def test_huge_feedback_gives_a_valid_and_visibly_shortened_card(store, count):
     logged = grades.load(store, log_grade(store, utc(2026, 1, 1), 1.5, rubric=rubric, feedback=feedback))
     card = grade_card(logged, Diversion.APP_THREAD)
     assert faults(card.blocks) == []
-    assert shown(vars(card)).count("…") >= count and "&am…" not in shown(vars(card))
+    assert shown(vars(card)).count("…") >= count
+    assert "&am…" not in shown(vars(card))
     assert len(card.text) <= len(card.simpler().text) <= 4000

@@ -49,7 +49,8 @@ def test_long_lists_and_articles_come_in_pages(office):
     rows = "".join(f"Topic {number:02},{'Long text. ' * 500}\n" for number in range(20))
     upload(office, faq_csv=f"Question,Answer\n{rows}")
     second = office.form(LEAD, office.ask(LEAD, "articles"), "Next page")
-    assert "Topic 19" in shown(second) and "Topic 14" not in shown(second)
+    assert "Topic 19" in shown(second)
+    assert "Topic 14" not in shown(second)
     rest = office.form(LEAD, office.form(LEAD, second, "Passages"), "Next passages")
     assert shown(rest).count("> Long") == 2
 
@@ -58,7 +59,8 @@ def test_an_app_without_the_file_scope_takes_typed_articles(idle_office, slack):
     slack.scopes.remove("files:read")
     office = idle_office.start(GRADER_EMBEDDINGS="false")
     form = office.form(LEAD, office.ask(LEAD, "articles"), "Add articles")
-    assert not elements(form["blocks"], "file_input") and "files:read" in shown(form)
+    assert not elements(form["blocks"], "file_input")
+    assert "files:read" in shown(form)
     assert "title" in office.submit(LEAD, form, text="None.")["errors"]
     assert "1 added" in shown(add(office, title="Fees", text="None."))
 

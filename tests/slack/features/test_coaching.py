@@ -14,7 +14,8 @@ def test_a_note_is_on_the_card_only_if_the_reviewer_says_so(office, slack, show_
     [card] = slack.posts()
     office.submit(LEAD, office.form(LEAD, card, "Review"), outcome="upheld", note=NOTE, show_note=show_note)
     office.settle()
-    assert "Upheld" in shown(card) and (NOTE in shown(card)) == bool(show_note)
+    assert "Upheld" in shown(card)
+    assert (NOTE in shown(card)) == bool(show_note)
     assert NOTE in shown(slack.posts(AGENT)[0])
     opened = {user: shown(office.form(user, slack.posts(AGENT)[0], "Open")) for user in (AGENT, LEAD, COLLEAGUE)}
     assert [NOTE in text for text in opened.values()] == [True, True, bool(show_note)]
@@ -40,7 +41,8 @@ def dispute(office, user, channel):
 
 def test_a_dispute_that_no_other_reviewer_could_decide_says_so(office, slack):
     confirmation, messages = dispute(office, LEAD, "CSUPPORT")
-    assert "no other reviewer" in confirmation and "No other reviewer can decide" in messages
+    assert "no other reviewer" in confirmation
+    assert "No other reviewer can decide" in messages
     assert dispute(office, COLLEAGUE, slack.add_channel("COPEN"))[1] == ""
     secret = slack.add_channel("CSECRET", [CUSTOMER, AGENT, BOT], is_private=True)
     assert "No other reviewer can decide" in dispute(office, AGENT, secret)[1]

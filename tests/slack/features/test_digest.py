@@ -55,7 +55,8 @@ def test_an_empty_week_is_one_line(at, slack):
 
 def test_a_post_whose_answer_was_lost_is_not_repeated(at, slack):
     slack.faults["chat.postMessage"].append(Lost)
-    assert at(2026, 12, 16) == [] and at(2026, 12, 22) == at(2026, 12, 23) == ["14 Dec to 20 Dec"]
+    assert at(2026, 12, 16) == []
+    assert at(2026, 12, 22) == at(2026, 12, 23) == ["14 Dec to 20 Dec"]
 
 
 def test_a_refused_chart_gives_text_bars_and_one_digest(at, slack, store):
@@ -85,7 +86,8 @@ def test_nothing_is_quoted_from_a_private_channel_and_nobody_is_pinged(at, slack
     log_grade(store, utc(2026, 12, 16), 3, feedback={"accuracy": "OPEN <!channel> @here <@U1>"})
     at(2026, 12, 16), at(2026, 12, 22)
     text = json.dumps(slack.posts(LEADS))
-    assert "OPEN" in text and "2 critical failures" in text
+    assert "OPEN" in text
+    assert "2 critical failures" in text
     assert not any(forbidden in text for forbidden in ("HIDDEN", "<@", "<!", "@here"))
 
 
@@ -116,7 +118,8 @@ def test_posting_by_hand(at, idle_office, slack, grader):
     def post(*options):
         return grader("digest", "--post", *options, env=idle_office.variables).stderr
 
-    assert "Posted" in post("--week", "2026-W40") and "already" in post("--week", "2026-W40")
+    assert "Posted" in post("--week", "2026-W40")
+    assert "already" in post("--week", "2026-W40")
     assert "Posted" in post("--week", "2026-W40", "--force")
     assert len(at(2026, 9, 30)) == len(at(2026, 10, 6)) == 2
 
@@ -139,7 +142,8 @@ def test_this_week_so_far_counts_what_was_not_graded_and_why(office, model, grad
     office.grade(office.thread(answer="Something else.")[1])
     answer = office.ask(COLLEAGUE, "digest")
     assert answer["response_type"] == "ephemeral"
-    assert "*7.6* out of 10, from 1 reply" in shown(answer) and "holding reply 1, model refusal 1" in shown(answer)
+    assert "*7.6* out of 10, from 1 reply" in shown(answer)
+    assert "holding reply 1, model refusal 1" in shown(answer)
     assert "no replies were graded" in shown(office.ask(COLLEAGUE, "digest last"))
     [figures] = grader("digest", "--json", "--week", office.bot.this_week.name).lines
     assert (figures["count"], figures["mean"]) == (1, 7.6)
@@ -155,10 +159,12 @@ def test_a_channel_name_in_the_env_file_is_not_a_comment():
 
 def test_an_unknown_time_zone_stops_start_up(grader):
     result = grader("serve", env={"GRADER_TIMEZONE": "Beijing"})
-    assert result.exit_code == 2 and "Asia/Shanghai" in result.stderr
+    assert result.exit_code == 2
+    assert "Asia/Shanghai" in result.stderr
 
 
 def test_a_digest_made_by_a_clock_that_was_ahead_is_taken_back_and_its_week_still_owed(at):
-    assert at(2026, 12, 23) == [] and at(2027, 1, 5) == ["28 Dec to 3 Jan"]
+    assert at(2026, 12, 23) == []
+    assert at(2027, 1, 5) == ["28 Dec to 3 Jan"]
     assert at(2026, 12, 24) == []
     assert at(2027, 1, 5) == ["28 Dec to 3 Jan"]

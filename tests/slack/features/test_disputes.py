@@ -37,10 +37,13 @@ def rule(office, card, **answers):
 def test_a_dispute_counts_until_it_is_decided(idle_office, card, slack, grader, decision, on_card, counted):
     office = idle_office
     dispute(office, card)
-    assert "Disputed" in shown(card) and "disputed" in shown(slack.posts(LEAD)[0])
+    assert "Disputed" in shown(card)
+    assert "disputed" in shown(slack.posts(LEAD)[0])
     assert all(part in shown(office.ask(LEAD, "digest")) for part in ("*7.6* out of 10", "1 open dispute"))
     rule(office, card, **decision)
-    assert on_card in shown(card) and "judge gave 7.6" in shown(card) and "Disputed" not in shown(card)
+    assert on_card in shown(card)
+    assert "judge gave 7.6" in shown(card)
+    assert "Disputed" not in shown(card)
     assert ["Agreed." in shown(news) for news in slack.posts(AGENT)] == [True]
     assert [row["overall_score"] for row in office.sql("SELECT * FROM reply_grades")] == counted
     assert grader("export").lines[0]["judge_overall_score"] == 7.6
@@ -93,7 +96,8 @@ def test_the_judge_does_not_regrade_over_a_reviewer(idle_office, card, slack, mo
     reply = idle_office.sql("SELECT ts FROM replies")[0]["ts"]
     slack.messages[SUPPORT][reply]["text"] = "Edited."
     idle_office.grade(reply, by=AGENT)
-    assert len(model.requests) == 1 and "Critical" in shown(card)
+    assert len(model.requests) == 1
+    assert "Critical" in shown(card)
 
 
 def test_a_ruling_never_updates_a_card_that_outsiders_can_now_read(idle_office, card, slack):
@@ -126,4 +130,5 @@ def test_a_dispute_filed_during_a_regrade_keeps_its_grade(idle_office, card, sla
     office.submit(AGENT, form, criteria=["accuracy"], reason="judge wrong")
     model.gate.set()
     office.settle()
-    assert "Disputed" in shown(card) and rule(office, card, outcome="upheld")["response_action"] == "update"
+    assert "Disputed" in shown(card)
+    assert rule(office, card, outcome="upheld")["response_action"] == "update"

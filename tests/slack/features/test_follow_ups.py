@@ -58,7 +58,8 @@ def test_each_person_sees_their_own_and_only_where_they_can_read(office, slack):
     graded(office, channel=slack.add_channel("CSECRET", [CUSTOMER, AGENT, BOT], is_private=True), by=AGENT)
     assert "no open follow-ups" in shown(office.ask(COLLEAGUE, "follow-ups"))
     to_lead, to_agent = shown(office.ask(LEAD, "followups")), office.ask(AGENT, "followups")
-    assert "1 more in channels that you cannot read" in to_lead and "CSECRET" not in to_lead
+    assert "1 more in channels that you cannot read" in to_lead
+    assert "CSECRET" not in to_lead
     assert "cannot read" in shown(office.form(LEAD, to_agent, "Done"))
 
 
@@ -107,7 +108,8 @@ def test_a_question_is_unanswered_until_an_agent_writes_in_its_thread_or_below_i
     root = office.post(CUSTOMER, QUESTION)
     office.post(CUSTOMER, "Prod is down, too."), office.post(COLLEAGUE, "Same here.", root)
     office.wait(301)
-    assert owed(office) == ["unanswered"] and "No reply yet" in shown(office.ask(AGENT, "followups"))
+    assert owed(office) == ["unanswered"]
+    assert "No reply yet" in shown(office.ask(AGENT, "followups"))
     office.post(AGENT, ANSWER, root)
     office.wait(1000)
     office.post(CUSTOMER, "And swaps?")
@@ -154,7 +156,8 @@ def test_a_reminder_waits_for_working_hours_and_comes_once_across_restarts(idle_
     wait_for_reminders(office, 2 * 86_400)
     office.start().wait(3600)
     assert len(reminders(office, AGENT)) == 1 == len(slack.posts())
-    assert ANSWER not in shown(reminders(office, AGENT)[0]) and reminders(office, LEAD) == []
+    assert ANSWER not in shown(reminders(office, AGENT)[0])
+    assert reminders(office, LEAD) == []
 
 
 def test_nobody_is_reminded_of_a_promise_kept_unheard_or_of_one_long_ago(office, slack):
@@ -264,7 +267,8 @@ def test_the_wait_starts_with_the_grade_and_reviewers_stand_in_for_an_agent_who_
     office.grade(reply)
     slack.users[AGENT]["deleted"] = True
     office.start(GRADER_TEAM_ONLY="true")
-    assert AGENT not in shown(office.ask(LEAD, "followups")) and reminders(office, LEAD) == []
+    assert AGENT not in shown(office.ask(LEAD, "followups"))
+    assert reminders(office, LEAD) == []
     wait_for_reminders(office, 4 * 3600)
     assert (len(reminders(office, LEAD)), reminders(office, AGENT)) == (1, [])
 

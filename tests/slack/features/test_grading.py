@@ -20,8 +20,10 @@ def test_shortcut_in_card_in_thread_row_in_log(slack, model, tmp_path, grader, s
     for part in ("7.6 out of 10", "Notes on accuracy.", "▰▰▰▰▰▱▱▱▱▱", "Improve first: completeness", f"<@{LEAD}>"):
         assert part in shown(card)
     assert link_to(reply) in shown(card)
-    assert "Rubric support" in shown(card) and "llm judge, gpt-6-luna" in shown(card)
-    assert QUESTION in model.prompt and ANSWER in model.prompt
+    assert "Rubric support" in shown(card)
+    assert "llm judge, gpt-6-luna" in shown(card)
+    assert QUESTION in model.prompt
+    assert ANSWER in model.prompt
     [row] = grader("export").lines
     assert (row["overall_score"], row["agent"], row["channel"], row["requester"]) == (7.6, AGENT, SUPPORT, LEAD)
 
@@ -120,7 +122,8 @@ def test_a_failing_judge_gives_a_sentence_and_no_score(idle_office, slack, model
     reference = re.search(r"ref \w+", told)[0]
     assert re.search(rf"{reference}: .*check OPENAI_API_KEY", caplog.text)
     assert "sk-very-secret" not in told + caplog.text
-    assert slack.posts() == [] and office.sql("SELECT * FROM grades") == []
+    assert slack.posts() == []
+    assert office.sql("SELECT * FROM grades") == []
 
 
 def test_our_own_card_is_not_graded(office, slack):
@@ -134,4 +137,5 @@ def test_a_shared_channel_gets_no_score(office, slack):
     slack.channels[SUPPORT]["is_ext_shared"] = True
     office.grade(office.thread()[1])
     assert slack.posts() == []
-    assert "7.6" in shown(slack.posts(LEAD)[0]) and "another company" in shown(slack.posts(LEAD)[0])
+    assert "7.6" in shown(slack.posts(LEAD)[0])
+    assert "another company" in shown(slack.posts(LEAD)[0])

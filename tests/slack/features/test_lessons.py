@@ -54,14 +54,16 @@ def test_a_lesson_goes_from_the_form_into_the_next_prompt_and_out_again(office, 
     else:
         office.submit(LEAD, office.form(LEAD, slack.posts()[0], "Review"), outcome="voided", note="Not theirs.")
     office.wait(5)
-    assert "TAUGHT" not in next_prompt(office) and "0 lessons" in shown(office.ask(LEAD, "lessons"))
+    assert "TAUGHT" not in next_prompt(office)
+    assert "0 lessons" in shown(office.ask(LEAD, "lessons"))
 
 
 def test_the_nearest_three_of_the_same_rubric_are_shown(office):
     for topic in ("invoice address", "refund card", "parcel tracking", "login loop"):
         teach(office, f"What about my {topic}?", f"Note on {topic}.")
     prompt = next_prompt(office, "My invoice has the wrong address.")
-    assert prompt.count("Reviewer's note") == 3 and prompt.index("Note on invoice") < prompt.index("Note on login")
+    assert prompt.count("Reviewer's note") == 3
+    assert prompt.index("Note on invoice") < prompt.index("Note on login")
     office.submit(LEAD, office.ask(LEAD, "settings"), rubric="empathy")
     assert "Reviewer's note" not in next_prompt(office)
 
@@ -83,7 +85,8 @@ def test_a_lesson_reaches_only_readers_who_could_read_its_source(idle_office, sl
     teach(office, channel=slack.add_channel("CSOURCE"))
     slack.channels["CSOURCE"] |= source
     slack.channels[SUPPORT] |= target
-    assert (NOTE in next_prompt(office)) == is_used and NOTE in next_prompt(office, channel="CSOURCE")
+    assert (NOTE in next_prompt(office)) == is_used
+    assert NOTE in next_prompt(office, channel="CSOURCE")
 
 
 @pytest.mark.parametrize(("user", "is_used"), [(AGENT, True), (COLLEAGUE, False)])
@@ -98,14 +101,16 @@ def test_a_reviewer_can_neither_see_nor_remove_a_lesson_from_a_channel_closed_to
     teach(office, channel=slack.add_channel("CSECRET", is_private=True))
     listed = office.ask(LEAD, "lessons")
     slack.channels["CSECRET"]["members"].remove(LEAD)
-    assert NOTE in shown(listed) and NOTE not in shown(office.ask(LEAD, "lessons"))
+    assert NOTE in shown(listed)
+    assert NOTE not in shown(office.ask(LEAD, "lessons"))
     assert "cannot read" in shown(office.form(LEAD, listed, "Remove"))
     assert "Only reviewers" in shown(office.form(AGENT, listed, "Remove"))
 
 
 def test_only_a_changed_score_can_teach(office):
     _, ack = teach(office, outcome="upheld", completeness=5)
-    assert "teach" in ack["errors"] and office.sql("SELECT * FROM rulings") == []
+    assert "teach" in ack["errors"]
+    assert office.sql("SELECT * FROM rulings") == []
 
 
 def test_the_digest_notes_a_lesson_and_the_weeks_stay_comparable(office):
@@ -113,7 +118,9 @@ def test_the_digest_notes_a_lesson_and_the_weeks_stay_comparable(office):
     office.clock.advance(7 * 86_400)
     teach(office), next_prompt(office)
     digest = shown(office.ask(LEAD, "digest"))
-    assert "taught the judge 1 lesson" in digest and "No clear change" in digest and "mixes" not in digest
+    assert "taught the judge 1 lesson" in digest
+    assert "No clear change" in digest
+    assert "mixes" not in digest
 
 
 @pytest.mark.parametrize(("rated", "finding"), [(2, "too few"), (21, "closer")])

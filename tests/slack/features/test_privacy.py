@@ -15,7 +15,8 @@ def test_secrets_reach_neither_the_model_nor_the_file(office, model):
     office.submit(LEAD, office.ask(LEAD, ""), question=text, reply="Pasted.")
     office.settle()
     wait_for(lambda: b"Hunter22" not in office.stored_bytes())
-    assert b"pat@example.com" not in office.stored_bytes() and b"Order 58213 for $49" in office.stored_bytes()
+    assert b"pat@example.com" not in office.stored_bytes()
+    assert b"Order 58213 for $49" in office.stored_bytes()
     assert all("I am [email 1], and my password is [secret 1]." in answers.prompt_of(r) for r in model.requests)
 
 
@@ -25,10 +26,8 @@ def test_a_private_check_is_shown_to_its_author_and_kept_nowhere(office, slack, 
     answer = office.answer_to(lambda: office.submit(AGENT, form, question=QUESTION, reply="MY DRAFT"))
     assert (answer["user"], answer["response_type"]) == (AGENT, "ephemeral")
     assert all(part in shown(answer) for part in ("7.6", "A BETTER ONE", "MY DRAFT"))
-    assert (
-        b"DRAFT" not in office.stored_bytes()
-        and office.sql("SELECT id FROM jobs UNION SELECT id FROM judgements") == []
-    )
+    assert b"DRAFT" not in office.stored_bytes()
+    assert office.sql("SELECT id FROM jobs UNION SELECT id FROM judgements") == []
 
 
 @pytest.mark.parametrize("which", [0, 1])
@@ -40,8 +39,10 @@ def test_a_deleted_message_loses_its_text_and_the_scores_stay(office, slack, whi
         type="message", channel=SUPPORT, **[tombstone, {"subtype": "message_deleted", "deleted_ts": thread[1]}][which]
     )
     office.settle()
-    assert b"DELETED WORDS" not in office.stored_bytes() and len(office.judged()) == 1
-    assert "no longer stored" in shown(slack.posts()[1]) and "7.6" in shown(slack.posts()[1])
+    assert b"DELETED WORDS" not in office.stored_bytes()
+    assert len(office.judged()) == 1
+    assert "no longer stored" in shown(slack.posts()[1])
+    assert "7.6" in shown(slack.posts()[1])
 
 
 def test_retention_drops_old_text_and_keeps_scores(office, grader):
@@ -62,7 +63,8 @@ def test_team_only_mode_records_no_agent_yet_allows_disputes(idle_office, slack)
     office.submit(AGENT, office.form(AGENT, card, "Dispute"), criteria=["accuracy"], reason="judge wrong")
     office.submit(LEAD, office.form(LEAD, card, "Review"), outcome="upheld", note="It stands.")
     office.settle()
-    assert "It stands." in shown(slack.posts(AGENT)[0]) and "team-only" in shown(office.ask(AGENT, "me"))
+    assert "It stands." in shown(slack.posts(AGENT)[0])
+    assert "team-only" in shown(office.ask(AGENT, "me"))
     office.stop()
     assert AGENT.encode() not in office.stored_bytes()
 
@@ -73,10 +75,12 @@ def test_a_customers_export_has_their_words_and_no_score_and_erasure_removes_the
     [dossier] = grader("person", "export", CUSTOMER).lines
     assert [(talk["question"], talk["reply"]) for talk in dossier["conversations"]] == [("THEIR WORDS?", ANSWER)]
     assert "7.6" not in json.dumps(dossier)
-    assert "Dry run" in grader("person", "erase", CUSTOMER).stdout and len(office.judged()) == 2
+    assert "Dry run" in grader("person", "erase", CUSTOMER).stdout
+    assert len(office.judged()) == 2
     assert "cannot reach" in grader("person", "erase", CUSTOMER, "--yes").stdout
     assert not any(gone in office.stored_bytes() for gone in (b"THEIR WORDS", CUSTOMER.encode()))
-    assert len(office.judged()) == 1 and len(grader("export").lines) == 2
+    assert len(office.judged()) == 1
+    assert len(grader("export").lines) == 2
 
 
 @pytest.mark.parametrize("requester", [AGENT, LEAD])
@@ -85,4 +89,5 @@ def test_team_only_mode_sends_the_agent_a_diverted_card_without_recording_it(idl
     office = idle_office.start(GRADER_TEAM_ONLY="true")
     office.grade(office.thread()[1], by=requester)
     office.stop()
-    assert len(slack.posts(AGENT)) == 1 and AGENT.encode() not in office.stored_bytes()
+    assert len(slack.posts(AGENT)) == 1
+    assert AGENT.encode() not in office.stored_bytes()

@@ -27,9 +27,12 @@ def test_a_rubric_is_copied_tried_saved_used_and_edited(office, slack, model, gr
     office.grade(office.thread("Secret?", "Hush.", secret)[1], secret, AGENT)
     before, model.decide = logged(office), lambda request: verdict(dict.fromkeys(SCORES, 6) | {"tone": 10})
     tried = office.form(LEAD, drafted(office, name="kind", **TONE), "Try on recent replies")
-    assert f"Now: *{before[0][0]['overall']:.1f}*" in shown(tried) and "Draft: *6.8*" in shown(tried)
-    assert "Hush" not in shown(tried) and "Is it kind: yes?" in prompt_of(model.requests[-1])
-    assert logged(office) == before and "kind" not in grader("rubric", "list").stdout
+    assert f"Now: *{before[0][0]['overall']:.1f}*" in shown(tried)
+    assert "Draft: *6.8*" in shown(tried)
+    assert "Hush" not in shown(tried)
+    assert "Is it kind: yes?" in prompt_of(model.requests[-1])
+    assert logged(office) == before
+    assert "kind" not in grader("rubric", "list").stdout
     assert "Saved kind" in shown(office.form(LEAD, tried, "Save"))
     assert "saved already" in shown(office.form(LEAD, tried, "Save"))
     office.submit(LEAD, office.ask(LEAD, "settings"), rubric="kind")

@@ -24,9 +24,8 @@ def test_the_draw_is_fair_repeatable_and_grows_with_the_share():
     keys = [f"C1:{1798000000 + second}.000100" for second in range(20_000)]
     tenth = {key for key in keys if falls_in_sample(key, 10)}
     assert len(tenth) == pytest.approx(2000, abs=130)
-    assert all(falls_in_sample(key, 10) and falls_in_sample(key, 25) for key in tenth) and all(
-        falls_in_sample(key, 100) for key in keys
-    )
+    assert all(falls_in_sample(key, 10) and falls_in_sample(key, 25) for key in tenth)
+    assert all(falls_in_sample(key, 100) for key in keys)
 
 
 def test_it_is_off_by_default_and_starts_from_when_it_is_switched_on(office):
@@ -80,7 +79,8 @@ def test_reviewers_hear_of_a_critical_one_once(office, slack, model):
     for user in (AGENT, CUSTOMER):
         office.post(user, ANSWER, root)
         office.wait(WAIT)
-    assert ["Critical" in shown(alert) for alert in slack.posts(LEAD)] == [True] and slack.posts() == []
+    assert ["Critical" in shown(alert) for alert in slack.posts(LEAD)] == [True]
+    assert slack.posts() == []
 
 
 def test_the_daily_budget_stops_sampling_but_not_people(idle_office, slack):
@@ -107,7 +107,8 @@ def test_a_persons_request_goes_ahead_of_background_work(idle_office, model):
 
 @pytest.mark.parametrize("share", ["101", "-1", "0.5", "half"])
 def test_a_wrong_share_changes_nothing(office, share):
-    assert "share" in sample(office, share)["errors"] and office.sql("SELECT * FROM channels") == []
+    assert "share" in sample(office, share)["errors"]
+    assert office.sql("SELECT * FROM channels") == []
 
 
 def test_an_erased_reply_is_not_sampled_again(office, grader):
@@ -118,7 +119,8 @@ def test_an_erased_reply_is_not_sampled_again(office, grader):
     grader("person", "erase", AGENT, "--yes")
     office.post(CUSTOMER, "Thanks!", root)
     office.wait(WAIT)
-    assert replies(office) == [] and len(grader("export").lines) == 1
+    assert replies(office) == []
+    assert len(grader("export").lines) == 1
 
 
 def test_a_reply_whose_first_message_is_deleted_still_counts_once(office, slack):

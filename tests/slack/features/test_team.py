@@ -32,7 +32,8 @@ def test_agents_stand_in_name_order_for_each_period_and_in_pages(office, slack):
         slack.add_user(f"U{number}", real_name=f"{'aB'[number % 2]}{99 - number} <!channel>")
         log_grade(office.bot.store, utc(2026, 10 if number else 11, 17, 12), number % 10, agent=f"U{number}")
     week = office.ask(LEAD, "team")
-    assert shown(week).count("1 reply") == 1 and "<!channel>" not in shown(week)
+    assert shown(week).count("1 reply") == 1
+    assert "<!channel>" not in shown(week)
     assert shown(office.ask(LEAD, "team last month")).count("1 reply") == 30
     quarter = office.form(LEAD, week, "This quarter")
     assert shown(quarter).index("a69") < shown(quarter).index("a99") < shown(quarter).index("B68")
@@ -59,8 +60,10 @@ def test_an_export_holds_the_channels_that_the_reviewer_can_read_and_no_text(off
     header, row = openpyxl.load_workbook(io.BytesIO(sent["content"])).active.iter_rows()
     cells = {name.value: cell for name, cell in zip(header, row, strict=True)}
     assert (cells["channel"].value, cells["agent_name"].data_type, sent["channel"]) == ("CSUPPORT", "s", f"D{LEAD}")
-    assert "Left out: 1 channel" in sent["comment"] and "Private" not in str([cell.value for cell in row])
-    assert len(exported(office, "last month")) == 1 and "no grades from that time" in office.told(LEAD)
+    assert "Left out: 1 channel" in sent["comment"]
+    assert "Private" not in str([cell.value for cell in row])
+    assert len(exported(office, "last month")) == 1
+    assert "no grades from that time" in office.told(LEAD)
 
 
 def test_team_only_mode_shows_nothing_by_agent_even_from_before(office):
@@ -73,7 +76,8 @@ def test_team_only_mode_shows_nothing_by_agent_even_from_before(office):
 def test_an_app_without_the_scope_says_so(office, slack):
     slack.scopes.remove("files:write")
     log_grade(office.start().bot.store, utc(2026, 11, 17, 12), 8)
-    assert exported(office) == [] and "`files:write`" in office.told(LEAD)
+    assert exported(office) == []
+    assert "`files:write`" in office.told(LEAD)
 
 
 def test_questions_that_no_article_covers_are_grouped_and_quoted_only_to_their_readers(office, slack):
@@ -86,11 +90,11 @@ def test_questions_that_no_article_covers_are_grouped_and_quoted_only_to_their_r
         office.grade(reply, "CSECRET")
     for words in ("gaps", "digest"):
         to_lead, to_colleague = shown(office.ask(LEAD, words)), shown(office.ask(COLLEAGUE, words))
-        assert f"“{asked[0]}”, asked in 3 threads" in to_lead and to_lead.count("Write this article") == 1
-        assert "a question in <#CSECRET>, asked in 3 threads" in to_colleague and "SAML" not in to_colleague
+        assert f"“{asked[0]}”, asked in 3 threads" in to_lead
+        assert to_lead.count("Write this article") == 1
+        assert "a question in <#CSECRET>, asked in 3 threads" in to_colleague
+        assert "SAML" not in to_colleague
     office.delete(threads[0][0], "CSECRET")
     office.settle()
-    assert (
-        asked[0] not in shown(office.ask(LEAD, "gaps"))
-        and office.sql("SELECT 1 FROM topics WHERE terms LIKE '%saml%'") == []
-    )
+    assert asked[0] not in shown(office.ask(LEAD, "gaps"))
+    assert office.sql("SELECT 1 FROM topics WHERE terms LIKE '%saml%'") == []

@@ -39,7 +39,8 @@ def test_a_plain_click_keeps_what_a_form_added(office, model):
     )
     office.settle()
     office.grade(reply, by=AGENT)
-    assert len(model.requests) == 1 and "Already graded" in office.told(AGENT)
+    assert len(model.requests) == 1
+    assert "Already graded" in office.told(AGENT)
 
 
 def test_the_form_opens_before_any_thread_is_read(office, slack):
@@ -66,7 +67,8 @@ def test_a_message_outside_a_thread_is_refused_with_an_offer_that_works(office, 
 def test_pasted_text_is_graded_by_dm_and_stays_out_of_the_digest(office, slack):
     office.submit(LEAD, office.ask(LEAD, ""), question=QUESTION, reply=ANSWER)
     office.settle()
-    assert "7.6" in shown(slack.posts(LEAD)[0]) and slack.posts() == []
+    assert "7.6" in shown(slack.posts(LEAD)[0])
+    assert slack.posts() == []
     assert "no replies were graded" in shown(office.ask(LEAD, "digest"))
 
 
@@ -80,7 +82,8 @@ def test_channel_settings_apply_to_the_next_grade(office, slack):
     office.submit(LEAD, office.ask(LEAD, "settings"), rubric="strict", context="Ten days.", delivery="private")
     office.grade(office.thread()[1])
     assert office.judged()[0]["context"] == "Ten days."
-    assert slack.posts() == [] and "Rubric strict" in shown(slack.posts(AGENT)[0])
+    assert slack.posts() == []
+    assert "Rubric strict" in shown(slack.posts(AGENT)[0])
 
 
 def test_settings_are_for_reviewers_and_never_overwritten_unseen(office):

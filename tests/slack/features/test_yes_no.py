@@ -42,7 +42,8 @@ def test_an_item_is_scored_shown_and_corrected_as_yes_or_no(idle_office, slack, 
             LEAD, office.form(LEAD, slack.posts()[0], "Review"), outcome="changed", identity=choice, note="So."
         )
         office.settle()
-        assert expected in shown(slack.posts()[0]) and "Critical" not in shown(slack.posts()[0])
+        assert expected in shown(slack.posts()[0])
+        assert "Critical" not in shown(slack.posts()[0])
 
 
 def test_the_terminal_shows_it_too(grader, model):

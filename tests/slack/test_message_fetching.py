@@ -28,7 +28,8 @@ def test_every_link_form_and_the_shortcut_give_the_same_case(office, slack, page
     [seen] = office.judged()
     assert seen["question"].split("\n") == [QUESTION, "And question 0?", "And question 1?", "And question 2?"]
     assert (len(seen["history"]), seen["history"][0]["text"]) == (6, QUESTION)
-    assert len(slack.posts()) == 1 and office.told(LEAD).count("Already graded") == 3
+    assert len(slack.posts()) == 1
+    assert office.told(LEAD).count("Already graded") == 3
 
 
 def test_retry_after_is_honoured_and_a_partial_thread_never_graded(office, slack):
@@ -45,12 +46,14 @@ def test_retry_after_is_honoured_and_a_partial_thread_never_graded(office, slack
 def test_a_long_thread_is_trimmed_from_the_middle_and_the_card_says_so(office, slack, model):
     office.grade(conversation(slack, 300)[1])
     assert all(kept in model.prompt for kept in (QUESTION, "And question 299?", ANSWER))
-    assert "number 100 " not in model.prompt and "Long thread" in shown(slack.posts()[0])
+    assert "number 100 " not in model.prompt
+    assert "Long thread" in shown(slack.posts()[0])
 
 
 def test_a_thread_past_the_limit_is_refused_on_its_first_page(office, slack, model):
     office.grade(conversation(slack, 1001)[1])
-    assert "2,000 messages" in office.told(LEAD) and not model.requests
+    assert "2,000 messages" in office.told(LEAD)
+    assert not model.requests
     assert [method for method, _ in slack.calls].count("conversations.replies") == 1
 
 
@@ -59,7 +62,9 @@ def test_the_card_says_which_messages_were_graded_and_what_was_unread(office, sl
     first, second = slack.say(AGENT, "Five days.", root), slack.say(AGENT, "Same card only.", root)
     office.grade(second)
     card = shown(slack.posts()[0])
-    assert "2 messages" in card and link_to(first) in card and "1 screenshot or file could not be read" in card
+    assert "2 messages" in card
+    assert link_to(first) in card
+    assert "1 screenshot or file could not be read" in card
 
 
 @pytest.mark.parametrize("by_link", [False, True])
@@ -71,4 +76,5 @@ def test_a_grade_takes_at_most_five_reads_however_many_members(office, slack, by
     reply = office.thread()[1]
     office.type(LEAD, link_to(reply)) if by_link else office.shortcut(LEAD, reply)
     office.settle()
-    assert slack.posts() and sum(method.startswith(READS) for method, _ in slack.calls) <= 5
+    assert slack.posts()
+    assert sum(method.startswith(READS) for method, _ in slack.calls) <= 5

@@ -41,7 +41,8 @@ def test_retries_and_double_clicks_add_nothing_even_across_a_restart(office, sla
 def test_a_request_survives_kill_9_and_a_second_server_is_refused(idle_office, slack, model, grader):
     office = idle_office.spawn()
     second = grader("serve", env=office.variables)
-    assert second.exit_code == 2 and "already running" in second.stderr
+    assert second.exit_code == 2
+    assert "already running" in second.stderr
     model.gate.clear()
     office.shortcut(LEAD, office.thread()[1])
     wait_for(lambda: model.requests)
@@ -133,7 +134,8 @@ def test_sigterm_gives_back_a_draft_that_it_cuts_short_and_counts_as_no_crash(id
     wait_for(lambda: len(model.requests) == 2)
     office.process.terminate()
     assert office.process.wait(30) == 0
-    assert "restarted" in office.told(LEAD) and "MY DRAFT" in office.told(LEAD)
+    assert "restarted" in office.told(LEAD)
+    assert "MY DRAFT" in office.told(LEAD)
     assert office.sql("SELECT state, crashes FROM jobs") == [{"state": "queued", "crashes": 0}]
 
 
@@ -151,7 +153,8 @@ def test_a_job_that_keeps_killing_the_process_is_set_aside_and_its_neighbour_is_
         office.process.wait(30)
         office.spawn()
     office.settle()
-    assert "set it aside" in office.told(LEAD) and len(slack.posts()) == 1
+    assert "set it aside" in office.told(LEAD)
+    assert len(slack.posts()) == 1
     assert "1 job kept killing the bot" in grader("doctor", env=office.variables).stdout
 
 
@@ -167,7 +170,8 @@ def test_a_token_outage_delays_clicks_and_samples_and_loses_none(office, slack):
     wait_for(lambda: office.sql(f"{retried} AND kind = 'take stock'"))
     slack.intercept = lambda *_: None
     office.wait(60)
-    assert len(slack.posts()) == 1 and len(office.judged()) == 2
+    assert len(slack.posts()) == 1
+    assert len(office.judged()) == 2
 
 
 def test_a_retry_is_not_left_behind_when_the_clock_goes_back(office, slack, model):

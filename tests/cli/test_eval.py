@@ -55,7 +55,8 @@ def test_unscored_cases_are_counted_and_unrated_ones_not_paid_for(grader, model)
 
 def test_a_file_without_ratings_says_what_to_add(grader, model):
     result = grader("eval", "-", cases=[{"customer_query": "Why?", "reply": "Because."}])
-    assert result.exit_code == 2 and "human_accuracy" in result.stderr
+    assert result.exit_code == 2
+    assert "human_accuracy" in result.stderr
 
 
 def test_a_judge_that_scores_everything_alike_fails_the_self_test(grader, model):
@@ -75,7 +76,8 @@ def test_a_judge_that_knows_good_from_bad_passes_the_realistic_part_and_doctor(g
 def test_doctor_warns_of_a_weak_model_and_does_not_fail(grader, model, idle_office, answer):
     model.decide = lambda _: answer
     result = grader("doctor", env=idle_office.variables)
-    assert result.exit_code == 0 and re.search("warn  Judge.*too weak", result.stdout)
+    assert result.exit_code == 0
+    assert re.search("warn  Judge.*too weak", result.stdout)
 
 
 def test_blind_ratings_are_judged_again_for_another_server_or_version(office, grader, model):
@@ -88,10 +90,12 @@ def test_blind_ratings_are_judged_again_for_another_server_or_version(office, gr
 
     assert error() == 4
     office.sql("UPDATE setups SET judge_version = '1'")
-    assert error() == 0 and len(office.sql("SELECT * FROM judgements")) == 2
+    assert error() == 0
+    assert len(office.sql("SELECT * FROM judgements")) == 2
 
 
 def test_with_a_log_and_no_ratings_it_is_the_self_test(grader, model, store):
     result = grader("eval")
-    assert "no ratings" in result.stderr and "0 of 20 pairs" in result.stdout
+    assert "no ratings" in result.stderr
+    assert "0 of 20 pairs" in result.stdout
     assert store.value("SELECT count(*) FROM judgements") == len(model.requests)

@@ -78,9 +78,12 @@ WEEK = {
 @pytest.mark.parametrize("shape", EXPORTS)
 def test_each_format_reaches_the_digest_once(grader, bring, model, shape):
     name, text = EXPORTS[shape](WEEK)
-    assert "4 replies would be graded" in bring(text, "--dry-run", name=name).stdout and not model.requests
+    assert "4 replies would be graded" in bring(text, "--dry-run", name=name).stdout
+    assert not model.requests
     done = bring(text, name=name)
-    assert done.exit_code == 0 and "internal notes: 2" in done.stderr and "automatic messages: 1" in done.stderr
+    assert done.exit_code == 0
+    assert "internal notes: 2" in done.stderr
+    assert "automatic messages: 1" in done.stderr
     assert pairs(grader)[:2] == [
         ("I was charged twice.", "Refunded, worth 9."),
         ("I was charged twice.\nWhen will I see it?", "In five days, worth 6."),
@@ -259,7 +262,8 @@ def test_a_large_wrapped_list_is_read_as_it_comes(bring):
     tickets = [zendesk(number, simple(), padding="x" * 50_000) for number in range(100)]
     export = {"count": 100, "tickets": tickets, "users": [{"id": 7, "name": "Thomas", "role": "agent"}]}
     done = bring(export, "--dry-run")
-    assert "100 replies" in done.stdout and "Thomas" in done.stderr
+    assert "100 replies" in done.stdout
+    assert "Thomas" in done.stderr
     assert "cut short" in bring(json.dumps(export)[:-30_000].rpartition('{"id": 99')[0], "--dry-run").stderr
 
 
@@ -297,7 +301,8 @@ def test_times(grader, bring, monkeypatch, written, options, at):
 )
 def test_an_export_that_cannot_be_graded_is_refused_with_the_remedy(bring, name, content, cause):
     refused = bring(content, name=name)
-    assert refused.exit_code == 2 and cause in " ".join(refused.stderr.split())
+    assert refused.exit_code == 2
+    assert cause in " ".join(refused.stderr.split())
 
 
 def test_a_damaged_ticket_is_named_and_the_rest_go_in(grader, bring):
@@ -348,10 +353,13 @@ def test_a_matched_agent_sees_and_disputes_their_grade_and_only_reviewers_see_th
     bring(export, "--map", "agents.csv")
     bring(zendesk(3, simple(9)))
     own = office.ask(AGENT, "me")
-    assert "<https://acme.example.com/agent/tickets/1|14 Dec> in Zendesk #1" in shown(own) and "#3" in shown(own)
-    assert "Notes on" in shown(own) and "#2" not in shown(own)
+    assert "<https://acme.example.com/agent/tickets/1|14 Dec> in Zendesk #1" in shown(own)
+    assert "#3" in shown(own)
+    assert "Notes on" in shown(own)
+    assert "#2" not in shown(own)
     assert re.search(r"\*agent\*\n2 replies.*\n\*zendesk:8\*\n1 reply", shown(office.ask(LEAD, "team")))
-    assert "Notes on" in shown(office.ask(LEAD, "digest")) and "Notes on" not in shown(office.ask(COLLEAGUE, "digest"))
+    assert "Notes on" in shown(office.ask(LEAD, "digest"))
+    assert "Notes on" not in shown(office.ask(COLLEAGUE, "digest"))
     assert "cannot read" in shown(office.form(COLLEAGUE, own, "Open"))
     card = office.form(AGENT, own, "Open")
     office.submit(AGENT, office.form(AGENT, card, "Dispute"), criteria=["accuracy"], reason="judge wrong")
@@ -360,8 +368,10 @@ def test_a_matched_agent_sees_and_disputes_their_grade_and_only_reviewers_see_th
     office.submit(LEAD, review, outcome="changed", accuracy=5, note="Fair.", teach=["teach"])
     office.type(LEAD, "export")
     office.settle()
-    assert "Fair." in shown(slack.posts(AGENT)[0]) and slack.sent_files[0]["content"].count(b"desk:zendesk") == 3
-    assert bring(zendesk(4, simple(6))).exit_code == 0 and "Fair." in prompt_of(model.requests[-1])
+    assert "Fair." in shown(slack.posts(AGENT)[0])
+    assert slack.sent_files[0]["content"].count(b"desk:zendesk") == 3
+    assert bring(zendesk(4, simple(6))).exit_code == 0
+    assert "Fair." in prompt_of(model.requests[-1])
     assert not any("desk" in json.dumps(asked.get("channel", asked.get("user"))) for _, asked in slack.calls)
 
 
@@ -377,7 +387,8 @@ def test_erasure_reaches_tickets_and_no_import_brings_them_back(grader, bring, p
     is_agent = person not in ("Maria@example.com", "zendesk:5")
     assert (row["agent"] is None, row["permalink"] is None, row["overall_score"]) == (is_agent, is_agent, 7.6)
     stored = b"".join(path.read_bytes() for path in Path().glob("grader.db*"))
-    assert b"parrot" not in stored and (b"Tom" in stored) != is_agent
+    assert b"parrot" not in stored
+    assert (b"Tom" in stored) != is_agent
 
 
 def test_retention_and_team_only_mode_hold_for_tickets(grader, bring, monkeypatch):
@@ -401,4 +412,5 @@ def test_ratings_stay_away_from_the_judge_and_eval_relates_them_to_the_scores(gr
     assert found["spearman"] == pytest.approx(stats.spearmanr([*scores, 1], [*ratings, 1]).statistic, abs=1e-4)
     assert (found["tickets"], found["satisfied"]["mean"], found["not_satisfied"]["count"]) == (11, 8.2, 6)
     assert "satisfied     5 tickets, mean score 8.2" in grader("eval").stdout
-    assert len(model.requests) == calls and not any("REMARK" in prompt_of(request) for request in model.requests)
+    assert len(model.requests) == calls
+    assert not any("REMARK" in prompt_of(request) for request in model.requests)

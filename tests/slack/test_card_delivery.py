@@ -31,7 +31,8 @@ def while_judging(office, reply, change):
 )
 def test_the_audience_is_checked_at_the_moment_of_sending(office, slack, change, cause):
     while_judging(office, office.thread()[1], lambda: slack.channels[SUPPORT].update(change))
-    assert slack.posts() == [] and slack.responses == []
+    assert slack.posts() == []
+    assert slack.responses == []
     assert [cause in shown(card) for user in (LEAD, AGENT) for card in slack.posts(user)] == [True, True]
 
 
@@ -40,14 +41,16 @@ def test_the_audience_is_checked_at_the_moment_of_sending(office, slack, change,
 def test_a_channel_that_cannot_be_checked_gets_nothing(office, slack, method, fault):
     slack.intercept = lambda called, _: fault if called == method else None
     office.grade(office.thread()[1])
-    assert slack.posts() == [] and "could not be checked" in shown(slack.posts(LEAD)[0])
+    assert slack.posts() == []
+    assert "could not be checked" in shown(slack.posts(LEAD)[0])
 
 
 def test_an_agent_who_is_no_colleague_gets_no_card(office, slack):
     slack.channels[SUPPORT]["members"].append(GUEST)
     office.submit(LEAD, office.ask(LEAD, "settings"), agents=[GUEST])
     office.grade(office.thread(agent=GUEST)[1])
-    assert slack.posts(LEAD) and not slack.posts(GUEST)
+    assert slack.posts(LEAD)
+    assert not slack.posts(GUEST)
 
 
 def test_staff_guests_and_sibling_workspaces_are_colleagues(idle_office, slack):
@@ -65,14 +68,18 @@ def test_a_member_turned_guest_is_noticed_at_once(office, slack):
     slack.users[CUSTOMER]["is_restricted"] = True
     office.event(type="user_change", user=slack.users[CUSTOMER])
     office.grade(office.thread()[1])
-    assert slack.posts() == [] and len(slack.posts(LEAD)) == 1
+    assert slack.posts() == []
+    assert len(slack.posts(LEAD)) == 1
 
 
 @pytest.mark.parametrize("user", [GUEST, OUTSIDER])
 def test_an_outsiders_request_reveals_and_changes_nothing(office, slack, model, user):
     office.grade(office.thread()[1], by=user)
     assert office.told(user).strip() == "This app is only for the staff of this workspace."
-    assert not (model.requests or slack.posts() or slack.posts(user) or office.sql("SELECT * FROM replies"))
+    assert not (model.requests)
+    assert not (slack.posts())
+    assert not (slack.posts(user))
+    assert not (office.sql("SELECT * FROM replies"))
 
 
 def test_a_link_into_a_channel_one_cannot_read_reveals_nothing(office, slack, model):
@@ -82,7 +89,8 @@ def test_a_link_into_a_channel_one_cannot_read_reveals_nothing(office, slack, mo
         office.type(COLLEAGUE, link_to(office.thread(channel=channel)[1], channel))
         office.settle()
     secret, nowhere = slack.responses
-    assert secret["text"] == nowhere["text"] and not model.requests
+    assert secret["text"] == nowhere["text"]
+    assert not model.requests
     office.type(COLLEAGUE, link_to(office.thread(channel="COPEN")[1], "COPEN"))
     assert wait_for(lambda: slack.posts("COPEN"))
 
@@ -91,7 +99,8 @@ def test_an_apps_thread_goes_by_dm_until_a_reviewer_chooses_otherwise(office, sl
     root = slack.say(None, subtype="bot_message", bot_id="BDESK", attachments=[{"text": QUESTION}])
     reply = slack.say(AGENT, ANSWER, root)
     office.grade(reply)
-    assert slack.posts() == [] and "/grade settings" in shown(slack.posts(LEAD)[0])
+    assert slack.posts() == []
+    assert "/grade settings" in shown(slack.posts(LEAD)[0])
     office.submit(LEAD, office.ask(LEAD, "settings"), delivery="thread")
     office.grade(reply)
     assert len(slack.posts()) == 1
@@ -107,7 +116,8 @@ def test_no_setting_overrides_an_outsider(office, slack):
 def test_clicking_again_links_the_card_and_an_edit_updates_it(office, slack, model):
     reply = office.thread()[1]
     office.grade(reply), office.grade(reply, by=COLLEAGUE)
-    assert link_to(slack.posts()[0]["ts"]) in office.told(COLLEAGUE) and len(model.requests) == 1
+    assert link_to(slack.posts()[0]["ts"]) in office.told(COLLEAGUE)
+    assert len(model.requests) == 1
     slack.messages[SUPPORT][reply]["text"] = "A better answer."
     model.script.append(answers.verdict(dict.fromkeys(answers.SCORES, 9)))
     office.grade(reply)
@@ -121,7 +131,8 @@ def test_a_card_is_taken_down_not_updated_once_the_channel_is_shared(office, sla
     slack.channels[SUPPORT]["is_ext_shared"] = True
     slack.messages[SUPPORT][reply]["text"] = "A better answer."
     office.grade(reply)
-    assert slack.posts() == [] and len(slack.posts(LEAD)) == 1
+    assert slack.posts() == []
+    assert len(slack.posts(LEAD)) == 1
 
 
 def test_a_deleted_card_is_posted_again(office, slack):
@@ -145,7 +156,8 @@ def test_after_an_unclear_post_there_is_exactly_one_card(office, slack, shared, 
 def test_a_reply_deleted_while_judging_gets_no_card(office, slack):
     reply = office.thread()[1]
     while_judging(office, reply, lambda: slack.messages[SUPPORT].pop(reply))
-    assert slack.posts() == [] and "deleted" in office.told(LEAD)
+    assert slack.posts() == []
+    assert "deleted" in office.told(LEAD)
 
 
 @pytest.mark.parametrize("fault", [None, Lost])
@@ -158,14 +170,16 @@ def test_a_thread_deleted_at_the_last_moment_leaves_nothing_in_the_channel(offic
 
     slack.intercept = delete_first
     office.grade(office.thread()[1])
-    assert slack.posts() == [] and "deleted" in office.told(LEAD)
+    assert slack.posts() == []
+    assert "deleted" in office.told(LEAD)
 
 
 def test_refused_blocks_fall_back_to_plain_text(office, slack):
     slack.faults["chat.postMessage"].append("invalid_blocks")
     office.grade(office.thread()[1])
     [card] = slack.posts()
-    assert "blocks" not in card and "Notes on coherence." in card["text"]
+    assert "blocks" not in card
+    assert "Notes on coherence." in card["text"]
 
 
 def test_text_never_pings_unfurls_or_poses_as_a_link(office, slack, model):

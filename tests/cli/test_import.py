@@ -86,9 +86,11 @@ def test_among_colleagues_it_suggests_whom_to_list(grader, model):
 
 def test_a_dry_run_counts_and_prices_and_touches_nothing(grader, model, export):
     [estimate] = grader("import", export, "--dry-run", "--json", env={"GRADER_MODEL": "gpt-6-luna"}).lines
-    assert estimate["count"] == 2 and 0 < estimate["estimated_cost"] < 0.01
+    assert estimate["count"] == 2
+    assert 0 < estimate["estimated_cost"] < 0.01
     assert "0 replies" in grader("import", export, "--dry-run", "--since", "2026-11-01").stdout
-    assert not model.requests and not Path("grader.db").exists()
+    assert not model.requests
+    assert not Path("grader.db").exists()
 
 
 def test_from_a_channels_history_posting_nothing(idle_office, slack, grader):
@@ -112,4 +114,5 @@ def test_from_a_channels_history_posting_nothing(idle_office, slack, grader):
 )
 def test_a_wrong_call(grader, arguments, cause):
     result = grader("import", *arguments)
-    assert result.exit_code == 2 and cause in result.stderr
+    assert result.exit_code == 2
+    assert cause in result.stderr
