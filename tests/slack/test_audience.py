@@ -99,6 +99,16 @@ def test_cards_and_digests_come_down_at_start_up_even_an_erased_agents(office, s
     wait_for(lambda: slack.posts() == [])
 
 
+def test_a_channel_that_slack_fails_on_holds_up_the_check_of_no_other(office, slack):
+    for channel in (slack.add_channel("CBROKEN"), SUPPORT):
+        office.grade(office.thread(channel=channel)[1], channel)
+    office.stop()
+    share(slack)
+    slack.intercept = lambda method, arguments: "internal_error" if arguments.get("channel") == "CBROKEN" else None
+    office.start()
+    wait_for(lambda: slack.posts() == [])
+
+
 def test_a_card_that_slack_will_not_delete_is_reported_once_and_not_forgotten(office, slack):
     office.grade(office.thread()[1])
     slack.channels[SUPPORT]["members"].remove(BOT)

@@ -1,7 +1,9 @@
 import re
+from pathlib import Path
 
 import pytest
 
+from bot.files.bundled import bundled
 from tests.fakes import model as answers
 from tests.fakes.block_kit import shown
 from tests.fakes.office import ANSWER, QUESTION, Office, link_to
@@ -139,3 +141,13 @@ def test_a_shared_channel_gets_no_score(office, slack):
     assert slack.posts() == []
     assert "7.6" in shown(slack.posts(LEAD)[0])
     assert "another company" in shown(slack.posts(LEAD)[0])
+
+
+def test_a_broken_rubric_sends_the_lead_to_the_operator(idle_office, slack):
+    rubric = Path("ours.yml")
+    rubric.write_text(bundled("rubrics/support.yml").read_text("utf-8"), "utf-8")
+    office = idle_office.start(GRADER_RUBRIC="ours.yml")
+    rubric.write_text("criteria: [")
+    office.grade(office.thread()[1])
+    assert office.told(LEAD).startswith("The rubric cannot be used: ours.yml, line 1: not valid YAML")
+    assert "ask whoever runs the bot" in office.told(LEAD)

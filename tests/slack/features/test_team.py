@@ -98,3 +98,10 @@ def test_questions_that_no_article_covers_are_grouped_and_quoted_only_to_their_r
     office.settle()
     assert asked[0] not in shown(office.ask(LEAD, "gaps"))
     assert office.sql("SELECT 1 FROM topics WHERE terms LIKE '%saml%'") == []
+
+
+def test_a_delayed_export_is_not_called_a_grade(office, slack):
+    log_grade(office.bot.store, utc(2026, 9, 1, 12), 8)
+    slack.faults["files.getUploadURLExternal"].append("invalid_auth")
+    assert len(exported(office, "")) == 1
+    assert "Not done yet" in office.told(LEAD)

@@ -63,3 +63,12 @@ def test_the_terminal_shows_it_too(grader, model):
 def test_anchors_must_fit_the_kind_of_item(grader, old, new, fault):
     Path("scorecard.yml").write_text(RUBRIC.replace(old, new))
     assert fault in grader("rubric", "check", "scorecard.yml").stderr
+
+
+def test_a_lesson_shows_an_item_as_yes_or_no(idle_office, slack, model):
+    office = idle_office.start(GRADER_RUBRIC="scorecard.yml")
+    model.script.append(verdict({"clarity": 8, "identity": 0}))
+    office.grade(office.thread()[1])
+    form = office.form(LEAD, slack.posts()[0], "Review")
+    office.submit(LEAD, form, outcome="changed", identity="10", note="They did verify.", teach=["teach"])
+    assert "identity No → Yes" in shown(office.ask(LEAD, "lessons"))
