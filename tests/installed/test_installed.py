@@ -1,4 +1,4 @@
-"""The base install as a user gets it. .ci/wheel builds it and says where it is."""
+"""An install as a user gets it. .ci/wheel builds it and says where it is."""
 
 import os
 import subprocess
@@ -45,3 +45,11 @@ def test_the_main_job(slack, model, tmp_path, socket_mode):
     with Office(slack, model, tmp_path, socket_mode) as office:
         office.spawn([BIN / "grader"]).grade(office.thread()[1])
     assert "7.6 out of 10" in shown(slack.posts()[0])
+
+
+@pytest.mark.models
+def test_the_local_extra_grades_with_the_weights_that_are_inside():
+    result = run("grader", "demo")
+    assert result.returncode == 0, result.stderr
+    assert "4 graded" in result.stdout
+    assert "local judge" in result.stdout
