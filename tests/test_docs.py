@@ -56,6 +56,16 @@ def test_every_page_is_listed_and_every_link_leads_somewhere():
             assert (path.parent / target).exists(), target
 
 
+def test_every_file_that_the_architecture_page_names_exists():
+    for name in re.findall(r"`([a-z_/]+(?:\.py|/))`", page("architecture.md")):
+        assert any((folder / name).exists() for folder in (ROOT, ROOT / "bot", ROOT / "bot" / "slack")), name
+
+
+def test_every_command_module_is_listed():
+    modules = {path.stem.rstrip("_") for path in (ROOT / "bot" / "cli").glob("[a-z]*.py")}
+    assert modules - {"main"} == set(main.list_commands(None))
+
+
 def test_the_manifest_and_the_listeners_agree(office, monkeypatch):
     heard = {"command": set(), "shortcut": set(), "event": set()}
     for kind, names in heard.items():
