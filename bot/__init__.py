@@ -24,7 +24,7 @@ __all__ = [
     "load_settings",
 ]
 
-_HOMES = {
+_NAMES_BY_MODULE = {
     "bot.api": ("draft_reply", "grade_reply"),
     "bot.core.case": ("Case",),
     "bot.core.errors": ("GraderError",),
@@ -37,7 +37,7 @@ _HOMES = {
 
 def __getattr__(name: str) -> Any:
     # Imported on first use, so that `grader --help` does not pay for pydantic.
-    for module, names in _HOMES.items():
+    for module, names in _NAMES_BY_MODULE.items():
         if name in names:
             return getattr(import_module(module), name)
     raise AttributeError(f"module 'bot' has no attribute {name!r}")

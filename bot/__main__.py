@@ -1,4 +1,4 @@
-"""`python -m bot` is the `grader` command."""
+"""Run the `grader` command as `python -m bot`."""
 
 from bot.cli.main import run
 

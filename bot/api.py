@@ -1,4 +1,4 @@
-"""Grading from Python. Nothing is written to disk, and no Slack setting is needed."""
+"""The Python API for grading and drafting replies. It writes nothing to disk, and needs no Slack setting."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -28,7 +28,8 @@ def grade_reply(
     if isinstance(judge, str):
         if judge not in ("auto", "llm", "local"):
             raise SettingsError("judge should be 'auto', 'llm', 'local' or a Judge.")
-        settings, judge = settings.model_copy(update={"judge": judge}), None
+        settings = settings.model_copy(update={"judge": judge})
+        judge = None
     if not isinstance(rubric, Rubric):
         rubric = find_rubric(rubric or settings.rubric, settings.db)
     parsed = parse_case(case, needs_reply=reply is None)
@@ -48,7 +49,7 @@ def draft_reply(
     temperature: float = 0,
     max_tokens: int = 500,
 ) -> str:
-    """Have the language model answer the customer. Raises GraderError if it cannot."""
+    """Have the language model write a reply to the customer. Raises GraderError if it cannot."""
     from bot.judges.llm.drafter import LlmDrafter
 
     settings = (settings or load_settings()).model_copy(update={"judge": "llm"})

@@ -1,4 +1,4 @@
-"""Grading many cases: streamed, concurrent, and in input order."""
+"""Grading many cases concurrently, and streaming their grades in input order."""
 
 import threading
 from collections import deque
@@ -35,6 +35,8 @@ _Outcome = tuple[Task, tuple[Grade, int | None] | GraderError]
 
 
 class BulkRun:
+    """One run over many tasks, in batches or on threads, whichever suits the judge."""
+
     def __init__(
         self,
         pipeline: Pipeline,
@@ -55,22 +57,22 @@ class BulkRun:
     def grade(self, tasks: Iterable[Task]) -> Generator[tuple[Task, Grade]]:
         """Yield each task with its grade. Verdicts are stored as they arrive, so a run that is cut short loses none."""
         is_batched = isinstance(self._pipeline.judge, BatchJudge) and not self._drafter
-        outcomes = self._in_batches(tasks) if is_batched else self._on_threads(tasks)
+        outcomes = self._assess_in_batches(tasks) if is_batched else self._assess_on_threads(tasks)
         for task, outcome in outcomes:
             if isinstance(outcome, GraderError):
-                yield task, self._failed(task, outcome)
+                yield task, self._record_failure(task, outcome)
             else:
-                yield task, self._recorded(task, *outcome)
+                yield task, self._record(task, *outcome)
 
-    def _recorded(self, task: Task, grade: Grade, judgement_id: int | None) -> Grade:
+    def _record(self, task: Task, grade: Grade, judgement_id: int | None) -> Grade:
         try:
             if self._logs_grades:
                 self._pipeline.record(task, self._rubric, grade, judgement_id)
         except RemovedError as error:
-            return self._failed(task, error)
+            return self._record_failure(task, error)
         return grade
 
-    def _failed(self, task: Task, error: GraderError) -> Grade:
+    def _record_failure(self, task: Task, error: GraderError) -> Grade:
         if isinstance(error, NotGradedError):
             self._pipeline.record_failure(task, error.cause)
         grade = failed_grade(str(error), self._rubric, self._pipeline.stamp, task.id)
@@ -79,14 +81,14 @@ class BulkRun:
             grade.status = "skipped"  # A reply that is only a file, say: nothing went wrong.
         return grade
 
-    def _in_batches(self, tasks: Iterable[Task]) -> Iterator[_Outcome]:
+    def _assess_in_batches(self, tasks: Iterable[Task]) -> Iterator[_Outcome]:
         remaining = iter(tasks)
         while batch := list(islice(remaining, _BATCH_SIZE)):
             assessments = iter(self._pipeline.assess([task for task in batch if task.valid_case], self._rubric))
             for task in batch:
                 yield task, next(assessments) if isinstance(task.case, Case) else task.case
 
-    def _on_threads(self, tasks: Iterable[Task]) -> Iterator[_Outcome]:
+    def _assess_on_threads(self, tasks: Iterable[Task]) -> Iterator[_Outcome]:
         pending: deque[Future[_Outcome]] = deque()
         # The spare threads have a case ready whenever a call ends.
         pool = ThreadPoolExecutor(self._concurrency + self._concurrency // 4)
@@ -102,25 +104,27 @@ class BulkRun:
             pool.shutdown(cancel_futures=True)
 
     def _attempt(self, task: Task) -> _Outcome:
+        """Draft the reply if asked to, and judge it. After a set-up error or many outages, fail without trying."""
         case = task.case
         if not isinstance(case, Case):
             return task, case
         if self._stopped_by:
             return task, self._stopped_by
-        drafting = None
+        draft_usage = None
         try:
             if self._drafter:
-                reply, drafting = self._pipeline.draft(case, self._drafter)
+                reply, draft_usage = self._pipeline.draft(case, self._drafter)
                 case = case.model_copy(update={"reply": reply})
                 task = replace(task, case=case, drafted=True)
             [(grade, judgement_id)] = self._pipeline.assess([task], self._rubric)
-            grade.usage = Usage.total([drafting, grade.usage])
+            grade.usage = Usage.total([draft_usage, grade.usage])
         except JudgeError as error:
-            self._outages += isinstance(error, JudgeUnavailableError | JudgeRefusedError)
+            if isinstance(error, JudgeUnavailableError | JudgeRefusedError):
+                self._outages += 1
             if isinstance(error, JudgeSetupError) or self._outages >= _OUTAGES_BEFORE_STOPPING + self._concurrency:
-                # For the rows that are not tried, and so cost nothing.
+                # The remaining tasks get a copy without the usage, since they are not tried and cost nothing.
                 self._stopped_by = JudgeError(error.cause, str(error))
-            error.usage = Usage.total([drafting, error.usage])
+            error.usage = Usage.total([draft_usage, error.usage])
             return task, error
         self._outages = 0
         return task, (grade, judgement_id)

@@ -1,4 +1,4 @@
-"""The one path from a case to a logged grade."""
+"""The pipeline that every case goes through: find its passages, mask it, judge it and record its grade."""
 
 import json
 import time
@@ -33,7 +33,10 @@ MAX_HISTORY_CHARS = 16_000
 
 @dataclass
 class Pipeline:
-    """Without a store, nothing is read from the log or written to it, and `count_cost` hears what is spent."""
+    """Grades cases with one judge, and reuses the verdicts that the database already holds.
+
+    Without a `store`, no verdict is read or written, and the caller learns of costs through `count_cost`.
+    """
 
     judge: Judge
     settings: Settings
@@ -48,28 +51,33 @@ class Pipeline:
 
     def __post_init__(self) -> None:
         self._server_judge = self.judge if isinstance(self.judge, ServerJudge) else None
-        if self.store and self._server_judge and (known := state.get(self.store, self.needs_key)):
-            self._needs_noted.update(json.loads(known))
+        if self.store and self._server_judge and (stored_needs := state.get(self.store, self.needs_key)):
+            self._needs_noted.update(json.loads(stored_needs))
             self._server_judge.server_needs(self._needs_noted)
 
     @property
     def needs_key(self) -> str:
-        """Where the log keeps what this server needs, so that no later run has to find that out again."""
+        """The database key for what this model server needs in a request, so that later runs know it already."""
         return f"server needs:{self.judge.model}:{self.judge.version}"
 
     @property
     def takes_lessons(self) -> bool:
+        """Whether the judge can be shown lessons."""
         return self._server_judge is not None
 
     @classmethod
     def configured(cls, settings: Settings, store: Store | None, *, judge: Judge | None = None) -> Self:
+        """Build a pipeline from the settings, on a database that the caller has opened."""
         search = ArticleSearch(store, search_models(settings)) if store else None
         return cls(judge or judge_for(settings), settings, store, search.passages_for if search else None)
 
     @classmethod
     @contextmanager
     def opened(cls, settings: Settings, *, logged: bool, judge: Judge | None = None) -> Iterator[Self]:
-        """Unlogged, it creates no file, and reads an existing one for the help centre alone."""
+        """Open the database and yield a pipeline on it.
+
+        Unless `logged`, no file is created, and an existing one is read only for the help centre.
+        """
         judge = judge or judge_for(settings)
         with Store(settings.db) if logged else Store.if_present(settings.db) as store:
             pipeline = cls.configured(settings, store, judge=judge)
@@ -78,6 +86,7 @@ class Pipeline:
             yield pipeline if logged else pipeline.unlogged()
 
     def unlogged(self, count_cost: Callable[[Usage], object] | None = None) -> Self:
+        """Return a copy that still searches the help centre, but neither stores verdicts nor reuses them."""
         return replace(self, store=None, count_cost=count_cost)
 
     @property
@@ -145,7 +154,7 @@ class Pipeline:
         stored = judgements.find(self.store, key) if self.store else None
         if stored:
             return masker.unmask(stored[1].suggested_reply or ""), None
-        [verdict] = self._paid_for(lambda: [drafter.draft(brief)])
+        [verdict] = self._call_model(lambda: [drafter.draft(brief)])
         if self.store:
             judgements.save(self.store, key, brief, verdict, self.clock())
         return masker.unmask(verdict.suggested_reply or ""), verdict.usage
@@ -173,7 +182,7 @@ class Pipeline:
         with self._judging.holding(tuple(keys)):
             verdicts = self._stored_verdicts(keys)
             unjudged = {key: brief for key, brief in zip(keys, briefs, strict=True) if key not in verdicts}
-            fresh = self._verdicts(list(unjudged.values()), rubric)
+            fresh = self._ask_judge(list(unjudged.values()), rubric)
             for (key, brief), verdict in zip(unjudged.items(), fresh, strict=True):
                 verdict.evidence = verified(verdict.evidence, brief)
                 verdicts[key] = verdict
@@ -197,8 +206,8 @@ class Pipeline:
     def _stored_verdicts(self, keys: list[str]) -> dict[str, Verdict]:
         verdicts = {}
         for key in keys:
-            if self.store and (found := judgements.find(self.store, key)):
-                verdicts[key] = found[1]
+            if self.store and (stored := judgements.find(self.store, key)):
+                verdicts[key] = stored[1]
         return verdicts
 
     def _store_verdict(
@@ -212,26 +221,29 @@ class Pipeline:
         if store is None:
             return None, verdict
         has_authors = bool(task.reply.key)
-        if not has_authors and not is_paid and (found := judgements.find(store, key)):
-            return found
+        if not has_authors and not is_paid and (stored := judgements.find(store, key)):
+            return stored
         with store.transaction():
             if not removed_messages.may_store(store, task):
                 judgements.count_cost(store, verdict.usage if is_paid else None, self.clock())
                 return None, verdict
-            found = None if is_paid else judgements.find(store, key)
-            judgement_id, verdict = found or judgements.save(store, key, brief, verdict, self.clock())
+            stored = None if is_paid else judgements.find(store, key)
+            judgement_id, verdict = stored or judgements.save(store, key, brief, verdict, self.clock())
             if has_authors:
                 judgements.note_sources(store, judgement_id, self._recordable(task))
         return judgement_id, verdict
 
-    def _verdicts(self, briefs: list[Brief], rubric: Rubric) -> list[Verdict]:
+    def _ask_judge(self, briefs: list[Brief], rubric: Rubric) -> list[Verdict]:
         judge = self.judge
         if len(briefs) > 1 and isinstance(judge, BatchJudge):
-            return self._paid_for(lambda: judge.assess_many(briefs, rubric))
-        return self._paid_for(lambda: [judge.assess(brief, rubric) for brief in briefs])
+            return self._call_model(lambda: judge.assess_many(briefs, rubric))
+        return self._call_model(lambda: [judge.assess(brief, rubric) for brief in briefs])
 
-    def _paid_for(self, ask: Callable[[], list[Verdict]]) -> list[Verdict]:
-        """A stored verdict carries its cost. Any other call is counted here."""
+    def _call_model(self, ask: Callable[[], list[Verdict]]) -> list[Verdict]:
+        """Run `ask` in a call slot, then note its cost and anything learnt about the server.
+
+        A stored verdict carries its own cost, so only failed calls and those of an unlogged pipeline are counted here.
+        """
         try:
             with self.call_slot:
                 verdicts = ask()
@@ -243,9 +255,11 @@ class Pipeline:
             raise
         if self.count_cost and (usage := Usage.total(verdict.usage for verdict in verdicts)):
             self.count_cost(usage)
-        if self.store and self._server_judge and (needs := self._server_judge.server_needs()) - self._needs_noted:
-            self._needs_noted.update(needs)
-            state.put(self.store, self.needs_key, json.dumps(sorted(needs)))
+        if self.store and self._server_judge:
+            needs = self._server_judge.server_needs()
+            if needs - self._needs_noted:
+                self._needs_noted.update(needs)
+                state.put(self.store, self.needs_key, json.dumps(sorted(needs)))
         return verdicts
 
 
@@ -263,7 +277,7 @@ def _length(turns: Sequence[Turn]) -> int:
 
 
 def _trimmed(history: list[Turn]) -> list[Turn]:
-    """The start says what the thread is about and the end where it stands, so the middle goes."""
+    """Cut a long history from its middle, since the start says what it is about and the end where it stands."""
     if _length(history) <= MAX_HISTORY_CHARS:
         return history
     turns = [turn.model_copy(update={"text": shorten(turn.text, MAX_HISTORY_CHARS // 4)}) for turn in history]
@@ -273,6 +287,7 @@ def _trimmed(history: list[Turn]) -> list[Turn]:
 
 
 def _leading(turns: list[Turn], budget: int) -> list[Turn]:
+    """Return as many of the first turns as fit in `budget` characters."""
     for count, turn in enumerate(turns):
         budget -= len(turn.text)
         if budget < 0:

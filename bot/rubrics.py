@@ -1,4 +1,4 @@
-"""Every rubric by name: those in files, and those that reviewers saved in Slack."""
+"""Finding and parsing rubrics, whether they are YAML files or were saved in the database by a reviewer in Slack."""
 
 import io
 import re
@@ -24,7 +24,7 @@ _SUFFIXES = (".yml", ".yaml")
 
 
 def available_rubrics() -> dict[str, Path]:
-    """By name: the bundled rubrics, and over them those in ./rubrics."""
+    """Return the rubric files by name. One in ./rubrics overrides a bundled one of the same name."""
     folders = [folder for folder in (bundled("rubrics"), Path("rubrics")) if folder.is_dir()]
     return {path.stem: path for folder in folders for path in sorted(folder.iterdir()) if path.suffix in _SUFFIXES}
 
@@ -44,7 +44,9 @@ def as_yaml(rubric: Rubric) -> str:
 
 
 def load_rubric(name_or_path: str | Path) -> Rubric:
-    if not (path := _path_of(name_or_path)).is_file():
+    """Read a rubric from a file, given its name or path. Raises RubricError if it is missing or malformed."""
+    path = _path_of(name_or_path)
+    if not path.is_file():
         names = ", ".join(available_rubrics())
         raise RubricError(f"There is no rubric {name_or_path}; give a file's path or one of: {names}.")
     try:
@@ -53,7 +55,7 @@ def load_rubric(name_or_path: str | Path) -> Rubric:
         raise RubricError(str(error)) from None
 
 
-def _as_typed(text: str) -> str:
+def _cleaned_yaml(text: str) -> str:
     """Undo what pasting and editors do to YAML: a code fence, no-break spaces, and tabs for indentation."""
     unfenced = re.sub(r"^```.*", "", text.replace("\xa0", " "), flags=re.MULTILINE)
     return re.sub(r"^\t+", lambda tabs: "  " * len(tabs[0]), unfenced, flags=re.MULTILINE)
@@ -61,8 +63,9 @@ def _as_typed(text: str) -> str:
 
 @lru_cache(maxsize=32)
 def parse_rubric(text: str, path: Path) -> Rubric:
+    """Parse a rubric's YAML, or raise a RubricError that names the line at fault. `path` gives the default name."""
     try:
-        document = YAML().load(_as_typed(text))
+        document = YAML().load(_cleaned_yaml(text))
     except MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         problem = str(error.problem).split(" with value")[0]
@@ -78,11 +81,13 @@ def parse_rubric(text: str, path: Path) -> Rubric:
         fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
         place = [step for step in fault["loc"] if step != "[key]"]
         expected = expectation(fault["type"], fault["msg"], place)
-        raise RubricError(f"{path}, line {_line(document, place)}: {'.'.join(map(str, place))} {expected}.") from None
+        raise RubricError(
+            f"{path}, line {_line_number(document, place)}: {'.'.join(map(str, place))} {expected}."
+        ) from None
 
 
 def expectation(kind: str, message: str, place: list[int | str]) -> str:
-    """The rest of a sentence about a value that a rubric may not have."""
+    """Describe a validation error as the rest of a sentence that starts with the faulty key."""
     if kind == "extra_forbidden":
         keys = Criterion.model_fields if len(place) > 1 else [key for key in Rubric.model_fields if key != "text"]
         return f"is not a known key; expected one of: {', '.join(keys)}"
@@ -94,32 +99,37 @@ def expectation(kind: str, message: str, place: list[int | str]) -> str:
     }.get(kind, message.split(" ", 1)[-1])
 
 
-def _line(node: Any, place: list[int | str]) -> int:
+def _line_number(node: Any, place: list[int | str]) -> int:
+    """Return the line of the key at `place`, or of its nearest parent that exists."""
     line = 0
     for step in place:
         if not isinstance(node, CommentedMap) or step not in (node.lc.data or {}):
             break
-        line, node = node.lc.key(step)[0], node[step]
+        line = node.lc.key(step)[0]
+        node = node[step]
     return line + 1
 
 
 def rubric_names(store: Store | None) -> list[str]:
-    return list(dict.fromkeys([*available_rubrics(), *(rubrics.latest(store) if store else ())]))
+    """List the names of all rubrics, in files and in the database."""
+    in_files = available_rubrics()
+    in_database = rubrics.latest(store) if store else {}
+    return list(dict.fromkeys([*in_files, *in_database]))
 
 
 def rubric_in(edition: Edition) -> Rubric:
     return parse_rubric(edition.text, Path(edition.name))
 
 
-def find_rubric(name_or_path: str | Path, log: Store | Path | None) -> Rubric:
-    """A file comes first. The log, if it is given by its path, is opened only when there is none."""
+def find_rubric(name_or_path: str | Path, database: Store | Path | None) -> Rubric:
+    """Return the rubric from a file, or else from the database, which is not opened unless it is needed."""
     if is_in_a_file(name_or_path):
         return load_rubric(name_or_path)
-    if isinstance(log, Path):
-        with Store.if_present(log) as store:
+    if isinstance(database, Path):
+        with Store.if_present(database) as store:
             return find_rubric(name_or_path, store)
-    if log and (edition := rubrics.latest(log).get(str(name_or_path))):
+    if database and (edition := rubrics.latest(database).get(str(name_or_path))):
         return rubric_in(edition)
     raise RubricError(
-        f"There is no rubric {name_or_path}; give a file's path or one of: {', '.join(rubric_names(log))}."
+        f"There is no rubric {name_or_path}; give a file's path or one of: {', '.join(rubric_names(database))}."
     )

@@ -1,4 +1,4 @@
-"""Settings: the environment first, then .env in the working folder."""
+"""Reading and validating settings from the environment and from .env in the working folder, and writing that file."""
 
 import io
 import ipaddress
@@ -24,7 +24,8 @@ from bot.files.writing import atomic_write
 
 MAX_ENV_BYTES = 100_000
 _OPENAI_URL = "https://api.openai.com/v1/"
-_URL, _KEY = "OPENAI_BASE_URL", "OPENAI_API_KEY"
+_URL = "OPENAI_BASE_URL"
+_KEY = "OPENAI_API_KEY"
 
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Price = Annotated[float, Field(ge=0, allow_inf_nan=False)]
@@ -36,20 +37,21 @@ def is_loopback(host: str) -> bool:
     return host == "localhost"
 
 
-def _variable(field: str) -> str:
+def _variable_name(field: str) -> str:
     return field.upper() if field.startswith(("openai_", "slack_")) else f"GRADER_{field.upper()}"
 
 
 class Settings(BaseModel):
-    """Each field is read from GRADER_<NAME>, or from its own name where that starts with OPENAI_ or SLACK_.
+    """The validated settings.
 
-    A field that is not given comes from the environment, then from .env.
+    A field that is not given comes from the environment, then from .env. Each field is read from GRADER_<NAME>, or from
+    its own name where that starts with OPENAI_ or SLACK_.
     """
 
     model_config = ConfigDict(
         frozen=True,
         extra="forbid",
-        alias_generator=_variable,
+        alias_generator=_variable_name,
         validate_by_name=True,
         hide_input_in_errors=True,
     )
@@ -65,7 +67,7 @@ class Settings(BaseModel):
     model: str = "gpt-6-luna"
     timeout: Positive = 120
     reasoning_effort: str | None = None
-    # As text, so that settings stay hashable.
+    # A JSON object, kept as text so that settings stay hashable.
     extra_body: str | None = None
     input_price: Price | None = None
     output_price: Price | None = None
@@ -94,8 +96,12 @@ class Settings(BaseModel):
     timezone: str = "UTC"
 
     def __init__(self, /, *, _is_whole: bool = False, **given: Any) -> None:
-        given = {_variable(name) if name in type(self).model_fields else name: value for name, value in given.items()}
-        super().__init__(**given if _is_whole else _layered(given, Path(".env")))
+        given = {
+            _variable_name(name) if name in type(self).model_fields else name: value for name, value in given.items()
+        }
+        # `_is_whole` means that nothing is to be added from the environment or .env.
+        values = given if _is_whole else _layered(given, Path(".env"))
+        super().__init__(**values)
 
     @field_validator("extra_body", mode="before")
     @classmethod
@@ -146,7 +152,7 @@ class Settings(BaseModel):
     @field_validator("db", "models_dir")
     @classmethod
     def _expand_home(cls, path: Path | None) -> Path | None:
-        return path and path.expanduser()
+        return path.expanduser() if path else None
 
     @field_validator("openai_api_key", "slack_bot_token", "slack_app_token")
     @classmethod
@@ -189,7 +195,7 @@ class Settings(BaseModel):
 
     @property
     def server_address(self) -> str:
-        """With the path, by which one gateway can lead to several servers."""
+        """The model server's host, port and path. One gateway can lead to several servers by path."""
         return self.server + urlsplit(self.model_url).path
 
     @property
@@ -209,7 +215,7 @@ class Settings(BaseModel):
         return self.judge == "llm" or (self.judge == "auto" and self.has_llm)
 
 
-VARIABLES = tuple(map(_variable, Settings.model_fields))
+VARIABLES = tuple(map(_variable_name, Settings.model_fields))
 
 
 def _env_text(path: Path) -> str:
@@ -225,7 +231,7 @@ def read_env_file(path: Path) -> dict[str, str]:
 
 
 def write_env_file(path: Path, changes: Mapping[str, str]) -> None:
-    """Every other line is kept. Only the owner can read the result."""
+    """Set variables in a .env file, keeping every other line. Only the owner can read the result."""
     text = _env_text(path) or read_text(bundled(".env.example"), MAX_ENV_BYTES).partition("\n")[2].lstrip()
     with atomic_write(path, private=True) as stream:
         stream.write(text.encode())
@@ -235,6 +241,7 @@ def write_env_file(path: Path, changes: Mapping[str, str]) -> None:
 
 
 def parse_settings(values: Mapping[str, Any], remedy: str = "correct it in the environment or in .env") -> Settings:
+    """Build settings from `values` alone, or raise a SettingsError that ends with `remedy`."""
     try:
         return Settings(_is_whole=True, **values)
     except ValidationError as error:
@@ -244,12 +251,13 @@ def parse_settings(values: Mapping[str, Any], remedy: str = "correct it in the e
 
 
 def _layered(given: dict[str, Any], env_file: Path) -> dict[str, Any]:
-    """What is given, then the environment, then the file. A blank value counts as unset."""
+    """Merge what is given over the environment, and that over the file. A blank value counts as unset."""
     from_file = {name: value for name, value in read_env_file(env_file).items() if name in VARIABLES and value}
     shell = {name: value for name in VARIABLES if (value := os.environ.get(name, "").strip())}
     values = {name: value for name, value in (from_file | shell).items() if name != _KEY} | given
-    # A key that stands beside an address belongs to that server, and goes to no other.
-    url, layers = str(values.get(_URL) or "").rstrip("/"), (shell, from_file)
+    # An API key that is set in the same layer as a base URL belongs to that server, and is sent to no other.
+    url = str(values.get(_URL) or "").rstrip("/")
+    layers = (shell, from_file)
     keys = [layer[_KEY] for layer in layers if _KEY in layer and layer.get(_URL, "").rstrip("/") == url]
     if _URL not in given:
         keys += [layer[_KEY] for layer in layers if _KEY in layer and _URL not in layer]

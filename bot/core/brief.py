@@ -1,4 +1,7 @@
-"""All that a judge is shown. Labels and people's ratings of this reply have no place in it, so they cannot leak."""
+"""The brief, which is all that a judge is shown.
+
+It has no field for a case's labels or people's ratings of the reply, so they cannot leak to the judge.
+"""
 
 import hashlib
 from collections.abc import Sequence
@@ -37,7 +40,7 @@ class Picture(BaseModel):
 
 
 class Attachments(BaseModel):
-    """The screenshots that the judge may see, and how many files of the reply and before it nobody could read."""
+    """The screenshots that the judge may see, and counts of the unreadable files in the reply and before it."""
 
     model_config = ConfigDict(frozen=True)
 
@@ -46,6 +49,7 @@ class Attachments(BaseModel):
     unread_before: int = 0
 
     def without_pictures(self) -> "Attachments":
+        """Return a copy in which the screenshots count as unread files."""
         in_reply = sum(picture.in_reply for picture in self.pictures)
         before = len(self.pictures) - in_reply
         return Attachments(unread_in_reply=self.unread_in_reply + in_reply, unread_before=self.unread_before + before)
@@ -64,7 +68,7 @@ class Lesson(BaseModel):
 
 
 class Brief(BaseModel):
-    """`lessons` are left out of every dump: a copy of their text would escape its erasure."""
+    """A case as the judge sees it, with its passages, attachments and lessons."""
 
     model_config = ConfigDict(frozen=True)
 
@@ -75,6 +79,7 @@ class Brief(BaseModel):
     history: list[Turn] = []
     passages: list[Passage] = []
     attachments: Attachments = Attachments()
+    # Left out of every dump, since a stored copy of their text would escape erasure.
     lessons: list[Lesson] = Field(default=[], exclude=True)
 
     @classmethod
@@ -90,7 +95,7 @@ class Brief(BaseModel):
 
     @property
     def whole_text(self) -> str:
-        """All that a verdict depends on, for hashing."""
+        """The whole brief as text, lessons included, for hashing."""
         return self.model_dump_json() + "".join(lesson.model_dump_json() for lesson in self.lessons)
 
     @property

@@ -1,4 +1,4 @@
-"""A reply to grade, with everything around it."""
+"""The case: a reply with its question, the earlier messages and any context."""
 
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
@@ -29,7 +29,7 @@ class Turn(BaseModel):
 
 
 class Case(BaseModel):
-    """`id`, `agent`, `group` and `human` are labels: the judge never sees them."""
+    """A reply to grade. `id`, `agent`, `group` and `human` (people's ratings) are labels that the judge never sees."""
 
     model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True, str_strip_whitespace=True)
 

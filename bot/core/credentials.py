@@ -1,4 +1,4 @@
-"""Passwords and keys in running text: by their own shape, or by the label that introduces them."""
+"""Finding passwords and keys in running text, by their own shape or by the label that introduces them."""
 
 import re
 from collections.abc import Iterator
@@ -18,8 +18,8 @@ _VENDORS_KEYS = (
     r"eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*|[MNO][\w-]{23,25}\.[\w-]{6}\.[\w-]{27,}",
 )
 _BY_SHAPE = re.compile(rf"{_PRIVATE_KEY}|(?<![\w-])(?:{'|'.join(_VENDORS_KEYS)})", re.ASCII)
-# Each has one group, for the secret itself.
-_BY_PLACE = re.compile(
+# Secrets known by where they stand, as in a URL or a header. Each alternative has one group, for the secret itself.
+_BY_CONTEXT = re.compile(
     r"://[^\s:/@]{0,64}:([^\s/]{3,128})@"
     r"|(?:hooks\.slack\.com/(?:services|triggers|workflows)|discord(?:app)?\.com/api/webhooks)/([\w/-]{16,})"
     r"|authorization[\"']?[:=] ?[\"']?(?:basic|bearer|token|digest|bot) ([\w.+/=~-]{8,})"
@@ -49,56 +49,65 @@ _CHANGE = re.compile(r"(?:set|chang|updat)\w*(?: \S+){0,3} $", _FLAGS)
 _REPLACEMENT = re.compile(r" to ([!-~]{3,128})")
 _CLAUSE_END = re.compile(r"\s*(?:$|[\n.,;!?)，。]|and\b|but\b|if\b)")
 _A_LENGTH = re.compile(r" ?(?:char|letter|digit|day|time|minute|hour|位|个|天|次)", _FLAGS)
-# A price, version, path, address, tag of ours, or placeholder in a sample.
-_NO_SECRET = re.compile(
+# A price, version, path, address, masking tag, or placeholder in a sample.
+_NOT_A_SECRET = re.compile(
     r"\$[\d.,]+$|v?\d+(?:\.\d+){2}\S*$|[\[(<{/]|~/|http|@c|\$[{(A-Z_]+\}?$|[*x.]+$|(?:os|process)\.env"
 )
 _PLACEHOLDER = re.compile(r"[A-Z]+(?:_[A-Z]+)+|(?i:pass(?:word)?)")
 _A_NAME_IN_CODE = re.compile(r"[a-z]+(?:[A-Z][a-z]{2,})+")
-# Everyday words that the lists below lack, or count as names or passwords.
-_EVERYDAY_TOO = re.compile(r"\w+(?:ed|ing|ly|ble)|strong|long|blank|hidden|private|secret|simple")
+# Everyday words that zxcvbn's word lists lack, or count as names or passwords.
+_MORE_EVERYDAY_WORDS = re.compile(r"\w+(?:ed|ing|ly|ble)|strong|long|blank|hidden|private|secret|simple")
 
 
 @cache
 def _everyday_words() -> frozenset[str]:
-    """zxcvbn files each word where it is most frequent, so these leave out the likes of "swordfish"."""
+    """Return common English words.
+
+    zxcvbn files each word in the list where it is most frequent, so these leave out passwords such as "swordfish".
+    """
     from zxcvbn.frequency_lists import FREQUENCY_LISTS
 
     return frozenset([*FREQUENCY_LISTS["english_wikipedia"], *FREQUENCY_LISTS["us_tv_and_film"]])
 
 
 def _password(match: re.Match[str], text: str) -> str | None:
-    link, before = match["link"].strip().lower(), text[max(0, match.start() - 40) : match.start()]
+    """Return the password in a match of _PASSWORD, or None if what follows the label is ordinary prose."""
+    # The link is what joins the label to the value, such as "is" or ":".
+    link = match["link"].strip().lower()
+    before = text[max(0, match.start() - 40) : match.start()]
     if link in ("to", "from") and not (_CHANGE.search(before) or _REPLACEMENT.match(text, match.end())):
         return None
     if match["quoted"]:
-        return match["quoted"] if link and not _NO_SECRET.match(match["quoted"]) else None
+        return match["quoted"] if link and not _NOT_A_SECRET.match(match["quoted"]) else None
     value = match["value"].rstrip(".,;?)*`")
-    if len(value) < 3 or _NO_SECRET.match(value) or _A_LENGTH.match(text, match.end()):
+    if len(value) < 3 or _NOT_A_SECRET.match(value) or _A_LENGTH.match(text, match.end()):
         return None
     word = value.rstrip("!")
     if match["digits"] and not word.isdecimal():
         return None
-    # Digits, a symbol or a capital inside: no ordinary word.
+    # No ordinary word has a digit, or a symbol or capital inside it.
     if re.search(r"\d|[a-z][A-Z]|\w[!@#$%^&*_+]\w", word):
         bare_but_likely = len(value) >= 6 and not re.fullmatch(r"\d+[/:.-][\d/:.-]+|\d+[a-z]{1,2}", word)
         return value if link or bare_but_likely else None
     ends_clause = value != match["value"] or _CLAUSE_END.match(text, match.end())
     if link in ("", "to", "from", "-") or not (ends_clause and word.isalpha()):
         return None
-    return None if word.lower() in _everyday_words() or _EVERYDAY_TOO.fullmatch(word.lower()) else word
+    return None if word.lower() in _everyday_words() or _MORE_EVERYDAY_WORDS.fullmatch(word.lower()) else word
 
 
 def _is_key(value: str) -> bool:
     is_random = re.search(r"\d|[a-z][A-Z].*[a-z][A-Z]", value[:200])
     # A key in Base64 may start with a slash, as a path does.
-    return bool(is_random and not (_NO_SECRET.match(value.lstrip("/")) or _A_NAME_IN_CODE.fullmatch(value)))
+    return bool(is_random and not (_NOT_A_SECRET.match(value.lstrip("/")) or _A_NAME_IN_CODE.fullmatch(value)))
 
 
 def find_secrets(text: str) -> Iterator[str]:
+    """Yield each password, key or token in the text. The same one may come more than once."""
     yield from _BY_SHAPE.findall(text)
-    placed = (match[match.lastindex or 0].rstrip(".") for match in _BY_PLACE.finditer(text))
-    yield from (secret for secret in placed if not (_NO_SECRET.match(secret) or _PLACEHOLDER.fullmatch(secret)))
+    for in_context in _BY_CONTEXT.finditer(text):
+        secret = in_context[in_context.lastindex or 0].rstrip(".")
+        if not (_NOT_A_SECRET.match(secret) or _PLACEHOLDER.fullmatch(secret)):
+            yield secret
     yield from filter(_is_key, (key.rstrip(".") for key in _KEY.findall(text)))
     position = 0
     while match := _PASSWORD.search(text, position):

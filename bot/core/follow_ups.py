@@ -8,9 +8,9 @@ from bot.core.grade import Grade
 from bot.core.verdict import Claim
 
 FollowUpKind = Literal["unanswered", "critical", "missed", "promise"]
-# In the order that they are listed.
+# The kinds in the order that lists show them.
 FOLLOW_UP_KINDS: tuple[FollowUpKind, ...] = ("unanswered", "critical", "missed", "promise")
-# The first two follow from the grades, and change with them. What a person chose stays.
+# The first two follow from the grades, and change with them. The last two are chosen by a person, and stay.
 Closure = Literal["dealt with", "regraded", "done", "not needed"]
 
 _SHARED_PART = 0.7
@@ -19,12 +19,13 @@ _LONGEST_COMPARED = 300
 
 @dataclass(frozen=True)
 class FollowUp:
-    """It holds no text. `ts` is the reply's, or that of the question that got none."""
+    """Something that a customer is still owed. It holds no message text."""
 
     id: int
     kind: FollowUpKind
     channel: str
     thread_ts: str
+    # The reply's timestamp, or that of the question that got no reply.
     ts: str
     permalink: str | None
     reply_id: int | None
@@ -42,24 +43,27 @@ def missed_questions(grade: Grade) -> list[str]:
 
 
 def owed_after(grade: Grade) -> list[FollowUpKind]:
+    """Return the kinds of follow-up that a graded reply leaves owing."""
     # A request for details defers the answer too, but then it is the customer's turn.
     defers = grade.kind in ("answer", "handover") and bool(_questions(grade, "deferred"))
-    found: dict[FollowUpKind, object] = {
-        "critical": grade.critical,
-        "missed": missed_questions(grade),
-        "promise": grade.kind == "holding" or defers,
-    }
-    return [kind for kind, applies in found.items() if applies]
+    owed: list[FollowUpKind] = []
+    if grade.critical:
+        owed.append("critical")
+    if missed_questions(grade):
+        owed.append("missed")
+    if grade.kind == "holding" or defers:
+        owed.append("promise")
+    return owed
 
 
 def _is_among(quotation: str, others: list[str]) -> bool:
-    """Two verdicts seldom cut the same words at the same place."""
-    one = quotation.casefold()[:_LONGEST_COMPARED]
-    pairs = (SequenceMatcher(None, one, other.casefold()[:_LONGEST_COMPARED], autojunk=False) for other in others)
-    return any(
-        pair.find_longest_match().size >= _SHARED_PART * min(len(one), len(other), _LONGEST_COMPARED)
-        for pair, other in zip(pairs, others, strict=True)
-    )
+    """Whether a quotation largely overlaps one of the others. Two verdicts seldom quote exactly the same words."""
+    quotation = quotation.casefold()[:_LONGEST_COMPARED]
+    for other in others:
+        matcher = SequenceMatcher(None, quotation, other.casefold()[:_LONGEST_COMPARED], autojunk=False)
+        if matcher.find_longest_match().size >= _SHARED_PART * min(len(quotation), len(other), _LONGEST_COMPARED):
+            return True
+    return False
 
 
 def _is_corrected(wrong: Claim, later: Grade) -> bool:
@@ -68,11 +72,15 @@ def _is_corrected(wrong: Claim, later: Grade) -> bool:
 
 
 def repeats_miss(earlier: Grade, later: Grade) -> bool:
+    """Whether every question that the later reply missed was also missed by the earlier one."""
     return all(_is_among(question, missed_questions(earlier)) for question in missed_questions(later))
 
 
 def deals_with(kind: FollowUpKind, earlier: Grade, later: Grade) -> bool:
-    """A sound answer does, unless its evidence shows that it is about something else."""
+    """Whether the later reply settles a follow-up of the earlier one.
+
+    A sound reply does, unless its evidence shows that it is about something else.
+    """
     if kind == "promise":
         # A new promise takes the place of the old one.
         return later.overall_score is not None or later.kind == "holding"

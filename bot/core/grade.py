@@ -1,4 +1,4 @@
-"""The result that users see and scripts read."""
+"""The grade, which is the result that users see and scripts read, and how it is made from a verdict."""
 
 from typing import Literal
 
@@ -19,7 +19,7 @@ _WHY_UNSCORED: dict[Kind | None, str] = {
 
 
 class JudgeStamp(BaseModel, frozen=True):
-    """`server` is the model server's host, for a judge that has one."""
+    """Which judge gave a grade. `server` is the model server's host, for a judge that has one."""
 
     judge: str
     model: str
@@ -27,7 +27,10 @@ class JudgeStamp(BaseModel, frozen=True):
 
 
 class Grade(BaseModel):
-    """A skipped or failed grade has a `reason` and no `overall_score`: it is never a 0."""
+    """The scores, feedback and evidence of one reply.
+
+    A skipped or failed grade has a `reason`, and its `overall_score` is None, never 0.
+    """
 
     id: str | None = None
     status: Status
@@ -58,11 +61,9 @@ class Grade(BaseModel):
         """A few words that reports can count skipped grades by."""
         if self.overall_score is not None:
             return None
-        return (
-            "nothing could be assessed"
-            if self.detailed_scores
-            else UNSCORED_KINDS.get(self.kind or "holding", HOLDING_REPLY)
-        )
+        if self.detailed_scores:
+            return "nothing could be assessed"
+        return UNSCORED_KINDS.get(self.kind or "holding", HOLDING_REPLY)
 
 
 def failed_grade(reason: str, rubric: Rubric, stamp: JudgeStamp, case_id: str | None = None) -> Grade:
@@ -77,7 +78,7 @@ def failed_grade(reason: str, rubric: Rubric, stamp: JudgeStamp, case_id: str | 
 
 
 def grade_from(verdict: Verdict, rubric: Rubric, stamp: JudgeStamp) -> Grade:
-    """The overall score is worked out here, never by a judge."""
+    """Turn a judge's verdict into a grade. The overall score is worked out here, never by a judge."""
     results = {} if verdict.holding else verdict.scores
     scores = {name: result.score for name, result in results.items()}
     overall = rubric.overall(scores)
@@ -85,7 +86,8 @@ def grade_from(verdict: Verdict, rubric: Rubric, stamp: JudgeStamp) -> Grade:
     if verdict.holding:
         reason = _WHY_UNSCORED.get(verdict.kind, _WHY_UNSCORED["holding"])
     elif overall is None:
-        reason = " ".join(["No criterion could be assessed.", *dict.fromkeys(r.feedback for r in results.values())])
+        distinct_feedback = dict.fromkeys(result.feedback for result in results.values())
+        reason = " ".join(["No criterion could be assessed.", *distinct_feedback])
     return Grade(
         status="skipped" if overall is None else "graded",
         overall_score=overall,

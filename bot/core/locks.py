@@ -1,4 +1,4 @@
-"""One thread at a time for each key."""
+"""A lock that lets in one thread at a time for each key."""
 
 import threading
 import weakref

@@ -1,4 +1,4 @@
-"""What the log knows of a reply, beside its text."""
+"""A grade as the database holds it, with its reply's place and authors, and any dispute or ruling."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -23,7 +23,10 @@ class Dispute:
 
 @dataclass(frozen=True)
 class Ruling:
-    """`scores` are the final ones, changed or not. The note is for the agent alone, unless `shows_note`."""
+    """A reviewer's decision on a grade.
+
+    `scores` are the final scores, changed or not. The note is for the agent alone, unless `shows_note`.
+    """
 
     reviewer: str | None
     outcome: Outcome
@@ -34,10 +37,11 @@ class Ruling:
 
 @dataclass(frozen=True)
 class Review:
-    """`revision` rises with every dispute and ruling, so that a form can tell that it is out of date."""
+    """A grade's open dispute and latest ruling, if it has them."""
 
     open_dispute: Dispute | None = None
     ruling: Ruling | None = None
+    # Rises with every dispute and ruling, so that a form can tell that it is out of date.
     revision: int = 0
 
     @property
@@ -46,7 +50,7 @@ class Review:
 
     @property
     def blocks_regrading(self) -> bool:
-        """People have the last word, so the judge may not regrade over them."""
+        """Whether a dispute or ruling forbids a regrade. People have the last word over the judge."""
         return self.open_dispute is not None or (self.ruling is not None and not self.is_void)
 
 
@@ -55,9 +59,10 @@ Origin = Literal["requested", "sampled", "imported", "pasted", "file"]
 
 @dataclass(frozen=True)
 class Reply:
-    """`key` is the same whenever the same reply is graded again.
+    """Where, when and by whom a reply was written.
 
-    For a ticket's reply, `channel` names the help desk and `thread_ts` the ticket, and there is no `ts`.
+    `key` is the same whenever the same reply is graded again. For a ticket's reply, `channel` names the help desk and
+    `thread_ts` the ticket, and there is no `ts`.
     """
 
     key: str
@@ -73,9 +78,11 @@ class Reply:
     message_count: int = 1
     # The timestamp and author of each message that the case was made from, so that its text can be found and erased.
     sources: tuple[tuple[str, str | None], ...] = ()
+    # The customer's rating of the ticket, from 0 to 1.
     satisfaction: float | None = None
 
     def without_agents(self) -> Self:
+        """Return a copy that names nobody but the customer."""
         customer = None if self.customer == self.agent else self.customer
         sources = tuple((ts, author if author == customer else None) for ts, author in self.sources)
         return replace(self, agent=None, customer=customer, sources=sources)
@@ -88,6 +95,8 @@ class Reply:
 
 @dataclass(frozen=True)
 class LoggedGrade:
+    """A grade read back from the database. `grade` has the judge's scores, and `final` the final scores."""
+
     id: int
     reply_id: int
     reply: Reply
@@ -97,6 +106,7 @@ class LoggedGrade:
     requester: str | None
     graded_at: float
     has_text: bool
+    # Which parts of the case the requester added, as `Additions.outline` describes them.
     added: Mapping[str, Any]
     review: Review
     # The masked start of what the judge took for the question and the reply. Empty once the text is dropped.

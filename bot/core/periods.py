@@ -17,12 +17,13 @@ _SCHEDULE = re.compile(r"(?:every )?([a-z]{3,}?)s?[.,]? (?:at )?(\d{1,2})(?:[:.]
 
 @cache
 def time_zone(name: str) -> ZoneInfo:
+    """Look up an IANA time zone, in any letter case. Raises ValueError if there is none of that name."""
     wanted = name.lower().replace(" ", "_")
     if wanted == "utc":
         return ZoneInfo("UTC")
-    for known in available_timezones():
-        if known.lower() == wanted:
-            return ZoneInfo(known)
+    for candidate in available_timezones():
+        if candidate.lower() == wanted:
+            return ZoneInfo(candidate)
     raise ValueError("should be an IANA time zone such as UTC, Europe/Berlin or Asia/Shanghai")
 
 
@@ -68,6 +69,8 @@ class Week:
 
 @dataclass(frozen=True)
 class Schedule:
+    """The day and time at which the weekly digest is due. Monday is 0."""
+
     weekday: int
     at: time
 
@@ -76,12 +79,16 @@ class Schedule:
         if parts := _SCHEDULE.fullmatch(" ".join(text.lower().split())):
             days = [number for number, day in enumerate(DAYS) if day.startswith(parts[1])]
             hour, minute = int(parts[2]), int(parts[3] or 0)
-            if days and minute < 60 and (1 <= hour <= 12 if parts[4] else hour < 24):
-                return cls(days[0], time(hour % 12 + 12 * (parts[4] == "p") if parts[4] else hour, minute))
+            am_or_pm = parts[4]
+            is_valid_hour = 1 <= hour <= 12 if am_or_pm else hour < 24
+            if days and minute < 60 and is_valid_hour:
+                if am_or_pm:
+                    hour = hour % 12 + (12 if am_or_pm == "p" else 0)
+                return cls(days[0], time(hour, minute))
         raise ValueError("should be a day and a time, such as `mon 09:00`, `Monday 9am` or `fri 4:30pm`")
 
     def latest_due(self, now: float, zone: ZoneInfo) -> Week:
-        """The latest week whose digest should be out by now."""
+        """Return the latest week whose digest should be out by now."""
         week = Week.containing(now, zone)
         # A time that a clock change skips falls just after it; one that it repeats, at its first occurrence.
         due = datetime.combine(week.monday + timedelta(self.weekday), self.at, zone).timestamp()
@@ -102,13 +109,14 @@ class Period:
         if length == "week":
             monday = Week.containing(moment, zone).monday
             return cls(length, monday, monday + timedelta(7), zone)
-        day, months = datetime.fromtimestamp(moment, zone).date(), 3 if length == "quarter" else 1
+        day = datetime.fromtimestamp(moment, zone).date()
+        months = 3 if length == "quarter" else 1
         first = day.replace(month=day.month - (day.month - 1) % months, day=1)
         return cls(length, first, (first + timedelta(31 * months)).replace(day=1), zone)
 
     @classmethod
     def named(cls, words: list[str], now: float, zone: ZoneInfo) -> Self | None:
-        """By words such as `last month`. None if they name no period; with none at all, it is this week."""
+        """Return the period named by words such as `last month`, or None if they name none. No words mean this week."""
         lengths = [word for word in words if word not in ("this", "last")] or ["week"]
         if len(lengths) > 1 or lengths[0] not in get_args(Length):
             return None

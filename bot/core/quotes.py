@@ -1,4 +1,4 @@
-"""No quotation is shown unless it really occurs."""
+"""Checking a judge's quotations, so that none is shown unless it really occurs in the case or its sources."""
 
 import re
 
@@ -10,7 +10,10 @@ _LOOSE_ENDS = re.compile(r"\A(?:\.{3}|…) ?| ?(?:\.{3}|[….。,，;；])\Z")
 
 
 def find_quote(quote: str, text: str) -> str | None:
-    """The text's own words, allowing for case, spacing, the style of quotation marks, and a stop or "…" at an end."""
+    """Return the quotation as the text has it, or None if it is not there.
+
+    Letter case, spacing, the style of quotation marks, and a stop or "…" at an end may differ.
+    """
     quote = quote.strip().strip(_ANY_QUOTE_MARK).strip()
     return _find(quote, text) or _find(_LOOSE_ENDS.sub("", quote), text)
 
@@ -22,8 +25,8 @@ def _find(quote: str, text: str) -> str | None:
     # "5 days" is no quotation of "15 days".
     before = r"(?<!\d)" if quote[0].isdigit() else ""
     after = r"(?![.,]?\d)" if quote[-1].isdigit() else ""
-    found = re.search(before + body + after, text, re.IGNORECASE)
-    return found[0] if found else None
+    match = re.search(before + body + after, text, re.IGNORECASE)
+    return match[0] if match else None
 
 
 def _verified_claim(claim: Claim, brief: Brief) -> Claim | None:
@@ -45,7 +48,7 @@ def _verified_claim(claim: Claim, brief: Brief) -> Claim | None:
 
 
 def verified(evidence: Evidence, brief: Brief) -> Evidence:
-    """Drop what was never said. A claim whose source never said so becomes unverifiable."""
+    """Drop the questions and claims that misquote the case. A claim that misquotes its source becomes unverifiable."""
     asked = "\n".join([brief.question, *(turn.text for turn in brief.history if turn.role == "customer")])
     return Evidence(
         questions=[

@@ -1,4 +1,4 @@
-"""What a reply is scored on, and the arithmetic on its scores."""
+"""Rubrics and their criteria, and the arithmetic on a reply's scores."""
 
 import hashlib
 from collections.abc import Mapping
@@ -19,7 +19,11 @@ Scores = Mapping[str, float | None]
 
 
 class Criterion(BaseModel):
-    """A `yes_no` item scores YES or NO; its `high` and `low`, if given, say what each looks like."""
+    """One thing that a reply is scored on.
+
+    `low`, `middle` and `high` describe replies at those points of the scale. A `yes_no` item scores YES or NO; its
+    `high` and `low`, if given, say what each looks like.
+    """
 
     model_config = ConfigDict(extra="forbid", frozen=True, str_strip_whitespace=True)
 
@@ -36,10 +40,10 @@ class Criterion(BaseModel):
 
     @field_validator("low", "middle", "high")
     @classmethod
-    def _anchors_fit_the_scale(cls, anchor: str, known: ValidationInfo) -> str:
-        if anchor and known.data.get("yes_no") and known.field_name == "middle":
+    def _anchors_fit_the_scale(cls, anchor: str, info: ValidationInfo) -> str:
+        if anchor and info.data.get("yes_no") and info.field_name == "middle":
             raise PydanticCustomError("no_middle", "It has no place in a yes/no item; remove it")
-        if not (anchor or known.data.get("yes_no", True)):
+        if not (anchor or info.data.get("yes_no", True)):
             raise PydanticCustomError("missing", "It is missing")
         return anchor
 
@@ -58,21 +62,20 @@ class Rubric(BaseModel):
 
     @cached_property
     def version(self) -> str:
-        """Changes with any edit to the rubric's text."""
+        """A short hash that changes with any edit to the rubric's text."""
         return hashlib.sha256((self.text or self.model_dump_json()).encode()).hexdigest()[:10]
 
     def critical(self, scores: Scores) -> list[str]:
-        """The criteria at or under their critical threshold."""
-        return [
-            name
-            for name, criterion in self.criteria.items()
-            if criterion.critical_at is not None
-            and (score := scores.get(name)) is not None
-            and score <= criterion.critical_at
-        ]
+        """Return the criteria that scored at or under their critical threshold."""
+        names = []
+        for name, criterion in self.criteria.items():
+            score = scores.get(name)
+            if criterion.critical_at is not None and score is not None and score <= criterion.critical_at:
+                names.append(name)
+        return names
 
     def overall(self, scores: Scores) -> float | None:
-        """The weighted mean of the criteria that have a score."""
+        """Return the weighted mean of the criteria that have a score, held to `critical_cap` if any is critical."""
         scored = [(score, self.criteria[name].weight) for name, score in scores.items() if score is not None]
         if not scored:
             return None

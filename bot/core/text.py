@@ -1,4 +1,4 @@
-"""Small facts about English and Chinese text."""
+"""Helpers for English and Chinese text: telling the language, splitting sentences, shortening and counting."""
 
 import re
 
@@ -23,20 +23,21 @@ _SENTENCE_END = re.compile(
 
 
 def language(text: str) -> str:
-    """`zh`, `en` or `other`, by script alone: any language in Latin letters counts as `en`."""
-    han, words = len(_HAN_CHARACTER.findall(text)), _LATIN_WORD.findall(text)
-    if han and han >= len(words) and not has_kana_or_hangul(text):
+    """Return `zh`, `en` or `other`, by script alone: any language in Latin letters counts as `en`."""
+    han_count = len(_HAN_CHARACTER.findall(text))
+    words = _LATIN_WORD.findall(text)
+    if han_count and han_count >= len(words) and not has_kana_or_hangul(text):
         return "zh"
     return "en" if 2 * sum(map(len, words)) >= len(_LETTER.findall(text)) else "other"
 
 
 def has_kana_or_hangul(text: str) -> bool:
-    """Enough of them to be Japanese or Korean, and no ornament in Chinese."""
+    """Whether the text has enough kana or hangul to be Japanese or Korean, and not Chinese with ornaments."""
     return 5 * len(_KANA_OR_HANGUL.findall(_EMOTICON.sub("", text))) > len(_HAN_CHARACTER.findall(text))
 
 
 def sentences(text: str) -> list[str]:
-    """The text's sentences, each an exact substring of it."""
+    """Split the text into sentences, each an exact substring of it."""
     return [sentence for part in _SENTENCE_END.split(text) if (sentence := part.strip())]
 
 
@@ -45,5 +46,6 @@ def shorten(text: str, limit: int) -> str:
 
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:
-    """`1 reply`, `2,000 replies`."""
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+    """Write a count with its noun: `1 reply`, `2,000 replies`."""
+    plural = plural or noun + "s"
+    return f"{count:,} {noun if count == 1 else plural}"

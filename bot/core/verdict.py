@@ -1,4 +1,4 @@
-"""A judge's answer: scores, and the evidence behind them."""
+"""The verdict, which is a judge's raw answer: scores, and the evidence behind them."""
 
 from collections.abc import Iterable
 from typing import Literal, Self
@@ -20,7 +20,7 @@ UNSCORED_KINDS: dict[Kind, str] = {
 
 
 class CriterionScore(BaseModel):
-    """`score` is None when the criterion cannot be assessed; the feedback then says why."""
+    """One criterion's result. `score` is None when it cannot be assessed, and the feedback then says why."""
 
     score: Score | None
     feedback: str
@@ -50,7 +50,7 @@ class Evidence(BaseModel):
 
 
 class Usage(BaseModel):
-    """`cost` is in US dollars, and None when the model's price is unknown."""
+    """The tokens that calls to a model used. `cost` is in US dollars, and None when the model's price is unknown."""
 
     prompt_tokens: int = 0
     completion_tokens: int = 0
@@ -58,18 +58,22 @@ class Usage(BaseModel):
 
     @classmethod
     def total(cls, parts: Iterable["Usage | None"]) -> "Usage | None":
-        if not (known := [part for part in parts if part]):
+        usages = [part for part in parts if part]
+        if not usages:
             return None
-        costs = [part.cost for part in known if part.cost is not None]
+        costs = [part.cost for part in usages if part.cost is not None]
         return cls(
-            prompt_tokens=sum(part.prompt_tokens for part in known),
-            completion_tokens=sum(part.completion_tokens for part in known),
+            prompt_tokens=sum(part.prompt_tokens for part in usages),
+            completion_tokens=sum(part.completion_tokens for part in usages),
             cost=sum(costs) if costs else None,
         )
 
 
 class Verdict(BaseModel):
-    """`holding` marks a message of any kind that gets no score; `kind` says which, where the judge can tell."""
+    """A judge's raw answer on one case.
+
+    `holding` marks a message of any kind that gets no score; `kind` says which, where the judge can tell.
+    """
 
     scores: dict[str, CriterionScore] = {}
     evidence: Evidence = Evidence()

@@ -1,4 +1,4 @@
-"""A grade in words, the same in Slack and in the terminal."""
+"""The phrases that describe a grade, shared by Slack and the terminal."""
 
 from bot.core.grade import Grade
 from bot.core.rubric import Criterion, Rubric
@@ -14,7 +14,7 @@ def title(criterion: str) -> str:
 
 
 def points(score: float) -> str:
-    """`9`, `7.5`."""
+    """Format a score with at most one decimal: `9`, `7.5`."""
     return f"{round(score, 1):g}"
 
 
@@ -23,8 +23,10 @@ def points_or_none(score: float | None) -> str:
 
 
 def score_label(score: float, criterion: Criterion) -> str:
-    """`7.5`, or for a yes/no item, `Yes`."""
-    return ("Yes" if score else "No") if criterion.yes_no else points(score)
+    """Format a criterion's score: `7.5`, or for a yes/no item, `Yes`."""
+    if criterion.yes_no:
+        return "Yes" if score else "No"
+    return points(score)
 
 
 def score_bar(score: float) -> str:
@@ -37,7 +39,7 @@ def facts_unchecked(grade: Grade, rubric: Rubric) -> bool:
 
 
 def why_unchecked(grade: Grade) -> str:
-    """For the agent, who can do nothing about the help centre."""
+    """Say why the facts went unchecked, in words for the agent, who can do nothing about the help centre."""
     if grade.passages:
         return "Accuracy was not checked against a source: the nearest articles do not cover what this reply says."
     return "Accuracy was not checked against a source: no article covers this."
@@ -56,16 +58,14 @@ def critical_warning(grade: Grade, rubric: Rubric) -> str | None:
     failed = {name: score for name in grade.critical if (score := grade.scores[name]) is not None}
     low = ", ".join(f"{name} {points(score)}" for name, score in failed.items() if not rubric.criteria[name].yes_no)
     parts = [f"{low} out of 10"] if low else []
-    parts += [
-        f"“{title(name)}” is {score_label(s, rubric.criteria[name])}"
-        for name, s in failed.items()
-        if rubric.criteria[name].yes_no
-    ]
+    for name, score in failed.items():
+        if rubric.criteria[name].yes_no:
+            parts.append(f"“{title(name)}” is {score_label(score, rubric.criteria[name])}")
     return f"Critical: {'; '.join(parts)}. Follow up with the customer." if parts else None
 
 
 def to_improve(grade: Grade, rubric: Rubric) -> str | None:
-    """A critical criterion, else the one under 8 that costs the most points."""
+    """Pick the criterion to improve first: a critical one, else the one under GOOD that costs the most points."""
     losses = {
         name: (name in grade.critical, (10 - score) * rubric.criteria[name].weight)
         for name, score in grade.scores.items()
@@ -75,18 +75,19 @@ def to_improve(grade: Grade, rubric: Rubric) -> str | None:
 
 
 def all_clear(grade: Grade) -> str:
-    """For a grade with nothing to improve first. Unchecked is not good."""
+    """Say that there is nothing to improve first, with a warning if the facts went unchecked."""
     if grade.facts_checked:
         return f"Nothing to improve first: no score is under {GOOD}."
     return f"No score is under {GOOD}, but the facts were not checked, so the reply may still be wrong."
 
 
 def caveat(grade: Grade) -> str | None:
+    """Return the warning that goes with the local judge's grades, or None."""
     return ESTIMATE if grade.judge == "local" and grade.status != "failed" else None
 
 
 def advice(grade: Grade, criterion: str) -> str:
-    """The last sentence of the feedback, where both judges say what to do."""
+    """Return the feedback's last sentence, where both judges say what to do, or all of it if that is a fragment."""
     feedback = grade.detailed_scores[criterion].feedback
     last = sentences(feedback)[-1]
     cut_inside_quotation = last.count("“") != last.count("”") or last.count('"') % 2
@@ -94,8 +95,8 @@ def advice(grade: Grade, criterion: str) -> str:
 
 
 def question_summary(grade: Grade, question: str) -> str:
-    """What the judge picked out of the customer's messages, which leaves out greetings and pasted logs."""
-    return (" ".join(one.text for one in grade.evidence.questions) or question)[:_LONGEST_QUESTION]
+    """Return the questions as the judge picked them out, without greetings and pasted logs, or else `question`."""
+    return (" ".join(asked.text for asked in grade.evidence.questions) or question)[:_LONGEST_QUESTION]
 
 
 def graded_with(grade: Grade) -> str:
@@ -103,5 +104,5 @@ def graded_with(grade: Grade) -> str:
 
 
 def judge_name(judge: str, model: str, server: str | None) -> str:
-    """Another server may answer to any name, so it is named too."""
+    """Name the judge and its model. A server other than OpenAI's is named too, since it may accept any model name."""
     return f"{judge} judge, {model}" + ("" if server in (None, "api.openai.com") else f" at {server}")

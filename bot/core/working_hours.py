@@ -19,9 +19,10 @@ _FORMAT = "Write days, hours and, if you like, a time zone: Mon-Fri 9:00-17:30 E
 
 
 def _weekday(word: str) -> int:
-    if len(found := [number for number, day in enumerate(DAYS) if word and day.startswith(word)]) != 1:
+    days = [number for number, day in enumerate(DAYS) if word and day.startswith(word)]
+    if len(days) != 1:
         raise InputError(_FORMAT)
-    return found[0]
+    return days[0]
 
 
 def _days(text: str) -> Iterator[int]:
@@ -32,7 +33,11 @@ def _days(text: str) -> Iterator[int]:
 
 
 def _minutes(hour: str, minute: str | None, half: str | None) -> int:
-    minutes = (int(hour) % 12 + 12 * (half == "p") if half else int(hour)) * 60 + int(minute or 0)
+    """Convert a time of day to minutes from midnight. `half` is "a" for am, "p" for pm, or None."""
+    hours = int(hour)
+    if half:
+        hours = hours % 12 + (12 if half == "p" else 0)
+    minutes = hours * 60 + int(minute or 0)
     if minutes > 24 * 60 or int(minute or 0) > 59 or (half and int(hour) > 12):
         raise InputError(_FORMAT)
     return minutes
@@ -40,7 +45,10 @@ def _minutes(hour: str, minute: str | None, half: str | None) -> int:
 
 @dataclass(frozen=True)
 class WorkingHours:
-    """`opens` and `closes` are minutes from the midnight that starts a working day. A night shift closes past 1,440."""
+    """The days and hours in which a team works.
+
+    `opens` and `closes` are minutes from the midnight that starts a working day. A night shift closes past 1,440.
+    """
 
     days: frozenset[int]
     opens: int
@@ -49,33 +57,41 @@ class WorkingHours:
 
     @classmethod
     def parse(cls, text: str, zone: ZoneInfo) -> Self:
-        """`zone` applies unless the text names one."""
+        """Read text such as `Mon-Fri 9am-5pm`, or raise InputError. `zone` applies unless the text names one."""
         text = " ".join(unicodedata.normalize("NFKC", text).lower().split())
         parts = _HOURS.fullmatch(re.sub(r" ?[-–—] ?| to ", "-", text.replace("24/7", "mon-sun 0:00-24:00"))[:200])
         if not parts:
             raise InputError(_FORMAT)
-        opens, closes = _minutes(*parts.group(2, 3, 4)), _minutes(*parts.group(5, 6, 7))
-        if parts[7] == "p" and not (parts[4] or parts[2].startswith("0")) and opens + 12 * 60 < closes:
+        days, open_hour, open_minute, open_half, close_hour, close_minute, close_half, zone_name = parts.groups()
+        opens = _minutes(open_hour, open_minute, open_half)
+        closes = _minutes(close_hour, close_minute, close_half)
+        start_is_ambiguous = not (open_half or open_hour.startswith("0"))
+        if close_half == "p" and start_is_ambiguous and opens + 12 * 60 < closes:
             opens += 12 * 60  # As in 1-5pm.
-        if closes <= opens and not (parts[7] or parts[5].startswith("0") or int(parts[2]) > 12):
+        end_is_ambiguous = not (close_half or close_hour.startswith("0") or int(open_hour) > 12)
+        if closes <= opens and end_is_ambiguous:
             raise InputError("Is the end in the afternoon? Write it as 17:00 or 5pm, or as 05:00 for the morning.")
         try:
-            zone = time_zone(parts[8]) if parts[8] else zone
+            zone = time_zone(zone_name) if zone_name else zone
         except ValueError as error:
             raise InputError(f"The time zone {error}.") from None
-        return cls(frozenset(_days(parts[1])), opens, closes if closes > opens else closes + 24 * 60, zone)
+        return cls(frozenset(_days(days)), opens, closes if closes > opens else closes + 24 * 60, zone)
 
     def _shifts(self, since: float) -> Iterator[tuple[float, float]]:
-        """All working time from that moment on. Hours are by the clock, so a day may be an hour longer or shorter."""
+        """Yield the start and end of every shift from `since` on, endlessly.
+
+        Hours are by the clock, so a shift may be an hour longer or shorter when the clocks change.
+        """
         first = datetime.fromtimestamp(since, self.zone).date() - timedelta(1)
-        for day in (first + timedelta(ahead) for ahead in count()):
+        for days_ahead in count():
+            day = first + timedelta(days_ahead)
             midnight = datetime.combine(day, time.min, self.zone)
-            start, end = ((midnight + timedelta(minutes=at)).timestamp() for at in (self.opens, self.closes))
+            start, end = ((midnight + timedelta(minutes=offset)).timestamp() for offset in (self.opens, self.closes))
             if day.weekday() in self.days and end > since:
                 yield max(start, since), end
 
     def between(self, start: float, end: float) -> float:
-        """In seconds."""
+        """Return the working seconds between two moments."""
         shifts = takewhile(lambda shift: shift[0] < end, self._shifts(start))
         return sum(min(closes, end) - opens for opens, closes in shifts)
 

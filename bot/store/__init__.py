@@ -1,1 +1,1 @@
-"""The one SQLite file that holds all state. All SQL lives here."""
+"""The database: one SQLite file that holds all state. All SQL lives in this package."""

@@ -1,4 +1,4 @@
-"""The files, folders and sites that the help centre is kept in step with."""
+"""The files, folders and sites that the help centre's articles are synced from."""
 
 from dataclasses import dataclass
 
@@ -7,7 +7,10 @@ from bot.store.database import Store
 
 @dataclass(frozen=True)
 class ArticleSource:
-    """`location` is an address or a whole path. A path's `name` is what its articles' ids start with."""
+    """A file, folder or site that articles are synced from.
+
+    `location` is a web address or a full path. A path's `name` is what its articles' ids start with; a site has none.
+    """
 
     location: str
     name: str
@@ -33,7 +36,7 @@ def listing(store: Store) -> list[ArticleSource]:
 
 
 def due(store: Store, now: float, every: float) -> list[ArticleSource]:
-    """A clock that was set back must not put a sync off."""
+    """Return the article sources last checked at least `every` seconds from now, even if the clock was set back."""
     if store.value("SELECT 1 FROM article_sources WHERE abs(? - checked_at) >= ?", [now, every]) is None:
         return []
     return [source for source in listing(store) if abs(now - source.checked_at) >= every]
@@ -54,6 +57,7 @@ def set_method(store: Store, location: str, method: str) -> None:
 
 
 def record(store: Store, location: str, now: float, problem: str | None) -> None:
+    """Record the outcome of a sync. It counts as synced only if there was no `problem`."""
     store.write(
         """
         UPDATE article_sources
@@ -65,7 +69,7 @@ def record(store: Store, location: str, now: float, problem: str | None) -> None
 
 
 def forget(store: Store, location: str) -> None:
-    """Its articles stay, as they are."""
+    """Stop syncing an article source. Its articles stay as they are."""
     with store.transaction():
         store.write("UPDATE articles SET source = NULL WHERE source = ?", [location])
         store.write("DELETE FROM excluded_articles WHERE source = ?", [location])
@@ -73,7 +77,7 @@ def forget(store: Store, location: str) -> None:
 
 
 def release(store: Store, article_id: str, *, to: str | None) -> None:
-    """The article's present source is not to bring it in again, and the source `to` may."""
+    """Stop the article's present source from bringing it in again, and allow the source `to` to do so."""
     with store.transaction():
         sql = "INSERT OR IGNORE INTO excluded_articles SELECT source, id FROM articles WHERE id = ? AND source NOT NULL"
         store.write(sql, [article_id])
@@ -81,4 +85,5 @@ def release(store: Store, article_id: str, *, to: str | None) -> None:
 
 
 def excluded(store: Store, location: str) -> set[str]:
+    """Return the ids of the articles that a sync of this source must not bring back."""
     return {row["id"] for row in store.rows("SELECT id FROM excluded_articles WHERE source = ?", [location])}

@@ -1,4 +1,4 @@
-"""Help-centre articles, their passages, and the two indexes over those."""
+"""Help-centre articles and their passages, with a full-text index and embeddings for searching the passages."""
 
 import json
 import secrets
@@ -13,11 +13,11 @@ _REVISION = "help_centre_revision"
 
 
 def revision(store: Store) -> str | None:
-    """Changes with every change to the help centre, by any process. None if there never was one."""
+    """Return a token that changes whenever any process changes the help centre, or None if there never was one."""
     return state.get(store, _REVISION)
 
 
-def _touch(store: Store) -> None:
+def _change_revision(store: Store) -> None:
     state.put(store, _REVISION, secrets.token_hex(8))
 
 
@@ -26,6 +26,7 @@ def find(store: Store, article_id: str) -> Row | None:
 
 
 def move(store: Store, article_id: str, source: str | None, origin: str | None) -> None:
+    """Set where an article comes from. `origin` is the file or page within the article source."""
     store.write("UPDATE articles SET source = ?, origin = ? WHERE id = ?", [source, origin, article_id])
 
 
@@ -40,7 +41,7 @@ def ids_from_origin(store: Store, origin: str) -> set[str]:
 
 
 def save(store: Store, article: Row, passages: Sequence[tuple[Passage, list[str]]]) -> None:
-    """Each passage comes with its search terms."""
+    """Add or replace an article and its passages, each of which comes with its search terms."""
     with store.transaction():
         remove(store, article["id"])
         store.add("articles", article)
@@ -52,7 +53,7 @@ def save(store: Store, article: Row, passages: Sequence[tuple[Passage, list[str]
 
 def remove(store: Store, article_id: str) -> bool:
     with store.transaction():
-        _touch(store)
+        _change_revision(store)
         store.write(
             "DELETE FROM passage_terms WHERE rowid IN (SELECT id FROM passages WHERE article_id = ?)", [article_id]
         )
@@ -74,7 +75,7 @@ def listing(store: Store) -> Iterator[Row]:
 
 
 def unembedded(store: Store) -> list[int]:
-    """One passage for each text that has no vector yet."""
+    """Return one passage's id for each text that has no vector yet."""
     sql = "SELECT min(id) AS id FROM passages WHERE fingerprint NOT IN (SELECT fingerprint FROM embeddings)"
     return [row["id"] for row in store.rows(f"{sql} GROUP BY fingerprint")]
 
@@ -84,7 +85,7 @@ def save_embeddings(store: Store, vectors: Mapping[int, bytes]) -> None:
         for passage_id, vector in vectors.items():
             sql = "INSERT OR IGNORE INTO embeddings SELECT fingerprint, ? FROM passages WHERE id = ?"
             store.write(sql, [vector, passage_id])
-        _touch(store)
+        _change_revision(store)
 
 
 def embeddings(store: Store) -> Iterator[Row]:
@@ -113,11 +114,12 @@ def _any_of(terms: Iterable[str]) -> str:
 
 
 def matches(store: Store, terms: Sequence[str], limit: int) -> dict[int, float]:
-    """BM25 scores, best first."""
+    """Return the BM25 scores of the passages that have any of the terms, by passage id, best first."""
     sql = "SELECT rowid, -rank AS score FROM passage_terms WHERE passage_terms MATCH ? ORDER BY rank LIMIT ?"
     return {row["rowid"]: row["score"] for row in store.rows(sql, [_any_of(terms), limit])} if terms else {}
 
 
 def terms_found(store: Store, terms: Sequence[str], passage_id: int) -> int:
+    """Count how many of the terms occur in a passage."""
     sql = "SELECT 1 FROM passage_terms WHERE passage_terms MATCH ? AND rowid = ?"
     return sum(store.value(sql, [_any_of([term]), passage_id]) or 0 for term in terms)

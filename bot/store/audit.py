@@ -1,4 +1,4 @@
-"""Who did what, and when."""
+"""The audit trail of who did what, and when."""
 
 import json
 from collections.abc import Iterator
@@ -7,6 +7,7 @@ from bot.store.database import Row, Store
 
 
 def note(store: Store, now: float, actor: str | None, action: str, grade_id: int | None, **detail: object) -> int:
+    """Add an entry to the audit trail, and return its id."""
     row = {"at": now, "actor": actor, "action": action, "grade_id": grade_id}
     return store.add("audit", row | {"detail": json.dumps(detail, ensure_ascii=False)})
 

@@ -1,4 +1,4 @@
-"""What reviewers have chosen for each channel."""
+"""The settings that reviewers have chosen for each channel."""
 
 import json
 from typing import Literal
@@ -12,22 +12,22 @@ from bot.store.database import Row, Store
 
 
 class ChannelSettings(BaseModel, frozen=True):
-    """`auto` delivers in the thread unless another app started it. No choice puts a card before an outsider.
-
-    `agents` holds the ids of people, apps and at most one user group. `remind_after` is in working hours, and None
-    while reminders are off. With `agents_only`, other colleagues cannot ask for a grade.
-    """
+    """One channel's settings, with the defaults for a channel that nobody has configured."""
 
     channel: str
     rubric: str | None = None
     context: str = ""
+    # `auto` delivers in the thread unless another app started it. No choice shows a card to an outsider.
     delivery: Literal["auto", "thread", "private"] = "auto"
     sample_percent: int = 0
+    # The ids of people, apps and at most one user group.
     agents: list[str] = []
     sampling_since: float | None = None
     screenshots: bool = False
     hours: str = ""
+    # In working hours, and None while reminders are off.
     remind_after: float | None = None
+    # If set, colleagues who are not agents cannot ask for a grade.
     agents_only: bool = False
     revision: int = 0
 
@@ -35,21 +35,21 @@ class ChannelSettings(BaseModel, frozen=True):
         return WorkingHours.parse(self.hours or USUAL_HOURS, zone)
 
 
-def _read(row: Row) -> ChannelSettings:
+def _from_row(row: Row) -> ChannelSettings:
     return ChannelSettings(**row | {"agents": json.loads(row["agents"])})
 
 
 def settings_of(store: Store, channel: str) -> ChannelSettings:
     row = store.row("SELECT * FROM channels WHERE channel = ?", [channel])
-    return _read(row) if row else ChannelSettings(channel=channel)
+    return _from_row(row) if row else ChannelSettings(channel=channel)
 
 
 def configured(store: Store) -> list[ChannelSettings]:
-    return list(map(_read, store.rows("SELECT * FROM channels")))
+    return list(map(_from_row, store.rows("SELECT * FROM channels")))
 
 
 def save(store: Store, edited: ChannelSettings) -> None:
-    """`edited.revision` is the one that the reviewer started from."""
+    """Save a channel's settings, or raise InputError if they have changed since `edited.revision`."""
     with store.transaction():
         if settings_of(store, edited.channel).revision != edited.revision:
             raise InputError("Someone changed these settings meanwhile; type /grade settings again to see theirs.")
@@ -58,17 +58,18 @@ def save(store: Store, edited: ChannelSettings) -> None:
 
 
 def remove_agent(store: Store, agent: str) -> int:
-    listing = [channel for channel in configured(store) if agent in channel.agents]
-    for channel in listing:
+    """Take an agent off every channel's list, and return how many lists had them."""
+    with_agent = [channel for channel in configured(store) if agent in channel.agents]
+    for channel in with_agent:
         others = [other for other in channel.agents if other != agent]
         # An empty list means everyone, which nobody chose.
         percent = channel.sample_percent if others else 0
         save(store, channel.model_copy(update={"agents": others, "sample_percent": percent}))
-    return len(listing)
+    return len(with_agent)
 
 
 def change_id(store: Store, old: str, new: str) -> None:
-    """Slack gives a private channel a new id when it is first shared."""
+    """Move a channel's records to its new id. Slack gives a private channel a new id when it is first shared."""
     ids = {"old": old, "new": new}
     with store.transaction():
         for table in ("channels", "judgement_sources", "deleted_messages", "heard_messages", "questions"):

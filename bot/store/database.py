@@ -1,4 +1,4 @@
-"""Opening the file, and sharing it safely between threads and processes."""
+"""Opening the database, and sharing it safely between threads and processes."""
 
 import sqlite3
 import threading
@@ -24,7 +24,7 @@ _DAMAGED = "is damaged, or is no database; check GRADER_DB, or stop the bot and 
 
 
 class Store:
-    """Each thread gets a connection of its own."""
+    """The open database, which is created and migrated as needed. Each thread gets a connection of its own."""
 
     def __init__(self, path: Path) -> None:
         if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
@@ -46,7 +46,7 @@ class Store:
         except OSError as error:
             raise StoreError(f"Cannot create {path} ({error.strerror}); check GRADER_DB.") from None
         try:
-            with self._explained():
+            with self._explaining_errors():
                 self._migrate()
         except StoreError:
             self.close()
@@ -55,23 +55,24 @@ class Store:
     @classmethod
     def existing(cls, path: Path) -> Self:
         if not path.exists():
-            raise StoreError(f"There is no log at {path} yet; grade something first, or check GRADER_DB.")
+            raise StoreError(f"There is no database at {path} yet; grade something first, or check GRADER_DB.")
         return cls(path)
 
     @classmethod
     @contextmanager
     def existing_or_empty(cls, path: Path) -> Iterator[Self]:
-        """For a command that reads, and has something to say of an empty log. It leaves no new file behind."""
+        """Open the database or, if there is none, a temporary empty one, for a command that only reads."""
         with TemporaryDirectory() as elsewhere, cls(path if path.exists() else Path(elsewhere, path.name)) as store:
             yield store
 
     @classmethod
     def if_present(cls, path: Path) -> "Self | nullcontext[None]":
-        """For reading, without leaving a new file behind."""
+        """Open the database without creating it. If there is none, the context manager yields None."""
         return cls(path) if path.is_file() else nullcontext()
 
     @property
     def db(self) -> Database:
+        """This thread's connection. Opening one also closes those of threads that have ended."""
         if not hasattr(self._local, "db"):
             for thread in list(self._connections):
                 if not thread.is_alive() and (abandoned := self._connections.pop(thread, None)):
@@ -110,7 +111,8 @@ class Store:
                 time.sleep(0.1)
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _explaining_errors(self) -> Iterator[None]:
+        """Turn the SQLite errors that an operator can act on into StoreErrors."""
         try:
             yield
         except (sqlite3.IntegrityError, sqlite3.ProgrammingError):
@@ -118,21 +120,21 @@ class Store:
         except sqlite3.DatabaseError as error:
             code = getattr(error, "sqlite_errorcode", 0) & 0xFF
             if code == sqlite3.SQLITE_BUSY:
-                raise self._busy() from error
+                raise self._busy_error() from error
             if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
                 raise StoreError(f"{self.path.name} {_DAMAGED}") from error
             raise StoreError(
                 f"The database {self.path.name} cannot be used ({error}); check the disk's free space and GRADER_DB."
             ) from error
 
-    def _busy(self) -> StoreBusyError:
+    def _busy_error(self) -> StoreBusyError:
         return StoreBusyError(f"The database {self.path.name} is busy with other work; try again in a moment.")
 
     @contextmanager
-    def _hurried(self, patience: float | None) -> Iterator[None]:
-        """Holds this process's write lock. With a `patience`, it neither waits longer nor stops to checkpoint."""
+    def _write_lock(self, patience: float | None) -> Iterator[None]:
+        """Hold this process's write lock. With a `patience`, wait at most those seconds, and skip checkpoints."""
         if not self._writing.acquire(timeout=-1 if patience is None else patience):
-            raise self._busy()
+            raise self._busy_error()
         try:
             if patience is not None:
                 self._set_limits(patience, 0)
@@ -148,17 +150,18 @@ class Store:
 
     @contextmanager
     def transaction(self, patience: float | None = None) -> Iterator[None]:
-        """Takes the write lock at once: a deferred transaction fails when another writer gets in first.
+        """Run a block as one write transaction, or as part of the one that is already open.
 
-        A caller with a deadline gives the seconds that it can wait, and gets StoreBusyError after them.
+        It takes the write lock at once, since a deferred transaction fails when another writer gets in first. A caller
+        with a deadline gives the seconds that it can wait as `patience`, and gets StoreBusyError after them.
         """
         try:
-            with self._explained():
+            with self._explaining_errors():
                 connection = self.db.conn
                 if connection.in_transaction:
                     yield
                     return
-                with self._hurried(patience), connection:
+                with self._write_lock(patience), connection:
                     connection.execute("BEGIN IMMEDIATE")
                     yield
         except StoreError as error:
@@ -167,49 +170,56 @@ class Store:
             raise
 
     def rows(self, sql: str, parameters: Parameters = ()) -> Iterator[Row]:
-        with self._explained():
+        with self._explaining_errors():
             cursor = self.db.execute(sql, parameters)
             names = [column[0] for column in cursor.description]
             for values in cursor:
                 yield dict(zip(names, values, strict=True))
 
     def row(self, sql: str, parameters: Parameters = ()) -> Row | None:
-        return next(iter(list(self.rows(sql, parameters))), None)
+        rows = list(self.rows(sql, parameters))
+        return rows[0] if rows else None
 
     def value(self, sql: str, parameters: Parameters = ()) -> Any:
+        """Return the first column of the first row, or None if there is no row."""
         row = self.row(sql, parameters)
         return next(iter(row.values())) if row else None
 
     def write(self, sql: str, parameters: Parameters = ()) -> int:
-        """Returns how many rows changed."""
+        """Run a statement in a transaction, and return how many rows changed."""
         with self.transaction():
             return self.db.execute(sql, parameters).rowcount
 
     def insert(self, table: str, row: Mapping[str, Any], *, on_conflict: str = "ABORT") -> int | None:
-        """The new row's id, or None if it was ignored. Table.insert() would inspect the schema on every call."""
+        """Insert a row and return its id, or None if it was ignored."""
+        # Table.insert() of sqlite-utils would inspect the schema on every call.
         sql = f"INSERT OR {on_conflict} INTO {table} ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})"
         with self.transaction():
             cursor = self.db.execute(sql, list(row.values()))
             return cursor.lastrowid if cursor.rowcount else None
 
     def add(self, table: str, row: Mapping[str, Any]) -> int:
+        """Insert a row that must not conflict with another, and return its id."""
         row_id = self.insert(table, row)
         assert row_id is not None
         return row_id
 
     def scrub(self, patience: float = 0.1) -> bool:
-        """Empty the write-ahead log, which holds old copies of deleted text. If that fails, `owes_scrub` says so."""
+        """Empty the write-ahead log, which holds old copies of deleted text.
+
+        On failure, set `owes_scrub` and return False.
+        """
         self.owes_scrub = True
-        with suppress(StoreBusyError), self._explained():
+        with suppress(StoreBusyError), self._explaining_errors():
             # The copying is done first, while others may still write.
             self.db.conn.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchone()
-            with self._hurried(patience):
+            with self._write_lock(patience):
                 self.owes_scrub = bool(self.db.conn.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0])
         return not self.owes_scrub
 
     def rebuild(self) -> None:
         """Rewrite the file, so that no deleted byte is left in it."""
-        with self._writing, self._explained():
+        with self._writing, self._explaining_errors():
             self.db.vacuum()
         deadline = time.monotonic() + _BUSY_SECONDS
         # SQLite does not wait for a checkpoint that another process has begun.
@@ -221,23 +231,24 @@ class Store:
             time.sleep(0.2)
 
     def verify(self) -> None:
+        """Raise StoreError if the database is damaged or cannot be written."""
         if self.value("PRAGMA quick_check(1)") != "ok":
             raise StoreError(f"{self.path} {_DAMAGED}")
         self.try_writing()
 
     def try_writing(self, patience: float | None = None) -> None:
-        """A write that reaches the disk, and so fails when that is full."""
+        """Make a small write that reaches the disk, and so fails when the disk is full."""
         with self.transaction(patience):
             self.insert("state", {"name": "written_at", "value": str(time.time())}, on_conflict="REPLACE")
 
     def back_up(self, target: Path) -> None:
-        """One consistent snapshot, whoever is writing."""
+        """Copy the database to a new file as one consistent snapshot, even while others write."""
         try:
             target.touch(0o600, exist_ok=False)
         except OSError as error:
             raise StoreError(f"Cannot create {target} ({error.strerror}); name a new file.") from None
         try:
-            with self._explained():
+            with self._explaining_errors():
                 self.db.conn.execute("VACUUM INTO ?", [str(target)])
         except BaseException:
             target.unlink()

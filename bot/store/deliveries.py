@@ -1,4 +1,4 @@
-"""Messages that were posted, or may have been."""
+"""Records of the Slack messages that the bot posted, or may have posted."""
 
 from dataclasses import asdict, dataclass
 
@@ -10,9 +10,11 @@ from bot.store.database import Store
 
 @dataclass(frozen=True)
 class Delivery:
-    """`destination` is a channel, or a user for a DM. Until `ts` is set, the post's outcome is unknown.
+    """The record of one post.
 
-    `grade_id` is the grade that a reply's card shows, and None while the card is out of date.
+    Until `ts` is set, the post's outcome is unknown. `destination` is a channel, or a user for a DM. `grade_id` is the
+    grade that a reply's card shows, and None while the card is out of date. `marker` is sent with the message, so that
+    the post can be recognised in Slack.
     """
 
     key: str
@@ -42,11 +44,12 @@ def of_reply(store: Store, reply_id: int) -> list[Delivery]:
 
 
 def in_doubt(store: Store, job_id: int) -> list[Delivery]:
+    """Return a job's posts whose outcome is unknown."""
     return [Delivery(**row) for row in store.rows("SELECT * FROM deliveries WHERE job_id = ? AND ts IS NULL", [job_id])]
 
 
 def in_channel(store: Store, channel: str) -> list[Delivery]:
-    """The newest first."""
+    """Return the posts in a channel, newest first."""
     sql = "SELECT * FROM deliveries WHERE destination = ? ORDER BY started_at DESC"
     return [Delivery(**row) for row in store.rows(sql, [channel])]
 
@@ -71,7 +74,10 @@ def digests_after(store: Store, moment: float) -> list[Delivery]:
 
 
 def start(store: Store, delivery: Delivery) -> None:
-    """Raises RemovedError if the record would bring back someone who was erased while its job ran."""
+    """Record a post before it is sent.
+
+    Raises RemovedError if the record would bring back someone who was erased while its job ran.
+    """
     with store.transaction():
         asked_at = store.value("SELECT created_at FROM jobs WHERE id = ?", [delivery.job_id])
         if delivery.is_direct and asked_at and removed_messages.is_erased(store, delivery.destination, asked_at):
@@ -82,7 +88,7 @@ def start(store: Store, delivery: Delivery) -> None:
 
 
 def save(store: Store, delivery: Delivery) -> Delivery:
-    """Only what changes after the start, so that it undoes no erasure."""
+    """Update a post's record. Only the fields that change after `start` are written, so that no erasure is undone."""
     sql = """
         UPDATE deliveries SET channel = :channel, ts = :ts, job_id = :job_id, grade_id = iif(reply_id, :grade_id, NULL)
         WHERE marker = :marker
@@ -92,7 +98,7 @@ def save(store: Store, delivery: Delivery) -> Delivery:
 
 
 def set_key_aside(store: Store, delivery: Delivery) -> None:
-    """It stays on record, but no longer stands in the way of another post with its key."""
+    """Free a post's key for another post, and keep its record."""
     store.write("UPDATE deliveries SET key = marker WHERE marker = ?", [delivery.marker])
 
 
@@ -105,10 +111,10 @@ def forget(store: Store, delivery: Delivery) -> None:
 
 
 def notice_key(job_id: int, user: str) -> str:
-    """For a DM whose record goes when its job ends."""
+    """Return the key for a notice, which is a DM whose record is deleted when its job ends."""
     return f"news:{job_id}:{hashed_user(user)}"
 
 
 def forget_notices(store: Store, job_id: int) -> None:
-    """They were kept only so that a retry would not repeat them, and they name their recipients."""
+    """Delete the records of a job's notices. They name their recipients, and only keep a retry from repeating them."""
     store.write("DELETE FROM deliveries WHERE key > ? AND key < ?", [f"news:{job_id}:", f"news:{job_id};"])

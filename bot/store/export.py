@@ -1,4 +1,4 @@
-"""The log, one grade a row."""
+"""Queries for exporting the database, one grade a row."""
 
 import json
 from collections.abc import Iterator
@@ -25,20 +25,22 @@ _CONDITIONS = {
 }
 
 
-def _chosen(filters: Filters) -> tuple[str, Row]:
+def _where_clause(filters: Filters) -> tuple[str, Row]:
+    """Return the SQL condition for the filters, and its parameters."""
     given = {name: value for name, value in asdict(filters).items() if value is not None}
-    return " AND ".join(_CONDITIONS[name] for name in given) or "1", given | {"channels": json.dumps(filters.channels)}
+    condition = " AND ".join(_CONDITIONS[name] for name in given) or "1"
+    return condition, given | {"channels": json.dumps(filters.channels)}
 
 
 def replies_by_channel(store: Store, filters: Filters) -> dict[str, int]:
-    condition, given = _chosen(filters)
+    condition, parameters = _where_clause(filters)
     sql = f"SELECT channel, count(*) AS n FROM replies r WHERE channel NOT NULL AND grade_id NOT NULL AND {condition}"
-    return {row["channel"]: row["n"] for row in store.rows(f"{sql} GROUP BY channel", given)}
+    return {row["channel"]: row["n"] for row in store.rows(f"{sql} GROUP BY channel", parameters)}
 
 
 def grade_rows(store: Store, filters: Filters, *, with_text: bool) -> Iterator[Row]:
-    """Streamed, oldest first."""
-    condition, given = _chosen(filters)
+    """Stream the grades that match the filters, oldest first."""
+    condition, parameters = _where_clause(filters)
     return store.rows(
         f"""
         SELECT g.id AS grade_id, coalesce(r.label, r.key) AS id,
@@ -65,7 +67,7 @@ def grade_rows(store: Store, filters: Filters, *, with_text: bool) -> Iterator[R
         WHERE {condition}
         ORDER BY g.id
         """,
-        given,
+        parameters,
     )
 
 

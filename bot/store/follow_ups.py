@@ -26,7 +26,7 @@ def load(store: Store, item_id: int) -> FollowUp | None:
 
 
 def still_open(store: Store) -> list[FollowUp]:
-    """The oldest first."""
+    """Return all open follow-ups, oldest first."""
     return _where(store, "f.closed_as IS NULL")
 
 
@@ -54,7 +54,7 @@ def set_reminded(store: Store, ids: list[int], *, is_reminded: bool) -> None:
 
 
 def close(store: Store, item_id: int, closure: Closure, now: float) -> bool:
-    """False if it was closed already."""
+    """Close a follow-up. Returns False if it was closed already."""
     sql = "UPDATE follow_ups SET closed_as = ?, closed_at = ? WHERE id = ? AND closed_as IS NULL"
     return bool(store.write(sql, [closure, now, item_id]))
 
@@ -67,7 +67,7 @@ def of_reply(store: Store, reply_id: int) -> dict[FollowUpKind, Row]:
 def put(
     store: Store, logged: LoggedGrade, kind: FollowUpKind, closure: Closure | None, later_replies: list[str], now: float
 ) -> None:
-    """What a person closed stays closed."""
+    """Add or update a reply's follow-up of this kind. One that a person closed stays closed."""
     place = {name: getattr(logged.reply, name) for name in ("channel", "thread_ts", "ts", "permalink")}
     store.write(
         f"""
@@ -83,42 +83,47 @@ def put(
 
 
 def related_grades(store: Store, reply: Reply) -> list[LoggedGrade]:
-    """The other graded replies to its customer, in order: in its thread or, outside threads, within a day."""
-    at = float(reply.ts or 0)
+    """Return the grades of the other replies to this reply's customer, oldest first.
+
+    They are those in its thread and, outside threads, those within a day of it.
+    """
+    replied_at = float(reply.ts or 0)
     bounds = {
         "thread": f"{reply.channel}:{reply.thread_ts}",
-        "before": f"{reply.channel}:{at - _DAY:017.6f}",
-        "after": f"{reply.channel}:{at + _DAY:017.6f}",
+        "before": f"{reply.channel}:{replied_at - _DAY:017.6f}",
+        "after": f"{reply.channel}:{replied_at + _DAY:017.6f}",
         "end": f"{reply.channel};",
     }
     in_thread = "r.key >= :thread AND r.key < :end AND r.thread_ts = :thread_ts AND coalesce(r.customer = :customer, 1)"
     in_channel = "r.key BETWEEN :before AND :after AND r.customer = :customer AND r.thread_ts != :thread_ts"
-    in_channel += "" if reply.thread_ts == reply.ts else " AND r.thread_ts = r.ts"
+    if reply.thread_ts != reply.ts:
+        in_channel += " AND r.thread_ts = r.ts"
     parameters = bounds | {"thread_ts": reply.thread_ts, "customer": reply.customer, "key": reply.key}
-    found = [
+    related = [
         logged
         for sql in (in_thread, in_channel)
         for logged in grades.where(store, f"g.id = r.grade_id AND r.key != :key AND {sql}", parameters)
     ]
-    return sorted(found, key=lambda logged: logged.reply.replied_at or 0)
+    return sorted(related, key=lambda logged: logged.reply.replied_at or 0)
 
 
 def note_question(store: Store, channel: str, ts: str, asker: str, permalink: str) -> None:
-    """It is owed a reply, unless it is known already."""
+    """Record a question and open an `unanswered` follow-up for it, unless it is already known, deleted or erased."""
     with store.transaction():
-        is_removed = removed_messages.is_deleted(store, channel, ts) or removed_messages.is_erased(
-            store, asker, float(ts)
-        )
-        if not (is_removed or has_question(store, channel, ts)):
-            store.insert(
-                "questions", {"channel": channel, "ts": ts, "asked_at": float(ts), "asker": hashed_user(asker)}
-            )
-            place = {"channel": channel, "thread_ts": ts, "ts": ts, "permalink": permalink}
-            store.add("follow_ups", place | {"kind": "unanswered", "opened_at": float(ts)})
+        if removed_messages.is_deleted(store, channel, ts) or removed_messages.is_erased(store, asker, float(ts)):
+            return
+        if has_question(store, channel, ts):
+            return
+        store.insert("questions", {"channel": channel, "ts": ts, "asked_at": float(ts), "asker": hashed_user(asker)})
+        place = {"channel": channel, "thread_ts": ts, "ts": ts, "permalink": permalink}
+        store.add("follow_ups", place | {"kind": "unanswered", "opened_at": float(ts)})
 
 
 def note_first_reply(store: Store, channel: str, ts: str, waited: float | None) -> None:
-    """`waited` is in working seconds, and None if the reply's time is not known."""
+    """Record how long a question waited, and delete its `unanswered` follow-up.
+
+    `waited` is in working seconds, and None if the reply's time is not known.
+    """
     place = {"channel": channel, "ts": ts, "waited": waited}
     with store.transaction():
         store.write(
@@ -136,7 +141,7 @@ def has_question(store: Store, channel: str, ts: str) -> bool:
 
 
 def is_waiting(store: Store, channel: str, ts: str) -> bool:
-    """Whether the time of its first reply is still unknown."""
+    """Whether the time of this question's first reply is still unknown."""
     return bool(store.value("SELECT 1 FROM questions WHERE channel = ? AND ts = ? AND waited IS NULL", [channel, ts]))
 
 
@@ -160,14 +165,14 @@ def forget_question(store: Store, channel: str, ts: str) -> None:
 
 
 def forget_message(store: Store, channel: str, ts: str) -> None:
-    """Nothing is owed for a message that is gone, or in a thread that is."""
+    """Delete the question and follow-ups of a deleted message, and those of the thread that it started."""
     with store.transaction():
         forget_question(store, channel, ts)
         store.write("DELETE FROM follow_ups WHERE channel = ? AND ? IN (ts, thread_ts)", [channel, ts])
 
 
 def waits(store: Store, start: float, end: float) -> Iterator[tuple[str, list[float]]]:
-    """For each channel, the working seconds to the first reply of the questions that were asked then."""
+    """Yield each channel with the working seconds that its questions from this period waited for a first reply."""
     sql = """
         SELECT channel, json_group_array(waited) AS waits FROM questions
         WHERE asked_at >= ? AND asked_at < ? AND waited IS NOT NULL GROUP BY channel

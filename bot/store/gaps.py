@@ -1,4 +1,4 @@
-"""Questions that no article covered, and articles that replies contradicted."""
+"""Knowledge gaps: questions that no article covered, grouped into topics, and articles that replies contradicted."""
 
 import json
 from collections.abc import Iterable
@@ -16,7 +16,7 @@ def recent_topics(store: Store, at: float) -> list[Row]:
 
 
 def keep_topic(store: Store, topic: Row) -> int:
-    """A new one, or with an `id`, one that was asked about again."""
+    """Add a topic or, if it has an `id`, note that it was asked about again. Returns its id."""
     if "id" not in topic:
         return store.add("topics", topic)
     store.write("UPDATE topics SET asked_at = max(asked_at, :asked_at) WHERE id = :id", topic)
@@ -24,13 +24,14 @@ def keep_topic(store: Store, topic: Row) -> int:
 
 
 def note(store: Store, grade_id: int, topic_id: int | None, contradicted: Iterable[str]) -> None:
-    findings = [("topic_id", topic_id)] if topic_id else []
-    for column, value in [*findings, *(("article_id", article) for article in contradicted)]:
-        store.add("gaps", {"grade_id": grade_id, column: value})
+    if topic_id:
+        store.add("gaps", {"grade_id": grade_id, "topic_id": topic_id})
+    for article_id in contradicted:
+        store.add("gaps", {"grade_id": grade_id, "article_id": article_id})
 
 
 def is_new(store: Store, grade_id: int, judgement_id: int) -> bool:
-    """False if this judgement was noted before, or is not the one that stands."""
+    """Whether the grade rests on this judgement and has no gaps noted yet."""
     sql = """
         SELECT 1 FROM grades g WHERE id = ? AND judgement_id = ?
         AND NOT EXISTS (SELECT 1 FROM gaps WHERE grade_id = g.id)
@@ -39,7 +40,10 @@ def is_new(store: Store, grade_id: int, judgement_id: int) -> bool:
 
 
 def largest(store: Store, scope: Scope, fewest: int, limit: int) -> list[Row]:
-    """By the number of threads. An article counts only as long as it is there, and was not edited since."""
+    """Return the gaps that came up in the most threads, and in at least `fewest`.
+
+    An article counts only while it exists and has not been edited since the grade.
+    """
     sql = f"""
         SELECT f.topic_id, a.id AS article_id, a.title, a.url, count(DISTINCT c.channel || c.thread_ts) AS threads,
                json_group_array(c.grade_id) AS grade_ids

@@ -1,4 +1,4 @@
-"""Replies, and the grades given to them."""
+"""Recording replies and their grades, and reading them back."""
 
 import json
 from collections.abc import Iterable, Iterator
@@ -21,22 +21,27 @@ _REPLY_COLUMNS = (
 
 
 def _setup_id(store: Store, rubric: Rubric, grade: Grade, judge_version: str) -> int:
+    """Find or add the setup, which is the rubric version and judge within which scores are comparable."""
     setup = {
         "rubric_version": rubric.version,
         "judge": grade.judge,
         "model": grade.model,
         "judge_version": judge_version,
     }
-    known: int | None = store.value(f"SELECT id FROM setups WHERE {' AND '.join(f'{c} = :{c}' for c in setup)}", setup)
-    if known:
-        return known
+    condition = " AND ".join(f"{column} = :{column}" for column in setup)
+    setup_id: int | None = store.value(f"SELECT id FROM setups WHERE {condition}", setup)
+    if setup_id:
+        return setup_id
     row = {"version": rubric.version, "name": rubric.name, "text": rubric.text, "definition": rubric.model_dump_json()}
     store.insert("rubrics", row, on_conflict="IGNORE")
     return store.add("setups", setup | {"server": grade.server})
 
 
-def _reply_row(store: Store, task: Task, now: float) -> Row:
-    """A reply's week is settled by its first grade, so that it counts once."""
+def _find_or_add_reply(store: Store, task: Task, now: float) -> Row:
+    """Return the `id` and `grade_id` of a reply's row, after adding it or updating its origin.
+
+    A reply's week is settled by its first grade, so that it counts once.
+    """
     reply = task.reply
     counted_at = reply.replied_at if task.origin in ("sampled", "imported", "file") and reply.replied_at else now
     row = store.row("SELECT id, grade_id, origin FROM replies WHERE key = ?", [reply.key])
@@ -47,7 +52,7 @@ def _reply_row(store: Store, task: Task, now: float) -> Row:
     if row["grade_id"] is None and row["origin"] != "sampled":
         store.write("UPDATE replies SET origin = ?, counted_at = ? WHERE id = ?", [task.origin, counted_at, row["id"]])
     elif task.origin == "sampled":
-        # Leaving a drawn reply out of the sample because someone also picked it would bias the sample.
+        # Leaving a sampled reply out because someone also requested it would bias the sample.
         store.write("UPDATE replies SET origin = 'sampled' WHERE id = ?", [row["id"]])
     return row
 
@@ -55,14 +60,17 @@ def _reply_row(store: Store, task: Task, now: float) -> Row:
 def record(
     store: Store, task: Task, grade: Grade, rubric: Rubric, judgement_id: int, judge_version: str, now: float
 ) -> int:
-    """The id of the reply's current grade. Recording the same judgement again adds nothing."""
+    """Store a grade, and return the id of the reply's current grade.
+
+    Nothing is added if that grade has the same judgement, or if a dispute or ruling blocks regrading.
+    """
     with store.transaction():
-        reply = _reply_row(store, task, now)
-        current: int | None = store.value(
+        reply = _find_or_add_reply(store, task, now)
+        same_grade_id: int | None = store.value(
             "SELECT id FROM grades WHERE id = ? AND judgement_id = ?", [reply["grade_id"], judgement_id]
         )
         # A dispute or ruling may have come in while the judge was at work.
-        if current or (reply["grade_id"] and review_of(store, reply["grade_id"]).blocks_regrading):
+        if same_grade_id or (reply["grade_id"] and review_of(store, reply["grade_id"]).blocks_regrading):
             return int(reply["grade_id"])
         grade_id = store.add(
             "grades",
@@ -94,14 +102,14 @@ def record(
 
 
 def count_as_sampled(store: Store, reply_id: int) -> None:
-    """For a reply that already has its grade, and has now also been drawn at random."""
+    """Count a reply that already has a grade as sampled too."""
     store.write("UPDATE replies SET origin = 'sampled' WHERE id = ? AND origin != 'sampled'", [reply_id])
 
 
 def record_failure(store: Store, task: Task, cause: str, now: float) -> None:
     """Count a reply as not graded, unless it already has a grade."""
     with store.transaction():
-        reply = _reply_row(store, task, now)
+        reply = _find_or_add_reply(store, task, now)
         store.write("UPDATE replies SET not_graded = ? WHERE id = ? AND grade_id IS NULL", [cause, reply["id"]])
 
 
@@ -110,7 +118,7 @@ def rubric_of(definition: str, text: str) -> Rubric:
     return Rubric.model_validate(json.loads(definition) | {"text": text})
 
 
-def _logged(store: Store, row: Row) -> LoggedGrade:
+def _from_row(store: Store, row: Row) -> LoggedGrade:
     rubric = rubric_of(row["definition"], row["rubric_text"])
     if row["verdict"]:
         verdict = Verdict.model_validate_json(row["verdict"])
@@ -119,7 +127,8 @@ def _logged(store: Store, row: Row) -> LoggedGrade:
         results = {name: CriterionScore(score=score, feedback=TEXT_REMOVED) for name, score in scores.items()}
         verdict = Verdict(scores=results, holding=not results, facts_checked=row["facts_checked"])
     grade = grade_from(verdict, rubric, JudgeStamp(judge=row["judge"], model=row["model"], server=row["server"]))
-    grade.id, grade.notes = row["label"], json.loads(row["notes"])
+    grade.id = row["label"]
+    grade.notes = json.loads(row["notes"])
     return LoggedGrade(
         id=row["id"],
         reply_id=row["reply_id"],
@@ -139,7 +148,7 @@ def _logged(store: Store, row: Row) -> LoggedGrade:
 
 
 def where(store: Store, condition: str, parameters: Parameters) -> Iterator[LoggedGrade]:
-    """For the store's own modules: `condition` is SQL over grades `g` and replies `r`."""
+    """Yield the grades that meet `condition`, which is SQL over grades `g` and replies `r`. For bot.store only."""
     sql = f"""
         SELECT g.*, {", ".join(f"r.{name}" for name in _REPLY_COLUMNS)},
                s.judge, s.model, s.server, s.judge_version, b.definition, b.text AS rubric_text, t.verdict,
@@ -152,7 +161,7 @@ def where(store: Store, condition: str, parameters: Parameters) -> Iterator[Logg
         LEFT JOIN judgement_texts t ON t.judgement_id = g.judgement_id
         WHERE {condition}
     """
-    return (_logged(store, row) for row in list(store.rows(sql, parameters)))
+    return (_from_row(store, row) for row in list(store.rows(sql, parameters)))
 
 
 def load(store: Store, grade_id: int) -> LoggedGrade | None:
@@ -168,12 +177,12 @@ def current_of(store: Store, reply_id: int) -> LoggedGrade | None:
 
 
 def overlapping(store: Store, reply: Reply) -> LoggedGrade | None:
-    """The grade of this reply, or of one that shared a message with it when messages were grouped otherwise.
+    """Return the grade of this reply, or of one that shared a message with it when messages were grouped otherwise.
 
     A reply is keyed by its first message, and that changes with a deletion, or with the rules for grouping.
     """
-    if known := current(store, reply.key):
-        return known
+    if own_grade := current(store, reply.key):
+        return own_grade
     before = reply.sources[: -reply.message_count]
     parameters = {name: getattr(reply, name) for name in _REPLY_COLUMNS} | {
         "parts": json.dumps([f"{reply.channel}:{ts}" for ts, _ in reply.sources[-reply.message_count :]]),
@@ -192,34 +201,35 @@ def overlapping(store: Store, reply: Reply) -> LoggedGrade | None:
         AND g.message_count > 1
         AND EXISTS (SELECT 1 FROM judgement_sources s WHERE s.judgement_id = g.judgement_id AND s.ts = :ts)
     """
-    conditions = (starts_later, lost_its_start, took_it_in)
-    return next(
-        (found for sql in conditions for found in where(store, f"g.id = r.grade_id AND {sql}", parameters)), None
-    )
+    for condition in (starts_later, lost_its_start, took_it_in):
+        if logged := next(where(store, f"g.id = r.grade_id AND {condition}", parameters), None):
+            return logged
+    return None
 
 
 def adopt_overlapping(store: Store, reply: Reply) -> LoggedGrade | None:
-    """The overlapping grade, with its row and cards now this reply's, so that nothing counts twice."""
-    known = overlapping(store, reply)
-    if known and known.reply.key != reply.key:
+    """Return the overlapping grade, after moving its row and cards to this reply so that nothing counts twice."""
+    logged = overlapping(store, reply)
+    if logged and logged.reply.key != reply.key:
         with store.transaction():
             store.write("DELETE FROM replies WHERE key = ? AND grade_id IS NULL", [reply.key])
             store.write(
                 """
                 UPDATE replies SET key = :key, ts = :ts, thread_ts = :thread_ts, permalink = :permalink WHERE id = :id
                 """,
-                {name: getattr(reply, name) for name in _REPLY_COLUMNS} | {"id": known.reply_id},
+                {name: getattr(reply, name) for name in _REPLY_COLUMNS} | {"id": logged.reply_id},
             )
         return current(store, reply.key)
-    return known
+    return logged
 
 
 def brief_of(store: Store, grade_id: int) -> Brief | None:
-    """What the judge saw, unless its text has been dropped."""
+    """Return what the judge saw, or None if the text has been dropped."""
     text = store.value("SELECT brief FROM grades JOIN judgement_texts USING (judgement_id) WHERE id = ?", [grade_id])
     return Brief.model_validate_json(text) if text else None
 
 
 def judged_scores(store: Store, grade_ids: Iterable[int]) -> dict[int, Row]:
+    """Return the judge's own scores by grade id, whatever a reviewer has ruled since."""
     sql = "SELECT id, scores FROM grades WHERE id IN (SELECT value FROM json_each(?))"
     return {row["id"]: json.loads(row["scores"]) for row in store.rows(sql, [json.dumps(list(grade_ids))])}

@@ -19,7 +19,10 @@ def names(store: Store) -> dict[str, str]:
 
 
 def note_agent(store: Store, agent: Row, channel: str) -> None:
-    """`agent` has an `id`, `name`, `address` and `slack_id`. Their earlier replies follow a new Slack account."""
+    """Add or update a help desk's agent, and move their earlier replies to their Slack account if that has changed.
+
+    `agent` has an `id`, `name`, `address` and `slack_id`.
+    """
     with store.transaction():
         before = store.value("SELECT slack_id FROM desk_agents WHERE id = :id", agent)
         store.write(
@@ -41,7 +44,7 @@ def note_agent(store: Store, agent: Row, channel: str) -> None:
 
 
 def ids_of(store: Store, person: str) -> list[str]:
-    """Every id under which the log may hold someone who is named by a Slack id, a desk's id, an address or a name."""
+    """Return every id that the database may hold for a person, given a Slack id, a desk's id, an address or a name."""
     sql = """
         SELECT id, address, slack_id FROM desk_agents
         WHERE :person IN (id, slack_id) OR address = :hidden OR name = :person COLLATE NOCASE
@@ -52,7 +55,7 @@ def ids_of(store: Store, person: str) -> list[str]:
 
 
 def note_erased_replies(store: Store, agent: str) -> None:
-    """Another format of the same export may call the agent something else."""
+    """Mark an agent's ticket replies as erased, since another format of the export may name the agent differently."""
     for row in list(store.rows("SELECT key FROM replies WHERE agent = ? AND key GLOB 'ticket:*'", [agent])):
         removed_messages.note_deletion(store, _ERASED, fingerprint(row["key"]))
 
@@ -66,7 +69,7 @@ def forget_agents(store: Store, ids: Collection[str]) -> int:
 
 
 def update_ticket(store: Store, reply: Reply) -> None:
-    """A rating often comes only with a later export."""
+    """Update the rating and link of a ticket's reply. A rating often comes only with a later export."""
     store.write(
         """
         UPDATE replies SET satisfaction = coalesce(:satisfaction, satisfaction), permalink = coalesce(:link, permalink)
@@ -77,7 +80,7 @@ def update_ticket(store: Store, reply: Reply) -> None:
 
 
 def rated_tickets(store: Store) -> Iterator[tuple[float, float]]:
-    """Each ticket's mean score, and its customer's rating."""
+    """Yield each rated ticket's mean score with its customer's rating."""
     sql = """
         SELECT avg(overall) AS score, avg(satisfaction) AS rating FROM counted_grades
         WHERE satisfaction NOT NULL AND thread_ts NOT NULL GROUP BY channel, thread_ts

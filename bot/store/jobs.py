@@ -1,4 +1,7 @@
-"""Work that is owed. A finished job keeps only its key, by which a repeated request is recognised."""
+"""The queue of jobs, which are saved so that they survive a restart.
+
+A finished job loses its payload but keeps its key, by which a repeated request is recognised.
+"""
 
 import json
 from collections.abc import Collection
@@ -9,14 +12,17 @@ from typing import Any
 from bot.store import deliveries
 from bot.store.database import Row, Store
 
-# After this many crashes a job runs apart from others like it, and after this many it is not run again.
-SUSPECT_CRASHES, FATAL_CRASHES = 2, 4
-_UNLESS_FATAL = f"iif(crashes < {FATAL_CRASHES}, 0, crashes)"
+# After this many crashes, a job runs apart from other suspects.
+SUSPECT_CRASHES = 2
+# After this many, it is set aside and not run again.
+FATAL_CRASHES = 4
+# SQL that resets a job's count of crashes, unless the job has been set aside.
+_CRASHES_IF_FATAL = f"iif(crashes < {FATAL_CRASHES}, 0, crashes)"
 _COLUMNS = "id, kind, payload, background, attempts, warned, created_at, crashes"
 
 
 class Queue(IntEnum):
-    """The values of the column `background`."""
+    """The queue that a job waits in, stored in the column `background`."""
 
     PEOPLE = 0
     BACKGROUND = 1
@@ -24,7 +30,7 @@ class Queue(IntEnum):
 
 
 class Warned(IntEnum):
-    """What the requester has heard so far."""
+    """What a job's requester has been told so far."""
 
     NOTHING = 0
     OF_A_WAIT = 1
@@ -49,9 +55,11 @@ class Job:
         return user
 
 
-def _job(row: Row) -> Job:
-    read: Row = {"queue": Queue(row.pop("background")), "warned": Warned(row["warned"])}
-    return Job(**row | read | {"payload": json.loads(row["payload"])})
+def _from_row(row: Row) -> Job:
+    row["queue"] = Queue(row.pop("background"))
+    row["warned"] = Warned(row["warned"])
+    row["payload"] = json.loads(row["payload"])
+    return Job(**row)
 
 
 def add(
@@ -65,7 +73,7 @@ def add(
     queue: Queue = Queue.PEOPLE,
     delay: float = 0,
 ) -> bool:
-    """False if a job with this key was added before."""
+    """Queue a job. Returns False if a job with this key was added before."""
     row = {
         "key": key,
         "kind": kind,
@@ -80,28 +88,34 @@ def add(
 
 
 def is_queued(store: Store, key_prefix: str) -> bool:
+    """Whether a job whose key has this prefix is waiting for its first attempt."""
     sql = "SELECT 1 FROM jobs WHERE key >= :start AND key < :start || '~' AND state = 'queued' AND NOT attempts"
     return bool(store.value(sql, {"start": key_prefix}))
 
 
 def claim(store: Store, now: float, queue: Queue, closed_lanes: Collection[str], *, suspects: bool) -> Job | None:
-    """The job that has been due longest, apart from those that wait for one of the `closed_lanes`."""
+    """Mark as running, and return, the job that has been due longest.
+
+    Jobs that wait for one of the `closed_lanes` (Slack's rate limits) are passed over. So are those with
+    SUSPECT_CRASHES crashes or more, unless `suspects`.
+    """
     sql = """
         SELECT id FROM jobs
         WHERE state = 'queued' AND background = ? AND run_at <= ? AND (? OR crashes < ?)
               AND coalesce(waits_for, '') NOT IN (SELECT value FROM json_each(?))
         ORDER BY run_at LIMIT 1
     """
-    if (due := store.value(sql, [queue, now, suspects, SUSPECT_CRASHES, json.dumps(list(closed_lanes))])) is None:
+    job_id = store.value(sql, [queue, now, suspects, SUSPECT_CRASHES, json.dumps(list(closed_lanes))])
+    if job_id is None:
         return None
     sql = "UPDATE jobs SET state = 'running', attempts = attempts + 1 WHERE id = ? AND state = 'queued'"
     with store.transaction():
-        row = store.row(f"{sql} RETURNING {_COLUMNS}", [due])
-    return _job(row) if row else None
+        row = store.row(f"{sql} RETURNING {_COLUMNS}", [job_id])
+    return _from_row(row) if row else None
 
 
 def note_progress(store: Store, job: Job, **progress: Any) -> None:
-    """Adds to the payload, so that the next attempt starts from here."""
+    """Add to a running job's payload, so that the next attempt starts from here."""
     job.payload.update(progress)
     store.write(
         "UPDATE jobs SET payload = ? WHERE id = ? AND state = 'running'",
@@ -119,14 +133,17 @@ def finish(store: Store, job: Job) -> None:
 
 
 def postpone(store: Store, job_id: int, until: float) -> None:
-    """A job that was set aside stays so, while its requester is still to be told."""
-    sql = f"UPDATE jobs SET state = 'queued', run_at = ?, waits_for = NULL, crashes = {_UNLESS_FATAL}"
+    """Queue a running job to be tried again at `until`.
+
+    A job that was set aside for its crashes stays so, while its requester is still to be told.
+    """
+    sql = f"UPDATE jobs SET state = 'queued', run_at = ?, waits_for = NULL, crashes = {_CRASHES_IF_FATAL}"
     store.write(f"{sql} WHERE id = ? AND state = 'running'", [until, job_id])
 
 
 def park(store: Store, job_id: int, lane: str | None) -> None:
-    """Back in its place in the queue. Waiting its turn, or being cut short by a stop, is no failed attempt."""
-    sql = f"UPDATE jobs SET state = 'queued', attempts = attempts - 1, crashes = {_UNLESS_FATAL}, waits_for = ?"
+    """Put a running job back in its place in the queue. Waiting for a lane, or being stopped, is no failed attempt."""
+    sql = f"UPDATE jobs SET state = 'queued', attempts = attempts - 1, crashes = {_CRASHES_IF_FATAL}, waits_for = ?"
     store.write(f"{sql} WHERE id = ? AND state = 'running'", [lane, job_id])
 
 
@@ -136,16 +153,16 @@ def mark_warned(store: Store, job_ids: Collection[int], warned: Warned) -> None:
 
 
 def unwarned(store: Store) -> list[Job]:
-    """People's open requests that they have heard nothing of, the oldest first."""
+    """Return the open requests whose requesters have been told nothing yet, oldest first."""
     sql = f"""
         SELECT {_COLUMNS} FROM jobs
         WHERE state IN ('queued', 'running') AND background = 0 AND requester IS NOT NULL AND NOT warned ORDER BY id
     """
-    return list(map(_job, store.rows(sql)))
+    return list(map(_from_row, store.rows(sql)))
 
 
 def resume_all(store: Store, now: float) -> None:
-    """At start-up, whatever was running or waiting to retry is due at once."""
+    """Make due at once, at start-up, every job that was running or waiting to retry. A running one counts a crash."""
     store.write(
         """
         UPDATE jobs SET crashes = crashes + (state = 'running'), state = 'queued', run_at = min(run_at, ?)
@@ -156,7 +173,7 @@ def resume_all(store: Store, now: float) -> None:
 
 
 def follow_clock_back(store: Store, now: float) -> None:
-    """Brings forward the jobs that a clock set back has left in the future."""
+    """Bring forward the jobs that were left in the future when the clock was set back."""
     store.write(
         """
         UPDATE jobs SET run_at = :now + iif(attempts, 0, run_at - created_at), created_at = min(created_at, :now)
@@ -167,6 +184,7 @@ def follow_clock_back(store: Store, now: float) -> None:
 
 
 def set_aside_count(store: Store) -> int:
+    """Count the jobs that were given up on because the process kept dying while they ran."""
     count: int = store.value("SELECT count(*) FROM jobs WHERE state = 'done' AND crashes >= ?", [FATAL_CRASHES])
     return count
 
@@ -187,7 +205,10 @@ def prune(store: Store, before: float) -> None:
 
 
 def backlog(store: Store, now: float) -> tuple[int, float]:
-    """How many jobs are owed, and for how many seconds the oldest has been. Background work may wait its turn."""
+    """Return how many jobs are owed, and for how many seconds the oldest has been.
+
+    A background job adds nothing to that age until it is retried, since it may wait its turn.
+    """
     sql = """
         SELECT count(*) AS waiting,
                max(:now - iif(attempts > 1, created_at, iif(background = 1, :now, run_at))) AS oldest

@@ -1,4 +1,7 @@
-"""Answers of a judge, keyed by all that it saw, so that none is paid for twice."""
+"""Stored verdicts, keyed by all that the judge saw, so that none is paid for twice.
+
+A judgement is the record of one call to a model. Its cost is kept even when its text is dropped.
+"""
 
 import json
 
@@ -9,16 +12,18 @@ from bot.store.database import Store
 
 
 def find(store: Store, key: str) -> tuple[int, Verdict] | None:
+    """Return the judgement id and verdict that are stored under this key, if any."""
     row = store.row("SELECT judgement_id, verdict FROM judgement_texts WHERE key = ?", [key])
     return (row["judgement_id"], Verdict.model_validate_json(row["verdict"])) if row else None
 
 
 def count_cost(store: Store, usage: Usage | None, now: float) -> int:
+    """Add a judgement that holds only a call's cost, and return its id."""
     return store.add("judgements", {"judged_at": now, **(usage.model_dump() if usage else {})})
 
 
 def note_sources(store: Store, judgement_id: int, task: Task) -> None:
-    """Whose words a judgement holds, by which it is found and dropped. Pasted text counts as the requester's."""
+    """Record whose messages a judgement holds, so that it can be erased. Pasted text counts as the requester's."""
     sources = (("", task.requester),) if task.origin == "pasted" and task.requester else task.reply.sources
     sql = (
         "INSERT OR IGNORE INTO judgement_sources SELECT ?, json_extract(value, '$[0]'), ?, json_extract(value, '$[1]')"
@@ -28,7 +33,7 @@ def note_sources(store: Store, judgement_id: int, task: Task) -> None:
 
 
 def save(store: Store, key: str, brief: Brief, verdict: Verdict, now: float) -> tuple[int, Verdict]:
-    """If another process judged the same case first, its verdict stands."""
+    """Store a verdict and return it with its judgement id. If another process stored one first, return that one."""
     texts = {"key": key, "brief": brief.model_dump_json(), "verdict": verdict.model_dump_json()}
     with store.transaction():
         judgement_id = count_cost(store, verdict.usage, now)

@@ -1,4 +1,4 @@
-"""Rulings that teach the judge. A lesson keeps no text of its own, so it goes when its case or its note does."""
+"""Lessons: rulings that are shown to the judge. A lesson has no text of its own, so it goes with its case or note."""
 
 import json
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ TAUGHT = "taught the judge"
 
 
 def current(store: Store, rubric_name: str | None = None) -> Iterator[Row]:
-    """The newest first. A later ruling on the same grade replaces its lesson."""
+    """Yield the lessons in force, newest first. A later ruling on the same grade replaces its lesson."""
     sql = f"""
         SELECT u.id, u.scores, u.note, u.reviewer, g.scores AS judge_scores, b.name AS rubric, b.definition,
                r.key AS reply_key, r.channel, r.thread_ts, r.ts, r.permalink,
@@ -35,7 +35,7 @@ def current(store: Store, rubric_name: str | None = None) -> Iterator[Row]:
 
 
 def teach(store: Store, grade_id: int, reviewer: str, now: float) -> None:
-    """Makes the grade's latest ruling a lesson."""
+    """Make the grade's latest ruling a lesson."""
     with store.transaction():
         store.write(
             "UPDATE rulings SET teaches = 1 WHERE id = (SELECT max(id) FROM rulings WHERE grade_id = ?)", [grade_id]
@@ -44,7 +44,7 @@ def teach(store: Store, grade_id: int, reviewer: str, now: float) -> None:
 
 
 def remove(store: Store, lesson_id: int, reviewer: str, now: float) -> None:
-    """The ruling itself stands."""
+    """Stop showing a lesson to the judge. The ruling itself stands."""
     with store.transaction():
         removed = store.row("UPDATE rulings SET teaches = 0 WHERE id = ? AND teaches RETURNING grade_id", [lesson_id])
         if removed is None:

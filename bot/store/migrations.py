@@ -1,4 +1,4 @@
-"""The schema, step by step. A released migration is never edited or renamed. Times are Unix seconds."""
+"""The database's schema, step by step. A released migration is never edited or renamed. Times are Unix seconds."""
 
 from sqlite_utils import Database, Migrations
 

@@ -1,4 +1,4 @@
-"""Dropping text, and everything about one person."""
+"""Dropping text that was deleted or has expired, and finding or erasing everything about one person."""
 
 import json
 from collections import Counter
@@ -14,7 +14,7 @@ _THEIR_JUDGEMENTS = """
     UNION SELECT g.judgement_id FROM grades g JOIN replies r ON r.id = g.reply_id
     WHERE :person IN (r.agent, r.customer) OR (g.origin = 'pasted' AND g.requester = :person)
 """
-# An earlier version could store a text with no word of whose it was.
+# An earlier release could store a text without recording its authors.
 _UNSOURCED = """
     SELECT judgement_id FROM judgement_texts t
     WHERE judgement_id <= (SELECT CAST(value AS INTEGER) FROM state WHERE name = 'last_unsourced_judgement')
@@ -24,7 +24,7 @@ _THEIR_REPLIES = "SELECT id FROM replies WHERE agent = :person"
 
 
 def _drop_text(store: Store, judgement_ids: list[int], *, keep_sources: bool = False) -> int:
-    """Notes go too, since people quote the thread in them. Returns how many texts there were."""
+    """Drop these judgements' texts and return how many there were. Notes go too, since they may quote the thread."""
     chosen = "IN (SELECT value FROM json_each(?))"
     ids = [json.dumps(judgement_ids)]
     with store.transaction():
@@ -38,9 +38,9 @@ def _drop_text(store: Store, judgement_ids: list[int], *, keep_sources: bool = F
 
 
 def forget_message(store: Store, channel: str, ts: str) -> list[int]:
-    """Drop the text of every case that this message was part of. Returns the current grades that lost theirs.
+    """Drop the text of every case that this message was part of.
 
-    The caller scrubs the store, once its own transaction is over.
+    Returns the current grades that lost theirs. The caller must call `Store.scrub` once its own transaction is over.
     """
     sql = "SELECT judgement_id FROM judgement_sources WHERE channel = ? AND ts = ?"
     with store.transaction():
@@ -56,6 +56,7 @@ def forget_message(store: Store, channel: str, ts: str) -> list[int]:
 
 
 def apply_retention(store: Store, days: float | None, now: float) -> None:
+    """Drop the texts and notes that are more than `days` old, and keep the scores. None keeps everything."""
     if days is None:
         return
     cutoff = {"cutoff": now - days * _DAY}
@@ -77,7 +78,7 @@ def apply_retention(store: Store, days: float | None, now: float) -> None:
 
 
 def threads_of(store: Store, person: str) -> Iterator[Row]:
-    """Stored cases that hold this person's words, other than their own graded replies."""
+    """Yield the stored cases that hold this person's words, other than their own graded replies."""
     return store.rows(
         f"""
         SELECT DISTINCT r.permalink, r.customer IS :person AS as_customer, t.brief
@@ -93,7 +94,7 @@ def threads_of(store: Store, person: str) -> Iterator[Row]:
 
 
 def notes_of(store: Store, person: str) -> Iterator[Row]:
-    """Notes that this person wrote, or that were written about their replies."""
+    """Yield the notes that this person wrote, or that were written about their replies."""
     about = f"grade_id IN (SELECT id FROM grades WHERE reply_id IN ({_THEIR_REPLIES}))"
     return store.rows(
         f"""
@@ -119,6 +120,8 @@ class _DryRunError(Exception):
 
 
 def _erase(store: Store, person: str) -> dict[str, int]:
+    """Erase one of a person's ids, and return the counts of what was removed, by description."""
+
     def write(sql: str) -> int:
         return store.write(sql, {"person": person})
 
@@ -163,17 +166,18 @@ def _erase(store: Store, person: str) -> dict[str, int]:
 
 
 def erase(store: Store, person: str, now: float, *, really: bool) -> dict[str, int]:
-    """What was removed or, in a dry run, what would be."""
+    """Erase a person under all their ids, and return counts of what was removed. Unless `really`, only count."""
     try:
         with store.transaction():
-            ids, counts = help_desks.ids_of(store, person), Counter[str]()
-            for one in ids:
-                counts.update(_erase(store, one))
+            ids = help_desks.ids_of(store, person)
+            counts = Counter[str]()
+            for person_id in ids:
+                counts.update(_erase(store, person_id))
             counts["names as a help desk's agent"] = help_desks.forget_agents(store, ids)
             if not really:
                 raise _DryRunError
-            for one in ids:
-                removed_messages.note_erasure(store, one, now)
+            for person_id in ids:
+                removed_messages.note_erasure(store, person_id, now)
             if any(counts.values()):
                 audit.note(store, now, None, removed_messages.ERASURE_ACTION, None)
     except _DryRunError:

@@ -1,4 +1,4 @@
-"""What was deleted or erased, remembered so that every later write can refuse it."""
+"""A record of deleted messages and erased people, so that no later write brings them back."""
 
 import json
 from collections.abc import Sequence
@@ -38,7 +38,7 @@ def is_deleted(store: Store, channel: str, ts: str) -> bool:
 
 
 def _erased_by_reply(store: Store, channel: str | None, sources: Sequence[tuple[str, str | None]]) -> dict[str, float]:
-    """An earlier version noted an agent's erased replies, and not the agent."""
+    """Return the erasure times of authors whom an earlier release erased by noting their replies, not their ids."""
     if not store.value("SELECT 1 FROM erased_replies LIMIT 1"):
         return {}
     authors = {fingerprint(f"{channel}:{ts}"): author for ts, author in sources if author}
@@ -49,12 +49,14 @@ def _erased_by_reply(store: Store, channel: str | None, sources: Sequence[tuple[
 
 
 def removed_sources(store: Store, reply: Reply) -> set[str]:
-    """The timestamps of the messages behind a reply's case that are deleted, or are an erased person's."""
+    """Return the timestamps of the messages in a reply's case that are deleted, or are an erased person's."""
     if not reply.sources:
         return set()
-    until = {author: _erased_until(store, author) for author in {author for _, author in reply.sources if author}}
+    authors = {author for _, author in reply.sources if author}
+    until = {author: _erased_until(store, author) for author in authors}
     for author, moment in _erased_by_reply(store, reply.channel, reply.sources).items():
-        until[author] = moment if until[author] < 0 else until[author]
+        if until[author] < 0:
+            until[author] = moment
     sql = "SELECT ts FROM deleted_messages WHERE channel = ? AND ts IN (SELECT value FROM json_each(?))"
     deleted = store.rows(sql, [reply.channel, json.dumps([ts for ts, _ in reply.sources])])
     erased = {ts for ts, author in reply.sources if author and float(ts) <= until[author]}
@@ -62,19 +64,22 @@ def removed_sources(store: Store, reply: Reply) -> set[str]:
 
 
 def may_store(store: Store, task: Task) -> bool:
-    """Ask inside the transaction that writes."""
+    """Whether a task is free of deleted messages and erased people. Call it inside the transaction that writes."""
     requester_erased = task.requester and is_erased(store, task.requester, task.asked_at)
     return not (requester_erased or removed_sources(store, task.reply))
 
 
 def require_linked(store: Store, reply_id: int) -> None:
-    """An erased agent's scores stay, but nothing may be tied to them again."""
+    """Raise RemovedError if the reply's agent was erased. The scores stay, but nothing may be tied to them again."""
     if store.value("SELECT 1 FROM replies WHERE id = ? AND key GLOB ?", [reply_id, f"{ERASED_KEY}*"]):
         raise RemovedError
 
 
 def lost_its_text(store: Store, grade_id: int) -> bool:
-    """By deletion or erasure. Retention keeps the sources, and drops a note in its own time."""
+    """Whether a grade lost its text by deletion or erasure.
+
+    Retention does not count: it keeps the rows of judgement_sources, and drops each note when that expires.
+    """
     sql = """
         SELECT 1 FROM grades g WHERE id = ?
         AND NOT EXISTS (SELECT 1 FROM judgement_texts WHERE judgement_id = g.judgement_id)

@@ -1,4 +1,4 @@
-"""Disputes and rulings."""
+"""What people say about grades: agents' disputes, reviewers' rulings, and the scores from blind reviews."""
 
 import json
 import math
@@ -11,15 +11,24 @@ from bot.core.rubric import Rubric, Scores
 from bot.store import audit, removed_messages
 from bot.store.database import Row, Store
 
+# A blind review is picked from this many of the latest grades.
+_BLIND_POOL = 5000
+
 
 def review_of(store: Store, grade_id: int) -> Review:
     disputes = list(store.rows("SELECT * FROM disputes WHERE grade_id = ?", [grade_id]))
     rulings = list(store.rows("SELECT * FROM rulings WHERE grade_id = ? ORDER BY id DESC", [grade_id]))
-    still_open = (Dispute(json.loads(d["criteria"]), d["reason"], d["note"]) for d in disputes if not d["closed_at"])
-    latest = (
-        Ruling(r["reviewer"], r["outcome"], json.loads(r["scores"]), r["note"], bool(r["shows_note"])) for r in rulings
-    )
-    return Review(next(still_open, None), next(latest, None), len(disputes) + len(rulings))
+    dispute = None
+    if still_open := [row for row in disputes if not row["closed_at"]]:
+        row = still_open[0]
+        dispute = Dispute(json.loads(row["criteria"]), row["reason"], row["note"])
+    ruling = None
+    if rulings:
+        row = rulings[0]
+        ruling = Ruling(
+            row["reviewer"], row["outcome"], json.loads(row["scores"]), row["note"], bool(row["shows_note"])
+        )
+    return Review(dispute, ruling, len(disputes) + len(rulings))
 
 
 def _require_unchanged(store: Store, grade_id: int, revision: int) -> None:
@@ -28,27 +37,27 @@ def _require_unchanged(store: Store, grade_id: int, revision: int) -> None:
         raise InputError("This grade changed while your form was open, so nothing was saved; look at its card again.")
 
 
-def _storable(store: Store, grade_id: int, note: str | None) -> str | None:
-    """People quote the thread in their notes."""
+def _storable_note(store: Store, grade_id: int, note: str | None) -> str | None:
+    """Return the note, or None if the grade's text was deleted or erased, since a note may quote it."""
     return None if removed_messages.lost_its_text(store, grade_id) else note
 
 
 def open_dispute(
     store: Store, grade_id: int, revision: int, dispute: Dispute, articles: Sequence[str], agent: str | None, now: float
 ) -> int:
-    """Returns the audit entry's id."""
+    """Record a dispute, and return its audit entry's id. Raises InputError if `revision` is out of date."""
     with store.transaction():
         _require_unchanged(store, grade_id, revision)
         lists = {"criteria": json.dumps(dispute.criteria), "articles": json.dumps(list(articles))}
         removed_messages.require_linked(store, store.value("SELECT reply_id FROM grades WHERE id = ?", [grade_id]))
-        note = _storable(store, grade_id, dispute.note)
+        note = _storable_note(store, grade_id, dispute.note)
         row = {"grade_id": grade_id, "reason": dispute.reason, "note": note, "opened_at": now}
         store.add("disputes", row | lists)
         return audit.note(store, now, agent, "disputed", grade_id, criteria=dispute.criteria, reason=dispute.reason)
 
 
 def rule(store: Store, grade_id: int, revision: int, ruling: Ruling, rubric: Rubric, now: float) -> int:
-    """Closes any dispute. Returns the audit entry's id."""
+    """Record a ruling, make its scores final and close any dispute. Returns the audit entry's id."""
     void = ruling.outcome == "voided"
     final = {
         "grade_id": grade_id,
@@ -58,9 +67,9 @@ def rule(store: Store, grade_id: int, revision: int, ruling: Ruling, rubric: Rub
     }
     with store.transaction():
         _require_unchanged(store, grade_id, revision)
-        note = _storable(store, grade_id, ruling.note)
-        by = {"reviewer": ruling.reviewer, "outcome": ruling.outcome, "note": note, "ruled_at": now}
-        store.add("rulings", final | by | {"shows_note": ruling.shows_note})
+        note = _storable_note(store, grade_id, ruling.note)
+        decision = {"reviewer": ruling.reviewer, "outcome": ruling.outcome, "note": note, "ruled_at": now}
+        store.add("rulings", final | decision | {"shows_note": ruling.shows_note})
         store.write("UPDATE disputes SET closed_at = ? WHERE grade_id = ? AND closed_at IS NULL", [now, grade_id])
         store.write(
             """
@@ -74,13 +83,16 @@ def rule(store: Store, grade_id: int, revision: int, ruling: Ruling, rubric: Rub
 
 
 def open_disputes(store: Store) -> list[int]:
-    """Grade ids, oldest dispute first."""
+    """Return the ids of the grades in dispute, oldest dispute first."""
     sql = "SELECT grade_id FROM disputes WHERE closed_at IS NULL ORDER BY opened_at"
     return [row["grade_id"] for row in store.rows(sql)]
 
 
 def outdated_articles(store: Store, since: float) -> list[Row]:
-    """Reported since `since` or still in dispute, and not edited after the report."""
+    """Return the articles that agents reported as outdated, and that have not been edited after the report.
+
+    A report counts if it was made at or after `since`, or if its dispute is still open.
+    """
     sql = """
         SELECT a.id, a.title, a.url, count(*) AS reports
         FROM disputes d, json_each(d.articles) j JOIN articles a ON a.id = j.value
@@ -90,17 +102,14 @@ def outdated_articles(store: Store, since: float) -> list[Row]:
     return list(store.rows(sql, [OUTDATED, since]))
 
 
-_DEALT_FROM = 5000
-
-
 def next_to_score_blind(store: Store, reviewer: str, closed_channels: Collection[str]) -> Row | None:
-    """A random recent grade for this reviewer to score. One that they asked for, and so have seen, comes last."""
+    """Pick a random recent grade for a blind review. One that the reviewer requested, and so has seen, comes last."""
     return store.row(
         f"""
         SELECT c.grade_id, c.channel
         FROM (
             SELECT grade_id, channel, agent FROM counted_grades
-            WHERE channel NOT IN (SELECT value FROM json_each(:closed)) ORDER BY counted_at DESC LIMIT {_DEALT_FROM}
+            WHERE channel NOT IN (SELECT value FROM json_each(:closed)) ORDER BY counted_at DESC LIMIT {_BLIND_POOL}
         ) c
         JOIN grades g ON g.id = c.grade_id
         JOIN judgement_texts USING (judgement_id)
@@ -124,7 +133,7 @@ def save_blind_scores(store: Store, grade_id: int, reviewer: str, scores: Scores
 def blind_scores_by_grade(
     store: Store, since: float = 0, before: float = math.inf
 ) -> dict[int, dict[str, list[float]]]:
-    """Disputed grades are no random sample, so they are left out."""
+    """Return the blind scores by grade id and criterion. Disputed grades are no random sample, so they are left out."""
     sql = """
         SELECT grade_id, scores FROM ratings
         WHERE rated_at >= ? AND rated_at < ? AND grade_id NOT IN (SELECT grade_id FROM disputes) ORDER BY id

@@ -8,7 +8,7 @@ from bot.store.database import Store
 
 @dataclass(frozen=True)
 class Edition:
-    """`replaces` is the version of the same name that the reviewer started from, if any."""
+    """One version of a rubric. `replaces` is the id of the edition that the reviewer started from, if any."""
 
     id: int
     name: str
@@ -21,6 +21,7 @@ _COLUMNS = "id, name, text, replaces, saved_at IS NOT NULL AS is_saved"
 
 
 def latest(store: Store) -> dict[str, Edition]:
+    """Return the latest saved edition of each rubric, by name."""
     rows = store.rows(f"SELECT {_COLUMNS} FROM rubric_editions WHERE saved_at IS NOT NULL ORDER BY id")
     return {row["name"]: Edition(**row) for row in rows}
 
@@ -36,6 +37,7 @@ def add_draft(store: Store, name: str, text: str, replaces: int | None, now: flo
 
 
 def save(store: Store, draft: Edition, now: float) -> None:
+    """Make a draft the latest edition, or raise InputError if another was saved since the reviewer began."""
     with store.transaction():
         current = latest(store).get(draft.name)
         if (current.id if current else None) != draft.replaces:

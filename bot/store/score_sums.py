@@ -1,4 +1,7 @@
-"""Sums over the replies that count: each once, by its standing grade, without pasted text and case files."""
+"""Sums and lists of scores for reports.
+
+Each reply counts once, by its final scores. Pasted text and case files do not count.
+"""
 
 import json
 from collections.abc import Sequence
@@ -11,6 +14,8 @@ _SUMS = "count({0}), total({0}), total({0} * {0})"
 
 
 class Sums(NamedTuple):
+    """The count, sum and sum of squares of some scores, which give their mean and variance."""
+
     size: int = 0
     total: float = 0
     squares: float = 0
@@ -21,6 +26,8 @@ class Sums(NamedTuple):
 
 
 class AgentSums(NamedTuple):
+    """One agent's sums. `checked` is the number of their replies whose facts were checked."""
+
     overall: Sums
     criteria: dict[str, Sums]
     checked: int
@@ -41,7 +48,10 @@ class Scope:
 
 @dataclass(frozen=True)
 class Totals:
-    """`checked` covers the replies whose facts were checked against a source."""
+    """The sums of the overall scores in a scope.
+
+    `hand_picked` counts the requested grades. `checked` covers the replies whose facts were checked against a source.
+    """
 
     sums: Sums
     setups: frozenset[int]
@@ -56,6 +66,8 @@ class Totals:
 
 @dataclass(frozen=True)
 class Slice:
+    """The sums for one combination of setup, origin and channel."""
+
     setup_id: int
     origin: str
     channel: str
@@ -65,6 +77,8 @@ class Slice:
 
 @dataclass(frozen=True)
 class Setup:
+    """A rubric version with a judge. Scores are comparable only within one setup."""
+
     rubric: str
     rubric_version: str
     judge: str
@@ -74,38 +88,42 @@ class Setup:
     server: str | None
 
 
-def _values(store: Store, columns: str, scope: Scope, rest: str = "", **more: object) -> list[list[Any]]:
-    sql = f"SELECT {columns} FROM counted_grades WHERE {scope.sql} {rest}"
-    return [list(row.values()) for row in store.rows(sql, vars(scope) | more)]
+def _select(store: Store, columns: str, scope: Scope, clauses: str = "", **parameters: object) -> list[list[Any]]:
+    sql = f"SELECT {columns} FROM counted_grades WHERE {scope.sql} {clauses}"
+    return [list(row.values()) for row in store.rows(sql, vars(scope) | parameters)]
 
 
 def totals(store: Store, scope: Scope) -> Totals:
     both = ", ".join(_SUMS.format(score) for score in ("overall", "(CASE WHEN facts_checked THEN overall END)"))
     columns = f"{both}, group_concat(DISTINCT setup_id), total(origin = 'requested')"
-    [[*sums, setups, hand_picked]] = _values(store, columns, scope)
+    [[*sums, setups, hand_picked]] = _select(store, columns, scope)
     setup_ids = frozenset(map(int, setups.split(",") if setups else []))
     return Totals(Sums(*sums[:3]), setup_ids, int(hand_picked), Sums(*sums[3:]))
 
 
 def slices(store: Store, scope: Scope) -> list[Slice]:
     columns = f"setup_id, origin, channel, {_SUMS.format('overall')}, sum(critical)"
-    rows = _values(store, columns, scope, "GROUP BY 1, 2, 3")
+    rows = _select(store, columns, scope, "GROUP BY 1, 2, 3")
     return [Slice(row[0], row[1], row[2], Sums(row[3], row[4], row[5]), row[6]) for row in rows]
 
 
-def _path(criterion: str) -> str:
+def _json_path(criterion: str) -> str:
     return f'$."{criterion}"'
 
 
 def _criterion_rows(
-    store: Store, scope: Scope, names: Sequence[str], kept: str, lead: str, rest: str
+    store: Store, scope: Scope, names: Sequence[str], inner_columns: str, leading_columns: str, clauses: str
 ) -> list[list[Any]]:
-    """Each row is the `lead` columns, then three sums for each criterion."""
-    picked = "".join(f", json_extract(scores, :path{n}) AS s{n}" for n in range(len(names)))
-    added = "".join(f", {_SUMS.format(f's{n}')}" for n in range(len(names)))
-    paths = {f"path{n}": _path(name) for n, name in enumerate(names)}
+    """Return rows of the `leading_columns`, then three sums for each criterion.
+
+    `inner_columns` are the columns of counted_grades that `leading_columns` and `clauses` use.
+    """
+    scores = "".join(f", json_extract(scores, :path{n}) AS s{n}" for n in range(len(names)))
+    sums = "".join(f", {_SUMS.format(f's{n}')}" for n in range(len(names)))
+    paths = {f"path{n}": _json_path(name) for n, name in enumerate(names)}
     # LIMIT keeps SQLite from inlining the subquery, and so from extracting each score four times.
-    sql = f"SELECT {lead}{added} FROM (SELECT {kept}{picked} FROM counted_grades WHERE {scope.sql} LIMIT -1) {rest}"
+    inner = f"SELECT {inner_columns}{scores} FROM counted_grades WHERE {scope.sql} LIMIT -1"
+    sql = f"SELECT {leading_columns}{sums} FROM ({inner}) {clauses}"
     return [list(row.values()) for row in store.rows(sql, vars(scope) | paths)]
 
 
@@ -120,8 +138,8 @@ def criterion_sums(store: Store, scope: Scope, names: Sequence[str]) -> dict[str
 
 
 def by_agent(store: Store, scope: Scope, names: Sequence[str]) -> dict[str, AgentSums]:
-    lead = f"agent, sum(facts_checked), {_SUMS.format('overall')}"
-    rows = _criterion_rows(store, scope, names, "agent, facts_checked, overall", lead, "GROUP BY agent")
+    columns = f"agent, sum(facts_checked), {_SUMS.format('overall')}"
+    rows = _criterion_rows(store, scope, names, "agent, facts_checked, overall", columns, "GROUP BY agent")
     return {row[0]: AgentSums(Sums(*row[2:5]), _by_criterion(names, row[5:]), row[1]) for row in rows if row[0]}
 
 
@@ -149,6 +167,7 @@ def setups(store: Store, ids: frozenset[int]) -> dict[int, Setup]:
 
 
 def not_graded(store: Store, scope: Scope) -> dict[str, int]:
+    """Count the replies that got no score, by cause."""
     sql = f"""
         SELECT not_graded, count(*) AS replies FROM replies
         WHERE not_graded IS NOT NULL AND origin NOT IN ('pasted', 'file') AND {scope.sql}
@@ -157,23 +176,30 @@ def not_graded(store: Store, scope: Scope) -> dict[str, int]:
     return {row["not_graded"]: row["replies"] for row in store.rows(sql, vars(scope))}
 
 
-def _grade_ids(store: Store, scope: Scope, rest: str, **more: object) -> list[int]:
-    return [row[0] for row in _values(store, "grade_id", scope, rest, **more)]
+def _grade_ids(store: Store, scope: Scope, clauses: str, **parameters: object) -> list[int]:
+    return [row[0] for row in _select(store, "grade_id", scope, clauses, **parameters)]
 
 
 def lowest_on(store: Store, scope: Scope, criterion: str, under: float, limit: int) -> list[int]:
-    rest = "AND json_extract(scores, :path) < :under ORDER BY json_extract(scores, :path), counted_at DESC LIMIT :limit"
-    return _grade_ids(store, scope, rest, path=_path(criterion), under=under, limit=limit)
+    """Return the ids of the grades that scored lowest on a criterion, among those below `under`."""
+    clauses = (
+        "AND json_extract(scores, :path) < :under ORDER BY json_extract(scores, :path), counted_at DESC LIMIT :limit"
+    )
+    return _grade_ids(store, scope, clauses, path=_json_path(criterion), under=under, limit=limit)
 
 
 def critical(store: Store, scope: Scope, limit: int) -> list[int]:
+    """Return the ids of the latest critical grades."""
     return _grade_ids(store, scope, "AND critical ORDER BY counted_at DESC LIMIT :limit", limit=limit)
 
 
 def best(store: Store, scope: Scope, at_least: float) -> list[int]:
-    """A reply whose facts went unchecked may be wrong, so it is never the one to praise."""
-    rest = "AND facts_checked AND NOT critical AND overall >= :least ORDER BY overall DESC LIMIT 1"
-    return _grade_ids(store, scope, rest, least=at_least)
+    """Return the best grade's id, in a list of one or none.
+
+    A reply with unchecked facts may be wrong, so is left out.
+    """
+    clauses = "AND facts_checked AND NOT critical AND overall >= :least ORDER BY overall DESC LIMIT 1"
+    return _grade_ids(store, scope, clauses, least=at_least)
 
 
 def latest(store: Store, scope: Scope, limit: int) -> list[int]:
@@ -181,10 +207,10 @@ def latest(store: Store, scope: Scope, limit: int) -> list[int]:
 
 
 def overall_scores(store: Store, scope: Scope) -> list[float]:
-    return [row[0] for row in _values(store, "overall", scope, "ORDER BY counted_at")]
+    return [row[0] for row in _select(store, "overall", scope, "ORDER BY counted_at")]
 
 
 def count_under(store: Store, scope: Scope, criterion: str, under: float) -> int:
-    rest = "AND json_extract(scores, :path) < :under"
-    count: int = _values(store, "count(*)", scope, rest, path=_path(criterion), under=under)[0][0]
+    clauses = "AND json_extract(scores, :path) < :under"
+    count: int = _select(store, "count(*)", scope, clauses, path=_json_path(criterion), under=under)[0][0]
     return count

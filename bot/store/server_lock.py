@@ -1,4 +1,4 @@
-"""The lock that says a `grader serve` is running on a file. The operating system frees it however that ends."""
+"""The lock that shows that `grader serve` is running on a database. The system frees it however the process ends."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,7 +15,8 @@ def _lock_path(db: Path) -> Path:
 
 @contextmanager
 def only_server(db: Path) -> Iterator[None]:
-    # Long enough to outlast a look by is_served.
+    """Hold the lock, or raise StoreError if another server has it."""
+    # The timeout outlasts the moment for which is_served holds the lock.
     lock = FileLock(_lock_path(db), timeout=0.5)
     try:
         lock.acquire()

@@ -1,4 +1,4 @@
-"""Single values that must outlive a restart."""
+"""Named values that must survive a restart."""
 
 from bot.store.database import Store
 
@@ -17,7 +17,7 @@ def drop(store: Store, name: str) -> None:
 
 
 def setdefault(store: Store, name: str, value: str) -> str:
-    if (known := get(store, name)) is not None:
-        return known
+    if (stored := get(store, name)) is not None:
+        return stored
     store.insert("state", {"name": name, "value": value}, on_conflict="IGNORE")
     return get(store, name) or value

@@ -11,6 +11,8 @@ from bot.core.errors import StoreError
 
 
 class Spool:
+    """A temporary database of tickets' pieces, and of facts about the people in them."""
+
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
         db.execute("CREATE TABLE pieces (key TEXT, piece TEXT)")
@@ -21,11 +23,12 @@ class Spool:
         self._db.execute("INSERT INTO pieces VALUES (?, ?)", [key, piece])
 
     def groups(self) -> Iterator[list[str]]:
-        """Each key's pieces, in the order that they were added."""
+        """Yield each key's pieces, in the order that they were added."""
         rows = self._db.execute("SELECT key, piece FROM pieces ORDER BY key, rowid")
         return ([piece for _, piece in group] for _, group in groupby(rows, key=lambda row: row[0]))
 
     def note(self, key: str, facts: dict[str, Any]) -> None:
+        """Merge facts into those already noted under this key."""
         sql = "INSERT INTO facts VALUES (?, ?) ON CONFLICT DO UPDATE SET facts = json_patch(facts, excluded.facts)"
         self._db.execute(sql, [key, json.dumps(facts)])
 
@@ -36,8 +39,9 @@ class Spool:
 
 @contextmanager
 def open_spool() -> Iterator[Spool]:
-    """SQLite keeps a database with no name in a file that nobody else can open, and that goes with the process."""
+    """Open an empty spool, in a file that nobody else can open and that goes when the process ends."""
     try:
+        # An empty name gives a private, temporary database on disk.
         with closing(sqlite3.connect("")) as db:
             yield Spool(db)
     except sqlite3.OperationalError as error:
