@@ -1,4 +1,4 @@
-"""The local models behind one object. Importing this module needs neither torch nor numpy."""
+"""One object that loads and runs the local models. Importing this module needs neither torch nor numpy."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ _INSTALL = "run pip install '.[local]' in the project's folder"
 
 
 def installed() -> bool:
-    """Whether the `local` extra is there."""
+    """Tell whether the packages of the `local` extra are installed."""
     return all(find_spec(name) for name in ("torch", "transformers", "peft", "py3langid"))
 
 
@@ -33,7 +33,7 @@ class Models:
         self._loading = threading.Lock()
 
     def embed(self, texts: Sequence[str]) -> Rows:
-        """A unit-length multilingual vector for each text."""
+        """Return a unit-length multilingual vector for each text."""
         if not texts:
             import numpy as np
 
@@ -41,13 +41,13 @@ class Models:
         return self._embedder().embed(texts)
 
     def rerank(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
-        """For each question and passage, in any language, a logit that the passage answers the question."""
+        """Return, for each question and passage in any language, a logit that the passage answers the question."""
         embedder = self._embedder()
         reranker: Reranker = self._network(RERANKER, None, lambda networks, files: networks.Reranker(files, embedder))
         return reranker.rerank(pairs)
 
     def cross_encoder(self, base: Pretrained, weights: Path) -> CrossEncoder:
-        """The base model with our own adapter and heads."""
+        """Return the base model with the adapter and heads that `weights` holds."""
         encoder: CrossEncoder = self._network(
             base, weights, lambda networks, files: networks.CrossEncoder.trained(files, weights)
         )
@@ -58,13 +58,14 @@ class Models:
         return embedder
 
     def _network(self, model: Pretrained, weights: Path | None, build: Callable[[Any, Path], Any]) -> Any:
+        """Return a model's network, building it only on first use."""
         if (model, weights) not in self._networks:
             with self._loading:
                 if (model, weights) not in self._networks:
-                    self._networks[model, weights] = self._read(model, build)
+                    self._networks[model, weights] = self._load(model, build)
         return self._networks[model, weights]
 
-    def _read(self, model: Pretrained, build: Callable[[Any, Path], Any]) -> Any:
+    def _load(self, model: Pretrained, build: Callable[[Any, Path], Any]) -> Any:
         if not installed():
             raise JudgeSetupError("local extra missing", f"The local models need extra packages; {_INSTALL}.")
         directory = locate(model, self.folder)

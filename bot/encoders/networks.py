@@ -41,7 +41,7 @@ class Network:
         self.tokenizer.no_padding()
         self.tokenizer.enable_truncation(self.token_limit)
 
-    def _readable(self, text: str) -> str:
+    def _clipped(self, text: str) -> str:
         # Half an emoji, as JSON can hold, is not text to the tokenizer.
         return text[: self.token_limit * _CHARACTERS_PER_TOKEN].encode(errors="replace").decode()
 
@@ -54,11 +54,13 @@ class Network:
 
 
 class Embedder(Network):
+    """Turns texts into unit-length vectors, which lie close together for texts of like meaning."""
+
     token_limit = 128
     architecture = transformers.AutoModel
 
     def embed(self, texts: Sequence[str]) -> Rows:
-        encodings = [self.tokenizer.encode(self._readable(text)) for text in texts]
+        encodings = [self.tokenizer.encode(self._clipped(text)) for text in texts]
         with _running, torch.inference_mode():
             return torch.stack(_in_batches(encodings, self._vectors)).numpy()
 
@@ -69,6 +71,8 @@ class Embedder(Network):
 
 
 class Reranker(Network):
+    """Scores how well a passage answers a question."""
+
     token_limit = 256
 
     def __init__(self, directory: Path, embedder: Embedder) -> None:
@@ -77,13 +81,13 @@ class Reranker(Network):
         self.tokenizer.model = embedder.tokenizer.model
 
     def rerank(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
-        encodings = [self.tokenizer.encode(self._readable(one), self._readable(other)) for one, other in pairs]
+        encodings = [self.tokenizer.encode(self._clipped(query), self._clipped(passage)) for query, passage in pairs]
         with _running, torch.inference_mode():
             return _in_batches(encodings, lambda batch: self.model(**self._padded(batch)).logits[:, 0].tolist())
 
 
 class Logits(NamedTuple):
-    """One row for a whole input, and one for each of its parts in order."""
+    """A cross-encoder's output: one row for a whole input, and one for each of its parts in order."""
 
     whole: Tensor
     parts: Tensor
@@ -103,7 +107,7 @@ class CrossEncoder(Network):
 
     @classmethod
     def trained(cls, directory: Path, weights: Path) -> Self:
-        """With the adapter and heads that `weights` holds."""
+        """Load the base model in `directory` with the adapter and heads that `weights` holds."""
         heads = load_file(weights / HEADS_FILE)
         encoder = cls(directory, len(heads["whole.bias"]), len(heads["part.bias"]))
         encoder.heads.load_state_dict(heads)
@@ -111,27 +115,29 @@ class CrossEncoder(Network):
         return encoder
 
     def tokens(self, text: str) -> list[int]:
-        return list(self.tokenizer.encode(self._readable(text), add_special_tokens=False).ids)
+        return list(self.tokenizer.encode(self._clipped(text), add_special_tokens=False).ids)
 
     def read(self, inputs: Sequence[Parts]) -> list[tuple[Rows, Rows]]:
+        """Run `forward` for inference, and return its logits as numpy arrays."""
         with _running, torch.inference_mode():
             return [(whole.numpy(), parts.numpy()) for whole, parts in self.forward(inputs)]
 
     def forward(self, inputs: Sequence[Parts]) -> list[Logits]:
+        """Return the logits of each input. Training calls this directly, to keep the gradients."""
         encodings = [
-            self.tokenizer.encode([*map(self._readable, first)], [*map(self._readable, second)], is_pretokenized=True)
+            self.tokenizer.encode([*map(self._clipped, first)], [*map(self._clipped, second)], is_pretokenized=True)
             for first, second in inputs
         ]
         logits = []
-        for (first, second), encoding, (pretrained, states) in zip(
-            inputs, encodings, _in_batches(encodings, self._states), strict=True
-        ):
-            member = torch.zeros(len(first) + len(second), len(states))
+        outputs = _in_batches(encodings, self._states)
+        for (first, second), encoding, (pretrained, states) in zip(inputs, encodings, outputs, strict=True):
+            # Each part has a row, with a 1 for every token that belongs to it.
+            mask = torch.zeros(len(first) + len(second), len(states))
             for token, (side, part) in enumerate(zip(encoding.sequence_ids, encoding.word_ids, strict=True)):
                 if side is not None and part is not None:
-                    member[side * len(first) + part, token] = 1
-            whole = torch.cat([pretrained, states[0], _mean(member[len(first) :].sum(dim=0), states)])
-            logits.append(Logits(self.heads["whole"](whole), self.heads["part"](_mean(member, states))))
+                    mask[side * len(first) + part, token] = 1
+            whole = torch.cat([pretrained, states[0], _masked_mean(mask[len(first) :].sum(dim=0), states)])
+            logits.append(Logits(self.heads["whole"](whole), self.heads["part"](_masked_mean(mask, states))))
         return logits
 
     def _states(self, batch: list[Encoding]) -> list[tuple[Tensor, Tensor]]:
@@ -140,7 +146,10 @@ class CrossEncoder(Network):
 
 
 def _in_float32(model: Any) -> Any:
-    """All but the vocabulary table: it is most of a model, and few of its rows are ever read from the file."""
+    """Convert a model to float32, except its vocabulary table, whose rows are converted as they are used.
+
+    The table is most of a model, and few of its rows are ever read from the file.
+    """
     table = model.get_input_embeddings()
     model.set_input_embeddings(torch.nn.Identity())
     model.float().set_input_embeddings(table)
@@ -148,19 +157,20 @@ def _in_float32(model: Any) -> Any:
     return model.eval()
 
 
-def _mean(members: Tensor, states: Tensor) -> Tensor:
-    return members @ states / members.sum(dim=-1, keepdim=True).clamp_min(1)
+def _masked_mean(mask: Tensor, states: Tensor) -> Tensor:
+    return mask @ states / mask.sum(dim=-1, keepdim=True).clamp_min(1)
 
 
 def _in_batches(encodings: list[Encoding], run: Callable[[list[Encoding]], list[Any]]) -> list[Any]:
-    """Runs inputs of like length together, and gives the results in the order of the inputs."""
+    """Run inputs of like length together, and return the results in the order of the inputs."""
     results: dict[int, Any] = {}
-    for places in _by_length([len(encoding.ids) for encoding in encodings]):
+    for places in _batches_by_length([len(encoding.ids) for encoding in encodings]):
         results.update(zip(places, run([encodings[place] for place in places]), strict=True))
     return [results[place] for place in range(len(encodings))]
 
 
-def _by_length(lengths: list[int]) -> Iterator[list[int]]:
+def _batches_by_length(lengths: list[int]) -> Iterator[list[int]]:
+    """Yield batches of indexes, shortest inputs first, within the limits on tokens and on padding."""
     batch: list[int] = []
     for place in sorted(range(len(lengths)), key=lengths.__getitem__):
         padding = len(batch) * (lengths[place] - lengths[batch[-1]]) if batch else 0

@@ -1,4 +1,4 @@
-"""Which pretrained models there are, and where their files come from."""
+"""The pretrained models that the bot uses, and finding or downloading their files."""
 
 import logging
 import sys
@@ -30,12 +30,12 @@ MULTILINGUAL_DEBERTA = Pretrained("MoritzLaurer/mDeBERTa-v3-base-mnli-xnli", "8a
 
 
 def is_available(model: Pretrained, folder: Path | None) -> bool:
-    """False only when the operator gave a folder of models and left this one out."""
+    """Tell whether a model can be used, which it can unless the operator's folder of models leaves it out."""
     return folder is None or (folder.expanduser() / model.name).exists()
 
 
 def locate(model: Pretrained, folder: Path | None) -> Path:
-    """A directory that holds the model's files: under `folder` if there is one, or else in the hub's cache."""
+    """Return the directory of a model's files, under `folder` or else in the hub's cache, downloading if need be."""
     if folder is None:
         return _cached(model) or _download(model)
     directory = folder.expanduser() / model.name

@@ -1,1 +1,1 @@
-"""Reading the files that people bring."""
+"""Reading cases, articles and exports from the files that people supply, and writing tables out."""

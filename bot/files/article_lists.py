@@ -1,4 +1,4 @@
-"""Articles that come many to a file: FAQ tables, and the JSON of Zendesk, Intercom and Freshdesk."""
+"""Reading files that hold many articles: FAQ tables, and the JSON of Zendesk, Intercom and Freshdesk."""
 
 import re
 from collections import Counter
@@ -51,7 +51,7 @@ _PRIVATE_FOLDERS = ("2", "3", "4", "6", "7")
 
 @dataclass(frozen=True)
 class ListedArticle:
-    """`key` stands in for an id that the list does not give."""
+    """One article of a list, or the error that kept it from being read. `key` stands in for a missing `id`."""
 
     key: str
     place: str
@@ -59,7 +59,8 @@ class ListedArticle:
     document: Document | InputError
 
 
-def _withheld(fields: Mapping[str, object], texts: Mapping[str, str]) -> str:
+def _why_withheld(fields: Mapping[str, object], texts: Mapping[str, str]) -> str:
+    """Return why customers may not read an article, or an empty string if they may."""
     draft, published, status = (plain_name(texts.get(key, "")) for key in ("draft", "published", "status"))
     if draft in ("true", "yes", "1") or published in ("false", "no", "0") or status.startswith(_UNPUBLISHED):
         return "a draft"
@@ -71,7 +72,7 @@ def _withheld(fields: Mapping[str, object], texts: Mapping[str, str]) -> str:
 
 
 def read_body(text: str, decoder: Decoder) -> Document:
-    """Text that may be HTML, Markdown or neither."""
+    """Read an article's body, which may be HTML, Markdown or plain text."""
     from bot.files.documents.html import read_fragment
     from bot.files.documents.markdown import read_markdown
     from bot.files.documents.markup import from_typed
@@ -81,16 +82,17 @@ def read_body(text: str, decoder: Decoder) -> Document:
     return Document(read_fragment(from_typed(text)) if _HTML_TAG.search(text) else plain_sections(text))
 
 
-def _texts(fields: Mapping[str, object]) -> dict[str, str]:
+def _text_fields(fields: Mapping[str, object]) -> dict[str, str]:
     return {key: str(value).strip() for key, value in fields.items() if isinstance(value, str | int | float)}
 
 
 def _document(fields: Mapping[str, object], decoder: Decoder) -> Document | InputError:
-    texts = _texts(fields)
+    texts = _text_fields(fields)
     title = " ".join(texts.get("title", "").split())
-    if withheld := _withheld(fields, texts):
+    if withheld := _why_withheld(fields, texts):
         return Document(title=title, withheld=withheld)
-    if plain_name(status := texts.get("status", "")) not in _PUBLISHED:
+    status = texts.get("status", "")
+    if plain_name(status) not in _PUBLISHED:
         decoder.warn(f"Articles with the status {shorten(status, 40)} were taken to be published.")
     try:
         body = read_body(texts.get("text", ""), decoder)
@@ -102,43 +104,53 @@ def _document(fields: Mapping[str, object], decoder: Decoder) -> Document | Inpu
 def _editions(
     fields: Mapping[str, object], first_locales: dict[str, str], decoder: Decoder
 ) -> Iterator[tuple[str, Document | InputError]]:
-    """Translations share an id, so all but the original add their language to it."""
-    texts = _texts(fields)
-    article_id, locale, original = texts.get("id", ""), texts.get("locale"), texts.get("source_locale")
-    is_original = not (article_id and locale) or locale == (original or first_locales.setdefault(article_id, locale))
+    """Yield the id and document of an article and its translations. All but the original add a language to the id."""
+    texts = _text_fields(fields)
+    article_id = texts.get("id", "")
+    locale = texts.get("locale")
+    source_locale = texts.get("source_locale")
+    is_original = True
+    if article_id and locale:
+        # If the list does not say which language is the original, it is the first that came with this id.
+        is_original = locale == (source_locale or first_locales.setdefault(article_id, locale))
     yield article_id if is_original else f"{article_id}/{locale}", _document(fields, decoder)
     translations = fields.get("translated_content")
-    for language, translation in translations.items() if isinstance(translations, dict) and article_id else []:
-        own = COLUMNS.renamed(translation) if isinstance(translation, dict) else {}
-        if own.get("text") and language != original and own["text"] != fields.get("text"):
-            yield f"{article_id}/{language}", _document({**fields, "url": None, **own}, decoder)
+    if not (article_id and isinstance(translations, dict)):
+        return
+    for language, translation in translations.items():
+        translated = COLUMNS.renamed(translation) if isinstance(translation, dict) else {}
+        if translated.get("text") and language != source_locale and translated["text"] != fields.get("text"):
+            yield f"{article_id}/{language}", _document({**fields, "url": None, **translated}, decoder)
 
 
 def read_list(stream: BinaryIO, name: str, decoder: Decoder) -> Iterator[ListedArticle]:
+    """Yield the articles of a table or JSON file, and warn of any columns that were not read."""
     first_locales: dict[str, str] = {}
-    unread: dict[str, None] = {}
+    unread_columns: dict[str, None] = {}
     asked: Counter[str] = Counter()
     number = 0
     for number, record in enumerate(read_records(stream, name, COLUMNS, decoder), 1):
         if isinstance(record.fields, InputError):
             yield ListedArticle(str(number), record.place, "", record.fields)
             continue
-        fields, names = record.fields, set(map(plain_name, record.original))
-        # In other tables, 1 may as well mean "on".
+        fields = record.fields
+        names = set(map(plain_name, record.original))
+        # Freshdesk gives a draft the status 1. In other tables, 1 may as well mean "on".
         is_freshdesk = not record.from_table or "description" in names
         if is_freshdesk and str(fields.get("status")) == "1":
             fields = fields | {"status": "draft"}
         key = str(number)
-        # A question stays the same when a row is put in above it.
+        # An FAQ's key is its question, which stays the same when a row is put in above it.
         if names & {"question", "q", "问题"} and not names & {"text", "body", "content", "正文", "内容"}:
-            asked[question := shorten(" ".join(str(fields.get("title") or number).split()), 80)] += 1
+            question = shorten(" ".join(str(fields.get("title") or number).split()), 80)
+            asked[question] += 1
             key = question if asked[question] == 1 else f"{question} ({asked[question]})"
         for article_id, document in _editions(fields, first_locales, decoder):
             yield ListedArticle(key, f"id {article_id}" if article_id else record.place, article_id, document)
         if record.from_table:
-            read = set(record.fields.values())
-            unread |= {column: None for column, cell in record.original.items() if cell and cell not in read}
+            used = set(record.fields.values())
+            unread_columns |= {column: None for column, cell in record.original.items() if cell and cell not in used}
     if not number:
         raise InputError("a list with no articles")
-    if unread:
-        decoder.warn(f"{name} has columns that were not read: {', '.join(list(unread)[:20])}.")
+    if unread_columns:
+        decoder.warn(f"{name} has columns that were not read: {', '.join(list(unread_columns)[:20])}.")

@@ -1,4 +1,4 @@
-"""Help-centre articles out of files and folders."""
+"""Reading help-centre articles from files and folders."""
 
 import io
 import os
@@ -17,7 +17,9 @@ MAX_TEXT_BYTES = 8_000_000
 MAX_LIST_BYTES = 500_000_000
 MAX_ARTICLE_CHARS = 2_000_000
 
-_MARKDOWN, _HTML, _TEXT = {".md", ".markdown", ".mdx"}, {".html", ".htm", ".xhtml"}, {".txt", ".text"}
+_MARKDOWN = {".md", ".markdown", ".mdx"}
+_HTML = {".html", ".htm", ".xhtml"}
+_TEXT = {".txt", ".text"}
 _LISTS = {".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods"}
 _MOST_BYTES = (
     dict.fromkeys(_MARKDOWN | _HTML | _TEXT, MAX_TEXT_BYTES)
@@ -28,7 +30,7 @@ _MOST_BYTES = (
 
 @dataclass(frozen=True)
 class Article:
-    """`origin` is the file or address that it was read from."""
+    """A help-centre article. `origin` is the file or address that it was read from."""
 
     id: str
     title: str
@@ -39,11 +41,13 @@ class Article:
 
 @dataclass(frozen=True)
 class Skipped:
-    """What was left out. What was stored before under the id or origin `unread` stays; a `withdrawn` id does not."""
+    """A file, page or article that was left out, with the reason."""
 
     place: str
     why: str
+    # The id or origin that could not be read. Articles that are already stored under it stay.
     unread: str | None = None
+    # The id of an article that is not published. Its stored copy is removed, and `title` helps to identify that.
     withdrawn: str | None = None
     title: str = ""
 
@@ -52,7 +56,7 @@ ArticleOrSkipped = Article | Skipped
 
 
 def most_bytes(name: str) -> int:
-    """How large a file of this name may be."""
+    """Return the size limit for a file of this name. Raises InputError if its format cannot be read."""
     suffix = PurePosixPath(name).suffix.lower()
     if suffix in (".doc", ".rtf", ".odt", ".pages"):
         raise InputError("a word processor's format that is not read; save it as .docx")
@@ -62,6 +66,8 @@ def most_bytes(name: str) -> int:
 
 
 def read_document(data: bytes, name: str, suffix: str, decoder: Decoder) -> Document:
+    """Read a file that holds one article, with the reader for its suffix."""
+
     def warn(remark: str) -> None:
         decoder.warn(f"{name} {remark}.")
 
@@ -87,7 +93,7 @@ def read_document(data: bytes, name: str, suffix: str, decoder: Decoder) -> Docu
 
 
 def checked(article_id: str, document: Document, origin: str, place: str | None = None) -> ArticleOrSkipped:
-    """The document as an article, if it is fit to be one."""
+    """Return the document as an article, or as Skipped if it is withheld, empty, too long or badly encoded."""
     place = place or article_id
     if document.withheld:
         return Skipped(place, document.withheld, withdrawn=article_id, title=document.title)
@@ -103,6 +109,7 @@ def checked(article_id: str, document: Document, origin: str, place: str | None 
 
 
 def from_listed(listed: ListedArticle, origin: str, prefix: str = "") -> ArticleOrSkipped:
+    """Turn an entry of a list into an article. Its id is `prefix` and its own id, or else its origin and key."""
     place = f"{origin}, {listed.place}"
     if isinstance(listed.document, InputError):
         return Skipped(place, str(listed.document).rstrip("."), f"{prefix}{listed.id}" if listed.id else origin)
@@ -111,6 +118,7 @@ def from_listed(listed: ListedArticle, origin: str, prefix: str = "") -> Article
 
 
 def unreadable(origin: str, error: Exception, *names: str) -> Skipped:
+    """Turn an error into a Skipped whose reason leaves out the file's names, so that like reasons can be grouped."""
     why = str(error)
     for name in (*names, origin):
         why = why.replace(f" {name}:", ":").replace(name, "")
@@ -118,10 +126,11 @@ def unreadable(origin: str, error: Exception, *names: str) -> Skipped:
 
 
 def read_file(data: bytes, name: str, decoder: Decoder, *, id_prefix: str = "") -> Iterator[ArticleOrSkipped]:
-    """The articles in one file. A document's id is `name`; a list has ids of its own, which get `id_prefix`."""
+    """Yield the articles in one file. A document's id is `name`; a list has ids of its own, which get `id_prefix`."""
     path = PurePosixPath(name)
+    suffix = path.suffix.lower()
     try:
-        if (suffix := path.suffix.lower()) in _LISTS:
+        if suffix in _LISTS:
             entries = read_list(io.BytesIO(data), name, decoder)
             yield from (from_listed(listed, name, id_prefix) for listed in entries)
             return
@@ -132,28 +141,29 @@ def read_file(data: bytes, name: str, decoder: Decoder, *, id_prefix: str = "") 
 
 
 def article_id_of(path: Path) -> str:
-    """The same however the file was reached, so that adding it again updates it."""
-    whole = path.resolve()
-    return (whole.relative_to(Path.cwd()) if whole.is_relative_to(Path.cwd()) else whole).as_posix()
+    """Return an id for a path that is the same however the file was reached, so that adding it again updates it."""
+    resolved = path.resolve()
+    return (resolved.relative_to(Path.cwd()) if resolved.is_relative_to(Path.cwd()) else resolved).as_posix()
 
 
 def _files_in(folder: Path) -> Iterator[Path]:
     def refuse(error: OSError) -> None:
         raise InputError(f"Cannot read {error.filename}: {error.strerror}.")
 
-    # Not rglob, to which a folder that it may not open looks empty.
+    # rglob would treat a folder that it may not open as empty.
     for parent, folders, names in os.walk(folder, onerror=refuse):
         folders[:] = sorted(name for name in folders if not name.startswith((".", "__MACOSX")))
-        yield from (link for name in folders if (link := Path(parent, name)).is_symlink())
+        yield from (Path(parent, name) for name in folders if Path(parent, name).is_symlink())
         # Word keeps a lock file beside an open document.
         yield from (Path(parent, name) for name in sorted(names) if not name.startswith((".", "~$")))
 
 
 def read_path(path: Path, name: str, decoder: Decoder) -> Iterator[ArticleOrSkipped]:
-    """A file, or all the files in a folder. `name` is what their ids start with."""
+    """Yield the articles in a file, or in all the files of a folder. `name` is what their ids start with."""
     if not path.exists():
         raise InputError("It is no longer there.")
-    for file in _files_in(path) if path.is_dir() else [path]:
+    files = _files_in(path) if path.is_dir() else [path]
+    for file in files:
         inside = file.relative_to(path)
         origin = os.fsencode(PurePosixPath(name, inside.as_posix())).decode(errors="replace")
         try:

@@ -1,4 +1,4 @@
-"""Cases out of tables and JSON."""
+"""Reading cases to grade from tables and JSON files."""
 
 import html
 import re
@@ -22,19 +22,8 @@ from bot.files.records import Record, read_records
 ALIASES = {
     "customer_query": (
         *("question", "query", "customer question", "customer message", "user question", "user message", "inquiry"),
-        *(
-            "enquiry",
-            "prompt",
-            "input",
-            "问题",
-            "客户问题",
-            "用户问题",
-            "顾客问题",
-            "提问",
-            "客户提问",
-            "咨询内容",
-            "問題",
-        ),
+        *("enquiry", "prompt", "input", "问题", "客户问题", "用户问题", "顾客问题", "提问", "客户提问", "咨询内容"),
+        "問題",
     ),
     "reply": (
         *("answer", "response", "agent reply", "agent response", "agent answer", "support reply", "output"),
@@ -56,14 +45,14 @@ _CELL_ERROR = re.compile(r"#(?:N/A|REF!|VALUE!|DIV/0!|NAME\?|NUM!|NULL!|ERROR!|S
 _NO_RATING = {"", "-", "–", "—", "n/a", "na", "#n/a", "null", "none", "nan"}
 _ROLES = dict.fromkeys(["customer", "user", "human", "end-user", "客户", "用户"], "customer")
 _ROLES |= dict.fromkeys(["agent", "assistant", "ai", "bot", "model", "客服"], "agent")
-_NOT_SAID = ("system", "developer", "tool", "function")
+_IGNORED_ROLES = ("system", "developer", "tool", "function")
 _TURN = re.compile(rf"^({'|'.join(_ROLES)})\s*[:：]\s*", re.IGNORECASE | re.MULTILINE)
 _TEXT_KEYS = ("customer_query", "reply", "context", "expected_answers")
 _ESCAPED_LETTER = re.compile(r"\w&(?:#\d+|#x[0-9a-f]+|apos|rsquo|nbsp);", re.IGNORECASE)
 
 
-def _ratings(column: str, cell: str) -> list[float]:
-    """`7,5` is one rating with a decimal comma; `7, 5`, `7; 5` and `[7,5]` are two."""
+def _parse_ratings(column: str, cell: str) -> list[float]:
+    """Read a cell's ratings. `7,5` is one rating with a decimal comma; `7, 5`, `7; 5` and `[7,5]` are two."""
     cell = unicodedata.normalize("NFKC", cell).strip().replace(" %", "%")
     parts = re.split(r"[,;|\s]+", cell.strip("[] ")) if cell.startswith("[") else re.split(r",?[;|\s]+", cell)
     try:
@@ -73,7 +62,7 @@ def _ratings(column: str, cell: str) -> list[float]:
         raise InputError(f"{column} should be a rating from 0 to 10.") from None
 
 
-def _history(cell: str) -> object:
+def _parse_history(cell: str) -> object:
     if cell.startswith("["):
         return parse_json(cell)
     before, *turns = _TURN.split(cell)
@@ -92,45 +81,57 @@ def _without_html(value: object, name: str, decoder: Decoder) -> object:
 
         decoder.warn(f"{name} has texts in HTML, which are graded as a browser would show them.")
         return text_of_fragment(value)
+    if not _ESCAPED_LETTER.search(value):
+        return value
     # Without its semicolon, "&copy" is part of an address.
-    return re.sub(r"&#?\w+;", lambda found: html.unescape(found[0]), value) if _ESCAPED_LETTER.search(value) else value
+    return re.sub(r"&#?\w+;", lambda entity: html.unescape(entity[0]), value)
 
 
-def _turns(history: list[object], name: str, decoder: Decoder) -> Iterator[object]:
-    """Also from a chat model's messages, which have other names for the roles and the text."""
+def _normalise_turns(history: list[object], name: str, decoder: Decoder) -> Iterator[object]:
+    """Yield a history's turns as `role` and `text`, also from a chat model's messages, which use other names."""
     for turn in history:
         if not isinstance(turn, dict):
             yield turn
             continue
-        role, text = str(turn.get("role", "")).strip().lower(), turn.get("text", turn.get("content"))
+        role = str(turn.get("role", "")).strip().lower()
+        text = turn.get("text", turn.get("content"))
         if isinstance(text, list):
             text = "\n".join(str(part["text"]) for part in text if isinstance(part, dict) and "text" in part)
-        if role in _NOT_SAID or (text is None and "tool_calls" in turn):
+        if role in _IGNORED_ROLES or (text is None and "tool_calls" in turn):
             decoder.warn(f"{name} has system or tool messages in its histories, which are left out.")
         else:
             yield {"role": _ROLES.get(role, role), "text": _without_html(text, name, decoder)}
 
 
-def _as_said(fields: Mapping[str, object], name: str, decoder: Decoder) -> dict[str, object]:
-    said = {key: _without_html(value, name, decoder) if key in _TEXT_KEYS else value for key, value in fields.items()}
-    if isinstance(history := said.get("history"), list):
-        said["history"] = list(_turns(history, name, decoder))
-    if isinstance(context := said.get("context"), list) and all(isinstance(part, str) for part in context):
-        said["context"] = "\n\n".join(context)
-    return said
+def _normalise_texts(fields: Mapping[str, object], name: str, decoder: Decoder) -> dict[str, object]:
+    """Return a case's fields with HTML turned into text, the history normalised and a list of contexts joined."""
+    plain = {key: _without_html(value, name, decoder) if key in _TEXT_KEYS else value for key, value in fields.items()}
+    history = plain.get("history")
+    if isinstance(history, list):
+        plain["history"] = list(_normalise_turns(history, name, decoder))
+    context = plain.get("context")
+    if isinstance(context, list) and all(isinstance(part, str) for part in context):
+        plain["context"] = "\n\n".join(context)
+    return plain
 
 
 def _rated_criterion(column: str, criteria: Collection[str]) -> str | None:
-    """In `human_accuracy_2` and `human_accuracy_ann`, what follows the criterion names the rater."""
+    """Return the criterion that a column of human ratings is for, or None if it is another kind of column."""
     rated = _RATING_COLUMN.fullmatch(unicodedata.normalize("NFKC", column).strip().lower())
-    names = [rated[1][: end.start()] for end in re.finditer(r"[\s_.(-]|$", rated[1])] if rated else []
-    return next((name for name in reversed(names) if plain_name(name) in criteria and name[-1].isalnum()), None)
+    if not rated:
+        return None
+    # In `human_accuracy_2` and `human_accuracy_ann`, what follows the criterion names the rater.
+    names: list[str] = [rated[1][: end.start()] for end in re.finditer(r"[\s_.(-]|$", rated[1])]
+    for name in reversed(names):
+        if plain_name(name) in criteria and name[-1].isalnum():
+            return name
+    return None
 
 
-def _from_cells(
+def _parse_cells(
     cells: Mapping[str, object], original: Mapping[str, object], criteria: Collection[str]
 ) -> dict[str, object]:
-    """A cell is text, so lists and ratings are read out of it."""
+    """Turn a row's cells, which are all text, into a case's fields with their lists and ratings."""
     texts = {key: text for key, cell in cells.items() if (text := str(cell).strip())}
     fields: dict[str, object] = dict(texts)
     if isinstance(answers := parse_json(texts.get("expected_answers", "")), list):
@@ -138,23 +139,34 @@ def _from_cells(
     # A CSV file keeps a spreadsheet's errors as text.
     fields = {key: value for key, value in fields.items() if not _CELL_ERROR.fullmatch(texts[key])}
     if "history" in fields:
-        fields["history"] = _history(texts["history"])
+        fields["history"] = _parse_history(texts["history"])
     human = parse_json(texts.get("human", ""))
-    ratings: dict[str, list[float]] = {}
     # The mapped columns come first, as `--column human_accuracy=NAME` names them.
-    for column, cell in {**texts, **original}.items():
-        criterion = _rated_criterion(column, criteria) if criteria else None
-        # With a word after the criterion, the column may as well hold the rater's remarks.
-        is_remark = criterion and column[-1:].isalpha() and not plain_name(column).endswith(plain_name(criterion))
-        if is_remark and not re.fullmatch(r"[\d\s.,;%]+", str(cell)):
-            continue
-        if criterion and str(cell).strip().lower() not in _NO_RATING:
-            ratings.setdefault(criterion, []).extend(_ratings(column, str(cell)))
+    ratings = _human_ratings({**texts, **original}, criteria)
     return fields | {"human": (human if isinstance(human, dict) else {}) | ratings}
 
 
+def _human_ratings(row: Mapping[str, object], criteria: Collection[str]) -> dict[str, list[float]]:
+    """Collect each criterion's ratings from columns such as `human_accuracy`."""
+    ratings: dict[str, list[float]] = {}
+    for column, cell in row.items():
+        criterion = _rated_criterion(column, criteria) if criteria else None
+        if not criterion:
+            continue
+        # With a word after the criterion, the column may as well hold the rater's remarks.
+        may_be_remark = column[-1:].isalpha() and not plain_name(column).endswith(plain_name(criterion))
+        if may_be_remark and not re.fullmatch(r"[\d\s.,;%]+", str(cell)):
+            continue
+        if str(cell).strip().lower() not in _NO_RATING:
+            ratings.setdefault(criterion, []).extend(_parse_ratings(column, str(cell)))
+    return ratings
+
+
 class CaseFile:
-    """Checked from end to end before any case is graded, and streamed each time it is read."""
+    """A file of cases, which yields a Task for each row.
+
+    It is checked from end to end before any case is graded, and streamed each time it is read.
+    """
 
     def __init__(
         self,
@@ -169,12 +181,20 @@ class CaseFile:
             raise InputError(f"--column cannot map {unknown[0]}; the keys are {', '.join(ALIASES)}_CRITERION.")
         required = ["customer_query", "reply"] if needs_reply else ["customer_query"]
         self._columns = Columns(ALIASES, required, chosen, "name the right one with --column {key}=NAME")
-        self._stream, self._name, self._needs_reply = stream, name, needs_reply
+        self._stream = stream
+        self._name = name
+        self._needs_reply = needs_reply
         # Each remark is made once, however often the file is read.
         self._decoder = replace(decoder, warn=cache(decoder.warn))
         self._criteria = set(map(plain_name, rated))
         self.count = 0
         self.column_names: dict[str, None] = {}
+        self._scan()
+        self._warn_of_rival_columns()
+
+    def _scan(self) -> None:
+        """Count the rows and collect the column names. Raises InputError if the file holds no cases."""
+        required = self._columns.required
         readable = has_columns = False
         for record in self._records():
             self.count += 1
@@ -183,15 +203,18 @@ class CaseFile:
                 readable = True
                 has_columns = has_columns or any(key in record.fields for key in required)
         if not self.count:
-            raise InputError(f"{name} holds no cases; give a table or JSON with {' and '.join(required)}.")
+            raise InputError(f"{self._name} holds no cases; give a table or JSON with {' and '.join(required)}.")
         if not readable and not self.column_names:
-            raise InputError(f"{name} holds no readable case. {next(iter(self)).case}")
+            raise InputError(f"{self._name} holds no readable case. {next(iter(self)).case}")
         if readable and not has_columns:
             self._explain_missing_keys()
+
+    def _warn_of_rival_columns(self) -> None:
         names = list(self.column_names)
         for key in ("context", "expected_answers", "history"):
-            if len(rivals := [names[at] for at in self._columns.candidates(key, names)]) > 1:
-                self._decoder.warn(f"{name}: {' and '.join(rivals)} could each be {key}, and the first is read.")
+            rivals = [names[index] for index in self._columns.candidates(key, names)]
+            if len(rivals) > 1:
+                self._decoder.warn(f"{self._name}: {' and '.join(rivals)} could each be {key}, and the first is read.")
 
     def _explain_missing_keys(self) -> None:
         try:
@@ -203,14 +226,15 @@ class CaseFile:
         return read_records(self._stream, self._name, self._columns, self._decoder)
 
     def _task(self, number: int, record: Record) -> Task:
-        label = None if isinstance(record.fields, InputError) else record.fields.get("id")
+        fields = record.fields
+        label = None if isinstance(fields, InputError) else fields.get("id")
         case_id = (str(label).strip() if isinstance(label, str | int | float) else "") or str(number)
         try:
-            if isinstance(fields := record.fields, InputError):
+            if isinstance(fields, InputError):
                 raise fields
             if record.from_table:
-                fields = _from_cells(fields, record.original, self._criteria)
-            fields = _as_said(fields, self._name, self._decoder) | {"id": case_id}
+                fields = _parse_cells(fields, record.original, self._criteria)
+            fields = _normalise_texts(fields, self._name, self._decoder) | {"id": case_id}
             if not self._criteria:
                 fields["human"] = None  # Ratings that nobody asked for cannot spoil a row.
             return Task(parse_case(fields, needs_reply=self._needs_reply), case_id, original=record.original)
@@ -232,7 +256,10 @@ def open_cases(
     rated: Collection[str] = (),
     decoder: Decoder | None = None,
 ) -> Iterator[CaseFile]:
-    """`rated` names the criteria whose human ratings are wanted."""
+    """Open and check a file of cases, or standard input for `-`.
+
+    `columns` maps keys to the user's column names. `rated` names the criteria whose human ratings are wanted.
+    """
     with seekable(file) as stream:
         yield CaseFile(
             stream, "Standard input" if file == "-" else file, needs_reply, columns or {}, rated, decoder or Decoder()

@@ -14,47 +14,49 @@ _MOST_NAMES_LISTED = 30
 
 @lru_cache(maxsize=1024)
 def plain_name(name: str) -> str:
-    """Without case, spacing or punctuation."""
+    """Return a name without case, spacing or punctuation, for comparing it with others."""
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name[:200]).casefold())
 
 
 @dataclass(frozen=True)
 class Columns:
-    """`aliases` gives each key's other names; `chosen`, the names that the user mapped.
+    """The keys that a kind of file should have, and the rules for finding their columns."""
 
-    Two columns that could each be a key are refused, unless `first_wins`. `wrappers` are JSON keys that hold records,
-    which take the keys in `inherited` from what holds them.
-    """
-
+    # Each key's other names.
     aliases: Mapping[str, Sequence[str]]
     required: Sequence[str]
+    # The column that the user named for a key.
     chosen: Mapping[str, str] = field(default_factory=dict)
+    # The advice to give when a column is missing or ambiguous. It may hold `{key}`.
     remedy: str = "rename the column"
+    # Whether to take the likeliest of two columns that could each be a key, rather than refuse them.
     first_wins: bool = False
+    # The JSON keys that hold records, and the keys that such records take from the object that holds them.
     wrappers: Sequence[str] = ()
     inherited: Sequence[str] = ()
 
     def candidates(self, key: str, header: Sequence[str]) -> list[int]:
-        """The columns that could be `key`, likeliest first."""
+        """Return the indexes of the columns that could be `key`, likeliest first."""
         names = list(map(plain_name, header))
         if key in self.chosen:
-            exact = [at for at, name in enumerate(header) if name.strip() == self.chosen[key]]
-            return exact or [at for at, name in enumerate(names) if name == plain_name(self.chosen[key])]
+            exact = [index for index, name in enumerate(header) if name.strip() == self.chosen[key]]
+            return exact or [index for index, name in enumerate(names) if name == plain_name(self.chosen[key])]
         taken = set(map(plain_name, self.chosen.values()))
         for wanted in ([key], self.aliases.get(key, ())):
             free = dict.fromkeys(name for name in map(plain_name, wanted) if name not in taken)
-            if found := [at for alias in free for at, name in enumerate(names) if name == alias]:
-                return found[:1] if self.first_wins else found
+            matching = [index for alias in free for index, name in enumerate(names) if name == alias]
+            if matching:
+                return matching[:1] if self.first_wins else matching
         return []
 
     def recognised(self, header: Sequence[str]) -> tuple[int, int]:
-        """How much a row looks like the header: its required columns, then all."""
-        known = [key for key in {*self.aliases, *self.chosen} if self.candidates(key, header)]
-        return sum(key in self.required for key in known), len(known)
+        """Count the required keys, and then all the keys, that a row has a column name for."""
+        present = [key for key in {*self.aliases, *self.chosen} if self.candidates(key, header)]
+        return sum(key in self.required for key in present), len(present)
 
     def positions(self, header: Sequence[str]) -> dict[str, int]:
-        """Where each key is in a table, or an InputError that lists the columns found."""
-        found = {}
+        """Return the index of each key's column. Raises InputError if a column is missing or ambiguous."""
+        positions = {}
         for key in dict.fromkeys([*self.aliases, *self.chosen]):
             candidates = self.candidates(key, header)
             if not candidates and (key in self.required or key in self.chosen):
@@ -64,34 +66,35 @@ class Columns:
                     f"{self.remedy.format(key=key)}."
                 )
             if len(candidates) > 1 and key not in ("id", "group", "agent"):
-                rivals = " and ".join(header[at].strip() for at in candidates)
+                rivals = " and ".join(header[index].strip() for index in candidates)
                 raise InputError(f"the columns {rivals} could each be {key}; {self.remedy.format(key=key)}.")
             if candidates:
-                found[key] = candidates[0]
-        return found
+                positions[key] = candidates[0]
+        return positions
 
     def renamed(self, record: Mapping[str, object]) -> dict[str, object]:
-        """A JSON object under our keys. Exports have many others, so an alias that holds an object is one of those."""
+        """Return a JSON object's values under the keys that their names stand for."""
         if not self.chosen and all(key in self.aliases for key in record):
             return dict(record)
         names, values = list(record), list(record.values())
-        found = {}
+        fields = {}
         for key in dict.fromkeys([*self.aliases, *self.chosen]):
             is_wanted = key in self.required or key in self.chosen
+            # Exports have many unrelated fields, so an optional key's alias is ignored if it holds, say, an object.
             candidates = [
-                at
-                for at in self.candidates(key, names)
-                if is_wanted or plain_name(names[at]) == plain_name(key) or _is_plain(values[at])
+                index
+                for index in self.candidates(key, names)
+                if is_wanted or plain_name(names[index]) == plain_name(key) or _is_simple_value(values[index])
             ]
             if key in record and key not in self.chosen:
-                found[key] = record[key]
+                fields[key] = record[key]
             elif len(candidates) > 1 and is_wanted:
-                rivals = " and ".join(names[at] for at in candidates)
+                rivals = " and ".join(names[index] for index in candidates)
                 raise InputError(f"{rivals} could each be {key}; {self.remedy.format(key=key)}.")
             elif candidates:
-                found[key] = values[candidates[0]]
-        return found
+                fields[key] = values[candidates[0]]
+        return fields
 
 
-def _is_plain(value: object) -> bool:
+def _is_simple_value(value: object) -> bool:
     return isinstance(value, str | int | float | list) and not isinstance(value, bool)

@@ -1,4 +1,4 @@
-"""Rows out of CSV, TSV and Excel's Unicode text."""
+"""Reading rows from CSV, TSV and Excel's Unicode text."""
 
 import csv
 import re
@@ -17,11 +17,15 @@ NumberedRow = tuple[int, Cells]
 
 
 def bounded_lines(text: TextIO) -> Iterator[str | InputError]:
-    """An overlong line is passed over without being held in memory. So is the code fence around a pasted file."""
+    """Yield each line, or an error in place of an overlong one, which is never held in memory.
+
+    The code fence around a pasted file becomes blank lines.
+    """
     fenced = None
     while line := text.readline(MAX_LINE_CHARS):
         line = line.removeprefix("\ufeff")
-        fenced = line.startswith("```") if fenced is None else fenced
+        if fenced is None:
+            fenced = line.startswith("```")
         if fenced and line.startswith("```"):
             line = "\n"
         if len(line) < MAX_LINE_CHARS or line.endswith("\n"):
@@ -33,49 +37,57 @@ def bounded_lines(text: TextIO) -> Iterator[str | InputError]:
 
 
 def declared_separator(first_line: str) -> str | None:
-    """Excel's `sep=;`."""
+    """Return the separator that a first line such as Excel's `sep=;` declares."""
     declared = re.fullmatch(r'"?sep=(\\t|.)"?[,;\t]*\n?', first_line, re.IGNORECASE)
     return declared[1].replace("\\t", "\t") if declared and declared[1] != '"' else None
 
 
-def _unquoted(line: str, separator: str) -> list[str] | None:
-    """Google Sheets quotes no cell of a TSV file, so quotation marks that pair up within a cell are its text."""
+def _split_unquoted(line: str, separator: str) -> list[str] | None:
+    """Split a line whose quotation marks are plain text, or return None if they do not pair up in each cell."""
+    # Google Sheets quotes no cell of a TSV file.
     cells = line.rstrip("\n").split(separator)
     return None if any(cell.count('"') % 2 for cell in cells) else cells
 
 
 def delimited_rows(lines: Iterable[str | InputError], separator: str) -> Iterator[NumberedRow]:
-    """A stray quotation mark spoils only its own line: the lines that it swallowed are read again."""
+    """Yield each row's line number with its cells, or with an error in their place.
+
+    A stray quotation mark spoils only its own line, since the lines that it swallowed are read again.
+    """
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARS))
     source = enumerate(lines, 1)
-    again: deque[tuple[int, str | InputError]] = deque()
-    taken: list[tuple[int, str | InputError]] = []
+    to_reread: deque[tuple[int, str | InputError]] = deque()
+    row_lines: list[tuple[int, str | InputError]] = []
 
     def feed(forgiving: bool) -> Iterator[str]:
-        while numbered := (again.popleft() if again else next(source, None)):
-            taken.append(numbered)
-            if isinstance(line := numbered[1], InputError):
+        while numbered := (to_reread.popleft() if to_reread else next(source, None)):
+            row_lines.append(numbered)
+            line = numbered[1]
+            if isinstance(line, InputError):
                 raise line
             # Spaces around a quoted cell are common in files typed by hand, and csv allows only leading ones.
             yield re.sub(rf'" +(?={re.escape(separator)}|$)', '"', line) if forgiving else line
 
-    def read(forgiving: bool) -> list[str] | None:
-        again.extendleft(reversed(taken))
-        taken.clear()
+    def read_row(forgiving: bool) -> list[str] | None:
+        to_reread.extendleft(reversed(row_lines))
+        row_lines.clear()
         return next(csv.reader(feed(forgiving), delimiter=separator, skipinitialspace=True, strict=True), None)
 
     while True:
-        taken.clear()
+        row_lines.clear()
         cells: Cells | None
         try:
             try:
-                cells = read(forgiving=False)
+                cells = read_row(forgiving=False)
             except csv.Error:
-                cells = read(forgiving=True)
+                cells = read_row(forgiving=True)
         except (csv.Error, InputError) as error:
-            again.extendleft(reversed(list(islice(taken, 1, None))))
+            to_reread.extendleft(reversed(list(islice(row_lines, 1, None))))
             unclosed = InputError('a quotation mark is not closed; inside a quoted cell, write it twice ("").')
-            cells = error if isinstance(error, InputError) else _unquoted(str(taken[0][1]), separator) or unclosed
+            if isinstance(error, InputError):
+                cells = error
+            else:
+                cells = _split_unquoted(str(row_lines[0][1]), separator) or unclosed
         if cells is None:
             return
-        yield taken[0][0], cells
+        yield row_lines[0][0], cells

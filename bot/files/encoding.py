@@ -1,4 +1,4 @@
-"""Text out of bytes, however an editor or spreadsheet saved them."""
+"""Decoding a file's bytes as text, in whichever encoding an editor or spreadsheet saved them."""
 
 import logging
 from collections.abc import Callable
@@ -15,7 +15,10 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Decoder:
-    """How files are read: in the `encoding` that the user named, if any. `warn` gets whatever had to be assumed."""
+    """Decodes files in the `encoding` that the user named, or else in one that it detects.
+
+    `warn` is told whatever a reader had to assume. `remedy` is the advice to give when the encoding seems wrong.
+    """
 
     encoding: str | None = None
     warn: Callable[[str], None] = log.warning
@@ -26,17 +29,17 @@ class Decoder:
 
         if self.encoding:
             return self.encoding
-        found = chardet.detect(
+        detected = chardet.detect(
             data, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=SAMPLE_BYTES, compat_names=False
         )["encoding"]
-        if found is None or found == "ascii":
+        if detected is None or detected == "ascii":
             return "utf-8"
-        if not found.startswith("utf"):
-            self.warn(f"{name} is not Unicode, and was read as {found}. If letters look wrong, {self.remedy}.")
-        return found
+        if not detected.startswith("utf"):
+            self.warn(f"{name} is not Unicode, and was read as {detected}. If letters look wrong, {self.remedy}.")
+        return detected
 
     def decode(self, data: bytes, name: str) -> str:
-        """The text, with Unix line ends."""
+        """Return the text, with Unix line ends. Raises InputError if the data is not text."""
         encoding = self.encoding_of(data, name)
         try:
             text = data.decode(encoding)

@@ -1,4 +1,4 @@
-"""Values out of JSON Lines, a JSON list, or objects one after another."""
+"""Reading values from JSON Lines, a JSON list, or JSON objects that follow one another."""
 
 import json
 import re
@@ -20,19 +20,21 @@ _decoder = json.JSONDecoder(strict=False)
 NumberedValue = tuple[int, object]
 
 
-def _checked(value: object) -> object:
+def _limit_nesting(value: object) -> object:
+    """Return the value, or an InputError in its place if it is nested too deeply."""
     level = [value]
     for _ in range(MAX_NESTING):
         parts = (part.values() if isinstance(part, dict) else part for part in level if isinstance(part, dict | list))
-        if not (level := [child for children in parts for child in children]):
+        level = [child for children in parts for child in children]
+        if not level:
             return value
     return InputError(_TOO_DEEP)
 
 
 def parse_json(text: str) -> object:
-    """The value, or an InputError in its place."""
+    """Return the value that the text holds, or an InputError in its place."""
     try:
-        return _checked(_decoder.decode(text.strip().lstrip("\ufeff").removesuffix(",")))
+        return _limit_nesting(_decoder.decode(text.strip().lstrip("\ufeff").removesuffix(",")))
     except json.JSONDecodeError as error:
         return InputError(f"it is not valid JSON ({error.msg}, at character {error.pos + 1}).")
     except RecursionError:
@@ -47,7 +49,7 @@ def _has_value(line: str | InputError) -> bool:
 
 
 def _is_one_object_a_line(text: TextIO) -> bool:
-    """A broken first line must not cost the rest of the file."""
+    """Tell whether the text is JSON Lines. Several lines are tried, so that a broken first one spoils no other."""
     lines = list(islice((line for line in bounded_lines(text) if _has_value(line)), 5))
     text.seek(0)
     first = str(lines[0]).strip() if lines else ""
@@ -56,8 +58,10 @@ def _is_one_object_a_line(text: TextIO) -> bool:
     return any(isinstance(line, str) and isinstance(parse_json(line), dict) for line in lines)
 
 
-def _streamed(text: TextIO, name: str, lists: Collection[str]) -> Iterator[NumberedValue]:
-    buffer, line = text.read(_CHUNK_CHARS), 1
+def _stream_values(text: TextIO, name: str, lists: Collection[str]) -> Iterator[NumberedValue]:
+    """Yield the items of a list, or values that follow one another, reading the text a piece at a time."""
+    buffer = text.read(_CHUNK_CHARS)
+    line = 1
 
     def drop(count: int) -> None:
         nonlocal buffer, line
@@ -77,8 +81,9 @@ def _streamed(text: TextIO, name: str, lists: Collection[str]) -> Iterator[Numbe
             in_list = not in_list
             drop(1)
             if is_wrapped:
-                # The rest of the object that the list was in.
-                buffer, is_wrapped = '{"":0' + buffer, False
+                # Give the rest of the object that held the list a new opening, so that it can be parsed.
+                buffer = '{"":0' + buffer
+                is_wrapped = False
             continue
         try:
             value, end = _decoder.raw_decode(buffer)
@@ -93,19 +98,20 @@ def _streamed(text: TextIO, name: str, lists: Collection[str]) -> Iterator[Numbe
             if len(buffer) < 50 * MAX_LINE_CHARS and (more := text.read(max(_CHUNK_CHARS, len(buffer)))):
                 buffer += more
                 continue
-            at, fault = line + getattr(error, "lineno", 1) - 1, getattr(error, "msg", "a number is too long")
-            raise InputError(f"{name}, line {at}: not valid JSON ({fault}).") from None
-        yield line, _checked(value)
+            fault_line = line + getattr(error, "lineno", 1) - 1
+            fault = getattr(error, "msg", "a number is too long")
+            raise InputError(f"{name}, line {fault_line}: not valid JSON ({fault}).") from None
+        yield line, _limit_nesting(value)
         drop(end)
 
 
 def json_values(text: TextIO, name: str, lists: Collection[str] = ()) -> Iterator[NumberedValue]:
-    """Each with its line. A broken line is an InputError in its place; a broken list raises one.
+    """Yield each value with its line number. A broken line gives an InputError in its place; a broken list raises one.
 
     A large object that opens with one of the `lists` gives that list's items, so that it is never held whole.
     """
     if not _is_one_object_a_line(text):
-        yield from _streamed(text, name, lists)
+        yield from _stream_values(text, name, lists)
         return
     for number, line in enumerate(bounded_lines(text), 1):
         if isinstance(line, InputError):

@@ -1,4 +1,4 @@
-"""Opening the files that people bring, within the limits on their size."""
+"""Opening input files and zip archives, within the limits on their size."""
 
 import shutil
 import sys
@@ -11,11 +11,12 @@ from typing import BinaryIO
 
 from bot.core.errors import InputError
 
-_MOST_SHRINKAGE = 200
-_SMALL_BYTES = 20_000_000
+_MAX_COMPRESSION_RATIO = 200
+_ANY_RATIO_BELOW_BYTES = 20_000_000
 
 
 def read_bytes(path: Path, max_bytes: int) -> bytes:
+    """Return a file's content. Raises InputError if it cannot be read or is over the limit."""
     try:
         with path.open("rb") as stream:
             data = stream.read(max_bytes + 1)
@@ -28,13 +29,14 @@ def read_bytes(path: Path, max_bytes: int) -> bytes:
 
 @contextmanager
 def seekable(file: str) -> Iterator[BinaryIO]:
-    """`-` is standard input. A pipe is copied to an unnamed file, since input is read more than once."""
+    """Open a file, or standard input for `-`, so that it can be read more than once."""
     with ExitStack() as stack:
         try:
             stream = sys.stdin.buffer if file == "-" else stack.enter_context(Path(file).open("rb"))
         except OSError as error:
             raise InputError(f"Cannot read {file}: {error.strerror}.") from None
         if file == "-" or not stream.seekable():
+            # A pipe can be read only once, so it is copied to an unnamed file.
             copy = stack.enter_context(tempfile.TemporaryFile())
             shutil.copyfileobj(stream, copy)
             stream = copy
@@ -42,11 +44,12 @@ def seekable(file: str) -> Iterator[BinaryIO]:
 
 
 def refuse_zip_bomb(archive: zipfile.ZipFile, name: str, max_bytes: int) -> None:
-    """zipfile never reads past a member's declared size, so the declared sizes can be trusted."""
+    """Raise InputError if an archive would unpack to too many bytes, or to too many times its own size."""
+    # zipfile never reads past a member's declared size, so the declared sizes can be trusted.
     unpacked = sum(member.file_size for member in archive.infolist())
     packed = sum(member.compress_size for member in archive.infolist())
-    if unpacked > max_bytes or unpacked > max(_SMALL_BYTES, _MOST_SHRINKAGE * packed):
+    if unpacked > max_bytes or unpacked > max(_ANY_RATIO_BELOW_BYTES, _MAX_COMPRESSION_RATIO * packed):
         raise InputError(
             f"{name} unpacks to {unpacked // 10**6:,} MB, over the limit of {max_bytes // 10**6:,} MB "
-            f"or {_MOST_SHRINKAGE} times its size; split it."
+            f"or {_MAX_COMPRESSION_RATIO} times its size; split it."
         )

@@ -1,4 +1,4 @@
-"""Threads out of a Slack export, zipped or unpacked."""
+"""Reading the channels, people and threads of a Slack export, zipped or unpacked."""
 
 import io
 import json
@@ -39,15 +39,16 @@ def _is_timestamp(value: object) -> bool:
 
 
 class SlackExport:
-    """Public and private channels; direct messages are left alone. `skipped` counts what could not be read."""
+    """An export's public and private channels, without direct messages. `skipped` counts what could not be read."""
 
     def __init__(self, files: Files, name: str) -> None:
         listings = [path for path in files if path.name in _LISTINGS]
         if not listings:
             raise InputError(f"{name} is not a Slack export: it has no channels.json.")
         top = min(listings, key=lambda path: len(path.parts)).parent
-        top = top.parent.parent if top.parent.name == "teams" else top
         # An Enterprise Grid export keeps each workspace's own channels and people under teams/NAME.
+        if top.parent.name == "teams":
+            top = top.parent.parent
         workspaces = sorted({path.parent for path in listings if path.parent.parent == top / "teams"})
         self.is_grid = bool(workspaces) or top / "org_users.json" in files
         self._files = files
@@ -76,11 +77,14 @@ class SlackExport:
         return items
 
     def _listing(self, folder: PurePosixPath, *names: str) -> list[Json]:
-        items = [item for name in names if folder / name in self._files for item in self._load(folder / name)]
+        """Return the objects that have an id, from whichever of the named files the folder holds."""
+        paths = [folder / name for name in names if folder / name in self._files]
+        items = [item for path in paths for item in self._load(path)]
         return [item for item in items if isinstance(item, dict) and isinstance(item.get("id"), str)]
 
     def threads(self, channel: str) -> Iterator[tuple[str, list[Json]]]:
-        """A reply sits in its own day's file, so the whole channel is read before any thread is complete."""
+        """Return the timestamp and the messages of each thread in a channel."""
+        # Each message sits in its own day's file, so no thread is complete until the whole channel is read.
         by_root = defaultdict(list)
         for path in sorted(path for path in self._files if path.parent in self._folders[channel]):
             try:
@@ -89,7 +93,7 @@ class SlackExport:
                 self.skipped["unreadable day files"] += 1
                 continue
             for message in messages:
-                root = isinstance(message, dict) and (message.get("thread_ts") or message.get("ts"))
+                root = (message.get("thread_ts") or message.get("ts")) if isinstance(message, dict) else None
                 if _is_timestamp(root) and _is_timestamp(message.get("ts")):
                     by_root[str(root)].append(message)
                 else:
@@ -98,7 +102,7 @@ class SlackExport:
 
 
 def is_slack_export(path: Path) -> bool:
-    """A zip file that cannot be opened is taken for one, and refused as one."""
+    """Tell whether a folder or zip file is a Slack export. A damaged zip file counts as one, and is refused later."""
     try:
         if path.is_dir():
             names = {file.name for file in path.rglob("*.json")}
@@ -107,15 +111,15 @@ def is_slack_export(path: Path) -> bool:
                 names = {_member_name(member).name for member in archive.infolist()}
     except (OSError, zipfile.BadZipFile, NotImplementedError):
         return path.suffix.lower() == ".zip"
+    if "channels.json" in names:
+        return True
     # A help desk has groups too, but no files that are named by their day.
-    return "channels.json" in names or (
-        "groups.json" in names and any(re.match(r"\d{4}-\d\d-\d\d\.", n) for n in names)
-    )
+    return "groups.json" in names and any(re.match(r"\d{4}-\d\d-\d\d\.", name) for name in names)
 
 
 @contextmanager
 def open_export(path: Path) -> Iterator[SlackExport]:
-    """Nothing is unpacked to disk."""
+    """Open an export's folder or zip file, without unpacking anything to disk."""
     with ExitStack() as stack:
         files: Files
         if path.is_dir():

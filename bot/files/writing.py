@@ -1,4 +1,4 @@
-"""Writing a file without ever leaving half of one."""
+"""Writing output files: replacing a file atomically, and writing a table as CSV or XLSX."""
 
 import csv
 import io
@@ -14,7 +14,7 @@ from bot.core.text import shorten
 
 @contextmanager
 def atomic_write(path: Path, *, private: bool = False) -> Iterator[BinaryIO]:
-    """An earlier file is replaced only by a whole new one."""
+    """Open a stream whose content replaces `path` only once it is complete. A device or pipe is written directly."""
     if path.exists() and not path.is_file():
         with path.open("wb") as device:
             yield device
@@ -40,7 +40,8 @@ _SHEET_ROWS = 1_048_576
 _CELL_CHARS = 32_767
 
 
-def _inert(cell: CellValue) -> CellValue:
+def _escape_formula(cell: CellValue) -> CellValue:
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
     if isinstance(cell, str) and (cell.lstrip().startswith(_FORMULA_STARTS) or cell.startswith(("\t", "\r"))):
         return cell if re.fullmatch(r"[+-]?[\d.,]+", cell) else f"'{cell}"
     return cell
@@ -51,22 +52,23 @@ def write_csv(stream: BinaryIO, header: Sequence[str], rows: Iterable[Sequence[C
     text = io.TextIOWrapper(stream, encoding="utf-8-sig", errors="replace", newline="")
     try:
         writer = csv.writer(text)
-        writer.writerow(map(_inert, header))
-        writer.writerows(map(_inert, row) for row in rows)
+        writer.writerow(map(_escape_formula, header))
+        writer.writerows(map(_escape_formula, row) for row in rows)
     finally:
         text.detach()
 
 
 def write_xlsx(stream: BinaryIO, header: Sequence[str], rows: Iterable[Sequence[CellValue]]) -> None:
-    """Rows past Excel's limit go on in another sheet."""
+    """Write a table as an Excel workbook. Rows past Excel's limit continue in another sheet."""
     from xlsxwriter import Workbook
 
     with Workbook(stream, {"constant_memory": True, "use_zip64": True, "nan_inf_to_errors": True}) as book:
         bold = book.add_format({"bold": True})
         line = _SHEET_ROWS
-        for row in _at_least_one(rows):
+        for row in _at_least_one_row(rows):
             if line == _SHEET_ROWS:
-                sheet, line = book.add_worksheet(), 1
+                sheet = book.add_worksheet()
+                line = 1
                 sheet.freeze_panes(1, 0)
                 sheet.set_column(0, len(header), 18)
                 for column, name in enumerate(header):
@@ -80,8 +82,8 @@ def write_xlsx(stream: BinaryIO, header: Sequence[str], rows: Iterable[Sequence[
             line += 1
 
 
-def _at_least_one(rows: Iterable[Sequence[CellValue]]) -> Iterator[Sequence[CellValue]]:
-    """So that an empty table still gets its header."""
+def _at_least_one_row(rows: Iterable[Sequence[CellValue]]) -> Iterator[Sequence[CellValue]]:
+    """Yield the rows, or one empty row if there are none, so that an empty table still gets its header."""
     remaining = iter(rows)
     yield next(remaining, ())
     yield from remaining

@@ -1,4 +1,4 @@
-"""Requests to one public site, within its robots.txt and our limits."""
+"""Fetching pages from one public site, within its robots.txt and the limits on size and time."""
 
 import time
 from contextlib import suppress
@@ -22,7 +22,7 @@ _LONGEST_WAIT_SECONDS = 60
 
 
 class NotOursError(InputError):
-    """An address that may not be fetched."""
+    """An address may not be fetched: it is malformed, on another host, or forbidden by robots.txt."""
 
 
 class RefusedError(InputError):
@@ -35,7 +35,7 @@ class RefusedError(InputError):
 
 @dataclass(frozen=True)
 class FetchedPage:
-    """`url` is where the redirects ended. With `is_detour`, one of them was only for the time being."""
+    """A page as the site sent it. `url` is where the redirects ended; `is_detour` means that one was temporary."""
 
     url: str
     data: bytes
@@ -45,6 +45,7 @@ class FetchedPage:
 
 
 def address(text: str, base: str = "") -> httpx2.URL:
+    """Resolve a link against `base`, without its fragment. Raises NotOursError unless it is a plain web address."""
     with suppress(httpx2.InvalidURL, ValueError):
         url = httpx2.URL(base).join(text.strip()).copy_with(fragment=None)
         if url.scheme in ("http", "https") and url.host and not url.userinfo:
@@ -53,11 +54,13 @@ def address(text: str, base: str = "") -> httpx2.URL:
 
 
 class Fetcher:
-    """One request at a time."""
+    """Fetches pages from the host of `start`, one request at a time."""
 
     def __init__(self, start: str) -> None:
         self.start = address(start)
-        self._deadline, self._pause, self._last_at = time.monotonic() + MOST_HOURS * 3600, 0.0, 0.0
+        self._deadline = time.monotonic() + MOST_HOURS * 3600
+        self._pause = 0.0
+        self._last_request_at = 0.0
         try:
             self._client = httpx2.Client(
                 headers={"User-Agent": USER_AGENT}, timeout=REQUEST_SECONDS, trust_env=not is_loopback(self.start.host)
@@ -76,7 +79,7 @@ class Fetcher:
 
     @cached_property
     def robots(self) -> Protego:
-        """As RFC 9309 has it, a missing file allows everything, and one that cannot be fetched allows nothing."""
+        """Fetch the site's rules. As in RFC 9309, a missing file allows everything, and an unreachable one nothing."""
         try:
             text = self._follow(self.start.join("/robots.txt"), None).data.decode("utf-8-sig", "replace")
         except RefusedError:
@@ -91,21 +94,23 @@ class Fetcher:
         return self._follow(address(url, str(self.start)), self.robots)
 
     def _follow(self, url: httpx2.URL, rules: Protego | None) -> FetchedPage:
+        """Fetch an address through its redirects, checking each against the host and the rules."""
         is_detour = False
         for hop in range(_MOST_REDIRECTS + 1):
             if not self.is_on_host(url):
                 raise NotOursError(f"{'it leads to' if hop else 'on'} another host, {url.netloc.decode()}")
             if rules and not rules.can_fetch(str(url), USER_AGENT):
                 raise NotOursError("forbidden by robots.txt")
-            response, data = self._patiently(url)
+            response, data = self._request_with_retries(url)
             if not response.has_redirect_location:
                 media_type = response.headers.get("Content-Type", "").partition(";")[0].strip().lower()
                 return FetchedPage(str(url), data, media_type, response.charset_encoding, is_detour)
-            is_detour |= response.status_code not in (301, 308)
+            if response.status_code not in (301, 308):
+                is_detour = True
             url = address(response.headers["Location"], str(url))
         raise InputError(f"more than {_MOST_REDIRECTS} redirects")
 
-    def _patiently(self, url: httpx2.URL) -> tuple[httpx2.Response, bytes]:
+    def _request_with_retries(self, url: httpx2.URL) -> tuple[httpx2.Response, bytes]:
         for tries_left in reversed(range(_TRIES)):
             response, data = self._request(url)
             wait = response.headers.get("Retry-After", "1" if response.status_code == 429 else "")
@@ -119,11 +124,12 @@ class Fetcher:
         return response, data
 
     def _request(self, url: httpx2.URL) -> tuple[httpx2.Response, bytes]:
-        starts_at = max(time.monotonic(), self._last_at + self._pause)
+        starts_at = max(time.monotonic(), self._last_request_at + self._pause)
         if starts_at > self._deadline:
             raise InputError(f"the limit of {MOST_HOURS} hours for one site was reached")
         time.sleep(max(0, starts_at - time.monotonic()))
-        self._last_at, data = starts_at, bytearray()
+        self._last_request_at = starts_at
+        data = bytearray()
         try:
             with self._client.stream("GET", url) as response:
                 for chunk in response.iter_bytes():

@@ -1,4 +1,7 @@
-"""What a grade says about the help centre. Questions are grouped as they come, so that a digest has only to count."""
+"""Finding the knowledge gaps that a grade shows: a question that no article covers, or a contradicted article.
+
+Questions are grouped into topics as they come, so that a digest has only to count them.
+"""
 
 import math
 
@@ -15,28 +18,31 @@ _STEM = 5
 
 
 def describe(question: str, models: Models | None) -> Row:
+    """Return what a question is compared by: its stemmed terms and, with the models, its vector."""
     terms = sorted({term[:_STEM].removesuffix("s") for term in topic_terms(question)})
     return {"terms": " ".join(terms), "vector": models.embed([question])[0].tobytes() if models else None}
 
 
-def _nearness(one: Row, other: Row) -> float:
-    """1 or more if they are about the same thing."""
-    if one["vector"] and other["vector"]:
+def _nearness(question: Row, other: Row) -> float:
+    """Measure how alike two described questions are. At 1 or more, they are about the same thing."""
+    if question["vector"] and other["vector"]:
         import numpy as np
 
-        first, second = (np.frombuffer(topic["vector"], dtype=np.float32) for topic in (one, other))
+        first, second = (np.frombuffer(topic["vector"], dtype=np.float32) for topic in (question, other))
         return float(first.dot(second)) / SAME_MEANING
-    words, others = set(one["terms"].split()), set(other["terms"].split())
+    words = set(question["terms"].split())
+    others = set(other["terms"].split())
     return len(words & others) / math.sqrt(len(words) * len(others) or 1) / SAME_WORDS
 
 
 def nearest(question: Row, topics: list[Row]) -> Row | None:
+    """Return the topic that is most like a described question, or None if none is about the same thing."""
     best = max(topics, key=lambda topic: _nearness(question, topic), default=None)
     return best if best and _nearness(question, best) >= 1 else None
 
 
 def uncovered(store: Store, grade: Grade, question: str, models: Models | None) -> Row | None:
-    """The question, described, if no source bore on its answer."""
+    """Return the question as `describe` gives it if no source bore on the reply, or else None."""
     claims = grade.evidence.claims
     is_backed = any(claim.status in ("supported", "contradicted") for claim in claims)
     # Search may bring passages about something else. The local judge also misses support that is there.
@@ -49,7 +55,7 @@ def uncovered(store: Store, grade: Grade, question: str, models: Models | None) 
 
 
 def note(store: Store, grade: Grade, grade_id: int, judgement_id: int, question: Row | None, at: float) -> None:
-    """Call it inside the transaction that logs the grade."""
+    """Record a grade's knowledge gaps. Call it inside the transaction that records the grade."""
     contradicted = {claim.source_id for claim in grade.evidence.claims if claim.status == "contradicted"}
     if not (question or any(contradicted)) or not gaps.is_new(store, grade_id, judgement_id):
         return

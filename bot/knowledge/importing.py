@@ -1,4 +1,4 @@
-"""Bringing the help centre into step with a file, a folder, a site or an upload."""
+"""Importing articles into the help centre from a file, a folder, a site or an upload, and syncing them later."""
 
 import os
 from collections import Counter, defaultdict
@@ -24,7 +24,10 @@ _EMBEDDED_AT_ONCE = 64
 
 @dataclass
 class ImportReport:
-    """What happened to the articles. `problems` are sources that could not be read whole."""
+    """What an import did to the articles.
+
+    `skipped` lists places by the reason for skipping them. `problems` are article sources that could not be read whole.
+    """
 
     outcomes: Counter[str] = field(default_factory=Counter)
     skipped: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
@@ -36,9 +39,12 @@ class ImportReport:
         return any(self.outcomes.values())
 
     def lines(self, shown: int = 3) -> Iterator[str]:
+        """Yield the report as text, naming up to `shown` places for each reason for skipping."""
         counts = [f"{self.outcomes[outcome]:,} {outcome}" for outcome in ("added", "updated", "unchanged")]
         counts.append(f"{sum(map(len, self.skipped.values())):,} skipped")
-        yield ", ".join(counts + ([f"{self.outcomes['removed']:,} removed"] if self.outcomes["removed"] else []))
+        if self.outcomes["removed"]:
+            counts.append(f"{self.outcomes['removed']:,} removed")
+        yield ", ".join(counts)
         for why, places in self.skipped.items():
             yield f"  {len(places):,} skipped, {why}: {', '.join(places[:shown])}{', …' if places[shown:] else ''}"
         yield from dict.fromkeys(self.remarks)
@@ -47,79 +53,104 @@ class ImportReport:
 def add_article(
     store: Store, article: Article, now: float, source: str | None = None
 ) -> Literal["added", "updated", "unchanged"]:
+    """Store an article with its passages, and return whether it was added, updated or unchanged."""
     passages = split(article)
-    # Of the passages, so that a reader that has been mended updates what it once misread.
+    # The fingerprint is of the passages and not of the file, so that a fix to a reader updates what it misread.
     current = fingerprint(article.url, *(part for passage in passages for part in (passage.title, passage.text)))
-    known = articles.find(store, article.id)
-    if known and known["fingerprint"] == current:
-        if (known["source"], known["origin"]) != (source, article.origin):
+    stored = articles.find(store, article.id)
+    if stored and stored["fingerprint"] == current:
+        if (stored["source"], stored["origin"]) != (source, article.origin):
             articles.move(store, article.id, source, article.origin)
         return "unchanged"
     row = {"id": article.id, "title": article.title, "url": article.url, "fingerprint": current, "updated_at": now}
     indexed = [(passage, terms(f"{passage.title}\n{passage.text}")) for passage in passages]
     articles.save(store, row | {"source": source, "origin": article.origin}, indexed)
-    return "updated" if known else "added"
+    return "updated" if stored else "added"
 
 
 class ArticleImport:
-    """One command's work. What a person adds replaces any article of the same id; a sync keeps to its own."""
+    """One command's import of articles, with the `report` of what it did.
+
+    What a person adds replaces any article of the same id, but a sync leaves other article sources' articles alone.
+    `step` is called for each item that is read.
+    """
 
     def __init__(self, store: Store, now: float, *, remedy: str, step: Callable[[], object] = lambda: None) -> None:
-        self._store, self._now, self._step = store, now, step
+        self._store = store
+        self._now = now
+        self._step = step
         self.report = ImportReport()
         self.decoder = Decoder(warn=self.report.remarks.append, remedy=remedy)
-        self._added: dict[str, str] = {}
+        # The origin of each article that this command has added, by id.
+        self._added_origins: dict[str, str] = {}
 
     def add(self, source: ArticleSource) -> None:
-        folders = (known for known in article_sources.listing(self._store) if not known.is_site)
-        if folder := next((one for one in folders if Path(one.location) in Path(source.location).parents), None):
-            # It is part of a folder that is kept in step already.
-            found = read_path(Path(source.location), source.name, replace(self.decoder, encoding=source.encoding))
-            self._store_all(found, folder.location, is_sync=False)
+        """Import a file, folder or site that a person named, and remember it so that it is synced."""
+        if folder := self._enclosing_folder(source):
+            # The folder is synced already, so the articles become its own and no new source is remembered.
+            items = read_path(Path(source.location), source.name, replace(self.decoder, encoding=source.encoding))
+            self._store_all(items, folder.location, is_sync=False)
             return
-        were_empty = {known.location for known in article_sources.listing(self._store) if not known.articles}
-        self._bring(source, is_sync=False)
-        # One that gave no article, and those whose articles all come from this one now.
-        for known in article_sources.listing(self._store):
-            if not known.articles and known.location not in were_empty:
-                article_sources.forget(self._store, known.location)
+        already_empty = self._empty_locations()
+        self._import_source(source, is_sync=False)
+        # Forget this source if it gave no article, and any other whose articles have all moved to this one.
+        for location in self._empty_locations():
+            if location not in already_empty:
+                article_sources.forget(self._store, location)
+
+    def _enclosing_folder(self, source: ArticleSource) -> ArticleSource | None:
+        """Return the synced folder that `source` lies inside, if there is one."""
+        for other in article_sources.listing(self._store):
+            if not other.is_site and Path(other.location) in Path(source.location).parents:
+                return other
+        return None
+
+    def _empty_locations(self) -> list[str]:
+        return [source.location for source in article_sources.listing(self._store) if not source.articles]
 
     def sync(self, source: ArticleSource) -> None:
-        self._bring(source, is_sync=True)
+        """Read an article source again, storing what has changed and removing what is gone."""
+        self._import_source(source, is_sync=True)
 
-    def upload(self, name: str, found: Iterable[ArticleOrSkipped]) -> None:
-        """It replaces an earlier upload of the same name."""
-        seen, unread = self._store_all(found, None, is_sync=False)
+    def upload(self, name: str, items: Iterable[ArticleOrSkipped]) -> None:
+        """Store the articles of an uploaded file, in place of an earlier upload of the same name."""
+        seen, unread = self._store_all(items, None, is_sync=False)
         if seen and name not in unread:
             self._remove(articles.ids_from_origin(self._store, name) - seen - unread)
 
-    def _bring(self, source: ArticleSource, *, is_sync: bool) -> None:
-        decoder, problem = replace(self.decoder, encoding=source.encoding), None
+    def _import_source(self, source: ArticleSource, *, is_sync: bool) -> None:
+        """Store an article source's articles, deal with those that it has lost, and record how it went."""
+        decoder = replace(self.decoder, encoding=source.encoding)
+        problem = None
         if not is_sync:
             article_sources.remember(self._store, source, self._now)
         try:
             if source.is_site:
-                seen, unread = self._fetch(source, decoder, is_sync=is_sync)
+                seen, unread = self._import_site(source, decoder, is_sync=is_sync)
             else:
-                found = read_path(Path(source.location), source.name, decoder)
-                seen, unread = self._store_all(found, source.location, is_sync=is_sync)
-            held = articles.origins_by_id(self._store, source.location)
-            gone = {article_id for article_id, origin in held.items() if origin not in unread} - seen - unread
-            if held and not seen:
-                raise InputError("No article could be read there.")
-            if spared := held.keys() - seen - unread - gone:
-                named = shorten(", ".join(sorted(spared)), 200)
-                self.report.remarks.append(f"Kept, since their list could not be read whole: {named}.")
-            if is_sync or not Path(source.location).is_file():
-                self._remove(gone)
-            elif gone:
-                self._keep_apart(gone, source)
+                items = read_path(Path(source.location), source.name, decoder)
+                seen, unread = self._store_all(items, source.location, is_sync=is_sync)
+            self._settle_missing(source, seen, unread, is_sync=is_sync)
         except InputError as error:
             problem = f"{str(error)[0].upper()}{str(error)[1:].rstrip('.')}."
             self.report.problems.append(f"{source.label}: {problem} Nothing was removed.")
         article_sources.record(self._store, source.location, self._now, problem)
 
-    def _fetch(self, source: ArticleSource, decoder: Decoder, *, is_sync: bool) -> tuple[set[str], set[str]]:
+    def _settle_missing(self, source: ArticleSource, seen: set[str], unread: set[str], *, is_sync: bool) -> None:
+        """Remove or detach the articles that a source no longer has. Raises InputError if it had some and gave none."""
+        held = articles.origins_by_id(self._store, source.location)
+        gone = {article_id for article_id, origin in held.items() if origin not in unread} - seen - unread
+        if held and not seen:
+            raise InputError("No article could be read there.")
+        if spared := held.keys() - seen - unread - gone:
+            named = shorten(", ".join(sorted(spared)), 200)
+            self.report.remarks.append(f"Kept, since their list could not be read whole: {named}.")
+        if is_sync or not Path(source.location).is_file():
+            self._remove(gone)
+        elif gone:
+            self._detach(gone, source)
+
+    def _import_site(self, source: ArticleSource, decoder: Decoder, *, is_sync: bool) -> tuple[set[str], set[str]]:
         from bot.knowledge.fetching import Fetcher
         from bot.knowledge.sites import Site
 
@@ -133,55 +164,63 @@ class ArticleImport:
                     self.report.remarks.append(f"{source.label} was read by way of: {site.method}.")
 
     def _store_all(
-        self, found: Iterable[ArticleOrSkipped], source: str | None, *, is_sync: bool
+        self, items: Iterable[ArticleOrSkipped], source: str | None, *, is_sync: bool
     ) -> tuple[set[str], set[str]]:
-        """The ids that were read, and the ids and origins that could not be."""
+        """Store the articles, and return the ids that were read and the ids and origins that could not be."""
         seen: set[str] = set()
-        unread, withdrawn = set(), {}
+        unread = set()
+        withdrawn = {}
         excluded = article_sources.excluded(self._store, source) if is_sync and source else set()
-        for item in found:
+        for item in items:
             self._step()
             if isinstance(item, Article):
-                item = self._put(item, source, seen, excluded, is_sync=is_sync) or item
+                item = self._store_article(item, source, seen, excluded, is_sync=is_sync) or item
             if isinstance(item, Skipped):
                 self.report.skipped[item.why].append(item.place)
                 unread.add(item.unread)
                 withdrawn[item.withdrawn] = item.title
-        for article_id in filter(None, withdrawn.keys() - seen - set(self._added)):
-            if not (known := articles.find(self._store, article_id)):
-                continue
-            # Two lists may both count from 1, so another's article goes only if it is the same one.
-            is_same = withdrawn[article_id] in ("", known["title"])
-            if (source and known["source"] == source) or (is_same and not is_sync):
-                article_sources.release(self._store, article_id, to=source)
-                self._remove([article_id])
+        for article_id in filter(None, withdrawn.keys() - seen - set(self._added_origins)):
+            self._withdraw(article_id, withdrawn[article_id], source, is_sync=is_sync)
         return seen, set(filter(None, unread))
 
-    def _put(
+    def _withdraw(self, article_id: str, title: str, source: str | None, *, is_sync: bool) -> None:
+        """Remove the stored copy of an article that is no longer published."""
+        stored = articles.find(self._store, article_id)
+        if not stored:
+            return
+        is_own = source and stored["source"] == source
+        # Two lists may both count from 1, so another source's article goes only if it is the same one.
+        is_same = title in ("", stored["title"])
+        if is_own or (is_same and not is_sync):
+            article_sources.release(self._store, article_id, to=source)
+            self._remove([article_id])
+
+    def _store_article(
         self, article: Article, source: str | None, seen: set[str], excluded: set[str], *, is_sync: bool
     ) -> Skipped | None:
-        known = articles.find(self._store, article.id)
-        is_anothers = known is not None and known["source"] not in (None, source)
-        if article.id in seen or self._added.get(article.id, article.origin) != article.origin:
+        """Store one article and add its id to `seen`. Returns the reason if it had to be skipped."""
+        stored = articles.find(self._store, article.id)
+        has_other_source = stored is not None and stored["source"] not in (None, source)
+        if article.id in seen or self._added_origins.get(article.id, article.origin) != article.origin:
             return Skipped(f"{article.origin}, id {article.id}", "an id that is used twice")
         seen.add(article.id)
-        if article.id in excluded or (is_sync and is_anothers):
-            return Skipped(article.id, "replaced by another source" if known else "removed by hand")
+        if article.id in excluded or (is_sync and has_other_source):
+            return Skipped(article.id, "replaced by another source" if stored else "removed by hand")
         if not is_sync:
-            self._added[article.id] = article.origin
+            self._added_origins[article.id] = article.origin
             article_sources.release(self._store, article.id, to=source)
         outcome = add_article(self._store, article, self._now, source)
         self.report.outcomes[outcome] += 1
-        if known and is_anothers and outcome == "updated":
-            self.report.remarks.append(f"Articles from {known['source']} were replaced by ones with the same ids.")
+        if stored and has_other_source and outcome == "updated":
+            self.report.remarks.append(f"Articles from {stored['source']} were replaced by ones with the same ids.")
         return None
 
     def _remove(self, ids: Iterable[str]) -> None:
         with self._store.transaction():
             self.report.outcomes["removed"] += sum(articles.remove(self._store, article_id) for article_id in ids)
 
-    def _keep_apart(self, ids: set[str], source: ArticleSource) -> None:
-        """People add one batch after another under the same file name."""
+    def _detach(self, ids: set[str], source: ArticleSource) -> None:
+        """Keep articles, but with no source, since people add one batch after another under the same file name."""
         for article_id in ids:
             articles.move(self._store, article_id, None, None)
         self.report.remarks.append(
@@ -190,6 +229,7 @@ class ArticleImport:
 
 
 def new_source(location: str, encoding: str | None = None) -> ArticleSource:
+    """Return the article source for a path or web address that a person gave."""
     if location.lower().startswith(("http://", "https://")):
         from bot.knowledge.fetching import address
 
@@ -198,7 +238,7 @@ def new_source(location: str, encoding: str | None = None) -> ArticleSource:
         except InputError as error:
             raise InputError(f"That is {error}.") from None
         return ArticleSource(str(url).rstrip("/"), "", encoding)
-    # Not resolved: a link may later be pointed at a newer folder.
+    # The path is not resolved, since a link may later be pointed at a newer folder.
     return ArticleSource(
         os.path.abspath(location),  # noqa: PTH100
         article_id_of(Path(location)),
@@ -207,14 +247,17 @@ def new_source(location: str, encoding: str | None = None) -> ArticleSource:
 
 
 def remove_by_hand(store: Store, article_id: str) -> bool:
-    """No sync brings it back."""
+    """Remove an article so that no sync brings it back. Returns whether there was one."""
     with store.transaction():
         article_sources.release(store, article_id, to=None)
         return articles.remove(store, article_id)
 
 
 def embed_passages(store: Store, models: Models, ids: list[int]) -> Iterator[int]:
-    """Yields how many each step did. Every step is stored, so an interrupted import goes on where it stopped."""
+    """Compute and store the passages' vectors in batches, and yield the size of each batch.
+
+    Each batch is stored before the next begins, so an interrupted import continues where it stopped.
+    """
     for start in range(0, len(ids), _EMBEDDED_AT_ONCE):
         if batch := articles.passages(store, ids[start : start + _EMBEDDED_AT_ONCE]):
             vectors = models.embed([f"{passage.title}\n{passage.text}".strip() for passage in batch.values()])

@@ -23,29 +23,33 @@ def _terms(question: str, reply: str) -> frozenset[str]:
     return frozenset([*query_terms(question), *query_terms(reply)])
 
 
-def _would_give_it_away(row: Row, reply: Reply) -> bool:
-    """The reply's own lesson, or one from later in its thread, which would be hindsight."""
-    same_thread = reply.thread_ts and (row["channel"], row["thread_ts"]) == (reply.channel, reply.thread_ts)
-    return row["reply_key"] == reply.key or bool(
-        same_thread and (not row["ts"] or float(row["ts"]) >= float(reply.ts or 0))
-    )
+def _is_hindsight(row: Row, reply: Reply) -> bool:
+    """Tell whether a lesson would give the grade away, being from the reply itself or from later in its thread."""
+    if row["reply_key"] == reply.key:
+        return True
+    if not reply.thread_ts or (row["channel"], row["thread_ts"]) != (reply.channel, reply.thread_ts):
+        return False
+    return not row["ts"] or float(row["ts"]) >= float(reply.ts or 0)
 
 
 def nearest_lessons(
     store: Store, rubric: Rubric, case: Case, reply: Reply, may_learn_from: Callable[[str], bool]
 ) -> list[Lesson]:
-    """By the words that they share with the case. `may_learn_from` is asked of a channel only if it matters."""
-    rows = [row for row in lessons.current(store, rubric.name) if not _would_give_it_away(row, reply)]
+    """Return the lessons that share the most words with the case.
+
+    `may_learn_from` is asked about a channel only when one of its lessons would be shown.
+    """
+    rows = [row for row in lessons.current(store, rubric.name) if not _is_hindsight(row, reply)]
     if not rows:
         return []
-    wanted = _terms(case.customer_query, case.reply)
+    case_terms = _terms(case.customer_query, case.reply)
 
     def nearness(row: Row) -> float:
         terms = _terms(row["question"][:_LONGEST_PART], row["reply"][:_LONGEST_PART])
-        return len(wanted & terms) / math.sqrt(len(terms) or 1)
+        return len(case_terms & terms) / math.sqrt(len(terms) or 1)
 
-    is_open = cache(may_learn_from)
-    usable = (row for row in sorted(rows, key=nearness, reverse=True) if is_open(row["channel"]))
+    is_allowed = cache(may_learn_from)
+    usable = (row for row in sorted(rows, key=nearness, reverse=True) if is_allowed(row["channel"]))
     return [_lesson(row, rubric) for row in islice(usable, MOST_SHOWN)]
 
 

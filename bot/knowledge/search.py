@@ -2,7 +2,7 @@
 
 import threading
 from dataclasses import dataclass
-from itertools import zip_longest
+from itertools import chain, zip_longest
 from typing import Any
 
 from bot.core.brief import Passage
@@ -26,6 +26,8 @@ _LEAST_RERANK = -3
 
 @dataclass(frozen=True)
 class Hit:
+    """A passage that a search found. `similarity` is its nearness in meaning, or None if that was not measured."""
+
     passage_id: int
     passage: Passage
     score: float
@@ -33,24 +35,25 @@ class Hit:
 
 
 class ArticleSearch:
-    """Without `models`, or before any passage is embedded, search is by words alone."""
+    """Searches the help centre's passages, by words alone if there are no `models` or no vectors yet."""
 
     def __init__(self, store: Store, models: Models | None) -> None:
-        self._store, self._models = store, models
+        self._store = store
+        self._models = models
         self._loading = threading.Lock()
         self._revision: str | None = None
         self._row_of: dict[int, int] = {}
         self._vectors: Any = None
 
     def search(self, query: str, limit: int) -> list[Hit]:
-        """The best passage of each of the best articles."""
+        """Return the best passage of each of the best articles."""
         best: dict[str | None, Hit] = {}
         for hit in self._hits([query], max(_CANDIDATES, 5 * limit))[0]:
             best.setdefault(hit.passage.id, hit)
         return list(best.values())[:limit]
 
     def passages_for(self, case: Case) -> list[Passage]:
-        """What bears on the question or on one of the reply's claims, and nothing else."""
+        """Return the passages that bear on the question or on one of the reply's claims."""
         if articles.revision(self._store) is None:
             return []
         statements = (s for s in sentences(case.reply) if not s.endswith(("?", "？")))
@@ -60,35 +63,39 @@ class ArticleSearch:
         queries = [query[:_LONGEST_QUERY] for query in [case.customer_query, *claims[:_MOST_CLAIMS]]]
         ranked = [[(q, hit) for hit in hits[:2]] for q, hits in zip(queries, self._hits(queries), strict=True)]
         kept: dict[int, Passage] = {}
-        for query, hit in (pair for rank in zip_longest(*ranked) for pair in rank if pair):
-            if len(kept) < _MOST_PASSAGES and hit.passage_id not in kept and self._is_about(query, hit):
+        # Every query's best hit is considered before any query's second best.
+        for query, hit in filter(None, chain.from_iterable(zip_longest(*ranked))):
+            if len(kept) < _MOST_PASSAGES and hit.passage_id not in kept and self._is_relevant(query, hit):
                 kept[hit.passage_id] = hit.passage
-        # In an order that other articles cannot shift, since a reordering would count as a new case.
+        # The order must not depend on other articles, since a reordering would count as a new case.
         return sorted(kept.values(), key=lambda passage: (passage.id or "", passage.title, passage.text))
 
-    def _is_about(self, query: str, hit: Hit) -> bool:
+    def _is_relevant(self, query: str, hit: Hit) -> bool:
         terms = topic_terms(query)
-        found = articles.terms_found(self._store, terms, hit.passage_id)
-        share = found / len(terms) if terms and found >= min(2, len(terms)) else 0
+        matched = articles.terms_found(self._store, terms, hit.passage_id)
+        share = matched / len(terms) if terms and matched >= min(2, len(terms)) else 0
         if self._models is None or hit.similarity is None:
-            return share >= _LEAST_SHARE_OF_WORDS or found >= 5
-        if share >= _SURE_SHARE_OF_WORDS and found >= 2:
+            return share >= _LEAST_SHARE_OF_WORDS or matched >= 5
+        if share >= _SURE_SHARE_OF_WORDS and matched >= 2:
             return True
         if hit.similarity < _UNRELATED_SIMILARITY:
             return False
         return self._models.rerank([(query, f"{hit.passage.title}\n{hit.passage.text}".strip())])[0] >= _LEAST_RERANK
 
     def _hits(self, queries: list[str], candidates: int = _CANDIDATES) -> list[list[Hit]]:
-        row_of, vectors = self._index()
+        row_of, vectors = self._load_vectors()
         by_meaning: Any = [None] * len(queries)
         if self._models and row_of:
             import numpy as np
 
-            # Not `@`: that starts BLAS threads, which fight torch's for the cores.
+            # The `@` operator would start BLAS threads, which fight torch's for the cores.
             by_meaning = np.einsum("pd,qd->qp", vectors, self._models.embed(queries))
-        return [self._fused(query, row_of, row, candidates) for query, row in zip(queries, by_meaning, strict=True)]
+        return [
+            self._ranked_hits(query, row_of, row, candidates) for query, row in zip(queries, by_meaning, strict=True)
+        ]
 
-    def _fused(self, query: str, row_of: dict[int, int], similarities: Any, candidates: int) -> list[Hit]:
+    def _ranked_hits(self, query: str, row_of: dict[int, int], similarities: Any, candidates: int) -> list[Hit]:
+        """Rank the candidates for one query by a blend of their scores for words and for meaning."""
         by_words = articles.matches(self._store, query_terms(query), candidates)
         best = max(by_words.values(), default=0) or 1
         ids = list(by_words)
@@ -104,10 +111,11 @@ class ArticleSearch:
             hits.append(Hit(passage_id, passage, score, similarity))
         return sorted(hits, key=lambda hit: (-hit.score, hit.passage_id))
 
-    def _index(self) -> tuple[dict[int, int], Any]:
-        """The vectors stay in memory until the help centre changes."""
+    def _load_vectors(self) -> tuple[dict[int, int], Any]:
+        """Return each passage's row number, and the vectors. Both stay in memory until the help centre changes."""
         with self._loading:
-            if self._models and (revision := articles.revision(self._store)) != self._revision:
+            revision = articles.revision(self._store) if self._models else None
+            if self._models and revision != self._revision:
                 import numpy as np
 
                 rows = list(articles.embeddings(self._store))

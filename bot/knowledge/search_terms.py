@@ -1,4 +1,4 @@
-"""Words as the full-text index takes them. SQLite cannot split Chinese, so it goes in as overlapping pairs."""
+"""Splitting text into the terms that the full-text index holds and is searched by."""
 
 import re
 import unicodedata
@@ -26,19 +26,23 @@ _STOP_WORDS = frozenset(
 
 
 def terms(text: str) -> list[str]:
-    found: list[str] = []
+    """Return a text's words in lower case. SQLite cannot split Chinese, so that becomes overlapping pairs."""
+    words: list[str] = []
     for token in _TOKEN.finditer(unicodedata.normalize("NFKC", text).lower()):
-        run = token[1]
-        found += [run[at : at + 2] for at in range(max(1, len(run) - 1))] if run else [token[0]]
-    return found
+        cjk = token[1]
+        if cjk:
+            words += [cjk[start : start + 2] for start in range(max(1, len(cjk) - 1))]
+        else:
+            words.append(token[0])
+    return words
 
 
 def query_terms(text: str) -> list[str]:
-    """The words that say what a text is about."""
+    """Return the distinct words that say what a text is about."""
     content = terms(_CHINESE_FILLER.sub(" ", _NOT_CONTENT.sub(" ", text)))
     return list(dict.fromkeys(term for term in content if term not in _STOP_WORDS))[:_MOST_QUERY_TERMS]
 
 
 def topic_terms(text: str) -> list[str]:
-    """Without figures and their units: "within 3 business days" is said of every topic."""
+    """Return the query terms without figures and their units, since "within 3 business days" fits any topic."""
     return [term for term in query_terms(text) if not _MEASURE.fullmatch(term)]

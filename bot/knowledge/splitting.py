@@ -1,4 +1,4 @@
-"""Articles into passages: by heading, then into pieces small enough to embed and to quote."""
+"""Splitting articles into passages: by heading, then into pieces small enough to embed and to quote."""
 
 import re
 from collections.abc import Iterator
@@ -13,12 +13,12 @@ _WIDE = re.compile(f"[{CJK}]")
 
 
 def _size(text: str) -> int:
-    """A Chinese character says about as much as three letters."""
+    """Measure a text, counting a Chinese character as three letters, since it says about as much."""
     return len(text) + 2 * len(_WIDE.findall(text))
 
 
 def _pieces(paragraph: str) -> Iterator[str]:
-    """Each with the space that joins it to the one before."""
+    """Yield a paragraph whole, or in pieces if it is long, each with the space that joins it to the one before."""
     if _size(paragraph) <= PASSAGE_SIZE:
         yield "\n" + paragraph
         return
@@ -28,19 +28,21 @@ def _pieces(paragraph: str) -> Iterator[str]:
             yield (" " if number else "\n") + part.strip()
 
 
-def _packed(paragraphs: list[str]) -> Iterator[str]:
+def _passage_texts(paragraphs: list[str]) -> Iterator[str]:
+    """Pack paragraphs into texts of up to a passage's size."""
     passage = ""
-    for piece in (piece for paragraph in paragraphs if paragraph.strip() for piece in _pieces(paragraph.strip())):
-        if passage and _size(passage + piece) > PASSAGE_SIZE:
-            yield passage.strip()
-            passage = ""
-        passage += piece
+    for paragraph in filter(None, map(str.strip, paragraphs)):
+        for piece in _pieces(paragraph):
+            if passage and _size(passage + piece) > PASSAGE_SIZE:
+                yield passage.strip()
+                passage = ""
+            passage += piece
     if passage:
         yield passage.strip()
 
 
 def _title(headings: list[str]) -> str:
-    """The nearest headings say what a passage is about, so those between are the first to go."""
+    """Join headings into a title. A long one loses its middle, since the last headings say what a passage is about."""
     trail = list(dict.fromkeys(filter(None, headings)))
     while len(trail) > 3 and len(" › ".join(trail)) > _LONGEST_TITLE:
         del trail[1]
@@ -56,5 +58,5 @@ def split(article: Article) -> list[Passage]:
             text=text,
         )
         for section in article.sections
-        for text in _packed(section.paragraphs)
+        for text in _passage_texts(section.paragraphs)
     ]

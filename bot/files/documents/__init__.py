@@ -1,4 +1,4 @@
-"""Documents of each format, read into one outline of headings and paragraphs."""
+"""Readers that turn each document format into the same outline of headings and paragraphs."""
 
 import re
 
@@ -10,5 +10,5 @@ _HTML_BODY = re.compile(
 
 
 def looks_like_html(text: str) -> bool:
-    """It is here so that asking loads no parser."""
+    """Tell whether a message is written in HTML. This is kept apart from the readers so that it loads no parser."""
     return bool(_HTML_BODY.search(text))

@@ -1,4 +1,4 @@
-"""HTML as a reader of it would see it. Markdown and Word come through here too."""
+"""Reading HTML as a person would see it. Markdown and Word are converted to HTML and read here too."""
 
 import re
 from collections.abc import Iterator
@@ -34,7 +34,7 @@ _INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\u2060\ufeff"))
 
 @dataclass(frozen=True)
 class _Run:
-    """A piece of a line. A line of nothing but controls (buttons, pictures, links that navigate) says nothing."""
+    """A piece of a line. A line of nothing but controls (buttons, pictures, links that navigate) is left out."""
 
     text: str
     is_control: bool
@@ -44,23 +44,25 @@ def _tidy(text: str) -> str:
     return "\n".join(filter(None, (" ".join(line.split()) for line in text.translate(_INVISIBLE).split("\n"))))
 
 
-def _picture(node: LexborNode, *, in_cell: bool) -> str:
-    """A tick with no name still has to differ from a cross."""
+def _picture_text(node: LexborNode, *, in_cell: bool) -> str:
+    """Return the text that stands for a picture or icon. Even with no name, a tick has to differ from a cross."""
     title = node.css_first("title")
     name = attribute(node, "alt", "aria-label", "title") or (title.text() if title else "")
     if name and (in_cell or not re.search(r"\.(?:png|jpe?g|gif|svg|webp)$", name)):
         return name
     icon = _ICON_CLASS.search(attribute(node, "class"))
     source = attribute(node, "src")
-    name = (
-        icon[1] if icon else attribute(node, "data-icon") or ("" if "data:" in source else PurePosixPath(source).stem)
-    )
+    file_name = "" if "data:" in source else PurePosixPath(source).stem
+    name = icon[1] if icon else (attribute(node, "data-icon") or file_name)
     if not in_cell:
-        return next((_MARKS[part] for part in re.split(r"[-_]", name.lower())[:2] if part in _MARKS), "")
-    return f"[picture: {name[:40]}]" if name else "[picture]" if node.tag in ("img", "svg") else ""
+        marks = [_MARKS[part] for part in re.split(r"[-_]", name.lower())[:2] if part in _MARKS]
+        return marks[0] if marks else ""
+    if name:
+        return f"[picture: {name[:40]}]"
+    return "[picture]" if node.tag in ("img", "svg") else ""
 
 
-def _span(node: LexborNode, name: str, default: int = 1) -> int:
+def _int_attribute(node: LexborNode, name: str, default: int = 1) -> int:
     value = attribute(node, name)
     return int(value) if value.isdecimal() and len(value) < 9 else default
 
@@ -70,12 +72,16 @@ def _children(node: LexborNode, *tags: str) -> Iterator[LexborNode]:
 
 
 def _is_bold(node: LexborNode) -> bool:
+    """Tell whether all of an element's text is bold."""
     bold = node.css("b, strong, h2, h3, h4, [style*='weight:700'], [style*='weight: 700'], [style*=bold]")
     return "".join(node.text().split()) == "".join("".join(dict.fromkeys(part.text() for part in bold)).split())
 
 
-def _stand_apart(before: LexborNode, after: LexborNode, joint: str) -> bool:
-    """Style sheets set such neighbours apart: <span>$5</span><span>30 days</span>. Editors split a word anywhere."""
+def _needs_space(before: LexborNode, after: LexborNode, joint: str) -> bool:
+    """Guess whether a style sheet sets two neighbours apart, as in <span>$5</span><span>30 days</span>.
+
+    `joint` is the two characters that meet. An editor's formatting may split a word anywhere, so it gets no space.
+    """
     is_edited = any(
         node.tag in _FORMATTING or re.match(r"c\d+\b|font-|color", attribute(node, "class", "style"))
         for node in (before, after)
@@ -84,30 +90,34 @@ def _stand_apart(before: LexborNode, after: LexborNode, joint: str) -> bool:
 
 
 def _grid(table: LexborNode) -> Grid:
+    """Lay a table's cells out in rows and columns, with a merged cell in every place that it covers."""
     rows = [row for group in _children(table, "thead", "tbody", "tfoot") for row in _children(group, "tr")]
     placed: list[dict[int, Cell]] = [{} for _ in rows]
-    count, first = 0, next((at for at, row in enumerate(rows) if row.text().strip()), 0)
+    first_filled = next((index for index, row in enumerate(rows) if row.text().strip()), 0)
+    count = 0
     for top, row in enumerate(rows):
         left = 0
         for node in _children(row, "td", "th"):
             while left in placed[top]:
                 left += 1
             in_head = row.parent is not None and row.parent.tag == "thead"
-            cell = Cell(line_of(node, in_cell=True), node.tag == "th" or in_head or (top == first and _is_bold(node)))
-            down = range(top, min(len(rows), top + (_span(node, "rowspan") or len(rows))))
-            across = range(left, left + min(100, _span(node, "colspan") or 1))
-            if (count := count + len(down) * len(across)) > MAX_TABLE_CELLS:
+            text = line_of(node, in_cell=True)
+            cell = Cell(text, is_heading=node.tag == "th" or in_head or (top == first_filled and _is_bold(node)))
+            down = range(top, min(len(rows), top + (_int_attribute(node, "rowspan") or len(rows))))
+            across = range(left, left + min(100, _int_attribute(node, "colspan") or 1))
+            count += len(down) * len(across)
+            if count > MAX_TABLE_CELLS:
                 raise InputError(f"a table over the limit of {MAX_TABLE_CELLS:,} cells")
             for y, x in product(down, across):
                 placed[y].setdefault(x, cell)
-    # `colspan="100"` is a way to say "all".
+    # `colspan="100"` is a way to say "all", so the table is only as wide as the place where a last cell starts.
     last_cells = [(row, row[max(row)]) for row in placed if row]
     width = max((min(x for x in row if row[x] is last) + 1 for row, last in last_cells), default=0)
     return [[row.get(x) or Cell() for x in range(width)] for row in placed]
 
 
 def line_of(node: LexborNode, *, in_cell: bool = False) -> str:
-    """All that is in a cell or heading, on one line."""
+    """Return all the text of a cell or heading, on one line."""
     reader = _Reader(in_cell=in_cell, is_flat=True)
     reader.read_children(node)
     text = "\n".join(line for section in reader.sections() for line in section.paragraphs)
@@ -115,25 +125,31 @@ def line_of(node: LexborNode, *, in_cell: bool = False) -> str:
 
 
 class _Reader:
+    """Walks through elements and builds an outline of their text. `sections_of` explains its options."""
+
     def __init__(self, *, in_cell: bool = False, is_flat: bool = False, links_navigate: bool = False) -> None:
-        self._in_cell, self._is_flat, self._links_navigate = in_cell, is_flat, links_navigate
+        self._in_cell = in_cell
+        self._is_flat = is_flat
+        self._links_navigate = links_navigate
         self._outline = Outline()
         self._runs: list[_Run] = []
-        self._number = ""
+        self._item_number = ""
 
     def sections(self) -> list[Section]:
         self._end_paragraph()
         return self._outline.sections()
 
     def _end_paragraph(self) -> None:
-        runs, self._runs = self._runs, []
-        if not (text := _tidy("".join(run.text for run in runs))):
+        runs = self._runs
+        self._runs = []
+        text = _tidy("".join(run.text for run in runs))
+        if not text:
             return
         if self._is_flat or any(not run.is_control and re.search(r"\w|[✓-✘✅❌]", run.text) for run in runs):
-            self._outline.paragraph(self._number + text)
+            self._outline.paragraph(self._item_number + text)
         else:
             self._outline.pass_over()
-        self._number = ""
+        self._item_number = ""
 
     def read_children(self, node: LexborNode, *, is_control: bool = False) -> None:
         before = None
@@ -141,13 +157,10 @@ class _Reader:
             if child.is_text_node:
                 self._runs.append(_Run((child.text_content or "").replace("\n", " "), is_control))
             elif child.is_element_node:
-                follows_element = before and before.is_element_node and self._runs
-                if (
-                    before
-                    and follows_element
-                    and _stand_apart(before, child, self._runs[-1].text[-1:] + child.text()[:1])
-                ):
-                    self._runs.append(_Run(" ", is_control))
+                if before and before.is_element_node and self._runs:
+                    joint = self._runs[-1].text[-1:] + child.text()[:1]
+                    if _needs_space(before, child, joint):
+                        self._runs.append(_Run(" ", is_control))
                 self.read(child, is_control=is_control)
             before = child
 
@@ -156,15 +169,15 @@ class _Reader:
         if tag == "br":
             self._runs.append(_Run("\n", is_control))
         elif tag in ("img", "svg") or (tag in ("i", "span") and not node.first_child):
-            if name := _picture(node, in_cell=self._in_cell):
+            if name := _picture_text(node, in_cell=self._in_cell):
                 self._runs.append(_Run(f" {name} " if self._in_cell else f"[{name}]", is_control=True))
         elif tag == "input" and attribute(node, "type") == "checkbox" and self._in_cell:
             self._runs.append(_Run("☑" if "checked" in node.attributes else "☐", is_control))
         elif tag == "a":
-            self._link(node, is_control)
+            self._read_link(node, is_control)
         elif tag in _BLOCKS or tag in _HEADINGS or tag == "pre" or attribute(node, "data-as") == "p":
             self._end_paragraph()
-            self._block(node, tag, is_control)
+            self._read_block(node, tag, is_control)
             self._end_paragraph()
         else:
             is_raised = tag == "sup" or re.search(r"vertical-align: ?super", attribute(node, "style"))
@@ -173,7 +186,7 @@ class _Reader:
             is_button = tag == "button" and not folds(node)
             self.read_children(node, is_control=is_control or is_button or attribute(node, "role") == "tab")
 
-    def _link(self, node: LexborNode, is_control: bool) -> None:
+    def _read_link(self, node: LexborNode, is_control: bool) -> None:
         address, label = attribute(node, "href"), _tidy(node.text())
         if address.startswith("#") and label in ("", "#", "¶", "§", "↑", "↩", "↩︎", "🔗"):
             return
@@ -183,7 +196,7 @@ class _Reader:
         if label and address.startswith("http") and address.partition("//")[2].rstrip("/") not in label:
             self._runs.append(_Run(f" ({address})", is_control=True))
 
-    def _block(self, node: LexborNode, tag: str, is_control: bool) -> None:
+    def _read_block(self, node: LexborNode, tag: str, is_control: bool) -> None:
         if tag in _HEADINGS and not self._is_flat:
             self._outline.heading(_HEADINGS[tag], line_of(node))
         elif tag == "dt" and not self._is_flat:
@@ -197,11 +210,12 @@ class _Reader:
             for row in table_lines(_grid(node), caption):
                 self._outline.paragraph(row)
         elif tag == "ol":
-            for number, item in enumerate(_children(node, "li"), _span(node, "start")):
-                item.attrs["data-number"] = f"{_span(item, 'value', number)}. "
+            for number, item in enumerate(_children(node, "li"), _int_attribute(node, "start")):
+                item.attrs["data-number"] = f"{_int_attribute(item, 'value', number)}. "
             self.read_children(node, is_control=is_control)
         elif tag != "summary" or self._is_flat:
-            self._number = (node.attributes.get("data-number") or "") if tag == "li" else self._number
+            if tag == "li":
+                self._item_number = node.attributes.get("data-number") or ""
             label = " ".join([*attribute(node, "data-box").split(), *map(line_of, _children(node, "summary"))])
             is_callout = _CALLOUTS.intersection(attribute(node, "class", "role").split())
             is_box = (label or is_callout or tag in ("aside", "blockquote", "dl")) and not self._is_flat
@@ -211,7 +225,7 @@ class _Reader:
 
 
 def _holds_data(table: LexborNode) -> bool:
-    """Emails and old pages are laid out in tables."""
+    """Tell a table of data from one that only lays out an email or an old page."""
     if any(_children(table, "thead")) or any(_children(table.css_first("tr") or table, "th")):
         return True
     is_frame = any(cell.css_first("table, h1, h2") and not _is_bold(cell) for cell in table.css("td"))
@@ -219,8 +233,11 @@ def _holds_data(table: LexborNode) -> bool:
 
 
 def sections_of(nodes: list[LexborNode], *, links_navigate: bool = False, is_flat: bool = False) -> list[Section]:
-    """With `links_navigate`, a line that is only a link is taken for a menu's. With `is_flat`, every line is kept, and
-    a heading is a line like any other."""
+    """Read elements into sections.
+
+    With `links_navigate`, a line that is only a link is taken for part of a menu and left out. With `is_flat`, every
+    line is kept, and a heading is a line like any other.
+    """
     reader = _Reader(links_navigate=links_navigate, is_flat=is_flat)
     try:
         for node in nodes:
@@ -231,14 +248,14 @@ def sections_of(nodes: list[LexborNode], *, links_navigate: bool = False, is_fla
 
 
 def read_fragment(html: str) -> list[Section]:
-    """A body with no site around it, such as a help desk's API gives."""
+    """Read an article's body that has no site around it, such as a help desk's API gives."""
     page = parse(html)
     drop_unseen(page)
     return sections_of(page.css("body"))
 
 
 def title_of(html: str, sections: list[Section]) -> str:
-    """A first-level heading that opens the text or is its only one, or else any heading that all of it stands under."""
+    """Return the `h1` that opens the text or is its only one, or else any heading that all of the text stands under."""
     headings = parse(html).css("h1")
     if headings and (len(headings) == 1 or html.lstrip().startswith("<h1")):
         return line_of(headings[0])
@@ -247,9 +264,10 @@ def title_of(html: str, sections: list[Section]) -> str:
 
 
 def text_of_fragment(html: str, leaving_out: str = "") -> str:
-    """A message's body as plain text. `leaving_out` is a CSS selector."""
+    """Return a message's HTML body as plain text, without what the CSS selector `leaving_out` matches."""
     page = parse(from_typed(html))
-    for node in matches(page, leaving_out) if leaving_out else []:
-        node.decompose(recursive=False)
+    if leaving_out:
+        for node in matches(page, leaving_out):
+            node.decompose(recursive=False)
     drop_unseen(page)
     return "\n".join(line for part in sections_of(page.css("body"), is_flat=True) for line in part.paragraphs)

@@ -1,4 +1,4 @@
-"""Markdown and MDX, with YAML or TOML front matter."""
+"""Reading Markdown and MDX, with YAML or TOML front matter."""
 
 import html
 import re
@@ -36,75 +36,86 @@ _TEMPLATE_TAG = re.compile(r"\{%[^{}]*%\}|\{\{[<%][^{}]*[>%]\}\}|^[ \t]*(?::{3,}
 _LITERAL = re.compile(r"(?<=\d)\*(?=\d)|\[(?=\^)")
 
 
-def _fields(text: str, is_toml: bool) -> Mapping[str, object]:
+def _parse_front_matter(text: str, is_toml: bool) -> Mapping[str, object]:
     with suppress(YAMLError, ValueError, RecursionError):
         fields = tomllib.loads(text) if is_toml else YAML(typ="base", pure=True).load(text)
         return {str(key).lower(): value for key, value in fields.items()} if isinstance(fields, dict) else {}
-    # People write `title: Refunds: how long`, which is no YAML.
+    # People write `title: Refunds: how long`, which is not valid YAML.
     pairs = re.findall(r"^(\w+) *[:=] *(.*)$", text, re.MULTILINE)
     return {key.lower(): value.strip("\"' ") for key, value in pairs}
 
 
-class _Tags:
-    """A component becomes a box with its title, and a placeholder such as <your-id> stays text."""
+class _TagRewriter:
+    """Rewrites one document's components and template markers as plain HTML and text."""
 
     def __init__(self, text: str, warn: Callable[[str], None]) -> None:
-        self._closed, self._warn = closed_in(text), warn
-        self._ended = set(re.findall(r"\{(?:%-? *end|\{[<%] */)([\w-]+)", text))
+        self._closed = closed_in(text)
+        self._warn = warn
+        self._paired_markers = set(re.findall(r"\{(?:%-? *end|\{[<%] */)([\w-]+)", text))
         self._tab_names: list[str] = []
-        self._are_boxes: list[bool] = []
+        # For each component that is still open, whether it became a box.
+        self._open_is_box: list[bool] = []
 
     def _label(self, name: str, attributes: str) -> str:
         if name == "Tabs":
             listed = re.search(r"items=\{\[([^\]]*)", attributes)
-            self._tab_names = [found[1] for found in re.findall(r"""(["'])(.+?)\1""", listed[1] if listed else "")]
+            self._tab_names = [text for _, text in re.findall(r"""(["'])(.+?)\1""", listed[1] if listed else "")]
         is_tab = name in ("Tab", "TabItem", "Tabs.Tab")
         listed_name = self._tab_names.pop(0) if is_tab and self._tab_names else ""
-        found = _LABEL.search(attributes) or (is_tab and re.search(r"""value=["']([^"']*)""", attributes))
-        return "".join(found.groups("")) if found else listed_name
+        label = _LABEL.search(attributes)
+        if not label and is_tab:
+            label = re.search(r"""value=["']([^"']*)""", attributes)
+        return "".join(label.groups("")) if label else listed_name
 
     def as_html(self, tag: re.Match[str]) -> str:
+        """Rewrite a tag: a component becomes a box with its title, and a placeholder such as <your-id> stays text."""
         name, attributes = tag["name"], tag["attributes"]
         if not (tag["lone"] or is_tag(name, attributes, self._closed)):
             return f"&lt;{tag[0][1:]}"
         if name.islower() or name.isupper():
             return tag[0].replace(attributes, _EXPRESSION.sub("", attributes))
         if tag["closes"]:
-            return "\n\n</div>\n\n" if self._are_boxes and self._are_boxes.pop() else ""
+            was_box = self._open_is_box.pop() if self._open_is_box else False
+            return "\n\n</div>\n\n" if was_box else ""
         label = html.escape(self._label(name, attributes))
         starts_line = not tag.string[max(0, tag.start() - 200) : tag.start()].rpartition("\n")[2].strip()
         if tag["lone"]:
-            if said := [html.escape(text) for text in _CONTENT.findall(attributes)]:
-                return " ".join([label, *said])
+            if contents := [html.escape(text) for text in _CONTENT.findall(attributes)]:
+                return " ".join([label, *contents])
             self._warn(f"Whatever the component <{name}> shows is not in the files that use it, and was not read.")
             return "" if starts_line else f"[{label or name}]"
-        self._are_boxes.append(starts_line)
+        self._open_is_box.append(starts_line)
         return f'\n\n<div data-box="{label}">\n\n' if starts_line else ""
 
     def as_text(self, marker: re.Match[str]) -> str:
-        """What a site generator's marker says. One that stands for text from elsewhere leaves its name."""
+        """Return the text of a site generator's marker. One that stands for text from elsewhere leaves its name."""
         if not marker[0].startswith("{"):
             return "\n"
         inside = marker[0].strip("{}%<>- ")
         name = inside.partition(" ")[0]
         if name in ("if", "elsif", "elif", "else", "endif", "unless", "endunless", "ifversion"):
             return f" ({inside}) "
-        label = "".join(found.groups("")) if (found := _LABEL.search(inside)) else ""
-        said = " ".join([*_CONTENT.findall(inside), *re.findall(r'url="(http[^"]*)"', inside)])
-        if label or said or name in self._ended or name.startswith(("end", "/")):
-            return f"\n\n{label}: {said}\n\n" if label else said
+        labelled = _LABEL.search(inside)
+        label = "".join(labelled.groups("")) if labelled else ""
+        content = " ".join([*_CONTENT.findall(inside), *re.findall(r'url="(http[^"]*)"', inside)])
+        if label:
+            return f"\n\n{label}: {content}\n\n"
+        if content or name in self._paired_markers or name.startswith(("end", "/")):
+            return content
         self._warn(f"Whatever the template tag {name} shows is not in the files that use it, and was not read.")
         return f"({inside})"
 
 
 def _plain_markdown(text: str, warn: Callable[[str], None]) -> str:
-    """Without what site generators add to Markdown. Code is left as it is."""
+    """Rewrite or remove the syntax that site generators add to Markdown. Code is left as it is."""
+    # Splitting leaves the prose at the even indexes and the code at the odd ones.
     parts = _CODE.split(text)
     parts[::2] = [_INDENTED_SNIPPET.sub("```\n\\g<0>\n```", part) for part in parts[::2]]
     text = re.sub(
-        f"{_CODE.pattern}|{_UNPUBLISHED.pattern}", lambda found: found[1] or "", "".join(parts), flags=_CODE.flags
+        f"{_CODE.pattern}|{_UNPUBLISHED.pattern}", lambda match: match[1] or "", "".join(parts), flags=_CODE.flags
     )
-    tags, parts = _Tags(text, warn), _CODE.split(text)
+    tags = _TagRewriter(text, warn)
+    parts = _CODE.split(text)
 
     def plain(part: str) -> str:
         part = _RAW.sub(lambda raw: raw[1].replace("{", "&#123;"), part)
@@ -116,8 +127,9 @@ def _plain_markdown(text: str, warn: Callable[[str], None]) -> str:
 
 
 def read_markdown(text: str, warn: Callable[[str], None]) -> Document:
+    """Read a Markdown file, whose front matter may give its title and address or mark it as a draft."""
     front = _FRONT_MATTER.match(text)
-    fields = _fields(front[2], is_toml=front[1] == "+++") if front else {}
+    fields = _parse_front_matter(front[2], is_toml=front[1] == "+++") if front else {}
     # Indented text is prose in MDX and in callouts, and code loses nothing by being read as prose.
     markdown = MarkdownIt("commonmark", {"maxNesting": 100}).enable(["table", "strikethrough"]).disable("code")
     page = markdown.render(_plain_markdown(text[front.end() :] if front and fields else text, warn))

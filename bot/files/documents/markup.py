@@ -1,4 +1,4 @@
-"""Parsing HTML within our limits, and telling its tags from text that only looks like one."""
+"""Parsing HTML within a size limit, and telling its tags from text that only looks like a tag."""
 
 import re
 
@@ -19,27 +19,31 @@ def parse(html: str) -> LexborHTMLParser:
 
 
 def attribute(node: LexborNode, *names: str) -> str:
-    """The first of these that has a value."""
+    """Return the value of the first of these attributes that has one, or an empty string."""
     values = node.attributes
-    return next((value for name in names if (value := (values.get(name) or "").strip())), "")
+    for name in names:
+        if value := (values.get(name) or "").strip():
+            return value
+    return ""
 
 
 def matches(page: LexborHTMLParser, selectors: str) -> list[LexborNode]:
-    """Each once, however many of the selectors it fits."""
+    """Return the elements that match, each once however many of the selectors it fits."""
     return list({node.mem_id: node for node in page.css(selectors)}.values())
 
 
 def closed_in(text: str) -> set[str]:
+    """Return the names of the tags that the text closes."""
     return set(re.findall(r"</([A-Za-z][\w.-]*)", text))
 
 
 def is_tag(name: str, attributes: str, closed: set[str]) -> bool:
-    """In text that people type, <your-id> and <help@example.com> are none."""
+    """Tell a real tag from typed text such as <your-id> or <help@example.com>."""
     return name in closed or name.lower() in _NEVER_CLOSED or (name in _OFTEN_LEFT_OPEN and "=" in attributes)
 
 
 def from_typed(text: str) -> str:
-    """Text with some tags in it as HTML, in which its placeholders, addresses and line breaks still show."""
+    """Turn typed text with some tags in it into HTML in which its placeholders, addresses and line breaks show."""
     closed = closed_in(text)
     text = re.sub(r"&(?!#?\w+;)", "&amp;", text)
     if not text.lstrip().startswith("<"):

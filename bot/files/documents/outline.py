@@ -1,4 +1,4 @@
-"""What every reader produces: paragraphs, each under the headings that it belongs to."""
+"""The outline that every reader produces: paragraphs, each under the headings that it belongs to."""
 
 import re
 from collections.abc import Iterator
@@ -8,19 +8,21 @@ from dataclasses import dataclass, field
 from bot.core.text import CJK
 
 _LONGEST_HEADING = 120
-# Below every real heading.
+# A level below that of every real heading.
 MINOR_HEADING = 7
 
 
 @dataclass(frozen=True)
 class Section:
+    """Consecutive paragraphs, with the headings that they stand under, outermost first."""
+
     headings: tuple[str, ...]
     paragraphs: list[str]
 
 
 @dataclass(frozen=True)
 class Document:
-    """`withheld` says why it is not for customers to read, such as "a draft"."""
+    """The content of one file or page. `withheld` says why customers may not read it, such as "a draft"."""
 
     sections: list[Section] = field(default_factory=list)
     title: str = ""
@@ -36,22 +38,24 @@ class _Heading:
 
 
 class Outline:
-    """Takes headings and paragraphs in reading order."""
+    """Builds sections from the headings and paragraphs that it is given in reading order."""
 
     def __init__(self) -> None:
         self._sections: list[Section] = []
         self._open: list[_Heading] = []
+        # How many of the open headings are outside the current box, and so cannot be closed from inside it.
         self._floor = 0
 
     def heading(self, level: int, text: str) -> None:
         if not text:
             return
         self._close(level)
-        # A sentence that was set large is something to quote, and a passage's title is cut short.
-        if len(text) > _LONGEST_HEADING or text.endswith((".", "!", "。", "！")):
+        is_sentence = text.endswith((".", "!", "。", "！"))
+        # A long heading or a sentence is kept as text, since it may be quoted and a passage's title is cut short.
+        if len(text) > _LONGEST_HEADING or is_sentence:
             self.paragraph(text)
         if len(text) <= _LONGEST_HEADING:
-            self._open.append(_Heading(level, text, has_text=text.endswith((".", "!", "。", "！"))))
+            self._open.append(_Heading(level, text, has_text=is_sentence))
 
     def paragraph(self, text: str) -> None:
         headings = tuple(heading.text for heading in self._open)
@@ -61,22 +65,25 @@ class Outline:
         self.pass_over()
 
     def pass_over(self) -> None:
-        """Something stood here, so the headings above are no statements of their own."""
+        """Note that something stood under the open headings, so that they are not kept as paragraphs themselves."""
         for heading in self._open:
             heading.has_text = True
 
     @contextmanager
     def box(self, label: str) -> Iterator[None]:
-        """A tab, callout or folded answer: its label and headings apply only until it ends."""
-        outer, self._floor = self._floor, len(self._open)
+        """Enclose a tab, callout or folded answer, whose label and headings apply only until it ends."""
+        outer = self._floor
+        self._floor = len(self._open)
         self.heading(0, label)
         yield
         self._close(0)
         self._floor = outer
 
     def _close(self, level: int) -> None:
+        """Close the headings of this level or deeper. One with nothing under it becomes a paragraph."""
         while len(self._open) > self._floor and self._open[-1].level >= level:
-            if not (heading := self._open.pop()).has_text:
+            heading = self._open.pop()
+            if not heading.has_text:
                 self.paragraph(heading.text)
 
     def sections(self) -> list[Section]:
@@ -85,7 +92,7 @@ class Outline:
 
 
 def plain_sections(text: str) -> list[Section]:
-    """Text with no markup. A line that goes on in lower case was only wrapped."""
+    """Read text that has no markup as one section. A line that continues in lower case joins the one before."""
     unwrapped = re.sub(
         rf"(?<=[\w,]) ?\n(?=[a-z])|(?<=[a-z,]) ?\n(?=\d+ [a-z])|(?<=[{CJK}，]{{20}})\n(?=[{CJK}])",
         " ",

@@ -1,4 +1,4 @@
-"""PDF, whose headings, paragraphs and tables have to be told from where the words stand."""
+"""Reading PDF files, whose headings, paragraphs and tables have to be inferred from where the words stand."""
 
 import io
 import logging
@@ -23,7 +23,7 @@ _BULLET = re.compile(r"[•◦▪●○■\uf000-\uf8ff*–-]|\(?(?:\d{1,2}(?:\.
 
 @dataclass
 class _Line:
-    """`parts` are its pieces between wide gaps, each with where it starts and ends."""
+    """A line of text on a page. `parts` are its pieces between wide gaps, each as (left, right, text)."""
 
     parts: list[tuple[float, float, str]]
     top: float
@@ -37,7 +37,7 @@ class _Line:
 
 
 def _unhyphenated(text: str) -> str:
-    """In an address, the hyphen belongs."""
+    """Join the words that were hyphenated at the end of a line. An address keeps its hyphen."""
     return re.sub(r"(?<![^\s(\"“])([^\W\d]*[a-z]{2})[-\u00ad\u2010]\n(?=[a-z]{2})(?!\S*(?:[@/]|\.\w))", r"\1", text)
 
 
@@ -46,49 +46,54 @@ def _unwrapped(text: str) -> str:
     return re.sub(rf"(?<=\w-)\n|(?<=[{CJK}，。、])\n(?=[{CJK}])", "", text).replace("\n", " ")
 
 
-def _is_drawn(shape: dict[str, Any]) -> bool:
-    """Word processors paint white boxes behind the text, which are no table's frame."""
+def _is_visible(shape: dict[str, Any]) -> bool:
+    """Tell whether a shape shows. Word processors paint white boxes behind the text, which are not a table's frame."""
     is_white = shape.get("non_stroking_color") in (1, (1,), (1, 1, 1))
     return shape["object_type"] != "rect" or shape["stroke"] or not is_white
 
 
-def _is_bold(table: Any) -> bool:
-    """Whether the first row is."""
+def _has_bold_first_row(table: Any) -> bool:
     left, top, right, bottom = table.rows[0].bbox
     inside = [c for c in table.page.chars if left <= c["x0"] < right and top <= c["top"] < bottom and c["text"].strip()]
     return all("bold" in char["fontname"].lower() for char in inside)
 
 
-def _ruled(table: Any) -> Grid:
-    """Each place takes the cell whose frame covers it, so that a merged cell stands in all of its places."""
+def _ruled_grid(table: Any) -> Grid:
+    """Return the cells of a table that has rules, with a merged cell in every place that its frame covers."""
     cells: dict[tuple[float, ...], Cell] = {}
     for row, texts in zip(table.rows, table.extract(x_tolerance_ratio=0.15), strict=True):
-        is_heading = not cells and _is_bold(table)
+        is_heading = not cells and _has_bold_first_row(table)
         cells |= {
             box: Cell(_unwrapped(text or ""), is_heading) for box, text in zip(row.cells, texts, strict=True) if box
         }
     lefts, tops = (sorted({box[side] for box, cell in cells.items() if cell.text}) for side in (0, 1))
     grid = [[Cell() for _ in lefts] for _ in tops]
     for (left, top, right, bottom), cell in cells.items():
-        for y in (y for y, at in enumerate(tops) if top <= at < bottom - 1):
-            grid[y] = [cell if left <= at < right - 1 else old for at, old in zip(lefts, grid[y], strict=True)]
+        for row_index, y in enumerate(tops):
+            if top <= y < bottom - 1:
+                old_row = zip(lefts, grid[row_index], strict=True)
+                grid[row_index] = [cell if left <= x < right - 1 else old for x, old in old_row]
     return grid
 
 
 def _lines(page: Any, words: list[dict[str, Any]]) -> Iterator[_Line]:
+    """Group words into lines, starting a new part of a line at each wide gap."""
     line: _Line | None = None
     for word in words:
-        size, text = round(word["chars"][0]["size"], 1), word["text"]
+        size = round(word["chars"][0]["size"], 1)
+        text = word["text"]
         is_bold = "bold" in word["chars"][0]["fontname"].lower()
         if line and abs(word["top"] - line.top) < 0.6 * max(size, line.size) and word["x0"] > line.parts[-1][0]:
             left, right, before = line.parts[-1]
             if word["x0"] - right > 1.2 * line.size and not _BULLET.fullmatch(before):
                 line.parts.append((word["x0"], word["x1"], text))
+            elif size < 0.85 * line.size and text[0].isdigit():
+                # A small digit is an exponent or a footnote's mark.
+                line.parts[-1] = (left, word["x1"], f"{before}^{text}")
             else:
-                is_raised = size < 0.85 * line.size and text[0].isdigit()
-                joint = "^" if is_raised else " " if word["x0"] - right > 0.1 * size else ""
+                joint = " " if word["x0"] - right > 0.1 * size else ""
                 line.parts[-1] = (left, word["x1"], before + joint + text)
-            line.is_bold &= is_bold
+            line.is_bold = line.is_bold and is_bold
             continue
         if line:
             yield line
@@ -98,26 +103,26 @@ def _lines(page: Any, words: list[dict[str, Any]]) -> Iterator[_Line]:
         yield line
 
 
-class _Unfinished(list[list[Cell]]):
-    """A table that reaches the foot of its page, and so may go on."""
+class _UnfinishedTable(list[list[Cell]]):
+    """A table that reaches the foot of its page, and so may continue on the next."""
 
 
 def _page_items(page: Any) -> list[_Line | Grid]:
-    """In the order that they were written, which keeps the columns of a page apart."""
-    grids = {table.bbox: _ruled(table) for table in page.filter(_is_drawn).find_tables()}
+    """Return a page's lines and ruled tables in the order that they were written, which keeps its columns apart."""
+    grids = {table.bbox: _ruled_grid(table) for table in page.filter(_is_visible).find_tables()}
     grids = {
-        box: _Unfinished(grid) if box[3] > _FOOT_OF_PAGE * page.height else grid
+        box: _UnfinishedTable(grid) if box[3] > _FOOT_OF_PAGE * page.height else grid
         for box, grid in grids.items()
         if len(grid) > 1 and len(grid[0]) > 1
     }
 
-    def frame(word: dict[str, Any]) -> Any:
+    def table_around(word: dict[str, Any]) -> Any:
         x, y = (word["x0"] + word["x1"]) / 2, (word["top"] + word["bottom"]) / 2
         return next((box for box in grids if box[0] <= x <= box[2] and box[1] <= y <= box[3]), None)
 
     words = page.extract_words(use_text_flow=True, x_tolerance_ratio=0.15, extra_attrs=["size"], return_chars=True)
     items: list[_Line | Grid] = []
-    for box, group in groupby(words, frame):
+    for box, group in groupby(words, table_around):
         if box is None:
             items += _lines(page, list(group))
         elif not any(item is grids[box] for item in items):
@@ -126,73 +131,79 @@ def _page_items(page: Any) -> list[_Line | Grid]:
 
 
 def _body_size(lines: list[_Line]) -> float:
+    """Return the font size that most of the text is set in."""
     sizes = Counter(line.size for line in lines for _ in line.text)
     return max(sizes, key=sizes.__getitem__, default=0)
 
 
-def _joined(pages: Iterable[list[_Line | Grid]]) -> list[_Line | Grid]:
-    """With a table that runs over pages made one."""
+def _join_tables_across_pages(pages: Iterable[list[_Line | Grid]]) -> list[_Line | Grid]:
+    """Return the items of all the pages in one list, with a table that runs over several pages made one."""
     items: list[_Line | Grid] = []
     for page in pages:
-        last, first = items[-1] if items else None, page[0] if page else None
-        if isinstance(last, _Unfinished) and isinstance(first, list) and len(last[0]) == len(first[0]):
+        last = items[-1] if items else None
+        first = page[0] if page else None
+        if isinstance(last, _UnfinishedTable) and isinstance(first, list) and len(last[0]) == len(first[0]):
+            # The joined table is unfinished only if its latest part is.
             items[-1] = type(first)(last + first)
             del page[0]
         items += page
     return items
 
 
-def _without_running_heads(pages: list[list[_Line | Grid]]) -> Iterator[_Line | Grid]:
-    """What most pages repeat in their margins is kept once, at the start, and a page number not at all."""
+def _without_running_heads(pages: list[list[_Line | Grid]]) -> Iterator[list[_Line | Grid]]:
+    """Yield each page without the lines that most pages repeat in their margins.
 
-    body = _body_size([item for page in pages for item in page if isinstance(item, _Line)])
+    The first page's running heads come once at the start, as a page of their own, unless they hold the page number.
+    """
+    body_size = _body_size([item for page in pages for item in page if isinstance(item, _Line)])
 
-    def mark(number: int, item: _Line | Grid) -> str | None:
+    def margin_text(number: int, item: _Line | Grid) -> str | None:
+        """Return the text of a line in the margin, with "#" in place of the page's number."""
         if isinstance(item, _Line) and item.in_margin and len(item.parts) <= 3:
-            # "Tier 2" may well head the second page.
-            if (item.size > 1.12 * body or item.is_bold) and not item.text.isdecimal():
+            # A heading keeps its number, since "Tier 2" may well head the second page.
+            if (item.size > 1.12 * body_size or item.is_bold) and not item.text.isdecimal():
                 return item.text
             return re.sub(rf"(?<![\d/.,:$]){number}(?=$|\s|/\d+$)", "#", item.text, count=1)
         return None
 
-    counts = Counter(mark(number, item) for number, page in enumerate(pages, 1) for item in page)
+    counts = Counter(margin_text(number, item) for number, page in enumerate(pages, 1) for item in page)
     running = {text for text, count in counts.items() if text and count >= max(2, len(pages) / 2)}
-    yield from (
-        item for page in pages[:1] for item in page if mark(1, item) in running and mark(1, item) == mark(0, item)
-    )
-    yield from _joined(
-        [item for item in page if mark(number, item) not in running] for number, page in enumerate(pages, 1)
-    )
+    if pages:
+        heads = [item for item in pages[0] if margin_text(1, item) in running]
+        # A line that holds the page number reads differently when it is taken for another page's.
+        yield [item for item in heads if margin_text(1, item) == margin_text(0, item)]
+    for number, page in enumerate(pages, 1):
+        yield [item for item in page if margin_text(number, item) not in running]
 
 
-def _unruled(lines: list[_Line]) -> Grid | None:
-    """Lines whose pieces stand in columns. An empty cell leaves its column out."""
+def _unruled_grid(lines: list[_Line]) -> Grid | None:
+    """Return lines as a table if their parts stand in columns, or else None. A line has no part for an empty cell."""
     columns = max(lines, key=lambda line: len(line.parts)).parts
     grid = [[Cell() for _ in columns] for _ in lines]
     for row, line in zip(grid, lines, strict=True):
         places = [
-            max(range(len(columns)), key=lambda at: min(right, columns[at][1]) - max(left, columns[at][0]))
+            max(range(len(columns)), key=lambda index: min(right, columns[index][1]) - max(left, columns[index][0]))
             for left, right, _ in line.parts
         ]
         if len(set(places)) < len(places):
             return None
-        for at, (_, _, text) in zip(places, line.parts, strict=True):
-            row[at] = Cell(text, line.is_bold and line is lines[0])
+        for index, (_, _, text) in zip(places, line.parts, strict=True):
+            row[index] = Cell(text, line.is_bold and line is lines[0])
     return grid if len(lines) > 1 else None
 
 
-def _blocks(items: list[_Line | Grid]) -> list[_Line | Grid]:
-    """With tables that have no rules found."""
+def _find_unruled_tables(items: list[_Line | Grid]) -> list[_Line | Grid]:
+    """Replace each run of lines that stand in columns with a table."""
     blocks: list[_Line | Grid] = []
     for in_columns, group in groupby(items, lambda item: isinstance(item, _Line) and len(item.parts) > 1):
         run = list(group)
-        grid = _unruled([item for item in run if isinstance(item, _Line)]) if in_columns else None
+        grid = _unruled_grid([item for item in run if isinstance(item, _Line)]) if in_columns else None
         blocks += [grid] if grid else run
     return blocks
 
 
-def _goes_on(above: _Line, line: _Line, right_edge: float) -> bool:
-    """Whether `line` is the rest of a paragraph that was wrapped."""
+def _continues_paragraph(above: _Line, line: _Line, right_edge: float) -> bool:
+    """Tell whether `line` is the rest of a paragraph that was wrapped."""
     if abs(above.size - line.size) > 0.5 or len(above.parts) + len(line.parts) > 2:
         return False
     if _BULLET.fullmatch(line.text.partition(" ")[0]) or line.top - above.top > 2.2 * line.size:
@@ -203,73 +214,82 @@ def _goes_on(above: _Line, line: _Line, right_edge: float) -> bool:
 
 
 def _outline(blocks: list[_Line | Grid]) -> Outline:
+    """Build an outline in which wrapped lines are joined, and text larger than the body is a heading."""
     lines = [block for block in blocks if isinstance(block, _Line)]
-    body = _body_size(lines)
-    larger = sorted({line.size for line in lines if line.size > 1.12 * body}, reverse=True)
+    body_size = _body_size(lines)
+    heading_sizes = sorted({line.size for line in lines if line.size > 1.12 * body_size}, reverse=True)
     right_edge = max((line.parts[-1][1] for line in lines), default=0)
-    outline, text = Outline(), ""
+    outline = Outline()
+    text = ""
     for block, below in pairwise([*blocks, None]):
         if isinstance(block, list):
             for row in table_lines(block):
                 outline.paragraph(row)
         elif block:
             text += f"\n{block.text}" if text else block.text
-            if isinstance(below, _Line) and _goes_on(block, below, right_edge):
+            if isinstance(below, _Line) and _continues_paragraph(block, below, right_edge):
                 continue
-            if block.size in larger:
-                outline.heading(1 + larger.index(block.size), _unwrapped(text))
+            if block.size in heading_sizes:
+                outline.heading(1 + heading_sizes.index(block.size), _unwrapped(text))
             else:
                 outline.paragraph(_unwrapped(text))
             text = ""
     return outline
 
 
-def _limited(pages: Any) -> Any:
+def _within_page_limit(pages: Any) -> Any:
     if len(pages) > MAX_PAGES:
         raise InputError(f"over the limit of {MAX_PAGES:,} pages")
     return pages
 
 
-def _with_layout(data: bytes, warn: Callable[[str], None]) -> Document:
+def _read_with_layout(data: bytes, warn: Callable[[str], None]) -> Document:
     import pdfplumber
 
-    pages, scanned = [], 0
+    pages = []
+    scanned = 0
     with pdfplumber.open(io.BytesIO(data)) as pdf:
-        for page in _limited(pdf.pages):
+        for page in _within_page_limit(pdf.pages):
             pages.append(_page_items(page))
-            scanned += bool(page.images) and not pages[-1]
+            if page.images and not pages[-1]:
+                scanned += 1
             page.close()
         title = str(pdf.metadata.get("Title") or "")
-    sections = _outline(_blocks(list(_without_running_heads(pages)))).sections()
+    items = _join_tables_across_pages(_without_running_heads(pages))
+    sections = _outline(_find_unruled_tables(items)).sections()
     if any("(cid:" in paragraph for section in sections for paragraph in section.paragraphs):
         warn("has letters that its fonts do not name, which are stored as (cid:…)")
     if scanned and sections:
         warn(f"has {counted(scanned, 'page')} with only a picture, such as a scan, which could not be read")
     # The title in a file's properties is often that of its template, or of the program that printed it.
-    return Document(sections, next((section.headings[0] for section in sections[:1] if section.headings), title))
+    if sections and sections[0].headings:
+        title = sections[0].headings[0]
+    return Document(sections, title)
 
 
-def _text_alone(data: bytes, warn: Callable[[str], None]) -> Document:
+def _read_text_only(data: bytes, warn: Callable[[str], None]) -> Document:
     from pypdf import PdfReader
 
     reader = PdfReader(io.BytesIO(data))
-    text = "\n\n".join(page.extract_text(extraction_mode="layout") for page in _limited(reader.pages))
+    text = "\n\n".join(page.extract_text(extraction_mode="layout") for page in _within_page_limit(reader.pages))
     warn("was read line by line; for tables and columns, whoever runs the bot can install its `pdf` extra")
     lines = (re.sub(r" {3,}", " | ", line.strip()) for line in text.split("\n"))
-    return Document(
-        plain_sections(_unhyphenated("\n".join(lines))), str((reader.metadata and reader.metadata.title) or "")
-    )
+    title = reader.metadata.title if reader.metadata else None
+    return Document(plain_sections(_unhyphenated("\n".join(lines))), str(title or ""))
 
 
 def read_pdf(data: bytes, warn: Callable[[str], None]) -> Document:
-    """`warn` gets the rest of a sentence about the file."""
+    """Read a PDF file, with its layout if the `pdf` extra is installed.
+
+    `warn` gets the rest of a sentence that starts with the file's name.
+    """
     for library in ("pdfminer", "pypdf"):
         logging.getLogger(library).setLevel(logging.CRITICAL)
     try:
-        document = (_with_layout if find_spec("pdfplumber") else _text_alone)(data, warn)
+        document = _read_with_layout(data, warn) if find_spec("pdfplumber") else _read_text_only(data, warn)
     except InputError:
         raise
-    except Exception:  # Both libraries let many kinds through on a damaged file.
+    except Exception:  # Both libraries raise many kinds of error on a damaged file.
         raise InputError("a damaged or password-protected PDF") from None
     if not document.sections:
         raise InputError("a PDF without text, such as a scan")

@@ -1,4 +1,4 @@
-"""What a reader of a page cannot see, and what is only folded away until a click."""
+"""Removing what a page's reader cannot see, while keeping what is only folded away until a click."""
 
 import re
 
@@ -29,24 +29,31 @@ _PANELS = "[role=tabpanel], .tab-pane, .tabbed-block, label + .tabbed-content, .
 
 
 def folds(node: LexborNode) -> bool:
-    """Whether it is part of something that a click opens, by its own marks or its parent's."""
+    """Tell whether an element is part of something that a click opens, by its own marks or its parent's."""
     nodes = [node] if node.parent is None or node.parent.tag in ("body", "main") else [node, node.parent]
-    marks = " ".join(attribute(one, name) for one in nodes for name in ("class", "id", "role", "hidden"))
+    marks = " ".join(attribute(element, name) for element in nodes for name in ("class", "id", "role", "hidden"))
     return bool(_FOLDING_NAME.search(marks) or attribute(node, "aria-labelledby", "aria-expanded", "aria-controls"))
 
 
 def _name_panels(page: LexborHTMLParser) -> None:
-    tabs, panels = matches(page, _TABS), matches(page, _PANELS)
+    """Label each tab's panel with the name of its tab, which stands elsewhere on the page."""
+    tabs = matches(page, _TABS)
+    panels = matches(page, _PANELS)
     by_id = {tab.id: tab for tab in tabs}
     by_target = {attribute(tab, "data-bs-target", "data-target", "href").lstrip("#"): tab for tab in tabs}
-    for at, panel in enumerate(panels):
-        named = by_id.get(attribute(panel, "aria-labelledby")) or (panel.id and by_target.get(panel.id))
-        if tab := named or (len(tabs) == len(panels) and tabs[at]):
-            panel.attrs["data-box"], tab.attrs["role"] = tab.text(), "tab"
+    for index, panel in enumerate(panels):
+        tab = by_id.get(attribute(panel, "aria-labelledby"))
+        if not tab and panel.id:
+            tab = by_target.get(panel.id)
+        if not tab and len(tabs) == len(panels):
+            tab = tabs[index]
+        if tab:
+            panel.attrs["data-box"] = tab.text()
+            tab.attrs["role"] = "tab"
 
 
 def drop_unseen(page: LexborHTMLParser) -> None:
-    """Also gives each tab's panel the name of its tab, which stands elsewhere."""
+    """Remove whatever is hidden, struck out or not content, after labelling each tab's panel with its name."""
     _name_panels(page)
     struck = {name for style in page.css("style") for name in _STRUCK_CLASS.findall(style.text())}
     hidden = (node for node in matches(page, _HIDDEN) if not (folds(node) or node.css_first("main, article, h1")))
