@@ -1,1 +1,1 @@
-"""The Bolt app, and all that talks to Slack."""
+"""The Slack bot: its Bolt app, its jobs, and everything else that talks to Slack."""

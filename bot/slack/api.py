@@ -19,10 +19,10 @@ from bot.slack.pacing import Pacer, Urgency, current_urgency, lane_of, with_urge
 
 _TIMEOUT_SECONDS = 15
 _READ_PAUSES = (0.1, 0.5)
-_MOST_TURNS = 10
+_MOST_THROTTLED_TRIES = 10
 _LONGEST_RETRY_AFTER = 3600
 _THROTTLED = {"ratelimited", "rate_limited"}
-_PASSING = {"internal_error", "fatal_error", "service_unavailable", "request_timeout"}
+_TEMPORARY = {"internal_error", "fatal_error", "service_unavailable", "request_timeout"}
 _BAD_TOKEN = {"invalid_auth", "not_authed", "account_inactive", "token_revoked", "token_expired"}
 _INVITE = "I am not in that channel; type `/invite @Reply Grader` there and try again"
 _EXPLANATIONS = {
@@ -38,22 +38,22 @@ Check = Callable[[], object]
 
 
 class SlackUnavailableError(GraderError):
-    """The same call may work later."""
+    """A call to Slack failed, but the same call may work later."""
 
 
 class UnansweredWriteError(SlackUnavailableError):
-    """The write may have happened, or may still."""
+    """Slack did not answer a write, which may have happened or may still happen."""
 
 
 class SlackTokenError(SlackUnavailableError):
-    """It passes too, once someone puts the token right."""
+    """Slack refused the bot's token. This counts as temporary, since the operator can put the token right."""
 
     def __init__(self) -> None:
         super().__init__("Slack refused the bot's token; copy SLACK_BOT_TOKEN again from its OAuth & Permissions page.")
 
 
 class SlackRefusedError(GraderError):
-    """Slack said no, and did nothing."""
+    """Slack refused a call and did nothing. `code` is Slack's name for the error."""
 
     def __init__(self, code: str, needed: str | None = None, details: Sequence[object] = ()) -> None:
         message = _EXPLANATIONS.get(code, f"Slack refused the request ({code}); tell whoever runs the bot.")
@@ -80,7 +80,7 @@ class SlackApi:
         self.scopes: set[str] | None = None
 
     def has_scope(self, scope: str) -> bool:
-        """As of Slack's latest answer. If Slack names none, it is worth trying."""
+        """Say whether Slack's latest answer listed this scope. If Slack has listed none, assume that it is granted."""
         return self.scopes is None or scope in self.scopes
 
     @staticmethod
@@ -90,10 +90,11 @@ class SlackApi:
         return settings.slack_bot_token.get_secret_value()
 
     def write(self, method: str, check: Check | None = None, **arguments: Any) -> SlackResponse:
-        """Sent again only if Slack said that it was too soon."""
+        """Call a method that changes something. The call is repeated only if Slack asked the bot to wait."""
         return self._call(method, check, json={name: value for name, value in arguments.items() if value is not None})
 
     def read(self, method: str, **arguments: Any) -> SlackResponse:
+        """Call a method that is safe to repeat, and try again after a temporary failure."""
         params = {name: value for name, value in arguments.items() if value is not None}
         for pause in _READ_PAUSES:
             try:
@@ -105,9 +106,11 @@ class SlackApi:
         return self._call(method, None, params=params)
 
     def pages(self, method: str, key: str, **arguments: Any) -> Iterator[list[Any]]:
-        cursor, urgency = None, current_urgency()
+        """Yield the list under `key` from each page of a paginated method."""
+        cursor = None
+        urgency = current_urgency()
         while True:
-            # Yielding now would throw away the pages so far.
+            # After the first page, wait for a turn: MustWait would throw away the pages read so far.
             with with_urgency(Urgency.PERSON if cursor and urgency is Urgency.YIELDING else urgency):
                 page = self.read(method, cursor=cursor, **{"limit": 200} | arguments)
             yield page.get(key) or []
@@ -125,6 +128,7 @@ class SlackApi:
         return Identity(me["team_id"], me.get("url", ""), me["user_id"], me.get("bot_id"), me.get("enterprise_id"))
 
     def respond(self, response_url: str, body: Json) -> bool:
+        """Send a message to an interaction's response URL, and return whether Slack accepted it."""
         hook = WebhookClient(response_url, timeout=_TIMEOUT_SECONDS, ssl=self._tls, retry_handlers=[])
         try:
             return hook.send_dict(body).status_code == 200
@@ -133,7 +137,7 @@ class SlackApi:
 
     def _call(self, method: str, check: Check | None, **request: Any) -> SlackResponse:
         lane = lane_of(method, request.get("json", {}).get("channel"))
-        for _ in range(_MOST_TURNS):
+        for _ in range(_MOST_THROTTLED_TRIES):
             with self.pacer.turn(lane) as spend:
                 if check:
                     check()
@@ -149,7 +153,7 @@ class SlackApi:
         raise SlackUnavailableError(f"Slack keeps asking to wait before {method}; try later.")
 
     def _send(self, method: str, request: Json) -> SlackResponse:
-        """An answer that is not `ok` is a request to wait."""
+        """Make one request. It returns an answer that is not `ok` only when Slack asks the bot to wait."""
         answer: SlackResponse
         try:
             answer = self.client.api_call(method, **request)
@@ -161,7 +165,7 @@ class SlackApi:
             if code in _BAD_TOKEN:
                 self.is_token_refused = True
                 raise SlackTokenError from None
-            if answer.status_code == 200 and code.isidentifier() and code not in _PASSING:
+            if answer.status_code == 200 and code.isidentifier() and code not in _TEMPORARY:
                 raise SlackRefusedError(code, answer.get("needed"), answer.get("errors") or ()) from None
         except (OSError, HTTPException, ValueError):
             pass

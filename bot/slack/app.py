@@ -64,6 +64,7 @@ JOB_HANDLERS: dict[str, Handler] = {
 
 
 def build_app(bot: Bot) -> App:
+    """Build the Bolt app with every feature's listeners, and a handler for the errors that they raise."""
     secret = bot.settings.slack_signing_secret
     authorised = AuthorizeResult(
         enterprise_id=bot.me.enterprise,

@@ -1,4 +1,4 @@
-"""Who can read a channel, asked afresh before every attempt to post, and what follows for a card."""
+"""Who can read a channel, and so whether a card may be posted there. It is checked before every attempt to post."""
 
 import re
 import time
@@ -47,7 +47,7 @@ _EXPLANATIONS = {
     "If it does not, a reviewer can choose thread delivery in `/grade settings`.",
     Diversion.CHOSEN: "a reviewer chose private delivery for the channel. That can be changed in `/grade settings`.",
     Diversion.CANNOT_POST: "Slack does not let the bot post in that thread. Unlock or unarchive it, then grade again.",
-    Diversion.CRITICAL: "you are a reviewer, and this randomly drawn reply is critical.",
+    Diversion.CRITICAL: "you are a reviewer, and this randomly sampled reply is critical.",
 }
 
 
@@ -64,14 +64,15 @@ def is_public(channel: Json) -> bool:
 
 
 def is_shared(channel: Json) -> bool:
-    """With another company. `is_shared` alone may mean a sibling workspace, so it counts only if unexplained."""
+    """Say whether a channel is shared with another company, or is about to be."""
     if any(channel.get(flag) for flag in ("is_ext_shared", "is_pending_ext_shared", "pending_shared")):
         return True
+    # Slack's `is_shared` may only mean a sibling workspace, so it counts only if no other flag explains it.
     return bool(channel.get("is_shared") and "is_ext_shared" not in channel and not channel.get("is_org_shared"))
 
 
 def why_private(readers: Readers | None, delivery: str = "thread", *, by_app: bool = False) -> Diversion | None:
-    """Who may see a card: the whole thread only if this gives None.
+    """Return why a card must be sent privately, or None if it may go in the thread.
 
     `readers` is None when they could not be checked, `delivery` is the channel's setting, and `by_app` says that
     another app started the thread.
@@ -88,8 +89,12 @@ def why_private(readers: Readers | None, delivery: str = "thread", *, by_app: bo
 
 
 class Audience:
+    """Asks Slack who can read a channel."""
+
     def __init__(self, api: SlackApi, directory: Directory, me: Identity) -> None:
-        self._api, self._directory, self._me = api, directory, me
+        self._api = api
+        self._directory = directory
+        self._me = me
         self._last_seen: dict[str, tuple[Readers, float]] = {}
 
     def channel(self, channel_id: str) -> Json:
@@ -107,16 +112,19 @@ class Audience:
         return set(self._api.items("conversations.members", "members", channel=channel_id, limit=1000))
 
     def readers(self, channel_id: str) -> Readers:
-        """A check that was held up describes the past, so it is made again, now that the people are known."""
+        """Ask Slack who can read a channel now."""
+        # A slow check may be out of date already, so it is repeated. That is quicker, since the accounts are cached.
         for _ in range(3):
-            started, readers = time.monotonic(), self._readers(channel_id)
+            started = time.monotonic()
+            readers = self._fetch_readers(channel_id)
             if why_private(readers) or time.monotonic() - started < _SLOW_CHECK_SECONDS:
                 break
         self._last_seen[channel_id] = (readers, time.monotonic())
         return readers
 
-    def _readers(self, channel_id: str) -> Readers:
-        channel, people = self.channel(channel_id), []
+    def _fetch_readers(self, channel_id: str) -> Readers:
+        channel = self.channel(channel_id)
+        people = []
         if not is_shared(channel):
             for person in self._directory.people(self.members(channel_id) - {self._me.user}):
                 people.append(person)
@@ -134,20 +142,20 @@ class Audience:
             return None
 
     def is_open_to(self, source: str, channel_id: str) -> bool:
-        """Whether everyone who can read a channel could read the `source` channel too."""
+        """Say whether everyone who can read a channel could read the `source` channel too."""
         if source == channel_id:
             return True
-        if desk_of(source) or not is_public(self._recent(source).channel):
+        if desk_of(source) or not is_public(self._recent_readers(source).channel):
             return False
-        readers = self._recent(channel_id)
+        readers = self._recent_readers(channel_id)
         # Any full member of a workspace that the channel spans can open it, joined or not.
         is_local = set(readers.channel.get("shared_team_ids") or []) <= {self._me.team}
         people = [person for person in readers.people if not person.is_bot]
         are_members = all(self._me.team in person.teams and not person.is_guest for person in people)
         return is_local and are_members and not readers.channel.get("is_org_shared") and not why_private(readers)
 
-    def _recent(self, channel_id: str) -> Readers:
-        """Asked afresh, unless cards are using up the allowance and there is a recent answer."""
+    def _recent_readers(self, channel_id: str) -> Readers:
+        """Ask Slack for a channel's readers, or reuse a recent answer if cards are using up the rate limit."""
         readers, seen_at = self._last_seen.get(channel_id, (None, 0))
         is_recent = time.monotonic() - seen_at < _RECENT_SECONDS
         if readers and is_recent and not self._api.pacer.is_spare("conversations.info"):
@@ -155,9 +163,10 @@ class Audience:
         return self.readers(channel_id)
 
     def can_read(self, person: Person, channel_id: str) -> bool:
-        """Guests see only the channels they are in; full members can also open their workspaces' public ones.
+        """Say whether a person can read a channel.
 
-        Slack cannot say who may read a help desk, so its tickets are for reviewers.
+        Guests see only the channels that they are in; full members can also open their workspaces' public ones. Slack
+        cannot say who may read a help desk, so its tickets are for reviewers.
         """
         if desk_of(channel_id):
             return person.is_reviewer

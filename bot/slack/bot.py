@@ -1,4 +1,4 @@
-"""What the features work with, and how they answer the person who asked."""
+"""`Bot`, which holds the services that all features share, and `Asker`, the person whom a feature answers."""
 
 import time
 from collections import defaultdict
@@ -38,6 +38,7 @@ class Asker:
 
     @classmethod
     def of(cls, body: Json) -> Self:
+        """Read the asker from the body of a command, a shortcut or a click."""
         return cls(
             user=body.get("user_id") or body["user"]["id"],
             channel=body.get("channel_id") or (body.get("channel") or {}).get("id"),
@@ -47,9 +48,13 @@ class Asker:
 
 
 class Bot:
+    """The settings, database, Slack clients and pipeline that every listener and job works with."""
+
     def __init__(self, settings: Settings, store: Store, clock: Callable[[], float] = time.time) -> None:
-        self.settings, self.store, self.clock = settings, store, clock
-        self.rubric()
+        self.settings = settings
+        self.store = store
+        self.clock = clock
+        self.rubric()  # Fail at once if the default rubric cannot be used.
         self.api = SlackApi(settings)
         self.me = self.api.identity()
         self.directory = Directory(self.api, self.me, settings)
@@ -59,14 +64,14 @@ class Bot:
         self.reply_locks = KeyedLock()
         self.inbox = JobInbox(store)
         self.background = BackgroundThreads()
-        # A private check leaves no trace in the log, not even its cost.
+        # Each day's spending on private checks, which leave no trace in the database, not even their cost.
         self._spent_on_checks: dict[float, float] = defaultdict(float)
         self.started_at = clock()
         self._pipeline: Pipeline | None = None
 
     @property
     def pipeline(self) -> Pipeline:
-        """Made on first use: posting a digest needs no judge."""
+        """The grading pipeline. It is made on first use, since posting a digest needs no judge."""
         if self._pipeline is None:
             self._pipeline = Pipeline.configured(self.settings, self.store)
             self._pipeline.clock = self.clock
@@ -81,6 +86,7 @@ class Bot:
         return start_of(datetime.fromtimestamp(self.clock(), self.settings.zone).date(), self.settings.zone)
 
     def count_unlogged(self, usage: Usage) -> None:
+        """Add the cost of a grade that is not recorded to today's spending."""
         self._spent_on_checks[self.start_of_today] += usage.cost or 0
 
     @property
@@ -89,23 +95,29 @@ class Bot:
         return judgements.cost_since(self.store, today) + self._spent_on_checks[today]
 
     def rubric(self, name: str | None = None) -> Rubric:
-        """Read each time, so that an edit needs no restart."""
+        """Return the named rubric, or the default. It is read each time, so that an edit needs no restart."""
         return find_rubric(name or self.settings.rubric, self.store)
 
     def enqueue(self, key: str, kind: str, payload: Json, **options: Any) -> None:
+        """Save a job for the workers, unless there is one with this key already."""
         self.inbox.add(key=key, kind=kind, payload=payload, now=self.clock(), **options)
 
     def tell(self, asker: Asker, answer: Card | str) -> None:
         """Answer privately where the person is looking, or failing that by DM."""
-        first = notice(answer) if isinstance(answer, str) else answer
-        # Slack documents no way to put a response URL's private answer in a thread.
-        if (
-            asker.channel
-            and asker.thread_ts
-            and self.poster.post_ephemeral(asker.user, first, asker.channel, asker.thread_ts)
-        ):
+        card = notice(answer) if isinstance(answer, str) else answer
+        if self._tell_in_thread(asker, card) or self._tell_by_response_url(asker, card):
             return
-        card: Card | None = first
+        if self.directory.person(asker.user).is_colleague:
+            self.poster.post_direct(asker.user, card, partial(self.directory.require_colleague, asker.user))
+
+    def _tell_in_thread(self, asker: Asker, card: Card) -> bool:
+        # Slack documents no way to put a response URL's private answer in a thread.
+        if asker.channel and asker.thread_ts:
+            return self.poster.post_ephemeral(asker.user, card, asker.channel, asker.thread_ts)
+        return False
+
+    def _tell_by_response_url(self, asker: Asker, card: Card | None) -> bool:
+        """Send the card, then simpler forms of it until Slack accepts one. Returns False if it accepts none."""
         while card and asker.response_url:
             body: Json = {
                 "response_type": "ephemeral",
@@ -118,7 +130,6 @@ class Bot:
                 **({"thread_ts": asker.thread_ts} if asker.thread_ts else {}),
             }
             if self.api.respond(asker.response_url, body):
-                return
+                return True
             card = card.simpler()
-        if self.directory.person(asker.user).is_colleague:
-            self.poster.post_direct(asker.user, first, partial(self.directory.require_colleague, asker.user))
+        return False

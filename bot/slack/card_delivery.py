@@ -24,10 +24,12 @@ _TRIES_AT_A_REFUSED_UPDATE = 3
 
 @dataclass(frozen=True)
 class OwedCard:
-    """A card that a job still has to deliver. `cards_seen` are the bot's own messages that it saw in the thread."""
+    """A card that a job still has to deliver."""
 
     reply_id: int
+    # Whether another app started the thread.
     by_app: bool = False
+    # The timestamps of the bot's own messages that the job saw in the thread.
     cards_seen: Collection[str] = ()
 
 
@@ -38,31 +40,34 @@ class _DivertedError(Exception):
 
 
 def direct_key(reply_id: int, user: str) -> str:
+    """Return the delivery key of one person's private copy of a reply's card."""
     return f"reply:{reply_id}:{hashed_user(user)}"
 
 
-def _settled_cards(bot: Bot, reply_id: int) -> list[Delivery]:
-    return [card for known in deliveries.of_reply(bot.store, reply_id) if (card := bot.poster.confirm(known))]
+def _confirmed_cards(bot: Bot, reply_id: int) -> list[Delivery]:
+    return [card for sent in deliveries.of_reply(bot.store, reply_id) if (card := bot.poster.confirm(sent))]
 
 
-def _require_thread(bot: Bot, channel: str, owed: OwedCard | None = None) -> None:
-    """A channel's delivery setting applies to a card that someone asks for, and not to one that is only refreshed."""
+def _require_postable(bot: Bot, channel: str, owed: OwedCard | None = None) -> None:
+    """Raise _DivertedError if a card may not be shown in this channel's threads."""
+    # The delivery setting applies to a card that someone asks for, and not to one that is only refreshed.
     delivery = channels.settings_of(bot.store, channel).delivery if owed else "thread"
-    if why := why_private(bot.audience.readers_if_known(channel), delivery, by_app=bool(owed and owed.by_app)):
+    by_app = owed.by_app if owed else False
+    if why := why_private(bot.audience.readers_if_known(channel), delivery, by_app=by_app):
         raise _DivertedError(why)
 
 
 def deliver(bot: Bot, logged: LoggedGrade, job: Job, owed: OwedCard, agent: str | None = None) -> Delivery:
-    """The card that the requester should look at. The caller holds the reply's lock."""
-    cards, channel = _settled_cards(bot, logged.reply_id), logged.reply.channel
-    _update_copies(bot, logged, cards, job.id)
+    """Show a grade in its thread, or else by DM, and return the requester's card. The caller holds the reply's lock."""
+    cards = _confirmed_cards(bot, logged.reply_id)
+    _update_private_copies(bot, logged, cards, job.id)
     # An interrupted job keeps to the route it took, or there would be two cards.
-    taken = (card.diversion for card in cards if card.job_id == job.id and card.diversion)
-    diversion: str | None = job.payload.get("diversion") or next(taken, None)
-    if channel and not diversion:
+    earlier_diversions = (card.diversion for card in cards if card.job_id == job.id and card.diversion)
+    diversion: str | None = job.payload.get("diversion") or next(earlier_diversions, None)
+    if logged.reply.channel and not diversion:
         card = next((card for card in cards if not card.is_direct), None)
         try:
-            return _to_thread(bot, logged, card, job, owed)
+            return _deliver_to_thread(bot, logged, card, job, owed)
         except SlackRefusedError:
             diversion = Diversion.CANNOT_POST
             if card:
@@ -70,21 +75,21 @@ def deliver(bot: Bot, logged: LoggedGrade, job: Job, owed: OwedCard, agent: str 
         except _DivertedError as diverted:
             if card and diverted.why is Diversion.UNCHECKED and card.grade_id == logged.id:
                 return card
-            _retire(bot, logged, card, diverted.why)
+            _withdraw_if_needed(bot, logged, card, diverted.why)
             diversion = diverted.why
         jobs.note_progress(bot.store, job, diversion=diversion)
-    return _privately(bot, logged, job, diversion, agent or agent_of(bot, logged))
+    return _deliver_privately(bot, logged, job, diversion, agent or agent_of(bot, logged))
 
 
-def _to_thread(bot: Bot, logged: LoggedGrade, card: Delivery | None, job: Job, owed: OwedCard) -> Delivery:
+def _deliver_to_thread(bot: Bot, logged: LoggedGrade, card: Delivery | None, job: Job, owed: OwedCard) -> Delivery:
     channel = logged.reply.channel or ""
-    check = partial(_require_thread, bot, channel, owed)
+    check = partial(_require_postable, bot, channel, owed)
     is_current = card is not None and card.grade_id == logged.id
     if card and is_current and (card.ts in owed.cards_seen or card.job_id == job.id):
         check()
         return card
     if card:
-        # If someone has deleted it, this finds out.
+        # The update also finds out if someone has deleted the card.
         edited = card if is_current else replace(card, grade_id=logged.id, job_id=job.id)
         if updated := bot.poster.update(edited, grade_card(logged), check):
             return updated
@@ -92,15 +97,16 @@ def _to_thread(bot: Bot, logged: LoggedGrade, card: Delivery | None, job: Job, o
     return bot.poster.post_once(fresh, grade_card(logged), check)
 
 
-def _retire(bot: Bot, logged: LoggedGrade, card: Delivery | None, why: Diversion) -> None:
-    """A thread's card comes down for outsiders, and when it is out of date and may not be updated."""
+def _withdraw_if_needed(bot: Bot, logged: LoggedGrade, card: Delivery | None, why: Diversion) -> None:
+    """Take down a thread's card if outsiders can read it, or if it is out of date and may not be updated."""
     if card and (why.is_for_outsiders or (why is not Diversion.UNCHECKED and card.grade_id != logged.id)):
         bot.poster.withdraw(card)
     if why.is_for_outsiders:
         check_soon(bot, logged.reply.channel or "")
 
 
-def _privately(bot: Bot, logged: LoggedGrade, job: Job, diversion: str | None, agent: str | None) -> Delivery:
+def _deliver_privately(bot: Bot, logged: LoggedGrade, job: Job, diversion: str | None, agent: str | None) -> Delivery:
+    """Send the card by DM to the requester and, if possible, to the agent. Returns the requester's copy."""
     requester = job.payload["asker"]["user"]
 
     def send_to(user: str) -> Delivery:
@@ -121,8 +127,8 @@ def _privately(bot: Bot, logged: LoggedGrade, job: Job, diversion: str | None, a
     return shown
 
 
-def _update_copies(bot: Bot, logged: LoggedGrade, cards: list[Delivery], job_id: int) -> None:
-    """The private ones. A copy that Slack will not change stays on record as out of date."""
+def _update_private_copies(bot: Bot, logged: LoggedGrade, cards: list[Delivery], job_id: int) -> None:
+    """Update the cards that were sent by DM. One that Slack will not change stays on record as out of date."""
     for card in cards:
         if card.is_direct and card.grade_id != logged.id:
             check = partial(bot.directory.require_colleague, card.destination)
@@ -132,17 +138,17 @@ def _update_copies(bot: Bot, logged: LoggedGrade, cards: list[Delivery], job_id:
 
 
 def refresh_cards(bot: Bot, reply_id: int, job: Job) -> None:
-    """After a change that nobody's click is waiting on: every copy is redrawn, where it may be shown now."""
-    if not (known := grades.current_of(bot.store, reply_id)):
+    """Redraw every copy of a reply's card where it may still be shown, after a change that nobody is waiting on."""
+    if not (before_lock := grades.current_of(bot.store, reply_id)):
         return
-    with bot.reply_locks.holding(known.reply.key):
+    with bot.reply_locks.holding(before_lock.reply.key):
         deliveries.mark_outdated(bot.store, reply_id)
-        logged = grades.current_of(bot.store, reply_id) or known
-        cards = [replace(card, grade_id=None) for card in _settled_cards(bot, reply_id)]
-        _update_copies(bot, logged, cards, job.id)
+        logged = grades.current_of(bot.store, reply_id) or before_lock
+        cards = [replace(card, grade_id=None) for card in _confirmed_cards(bot, reply_id)]
+        _update_private_copies(bot, logged, cards, job.id)
         if card := next((card for card in cards if not card.is_direct), None):
             try:
-                check = partial(_require_thread, bot, card.destination)
+                check = partial(_require_postable, bot, card.destination)
                 bot.poster.update(replace(card, grade_id=logged.id, job_id=job.id), grade_card(logged), check)
             except SlackRefusedError as error:
                 # After these tries it waits, marked as out of date, for a click or for its channel's next check.
@@ -151,4 +157,4 @@ def refresh_cards(bot: Bot, reply_id: int, job: Job) -> None:
             except _DivertedError as diverted:
                 if diverted.why is Diversion.UNCHECKED:
                     raise SlackUnavailableError("The channel's audience could not be checked yet.") from None
-                _retire(bot, logged, card, diverted.why)
+                _withdraw_if_needed(bot, logged, card, diverted.why)

@@ -25,13 +25,15 @@ _CHANNELS_AN_HOUR = 5
 
 
 def check_soon(bot: Bot, channel: str) -> None:
-    """A post is on record before its audience is checked, so one that is under way is seen here too."""
+    """Queue a check of who can read a channel, if the bot has cards there."""
     prefix = f"{JOB}:{channel}:"
+    # A post is recorded before its audience is checked, so one that is under way counts here too.
     if deliveries.has_any_in(bot.store, channel) and not jobs.is_queued(bot.store, prefix):
         bot.enqueue(prefix + secrets.token_hex(8), JOB, {"channel": channel}, queue=Queue.PRIVACY)
 
 
 def refresh_soon(bot: Bot, grade_id: int) -> None:
+    """Queue a job that redraws every card of this grade's reply."""
     bot.enqueue(f"{REFRESH_JOB}:{secrets.token_hex(8)}", REFRESH_JOB, {"grade_id": grade_id})
 
 
@@ -68,6 +70,7 @@ class ChannelChecks:
 
 
 def run(bot: Bot, job: Job) -> None:
+    """Take down a channel's cards if outsiders can read it; otherwise refresh those that are out of date."""
     channel = job.payload["channel"]
     if not deliveries.has_any_in(bot.store, channel):
         return
@@ -78,12 +81,11 @@ def run(bot: Bot, job: Job) -> None:
                 log.info("Taking down the cards in %s, which outsiders can read.", channel)
                 audit.note(bot.store, bot.clock(), None, "took down cards", None, channel=channel, cause=why)
                 jobs.note_progress(bot.store, job, is_noted=True)
-            # Slack refuses for the channel's sake, so after one refusal the rest would fail too.
-            stuck = next(
-                (card for card in deliveries.in_channel(bot.store, channel) if not _take_down(bot, card)), None
-            )
-            if stuck:
-                _warn_reviewers(bot, stuck, job)
+            for card in deliveries.in_channel(bot.store, channel):
+                if not _take_down(bot, card):
+                    # Slack's refusal is about the channel, so the other cards would fail too.
+                    _warn_reviewers(bot, card, job)
+                    break
         elif not readers.channel.get("is_archived"):
             for card in deliveries.outdated_in(bot.store, channel):
                 if logged := grades.current_of(bot.store, card.reply_id or 0):
@@ -91,15 +93,16 @@ def run(bot: Bot, job: Job) -> None:
 
 
 def _take_down(bot: Bot, card: Delivery) -> bool:
-    # A post that is under way ends first.
+    """Delete a card. Returns False if Slack refuses."""
+    # A card with no timestamp may be on its way. Taking the reply's lock waits for that post to end.
     logged = None if card.ts else grades.current_of(bot.store, card.reply_id or 0)
     with bot.reply_locks.holding(logged.reply.key) if logged else nullcontext():
-        known = deliveries.find(bot.store, card.key)
+        recorded = deliveries.find(bot.store, card.key)
         try:
-            settled = known and bot.poster.confirm(known)
+            posted = bot.poster.confirm(recorded) if recorded else None
         except ThreadDeletedError:
             return True
-        return not settled or bot.poster.withdraw(settled)
+        return posted is None or bot.poster.withdraw(posted)
 
 
 def _warn_reviewers(bot: Bot, stuck: Delivery, job: Job) -> None:

@@ -1,4 +1,4 @@
-"""Who is a colleague, and who is a reviewer."""
+"""Cached look-ups of the workspace's people and user groups, which tell colleagues and reviewers from outsiders."""
 
 import threading
 import time
@@ -19,6 +19,7 @@ _FRESH_SECONDS_PER_PAGE = 30
 # People of a sibling workspace are in no listing, and cost a call each.
 _SIBLING_FRESH_SECONDS = 86_400
 _MOST_LOOK_UPS = 50
+_GROUP_FRESH_SECONDS = 300
 
 
 class NotAllowedError(GraderError):
@@ -27,7 +28,7 @@ class NotAllowedError(GraderError):
 
 @dataclass(frozen=True)
 class Person:
-    """`teams` are the workspaces that they belong to."""
+    """A Slack account, and what it may do here. `teams` are the workspaces that it belongs to."""
 
     id: str
     name: str = ""
@@ -44,6 +45,7 @@ class Person:
         return not (self.is_colleague or self.is_bot)
 
     def require(self, *, reviewer: bool = False) -> None:
+        """Raise NotAllowedError unless this is a colleague and, if `reviewer` is set, a reviewer."""
         if not self.is_colleague:
             raise NotAllowedError("This app is only for the staff of this workspace.")
         if reviewer and not self.is_reviewer:
@@ -53,32 +55,39 @@ class Person:
 
 
 class Directory:
-    """Accounts are remembered briefly, and replaced when Slack reports a change. Channel members never are."""
+    """Looks up accounts, and caches each briefly or until Slack reports a change. Channel members are never cached."""
 
     def __init__(self, api: SlackApi, me: Identity, settings: Settings) -> None:
-        self._api, self._me, self._settings = api, me, settings
-        self._known: dict[str, tuple[Person, float]] = {}
+        self._api = api
+        self._me = me
+        self._settings = settings
+        # Each person, with the monotonic time until which the entry is fresh.
+        self._cache: dict[str, tuple[Person, float]] = {}
         self._changed_at: dict[str, float] = {}
+        # Whether users.list takes more than one page.
         self._is_large = False
         self._listed_until = self._tried_until = 0.0
-        self._listing, self._learning, self._noting = threading.Lock(), threading.Lock(), threading.Lock()
+        self._listing_lock = threading.Lock()
+        self._background_lock = threading.Lock()
+        self._cache_lock = threading.Lock()
 
     def _fresh(self, user_id: str, for_seconds: float = 0) -> Person | None:
-        person, fresh_until = self._known.get(user_id, (None, 0))
+        person, fresh_until = self._cache.get(user_id, (None, 0))
         return person if time.monotonic() + for_seconds < fresh_until else None
 
     def last_known(self, user_id: str) -> Person | None:
-        return self._known.get(user_id, (None, 0))[0]
+        """Return the cached person, however old the entry, without calling Slack."""
+        return self._cache.get(user_id, (None, 0))[0]
 
     def person(self, user_id: str) -> Person:
-        """Before a form opens, what was last known has to do."""
-        known = self.last_known(user_id) if current_urgency() is Urgency.OFFLINE else self._fresh(user_id)
-        return known or self._look_up(user_id)
+        """Return a person, asking Slack unless the cache is fresh. Before a form opens, any cached entry will do."""
+        cached = self.last_known(user_id) if current_urgency() is Urgency.OFFLINE else self._fresh(user_id)
+        return cached or self._look_up(user_id)
 
     def _look_up(self, user_id: str) -> Person:
         asked_at = time.monotonic()
         try:
-            person = self._read(self._api.read("users.info", user=user_id)["user"])
+            person = self._person_from(self._api.read("users.info", user=user_id)["user"])
         except SlackRefusedError as error:
             if error.code not in ("user_not_found", "user_not_visible"):
                 raise
@@ -90,58 +99,60 @@ class Directory:
         return person.is_colleague and self._me.team not in person.teams
 
     def account(self, user_id: str) -> Account | None:
-        """None for someone whom Slack does not show us."""
+        """Return a person's account, or None if Slack does not show it to the bot."""
         return self.person(user_id).account
 
     def people(self, user_ids: Collection[str]) -> Iterator[Person]:
-        """Those already known come first, so that a caller who stops early costs nothing.
+        """Yield these people, the cached ones first, so that a caller who stops early causes no look-ups.
 
         Raises SlackUnavailableError in place of making a person wait for hundreds of look-ups.
         """
         self.refresh()
-        known = {user_id: person for user_id in user_ids if (person := self._fresh(user_id))}
-        siblings = [user_id for user_id, person in known.items() if self._is_sibling(person)]
-        self._learn_slowly([user_id for user_id in siblings if not self._fresh(user_id, _SIBLING_FRESH_SECONDS / 2)])
-        yield from known.values()
-        others = [user_id for user_id in user_ids if user_id not in known]
+        cached = {user_id: person for user_id in user_ids if (person := self._fresh(user_id))}
+        siblings = [user_id for user_id, person in cached.items() if self._is_sibling(person)]
+        ageing = [user_id for user_id in siblings if not self._fresh(user_id, _SIBLING_FRESH_SECONDS / 2)]
+        self._look_up_in_background(ageing)
+        yield from cached.values()
+        others = [user_id for user_id in user_ids if user_id not in cached]
         if len(others) > _MOST_LOOK_UPS:
-            self._list(whole=True)
+            self._list_users(whole=True)
         yield from filter(None, map(self._fresh, others))
         unknown = [user_id for user_id in others if not self._fresh(user_id, 1)]
         yield from map(self._look_up, unknown[:_MOST_LOOK_UPS])
         if len(unknown) > _MOST_LOOK_UPS:
-            self._learn_slowly(unknown[_MOST_LOOK_UPS:])
+            self._look_up_in_background(unknown[_MOST_LOOK_UPS:])
             raise SlackUnavailableError("The channel has many members who are still being looked up; try again later.")
 
-    def _learn_slowly(self, user_ids: list[str]) -> None:
-        def learn() -> None:
+    def _look_up_in_background(self, user_ids: list[str]) -> None:
+        def look_up_all() -> None:
             try:
                 with with_urgency(Urgency.BACKGROUND), suppress(GraderError, MustWait):
                     for user_id in user_ids:
                         if not self._fresh(user_id, _SIBLING_FRESH_SECONDS / 2):
                             self._look_up(user_id)
             finally:
-                self._learning.release()
+                self._background_lock.release()
 
-        if user_ids and self._learning.acquire(blocking=False):
-            threading.Thread(target=learn, name="directory", daemon=True).start()
+        if user_ids and self._background_lock.acquire(blocking=False):
+            threading.Thread(target=look_up_all, name="directory", daemon=True).start()
 
     def refresh(self) -> None:
-        """In a workspace of one page, one listing serves every grade that follows it."""
+        """Cache everyone if the workspace fits on one page, so that one call serves the grades that follow."""
         if not self._is_large and time.monotonic() >= self._tried_until:
             with suppress(SlackRefusedError, SlackUnavailableError):  # Single look-ups still work.
-                self._list(whole=False)
+                self._list_users(whole=False)
 
     def preload(self) -> None:
-        """At start-up: enough to open people's forms at once, and too old already for any other purpose."""
+        """Cache the first page of accounts at start-up, so that forms open at once. For other uses they are stale."""
         asked_at = time.monotonic()
         with suppress(GraderError, MustWait), with_urgency(Urgency.YIELDING):
             for user in self._api.read("users.list", limit=1000)["members"]:
-                self._remember(self._read(user), asked_at, 0)
+                self._remember(self._person_from(user), asked_at, 0)
 
-    def _list(self, *, whole: bool) -> None:
+    def _list_users(self, *, whole: bool) -> None:
+        """Cache the first page of accounts, or the `whole` list, unless that was done recently."""
         # Others queue for this lock, so it is never held at the pace of background work.
-        with self._listing, with_urgency(Urgency.PERSON):
+        with self._listing_lock, with_urgency(Urgency.PERSON):
             asked_at = time.monotonic()
             if asked_at < (self._listed_until if whole else self._tried_until):
                 return
@@ -158,15 +169,17 @@ class Directory:
             lifetime = _FRESH_SECONDS_PER_PAGE * len(pages)
             if whole or not self._is_large:
                 self._listed_until = time.monotonic() + lifetime
-            for person in (self._read(user) for page in pages for user in page):
+            for person in (self._person_from(user) for page in pages for user in page):
                 self._remember(person, asked_at, lifetime)
 
     def changed(self, user: Json) -> bool:
-        """True if this may have put an outsider in a channel. Events can come out of order, so Slack is asked again."""
-        before, person = self.last_known(user["id"]), self._read(user)
-        with self._noting:
+        """Take in a `user_change` event, and return whether it may have put an outsider in a channel."""
+        before = self.last_known(user["id"])
+        person = self._person_from(user)
+        with self._cache_lock:
             self._changed_at[person.id] = time.monotonic()
-            self._known[person.id] = (person, 0)
+            # Events can come out of order, so the entry is stale at once and Slack will be asked again.
+            self._cache[person.id] = (person, 0)
         return person.is_outsider and not (before and before.is_outsider)
 
     def require_colleague(self, user_id: str) -> Person:
@@ -178,37 +191,39 @@ class Directory:
         self.person(user_id).require(reviewer=True)
 
     def known_reviewers(self) -> list[str]:
-        """Without asking Slack."""
-        return list(self._settings.reviewers or (one.id for one, _ in list(self._known.values()) if one.is_reviewer))
+        """Return the reviewers that the settings name, or else those in the cache, without calling Slack."""
+        if self._settings.reviewers:
+            return list(self._settings.reviewers)
+        return [person.id for person, _ in list(self._cache.values()) if person.is_reviewer]
 
     def reviewers(self) -> list[str]:
         if not self._settings.reviewers:
-            self._list(whole=True)
+            self._list_users(whole=True)
         return [user_id for user_id in self.known_reviewers() if self.person(user_id).is_reviewer]
 
     def _remember(self, person: Person, asked_at: float, lifetime: float) -> bool:
-        """False if the account changed while Slack's answer was on its way."""
-        with self._noting:
+        """Cache a person. Returns False instead if the account changed while Slack's answer was on its way."""
+        with self._cache_lock:
             if is_current := self._changed_at.get(person.id, 0) < asked_at:
-                self._known[person.id] = (person, time.monotonic() + lifetime)
+                self._cache[person.id] = (person, time.monotonic() + lifetime)
         return is_current
 
-    def _read(self, user: Json) -> Person:
+    def _person_from(self, user: Json) -> Person:
         in_grid = user.get("enterprise_user") or {}
         teams = frozenset(filter(None, [user.get("team_id"), *(in_grid.get("teams") or [])]))
         is_ours = self._me.team in teams or (self._me.enterprise or "none") == in_grid.get("enterprise_id")
-        guest = bool(user.get("is_restricted") or user.get("is_ultra_restricted"))
-        staff = not guest or user["id"] in self._settings.staff_guests
-        colleague = is_ours and staff and not user.get("is_stranger")
-        named = self._settings.reviewers
+        is_guest = bool(user.get("is_restricted") or user.get("is_ultra_restricted"))
+        is_staff = not is_guest or user["id"] in self._settings.staff_guests
+        is_colleague = is_ours and is_staff and not user.get("is_stranger")
         is_admin = self._me.team in teams and bool(user.get("is_admin") or user.get("is_owner"))
+        may_review = user["id"] in self._settings.reviewers if self._settings.reviewers else is_admin
         profile = user.get("profile") or {}
         return Person(
             id=user["id"],
             name=profile.get("display_name") or user.get("real_name") or user.get("name") or user["id"],
-            is_colleague=colleague,
-            is_reviewer=colleague and (user["id"] in named if named else is_admin) and not user.get("deleted"),
-            is_guest=guest,
+            is_colleague=is_colleague,
+            is_reviewer=is_colleague and may_review and not user.get("deleted"),
+            is_guest=is_guest,
             is_bot=bool(user.get("is_bot")) or user["id"] in SLACK_ITSELF,
             is_deactivated=bool(user.get("deleted")),
             account=Account.of(user, is_ours=is_ours, staff_guests=self._settings.staff_guests),
@@ -216,10 +231,9 @@ class Directory:
         )
 
 
-_GROUP_FRESH_SECONDS = 300
-
-
 class Groups:
+    """Looks up Slack's user groups, and caches their members briefly."""
+
     def __init__(self, api: SlackApi) -> None:
         self._api = api
         self._members: dict[str, tuple[list[str], float]] = {}
@@ -233,7 +247,7 @@ class Groups:
         return members
 
     def start_listing(self) -> Future[list[Json]]:
-        """While a form is being filled in, so that saving it waits for no call to Slack."""
+        """Start fetching the groups while a form is being filled in, so that saving it waits for no call to Slack."""
         listing = self._listing = Future[list[Json]]()
 
         def fetch() -> None:
@@ -246,14 +260,19 @@ class Groups:
         return listing
 
     def find(self, handle_or_id: str, patience: float) -> str | None:
-        """After a miss or a failure, the next try lists them anew."""
-        listing, wanted, found = self._listing or self.start_listing(), handle_or_id.removeprefix("@").lower(), None
+        """Return the id of the group with this handle, name or id. Waits up to `patience` seconds for the listing."""
+        listing = self._listing or self.start_listing()
+        wanted = handle_or_id.removeprefix("@").lower()
+        group_id = None
         try:
-            names = ((g["id"], (g["id"], g["handle"], g["name"])) for g in listing.result(patience))
-            found = next((group for group, known_as in names if wanted in map(str.lower, known_as)), None)
+            for group in listing.result(patience):
+                if wanted in map(str.lower, (group["id"], group["handle"], group["name"])):
+                    group_id = group["id"]
+                    break
         except TimeoutError:
             raise SlackUnavailableError("Slack has not listed the user groups yet.") from None
         finally:
-            if found is None and listing.done():
+            # After a miss or a failure, the next try lists the groups again.
+            if group_id is None and listing.done():
                 self._listing = None
-        return found
+        return group_id

@@ -65,7 +65,8 @@ def explain(error: Exception) -> str:
 
 
 def _for_the_log(error: GraderError) -> str:
-    """The description of a broken answer may quote the model, and so the customer. Its remedy never does."""
+    """Describe an error for the log, without any customer's text."""
     if isinstance(error, JudgeError) and error.cause == "unusable answer":
+        # The description of a broken answer may quote the model, and so the customer. The remedy never does.
         return f"{error.cause}; {str(error).rpartition('; ')[2]}" if "; " in str(error) else error.cause
     return f"{error.cause}: {error}" if isinstance(error, JudgeError) else str(error)

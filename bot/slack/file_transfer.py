@@ -8,11 +8,12 @@ from bot.settings import Settings
 from bot.slack.api import Check, SlackApi, SlackUnavailableError
 from bot.store.channels import ChannelSettings
 
-_SECONDS = 20
+_TIMEOUT_SECONDS = 20
 _NO_SCOPE = "the app needs Slack's `files:read` scope, which whoever runs the bot can add"
 
 
 def file_access(settings: Settings, channel: ChannelSettings) -> FileAccess:
+    """Return how to download a channel's attachments, with the reason if its screenshots are not to be read."""
     why = None
     if not settings.uses_llm:
         why = "the local judge does not read screenshots"
@@ -22,18 +23,21 @@ def file_access(settings: Settings, channel: ChannelSettings) -> FileAccess:
 
 
 def is_slacks(url: str, api_url: str) -> bool:
-    """Slack's file host, or the stand-in for Slack that SLACK_API_URL names, which has the token already."""
+    """Say whether a URL is on Slack's file host, or on the stand-in for Slack that SLACK_API_URL names."""
     try:
         file, api = urlsplit(url), urlsplit(api_url)
     except ValueError:
         return False
-    domain = "slack-gov.com" if (api.hostname or "").removeprefix("www.") == "slack-gov.com" else "slack.com"
-    own = [] if (api.hostname or "").removeprefix("www.") == domain else [(api.scheme, api.netloc)]
-    return (file.scheme, file.netloc) in [("https", f"files.{domain}"), *own]
+    api_host = (api.hostname or "").removeprefix("www.")
+    domain = "slack-gov.com" if api_host == "slack-gov.com" else "slack.com"
+    trusted = [("https", f"files.{domain}")]
+    if api_host != domain:  # A stand-in has the token already.
+        trusted.append((api.scheme, api.netloc))
+    return (file.scheme, file.netloc) in trusted
 
 
 def download(settings: Settings, url: str, most_bytes: int, size: int | None = None) -> tuple[bytes, str]:
-    """The content and its media type. No redirect is followed, since it could take the token elsewhere.
+    """Return a file's content and media type. No redirect is followed, since it could take the token elsewhere.
 
     A web page is taken for the file only if it has the file's `size`.
     """
@@ -41,10 +45,11 @@ def download(settings: Settings, url: str, most_bytes: int, size: int | None = N
 
     if not is_slacks(url, settings.slack_api_url):
         raise UnreadFileError("the content is kept outside Slack")
-    deadline, content = time.monotonic() + _SECONDS, bytearray()
+    deadline = time.monotonic() + _TIMEOUT_SECONDS
+    content = bytearray()
     headers = {"Authorization": f"Bearer {SlackApi.require_token(settings)}"}
     try:
-        with httpx2.stream("GET", url, headers=headers, timeout=_SECONDS, follow_redirects=False) as response:
+        with httpx2.stream("GET", url, headers=headers, timeout=_TIMEOUT_SECONDS, follow_redirects=False) as response:
             media_type = response.headers.get("Content-Type", "").partition(";")[0].strip().lower()
             if response.status_code in (302, 401, 403):
                 raise UnreadFileError(_NO_SCOPE)
@@ -64,14 +69,14 @@ def download(settings: Settings, url: str, most_bytes: int, size: int | None = N
 
 
 def send_file(api: SlackApi, user: str, name: str, content: bytes, comment: str, check: Check) -> None:
-    """By DM. Nobody can see it before the last step, and `check` runs before that."""
+    """Send a file by DM. Nobody can see it until the last step, and `check` runs just before that step."""
     import httpx2
 
     channel = api.read("conversations.open", users=user)["channel"]["id"]
-    place = api.read("files.getUploadURLExternal", filename=name, length=len(content))
+    upload = api.read("files.getUploadURLExternal", filename=name, length=len(content))
     try:
-        httpx2.post(place["upload_url"], content=content, timeout=_SECONDS).raise_for_status()
+        httpx2.post(upload["upload_url"], content=content, timeout=_TIMEOUT_SECONDS).raise_for_status()
     except httpx2.HTTPError:
         raise SlackUnavailableError("Slack did not take the file; check the network, or try later.") from None
-    files = [{"id": place["file_id"], "title": name}]
+    files = [{"id": upload["file_id"], "title": name}]
     api.write("files.completeUploadExternal", check, files=files, channel_id=channel, initial_comment=comment)

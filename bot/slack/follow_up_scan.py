@@ -28,16 +28,16 @@ JOB = "take stock"
 _LONGEST_REACH = 7 * 86_400
 
 
-def _channel(bot: Bot, settings: ChannelSettings) -> Channel:
-    """By the accounts as last known, so that it costs a call only for someone new."""
+def _channel_from_cache(bot: Bot, settings: ChannelSettings) -> Channel:
+    """Build a Channel on the accounts as last known, so that it calls Slack only about someone new."""
     channel = channel_with(bot, settings.channel, listed_agents(bot, settings.agents))
     return replace(
         channel, account_of=lambda user: (bot.directory.last_known(user) or bot.directory.person(user)).account
     )
 
 
-def _stand_ins(bot: Bot, channel: str, start: Json) -> Iterator[Json]:
-    """A thread's replies without reading it: history says who wrote, and their events said when."""
+def _placeholder_replies(bot: Bot, channel: str, start: Json) -> Iterator[Json]:
+    """Stand in for a thread's replies without reading it: history says who wrote, and their events said when."""
     for number, writer in enumerate(start.get("reply_users") or []):
         ts = (
             heard_messages.first_by(bot.store, channel, start["ts"], writer)
@@ -46,41 +46,46 @@ def _stand_ins(bot: Bot, channel: str, start: Json) -> Iterator[Json]:
         yield {"ts": ts, "text": "…", "bot_id" if writer.startswith("B") else "user": writer}
 
 
-def _note_thread_start(bot: Bot, settings: ChannelSettings, channel: Channel, start: Json, known: set[str]) -> None:
+def _note_reply_in_thread(bot: Bot, settings: ChannelSettings, channel: Channel, start: Json, heard: set[str]) -> None:
+    """Record the first reply under a question, or queue a read of its thread if history does not show enough."""
     # A message that names someone may be a word to a colleague, and only the thread shows that.
-    if heard_messages.has_mention(bot.store, channel.id, start["ts"]) or not (
-        start.get("reply_users") and start.get("latest_reply")
-    ):
+    has_mention = heard_messages.has_mention(bot.store, channel.id, start["ts"])
+    if has_mention or not (start.get("reply_users") and start.get("latest_reply")):
         _look_soon(bot, channel.id, str(start.get("latest_reply")), {"thread_ts": start["ts"]}, 0)
-    elif first := first_replies.first_reply(channel.thread(start["ts"], [start, *_stand_ins(bot, channel.id, start)])):
-        # If the bot was away for a part of it, an earlier reply may have gone unheard.
-        is_exact = start["reply_count"] == 1 or {start["ts"], first.id} <= known
+        return
+    thread = channel.thread(start["ts"], [start, *_placeholder_replies(bot, channel.id, start)])
+    if first := first_replies.first_reply(thread):
+        # If the bot was away for a part of the thread, an earlier reply may have gone unheard.
+        is_exact = start["reply_count"] == 1 or {start["ts"], first.id} <= heard
         note_reply(bot, settings, start["ts"], first.at if is_exact else None)
 
 
 class _HistoryScan:
-    """One stretch of a channel's history, held against what is on the list."""
+    """Compares one stretch of a channel's history with the channel's open follow-ups."""
 
-    def __init__(self, bot: Bot, settings: ChannelSettings, starts: list[Json], first: float) -> None:
-        self._bot, self._settings, self._channel = bot, settings, _channel(bot, settings)
-        self._starts = {start["ts"]: start for start in starts if float(start["ts"]) >= first}
+    def __init__(self, bot: Bot, settings: ChannelSettings, starts: list[Json], earliest: float) -> None:
+        self._bot = bot
+        self._settings = settings
+        self._channel = _channel_from_cache(bot, settings)
+        self._starts = {start["ts"]: start for start in starts if float(start["ts"]) >= earliest}
         self._conversations = list(self._channel.outside_threads(self._starts.values()))
-        self._heard = heard_messages.since(bot.store, settings.channel, first)
+        self._heard = heard_messages.since(bot.store, settings.channel, earliest)
 
     @cached_property
     def _is_shared(self) -> bool:
         return is_shared(self._bot.audience.channel(self._channel.id))
 
     def _is_a_customers(self, message: Message) -> bool:
-        """An app's post is a question only if it names whom it is for. With another company, our own people help."""
+        """Say whether a customer wrote this. An app's post counts only if it names whom it is for."""
         if message.author != message.account or not is_slack_user(message.author):
             return False
         account = self._channel.account_of(message.author)
         affiliation = account.affiliation if account else "stranger"
+        # In a channel shared with another company, colleagues are there to help and not to ask.
         return affiliation != "app" and not (affiliation == "colleague" and self._is_shared)
 
-    def _opening(self, question: first_replies.WaitingQuestion) -> Message | None:
-        """Once a person has closed an item, what the customer writes next is a new question."""
+    def _first_open_message(self, question: first_replies.WaitingQuestion) -> Message | None:
+        """Return the message that opens a question. After a person closes one, the next message opens another."""
         closed_at = 0.0
         for message in question.messages:
             if message.at > closed_at:
@@ -89,7 +94,7 @@ class _HistoryScan:
                     return message
         return None
 
-    def _note_answers(self, asked: Message, answer: Message | None, *, is_guess: bool) -> None:
+    def _note_first_reply(self, asked: Message, answer: Message | None, *, is_guess: bool) -> None:
         bot, settings = self._bot, self._settings
         if not asked.last_thread_reply_at:
             answer = answer or first_replies.next_word_to(asked.author, asked.at, self._conversations)
@@ -97,15 +102,16 @@ class _HistoryScan:
             # With no agents listed, the next to write may only be the next to ask.
             note_reply(bot, settings, asked.id, None if is_guess and not answer.addresses else answer.at)
         if asked.last_thread_reply_at:
-            _note_thread_start(bot, settings, self._channel, self._starts[asked.id], self._heard)
+            _note_reply_in_thread(bot, settings, self._channel, self._starts[asked.id], self._heard)
 
     def note_questions(self, since: float, open_items: list[FollowUp]) -> None:
+        """Open a follow-up for each new question, and close those of questions that have had a reply."""
         store, channel = self._bot.store, self._channel.id
         not_questions = {item.ts for item in open_items if item.kind == "unanswered"} & self._starts.keys()
         for conversation in self._conversations:
             note_conversation(self._bot, self._settings, conversation)
             for question in first_replies.questions(conversation):
-                if not (asked := self._opening(question)):
+                if not (asked := self._first_open_message(question)):
                     continue
                 not_questions.discard(asked.id)
                 is_new = asked.at >= since and not follow_ups.has_question(store, channel, asked.id)
@@ -113,32 +119,36 @@ class _HistoryScan:
                     link = permalink(self._bot.me.url, Place(channel, asked.id))
                     follow_ups.note_question(store, channel, asked.id, asked.author, link)
                 if follow_ups.is_waiting(store, channel, asked.id):
-                    self._note_answers(asked, question.answer, is_guess=conversation.roles_guessed)
-        # They have turned out to belong to another message, or their authors to be agents.
+                    self._note_first_reply(asked, question.answer, is_guess=conversation.roles_guessed)
+        # These have turned out to be part of another question, or to be written by agents.
         for ts in not_questions:
             follow_ups.forget_question(store, channel, ts)
 
     def note_promises_kept(self, open_items: list[FollowUp]) -> None:
-        """Those made outside threads, where the next word may come days later or under the question."""
+        """Close promises made outside threads, where the next word may come days later or under the question."""
         store = self._bot.store
-        for item in (item for item in open_items if item.kind == "promise" and item.ts == item.thread_ts):
+        for item in open_items:
+            if item.kind != "promise" or item.ts != item.thread_ts:
+                continue
             with store.transaction():
                 logged = grades.current_of(store, item.reply_id or 0)
-                if not (logged and (customer := logged.reply.customer)):
+                if not (logged and logged.reply.customer):
                     continue
-                word = first_replies.next_word_to(customer, float(item.ts) + REPLY_PAUSE, self._conversations)
-                if word := word or first_replies.taken_up_after(customer, float(item.ts), self._conversations):
-                    update_follow_ups(self._bot, logged, [word.id])
+                customer = logged.reply.customer
+                later = first_replies.next_word_to(customer, float(item.ts) + REPLY_PAUSE, self._conversations)
+                later = later or first_replies.taken_up_after(customer, float(item.ts), self._conversations)
+                if later:
+                    update_follow_ups(self._bot, logged, [later.id])
 
 
-def _reach(open_items: list[FollowUp], since: float) -> float:
-    """How far back a read has to go, to see an answer outside threads to what is still open."""
+def _earliest_to_read(open_items: list[FollowUp], since: float) -> float:
+    """Return how far back to read, in order to see replies outside threads to the follow-ups that are still open."""
     waiting_since = [float(item.ts) for item in open_items if _ends_with_any_reply(item) and item.ts == item.thread_ts]
-    return min([since, *(at for at in waiting_since if at > since - _LONGEST_REACH)])
+    return min([since, *(moment for moment in waiting_since if moment > since - _LONGEST_REACH)])
 
 
 def scan_history(bot: Bot, settings: ChannelSettings, starts: list[Json], since: float) -> None:
-    """`starts` is a stretch of the channel's history, in which what came from `since` on is new."""
+    """Update follow-ups from `starts`, a stretch of a channel's history in which everything from `since` is new."""
     open_items = follow_ups.open_in(bot.store, settings.channel)
     by_ts = {start["ts"]: start for start in starts}
     for item in open_items:
@@ -146,25 +156,26 @@ def scan_history(bot: Bot, settings: ChannelSettings, starts: list[Json], since:
         if has_reply_since(start, since) and _needs_its_thread(item, since) and start.get("latest_reply") != item.ts:
             _look_soon(bot, item.channel, str(start.get("latest_reply")), {"thread_ts": item.thread_ts}, 0)
     if any(has_reply_since(start, since) or (float(ts) >= since and is_spoken(start)) for ts, start in by_ts.items()):
-        scan = _HistoryScan(bot, settings, starts, _reach(open_items, since) - LOOK_BACK)
+        scan = _HistoryScan(bot, settings, starts, _earliest_to_read(open_items, since) - LOOK_BACK)
         # A later reply or deletion can show that an earlier message was a question of its own.
         scan.note_questions(max(since - LOOK_BACK / 2, settings.sampling_since or 0), open_items)
         scan.note_promises_kept(open_items)
 
 
 def look_at_channel(bot: Bot, settings: ChannelSettings, since: float) -> None:
-    first = _reach(follow_ups.open_in(bot.store, settings.channel), since)
-    scan_history(bot, settings, fetch_stretch(bot.api, settings.channel, first, max(since, bot.clock())), since)
+    """Read a channel's history from `since`, or from an older open follow-up, and update its follow-ups."""
+    earliest = _earliest_to_read(follow_ups.open_in(bot.store, settings.channel), since)
+    scan_history(bot, settings, fetch_stretch(bot.api, settings.channel, earliest, max(since, bot.clock())), since)
 
 
 def notice_deletion(bot: Bot, channel: str, ts: str) -> None:
-    """If a question goes, what its customer wrote next takes its place."""
+    """Queue a scan if a waiting question is deleted, since what its customer wrote next takes its place."""
     if follow_ups.is_waiting(bot.store, channel, ts):
         _look_soon(bot, channel, f"without {ts}", {"since": float(ts)}, 0)
 
 
 def drop_what_is_out_of_reach(bot: Bot) -> None:
-    """Nobody could close the items of a channel that the bot has left."""
+    """Close the follow-ups of channels that are archived or that the bot has left, since nobody else could."""
     old = (item for item in follow_ups.still_open(bot.store) if float(item.ts) < bot.clock() - _LONGEST_REACH)
     for channel in {item.channel for item in old}:
         try:
@@ -172,8 +183,9 @@ def drop_what_is_out_of_reach(bot: Bot) -> None:
                 is_gone = bot.audience.channel(channel).get("is_archived")
         except SlackRefusedError as error:
             is_gone = error.code == "channel_not_found"
-        for item in follow_ups.open_in(bot.store, channel) if is_gone else []:
-            follow_ups.close(bot.store, item.id, "not needed", bot.clock())
+        if is_gone:
+            for item in follow_ups.open_in(bot.store, channel):
+                follow_ups.close(bot.store, item.id, "not needed", bot.clock())
 
 
 def _ends_with_any_reply(item: FollowUp) -> bool:
@@ -181,46 +193,56 @@ def _ends_with_any_reply(item: FollowUp) -> bool:
 
 
 def _look_soon(bot: Bot, channel: str, mark: str, where: Json, delay: float) -> None:
+    """Queue a scan of a thread or of the channel. Requests with the same thread and `mark` share one job."""
     key = f"{JOB}:{channel}:{where.get('thread_ts')}:{mark}"
     bot.enqueue(key, JOB, {"channel": channel} | where, queue=Queue.BACKGROUND, delay=delay)
 
 
 def _needs_its_thread(item: FollowUp, since: float) -> bool:
-    """The channel's history is enough to see that a recent question got a reply."""
+    """Say whether only its thread can show that a follow-up is settled. For a recent question, history is enough."""
     return item.kind == "promise" or (item.kind == "unanswered" and float(item.ts) < since - LOOK_BACK)
 
 
+def _may_keep_promise(item: FollowUp, written_at: float, thread_started_at: float) -> bool:
+    """Say whether a message in a thread may keep a promise that was made outside it, soon after the thread began."""
+    if item.kind != "promise" or item.ts != item.thread_ts:
+        return False
+    is_within_reach = written_at - _LONGEST_REACH < thread_started_at
+    return is_within_reach and thread_started_at < float(item.ts) < thread_started_at + LOOK_BACK
+
+
 def notice_message(bot: Bot, message: Json) -> None:
-    """One read of the channel serves all the messages of five minutes."""
+    """Queue the scans that a new message calls for, if it may open or close a follow-up."""
     if not is_spoken(message):
         return
-    channel, ts, wait = message["channel"], message["ts"], bot.settings.sample_wait
+    channel, ts = message["channel"], message["ts"]
+    wait = bot.settings.sample_wait
     thread_ts = None if is_top_level(message) else message["thread_ts"]
-    in_channel = follow_ups.open_in(bot.store, channel)
-    items = [item for item in in_channel if thread_ts in (None, item.thread_ts)]
+    open_items = follow_ups.open_in(bot.store, channel)
     is_sampled = channels.settings_of(bot.store, channel).sample_percent > 0
-    if thread_ts and any(
-        _needs_its_thread(item, float(ts)) or not is_sampled for item in items if _ends_with_any_reply(item)
-    ):
-        _look_soon(bot, channel, ts, {"thread_ts": thread_ts}, 0)
+
     if thread_ts:
-        # A recent question may be in a read that is under way, and not yet on the list.
-        is_new = float(ts) - float(thread_ts) < 3 * wait
-        may_keep_promise = any(
-            item.kind == "promise"
-            and float(ts) - _LONGEST_REACH < float(thread_ts) < float(item.ts) < float(thread_ts) + LOOK_BACK
-            for item in in_channel
-            if item.ts == item.thread_ts
-        )
-        matters = may_keep_promise or (is_sampled and (is_new or any(item.kind == "unanswered" for item in items)))
+        in_thread = [item for item in open_items if item.thread_ts == thread_ts]
+        awaiting_reply = [item for item in in_thread if _ends_with_any_reply(item)]
+        if any(_needs_its_thread(item, float(ts)) or not is_sampled for item in awaiting_reply):
+            _look_soon(bot, channel, ts, {"thread_ts": thread_ts}, 0)
+        # A recent question may be in a scan that is under way, and have no follow-up yet.
+        is_new_thread = float(ts) - float(thread_ts) < 3 * wait
+        may_be_first_reply = is_new_thread or any(item.kind == "unanswered" for item in in_thread)
+        may_keep_promise = any(_may_keep_promise(item, float(ts), float(thread_ts)) for item in open_items)
+        needs_history = may_keep_promise or (is_sampled and may_be_first_reply)
     else:
-        matters = is_sampled or any(item.ts == item.thread_ts and _ends_with_any_reply(item) for item in items)
-    if matters:
+        outside_threads = [item for item in open_items if item.ts == item.thread_ts]
+        needs_history = is_sampled or any(_ends_with_any_reply(item) for item in outside_threads)
+
+    if needs_history:
+        # One scan of the channel serves all the messages in a window of `wait` seconds.
         window = float(ts) // wait * wait if wait else float(ts)
         _look_soon(bot, channel, str(window), {"since": window}, wait)
 
 
 def look_at_thread(bot: Bot, settings: ChannelSettings, thread_ts: str) -> None:
+    """Read a thread and update its follow-ups, or forget those of its first message if that is deleted."""
     try:
         ts, raw = fetch_thread(bot.api, Place(settings.channel, thread_ts, thread_ts))
     except SlackRefusedError as error:
@@ -230,7 +252,7 @@ def look_at_thread(bot: Bot, settings: ChannelSettings, thread_ts: str) -> None:
     except NotGradedError:
         return
     if has_start(ts, raw):
-        note_conversation(bot, settings, _channel(bot, settings).thread(ts, raw))
+        note_conversation(bot, settings, _channel_from_cache(bot, settings).thread(ts, raw))
     else:
         follow_ups.forget_message(bot.store, settings.channel, thread_ts)
 

@@ -14,46 +14,54 @@ _STILL_PROMISING_SECONDS = 120
 
 
 def _closure(
-    store: Store, logged: LoggedGrade, kind: FollowUpKind, beside: list[LoggedGrade], later_replies: list[str]
+    store: Store, logged: LoggedGrade, kind: FollowUpKind, related: list[LoggedGrade], later_replies: list[str]
 ) -> Closure | None:
-    at = logged.reply.replied_at or 0
-    later = [other for other in beside if (other.reply.replied_at or 0) > at and not other.review.is_void]
+    """Return how the other replies to this customer close a follow-up, or None if it stays open."""
+    replied_at = logged.reply.replied_at or 0
+    later = [other for other in related if (other.reply.replied_at or 0) > replied_at and not other.review.is_void]
     if any(deals_with(kind, logged.final, other.final) for other in later):
         return "dealt with"
-    # A promise is owed only while nothing has come since. What was graded may have turned out to be small talk.
+    # Any later reply keeps a promise, unless it was graded and turned out to be small talk.
     if kind == "promise" and set(later_replies) - {other.reply.ts for other in later}:
         return "dealt with"
-    for earlier in (other for other in beside if kind == "missed" and (other.reply.replied_at or 0) < at):
-        item = follow_ups.of_reply(store, earlier.reply_id).get("missed")
-        if item and not item["closed_as"] and logged.has_text and repeats_miss(earlier.final, logged.final):
-            return "regraded"
+    if kind == "missed":
+        # A question that is missed twice keeps only the earlier reply's follow-up.
+        earlier = [other for other in related if (other.reply.replied_at or 0) < replied_at]
+        for other in earlier:
+            item = follow_ups.of_reply(store, other.reply_id).get("missed")
+            is_open = item is not None and not item["closed_as"]
+            if is_open and logged.has_text and repeats_miss(other.final, logged.final):
+                return "regraded"
     return None
 
 
 def update_follow_ups(bot: Bot, logged: LoggedGrade, later_replies: list[str] | None = None) -> None:
+    """Open or close a reply's follow-ups to match its grade. Without `later_replies`, the stored ids are used."""
     store = bot.store
-    known = follow_ups.of_reply(store, logged.reply_id)
+    stored = follow_ups.of_reply(store, logged.reply_id)
     owed = [] if logged.review.is_void else owed_after(logged.final)
     if not (logged.has_text or logged.review.is_void):
-        # The evidence went with the text, and what was owed did not.
-        owed += [kind for kind, item in known.items() if kind != "critical" and item["closed_as"] is None]
+        # The evidence was removed with the text, but what was owed is still owed.
+        owed += [kind for kind, item in stored.items() if kind != "critical" and item["closed_as"] is None]
     if later_replies is None:
-        later_replies = known["promise"]["later_replies"] if "promise" in known else []
-    beside = follow_ups.related_grades(store, logged.reply) if owed else []
+        later_replies = stored["promise"]["later_replies"] if "promise" in stored else []
+    related = follow_ups.related_grades(store, logged.reply) if owed else []
     for kind in FOLLOW_UP_KINDS:
-        if kind in owed or kind in known:
-            closure = _closure(store, logged, kind, beside, later_replies) if kind in owed else "regraded"
+        if kind in owed or kind in stored:
+            closure = _closure(store, logged, kind, related, later_replies) if kind in owed else "regraded"
             follow_ups.put(store, logged, kind, closure, later_replies, bot.clock())
 
 
 def after_grade(bot: Bot, reply_id: int, conversation: Conversation | None = None) -> None:
-    """A grade was given or changed: it may open items, and close or reopen those of earlier replies."""
+    """Update the follow-ups of a reply whose grade is new or changed, and of the other replies to its customer."""
     with bot.store.transaction():
         logged = grades.current_of(bot.store, reply_id)
-        reply = logged and logged.reply
-        if not (logged and reply and reply.channel and reply.ts) or removed_messages.is_deleted(
-            bot.store, reply.channel, reply.ts
-        ):
+        if logged is None:
+            return
+        reply = logged.reply
+        if not (reply.channel and reply.ts):
+            return
+        if removed_messages.is_deleted(bot.store, reply.channel, reply.ts):
             return
         for other in follow_ups.related_grades(bot.store, reply):
             if follow_ups.of_reply(bot.store, other.reply_id):
@@ -63,34 +71,41 @@ def after_grade(bot: Bot, reply_id: int, conversation: Conversation | None = Non
 
 
 def _later_replies(conversation: Conversation, logged: LoggedGrade) -> list[str] | None:
-    """What the customer has been told since, also in messages that were added to the reply after it was graded."""
+    """Return the ids of what the customer has been told since a promise, or None if this conversation shows nothing."""
     if logged.has_text and "promise" not in owed_after(logged.grade):
         return []
-    found = exchanges(conversation)
+    all_exchanges = exchanges(conversation)
     if conversation.is_thread and conversation.id == logged.reply.ts:
         others = (message for message in conversation.messages[1:] if message.author != logged.reply.customer)
         return [message.id for message in others if conversation.role_of(message.author) != "other"] or None
-    own = next((at for at, exchange in enumerate(found) if exchange.reply[0].id == logged.reply.ts), None)
-    if own is None:
+    reply_ids = [exchange.reply[0].id for exchange in all_exchanges]
+    if logged.reply.ts not in reply_ids:
         return None
-    asked, parts = {message.author for message in found[own].question}, found[own].reply
-    added = [one for one in parts[logged.reply.message_count :] if one.at - parts[0].at > _STILL_PROMISING_SECONDS]
-    later = [e.reply[0] for e in found[own + 1 :] if not e.is_aside and asked & {m.author for m in e.question}]
-    return [message.id for message in [*added, *later]] or None
+    own, *following = all_exchanges[reply_ids.index(logged.reply.ts) :]
+    # Messages that were added to the reply after it was graded count too.
+    added = own.reply[logged.reply.message_count :]
+    later = [message.id for message in added if message.at - own.reply[0].at > _STILL_PROMISING_SECONDS]
+    customers = {message.author for message in own.question}
+    for exchange in following:
+        if not exchange.is_aside and any(message.author in customers for message in exchange.question):
+            later.append(exchange.reply[0].id)
+    return later or None
 
 
 def note_reply(bot: Bot, settings: ChannelSettings, ts: str, at: float | None) -> None:
+    """Record that the question at `ts` got its first reply. `at` is None if the reply's time is not known."""
     waited = None if at is None else settings.working_hours(bot.settings.zone).between(float(ts), at)
     follow_ups.note_first_reply(bot.store, settings.channel, ts, waited)
 
 
 def note_conversation(bot: Bot, settings: ChannelSettings, conversation: Conversation) -> None:
-    """It shows replies that were not graded too."""
+    """Update a conversation's waiting question and open promises from all its replies, graded or not."""
     threads = [conversation.id] if conversation.is_thread else [message.id for message in conversation.messages]
     is_asked = conversation.is_thread and follow_ups.has_question(bot.store, settings.channel, conversation.id)
     if is_asked and (first := first_replies.first_reply(conversation)):
         note_reply(bot, settings, conversation.id, first.at)
     for item in follow_ups.open_promises(bot.store, settings.channel, threads):
         with bot.store.transaction():
-            if (logged := grades.current_of(bot.store, item.reply_id or 0)) and logged.reply.ts:
+            logged = grades.current_of(bot.store, item.reply_id or 0)
+            if logged and logged.reply.ts:
                 update_follow_ups(bot, logged, _later_replies(conversation, logged))

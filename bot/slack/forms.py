@@ -40,7 +40,7 @@ class FieldError(InputError):
 
 @dataclass(frozen=True)
 class Form:
-    """A submission. `subject` is what the form was opened about."""
+    """A submitted form. `subject` is what the form was opened about."""
 
     asker: Asker
     subject: Json
@@ -49,7 +49,7 @@ class Form:
 
     @contextmanager
     def saving(self, bot: Bot) -> Iterator[None]:
-        """The transaction for what was typed, within the time that the acknowledgement has."""
+        """Open the transaction that saves what was typed, waiting no longer than the acknowledgement allows."""
         with bot.store.transaction(SUBMIT_PATIENCE):
             if removed_messages.is_erased(bot.store, self.asker.user, self.opened_at):
                 raise InputError(_EXPIRED)
@@ -59,7 +59,7 @@ class Form:
         return next(iter(self.body["view"]["state"]["values"].get(name, {}).values()), {})
 
     def text(self, name: str, *, required: bool = False) -> str:
-        """What was typed, or the value of the option chosen."""
+        """Return what was typed in an input, or the value of the option chosen."""
         state = self._state(name)
         value = str(state.get("value") or (state.get("selected_option") or {}).get("value") or "").strip()
         if required and not value:
@@ -74,7 +74,7 @@ class Form:
         return self._state(name).get("files") or []
 
     def number(self, name: str, most: float) -> float | None:
-        """None if left empty. A decimal comma is fine."""
+        """Return a number from 0 to `most`, or None if the input is empty. A decimal comma is accepted."""
         text = unicodedata.normalize("NFKC", self.text(name)).removesuffix("%").strip().replace(",", ".")
         if text and not (re.fullmatch(r"[0-9]{1,4}(?:\.[0-9]{1,6})?", text) and float(text) <= most):
             raise FieldError(name, f"Give a number from 0 to {most:g}.")
@@ -84,7 +84,8 @@ class Form:
         scores: dict[str, float | None] = {}
         for name, criterion in rubric.criteria.items():
             field_name = score_field(name)
-            scores[name] = score = None if self.text(field_name) == UNASSESSED else self.number(field_name, 10)
+            score = None if self.text(field_name) == UNASSESSED else self.number(field_name, 10)
+            scores[name] = score
             if score is not None and not criterion.allows(score):
                 raise FieldError(field_name, "Choose Yes or No.")
         if all(score is None for score in scores.values()):
@@ -92,12 +93,13 @@ class Form:
         return scores
 
     def grade(self, bot: Bot) -> LoggedGrade:
+        """Load the grade that the form was opened about."""
         if logged := grades.load(bot.store, self.subject["grade_id"]):
             return logged
-        raise InputError("That grade is no longer in the log.")
+        raise InputError("That grade is no longer in the database.")
 
     def rubric(self, bot: Bot) -> str:
-        """A name from the list, never a path. Empty for the default."""
+        """Return the chosen rubric's name, or "" for the default. Only a listed name is accepted, never a path."""
         name = self.text("rubric")
         if name not in ("", DEFAULT_RUBRIC, *rubric_names(bot.store)):
             raise FieldError("rubric", "That rubric no longer exists; choose another.")
@@ -114,13 +116,15 @@ class FormToOpen:
 
 
 def with_subject(bot: Bot, asker: Asker, view: Json, subject: Json) -> Json:
+    """Add the metadata that comes back with a view's submission: who opened it, about what, and when."""
     return view | {"private_metadata": json.dumps({"asker": asdict(asker), "subject": subject, "at": bot.clock()})}
 
 
 def opens_form(opener: Callable[[Bot, Asker, Json], FormToOpen], waiting: str = "One moment…") -> Interaction:
-    """For colleagues only. The trigger lasts three seconds, so no other call to Slack comes before the opening.
+    """Make an interaction that opens the form that `opener` builds, for colleagues only.
 
-    If `opener` needs Slack, a placeholder that says `waiting` opens first.
+    The trigger lasts three seconds, so no other call to Slack comes before the opening. If `opener` needs Slack, a
+    placeholder that says `waiting` opens first.
     """
 
     def interaction(bot: Bot, asker: Asker, body: Json) -> None:
@@ -129,19 +133,20 @@ def opens_form(opener: Callable[[Bot, Asker, Json], FormToOpen], waiting: str = 
             opening = opener(bot, asker, body)
             return replace(opening, view=with_subject(bot, asker, opening.view, opening.subject))
 
-        known, opening = bot.directory.last_known(asker.user), None
+        cached_person = bot.directory.last_known(asker.user)
+        opening = None
         try:
             with with_urgency(Urgency.OFFLINE), suppress(MustWait):
                 opening = build()
         except NotAllowedError:
-            # In case their account changed unheard, so that a second try works.
+            # Refresh the account in case it changed without an event, so that a second try works.
             with suppress(GraderError):
                 bot.directory.person(asker.user)
             raise
         method = "views.push" if (body.get("view") or {}).get("type") == "modal" else "views.open"
         view = opening.view if opening else modal(_TITLE, [section(waiting)])
         opened = bot.api.write(method, trigger_id=body["trigger_id"], view=view)["view"]
-        if opening is None or _has_changed(bot, known):
+        if opening is None or _has_changed(bot, cached_person):
             try:
                 opening = build()
             except Exception as error:
@@ -153,14 +158,14 @@ def opens_form(opener: Callable[[Bot, Asker, Json], FormToOpen], waiting: str = 
     return interaction
 
 
-def _has_changed(bot: Bot, known: Person | None) -> bool:
+def _has_changed(bot: Bot, cached_person: Person | None) -> bool:
     try:
-        return known is None or bot.directory.person(known.id) != known
+        return cached_person is None or bot.directory.person(cached_person.id) != cached_person
     except GraderError:
         return False
 
 
-def _submitted(bot: Bot, body: Json) -> Form:
+def _read_submission(bot: Bot, body: Json) -> Form:
     try:
         opened = json.loads(body["view"]["private_metadata"])
         form = Form(Asker(**opened["asker"]), opened["subject"], body, float(opened["at"]))
@@ -174,21 +179,23 @@ def _submitted(bot: Bot, body: Json) -> Form:
 
 
 def on_submit(bot: Bot, handle: Callable[[Bot, Form], Json | None], *, for_reviewers: bool = False) -> Listener:
-    """`handle` may return a view to show next. An error keeps the form open, so nothing typed is lost.
+    """Make a listener that passes a submitted form to `handle`, which may return a view to show next.
 
+    An error keeps the form open, so nothing typed is lost.
     Slack is not called: the person was checked when the form opened, and any change since has come as an event.
     """
 
     def listener(ack: Ack, body: Json) -> None:
         try:
-            form = _submitted(bot, body)
+            form = _read_submission(bot, body)
             if person := bot.directory.last_known(form.asker.user):
                 person.require(reviewer=for_reviewers)
             with with_urgency(Urgency.OFFLINE):
                 next_view = handle(bot, form)
         except Exception as error:
             inputs = [block["block_id"] for block in body["view"].get("blocks", []) if block["type"] == "input"]
-            name = error.field if isinstance(error, FieldError) else inputs[-1] if inputs else "form"
+            last_input = inputs[-1] if inputs else "form"
+            name = error.field if isinstance(error, FieldError) else last_input
             ack(response_action="errors", errors={name: explain(error)})
         else:
             ack({"response_action": "update", "view": next_view} if next_view else "")

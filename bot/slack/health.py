@@ -19,13 +19,14 @@ _PROBE_SECONDS = 15
 
 
 class Health:
-    """An idle bot would not notice a dead token or a full disk, so both are tried when it is asked."""
+    """Reports the bot's health. It tries the token and a write, since an idle bot would not notice either failing."""
 
     def __init__(self, bot: Bot, transport: Transport) -> None:
-        self._bot, self._transport = bot, transport
+        self._bot = bot
+        self._transport = transport
         self._token_tried_at = -float(_PROBE_SECONDS)
 
-    def _token(self) -> str:
+    def _check_token(self) -> str:
         def probe() -> None:
             with suppress(GraderError, MustWait):
                 self._bot.api.identity()
@@ -37,7 +38,7 @@ class Health:
             thread.join(1)
         return "refused" if self._bot.api.is_token_refused else "ok"
 
-    def _writes(self) -> str:
+    def _check_writes(self) -> str:
         store = self._bot.store
         with suppress(StoreError):
             store.try_writing(patience=0.2)
@@ -48,12 +49,14 @@ class Health:
     def report(self) -> Json:
         bot = self._bot
         try:
-            (waiting, oldest), set_aside = jobs.backlog(bot.store, bot.clock()), jobs.set_aside_count(bot.store)
+            waiting, oldest = jobs.backlog(bot.store, bot.clock())
+            set_aside = jobs.set_aside_count(bot.store)
             queue = "stuck" if oldest > STUCK_SECONDS else "ok"
         except StoreError:
-            waiting, oldest, set_aside, queue = 0, 0, 0, "unreadable"
-        connected, states = self._transport.is_connected(), {"queue": queue, "token": self._token()}
-        states["writes"] = self._writes()
+            waiting = oldest = set_aside = 0
+            queue = "unreadable"
+        connected = self._transport.is_connected()
+        states = {"queue": queue, "token": self._check_token(), "writes": self._check_writes()}
         healthy = connected and set(states.values()) == {"ok"}
         counts = {"waiting": waiting, "oldest_seconds": int(oldest), "set_aside": set_aside}
         return {"ok": healthy, "connected": connected} | states | counts

@@ -15,7 +15,7 @@ _PATIENCE_SECONDS = 0.5
 
 
 class JobInbox:
-    """A job that cannot be written at once waits in a file beside the database, as safe from a crash as a row."""
+    """Saves new jobs. If the database is busy, a job waits in a file beside it, as safe from a crash as a row."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -34,18 +34,17 @@ class JobInbox:
             with self._store.transaction(self.patience):
                 jobs.add(self._store, **job)
         except StoreBusyError:
-            try:
-                with atomic_write(
-                    self._store.path.with_name(self._prefix + secrets.token_hex(8)), private=True
-                ) as file:
-                    file.write(json.dumps(job).encode())
-            except (InputError, OSError):
-                raise StoreError(
-                    "The database is busy, and no file can be written beside it; check the disk."
-                ) from None
-            self._has_files = True
+            self._save_as_file(job)
         self.last_added = time.monotonic()
         self.job_added.set()
+
+    def _save_as_file(self, job: dict[str, Any]) -> None:
+        try:
+            with atomic_write(self._store.path.with_name(self._prefix + secrets.token_hex(8)), private=True) as file:
+                file.write(json.dumps(job).encode())
+        except (InputError, OSError):
+            raise StoreError("The database is busy, and no file can be written beside it; check the disk.") from None
+        self._has_files = True
 
     def move_to_database(self) -> None:
         if not self._has_files:

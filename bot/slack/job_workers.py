@@ -1,4 +1,4 @@
-"""Running jobs until each is done, or its requester has been told why not."""
+"""The threads that run jobs and retry them, and the notices that tell people when their jobs are slow."""
 
 import logging
 import queue
@@ -23,55 +23,58 @@ from bot.store.jobs import FATAL_CRASHES, SUSPECT_CRASHES, Job, Queue, Warned
 log = logging.getLogger(__name__)
 
 Handler = Callable[[Bot, Job], None]
-# What to write down of an attempt.
+# A function that records in the database how an attempt ended.
 _Outcome = Callable[[], None]
 
 GIVE_UP_HOURS = 6
 # Work that nobody is waiting for outlasts a dead token or an outage of Slack's, so that the sample has no hole.
 _UNWATCHED_GIVE_UP_HOURS = 30 * 24
-# Beside the others, so that a busy judge never keeps a card up or a deleted text stored.
+# These are in addition to the other workers, so that a busy judge never keeps a card up or a deleted text stored.
 _PRIVACY_WORKERS = 2
 _LONGEST_PAUSE_SECONDS = 60
 _POLL_SECONDS = 0.25
 _LULL_SECONDS = 0.025
 _LONGEST_HOLD_SECONDS = 1
-_PASSING = (JudgeUnavailableError, SlackUnavailableError, StoreError)
+_TEMPORARY_ERRORS = (JudgeUnavailableError, SlackUnavailableError, StoreError)
 
 
 def _not_done(job: Job) -> str:
-    """Exports and uploads are jobs too, and their requesters are not waiting for a grade."""
+    """Return the opening words of a failure message. Not every job is a grade: exports and uploads are jobs too."""
     return "Not graded" if job.kind.startswith("grade") else "Not done"
 
 
 class Workers:
+    """Runs each job until it is done, or its requester has been told why not. One thread hands jobs to the rest."""
+
     def __init__(self, bot: Bot, handlers: Mapping[str, Handler]) -> None:
-        self._bot, self._handlers = bot, handlers
-        self._threads = bot.settings.workers + _PRIVACY_WORKERS
+        self._bot = bot
+        self._handlers = handlers
+        self._thread_count = bot.settings.workers + _PRIVACY_WORKERS
         self._handed_out: queue.SimpleQueue[Job | None] = queue.SimpleQueue()
         self._running: dict[int, Job] = {}
         self._stopping = threading.Event()
         self._no_holding_until = 0.0
-        self._clock_read = float("inf")
+        self._last_clock_time = float("inf")
         self._dispatcher = threading.Thread(target=self._dispatch, name="dispatcher", daemon=True)
 
     def start(self) -> None:
         jobs.resume_all(self._bot.store, self._bot.clock())
-        for number in range(self._threads):
+        for number in range(self._thread_count):
             threading.Thread(target=self._work, name=f"worker-{number}", daemon=True).start()
         self._dispatcher.start()
 
     def stop(self, deadline: float) -> bool:
-        """False if jobs were still running at the `deadline`, a monotonic time; the next start resumes those."""
+        """Stop by `deadline`, a monotonic time. Returns False if jobs are unfinished; the next start resumes them."""
         self._stopping.set()
         self._bot.inbox.job_added.set()
         if self._dispatcher.is_alive():
             self._dispatcher.join(max(0, deadline - time.monotonic()))
-        for _ in range(self._threads):
+        for _ in range(self._thread_count):
             self._handed_out.put(None)
         while self._running and time.monotonic() < deadline:
             time.sleep(0.02)
         unfinished = list(self._running)
-        # So that the next start does not take them for the cause of a crash.
+        # Park them, so that the next start does not take them for the cause of a crash.
         with suppress(StoreError), self._bot.store.transaction(patience=1):
             for job_id in unfinished:
                 jobs.park(self._bot.store, job_id, None)
@@ -96,7 +99,7 @@ class Workers:
                 inbox.job_added.wait(_POLL_SECONDS)
 
     def _let_a_burst_pass(self) -> None:
-        """Acknowledgements have a deadline and grades do not, yet both share the interpreter."""
+        """Wait for a lull in new requests: acknowledgements have a deadline, and share the interpreter with jobs."""
         started = time.monotonic()
         if started < self._no_holding_until:
             return
@@ -108,11 +111,13 @@ class Workers:
                 return
 
     def _claim(self) -> Job | None:
-        """People go first, and background work never takes more than a quarter of the workers."""
-        bot, running, now = self._bot, list(self._running.values()), self._bot.clock()
-        if now < self._clock_read - 1:
+        """Claim the next job. People go first, and background work takes at most a quarter of the workers."""
+        bot = self._bot
+        running = list(self._running.values())
+        now = bot.clock()
+        if now < self._last_clock_time - 1:
             jobs.follow_clock_back(bot.store, now)
-        self._clock_read = now
+        self._last_clock_time = now
         busy = Counter(job.queue for job in running)
         free = bot.settings.workers - busy[Queue.PEOPLE] - busy[Queue.BACKGROUND]
         has_room = {
@@ -120,11 +125,13 @@ class Workers:
             Queue.PEOPLE: free > 0,
             Queue.BACKGROUND: free > 0 and busy[Queue.BACKGROUND] < max(1, bot.settings.workers // 4),
         }
-        # One at a time, so that the next crash shows which of them is the cause.
-        suspects = not any(job.crashes >= SUSPECT_CRASHES for job in running)
+        # Jobs suspected of causing crashes run one at a time, so that the next crash shows which is the cause.
+        allows_suspect = not any(job.crashes >= SUSPECT_CRASHES for job in running)
         closed = bot.api.pacer.closed_lanes()
-        claims = (jobs.claim(bot.store, now, one, closed, suspects=suspects) for one in has_room if has_room[one])
-        return next(filter(None, claims), None)
+        for job_queue, is_open in has_room.items():
+            if is_open and (job := jobs.claim(bot.store, now, job_queue, closed, suspects=allows_suspect)):
+                return job
+        return None
 
     def _work(self) -> None:
         while job := self._handed_out.get():
@@ -137,7 +144,7 @@ class Workers:
         bot = self._bot
         if job.crashes >= FATAL_CRASHES:
             log.error("job %d (%s) is set aside: the process died %d times while it ran", job.id, job.kind, job.crashes)
-            return self._end(
+            return self._give_up(
                 job,
                 f"{_not_done(job)}. I stopped unexpectedly each of the {job.crashes} times that I tried this "
                 f"request, so I have set it aside. Tell whoever runs the bot (job {job.id}).",
@@ -150,39 +157,39 @@ class Workers:
                 self._handlers[job.kind](bot, job)
         except MustWait as wait:
             if self._is_overdue(job, wait):
-                return self._end(job, f"I gave up on your request: Slack made me wait for {GIVE_UP_HOURS} hours.")
+                return self._give_up(job, f"I gave up on your request: Slack made me wait for {GIVE_UP_HOURS} hours.")
             return partial(jobs.park, bot.store, job.id, wait.lane)
-        except _PASSING as error:
+        except _TEMPORARY_ERRORS as error:
             if self._is_overdue(job, error):
-                return self._end(job, f"I gave up on your request after {GIVE_UP_HOURS} hours. {explain(error)}")
+                return self._give_up(job, f"I gave up on your request after {GIVE_UP_HOURS} hours. {explain(error)}")
             self._warn_of_delay(job, error)
-            return self._again(job, min(getattr(error, "retry_after", 0), 3600))
+            return self._retry_later(job, min(getattr(error, "retry_after", 0), 3600))
         except Exception as error:
-            return self._end(job, explain(error))
+            return self._give_up(job, explain(error))
         return partial(jobs.finish, bot.store, job)
 
     def _is_overdue(self, job: Job, cause: Exception) -> bool:
-        # Sampling has counted a reply that the judge failed on.
+        # A sampled reply that the judge failed on is counted as not graded already, so it gets the shorter limit too.
         is_watched = "asker" in job.payload or isinstance(cause, JudgeUnavailableError)
         hours = GIVE_UP_HOURS if is_watched else _UNWATCHED_GIVE_UP_HOURS
         return self._bot.clock() - job.created_at > hours * 3600 and job.attempts > 1
 
-    def _again(self, job: Job, least_pause: float = 0) -> _Outcome:
+    def _retry_later(self, job: Job, least_pause: float = 0) -> _Outcome:
         pause = max(least_pause, min(_LONGEST_PAUSE_SECONDS, 2 ** min(job.attempts - 1, 10)))
         return partial(jobs.postpone, self._bot.store, job.id, self._bot.clock() + pause)
 
-    def _end(self, job: Job, message: str) -> _Outcome:
-        """The job is over once its requester has been told, or cannot be."""
+    def _give_up(self, job: Job, message: str) -> _Outcome:
+        """Tell the requester why the job failed. The job ends once they have been told, or can never be."""
         try:
             self._tell(job, message)
         except (SlackRefusedError, NotAllowedError):
             log.error("job %d: the requester cannot be told", job.id)
         except MustWait:
-            return self._again(job)
+            return self._retry_later(job)
         except Exception as error:
             explain(error)
-            if isinstance(error, _PASSING):
-                return self._again(job)
+            if isinstance(error, _TEMPORARY_ERRORS):
+                return self._retry_later(job)
         return partial(jobs.finish, self._bot.store, job)
 
     def _warn_of_delay(self, job: Job, error: GraderError) -> None:
@@ -215,19 +222,21 @@ class Workers:
 
 
 class DelayNotices:
-    """One notice covers all that a person has waiting."""
+    """Tells people that their requests are still waiting. One notice covers all of a person's requests."""
 
     def __init__(self, bot: Bot) -> None:
         self._bot = bot
-        # For when the database cannot be written.
+        # The jobs already reported, in case the database cannot be written.
         self._told: set[int] = set()
 
     def tick(self) -> None:
-        bot, unwarned = self._bot, jobs.unwarned(self._bot.store)
+        bot = self._bot
+        unwarned = jobs.unwarned(bot.store)
         self._told &= {job.id for job in unwarned}
         by_person: dict[str, list[Job]] = defaultdict(list)
-        for job in (job for job in unwarned if job.id not in self._told):
-            by_person[job.payload["asker"]["user"]].append(job)
+        for job in unwarned:
+            if job.id not in self._told:
+                by_person[job.payload["asker"]["user"]].append(job)
         for waiting in by_person.values():
             if bot.clock() - waiting[0].created_at < SLOW_SECONDS:
                 continue
@@ -240,10 +249,8 @@ class DelayNotices:
 
     def _notice(self, count: int) -> str:
         what = "Your request is" if count == 1 else f"{count:,} of your requests are"
-        is_throttled = self._bot.api.pacer.closed_lanes()
-        why = (
-            "because Slack limits how fast I may read and post"
-            if is_throttled
-            else "because I am busy or the judge is slow"
-        )
+        if self._bot.api.pacer.closed_lanes():
+            why = "because Slack limits how fast I may read and post"
+        else:
+            why = "because I am busy or the judge is slow"
         return f"{what} still waiting, {why}. Nothing is lost, and there is no need to ask again."

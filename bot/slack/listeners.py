@@ -26,6 +26,7 @@ _STILL_WORKING = "I am still working on that; the answer will come here."
 
 
 def try_telling(bot: Bot, asker: Asker, answer: Card | str) -> None:
+    """Answer a person privately, and only log a failure to do so."""
     try:
         bot.tell(asker, answer)
     except (GraderError, MustWait) as error:
@@ -57,6 +58,8 @@ def in_background(
 
 
 def after_ack(bot: Bot, interaction: Interaction) -> Listener:
+    """Make a listener that acknowledges the request, then runs the interaction in the background."""
+
     def listener(ack: Ack, body: Json) -> None:
         asker = Asker.of(body)
         ack()
@@ -74,13 +77,13 @@ def for_colleagues(interaction: Interaction) -> Interaction:
 
 
 def clicked_id(body: Json) -> int | None:
-    """The row that a button names, unless its value could be no row's id."""
+    """Return the row id in a clicked button's value, or None if the value could not be an id."""
     value = str(body["actions"][0].get("value"))
     return int(value) if value.isdecimal() and len(value) < 18 else None
 
 
 def page_asked(body: Json) -> int:
-    """The number after a command's word."""
+    """Return the page number that follows a subcommand, or 1 if there is none."""
     word, *rest = body["text"].split()
     typed = "".join(rest) or "1"
     if not (typed.isdecimal() and len(typed) < 6 and int(typed)):
@@ -89,7 +92,7 @@ def page_asked(body: Json) -> int:
 
 
 def save_request(bot: Bot, asker: Asker, body: Json, kind: str, payload: Json) -> None:
-    """Write the job row; only then may the request be acknowledged."""
+    """Save a request as a job. Only after this may the request be acknowledged."""
     # Slack repeats a request with the same trigger.
     key = f"{kind}:{body.get('trigger_id') or secrets.token_hex(8)}:{payload.get('place', {}).get('ts', '')}"
     try:

@@ -1,4 +1,4 @@
-"""Fetching a whole thread, or a stretch of a channel."""
+"""Fetching messages from Slack: one message, a whole thread, or a stretch of a channel."""
 
 from collections.abc import Iterator
 
@@ -14,24 +14,24 @@ _END_OF_TIME = "9999999999.999999"
 
 
 def fetch_thread(api: SlackApi, place: Place) -> tuple[str, list[Json]]:
-    """The thread's timestamp and all its messages, or an error: never a part of them."""
+    """Return a thread's timestamp and all its messages. It raises an error in place of returning only some."""
     asked = place.thread_ts or place.ts
-    messages = _replies(api, place.channel, asked)
+    messages = _fetch_replies(api, place.channel, asked)
     root = messages[0].get("thread_ts") or asked
     # Given a reply's timestamp, Slack returns that reply alone.
     if all(message["ts"] != root for message in messages) and root != asked:
-        messages = _replies(api, place.channel, root)
+        messages = _fetch_replies(api, place.channel, root)
     return root, messages
 
 
 def fetch_stretch(api: SlackApi, channel: str, first: float, last: float) -> list[Json]:
-    """The messages outside threads that replies between two moments could answer or run on into."""
+    """Return the messages outside threads between two moments, with enough either side to complete each case."""
     bounds = {"oldest": f"{max(1, first - LOOK_BACK):.6f}", "latest": f"{last + 2 * REPLY_PAUSE:.6f}", "limit": _PAGE}
     return list(api.items("conversations.history", "messages", channel=channel, include_all_metadata=True, **bounds))
 
 
 def history_pages(api: SlackApi, channel: str, since: float) -> Iterator[list[Json]]:
-    """History lists a thread by its start, so finding the replies after `since` takes reading from well before."""
+    """Page through history from well before `since`, as Slack lists a thread by its start and not by its replies."""
     oldest = f"{max(1, since - OLDEST_THREAD_DAYS * 86_400):.6f}"
     # With `oldest` alone, Slack starts from that end.
     bounds = {"oldest": oldest, "latest": _END_OF_TIME}
@@ -42,7 +42,7 @@ def has_reply_since(start: Json, since: float) -> bool:
     return bool(start.get("reply_count")) and float(start.get("latest_reply") or "inf") >= since
 
 
-def _replies(api: SlackApi, channel: str, ts: str) -> list[Json]:
+def _fetch_replies(api: SlackApi, channel: str, ts: str) -> list[Json]:
     by_ts: dict[str, Json] = {}
     where = {"channel": channel, "ts": ts, "limit": _PAGE}
     for page in api.pages("conversations.replies", "messages", include_all_metadata=True, **where):
@@ -56,7 +56,7 @@ def _replies(api: SlackApi, channel: str, ts: str) -> list[Json]:
 
 
 def fetch_message(api: SlackApi, place: Place) -> Json | None:
-    """None if it is deleted."""
+    """Return one message, or None if it is deleted."""
     try:
         messages = api.items("conversations.replies", "messages", channel=place.channel, ts=place.ts)
         return next((message for message in messages if message["ts"] == place.ts and is_spoken(message)), None)

@@ -1,4 +1,4 @@
-"""Whose turn it is to call Slack, given what each method allows."""
+"""Keeping calls within Slack's rate limits, with people's requests ahead of background work."""
 
 import threading
 import time
@@ -25,16 +25,18 @@ _UNTIL_WOKEN = 0.2
 class Urgency(Enum):
     """How the calls of the current thread take their turns."""
 
+    # Someone is waiting for the result, so these calls go first.
     PERSON = auto()
     # For a person too, but it raises MustWait in place of waiting, so that its worker can take another job.
     YIELDING = auto()
+    # Nobody is waiting, so these calls use only a share of the allowance.
     BACKGROUND = auto()
     # Any call raises MustWait: there is a form to open first.
     OFFLINE = auto()
 
 
 class MustWait(Exception):
-    """Nothing was sent. It is no GraderError, since nobody is to be told of it and no handler may swallow it."""
+    """A call was not sent for want of a turn. It is no GraderError: nobody is told, and no handler may swallow it."""
 
     def __init__(self, lane: str) -> None:
         super().__init__(lane)
@@ -58,29 +60,33 @@ def with_urgency(urgency: Urgency) -> Iterator[None]:
 
 
 def lane_of(method: str, channel: str | None = None) -> str:
-    """Slack counts posts by channel, and other calls by method."""
+    """Name the rate limit that a call counts against. Slack counts posts by channel, and other calls by method."""
     return f"{method} {channel}" if method == _POST else method
 
 
 @dataclass
 class _Lane:
+    """One rate limit, of `allowance` calls in `seconds`, and its recent use. Times are monotonic."""
+
     allowance: int
     seconds: float
     sent: deque[float] = field(default_factory=deque)
+    # Turns that are being held now.
     turns_taken: int = 0
     people_waiting: int = 0
+    # After Slack asks for a wait, the lane is closed for that long, and its posts are spaced out for longer.
     closed_until: float = 0
     spaced_until: float = 0
 
     def is_spare(self, now: float) -> bool:
-        """Whether a call that nobody is waiting for would leave enough for those that someone is."""
+        """Say whether a background call now would leave enough of the allowance for people's calls."""
         while self.sent and self.sent[0] <= now - self.seconds:
             self.sent.popleft()
         share = max(1, int(self.allowance * _BACKGROUND_SHARE))
         return now >= self.closed_until and not self.people_waiting and len(self.sent) + self.turns_taken < share
 
     def wait(self, now: float, *, in_background: bool) -> float:
-        """The least number of seconds until the next turn."""
+        """Return the least number of seconds until the next turn."""
         if self.is_spare(now):
             return 0
         wait = self.closed_until - now
@@ -92,6 +98,8 @@ class _Lane:
 
 
 class Pacer:
+    """Gives threads their turns to call Slack, lane by lane."""
+
     def __init__(self) -> None:
         self._lanes: dict[str, _Lane] = {}
         self._changed = threading.Condition()
@@ -104,7 +112,7 @@ class Pacer:
 
     @contextmanager
     def turn(self, name: str) -> Iterator[Callable[[], None]]:
-        """Gives a function to call at the moment of sending. A turn that is not used costs nothing."""
+        """Wait for a turn in a lane, and yield a function to call on sending. An unused turn costs nothing."""
         with self._changed:
             lane = self._lane(name)
             self._await_turn(name, lane)
@@ -122,32 +130,44 @@ class Pacer:
                 self._changed.notify_all()
 
     def _await_turn(self, name: str, lane: _Lane) -> None:
-        urgency, started = current_urgency(), time.monotonic()
-        in_background, yields = urgency is Urgency.BACKGROUND, urgency is Urgency.YIELDING
-        if urgency is Urgency.OFFLINE or (yields and lane.people_waiting and started < lane.spaced_until):
+        urgency = current_urgency()
+        started = time.monotonic()
+        in_background = urgency is Urgency.BACKGROUND
+        yields = urgency is Urgency.YIELDING
+        is_congested = lane.people_waiting > 0 and started < lane.spaced_until
+        if urgency is Urgency.OFFLINE or (yields and is_congested):
             raise MustWait(name)
-        while wait := lane.wait(now := time.monotonic(), in_background=in_background):
+        people = 0 if in_background else 1
+        while True:
+            now = time.monotonic()
+            wait = lane.wait(now, in_background=in_background)
+            if not wait:
+                return
             is_too_long = now + wait - started > _YIELDS_AFTER_SECONDS
-            if (yields and is_too_long) or (self._stopping and (in_background or is_too_long)):
+            if yields and is_too_long:
                 raise MustWait(name)
-            lane.people_waiting += not in_background
+            if self._stopping and (in_background or is_too_long):
+                raise MustWait(name)
+            lane.people_waiting += people
             self._changed.wait(wait)
-            lane.people_waiting -= not in_background
+            lane.people_waiting -= people
 
     def refused(self, name: str, seconds: float) -> None:
-        """Slack answered 429, and said how long to wait."""
+        """Close a lane for as long as Slack asked when it answered 429."""
         with self._changed:
-            lane, now = self._lane(name), time.monotonic()
+            lane = self._lane(name)
+            now = time.monotonic()
             lane.closed_until = max(lane.closed_until, now + seconds)
             if name.startswith(_POST):
                 lane.spaced_until = max(lane.spaced_until, now + seconds * _CAUTION)
 
     def is_spare(self, name: str) -> bool:
+        """Say whether a lane has room for a call that nobody is waiting for."""
         with self._changed:
             return self._lane(name).is_spare(time.monotonic())
 
     def closed_lanes(self) -> list[str]:
-        """Those in which a yielding caller would get no turn now."""
+        """Return the lanes in which a yielding caller would get no turn now."""
         with self._changed:
             now = time.monotonic()
             return [
@@ -157,7 +177,7 @@ class Pacer:
             ]
 
     def stop(self) -> None:
-        """Ends every long wait with MustWait."""
+        """End every long wait with MustWait, for a shutdown."""
         with self._changed:
             self._stopping = True
             self._changed.notify_all()

@@ -41,24 +41,37 @@ class ThreadDeletedError(GraderError):
         super().__init__("The reply or its thread was deleted while it was being graded, so no card was posted.")
 
 
+def _find_marked(messages: list[Json], marker: str) -> Json | None:
+    for message in messages:
+        first_block = (message.get("blocks") or [{}])[0]
+        if marker in str([message.get("metadata"), first_block.get("block_id")]):
+            return message
+    return None
+
+
 class Poster:
+    """Posts, updates and deletes the bot's messages, and keeps the database's record of them."""
+
     def __init__(self, api: SlackApi, store: Store, clock: Callable[[], float]) -> None:
-        self._api, self._store, self._clock = api, store, clock
+        self._api = api
+        self._store = store
+        self._clock = clock
 
     def post_once(self, delivery: Delivery, card: Card, check: Check | None = None) -> Delivery:
         """Post, unless a message with this key is already there. `check` runs before each attempt."""
-        known = deliveries.find(self._store, delivery.key)
-        return (known and self.confirm(known)) or self._post(delivery, card, check)
+        recorded = deliveries.find(self._store, delivery.key)
+        posted = self.confirm(recorded) if recorded else None
+        return posted or self._post(delivery, card, check)
 
     def confirm(self, delivery: Delivery) -> Delivery | None:
-        """Find out whether an unclear post arrived. If it has not, it is given up, and watched for."""
+        """Return the delivery if its post arrived. Otherwise give it up, watch for a late arrival and return None."""
         if delivery.ts:
             return delivery
         channel = delivery.destination
         if delivery.is_direct:
             channel = self._api.read("conversations.open", users=channel)["channel"]["id"]
-        if message := self._search(channel, delivery):
-            return self._arrived(delivery, channel, message)
+        if message := self._find_post(channel, delivery):
+            return self._record_arrival(delivery, channel, message)
         with self._store.transaction():
             deliveries.forget(self._store, delivery)
             self._watch_for(replace(delivery, destination=channel), 0)
@@ -66,24 +79,26 @@ class Poster:
 
     def _watch_for(self, post: Delivery, look: int) -> None:
         where = {name: getattr(post, name) for name in ("destination", "thread_ts", "marker", "started_at")}
-        key, payload = f"{LATE_POST_JOB}:{post.marker}:{look}", {"post": where, "look": look}
+        key = f"{LATE_POST_JOB}:{post.marker}:{look}"
+        payload = {"post": where, "look": look}
         jobs.add(self._store, key, LATE_POST_JOB, payload, self._clock(), queue=Queue.PRIVACY, delay=_LATE_LOOKS[look])
 
     def remove_late_post(self, job: Job) -> None:
-        """A post that lands after it was given up is the twin of the one sent in its place."""
-        post, next_look = Delivery(job.payload["post"]["marker"], **job.payload["post"]), job.payload["look"] + 1
+        """Delete a post that arrived after it was given up, since it duplicates the one sent in its place."""
+        post = Delivery(job.payload["post"]["marker"], **job.payload["post"])
+        next_look = job.payload["look"] + 1
         with with_urgency(Urgency.YIELDING):
-            message = self._search(post.destination, post)
+            message = self._find_post(post.destination, post)
         if message:
-            twin = replace(post, channel=post.destination, ts=message["ts"])
-            # On record, in case Slack will not delete it now.
-            deliveries.start(self._store, twin)
-            self.withdraw(twin)
+            duplicate = replace(post, channel=post.destination, ts=message["ts"])
+            # Record it first, in case Slack will not delete it now.
+            deliveries.start(self._store, duplicate)
+            self.withdraw(duplicate)
         elif next_look < len(_LATE_LOOKS):
             self._watch_for(post, next_look)
 
     def update(self, delivery: Delivery, card: Card, check: Check | None = None) -> Delivery | None:
-        """None if the message is gone."""
+        """Replace a message's content. Returns None if the message is gone."""
         try:
             self._send("chat.update", card, delivery.marker, check, channel=delivery.channel, ts=delivery.ts)
         except SlackRefusedError as error:
@@ -94,7 +109,7 @@ class Poster:
         return deliveries.save(self._store, delivery)
 
     def withdraw(self, delivery: Delivery) -> bool:
-        """False if Slack will not delete it. It then stays on record, for another try."""
+        """Delete a message. Returns False if Slack refuses, and the message then stays on record for another try."""
         try:
             self._api.write("chat.delete", channel=delivery.channel, ts=delivery.ts)
         except SlackRefusedError as error:
@@ -104,11 +119,11 @@ class Poster:
         return True
 
     def post_direct(self, user: str, card: Card, check: Check) -> None:
-        """A DM that may be repeated."""
+        """Send a DM without recording it, so a retry may send it twice."""
         self._send("chat.postMessage", card, None, check, channel=user)
 
     def post_ephemeral(self, user: str, card: Card, channel: str, thread_ts: str) -> bool:
-        """Show it to one person in a thread. False if that could not be done at once."""
+        """Show a card to one person in a thread. Returns False if that could not be done at once."""
         with with_urgency(Urgency.YIELDING), suppress(SlackRefusedError, SlackUnavailableError, MustWait):
             self._send("chat.postEphemeral", card, None, None, channel=channel, user=user, thread_ts=thread_ts)
             return True
@@ -127,9 +142,9 @@ class Poster:
             deliveries.forget(self._store, delivery)
             raise
         message = answer.get("message") or {"thread_ts": delivery.thread_ts}
-        return self._arrived(delivery, answer["channel"], message | {"ts": answer["ts"]})
+        return self._record_arrival(delivery, answer["channel"], message | {"ts": answer["ts"]})
 
-    def _arrived(self, delivery: Delivery, channel: str, message: Json) -> Delivery:
+    def _record_arrival(self, delivery: Delivery, channel: str, message: Json) -> Delivery:
         delivery = replace(delivery, channel=channel, ts=message["ts"])
         # Slack puts a reply to a deleted thread in the channel itself, without an error.
         if delivery.thread_ts and not message.get("thread_ts"):
@@ -138,26 +153,22 @@ class Poster:
             raise ThreadDeletedError
         return deliveries.save(self._store, delivery)
 
-    def _search(self, channel: str, delivery: Delivery) -> Json | None:
-        def ours(messages: list[Json]) -> Json | None:
-            marks = ((m, [m.get("metadata"), (m.get("blocks") or [{}])[0].get("block_id")]) for m in messages)
-            return next((message for message, mark in marks if delivery.marker in str(mark)), None)
-
+    def _find_post(self, channel: str, delivery: Delivery) -> Json | None:
+        """Look for the message with this delivery's marker, in its thread or else in the channel's recent history."""
         try:
             if delivery.thread_ts:
                 with suppress(NotGradedError):
-                    return ours(fetch_thread(self._api, Place(channel, delivery.thread_ts))[1])
+                    return _find_marked(fetch_thread(self._api, Place(channel, delivery.thread_ts))[1], delivery.marker)
         except SlackRefusedError as error:
             if error.code not in _OUT_OF_REACH:
                 raise
         try:
-            for page in self._api.pages(
-                "conversations.history", "messages", channel=channel, include_all_metadata=True
-            ):
-                if (found := ours(page)) or (
-                    page and float(page[-1]["ts"]) < delivery.started_at - _CLOCK_SKEW_SECONDS
-                ):
-                    return found
+            pages = self._api.pages("conversations.history", "messages", channel=channel, include_all_metadata=True)
+            for page in pages:
+                if message := _find_marked(page, delivery.marker):
+                    return message
+                if page and float(page[-1]["ts"]) < delivery.started_at - _CLOCK_SKEW_SECONDS:
+                    break
         except SlackRefusedError as error:
             if error.code not in _OUT_OF_REACH:
                 raise

@@ -1,4 +1,4 @@
-"""What a requester adds to a case in the form."""
+"""Taking a reply from Slack through the pipeline, with its channel's settings, additions and permitted lessons."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -23,10 +23,12 @@ from bot.store.jobs import Job
 
 
 def earlier_additions(bot: Bot, logged: LoggedGrade | None) -> Additions:
-    brief = logged and grades.brief_of(bot.store, logged.id)
+    """Recover what a requester added to an earlier grade, so that a regrade keeps it."""
+    brief = grades.brief_of(bot.store, logged.id) if logged else None
     if not (logged and brief):
         return Additions()
-    paragraphs, rubric = int(logged.added.get("paragraphs", 0)), str(logged.added.get("rubric"))
+    paragraphs = int(logged.added.get("paragraphs", 0))
+    rubric = str(logged.added.get("rubric"))
     return Additions(
         question=brief.question if logged.added.get("question") else "",
         context="\n\n".join(brief.context.split("\n\n")[-paragraphs:]) if paragraphs else "",
@@ -38,6 +40,7 @@ def earlier_additions(bot: Bot, logged: LoggedGrade | None) -> Additions:
 
 
 def with_additions(bot: Bot, case: Case, channel: ChannelSettings, additions: Additions) -> tuple[Case, Rubric]:
+    """Return the case with the channel context and the requester's additions, and the rubric to grade it by."""
     added = {
         "context": "\n\n".join(filter(None, [channel.context, additions.context])),
         "expected_answers": [additions.expected_answer] if additions.expected_answer else [],
@@ -46,7 +49,7 @@ def with_additions(bot: Bot, case: Case, channel: ChannelSettings, additions: Ad
 
 
 def lessons_for(bot: Bot, case: Case, rubric: Rubric, reply: Reply, requester: str | None) -> list[Lesson]:
-    """Feedback may echo a lesson, so everyone who can get it must be able to read the lesson's source."""
+    """Return the nearest lessons from channels that all the grade's readers can read, as feedback may echo one."""
 
     def may_learn_from(source: str) -> bool:
         with suppress(SlackRefusedError, SlackUnavailableError):

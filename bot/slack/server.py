@@ -1,4 +1,4 @@
-"""The running bot: one process on one file."""
+"""Starting and stopping the bot: its connection to Slack, its workers and its periodic chores."""
 
 import json
 import logging
@@ -62,7 +62,7 @@ def _every(seconds: float, chore: Callable[[], object]) -> Iterator[None]:
         thread.join(2)
 
 
-def _tidy(bot: Bot) -> None:
+def _delete_old_data(bot: Bot) -> None:
     jobs.prune(bot.store, before=bot.clock() - 7 * _DAY)
     rubrics.prune_drafts(bot.store, before=bot.clock() - 7 * _DAY)
     heard_messages.prune(bot.store, before=bot.clock() - 2 * _DAY)
@@ -71,31 +71,14 @@ def _tidy(bot: Bot) -> None:
 
 @contextmanager
 def running(settings: Settings, clock: Callable[[], float] = time.time) -> Iterator[tuple[Bot, Transport]]:
+    """Run the bot while the `with` block lasts. On exit, stop the chores, disconnect, then let running work finish."""
     SlackApi.require_token(settings)
     require_transport(settings)
     with ExitStack() as stack:
         stack.enter_context(only_server(settings.db))
-        store = Store(settings.db)
-        bot = Bot(settings, store, clock)
-        state.put(store, "identity", json.dumps(asdict(bot.me)))
-        if isinstance(judge := bot.pipeline.judge, BatchJudge):
-            judge.load()
-
-        bot.directory.preload()
-        # The last process may have ended with deleted text still in the write-ahead log.
-        store.scrub()
-        # Until this is done, a request does not wait for the database, and so may go uncounted.
-        with suppress(StoreError):
-            bot.inbox.move_to_database()
+        bot = _prepare_bot(settings, clock)
         workers = Workers(bot, JOB_HANDLERS)
-
-        @stack.callback
-        def finish_work() -> None:
-            deadline = time.monotonic() + _GRACE_SECONDS
-            if workers.stop(deadline) & bot.background.stop(deadline):
-                store.close()
-            else:
-                log.warning("Some jobs are unfinished; they resume at the next start.")
+        stack.callback(_finish_work, bot, workers)
 
         transport = open_transport(build_app(bot), settings)
         stack.callback(transport.close)
@@ -104,22 +87,58 @@ def running(settings: Settings, clock: Callable[[], float] = time.time) -> Itera
                 health_app(bot, transport), settings.health_host, settings.health_port, "GRADER_HEALTH_PORT"
             )
             stack.callback(health.close)
+
         workers.start()
-        for chore in (transport.keep_alive, DigestScheduler(bot).tick, DelayNotices(bot).tick, Reminders(bot).tick):
-            stack.enter_context(_every(0.5, chore))
-        stack.enter_context(_every(1, lambda: store.owes_scrub and store.scrub()))
-        for chore in (
-            partial(_tidy, bot),
-            partial(catch_up, bot),
-            ChannelChecks(bot).tick,
-            partial(drop_what_is_out_of_reach, bot),
-        ):
-            stack.enter_context(_every(3600, chore))
-        daily_sync = DailySync(bot)
-        stack.enter_context(_every(1, daily_sync.tick))
-        stack.callback(daily_sync.stopping.set)
+        _start_chores(stack, bot, transport)
         stack.callback(bot.api.pacer.stop)
+
+        judge = bot.pipeline.judge
         log.info("Ready on %s, with the %s judge (%s).", transport.description, judge.name, judge.model)
         if not settings.slack_app_token:
             log.info(VERIFY_REQUEST_URL)
         yield bot, transport
+
+
+def _prepare_bot(settings: Settings, clock: Callable[[], float]) -> Bot:
+    """Open the database, load the judge, and clear up after the last process, all before any request arrives."""
+    store = Store(settings.db)
+    bot = Bot(settings, store, clock)
+    state.put(store, "identity", json.dumps(asdict(bot.me)))
+    judge = bot.pipeline.judge
+    if isinstance(judge, BatchJudge):
+        judge.load()
+    bot.directory.preload()
+    # The last process may have ended with deleted text still in the write-ahead log.
+    store.scrub()
+    # Until this is done, a request does not wait for the database, and so may go uncounted.
+    with suppress(StoreError):
+        bot.inbox.move_to_database()
+    return bot
+
+
+def _start_chores(stack: ExitStack, bot: Bot, transport: Transport) -> None:
+    """Start each periodic chore on a thread of its own, which ends when `stack` closes."""
+    for chore in (transport.keep_alive, DigestScheduler(bot).tick, DelayNotices(bot).tick, Reminders(bot).tick):
+        stack.enter_context(_every(0.5, chore))
+    stack.enter_context(_every(1, lambda: bot.store.scrub() if bot.store.owes_scrub else None))
+    for chore in (
+        partial(_delete_old_data, bot),
+        partial(catch_up, bot),
+        ChannelChecks(bot).tick,
+        partial(drop_what_is_out_of_reach, bot),
+    ):
+        stack.enter_context(_every(3600, chore))
+    daily_sync = DailySync(bot)
+    stack.enter_context(_every(1, daily_sync.tick))
+    stack.callback(daily_sync.stopping.set)
+
+
+def _finish_work(bot: Bot, workers: Workers) -> None:
+    """Give running work a few seconds to end, and close the database if it all does."""
+    deadline = time.monotonic() + _GRACE_SECONDS
+    jobs_ended = workers.stop(deadline)
+    threads_ended = bot.background.stop(deadline)
+    if jobs_ended and threads_ended:
+        bot.store.close()
+    else:
+        log.warning("Some jobs are unfinished; they resume at the next start.")

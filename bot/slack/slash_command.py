@@ -1,4 +1,4 @@
-"""`/grade`, and the words that may follow it."""
+"""The `/grade` command: its help text, and which feature handles each subcommand."""
 
 from typing import NamedTuple
 
@@ -88,8 +88,10 @@ def register(app: App, bot: Bot) -> None:
         elif word == "help":
             ack(help_text())
         else:
+            # An export or a link becomes a job, which has to be saved before the acknowledgement.
+            save_job = team.accept_export if word == "export" else grading.accept_link
             try:
-                (team.accept_export if word == "export" else grading.accept_link)(bot, body)
+                save_job(bot, body)
             except GraderError as error:
                 ack(notice(explain(error)).text)
             else:

@@ -1,4 +1,4 @@
-"""The two ways that Slack's requests arrive."""
+"""The two ways that Slack's requests arrive: over HTTP, or through Socket Mode."""
 
 import threading
 import time
@@ -38,6 +38,8 @@ class Transport(Protocol):
 
 
 class WebServer:
+    """Serves a WSGI application on its own thread. `settings_names` says what to change if it cannot listen."""
+
     def __init__(self, application: Any, host: str, port: int, settings_names: str) -> None:
         self._server = wsgi.Server((host, port), application, numthreads=8, request_queue_size=1024, shutdown_timeout=2)
         self._server.max_request_header_size = _MAX_HEADER_BYTES
@@ -55,14 +57,14 @@ class WebServer:
         return self._thread.is_alive()
 
     def keep_alive(self) -> None:
-        """Slack connects to us, so there is nothing to mend."""
+        """Do nothing: Slack connects to the bot, so there is no connection to restore."""
 
     def close(self) -> None:
         self._server.stop()
 
 
 class Socket:
-    """On websocket-client: the SDK's built-in client spins on a cut connection, and takes a minute to notice."""
+    """Socket Mode on websocket-client. The SDK's own client spins on a cut connection, and takes a minute to notice."""
 
     description = "Socket Mode"
 
@@ -81,13 +83,13 @@ class Socket:
         self._opened_at = time.time()
 
     def is_connected(self) -> bool:
-        """A connection that no longer answers pings is dead, whatever the socket says."""
+        """Say whether the connection is open and still answers pings."""
         session = self._client.current_session
         heard_at = max(self._opened_at, session.last_pong_tm if session else 0)
         return self._client.is_connected() and time.time() - heard_at < _SILENCE_SECONDS
 
     def keep_alive(self) -> None:
-        """The SDK reconnects after a close, but not after a failed first attempt or a silent connection."""
+        """Reconnect if need be. The SDK does so after a close, but not after a failed first attempt or silence."""
         if self.is_connected():
             self._tried_at = time.time()
         elif time.time() - self._tried_at > _RECONNECT_SECONDS:
@@ -107,11 +109,10 @@ def require_transport(settings: Settings) -> None:
 
 
 def check_app_token(settings: Settings) -> None:
-    """Asks for a socket's address without connecting, which would take traffic from a running bot."""
+    """Test the app token by asking for a socket's address. Connecting would take traffic from a running bot."""
     try:
-        SlackApi(settings.model_copy(update={"slack_bot_token": settings.slack_app_token})).read(
-            "apps.connections.open"
-        )
+        api = SlackApi(settings.model_copy(update={"slack_bot_token": settings.slack_app_token}))
+        api.read("apps.connections.open")
     except (SlackRefusedError, SlackTokenError):
         raise SettingsError(_APP_TOKEN_REMEDY) from None
 

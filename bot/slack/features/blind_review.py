@@ -10,20 +10,22 @@ from bot.slack.cards.review import BLIND_FORM, blind_form, comparison
 from bot.slack.forms import Form, FormToOpen, on_submit
 from bot.store import grades, reviews
 
-_MOST_DEALS = 100
+_MOST_CANDIDATES = 100
 
 
 def blind_review_form(bot: Bot, asker: Asker, body: Json) -> FormToOpen:
+    """Build the form for a random graded reply from a channel that the reviewer can read."""
     bot.directory.require_reviewer(asker.user)
     reviewer = bot.directory.person(asker.user)
-    closed: set[str] = set()
-    for _ in range(_MOST_DEALS):
-        if not (dealt := reviews.next_to_score_blind(bot.store, reviewer.id, closed)):
+    unreadable_channels: set[str] = set()
+    for _ in range(_MOST_CANDIDATES):
+        if not (candidate := reviews.next_to_score_blind(bot.store, reviewer.id, unreadable_channels)):
             break
-        if not bot.audience.can_read(reviewer, dealt["channel"]):
-            closed.add(dealt["channel"])
+        if not bot.audience.can_read(reviewer, candidate["channel"]):
+            unreadable_channels.add(candidate["channel"])
             continue
-        logged, brief = grades.load(bot.store, dealt["grade_id"]), grades.brief_of(bot.store, dealt["grade_id"])
+        logged = grades.load(bot.store, candidate["grade_id"])
+        brief = grades.brief_of(bot.store, candidate["grade_id"])
         if logged and brief:
             return FormToOpen(blind_form(brief, logged.rubric), {"grade_id": logged.id})
     none_left = "There is no graded reply left for you to score in channels you can read."

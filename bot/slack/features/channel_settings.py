@@ -1,4 +1,4 @@
-"""`/grade settings`."""
+"""`/grade settings`: the form in which a reviewer sets up a channel."""
 
 from contextlib import suppress
 
@@ -38,7 +38,7 @@ def open_settings(bot: Bot, asker: Asker, body: Json) -> FormToOpen:
     subject = {"channel": current.channel, "revision": current.revision}
 
     def add_advice(opened: Json) -> None:
-        """The form is in use by now, and is complete without it."""
+        """Add suggested agents to the open form. A failure is ignored, since the form is complete without them."""
         bot.groups.start_listing()
         with suppress(SlackRefusedError, SlackUnavailableError):
             if not current.agents and not why_private(bot.audience.readers(current.channel)):
@@ -49,9 +49,13 @@ def open_settings(bot: Bot, asker: Asker, body: Json) -> FormToOpen:
     return FormToOpen(view, subject, add_advice)
 
 
-def _groups(bot: Bot, form: Form, before: ChannelSettings) -> list[str]:
-    if not (typed := form.text("group")) or typed in before.agents:
-        return [typed] if typed else []
+def _chosen_groups(bot: Bot, form: Form, before: ChannelSettings) -> list[str]:
+    """Return the id of the user group that was typed, as a list of one or none."""
+    typed = form.text("group")
+    if not typed:
+        return []
+    if typed in before.agents:
+        return [typed]
     try:
         group = bot.groups.find(typed, SUBMIT_PATIENCE)
     except SlackRefusedError as error:
@@ -63,7 +67,7 @@ def _groups(bot: Bot, form: Form, before: ChannelSettings) -> list[str]:
     return [group]
 
 
-def _hours(bot: Bot, form: Form) -> str:
+def _working_hours(bot: Bot, form: Form) -> str:
     try:
         WorkingHours.parse(form.text("hours") or USUAL_HOURS, bot.settings.zone)
     except InputError as error:
@@ -71,8 +75,9 @@ def _hours(bot: Bot, form: Form) -> str:
     return form.text("hours")
 
 
-def _wait(form: Form) -> float | None:
-    if (hours := form.number("remind_after", _MOST_HOURS_TO_A_REMINDER)) == 0:
+def _hours_to_reminder(form: Form) -> float | None:
+    hours = form.number("remind_after", _MOST_HOURS_TO_A_REMINDER)
+    if hours == 0:
         raise FieldError("remind_after", "Give more than 0, such as 0.5 or 4, or leave it empty for no reminders.")
     return hours
 
@@ -85,22 +90,28 @@ def _save(bot: Bot, form: Form) -> Json:
     share = form.number("share", 100) or 0
     if share != int(share):
         raise FieldError("share", "Give a whole number from 1 to 100, or leave it empty.")
-    before, now = channels.settings_of(bot.store, form.subject["channel"]), bot.clock()
-    choices: Json = {"rubric": rubric or None, "delivery": form.text("delivery"), "sample_percent": int(share)}
-    choices["screenshots"] = form.text("screenshots") == "on"
-    choices |= {"agents_only": form.text("askers") == "agents", "hours": _hours(bot, form), "remind_after": _wait(form)}
+    before = channels.settings_of(bot.store, form.subject["channel"])
+    now = bot.clock()
+    choices: Json = {
+        "rubric": rubric or None,
+        "delivery": form.text("delivery"),
+        "sample_percent": int(share),
+        "screenshots": form.text("screenshots") == "on",
+        "agents_only": form.text("askers") == "agents",
+        "hours": _working_hours(bot, form),
+        "remind_after": _hours_to_reminder(form),
+    }
     edited = ChannelSettings(
         **form.subject | choices,
         context=form.text("context"),
-        agents=[*form.choices("agents"), *_groups(bot, form, before)],
+        agents=[*form.choices("agents"), *_chosen_groups(bot, form, before)],
         sampling_since=before.sampling_since if before.sample_percent else now,
     )
     with form.saving(bot):
         channels.save(bot.store, edited)
         audit.note(bot.store, now, form.asker.user, "changed settings", None, channel=edited.channel, **choices)
-    return modal(
-        "Channel settings", [section(f"Saved for <#{edited.channel}>.", warning and f":warning: {safe(warning)}")]
-    )
+    warning_line = f":warning: {safe(warning)}" if warning else None
+    return modal("Channel settings", [section(f"Saved for <#{edited.channel}>.", warning_line)])
 
 
 def register(app: App, bot: Bot) -> None:

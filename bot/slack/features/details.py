@@ -18,17 +18,17 @@ from bot.store import grades
 
 
 def clicked_grade(bot: Bot, asker: Asker, body: Json) -> LoggedGrade:
-    """The grade behind a button, if it still stands and this person may read its thread."""
+    """Return the grade behind a button. Raises an error unless it is current and this person may read its thread."""
     grade_id = clicked_id(body)
     logged = grades.load(bot.store, grade_id) if grade_id else None
     if logged is None:
-        raise InputError("That grade is no longer in the log, so this button does nothing.")
+        raise InputError("That grade is no longer in the database, so this button does nothing.")
     channel = logged.reply.channel
     involved = asker.user in (logged.reply.agent, logged.requester)
-    # A click in the channel itself shows that the person can read it.
-    readable = channel and (
-        channel == asker.channel or bot.audience.can_read(bot.directory.person(asker.user), channel)
-    )
+    readable = False
+    if channel:
+        # A click in the channel itself shows that the person can read it.
+        readable = channel == asker.channel or bot.audience.can_read(bot.directory.person(asker.user), channel)
     if not (involved or readable):
         raise NotAllowedError("That grade is from a conversation that you cannot read.")
     current = grades.current(bot.store, logged.reply.key)
@@ -59,7 +59,7 @@ def _show_details(bot: Bot, asker: Asker, body: Json) -> None:
 
 
 def _open(bot: Bot, asker: Asker, body: Json) -> FormToOpen:
-    """The whole card in a window, for a grade that has none in its thread."""
+    """Show the whole card in a window, for a grade that has no card in its thread."""
     logged = clicked_grade(bot, asker, body)
     blocks = grade_card(logged, with_details=False).blocks
     return FormToOpen(modal("Grade", [*blocks, *_private_note(bot, asker, logged), divider(), *_evidence(bot, logged)]))

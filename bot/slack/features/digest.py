@@ -34,7 +34,7 @@ _CLOCK_ERROR_SECONDS = 3600
 
 
 def quotable(channels: Iterable[str | None], may_quote: Callable[[str], bool]) -> set[str]:
-    """A channel that cannot be checked is not quoted."""
+    """Return the channels that `may_quote` allows. One that cannot be checked is left out."""
     allowed = set()
     for channel in set(filter(None, channels)):
         with suppress(GraderError):
@@ -44,12 +44,13 @@ def quotable(channels: Iterable[str | None], may_quote: Callable[[str], bool]) -
 
 
 def readable_by(bot: Bot, user: str, channels: Iterable[str | None]) -> set[str]:
+    """Return those of the channels that this person can read."""
     person = bot.directory.person(user)
     return quotable(channels, lambda channel: bot.audience.can_read(person, channel))
 
 
 def digest_channel(settings: Settings, audience: Audience) -> str:
-    """The channel's id, if a digest can safely be posted there now."""
+    """Return the digest channel's id. Raises SettingsError unless a digest can safely be posted there now."""
     wanted = settings.digest_channel
     if not wanted:
         raise SettingsError("GRADER_DIGEST_CHANNEL is not set; give a channel's id or #name.")
@@ -74,12 +75,13 @@ def digest_channel(settings: Settings, audience: Audience) -> str:
 
 
 def post_digest(bot: Bot, week: Week, *, force: bool = False) -> bool:
-    """False if the week was posted before."""
+    """Post a week's digest. Returns False instead if it was posted before and `force` is not set."""
     # An unfinished week has a key of its own, so that posting it leaves the scheduled digest owed.
     key = f"digest:{week.name}" + ("" if bot.clock() >= week.end else ":so-far")
     # `grader digest --post` and the running bot are two processes.
     with FileLock(f"{bot.store.path.resolve()}.digest.lock"):
-        if (known := deliveries.find(bot.store, key)) and bot.poster.confirm(known):
+        earlier = deliveries.find(bot.store, key)
+        if earlier and bot.poster.confirm(earlier):
             if not force:
                 return False
             key += f":again-{secrets.token_hex(4)}"
@@ -95,7 +97,7 @@ def post_digest(bot: Bot, week: Week, *, force: bool = False) -> bool:
 
 
 class DigestScheduler:
-    """Works out what is owed from the log and the clock, so a restart changes nothing."""
+    """Posts each week's digest when it is due. It goes by the database and the clock, so a restart changes nothing."""
 
     def __init__(self, bot: Bot) -> None:
         self._bot = bot
@@ -103,41 +105,47 @@ class DigestScheduler:
         if self._installed_at > bot.clock() + _CLOCK_ERROR_SECONDS:
             self._installed_at = bot.clock()
             state.put(bot.store, "installed_at", str(self._installed_at))
-        self._done: Week | None = None
+        self._handled_week: Week | None = None
         self._retry_at = 0.0
-        self._complaint = ""
+        self._last_error = ""
 
     def tick(self) -> None:
-        bot, now = self._bot, self._bot.clock()
+        bot = self._bot
+        now = bot.clock()
         week = bot.settings.schedule.latest_due(now, bot.settings.zone)
-        if not bot.settings.digest_channel or week == self._done or 0 < self._retry_at - now <= _RETRY_SECONDS:
+        is_waiting_to_retry = 0 < self._retry_at - now <= _RETRY_SECONDS
+        if not bot.settings.digest_channel or week == self._handled_week or is_waiting_to_retry:
             return
         try:
             self._take_back_early_posts(now)
             if week.end > self._installed_at and post_digest(bot, week):
                 state.put(bot.store, _LAST_POSTED, str(now))
                 log.info("Posted the digest for %s.", week.name)
-            elif self._done is None:
+            elif self._handled_week is None:
                 digest_channel(bot.settings, bot.audience)  # At start-up, say now what would otherwise fail on Monday.
         except GraderError as error:
             self._retry_at = now + _RETRY_SECONDS
-            if str(error) != self._complaint:
+            if str(error) != self._last_error:
                 log.error("%s Trying again every %d seconds.", error, _RETRY_SECONDS)
-            self._complaint = str(error)
+            self._last_error = str(error)
         else:
-            self._done, self._complaint = week, ""
+            self._handled_week = week
+            self._last_error = ""
 
     def _take_back_early_posts(self, now: float) -> None:
-        """A clock that was ahead made digests of weeks that had not happened. The real ones are still owed."""
-        bot, later = self._bot, now + _CLOCK_ERROR_SECONDS
+        """Withdraw digests that were posted while the clock was ahead, since those weeks' real ones are still owed."""
+        bot = self._bot
+        later = now + _CLOCK_ERROR_SECONDS
         if float(state.get(bot.store, _LAST_POSTED) or 0) > later:
             for early in deliveries.digests_after(bot.store, later):
-                if (posted := bot.poster.confirm(early)) and not bot.poster.withdraw(posted):
+                posted = bot.poster.confirm(early)
+                if posted and not bot.poster.withdraw(posted):
                     deliveries.set_key_aside(bot.store, posted)
             state.put(bot.store, _LAST_POSTED, str(now))
 
 
 def private_digest(bot: Bot, user: str, week: Week, *, chart: bool = True) -> Card:
+    """Build a digest for one person, which quotes only the channels that they can read."""
     digest = build_digest(bot.store, week, bot.clock())
     return digest_card(digest, readable_by(bot, user, digest.quoted_channels), chart=chart)
 
@@ -150,6 +158,7 @@ def show(bot: Bot, asker: Asker, body: Json) -> None:
 
 
 def period_asked(bot: Bot, words: list[str]) -> Period:
+    """Return the period that a command's words name, such as "last month"."""
     if period := Period.named(words, bot.clock(), bot.settings.zone):
         return period
     raise InputError("Name the time as `week`, `month` or `quarter`, with or without `last` before it.")

@@ -1,4 +1,4 @@
-"""An agent disputes a grade; a reviewer upholds, changes or voids it."""
+"""Disputes and rulings: an agent disputes a grade, and a reviewer upholds, changes or voids it."""
 
 from contextlib import suppress
 from functools import partial
@@ -37,11 +37,11 @@ def _subject(logged: LoggedGrade) -> Json:
     return {"grade_id": logged.id, "revision": logged.review.revision}
 
 
-def _note(bot: Bot, form: Form, *, required: bool) -> str | None:
+def _masked_note(bot: Bot, form: Form, *, required: bool) -> str | None:
     return masked_text(form.text("note", required=required), bot.settings.phone_regions) or None
 
 
-def _announce(bot: Bot, step: int, grade_id: int, what: str) -> None:
+def _announce_soon(bot: Bot, step: int, grade_id: int, what: str) -> None:
     bot.enqueue(f"{ANNOUNCE_JOB}:{step}", ANNOUNCE_JOB, {"grade_id": grade_id, "what": what})
 
 
@@ -55,6 +55,7 @@ def _open_dispute(bot: Bot, asker: Asker, body: Json) -> FormToOpen:
 
 
 def _articles_relied_on(bot: Bot, logged: LoggedGrade) -> list[str]:
+    """Return the articles that contradicted the reply or, if none did, all that the judge was shown."""
     contradicting = [claim.source_id for claim in logged.grade.evidence.claims if claim.status == "contradicted"]
     brief = grades.brief_of(bot.store, logged.id)
     consulted = [passage.id for passage in brief.passages] if brief else []
@@ -68,14 +69,14 @@ def _submit_dispute(bot: Bot, form: Form) -> Json:
         raise FieldError("criteria", "Pick at least one.")
     if form.text("reason") not in DISPUTE_REASONS:
         raise FieldError("reason", "Pick one.")
-    dispute = Dispute(criteria, form.text("reason"), _note(bot, form, required=False))
+    dispute = Dispute(criteria, form.text("reason"), _masked_note(bot, form, required=False))
     agent = None if bot.settings.team_only else form.asker.user
     articles = _articles_relied_on(bot, logged)
     with form.saving(bot):
         step = reviews.open_dispute(
             bot.store, logged.id, form.subject["revision"], dispute, articles, agent, bot.clock()
         )
-        _announce(bot, step, logged.id, "dispute")
+        _announce_soon(bot, step, logged.id, "dispute")
     if set(bot.directory.known_reviewers()) <= {form.asker.user}:
         return modal("Dispute recorded", [section("I know of no other reviewer who could decide it.", _ADD_A_REVIEWER)])
     return modal("Dispute sent", [section("A reviewer will look at it, and you will hear by DM.")])
@@ -89,37 +90,52 @@ def _open_ruling(bot: Bot, asker: Asker, body: Json) -> FormToOpen:
     return FormToOpen(forms.ruling_form(logged, may_teach=bot.pipeline.takes_lessons), _subject(logged))
 
 
-def _submit_ruling(bot: Bot, form: Form) -> Json:
-    logged, outcome = form.grade(bot), form.text("outcome")
-    if outcome not in forms.OUTCOMES:
-        raise FieldError("outcome", "Pick one.")
+def _checked_scores(form: Form, logged: LoggedGrade, outcome: str) -> dict[str, float | None]:
+    """Return a ruling's scores. Raises FieldError if they do not fit the outcome that the reviewer chose."""
     final = logged.final.scores
     scores = final if outcome == "voided" else form.scores(logged.rubric)
-    up_to_date = logged.review.revision == form.subject["revision"]
+    # The form shows each score rounded.
     unedited = scores == {name: None if score is None else float(f"{score:g}") for name, score in final.items()}
-    if up_to_date and outcome == "upheld" and not unedited:
-        raise FieldError("outcome", "You edited a score; pick “Change the scores”, or put it back.")
-    if up_to_date and outcome == "changed" and unedited and not logged.review.is_void:
-        raise FieldError("outcome", "No score is different; edit one, or pick “Uphold the grade”.")
+    # An out-of-date form is refused when it is saved.
+    if logged.review.revision == form.subject["revision"]:
+        if outcome == "upheld" and not unedited:
+            raise FieldError("outcome", "You edited a score; pick “Change the scores”, or put it back.")
+        if outcome == "changed" and unedited and not logged.review.is_void:
+            raise FieldError("outcome", "No score is different; edit one, or pick “Uphold the grade”.")
+    return scores
+
+
+def _submit_ruling(bot: Bot, form: Form) -> Json:
+    logged = form.grade(bot)
+    outcome = form.text("outcome")
+    if outcome not in forms.OUTCOMES:
+        raise FieldError("outcome", "Pick one.")
+    scores = _checked_scores(form, logged, outcome)
     teaches = bool(form.choices("teach"))
     if teaches and (outcome == "voided" or scores == logged.grade.scores):
         raise FieldError("teach", "The judge learns only from scores that differ from its own; change one, or untick.")
     if teaches and not logged.has_text:
         raise FieldError("teach", "This reply's text is no longer stored, so it cannot be a lesson; untick this.")
-    note, shows_note = _note(bot, form, required=True), bool(form.choices("show_note"))
+    note = _masked_note(bot, form, required=True)
+    shows_note = bool(form.choices("show_note"))
     ruling = Ruling(form.asker.user, cast(Outcome, outcome), scores, note, shows_note)
     with form.saving(bot):
         step = reviews.rule(bot.store, logged.id, form.subject["revision"], ruling, logged.rubric, bot.clock())
         follow_up_tracking.after_grade(bot, logged.reply_id)
-        _announce(bot, step, logged.id, "ruling")
+        _announce_soon(bot, step, logged.id, "ruling")
         if teaches:
             lessons.teach(bot.store, logged.id, form.asker.user, bot.clock())
-    news = f"The grade is {outcome}. The card is updated, and the agent told."
-    if desk_of(logged.reply.channel):
-        is_matched = is_slack_user(logged.reply.agent or "")
-        news = f"The grade is {outcome}. " + (
-            "The agent is told." if is_matched else "Its agent has no Slack account to tell."
-        )
+    return _ruling_confirmation(bot, logged, outcome, teaches=teaches)
+
+
+def _ruling_confirmation(bot: Bot, logged: LoggedGrade, outcome: str, *, teaches: bool) -> Json:
+    news = f"The grade is {outcome}."
+    if not desk_of(logged.reply.channel):
+        news += " The card is updated, and the agent told."
+    elif is_slack_user(logged.reply.agent or ""):
+        news += " The agent is told."
+    else:
+        news += " Its agent has no Slack account to tell."
     if teaches:
         news += " It is now a lesson for the judge; `/grade lessons` lists them."
     if removed_messages.lost_its_text(bot.store, logged.id):
@@ -140,7 +156,8 @@ def announce(bot: Bot, job: Job) -> None:
     if not job.payload.get("is_refreshed"):
         refresh_soon(bot, logged.id)
         jobs.note_progress(bot.store, job, is_refreshed=True)
-    agent, what = agent_of(bot, logged), job.payload["what"]
+    agent = agent_of(bot, logged)
+    what = job.payload["what"]
     users = [user for user in bot.directory.reviewers() if user != agent] if what == "dispute" else [agent]
     if not (card := announcement(logged, what)):
         return

@@ -19,43 +19,43 @@ from bot.slack.directory import NotAllowedError
 from bot.slack.features.digest import readable_by
 from bot.slack.listeners import page_asked
 from bot.store import audit, channels, follow_ups, grades, jobs
+from bot.store.channels import ChannelSettings
 from bot.store.deliveries import Delivery, notice_key
 from bot.store.jobs import Job, Queue
 
 REMINDER_JOB = "remind"
 _TEAM_ONLY = "In team-only mode I do not record whose follow-ups are whose, so only reviewers have the list."
-_LOOK_SECONDS = 60
+_CHECK_EVERY_SECONDS = 60
 # Turning reminders on must not bring up months of old items.
 _LONGEST_OVERDUE = 7 * 86_400
 
 
-def _is_listed(bot: Bot, user: str, channel: str) -> bool:
+def _is_listed_agent(bot: Bot, user: str, channel: str) -> bool:
     with suppress(SlackRefusedError):
         return user in (listed_agents(bot, channels.settings_of(bot.store, channel).agents) or ())
     return False
 
 
 def owed_card(bot: Bot, user: str, page: int = 1) -> Card | None:
-    """A reviewer gets all of them, and an agent their own and their channels' unanswered questions."""
-    is_reviewer, is_listed = bot.directory.person(user).is_reviewer, cache(partial(_is_listed, bot, user))
-    theirs = [
-        item
-        for item in (
-            replace(one, agent=None) if bot.settings.team_only else one for one in follow_ups.still_open(bot.store)
-        )
-        if is_reviewer or item.agent == user or (item.kind == "unanswered" and is_listed(item.channel))
-    ]
+    """List a person's open follow-ups: all for a reviewer; for an agent, their own and their channels' questions."""
+    is_reviewer = bot.directory.person(user).is_reviewer
+    is_agent_in = cache(partial(_is_listed_agent, bot, user))
+    theirs = []
+    for item in follow_ups.still_open(bot.store):
+        if bot.settings.team_only:
+            item = replace(item, agent=None)
+        if is_reviewer or item.agent == user or (item.kind == "unanswered" and is_agent_in(item.channel)):
+            theirs.append(item)
     readable = readable_by(bot, user, (item.channel for item in theirs))
-    shown = sorted(
-        (item for item in theirs if item.channel in readable), key=lambda item: FOLLOW_UP_KINDS.index(item.kind)
-    )
+    shown = [item for item in theirs if item.channel in readable]
+    shown.sort(key=lambda item: FOLLOW_UP_KINDS.index(item.kind))
     return cards.listing(shown, len(theirs) - len(shown), user, bot.clock(), page) if theirs else None
 
 
 def show(bot: Bot, asker: Asker, body: Json) -> None:
     is_unknown = bot.settings.team_only and not bot.directory.person(asker.user).is_reviewer
-    nothing = _TEAM_ONLY if is_unknown else "You have no open follow-ups."
-    bot.tell(asker, owed_card(bot, asker.user, page_asked(body)) or nothing)
+    if_empty = _TEAM_ONLY if is_unknown else "You have no open follow-ups."
+    bot.tell(asker, owed_card(bot, asker.user, page_asked(body)) or if_empty)
 
 
 def _owner(bot: Bot, item: FollowUp) -> str | None:
@@ -64,13 +64,14 @@ def _owner(bot: Bot, item: FollowUp) -> str | None:
 
 
 def close(bot: Bot, user: str, item_id: int | None, closure: Closure) -> None:
+    """Close a follow-up at a person's request, if they owe it or are a reviewer."""
     person = bot.directory.require_colleague(user)
     item = follow_ups.load(bot.store, item_id) if item_id else None
     if item is None:
         raise InputError("That follow-up is no longer on the list, so this button does nothing.")
     if not bot.audience.can_read(person, item.channel):
         raise NotAllowedError("That follow-up is from a conversation that you cannot read.")
-    is_theirs = _is_listed(bot, user, item.channel) if item.kind == "unanswered" else _owner(bot, item) == user
+    is_theirs = _is_listed_agent(bot, user, item.channel) if item.kind == "unanswered" else _owner(bot, item) == user
     if not (is_theirs or person.is_reviewer):
         raise NotAllowedError("Only the agent who owes this, or a reviewer, can close it.")
     with bot.store.transaction():
@@ -81,56 +82,66 @@ def close(bot: Bot, user: str, item_id: int | None, closure: Closure) -> None:
 
 
 class Reminders:
-    """What falls due together in a channel goes out as one message to each person."""
+    """Queues reminders of overdue follow-ups. Those that fall due together in a channel share one message."""
 
     def __init__(self, bot: Bot) -> None:
-        self._bot, self._looked_at = bot, 0.0
+        self._bot = bot
+        self._checked_at = 0.0
 
     def tick(self) -> None:
-        store, now = self._bot.store, self._bot.clock()
-        if abs(now - self._looked_at) < _LOOK_SECONDS:
+        now = self._bot.clock()
+        if abs(now - self._checked_at) < _CHECK_EVERY_SECONDS:
             return
-        for settings in channels.configured(store):
-            if settings.remind_after is None or not (hours := settings.working_hours(self._bot.settings.zone)).are_open(
-                now
-            ):
-                continue
-            wait, items = settings.remind_after * 3600, follow_ups.unreminded(store, settings.channel)
-            if not (due := [item for item in items if hours.between(item.opened_at, now) >= wait]):
-                continue
-            recent = [item.id for item in due if hours.between(item.opened_at, now - _LONGEST_OVERDUE) < wait]
-            with store.transaction():
-                follow_ups.set_reminded(store, [item.id for item in due], is_reminded=True)
-                if recent:
-                    key, payload = f"{REMINDER_JOB}:{recent[0]}:{now}", {"channel": settings.channel, "items": recent}
-                    jobs.add(store, key, REMINDER_JOB, payload, now, queue=Queue.BACKGROUND)
-        self._looked_at = now
+        for settings in channels.configured(self._bot.store):
+            self._queue_reminder(settings, now)
+        self._checked_at = now
+
+    def _queue_reminder(self, settings: ChannelSettings, now: float) -> None:
+        """Queue one job for a channel's overdue follow-ups, if it has reminders on and is within working hours."""
+        if settings.remind_after is None:
+            return
+        hours = settings.working_hours(self._bot.settings.zone)
+        if not hours.are_open(now):
+            return
+        store = self._bot.store
+        wait = settings.remind_after * 3600
+        unreminded = follow_ups.unreminded(store, settings.channel)
+        due = [item for item in unreminded if hours.between(item.opened_at, now) >= wait]
+        if not due:
+            return
+        recent_ids = [item.id for item in due if hours.between(item.opened_at, now - _LONGEST_OVERDUE) < wait]
+        with store.transaction():
+            follow_ups.set_reminded(store, [item.id for item in due], is_reminded=True)
+            if recent_ids:
+                key = f"{REMINDER_JOB}:{recent_ids[0]}:{now}"
+                payload = {"channel": settings.channel, "items": recent_ids}
+                jobs.add(store, key, REMINDER_JOB, payload, now, queue=Queue.BACKGROUND)
 
 
 def _still_open(bot: Bot, ids: list[int]) -> list[FollowUp]:
-    return [item for item in (follow_ups.load(bot.store, one) for one in ids) if item and not item.closed_as]
+    items = (follow_ups.load(bot.store, item_id) for item_id in ids)
+    return [item for item in items if item and not item.closed_as]
 
 
-def _to_remind(bot: Bot, item: FollowUp, reviewers: list[str]) -> list[str]:
-    """The reviewers stand in where there is no agent, or none who could act."""
+def _whom_to_remind(bot: Bot, item: FollowUp, reviewers: list[str]) -> list[str]:
+    """Return the agent who owes a follow-up, or the reviewers if there is no agent who could act on it."""
     owner = _owner(bot, item)
     if owner and is_slack_user(owner):
         person = bot.directory.person(owner)
-        if (
-            person.is_colleague
-            and not (person.is_bot or person.is_deactivated)
-            and bot.audience.can_read(person, item.channel)
-        ):
+        is_active_colleague = person.is_colleague and not (person.is_bot or person.is_deactivated)
+        if is_active_colleague and bot.audience.can_read(person, item.channel):
             return [owner]
     return reviewers
 
 
 def remind(bot: Bot, job: Job) -> None:
-    settings, ids = channels.settings_of(bot.store, job.payload["channel"]), job.payload["items"]
+    """Check that a job's follow-ups are still open, then send each person one DM about theirs."""
+    settings = channels.settings_of(bot.store, job.payload["channel"])
+    ids = job.payload["items"]
     if not job.payload.get("has_begun"):
         # A reply whose event never came must not earn anyone a reminder.
-        if outside := [float(item.ts) for item in _still_open(bot, ids) if item.ts == item.thread_ts]:
-            follow_up_scan.look_at_channel(bot, settings, min(outside))
+        if outside_threads := [float(item.ts) for item in _still_open(bot, ids) if item.ts == item.thread_ts]:
+            follow_up_scan.look_at_channel(bot, settings, min(outside_threads))
         for thread_ts in {item.thread_ts for item in _still_open(bot, ids)}:
             follow_up_scan.look_at_thread(bot, settings, thread_ts)
         if settings.remind_after is None or not settings.working_hours(bot.settings.zone).are_open(bot.clock()):
@@ -140,12 +151,10 @@ def remind(bot: Bot, job: Job) -> None:
     reviewers = [user for user in bot.directory.reviewers() if readable_by(bot, user, [settings.channel])]
     owed_by: dict[str, list[FollowUp]] = defaultdict(list)
     for item in _still_open(bot, ids):
-        for user in _to_remind(bot, item, reviewers):
+        for user in _whom_to_remind(bot, item, reviewers):
             owed_by[user].append(replace(item, agent=None) if bot.settings.team_only else item)
     for user, items in owed_by.items():
-        delivery, card = (
-            Delivery(notice_key(job.id, user), user, job_id=job.id),
-            cards.reminder(items, user, bot.clock()),
-        )
+        delivery = Delivery(notice_key(job.id, user), user, job_id=job.id)
+        card = cards.reminder(items, user, bot.clock())
         with suppress(SlackRefusedError, NotAllowedError, RemovedError):
             bot.poster.post_once(delivery, card, partial(bot.directory.require_colleague, user))

@@ -48,30 +48,31 @@ def show(bot: Bot, asker: Asker, body: Json) -> None:
         _show_page(bot, asker, 0)
 
 
-def _clicked(bot: Bot, asker: Asker, body: Json) -> tuple[str, int]:
+def _clicked_key_and_page(bot: Bot, asker: Asker, body: Json) -> tuple[str, int]:
     bot.directory.require_reviewer(asker.user)
     key, _, page = str(body["actions"][0].get("value")).partition(":")
     return key, int(page) if page.isdecimal() and len(page) < 9 else 0
 
 
 def _article(bot: Bot, key: str) -> Row:
-    if row := next((row for row in articles.listing(bot.store) if cards.key_of(row["id"]) == key), None):
-        return row
+    for row in articles.listing(bot.store):
+        if cards.key_of(row["id"]) == key:
+            return row
     raise InputError(_GONE)
 
 
 def _turn_page(bot: Bot, asker: Asker, body: Json) -> None:
-    _show_page(bot, asker, _clicked(bot, asker, body)[1])
+    _show_page(bot, asker, _clicked_key_and_page(bot, asker, body)[1])
 
 
 def _show_passages(bot: Bot, asker: Asker, body: Json) -> None:
-    key, page = _clicked(bot, asker, body)
+    key, page = _clicked_key_and_page(bot, asker, body)
     article = _article(bot, key)
     bot.tell(asker, cards.passages(article, articles.passages_of(bot.store, article["id"]), page))
 
 
 def _remove(bot: Bot, asker: Asker, body: Json) -> None:
-    article = _article(bot, _clicked(bot, asker, body)[0])
+    article = _article(bot, _clicked_key_and_page(bot, asker, body)[0])
     with bot.store.transaction():
         if not remove_by_hand(bot.store, article["id"]):
             raise InputError(_GONE)
@@ -104,30 +105,33 @@ def _submit(bot: Bot, form: Form) -> None:
 
 
 def add_uploads(bot: Bot, job: Job) -> None:
+    """Add the files and text of the upload form as articles, and tell the reviewer what was added."""
     asker = Asker(**job.payload["asker"])
     bot.directory.require_reviewer(asker.user)
-    work = ArticleImport(bot.store, bot.clock(), remedy="save it as UTF-8 and add it again")
+    importer = ArticleImport(bot.store, bot.clock(), remedy="save it as UTF-8 and add it again")
     names = []
     for file in job.payload["files"]:
-        names.append(name := f"slack/{PurePosixPath(file['name']).name}")
+        name = f"slack/{PurePosixPath(file['name']).name}"
+        names.append(name)
         try:
             data = download(bot.settings, file["url"] or "", MAX_UPLOAD_BYTES, size=file["size"])[0]
         except UnreadFileError as error:
-            work.upload(name, [unreadable(name, error)])
+            importer.upload(name, [unreadable(name, error)])
         else:
-            work.upload(name, read_file(data, name, work.decoder, id_prefix=f"{name}#"))
+            importer.upload(name, read_file(data, name, importer.decoder, id_prefix=f"{name}#"))
     if job.payload["text"]:
-        names.append(name := f"slack/{job.payload['title']}")
-        document = replace(read_body(job.payload["text"], work.decoder), title=job.payload["title"])
-        work.upload(name, [checked(name, document, name)])
-    _embed(bot)
+        name = f"slack/{job.payload['title']}"
+        names.append(name)
+        document = replace(read_body(job.payload["text"], importer.decoder), title=job.payload["title"])
+        importer.upload(name, [checked(name, document, name)])
+    _update_embeddings(bot)
     rows = [row for row in articles.listing(bot.store) if row["origin"] in names]
-    if job.attempts <= 1 and work.report.has_read_any:
+    if job.attempts <= 1 and importer.report.has_read_any:
         audit.note(bot.store, bot.clock(), asker.user, "articles_added", None, files=names)
-    bot.tell(asker, cards.added(work.report, rows))
+    bot.tell(asker, cards.added(importer.report, rows))
 
 
-def _embed(bot: Bot, step: Callable[[], object] = lambda: None) -> None:
+def _update_embeddings(bot: Bot, step: Callable[[], object] = lambda: None) -> None:
     articles.drop_unused_embeddings(bot.store)
     if models := search_models(bot.settings):
         for _ in embed_passages(bot.store, models, articles.unembedded(bot.store)):
@@ -135,15 +139,16 @@ def _embed(bot: Bot, step: Callable[[], object] = lambda: None) -> None:
 
 
 class DailySync:
-    """Each source is read again a day after it last was, whoever did that."""
+    """Syncs each article source a day after its last sync, whoever ran that one."""
 
     class _StoppedError(Exception):
         pass
 
     def __init__(self, bot: Bot) -> None:
-        self._bot, self.stopping = bot, threading.Event()
+        self._bot = bot
+        self.stopping = threading.Event()
 
-    def _step(self) -> None:
+    def _raise_if_stopping(self) -> None:
         if self.stopping.is_set():
             raise self._StoppedError
 
@@ -152,19 +157,19 @@ class DailySync:
         for source in article_sources.due(bot.store, bot.clock(), _DAY):
             # If the process ends meanwhile, the next try is in an hour and not at every start.
             article_sources.record(bot.store, source.location, bot.clock() - _DAY + 3600, "The sync has not finished.")
-            work = ArticleImport(
+            importer = ArticleImport(
                 bot.store,
                 bot.clock(),
                 remedy="whoever runs the bot can add it again and name its encoding",
-                step=self._step,
+                step=self._raise_if_stopping,
             )
             try:
-                work.sync(source)
-                _embed(bot, self._step)
+                importer.sync(source)
+                _update_embeddings(bot, self._raise_if_stopping)
             except self._StoppedError:
                 return
-            log.info("Help centre, %s: %s", source.label, "\n".join(work.report.lines()))
-            for problem in work.report.problems:
+            log.info("Help centre, %s: %s", source.label, "\n".join(importer.report.lines()))
+            for problem in importer.report.problems:
                 log.warning("Help centre, %s", problem)
 
 

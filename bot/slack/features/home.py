@@ -38,7 +38,7 @@ def _close(closure: Closure, bot: Bot, asker: Asker, body: Json) -> None:
     try:
         follow_ups.close(bot, asker.user, clicked_id(body), closure)
     finally:
-        # A stale button there goes too.
+        # Redraw the tab even after an error, so that a stale button goes too.
         if is_at_home:
             publish(bot, asker.user)
     if not is_at_home:

@@ -1,4 +1,4 @@
-"""Reviewers' lessons in Slack: where each may be used, `/grade lessons`, and removing one."""
+"""`/grade lessons`, where a reviewer lists the judge's lessons and removes one."""
 
 from functools import cache
 

@@ -1,4 +1,4 @@
-"""`/grade check`: a draft graded in memory. It touches neither the jobs table nor the log."""
+"""`/grade check`: grading a draft in memory. No job is saved, and nothing is written to the database."""
 
 from slack_bolt import App
 

@@ -1,4 +1,4 @@
-"""`/grade me` and `/grade stats`."""
+"""`/grade me` and `/grade stats`: one agent's progress, shown to that agent or to a reviewer."""
 
 import re
 
@@ -16,6 +16,7 @@ TEAM_ONLY = "This bot is in team-only mode, and records no agent's identity; see
 
 
 def progress_of(bot: Bot, viewer: str, agent: str) -> Card:
+    """Build the card of an agent's progress, quoting only the replies that the viewer may read."""
     if bot.settings.team_only:
         return Card(TEAM_ONLY, [section(TEAM_ONLY)])
     progress = build_progress(bot.store, agent, bot.this_week)
@@ -31,7 +32,7 @@ def show_own(bot: Bot, asker: Asker, body: Json) -> None:
 
 def show_agent(bot: Bot, asker: Asker, body: Json) -> None:
     mention = re.search(r"<@(\w+)[|>]|\b([UW][A-Z0-9]{4,})\b", body["text"])
-    agent = mention and (mention[1] or mention[2])
+    agent = (mention[1] or mention[2]) if mention else None
     if agent != asker.user:
         bot.directory.require_reviewer(asker.user)
     if not agent:

@@ -35,22 +35,26 @@ Model = TypeVar("Model", bound=BaseModel)
 
 def show(bot: Bot, asker: Asker, body: Json) -> None:
     bot.directory.require_reviewer(asker.user)
-    wanted, found = " ".join(body["text"].casefold().split()[1:]), {}
-    for name in (name for name in rubric_names(bot.store) if wanted in name.casefold()):
-        with suppress(RubricError):  # `grader rubric list` says what is wrong with a file.
-            found[name] = bot.rubric(name)
+    wanted = " ".join(body["text"].casefold().split()[1:])
+    matching = {}
+    for name in rubric_names(bot.store):
+        if wanted in name.casefold():
+            with suppress(RubricError):  # `grader rubric list` says what is wrong with a file.
+                matching[name] = bot.rubric(name)
     editions = {name: edition.id for name, edition in rubrics.latest(bot.store).items() if not is_in_a_file(name)}
-    bot.tell(asker, cards.listing(found, editions, bot.settings.rubric))
+    bot.tell(asker, cards.listing(matching, editions, bot.settings.rubric))
 
 
-def _clicked(bot: Bot, asker: Asker, body: Json) -> Edition:
+def _clicked_edition(bot: Bot, asker: Asker, body: Json) -> Edition:
     bot.directory.require_reviewer(asker.user)
-    if (edition_id := clicked_id(body)) and (edition := rubrics.load(bot.store, edition_id)):
+    edition_id = clicked_id(body)
+    edition = rubrics.load(bot.store, edition_id) if edition_id else None
+    if edition:
         return edition
     raise InputError("That draft has expired; start again from `/grade rubrics`.")
 
 
-def _opening(rubric: Rubric, name: str, replaces: int | None) -> FormToOpen:
+def _editing_form(rubric: Rubric, name: str, replaces: int | None) -> FormToOpen:
     if len(rubric.criteria) > cards.MOST_CRITERIA:
         raise InputError(f"A form holds {cards.MOST_CRITERIA} criteria, and this rubric has more; edit it as a file.")
     return FormToOpen(cards.form(rubric, name), {"name": name, "replaces": replaces, "criteria": len(rubric.criteria)})
@@ -58,20 +62,21 @@ def _opening(rubric: Rubric, name: str, replaces: int | None) -> FormToOpen:
 
 def _copy(bot: Bot, asker: Asker, body: Json) -> FormToOpen:
     bot.directory.require_reviewer(asker.user)
-    if (name := body["actions"][0].get("value")) not in rubric_names(bot.store):
+    name = body["actions"][0].get("value")
+    if name not in rubric_names(bot.store):
         raise InputError("That rubric no longer exists; `/grade rubrics` lists those that do.")
-    return _opening(bot.rubric(name), f"{name[:35]} copy", None)
+    return _editing_form(bot.rubric(name), f"{name[:35]} copy", None)
 
 
 def _edit(bot: Bot, asker: Asker, body: Json) -> FormToOpen:
-    edition = _clicked(bot, asker, body)
+    edition = _clicked_edition(bot, asker, body)
     if edition.is_saved:
         edition = rubrics.latest(bot.store)[edition.name]
-    return _opening(rubric_in(edition), edition.name, edition.id if edition.is_saved else edition.replaces)
+    return _editing_form(rubric_in(edition), edition.name, edition.id if edition.is_saved else edition.replaces)
 
 
-def _valid(model: type[Model], fields: Json, suffix: str = "") -> Model:
-    """A fault goes under the input that it came from."""
+def _validate(model: type[Model], fields: Json, suffix: str = "") -> Model:
+    """Build a model from a form's fields. A fault is raised as a FieldError for the input that it came from."""
     try:
         return model.model_validate({key: value for key, value in fields.items() if value not in (None, "")})
     except ValidationError as error:
@@ -80,33 +85,35 @@ def _valid(model: type[Model], fields: Json, suffix: str = "") -> Model:
         raise FieldError(f"{fault['loc'][0]}{suffix}", message) from None
 
 
-def _criterion(form: Form, at: int) -> Criterion:
-    fields: Json = {key: form.text(f"{key}:{at}") for key in ("description", *cards.ANCHORS)}
-    fields |= {"weight": form.number(f"weight:{at}", 1000), "critical_at": form.number(f"critical_at:{at}", 10)}
-    fields |= {kind: kind in form.choices(f"kinds:{at}") for kind in cards.KINDS}
-    return _valid(Criterion, fields, f":{at}")
+def _read_criterion(form: Form, index: int) -> Criterion:
+    fields: Json = {key: form.text(f"{key}:{index}") for key in ("description", *cards.ANCHORS)}
+    fields |= {"weight": form.number(f"weight:{index}", 1000), "critical_at": form.number(f"critical_at:{index}", 10)}
+    fields |= {kind: kind in form.choices(f"kinds:{index}") for kind in cards.KINDS}
+    return _validate(Criterion, fields, f":{index}")
 
 
-def _rubric(form: Form) -> Rubric:
+def _read_rubric(form: Form) -> Rubric:
     criteria: dict[str, Criterion] = {}
-    for at in range(cards.MOST_CRITERIA):
-        if not (name := form.text(field := f"name:{at}")):
-            if at >= form.subject["criteria"] and form.text(f"description:{at}"):
+    for index in range(cards.MOST_CRITERIA):
+        field = f"name:{index}"
+        name = form.text(field)
+        if not name:
+            if index >= form.subject["criteria"] and form.text(f"description:{index}"):
                 raise FieldError(field, "Give the new criterion a name.")
             continue
         if name.casefold() in map(str.casefold, criteria):
             raise FieldError(field, "Another criterion has this name.")
-        criteria[name] = _criterion(form, at)
+        criteria[name] = _read_criterion(form, index)
         # A criterion's name follows the rules of a rubric's.
-        _valid(Rubric, {"name": name, "criteria": {"any": criteria[name]}}, f":{at}")
+        _validate(Rubric, {"name": name, "criteria": {"any": criteria[name]}}, f":{index}")
     if not criteria:
         raise FieldError("name:0", "A rubric needs at least one criterion.")
     texts = {key: form.text(key) for key in ("name", "description")}
-    return _valid(Rubric, texts | {"critical_cap": form.number("critical_cap", 10), "criteria": criteria})
+    return _validate(Rubric, texts | {"critical_cap": form.number("critical_cap", 10), "criteria": criteria})
 
 
 def _submit(bot: Bot, form: Form) -> None:
-    rubric = _rubric(form)
+    rubric = _read_rubric(form)
     replaces = form.subject["replaces"] if rubric.name == form.subject["name"] else None
     is_taken = rubric.name.casefold() in map(str.casefold, rubric_names(bot.store))
     if is_in_a_file(rubric.name) or (is_taken and replaces is None):
@@ -117,8 +124,9 @@ def _submit(bot: Bot, form: Form) -> None:
     in_background(bot, form.asker, lambda: bot.tell(form.asker, card))
 
 
-def _tried(bot: Bot, brief: Brief, rubric: Rubric) -> Grade | str:
-    """With the passages that the first grade had, so that only the rubric differs."""
+def _trial_grade(bot: Bot, brief: Brief, rubric: Rubric) -> Grade | str:
+    """Grade a stored case by a draft rubric without recording it, or return the reason why that failed."""
+    # With the same passages, only the rubric differs from the first grade.
     pipeline = replace(bot.pipeline.unlogged(bot.count_unlogged), find_passages=lambda case: brief.passages)
     parts = {name: getattr(brief, name) for name in ("reply", "context", "expected_answers", "history")}
     try:
@@ -129,26 +137,31 @@ def _tried(bot: Bot, brief: Brief, rubric: Rubric) -> Grade | str:
 
 
 def _try(bot: Bot, asker: Asker, body: Json) -> None:
-    rubric, person = rubric_in(draft := _clicked(bot, asker, body)), bot.directory.person(asker.user)
+    """Try a draft rubric on a few recent replies that the reviewer can read, and show the results."""
+    draft = _clicked_edition(bot, asker, body)
+    rubric = rubric_in(draft)
+    person = bot.directory.person(asker.user)
     can_read = cache(lambda channel: bool(channel) and bot.audience.can_read(person, channel))
-    recent = (
-        grades.load(bot.store, one) for one in score_sums.latest(bot.store, Scope(0, math.inf), _REPLIES_LOOKED_AT)
-    )
+    recent_ids = score_sums.latest(bot.store, Scope(0, math.inf), _REPLIES_LOOKED_AT)
+    recent = (grades.load(bot.store, grade_id) for grade_id in recent_ids)
     readable = (logged for logged in recent if logged and logged.has_text and can_read(logged.reply.channel))
-    trials = [
-        (logged, _tried(bot, brief, rubric))
-        for logged in islice(readable, REPLIES_TRIED)
-        if (brief := grades.brief_of(bot.store, logged.id))
-    ]
-    # A message may have been deleted while the judge worked.
-    trials = [(now, result) for logged, result in trials if (now := grades.load(bot.store, logged.id))]
+    results = []
+    for logged in islice(readable, REPLIES_TRIED):
+        if brief := grades.brief_of(bot.store, logged.id):
+            results.append((logged.id, _trial_grade(bot, brief, rubric)))
+    # Load each grade again, since a message may have been deleted while the judge worked.
+    trials = []
+    for grade_id, result in results:
+        if reloaded := grades.load(bot.store, grade_id):
+            trials.append((reloaded, result))
     if not trials:
         raise InputError("There is no recent graded reply that you can read, so there is nothing to try it on.")
     bot.tell(asker, cards.draft(draft.id, rubric, unscorable_warning(bot.settings, rubric), trials))
 
 
 def _save(bot: Bot, asker: Asker, body: Json) -> None:
-    rubric = rubric_in(draft := _clicked(bot, asker, body))
+    draft = _clicked_edition(bot, asker, body)
+    rubric = rubric_in(draft)
     if draft.is_saved:
         raise InputError("That version is saved already.")
     with bot.store.transaction():

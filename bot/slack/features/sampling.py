@@ -1,4 +1,8 @@
-"""Drawing a random share of a channel's replies, by their timestamps alone, before any thread is read."""
+"""Sampling: grading a random share of a channel's replies without being asked.
+
+Replies are chosen by their timestamps alone, before any thread is read. `notice_message` and `catch_up` queue the jobs,
+and `run` grades the replies and alerts reviewers to critical ones.
+"""
 
 import logging
 from collections.abc import Iterator
@@ -39,17 +43,21 @@ log = logging.getLogger(__name__)
 JOB = "sample"
 _OVERLAP_SECONDS = 600
 _GAP_PER_EXTRA_PAGE = 2 * 3600
+_ROLES_GUESSED = (
+    "No agents are listed for this channel, so whoever wrote first was taken for the customer. "
+    "A reviewer can list them in `/grade settings`."
+)
 
 
 def look_later(bot: Bot, channel: str, ts: str, where: Json, *, written_now: bool = False) -> None:
-    """`where` has a `thread_ts` or, for messages outside threads, the moment `since` which they are new."""
+    """Queue a sampling job. `where` has a `thread_ts` or, outside threads, the time `since` which messages are new."""
     key = f"{JOB}:{channel}:{ts}" + (f":{where['since']}" if "since" in where else "")
     wait = bot.settings.sample_wait
     delay = wait if written_now else min(wait, max(0, float(ts) + wait - bot.clock()))
     bot.enqueue(key, JOB, {"channel": channel, "ts": ts} | where, queue=Queue.BACKGROUND, delay=delay)
 
 
-def _is_drawn(settings: ChannelSettings, ts: str) -> bool:
+def _is_sampled(settings: ChannelSettings, ts: str) -> bool:
     return falls_in_sample(f"{settings.channel}:{ts}", settings.sample_percent)
 
 
@@ -59,7 +67,7 @@ def _may_be_an_agents(settings: ChannelSettings, message: Json) -> bool:
 
 
 def notice_message(bot: Bot, message: Json) -> None:
-    """A message is worth a look if it is drawn, or may be the next part of a reply that is."""
+    """Queue a job for a new message if it is sampled, or may be the next part of a sampled reply."""
     if not is_spoken(message):
         return
     channel, ts = message["channel"], message["ts"]
@@ -70,7 +78,7 @@ def notice_message(bot: Bot, message: Json) -> None:
     author = message.get("user") or message.get("bot_id")
     run = heard_messages.run_of(thread_ts, author)
     if _may_be_an_agents(settings, message) and (
-        _is_drawn(settings, ts) or heard_messages.has_drawn_run(bot.store, channel, run, float(ts) - REPLY_PAUSE)
+        _is_sampled(settings, ts) or heard_messages.has_drawn_run(bot.store, channel, run, float(ts) - REPLY_PAUSE)
     ):
         look_later(bot, channel, ts, {"thread_ts": thread_ts} if thread_ts else {"since": ts}, written_now=True)
     # Without this note, catching up reads the thread once more.
@@ -79,7 +87,7 @@ def notice_message(bot: Bot, message: Json) -> None:
 
 
 def watch_for_more(bot: Bot, channel: str, thread_ts: str | None, last: Message) -> None:
-    """`last` ends a drawn reply, so far."""
+    """Note that `last` ends a sampled reply so far, so that its author's next message gets a job too."""
     if bot.clock() - last.at <= REPLY_PAUSE:
         heard_messages.note_drawn_run(bot.store, channel, last.id, heard_messages.run_of(thread_ts, last.account))
 
@@ -89,21 +97,22 @@ def catch_up(bot: Bot) -> None:
     for settings in channels.configured(bot.store):
         if not settings.sample_percent:
             continue
-        name, now = f"scanned:{settings.channel}", bot.clock()
-        scanned = float(state.get(bot.store, name) or 0)
+        state_key = f"scanned:{settings.channel}"
+        now = bot.clock()
+        scanned = float(state.get(bot.store, state_key) or 0)
         if scanned > now + _OVERLAP_SECONDS:  # The clock was wrong then, so how far that scan got is unknown.
             scanned = now - OLDEST_THREAD_DAYS * 86_400
         try:
             with with_urgency(Urgency.BACKGROUND):
-                _look_back(bot, settings, max(scanned, settings.sampling_since or 0), now)
+                _queue_missed_replies(bot, settings, max(scanned, settings.sampling_since or 0), now)
         except SlackRefusedError as error:
             log.error("Sampling cannot read %s (%s); is the bot still in it?", settings.channel, error.code)
         else:
-            state.put(bot.store, name, str(now))
+            state.put(bot.store, state_key, str(now))
 
 
 def _thread_starts(bot: Bot, channel: str, since: float, extra_pages: float) -> Iterator[Json]:
-    """History lists a thread by its start. The longer the gap, the further back its replies are worth looking for."""
+    """Yield history back to `since`, and `extra_pages` beyond it, since older threads may have new replies."""
     for page in history_pages(bot.api, channel, since):
         yield from page
         if page and min(float(message["ts"]) for message in page) < since:
@@ -112,33 +121,33 @@ def _thread_starts(bot: Bot, channel: str, since: float, extra_pages: float) -> 
                 return
 
 
-def _look_back(bot: Bot, settings: ChannelSettings, scanned: float, now: float) -> None:
-    channel, since = settings.channel, scanned - _OVERLAP_SECONDS
+def _queue_missed_replies(bot: Bot, settings: ChannelSettings, scanned: float, now: float) -> None:
+    """Queue jobs for the sampled replies written since the time `scanned` whose events never came."""
+    channel = settings.channel
+    since = scanned - _OVERLAP_SECONDS
+    # The longer the gap, the further back a thread's start is worth looking for.
     starts = list(_thread_starts(bot, channel, since, (now - scanned) // _GAP_PER_EXTRA_PAGE))
-    known = heard_messages.since(bot.store, channel, since)
-    for start in (start for start in starts if has_reply_since(start, since)):
+    heard = heard_messages.since(bot.store, channel, since)
+    for start in starts:
+        if not has_reply_since(start, since):
+            continue
         latest = start.get("latest_reply")
-        if latest and start["reply_count"] == 1 and not _is_drawn(settings, latest):
+        if latest and start["reply_count"] == 1 and not _is_sampled(settings, latest):
             continue
         # A thread's latest reply vouches for those before it, unless the bot was down in between.
-        if latest not in known or (scanned < bot.started_at <= float(latest) and start["reply_count"] > 1):
+        if latest not in heard or (scanned < bot.started_at <= float(latest) and start["reply_count"] > 1):
             look_later(bot, channel, latest or f"{now:.6f}", {"thread_ts": start["ts"]})
     new = [start for start in starts if float(start["ts"]) >= since and is_spoken(start)]
-    missed = [start["ts"] for start in new if start["ts"] not in known and _may_be_an_agents(settings, start)]
-    if drawn := [ts for ts in missed if _is_drawn(settings, ts)]:
-        look_later(bot, channel, max(missed, key=float), {"since": min(drawn, key=float)})
+    missed = [start["ts"] for start in new if start["ts"] not in heard and _may_be_an_agents(settings, start)]
+    if sampled := [ts for ts in missed if _is_sampled(settings, ts)]:
+        look_later(bot, channel, max(missed, key=float), {"since": min(sampled, key=float)})
     # The agents' user group may be unreadable, which sampling reports.
     with suppress(SlackRefusedError):
         scan_history(bot, settings, starts, since)
 
 
-_ROLES_GUESSED = (
-    "No agents are listed for this channel, so whoever wrote first was taken for the customer. "
-    "A reviewer can list them in `/grade settings`."
-)
-
-
 def run(bot: Bot, job: Job) -> None:
+    """Grade the sampled replies in a job's thread or stretch of channel, and alert reviewers to critical ones."""
     settings = channels.settings_of(bot.store, job.payload["channel"])
     if not settings.sample_percent:
         return
@@ -147,10 +156,12 @@ def run(bot: Bot, job: Job) -> None:
         channel = channel_with(bot, settings.channel, listed_agents(bot, settings.agents))
     except SlackRefusedError as error:
         log.error("Sampling cannot read the agents' user group of %s. %s", settings.channel, error)
-        channel, obstacle = channel_with(bot, settings.channel, None), "agents' user group unreadable"
-    conversations, is_whole = _read(bot, channel, job.payload)
-    obstacle = obstacle or (None if is_whole else "first message deleted")
-    for found in _due(bot, channel, conversations, settings, job):
+        channel = channel_with(bot, settings.channel, None)
+        obstacle = "agents' user group unreadable"
+    conversations, is_whole = _fetch_conversations(bot, channel, job.payload)
+    if not obstacle and not is_whole:
+        obstacle = "first message deleted"
+    for found in _replies_ready_to_grade(bot, channel, conversations, settings, job):
         try:
             with bot.reply_locks.holding(channel.key(found.exchange.reply[0])):
                 logged = _grade(bot, without_removed(bot.store, found), job, obstacle)
@@ -162,33 +173,36 @@ def run(bot: Bot, job: Job) -> None:
             continue
         if logged:
             follow_up_tracking.after_grade(bot, logged.reply_id, found.conversation)
-        if logged and logged.origin == "sampled" and logged.grade.critical and not logged.review.revision:
-            _alert_reviewers(bot, logged, job)
+            if logged.origin == "sampled" and logged.grade.critical and not logged.review.revision:
+                _alert_reviewers(bot, logged, job)
     for conversation in conversations:
         follow_up_tracking.note_conversation(bot, settings, conversation)
 
 
-def _due(
+def _replies_ready_to_grade(
     bot: Bot, channel: Channel, conversations: list[Conversation], settings: ChannelSettings, job: Job
 ) -> list[FoundReply]:
-    """The drawn replies whose agents have stopped typing. The others get a later look."""
-    since, due = float(job.payload.get("since", 0)), []
+    """Return the sampled replies whose agents have stopped typing, and queue a later job for the others."""
+    since = float(job.payload.get("since", 0))
     settled = max(float(job.payload["ts"]), bot.clock() - bot.settings.sample_wait)
-    for found in (FoundReply(channel, one, exchange) for one in conversations for exchange in exchanges(one)):
-        first, last = found.exchange.reply[0], found.exchange.reply[-1]
-        is_new = first.at >= (settings.sampling_since or 0) and last.at >= since
-        if is_new and falls_in_sample(channel.key(first), settings.sample_percent):
-            thread_ts = found.conversation.id if found.conversation.is_thread else None
+    ready = []
+    for conversation in conversations:
+        thread_ts = conversation.id if conversation.is_thread else None
+        for exchange in exchanges(conversation):
+            first, last = exchange.reply[0], exchange.reply[-1]
+            is_new = first.at >= (settings.sampling_since or 0) and last.at >= since
+            if not (is_new and falls_in_sample(channel.key(first), settings.sample_percent)):
+                continue
             watch_for_more(bot, channel.id, thread_ts, last)
             if last.at > settled:
                 look_later(bot, channel.id, last.id, {"thread_ts": thread_ts} if thread_ts else {"since": last.id})
             else:
-                due.append(found)
-    return due
+                ready.append(FoundReply(channel, conversation, exchange))
+    return ready
 
 
-def _read(bot: Bot, channel: Channel, payload: Json) -> tuple[list[Conversation], bool]:
-    """A job's conversations, and False if a thread has lost its start."""
+def _fetch_conversations(bot: Bot, channel: Channel, payload: Json) -> tuple[list[Conversation], bool]:
+    """Return a job's conversations, and whether they are whole: a thread may have lost its first message."""
     if "since" in payload:
         raw = fetch_stretch(bot.api, channel.id, float(payload["since"]), float(payload["ts"]))
         return list(channel.outside_threads(raw)), True
@@ -202,28 +216,30 @@ def _over_budget(bot: Bot) -> bool:
 
 
 def _grade(bot: Bot, found: FoundReply, job: Job, obstacle: str | None) -> LoggedGrade | None:
-    """`obstacle` is a cause for which the reply can only be counted."""
+    """Grade a sampled reply, or reuse its grade. Given an `obstacle`, count the reply as not graded for that cause."""
     reply = found.reply
-    known = grades.current(bot.store, reply.key) if found.exchange.is_aside else grades.overlapping(bot.store, reply)
-    if known and known.reply.key != reply.key:
+    stored = grades.current(bot.store, reply.key) if found.exchange.is_aside else grades.overlapping(bot.store, reply)
+    if stored and stored.reply.key != reply.key:
         # An earlier reply that is still there was graded with this one as a part of it.
-        if known.reply.ts in {message.id for message in found.exchange.earlier}:
+        if stored.reply.ts in {message.id for message in found.exchange.earlier}:
             return None
-        known = grades.adopt_overlapping(bot.store, reply)
-    if known and (known.reply.message_count >= reply.message_count or known.review.blocks_regrading):
-        grades.count_as_sampled(bot.store, known.reply_id)
-        return known
-    if cause := obstacle or ("daily budget spent" if _over_budget(bot) else None):
-        bot.pipeline.record_failure(Task(NotGradedError(cause, cause), reply=reply, origin="sampled"), cause)
+        stored = grades.adopt_overlapping(bot.store, reply)
+    if stored and (stored.reply.message_count >= reply.message_count or stored.review.blocks_regrading):
+        grades.count_as_sampled(bot.store, stored.reply_id)
+        return stored
+    if not obstacle and _over_budget(bot):
+        obstacle = "daily budget spent"
+    if obstacle:
+        bot.pipeline.record_failure(Task(NotGradedError(obstacle, obstacle), reply=reply, origin="sampled"), obstacle)
         return None
     notes = [_ROLES_GUESSED] if found.conversation.roles_guessed else []
     try:
-        logged = grade_found(bot, found, job, earlier_additions(bot, known), notes)
+        logged = grade_found(bot, found, job, earlier_additions(bot, stored), notes)
     except NotGradedError as error:
         if isinstance(error, JudgeUnavailableError | JudgeSetupError):
             raise
         return None
-    if known:
+    if stored:
         refresh_soon(bot, logged.id)
     return logged
 

@@ -35,11 +35,11 @@ _NO_SCOPE = (
 
 
 def _names(bot: Bot, agents: Collection[str]) -> dict[str, str]:
+    """Map each agent's id to their name in Slack or at their help desk, or to the id itself if they have none."""
     people = bot.directory.people([agent for agent in agents if is_slack_user(agent)])
     at_desks = help_desks.names(bot.store)
-    return {agent: at_desks.get(agent, agent) for agent in agents} | {
-        person.id: person.name or person.id for person in people
-    }
+    names = {agent: at_desks.get(agent, agent) for agent in agents}
+    return names | {person.id: person.name or person.id for person in people}
 
 
 def _show(bot: Bot, asker: Asker, words: list[str]) -> None:
@@ -58,46 +58,52 @@ def show(bot: Bot, asker: Asker, body: Json) -> None:
     _show(bot, asker, body["text"].lower().split()[1:])
 
 
-def _clicked(bot: Bot, asker: Asker, body: Json) -> None:
+def _show_clicked(bot: Bot, asker: Asker, body: Json) -> None:
     _show(bot, asker, str(body["actions"][0].get("value")).split())
 
 
 def accept_export(bot: Bot, body: Json) -> None:
+    """Save `/grade export` as a job, with the format and period that it names."""
     words = body["text"].lower().replace("excel", "xlsx").split()[1:]
     kind = next((word for word in words if word in WRITERS), "csv")
     rest = [word for word in words if word != kind]
     period = period_asked(bot, rest) if rest else None
-    if known := bot.directory.last_known(body["user_id"]):
-        known.require(reviewer=True)
+    if person := bot.directory.last_known(body["user_id"]):
+        person.require(reviewer=True)
     stretch = {"since": period.start, "until": period.end, "period": period.name} if period else {}
     save_request(bot, Asker.of(body), body, EXPORT_JOB, {"format": kind} | stretch)
 
 
-def _written(bot: Bot, filters: Filters, kind: str) -> bytes:
-    header, found = table(bot.store, filters)
+def _file_content(bot: Bot, filters: Filters, kind: str) -> bytes:
+    header, all_rows = table(bot.store, filters)
     agent, requester, is_current = map(header.index, ("agent", "requester", "current"))
-    rows = [row for row in found if row[is_current]]
+    rows = [row for row in all_rows if row[is_current]]
     if bot.settings.team_only:
         # Rows from before that mode was turned on still have names.
         for row in rows:
             row[agent] = row[requester] = None
     else:
         names = _names(bot, {row[agent] for row in rows if row[agent]})
-        header, rows = [*header, "agent_name"], [[*row, names.get(row[agent])] for row in rows]
-    WRITERS[kind](stream := io.BytesIO(), header, rows)
+        header = [*header, "agent_name"]
+        rows = [[*row, names.get(row[agent])] for row in rows]
+    stream = io.BytesIO()
+    WRITERS[kind](stream, header, rows)
     return stream.getvalue()
 
 
 def export(bot: Bot, job: Job) -> None:
-    """Scores and links, but no text: a file in a DM is beyond the reach of erasure."""
-    asker, kind = Asker(**job.payload["asker"]), job.payload["format"]
+    """Send a reviewer a file of scores and links. It has no text, since a file in a DM cannot be erased later."""
+    asker = Asker(**job.payload["asker"])
+    kind = job.payload["format"]
     bot.directory.require_reviewer(asker.user)
     if not bot.api.has_scope("files:write"):
         raise InputError(_NO_SCOPE)
     filters = Filters(since=job.payload.get("since"), until=job.payload.get("until"))
-    sizes, person = replies_by_channel(bot.store, filters), bot.directory.person(asker.user)
+    sizes = replies_by_channel(bot.store, filters)
+    person = bot.directory.person(asker.user)
     readable = [channel for channel in sizes if bot.audience.can_read(person, channel)]
-    if not (count := sum(sizes[channel] for channel in readable)):
+    count = sum(sizes[channel] for channel in readable)
+    if not count:
         raise InputError("There are no grades from that time in channels that you can read.")
     if count > MAX_EXPORTED_REPLIES:
         raise InputError(
@@ -108,10 +114,10 @@ def export(bot: Bot, job: Job) -> None:
     if left_out := len(sizes) - len(readable):
         comment += f" Left out: {counted(left_out, 'channel')} that you cannot read."
     name = f"grades-{datetime.fromtimestamp(bot.clock(), bot.settings.zone):%Y-%m-%d}.{kind}"
-    content = _written(bot, replace(filters, channels=readable), kind)
+    content = _file_content(bot, replace(filters, channels=readable), kind)
     send_file(bot.api, asker.user, name, content, comment, partial(bot.directory.require_reviewer, asker.user))
     audit.note(bot.store, bot.clock(), asker.user, "exported", None, channels=readable, replies=count)
 
 
 def register(app: App, bot: Bot) -> None:
-    app.action(re.compile(f"^{cards.SHOW}:"))(after_ack(bot, _clicked))
+    app.action(re.compile(f"^{cards.SHOW}:"))(after_ack(bot, _show_clicked))

@@ -53,11 +53,12 @@ def _submit_message(bot: Bot, form: Form) -> None:
 
 
 def pasted(bot: Bot, form: Form) -> Json:
+    """Read a form of pasted text into a payload, which `pasted_case` turns into a case."""
     return {"extras": asdict(_additions(bot, form, needs_question=True)), "reply": form.text("reply", required=True)}
 
 
 def pasted_case(bot: Bot, asker: Asker, text: Json) -> tuple[Case, Rubric]:
-    """The rubric and standing context are those of the channel where the command was typed."""
+    """Build the case and rubric for pasted text, with the settings of the channel where the command was typed."""
     additions = Additions(**text["extras"])
     case = parse_case({"customer_query": additions.question, "reply": text["reply"]})
     return with_additions(bot, case, channels.settings_of(bot.store, asker.channel or ""), additions)
@@ -72,6 +73,7 @@ def _submit_pasted(bot: Bot, form: Form) -> None:
 
 
 def run_pasted(bot: Bot, job: Job) -> None:
+    """Grade pasted text, unless an earlier attempt did, and send the card by DM."""
     asker = Asker(**job.payload["asker"])
     if "owed" not in job.payload:
         bot.directory.require_colleague(asker.user)

@@ -1,4 +1,4 @@
-"""What happens in the workspace: messages come and go, people join, and channels are shared."""
+"""Handling the workspace's events: messages come and go, people join or change, and channels are shared."""
 
 from slack_bolt import App
 
@@ -17,7 +17,7 @@ _JOINS = ("channel_join", "group_join", "channel_unarchive", "group_unarchive")
 
 
 def _deleted_ts(event: Json) -> str | None:
-    """A deleted message that has replies is reported as a change into a tombstone."""
+    """Return the timestamp of the message that an event deletes, if any. One with replies becomes a tombstone."""
     if event.get("subtype") == "message_deleted":
         return str(event["deleted_ts"])
     changed = event.get("message") or {}
@@ -25,20 +25,22 @@ def _deleted_ts(event: Json) -> str | None:
 
 
 def forget(bot: Bot, channel: str, ts: str) -> None:
+    """Remove a deleted message's text from the database and from the cards that quoted it."""
     with bot.store.transaction():
         follow_up_scan.notice_deletion(bot, channel, ts)
-        # The cards quoted the message too.
         for grade_id in privacy.forget_message(bot.store, channel, ts):
             refresh_soon(bot, grade_id)
     bot.store.scrub()
 
 
 def refresh(bot: Bot, job: Job) -> None:
+    """Run the job that `refresh_soon` queued: redraw the cards of a grade's reply."""
     if logged := grades.load(bot.store, job.payload["grade_id"]):
         refresh_cards(bot, logged.reply_id, job)
 
 
 def follow_new_id(bot: Bot, job: Job) -> None:
+    """Move a channel's records to the new id that Slack gave it, and check who can read it now."""
     channels.change_id(bot.store, job.payload["old"], job.payload["new"])
     check_soon(bot, job.payload["new"])
 
