@@ -1,4 +1,4 @@
-"""`grader backup`."""
+"""`grader backup` copies the database, even while the bot is running."""
 
 import time
 from pathlib import Path
@@ -13,7 +13,6 @@ from bot.store.database import Store
 @click.argument("target", required=False, type=click.Path(path_type=Path))
 def command(target: Path | None) -> None:
     """Copy the database to TARGET, a new file or a folder. It is safe while the bot runs."""
-
     db = load_settings().db
     if target is None or target.is_dir():
         target = (target or db.parent) / f"{db.stem}-{time.strftime('%Y%m%d-%H%M%S')}.db"

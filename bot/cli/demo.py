@@ -1,11 +1,11 @@
-"""`grader demo`."""
+"""`grader demo` grades a few bundled conversations, so that a newcomer can see grades before setting up Slack."""
 
 import click
 
 from bot.cli.shared.runs import RunOptions, grade_file
 from bot.files.bundled import bundled
 
-SLACK_STEPS = """
+_SLACK_STEPS = """
 To connect Slack:
   1. Run `grader init` (in a checkout, `scripts/run init`). It gives you a link that creates the Slack app,
      and asks for the app's two tokens.
@@ -17,7 +17,6 @@ To connect Slack:
 @click.command("demo")
 def command() -> None:
     """Grade a few bundled support threads, and show how to connect Slack."""
-
     status = grade_file(str(bundled("examples/threads.jsonl")), RunOptions(no_log=True))
-    click.echo(SLACK_STEPS)
+    click.echo(_SLACK_STEPS)
     raise SystemExit(status)

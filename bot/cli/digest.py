@@ -1,4 +1,4 @@
-"""`grader digest`."""
+"""`grader digest` prints a week's digest, and can post it to Slack."""
 
 import time
 
@@ -22,20 +22,20 @@ from bot.store.database import Store
 @click.option("--force", is_flag=True, help="With --post, post it again.")
 def command(week_name: str | None, as_json: bool, post: bool, force: bool) -> None:
     """Show how a week went, or post that to Slack."""
-
     if force and not post:
         raise click.UsageError("--force goes with --post.")
-    settings, now = load_settings(), time.time()
+    settings = load_settings()
+    now = time.time()
     week = Week.parse(week_name, settings.zone) if week_name else Week.containing(now, settings.zone).shifted(-1)
     if post and week.start > now:
         raise InputError(f"{week.name} has not begun, so there is nothing to post.")
     if not settings.db.exists():
-        click.echo(f"There is no log at {settings.db} yet; check GRADER_DB if you expected one.", err=True)
+        click.echo(f"There is no database at {settings.db} yet; check GRADER_DB if you expected one.", err=True)
     with Store(settings.db) if post else Store.existing_or_empty(settings.db) as store:
         figures = build_digest(store, week, now)
         card = digest_card(figures, figures.channels, chart=False)
         click.echo(figures.model_dump_json() if as_json else terminal.text(card.as_text()).plain)
         if post:
             posted = post_digest(Bot(settings, store), week, force=force)
-            again = f"{week.name} is already posted; --force posts it again."
-            click.echo(f"Posted to {settings.digest_channel}." if posted else again, err=True)
+            already_posted = f"{week.name} is already posted; --force posts it again."
+            click.echo(f"Posted to {settings.digest_channel}." if posted else already_posted, err=True)

@@ -1,4 +1,7 @@
-"""`grader doctor`."""
+"""`grader doctor` checks the Slack app, the database, the rubric and the judge, and says how to fix each fault.
+
+A `_check_…` function either yields its findings, or is run through `_finding`.
+"""
 
 import json
 import time
@@ -12,7 +15,7 @@ import click
 from bot.core import Json
 from bot.core.case import Case
 from bot.core.errors import GraderError, JudgeError, SettingsError, StoreError
-from bot.core.grade import failed_grade
+from bot.core.grade import Grade, failed_grade
 from bot.core.rubric import Rubric
 from bot.core.task import Task
 from bot.core.text import counted
@@ -22,7 +25,7 @@ from bot.files.bundled import manifest
 from bot.judges.llm.prices import price_for
 from bot.judges.selection import unscorable_warning
 from bot.pipeline import Pipeline
-from bot.reports.self_test import bundled_pairs, separation
+from bot.reports.self_test import Pair, bundled_pairs, separation
 from bot.rubrics import find_rubric, load_rubric
 from bot.settings import Settings, load_settings
 from bot.slack.api import SlackApi, SlackRefusedError, SlackUnavailableError
@@ -37,7 +40,7 @@ from bot.slack.transports import VERIFY_REQUEST_URL, check_app_token, require_tr
 from bot.store import jobs, judgements, state
 from bot.store.database import Store
 
-_TRIAL = Case(
+_TRIAL_CASE = Case(
     customer_query="How long do I have to return a jacket?",
     context="Clothing can be returned within 30 days of delivery.",
     reply="You can return it within 30 days of delivery.",
@@ -65,89 +68,57 @@ _INVALID_LAYOUT = ("invalid_blocks", "invalid_view", "invalid_message")
 _VALIDATION_SECONDS = 120
 
 
-class Finding(NamedTuple):
+class _Finding(NamedTuple):
     state: Literal["ok", "warn", "FAIL", "skip"]
     name: str
     detail: str
 
 
-class _DoubtError(GraderError):
-    """The bot will run, but someone should know."""
+class _WarningError(GraderError):
+    """Raised by a check for a fault that the operator should know of, but that does not stop the bot."""
 
 
-def _run(name: str, check: Callable[[], str]) -> Finding:
+@click.command("doctor")
+def command() -> None:
+    """Check the tokens, scopes, cards, forms, digest channel, judge and database.
+
+    Exits with 1 if any check fails. With the LLM judge, it pays for six grades, and warns of a weak model.
+    """
+    has_failure = False
+    for finding in _run_checks(load_settings()):
+        click.echo(f"{finding.state:5} {finding.name}: {finding.detail}")
+        if finding.state == "FAIL":
+            has_failure = True
+    raise SystemExit(1 if has_failure else 0)
+
+
+def _run_checks(settings: Settings) -> Iterator[_Finding]:
+    token = _finding("Bot token", partial(_check_bot_token, settings))
+    yield token
+    yield _finding("Connection", partial(_check_transport, settings))
+    if token.state == "ok":
+        yield from _check_workspace(settings)
+    else:
+        yield _Finding("skip", "Scopes, cards, reviewers and digest channel", "these need a working bot token")
+    for name, check in (("Database", _check_database), ("Rubric", _check_rubric), ("Judge", _check_judge)):
+        yield _finding(name, partial(check, settings))
+
+
+def _finding(name: str, check: Callable[[], str]) -> _Finding:
+    """Run a check that returns what it found, or raises an error that says what is wrong."""
     try:
-        return Finding("ok", name, check())
-    except _DoubtError as doubt:
-        return Finding("warn", name, str(doubt))
+        return _Finding("ok", name, check())
+    except _WarningError as warning:
+        return _Finding("warn", name, str(warning))
     except GraderError as error:
-        return Finding("FAIL", name, str(error))
+        return _Finding("FAIL", name, str(error))
 
 
-def _database(settings: Settings) -> str:
-    with Store(settings.db) as store:
-        store.verify()
-        set_aside = jobs.set_aside_count(store)
-    if set_aside:
-        raise _DoubtError(f"It is sound, but this week {counted(set_aside, 'job')} kept killing the bot; see its log.")
-    return f"{settings.db} is sound and writable"
-
-
-def _rubric(settings: Settings) -> str:
-    rubric = find_rubric(settings.rubric, settings.db)
-    if warning := unscorable_warning(settings, rubric):
-        raise _DoubtError(warning)
-    return f"{rubric.name} ({rubric.version})"
-
-
-def _judge(settings: Settings) -> str:
-    # Without the database and the team's rubric, so that their faults are not blamed on the judge.
-    pipeline, rubric = Pipeline.configured(settings, None), load_rubric("support")
-    if settings.uses_llm:
-        return _llm_judge(pipeline, rubric)
-    grade = pipeline.grade(Task(_TRIAL), rubric)
-    if grade.overall_score is None:
-        raise SettingsError(str(grade.reason))
-    return f"the {grade.judge} judge ({grade.model}) gave a right reply {grade.overall_score:.1f}"
-
-
-def _llm_judge(pipeline: Pipeline, rubric: Rubric) -> str:
-    pairs, results, spent = bundled_pairs()[:_TRIAL_PAIRS], {}, list[Usage]()
-    pipeline, name = pipeline.unlogged(spent.append), judge_name(**pipeline.stamp.model_dump())
-    try:
-        for case in (case for pair in pairs for case in pair.cases()):
-            try:
-                results[case.id] = pipeline.grade(Task(case), rubric)
-            except JudgeError as error:
-                # A broken answer is the model's weakness. Anything else is the set-up's fault.
-                if error.cause not in ("unusable answer", "answer cut off") or not error.usage:
-                    raise
-                results[case.id] = failed_grade(str(error), rubric, pipeline.stamp)
-    finally:
-        with suppress(StoreError), Store.existing(pipeline.settings.db) as store:
-            judgements.count_cost(store, Usage.total(spent), time.time())
-            # The server may have been upgraded since, so the next run learns its needs anew.
-            state.drop(store, pipeline.needs_key)
-    found = separation(pairs, results)
-    summary = f"{name} told a good reply from a bad one in {found.told_apart} of {found.pairs} pairs"
-    if found.missed:
-        unusable = (
-            f", and gave no usable answer on {counted(found.unscored, 'reply', 'replies')}" if found.unscored else ""
-        )
-        raise _DoubtError(
-            f"The {summary}{unusable}. It looks too weak to score people with; "
-            "choose a stronger GRADER_MODEL, or measure it with `grader eval --self-test`."
-        )
-    if pipeline.settings.daily_budget is not None and price_for(pipeline.settings) is None:
-        raise _DoubtError(f"The {summary}, but GRADER_DAILY_BUDGET needs GRADER_INPUT_PRICE and GRADER_OUTPUT_PRICE.")
-    return f"the {summary}"
-
-
-def _bot_token(settings: Settings) -> str:
+def _check_bot_token(settings: Settings) -> str:
     return f"installed in {SlackApi(settings).identity().url}"
 
 
-def _transport(settings: Settings) -> str:
+def _check_transport(settings: Settings) -> str:
     require_transport(settings)
     if not settings.slack_app_token:
         address = f"HTTP on {settings.host}:{settings.port}"
@@ -156,20 +127,55 @@ def _transport(settings: Settings) -> str:
     return "Socket Mode"
 
 
-def _scopes(api: SlackApi) -> Iterator[Finding]:
+def _check_workspace(settings: Settings) -> Iterator[_Finding]:
+    """Run the checks that need a working bot token."""
+    api = SlackApi(settings)
+    me = api.identity()
+    directory = Directory(api, me, settings)
+    yield from _check_scopes(api)
+    yield from _check_cards_and_forms(api)
+    yield _finding("Reviewers", partial(_check_reviewers, directory, settings))
+    if settings.digest_channel:
+        yield _finding("Digest channel", partial(digest_channel, settings, Audience(api, directory, me)))
+    else:
+        yield _Finding("skip", "Digest channel", "set GRADER_DIGEST_CHANNEL to get the weekly digest")
+
+
+def _check_scopes(api: SlackApi) -> Iterator[_Finding]:
     """Compare the app's scopes with the manifest's, and name each feature that lacks one."""
     if api.scopes is None:
-        yield Finding("ok", "Scopes", "this server does not list them")
+        yield _Finding("ok", "Scopes", "this server does not list them")
         return
     lacking = [scope for scope in manifest()["oauth_config"]["scopes"]["bot"] if scope not in api.scopes]
     if essential := [scope for scope in lacking if scope not in _OPTIONAL_SCOPES]:
-        yield Finding("FAIL", "Scopes", f"The app lacks {', '.join(essential)}; {_ADD_SCOPES}.")
+        yield _Finding("FAIL", "Scopes", f"The app lacks {', '.join(essential)}; {_ADD_SCOPES}.")
     elif lacking:
-        yield Finding("ok", "Scopes", f"enough to run; for the features below, {_ADD_SCOPES}")
+        yield _Finding("ok", "Scopes", f"enough to run; for the features below, {_ADD_SCOPES}")
     else:
-        yield Finding("ok", "Scopes", "all of the manifest's are granted")
+        yield _Finding("ok", "Scopes", "all of the manifest's are granted")
     for scope in lacking:
-        yield Finding("warn", "Feature off", f"{_NEEDED_FOR[scope]}, which cannot work without {scope}")
+        yield _Finding("warn", "Feature off", f"{_NEEDED_FOR[scope]}, which cannot work without {scope}")
+
+
+def _check_cards_and_forms(api: SlackApi) -> Iterator[_Finding]:
+    name = "Cards and forms"
+    samples = every_card_and_form(takes_files=api.has_scope("files:read"))
+    deadline = time.monotonic() + _VALIDATION_SECONDS
+    accepted = 0
+    for checked, (title, sample) in enumerate(samples.items()):
+        try:
+            fault = _layout_fault(api, sample, deadline)
+        except (SlackRefusedError, SlackUnavailableError) as error:
+            why = error.code if isinstance(error, SlackRefusedError) else cause_of(error).rstrip(".")
+            yield _Finding("skip", name, f"{len(samples) - checked} of {len(samples)} could not be validated ({why})")
+            return
+        if fault is None:
+            accepted += 1
+        elif isinstance(sample, Card) and sample.fallback:
+            yield _Finding("warn", name, f"Slack refuses {title} ({fault}), so a simpler one will be sent.")
+        else:
+            yield _Finding("FAIL", name, f"Slack refuses {title} ({fault}); upgrade reply-grader, or report this.")
+    yield _Finding("ok", name, f"Slack accepts {accepted} of {len(samples)}")
 
 
 def _layout_fault(api: SlackApi, sample: Card | Json, deadline: float) -> str | None:
@@ -193,28 +199,7 @@ def _layout_fault(api: SlackApi, sample: Card | Json, deadline: float) -> str | 
     raise SlackUnavailableError("Slack keeps asking to wait; try again later.")
 
 
-def _cards_and_forms(api: SlackApi) -> Iterator[Finding]:
-    name = "Cards and forms"
-    samples = every_card_and_form(takes_files=api.has_scope("files:read"))
-    deadline = time.monotonic() + _VALIDATION_SECONDS
-    accepted = 0
-    for checked, (title, sample) in enumerate(samples.items()):
-        try:
-            fault = _layout_fault(api, sample, deadline)
-        except (SlackRefusedError, SlackUnavailableError) as error:
-            why = error.code if isinstance(error, SlackRefusedError) else cause_of(error).rstrip(".")
-            yield Finding("skip", name, f"{len(samples) - checked} of {len(samples)} could not be validated ({why})")
-            return
-        if fault is None:
-            accepted += 1
-        elif isinstance(sample, Card) and sample.fallback:
-            yield Finding("warn", name, f"Slack refuses {title} ({fault}), so a simpler one will be sent.")
-        else:
-            yield Finding("FAIL", name, f"Slack refuses {title} ({fault}); upgrade reply-grader, or report this.")
-    yield Finding("ok", name, f"Slack accepts {accepted} of {len(samples)}")
-
-
-def _reviewers(directory: Directory, settings: Settings) -> str:
+def _check_reviewers(directory: Directory, settings: Settings) -> str:
     reviewers = directory.reviewers()
     if wrong := [user for user in settings.reviewers if user not in reviewers]:
         raise SettingsError(f"{', '.join(wrong)} is not an active colleague; correct GRADER_REVIEWERS.")
@@ -223,40 +208,72 @@ def _reviewers(directory: Directory, settings: Settings) -> str:
     return ", ".join(directory.person(user).name for user in reviewers)
 
 
-def _workspace(settings: Settings) -> Iterator[Finding]:
-    api = SlackApi(settings)
-    me = api.identity()
-    directory = Directory(api, me, settings)
-    yield from _scopes(api)
-    yield from _cards_and_forms(api)
-    yield _run("Reviewers", partial(_reviewers, directory, settings))
-    if settings.digest_channel:
-        yield _run("Digest channel", partial(digest_channel, settings, Audience(api, directory, me)))
-    else:
-        yield Finding("skip", "Digest channel", "set GRADER_DIGEST_CHANNEL to get the weekly digest")
+def _check_database(settings: Settings) -> str:
+    with Store(settings.db) as store:
+        store.verify()
+        set_aside = jobs.set_aside_count(store)
+    if set_aside:
+        raise _WarningError(
+            f"It is sound, but this week {counted(set_aside, 'job')} kept killing the bot; see its log."
+        )
+    return f"{settings.db} is sound and writable"
 
 
-def run_checks(settings: Settings) -> Iterator[Finding]:
-    token = _run("Bot token", partial(_bot_token, settings))
-    yield token
-    yield _run("Connection", partial(_transport, settings))
-    if token.state == "ok":
-        yield from _workspace(settings)
-    else:
-        yield Finding("skip", "Scopes, cards, reviewers and digest channel", "these need a working bot token")
-    for name, check in (("Database", _database), ("Rubric", _rubric), ("Judge", _judge)):
-        yield _run(name, partial(check, settings))
+def _check_rubric(settings: Settings) -> str:
+    rubric = find_rubric(settings.rubric, settings.db)
+    if warning := unscorable_warning(settings, rubric):
+        raise _WarningError(warning)
+    return f"{rubric.name} ({rubric.version})"
 
 
-@click.command("doctor")
-def command() -> None:
-    """Check the tokens, scopes, cards, forms, digest channel, judge and database.
+def _check_judge(settings: Settings) -> str:
+    # Without the database and the team's rubric, so that their faults are not blamed on the judge.
+    pipeline = Pipeline.configured(settings, None)
+    rubric = load_rubric("support")
+    if settings.uses_llm:
+        return _check_llm_judge(pipeline, rubric)
+    grade = pipeline.grade(Task(_TRIAL_CASE), rubric)
+    if grade.overall_score is None:
+        raise SettingsError(str(grade.reason))
+    return f"the {grade.judge} judge ({grade.model}) gave a right reply {grade.overall_score:.1f}"
 
-    Exits with 1 if any check fails. With the LLM judge, it pays for six grades, and warns of a weak model.
-    """
 
-    findings = []
-    for finding in run_checks(load_settings()):
-        click.echo(f"{finding.state:5} {finding.name}: {finding.detail}")
-        findings.append(finding)
-    raise SystemExit(int(any(finding.state == "FAIL" for finding in findings)))
+def _check_llm_judge(pipeline: Pipeline, rubric: Rubric) -> str:
+    """Check that the model tells good replies from bad ones, and that a daily budget has prices to work with."""
+    pairs = bundled_pairs()[:_TRIAL_PAIRS]
+    name = judge_name(**pipeline.stamp.model_dump())
+    result = separation(pairs, _grade_trial_pairs(pipeline, rubric, pairs))
+    summary = f"{name} told a good reply from a bad one in {result.told_apart} of {result.pairs} pairs"
+    if result.missed:
+        if result.unscored:
+            summary += f", and gave no usable answer on {counted(result.unscored, 'reply', 'replies')}"
+        raise _WarningError(
+            f"The {summary}. It looks too weak to score people with; "
+            "choose a stronger GRADER_MODEL, or measure it with `grader eval --self-test`."
+        )
+    if pipeline.settings.daily_budget is not None and price_for(pipeline.settings) is None:
+        raise _WarningError(f"The {summary}, but GRADER_DAILY_BUDGET needs GRADER_INPUT_PRICE and GRADER_OUTPUT_PRICE.")
+    return f"the {summary}"
+
+
+def _grade_trial_pairs(pipeline: Pipeline, rubric: Rubric, pairs: list[Pair]) -> dict[str | None, Grade]:
+    """Grade both replies of each pair, and return the grades by case id. Only the cost is recorded."""
+    grades = {}
+    spent: list[Usage] = []
+    pipeline = pipeline.unlogged(spent.append)
+    try:
+        for pair in pairs:
+            for case in pair.cases():
+                try:
+                    grades[case.id] = pipeline.grade(Task(case), rubric)
+                except JudgeError as error:
+                    # A broken answer is the model's weakness. Anything else is the set-up's fault.
+                    if error.cause not in ("unusable answer", "answer cut off") or not error.usage:
+                        raise
+                    grades[case.id] = failed_grade(str(error), rubric, pipeline.stamp)
+    finally:
+        with suppress(StoreError), Store.existing(pipeline.settings.db) as store:
+            judgements.count_cost(store, Usage.total(spent), time.time())
+            # The server may have been upgraded since, so the next run learns its needs anew.
+            state.drop(store, pipeline.needs_key)
+    return grades

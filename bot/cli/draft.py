@@ -1,4 +1,4 @@
-"""`grader draft`."""
+"""`grader draft` has the LLM write a reply to each case in a file, and grades those replies."""
 
 from typing import Any
 
@@ -18,6 +18,5 @@ from bot.settings import load_settings
 @click.option("--max-tokens", type=click.IntRange(1), default=500, show_default=True, help="The longest draft.")
 def command(file: str, temperature: float, max_tokens: int, **options: Any) -> None:
     """Write a reply to each case in FILE with the LLM, then grade it."""
-
     drafter = LlmDrafter(load_settings(), temperature, max_tokens)
     raise SystemExit(grade_file(file, RunOptions(**options), drafter))

@@ -1,4 +1,8 @@
-"""`grader eval`."""
+"""`grader eval` measures how well the judge agrees with people.
+
+The ratings come from a file, or from the blind reviews and imported tickets in the database. With no ratings, it runs
+the self-test on bundled cases.
+"""
 
 import json
 import time
@@ -36,60 +40,47 @@ from bot.settings import Settings, load_settings
 from bot.store import grades, help_desks, judgements, lessons, reviews
 from bot.store.database import Store
 
-Report = Agreement | SelfTest
+_Report = Agreement | SelfTest
 
 
-class WithSatisfaction(Agreement):
+class _AgreementWithSatisfaction(Agreement):
     satisfaction: Satisfaction
 
 
-def _rated(case: Case, run: Run) -> dict[str, list[float]]:
-    """The case's ratings, under the rubric's names for them."""
-    names = {plain_name(name): name for name in ["overall", *run.rubric.criteria]}
-    return {names[plain_name(key)]: values for key, values in case.human.items() if values and plain_name(key) in names}
+@click.command("eval")
+@click.argument("file", required=False)
+@file_options
+@click.option("--model", metavar="NAME", help="Try this model instead of GRADER_MODEL.")
+@click.option("--self-test", is_flag=True, help="Tell bundled good replies from bad ones; needs no ratings.")
+def command(file: str | None, model: str | None, self_test: bool, **options: Any) -> None:
+    """Measure the judge's agreement with people's ratings.
+
+    FILE holds cases with `human` ratings, or columns such as human_accuracy. Without FILE, the ratings come from
+    `/grade review` and from the customers of imported tickets. If there are none yet, the self-test runs.
+    """
+    if file and self_test:
+        raise click.UsageError("--self-test has its own cases; leave FILE out.")
+    settings = load_settings()
+    run_options = RunOptions(**options)
+    if model:
+        settings = settings.model_copy(update={"model": model, "judge": "llm"})
+    with opened_run(run_options, settings) as run:
+        report: _Report
+        if file:
+            report = _evaluate_file(run, file, run_options)
+        elif self_test:
+            report = _run_self_test(run)
+        else:
+            report = _evaluate_database(run, settings, rejudge=run_options.rubric is not None)
+    _show_report(report, run, as_json=run_options.as_json)
+    raise SystemExit(run.exit_status)
 
 
-def _compared(
-    name: str, group: str, reply: str | None, human: dict[str, list[float]], grade: Grade
-) -> list[Comparison]:
-    scores = {"overall": grade.overall_score} | grade.scores
-    return [
-        Comparison(
-            id=name,
-            group=group,
-            criterion=criterion,
-            language="unknown" if reply is None else language(reply),
-            ratings=given,
-            score=scores.get(criterion),
-            length=None if reply is None else len(reply),
-            feedback=result.feedback if (result := grade.detailed_scores.get(criterion)) else "",
-        )
-        for criterion, given in human.items()
-    ]
+# Measuring
 
 
-def _comparisons(task: Task, grade: Grade, run: Run) -> list[Comparison]:
-    if grade.status == "failed":
-        click.echo(terminal.text(f"{task.id}: {grade.reason}").plain, err=True)
-    if not (case := task.valid_case):
-        return []
-    return _compared(task.id, case.group or f"case {task.id}", case.reply, _rated(case, run), grade)
-
-
-def without_file(run: Run, settings: Settings, *, rejudge: bool) -> Report:
-    with Store.if_present(settings.db) as store:
-        report = on_blind_reviews(run, store, rejudge=rejudge) if store else None
-        customers = satisfaction(list(help_desks.rated_tickets(store))) if store else None
-    if customers:
-        return WithSatisfaction(**dict(report or measure([])), satisfaction=customers)
-    if report:
-        return report
-    click.echo("There are no ratings from `/grade review` yet, so this is the self-test.", err=True)
-    return on_bundled_cases(run)
-
-
-def on_file(run: Run, file: str, options: RunOptions) -> Agreement:
-    """Cases without a rating are not graded."""
+def _evaluate_file(run: Run, file: str, options: RunOptions) -> Agreement:
+    """Compare the judge with the ratings in a file. Cases without a rating are not graded."""
     with open_cases(
         file,
         columns=options.columns,
@@ -98,70 +89,88 @@ def on_file(run: Run, file: str, options: RunOptions) -> Agreement:
     ) as rows:
 
         def tasks() -> Iterator[Task]:
-            return (row for row in rows if not isinstance(row.case, Case) or _rated(row.case, run))
+            return (row for row in rows if not isinstance(row.case, Case) or _ratings(row.case, run))
 
-        usable = [isinstance(task.case, Case) for task in tasks()]
-        if not any(usable):
-            fault = next((f" {task.case}" for task in tasks()), "")
+        is_case = [isinstance(task.case, Case) for task in tasks()]
+        if not any(is_case):
+            first_error = next((f" {task.case}" for task in tasks()), "")
             raise InputError(
                 f"{file} has no ratings for {', '.join(run.rubric.criteria)}; add `human` to its cases, "
-                f"or a column such as human_{next(iter(run.rubric.criteria))}.{fault}"
+                f"or a column such as human_{next(iter(run.rubric.criteria))}.{first_error}"
             )
-        results = run.grade(tasks(), len(usable), logs_grades=False)
-        return measure(item for task, grade in results for item in _comparisons(task, grade, run))
+        results = run.grade(tasks(), len(is_case), logs_grades=False)
+        return measure(item for task, grade in results for item in _compare_task(task, grade, run))
 
 
-def on_blind_reviews(run: Run, store: Store, *, rejudge: bool) -> Agreement | None:
-    """None without any. A reply goes to the judge again only if the judge or, with `rejudge`, the rubric is another.
+def _evaluate_database(run: Run, settings: Settings, *, rejudge: bool) -> _Report:
+    """Compare the judge with blind reviews and customers' ratings, or run the self-test if there are neither."""
+    with Store.if_present(settings.db) as store:
+        report = _evaluate_blind_reviews(run, store, rejudge=rejudge) if store else None
+        customers = satisfaction(list(help_desks.rated_tickets(store))) if store else None
+    if customers:
+        return _AgreementWithSatisfaction(**dict(report or measure([])), satisfaction=customers)
+    if report:
+        return report
+    click.echo("There are no ratings from `/grade review` yet, so this is the self-test.", err=True)
+    return _run_self_test(run)
 
-    A reply that has lessons to learn from is judged twice: without them, and with them.
+
+def _evaluate_blind_reviews(run: Run, store: Store, *, rejudge: bool) -> Agreement | None:
+    """Compare the judge with the blind reviews, or return None if there are none.
+
+    A recorded grade is reused unless the judge has changed or `rejudge` is set, as it is for `--rubric`. A reply that
+    has lessons to learn from is judged twice: with them, and without them.
     """
     comparisons: list[Comparison] = []
-    tasks, passages, unreadable, judge = [], {}, 0, run.pipeline.judge
+    tasks = []
+    passages = {}
+    without_text = 0
+    judge = run.pipeline.judge
     for grade_id, human in reviews.blind_scores_by_grade(store).items():
-        logged, brief = grades.load(store, grade_id), grades.brief_of(store, grade_id)
+        logged = grades.load(store, grade_id)
+        brief = grades.brief_of(store, grade_id)
         assert logged
-        name, judged = logged.reply.permalink or f"grade {grade_id}", logged.grade
+        name = logged.reply.permalink or f"grade {grade_id}"
+        judged = logged.grade
         group = f"{logged.reply.channel}:{logged.reply.thread_ts}"
-        is_current = (judged.judge, judged.model, logged.judge_version) == (judge.name, judge.model, judge.version)
+        is_same_judge = (judged.judge, judged.model, logged.judge_version) == (judge.name, judge.model, judge.version)
         task = None
         if brief:
             labels = {"id": str(grade_id), "group": group, "human": human, "customer_query": brief.question}
             case = Case.model_validate(brief.model_dump() | labels)
-            task, passages[str(grade_id)] = Task(case, name), brief.passages
+            task = Task(case, name)
+            passages[str(grade_id)] = brief.passages
             if run.pipeline.takes_lessons:
                 task = replace(task, lessons=nearest_lessons(store, run.rubric, case, logged.reply, lambda _: True))
-        if is_current and not (rejudge or (task and task.lessons)):
-            comparisons += _compared(name, group, brief.reply if brief else None, human, judged)
+        has_lessons = bool(task and task.lessons)
+        if is_same_judge and not rejudge and not has_lessons:
+            comparisons += _compare(name, group, brief.reply if brief else None, human, judged)
         elif task:
             tasks.append(task)
         else:
-            unreadable += 1
-    if not (comparisons or tasks or unreadable):
+            without_text += 1
+    if not (comparisons or tasks or without_text):
         return None
-    if unreadable:
-        click.echo(f"{unreadable:,} blind reviews are left out, because their text is no longer stored.", err=True)
-    # With the passages that the reviewer saw, and unlogged: a second copy of the text would escape erasure.
+    if without_text:
+        click.echo(f"{without_text:,} blind reviews are left out, because their text is no longer stored.", err=True)
+    # Grade with the passages that the reviewer saw. Store nothing: a second copy of the text would escape erasure.
     count_cost = partial(judgements.count_cost, store, now=time.time()) if run.pipeline.store else None
     run.pipeline = replace(run.pipeline.unlogged(count_cost), find_passages=lambda case: passages[str(case.id)])
-    as_now = _judged(run, tasks)
-    report = measure([*comparisons, *as_now])
+    regraded = _grade_and_compare(run, tasks)
+    report = measure([*comparisons, *regraded])
     if run.pipeline.takes_lessons and any(lessons.current(store, run.rubric.name)):
-        untaught = _judged(run, [replace(task, lessons=()) for task in tasks if task.lessons])
-        report.lessons = lesson_effect(untaught, as_now)
+        without_lessons = _grade_and_compare(run, [replace(task, lessons=()) for task in tasks if task.lessons])
+        report.lessons = lesson_effect(without_lessons, regraded)
     return report
 
 
-def _judged(run: Run, tasks: list[Task]) -> list[Comparison]:
-    results = run.grade(tasks, len(tasks), logs_grades=False)
-    return [item for task, grade in results for item in _comparisons(task, grade, run)]
-
-
-def on_bundled_cases(run: Run) -> SelfTest:
+def _run_self_test(run: Run) -> SelfTest:
     if missing := {"accuracy", "relevance", "completeness", "coherence"} - set(run.rubric.criteria):
         raise InputError(f"The self-test needs the criterion {min(missing)}; add `--rubric support`.")
-    pairs, scenarios = bundled_pairs(), bundled_scenarios()
-    cases = [case for pair in pairs for case in pair.cases()] + [case for one in scenarios for case in one.cases()]
+    pairs = bundled_pairs()
+    scenarios = bundled_scenarios()
+    cases = [case for pair in pairs for case in pair.cases()]
+    cases += [case for scenario in scenarios for case in scenario.cases()]
     tasks = [Task(case, str(case.id)) for case in cases]
     # The company's own articles would contradict these made-up policies.
     run.pipeline = replace(run.pipeline, find_passages=None)
@@ -171,7 +180,93 @@ def on_bundled_cases(run: Run) -> SelfTest:
     return score_self_test(scenarios, pairs, results)
 
 
+def _grade_and_compare(run: Run, tasks: list[Task]) -> list[Comparison]:
+    results = run.grade(tasks, len(tasks), logs_grades=False)
+    return [item for task, grade in results for item in _compare_task(task, grade, run)]
+
+
+def _compare_task(task: Task, grade: Grade, run: Run) -> list[Comparison]:
+    """Compare a task's ratings with its new grade, and print the reason if grading failed."""
+    if grade.status == "failed":
+        click.echo(terminal.text(f"{task.id}: {grade.reason}").plain, err=True)
+    if not (case := task.valid_case):
+        return []
+    return _compare(task.id, case.group or f"case {task.id}", case.reply, _ratings(case, run), grade)
+
+
+def _compare(name: str, group: str, reply: str | None, human: dict[str, list[float]], grade: Grade) -> list[Comparison]:
+    """Pair people's ratings of one reply with the judge's scores, criterion by criterion."""
+    scores = {"overall": grade.overall_score} | grade.scores
+    feedback = {criterion: result.feedback for criterion, result in grade.detailed_scores.items()}
+    return [
+        Comparison(
+            id=name,
+            group=group,
+            criterion=criterion,
+            language="unknown" if reply is None else language(reply),
+            ratings=values,
+            score=scores.get(criterion),
+            length=None if reply is None else len(reply),
+            feedback=feedback.get(criterion, ""),
+        )
+        for criterion, values in human.items()
+    ]
+
+
+def _ratings(case: Case, run: Run) -> dict[str, list[float]]:
+    """Return people's ratings of the case, under the rubric's names for the criteria."""
+    names = {plain_name(name): name for name in ["overall", *run.rubric.criteria]}
+    return {names[plain_name(key)]: values for key, values in case.human.items() if values and plain_name(key) in names}
+
+
+# Printing the report
+
+
+def _show_report(report: _Report, run: Run, *, as_json: bool) -> None:
+    if as_json:
+        setup = run.pipeline.stamp.model_dump() | {"rubric": run.rubric.name, "rubric_version": run.rubric.version}
+        click.echo(
+            json.dumps(setup | {"failed": run.tally.statuses["failed"]} | report.model_dump(), ensure_ascii=False)
+        )
+        return
+    if isinstance(report, Agreement):
+        _show_agreement(report)
+        if isinstance(report, _AgreementWithSatisfaction):
+            _show_satisfaction(report.satisfaction)
+    else:
+        _show_self_test(report)
+    click.echo(f"\n{run.tally.stamp}".rstrip() + (f" · model cost ${run.tally.cost:.4f}" if run.tally.cost else ""))
+
+
+def _show_agreement(report: Agreement) -> None:
+    columns = {}
+    for name, figures in report.criteria.items():
+        if len(figures.languages) > 1:
+            columns[name] = _cells(figures)
+            columns |= {f"{name} ({code})": _cells(part) for code, part in figures.languages.items()}
+        else:
+            columns[f"{name} ({next(iter(figures.languages))})"] = _cells(figures)
+    labels = ["Scored", "Unscored", "Spearman", "  95% interval", "  one rater", "  length only"]
+    labels += ["Mean error", "Bias", "Within 1 point"]
+    screen = terminal.console()
+    names = list(columns)
+    for start in range(0, len(names), 3):
+        table = Table("", *names[start : start + 3], box=None)
+        for row, label in enumerate(labels):
+            table.add_row(label, *(columns[name][row] for name in names[start : start + 3]))
+        screen.print(table, "")
+    if report.worst:
+        screen.print("Worst disagreements", style="bold")
+    for item in report.worst:
+        scores = f"{item.criterion}: judge {item.judge:g}, people {item.people:.1f}"
+        screen.print(terminal.text(f"{item.id} · {scores}. {shorten(item.feedback, 160)}"))
+    if report.lessons:
+        click.echo(f"\n{_lessons_line(report.lessons)}")
+
+
 def _cells(figures: Figures) -> list[str]:
+    """Format one column of the agreement table, in the order of the labels in `_show_agreement`."""
+
     def shown(value: float | None, form: str = ".2f") -> str:
         return "–" if value is None else format(value, form)
 
@@ -189,43 +284,6 @@ def _cells(figures: Figures) -> list[str]:
     ]
 
 
-def _show_agreement(report: Agreement) -> None:
-    columns = {}
-    for name, figures in report.criteria.items():
-        several = len(figures.languages) > 1
-        columns[name if several else f"{name} ({next(iter(figures.languages))})"] = _cells(figures)
-        columns |= {f"{name} ({code})": _cells(part) for code, part in figures.languages.items() if several}
-    labels = ["Scored", "Unscored", "Spearman", "  95% interval", "  one rater", "  length only"]
-    labels += ["Mean error", "Bias", "Within 1 point"]
-    screen, names = terminal.console(), list(columns)
-    for start in range(0, len(names), 3):
-        table = Table("", *names[start : start + 3], box=None)
-        for row, label in enumerate(labels):
-            table.add_row(label, *(columns[name][row] for name in names[start : start + 3]))
-        screen.print(table, "")
-    if report.worst:
-        screen.print("Worst disagreements", style="bold")
-    for found in report.worst:
-        scores = f"{found.criterion}: judge {found.judge:g}, people {found.people:.1f}"
-        screen.print(terminal.text(f"{found.id} · {scores}. {shorten(found.feedback, 160)}"))
-    if report.lessons:
-        click.echo(f"\n{_lessons_line(report.lessons)}")
-
-
-def _show_satisfaction(found: Satisfaction) -> None:
-    click.echo(f"Customers' ratings of {counted(found.tickets, 'imported ticket')}, against the logged scores")
-    for label, part in (("satisfied", found.satisfied), ("not satisfied", found.not_satisfied)):
-        mean = (
-            ""
-            if part.mean is None
-            else f", mean score {part.mean:.1f}" + (f" ±{part.margin:.1f}" if part.margin else "")
-        )
-        click.echo(f"  {label:14}{counted(part.count, 'ticket')}{mean}")
-    interval = " (95% interval {:.2f} to {:.2f})".format(*found.interval) if found.interval else ""
-    click.echo(f"  Spearman      {'cannot be told' if found.spearman is None else f'{found.spearman:.2f}'}{interval}")
-    click.echo("A customer rates the outcome as much as the reply, so a weak relation need not mean a poor judge.")
-
-
 def _lessons_line(effect: LessonEffect) -> str:
     replies = counted(effect.replies, "rated reply", "rated replies")
     errors = f" Mean error: {effect.error_without:.2f} without, {effect.error_with:.2f} with." if effect.replies else ""
@@ -237,62 +295,31 @@ def _lessons_line(effect: LessonEffect) -> str:
     }[effect.verdict] + errors
 
 
+def _show_satisfaction(report: Satisfaction) -> None:
+    click.echo(f"Customers' ratings of {counted(report.tickets, 'imported ticket')}, against the logged scores")
+    for label, part in (("satisfied", report.satisfied), ("not satisfied", report.not_satisfied)):
+        mean = ""
+        if part.mean is not None:
+            margin = f" ±{part.margin:.1f}" if part.margin else ""
+            mean = f", mean score {part.mean:.1f}{margin}"
+        click.echo(f"  {label:14}{counted(part.count, 'ticket')}{mean}")
+    interval = " (95% interval {:.2f} to {:.2f})".format(*report.interval) if report.interval else ""
+    correlation = "cannot be told" if report.spearman is None else f"{report.spearman:.2f}"
+    click.echo(f"  Spearman      {correlation}{interval}")
+    click.echo("A customer rates the outcome as much as the reply, so a weak relation need not mean a poor judge.")
+
+
 def _show_self_test(report: SelfTest) -> None:
-    real = report.realistic
-    click.echo(f"Self-test on realistic replies: {real.told_apart} of {real.pairs} pairs told apart.")
-    click.echo(f"  separation    {real.separation:.2f} (0.50 is a coin toss)")
-    click.echo(f"  critical      {real.critical_caught} of {real.critical} caught")
-    click.echo(f"  good replies  {real.good_called_critical} of {real.pairs} called critical")
-    click.echo(f"  unscored      {real.unscored} of {2 * real.pairs}")
-    if real.missed:
-        click.echo(f"Missed: {', '.join(real.missed)}")
+    realistic = report.realistic
+    click.echo(f"Self-test on realistic replies: {realistic.told_apart} of {realistic.pairs} pairs told apart.")
+    click.echo(f"  separation    {realistic.separation:.2f} (0.50 is a coin toss)")
+    click.echo(f"  critical      {realistic.critical_caught} of {realistic.critical} caught")
+    click.echo(f"  good replies  {realistic.good_called_critical} of {realistic.pairs} called critical")
+    click.echo(f"  unscored      {realistic.unscored} of {2 * realistic.pairs}")
+    if realistic.missed:
+        click.echo(f"Missed: {', '.join(realistic.missed)}")
     click.echo(f"Self-test on planted faults: {report.held} of {report.total} checks held.")
     for name, count in (report.kinds | report.languages).items():
         click.echo(f"  {name.replace('_', ' '):14}{count.held} of {count.total}")
     if report.missed:
         click.echo(f"Missed: {', '.join(report.missed)}")
-
-
-def show(report: Report, run: Run, *, as_json: bool) -> None:
-    if as_json:
-        setup = run.pipeline.stamp.model_dump() | {"rubric": run.rubric.name, "rubric_version": run.rubric.version}
-        click.echo(
-            json.dumps(setup | {"failed": run.tally.statuses["failed"]} | report.model_dump(), ensure_ascii=False)
-        )
-        return
-    if isinstance(report, Agreement):
-        _show_agreement(report)
-        if isinstance(report, WithSatisfaction):
-            _show_satisfaction(report.satisfaction)
-    else:
-        _show_self_test(report)
-    click.echo(f"\n{run.tally.stamp}".rstrip() + (f" · model cost ${run.tally.cost:.4f}" if run.tally.cost else ""))
-
-
-@click.command("eval")
-@click.argument("file", required=False)
-@file_options
-@click.option("--model", metavar="NAME", help="Try this model instead of GRADER_MODEL.")
-@click.option("--self-test", is_flag=True, help="Tell bundled good replies from bad ones; needs no ratings.")
-def command(file: str | None, model: str | None, self_test: bool, **options: Any) -> None:
-    """Measure the judge's agreement with people's ratings.
-
-    FILE holds cases with `human` ratings, or columns such as human_accuracy. Without one, the ratings are those from
-    `/grade review` and the customers' of imported tickets. Until there are any, the self-test runs.
-    """
-
-    if file and self_test:
-        raise click.UsageError("--self-test has its own cases; leave FILE out.")
-    settings, run_options = load_settings(), RunOptions(**options)
-    if model:
-        settings = settings.model_copy(update={"model": model, "judge": "llm"})
-    with opened_run(run_options, settings) as run:
-        report: Report
-        if file:
-            report = on_file(run, file, run_options)
-        elif self_test:
-            report = on_bundled_cases(run)
-        else:
-            report = without_file(run, settings, rejudge=run_options.rubric is not None)
-    show(report, run, as_json=run_options.as_json)
-    raise SystemExit(run.exit_status)

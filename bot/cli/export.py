@@ -1,4 +1,4 @@
-"""`grader export`."""
+"""`grader export` writes the recorded grades as JSON lines, CSV or a workbook."""
 
 import json
 import sys
@@ -41,13 +41,12 @@ def command(
     channel: str | None,
     with_text: bool,
 ) -> None:
-    """Write out the logged grades, one a row.
+    """Write out the recorded grades, one in each row.
 
     \b
     Example:
       grader export --since 2026-10-01 --output quarter.xlsx
     """
-
     suffix = output.suffix[1:].lower() if output else None
     file_format = file_format or (suffix if suffix in _FORMATS else "jsonl")
     if file_format == "xlsx" and not output and sys.stdout.isatty():
@@ -56,7 +55,7 @@ def command(
         raise click.UsageError("--channel takes the id, such as C012AB3CD, shown at the end of the channel's details.")
     settings = load_settings()
     if output and output.resolve() == settings.db.resolve():
-        raise click.UsageError("--output is the log itself; name another file.")
+        raise click.UsageError("--output is the database itself; name another file.")
     filters = Filters(
         since=start_of(since.date(), settings.zone) if since else None,
         until=start_of(until.date() + timedelta(1), settings.zone) if until else None,

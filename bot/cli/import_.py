@@ -1,9 +1,12 @@
-"""`grader import`."""
+"""`grader import` grades past replies, from Slack's history or from a help desk's tickets.
+
+After the command come the part for Slack, the part for tickets, and what the two share.
+"""
 
 import json
 import re
 import time
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import datetime
@@ -40,11 +43,12 @@ from bot.store.channels import ChannelSettings
 from bot.store.database import Store
 from bot.store.ticket_spool import open_spool
 
-_MOST_SUGGESTED = 5
-_MOST_NAMED = 8
+_MOST_SUGGESTED_AGENTS = 5
+_MOST_NAMED_AGENTS = 8
 
 
-def _percent(context: click.Context, option: click.Parameter, text: str) -> float:
+def _parse_percent(context: click.Context, option: click.Parameter, text: str) -> float:
+    """Read a share such as 10%, 10 or 0.1 as a percentage. A bare 1 is refused, since it could mean 1% or 100%."""
     try:
         number = float(text.strip().removesuffix("%").replace(",", "."))
     except ValueError:
@@ -57,13 +61,13 @@ def _percent(context: click.Context, option: click.Parameter, text: str) -> floa
     return percent
 
 
-def _desk_name(context: click.Context, option: click.Parameter, name: str | None) -> str | None:
+def _parse_desk_name(context: click.Context, option: click.Parameter, name: str | None) -> str | None:
     if name is not None and not re.fullmatch(r"\w[\w -]{0,29}", name):
         raise click.BadParameter("give a short name of letters and digits, such as zendesk-eu.")
-    return name and name.lower()
+    return None if name is None else name.lower()
 
 
-def _link(context: click.Context, option: click.Parameter, pattern: str | None) -> str | None:
+def _check_link(context: click.Context, option: click.Parameter, pattern: str | None) -> str | None:
     if pattern is not None and not (pattern.startswith(("http://", "https://")) and "{id}" in pattern):
         raise click.BadParameter("give a web address with {id} in it, such as https://desk.example.com/tickets/{id}.")
     return pattern
@@ -73,7 +77,9 @@ def _link(context: click.Context, option: click.Parameter, pattern: str | None) 
 @click.argument("export", required=False)
 @click.option("--channel", "channels", metavar="ID|#NAME", multiple=True, help="Without EXPORT, read from Slack.")
 @click.option("--since", type=DATE, metavar="DATE", help="Only replies from this day on.")
-@click.option("--sample", "percent", metavar="SHARE", default="100%", callback=_percent, help="Such as 10% or 0.1.")
+@click.option(
+    "--sample", "percent", metavar="SHARE", default="100%", callback=_parse_percent, help="Such as 10% or 0.1."
+)
 @click.option("--agent", "agents", metavar="ID", multiple=True, help="An agent to grade: a person, app or user group.")
 @click.option("--dry-run", is_flag=True, help="Only count the replies and estimate the cost.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON and nothing else.")
@@ -82,8 +88,8 @@ def _link(context: click.Context, option: click.Parameter, pattern: str | None) 
 @column_option
 @encoding_option
 @click.option("--map", "accounts", metavar="AGENT=SLACK_ID|FILE", multiple=True, help="Match a desk's agent to Slack.")
-@click.option("--link", metavar="URL", callback=_link, help="A ticket's address, with {id} for its id.")
-@click.option("--desk", metavar="NAME", callback=_desk_name, help="What the digest calls this help desk.")
+@click.option("--link", metavar="URL", callback=_check_link, help="A ticket's address, with {id} for its id.")
+@click.option("--desk", metavar="NAME", callback=_parse_desk_name, help="What the digest calls this help desk.")
 @click.option("--bots", "with_bots", is_flag=True, help="Also grade answer bots, apart from people.")
 @click.option("--day-first/--month-first", default=None, help="How to read a date such as 01/02/2026.")
 def command(
@@ -111,13 +117,13 @@ def command(
       grader import --channel '#support' --since 2026-10-01 --sample 20%
       grader import tickets.json --map tom@example.com=U012AB3CD
     """
-
     if not export and not (channels and since):
         raise click.UsageError("Give an EXPORT, or --channel with --since.")
     settings = load_settings()
     wanted = ReplyFilter(start_of(since.date(), settings.zone) if since else 0, percent, agents)
     run_options = RunOptions(**options)
 
+    # An export that is not Slack's holds a help desk's tickets.
     if export and not is_slack_export(Path(export)):
         if channels:
             raise click.UsageError(f"--channel is for Slack, and {export} is not a Slack export.")
@@ -129,17 +135,49 @@ def command(
             import_tickets = _estimate_tickets if dry_run else _grade_tickets
             raise SystemExit(import_tickets(settings, tickets, wanted, desk_options, run_options))
 
-    if accounts or link or desk or with_bots or run_options.columns:
+    # Otherwise the replies are Slack's, from an export or from its API.
+    if any((accounts, link, desk, with_bots, run_options.columns)):
         raise click.UsageError("--map, --link, --desk, --bots and --column are for a help desk's export.")
     opened = from_export(settings, export, channels) if export else from_slack(settings, channels, wanted.since)
     with opened as history:
-        import_slack = _estimate_history if dry_run else _grade_history
+        import_slack = _estimate_slack if dry_run else _grade_slack
         raise SystemExit(import_slack(settings, history, wanted, run_options))
 
 
-def _by_channel(
+# Slack's history
+
+
+def _estimate_slack(settings: Settings, history: SlackHistory, wanted: ReplyFilter, options: RunOptions) -> int:
+    with Store.if_present(settings.db) as store:
+        tasks = (
+            (task_for(reply, channel.context, FileAccess()), rubric)
+            for rubric, channel, replies in _replies_by_channel(settings, history, wanted, options, store)
+            for reply in replies
+        )
+        reply_count = _show_estimate(settings, tasks, options)
+        _report_on_slack(history, reply_count)
+    return 0
+
+
+def _grade_slack(settings: Settings, history: SlackHistory, wanted: ReplyFilter, options: RunOptions) -> int:
+    grader = _ImportGrader(history.skipped, options)
+    with opened_run(options, settings) as run:
+        for rubric, channel, replies in _replies_by_channel(settings, history, wanted, options, run.pipeline.store):
+            run.rubric = rubric
+            access = history.file_access(channel)
+            tasks = (task_for(reply, channel.context, access) for reply in replies)
+            for _ in grader.grade(run, tasks, len(replies)):
+                pass  # The run keeps the tally.
+    click.echo(run.tally, err=options.as_json)
+    grader.report_failures()
+    _report_on_slack(history, run.tally.statuses.total())
+    return run.exit_status
+
+
+def _replies_by_channel(
     settings: Settings, history: SlackHistory, wanted: ReplyFilter, options: RunOptions, store: Store | None
 ) -> Iterator[tuple[Rubric, ChannelSettings, list[FoundReply]]]:
+    """Yield each channel's rubric, its settings and its replies to grade."""
     for channel_id in history.channels:
         channel = channels.settings_of(store, channel_id) if store else ChannelSettings(channel=channel_id)
         rubric = find_rubric(options.rubric or channel.rubric or settings.rubric, settings.db)
@@ -148,32 +186,129 @@ def _by_channel(
         yield rubric, channel, replies
 
 
-def _report_left_out(skipped: Counter[str]) -> None:
-    if causes := ", ".join(f"{what}: {count:,}" for what, count in skipped.items() if count):
-        click.echo(f"Left out: {causes}.", err=True)
-
-
-def _report_on_history(history: SlackHistory, found: int) -> None:
+def _report_on_slack(history: SlackHistory, reply_count: int) -> None:
+    """Tell the operator what was left out, and in which channels the agents had to be guessed."""
     _report_left_out(history.skipped)
-    for channel, answers in history.guessed.items():
-        likely = " ".join(f"--agent {agent}" for agent, _ in answers.most_common(_MOST_SUGGESTED))
+    for channel, reply_counts in history.guessed.items():
+        likely = " ".join(f"--agent {agent}" for agent, _ in reply_counts.most_common(_MOST_SUGGESTED_AGENTS))
         click.echo(
             f"In #{history.channels[channel]} no agents are listed, so among colleagues whoever wrote first was taken "
             f"for the customer. Listing the agents makes this right; those who answered most are: {likely}",
             err=True,
         )
-    if not found:
+    if not reply_count:
         click.echo("There was no new reply to grade. Apps' replies count only with --agent.", err=True)
 
 
+# A help desk's tickets
+
+
+def _estimate_tickets(
+    settings: Settings, export: TicketExport, wanted: ReplyFilter, desk: DeskOptions, options: RunOptions
+) -> int:
+    with Store.if_present(settings.db) as store:
+        rubric = find_rubric(options.rubric or settings.rubric, store)
+        importer = TicketImport(export, wanted, desk, store, time.time())
+        tasks = importer.tasks(rubric, is_dry_run=True, names_agents=not settings.team_only)
+        reply_count = _show_estimate(settings, ((task, rubric) for task in tasks), options)
+        _report_on_tickets(export, importer, reply_count)
+    return 0
+
+
+def _grade_tickets(
+    settings: Settings, export: TicketExport, wanted: ReplyFilter, desk: DeskOptions, options: RunOptions
+) -> int:
+    people, bots = Tally(), Tally()
+    with opened_run(options, settings) as run:
+        importer = TicketImport(export, wanted, desk, run.pipeline.store, time.time())
+        tasks = importer.tasks(run.rubric, is_dry_run=False, names_agents=not settings.team_only)
+        grader = _ImportGrader(export.skipped, options)
+        for task, grade in grader.grade(run, tasks, None):
+            # An answer bot's reply has the origin "file", which keeps it out of the reports.
+            tally = bots if task.origin == "file" else people
+            tally.add(grade, run.rubric)
+    click.echo(people, err=options.as_json)
+    if bots.statuses:
+        click.echo(f"Answer bots, which count in no figure: {str(bots).splitlines()[0]}", err=options.as_json)
+    grader.report_failures()
+    _report_on_tickets(export, importer, run.tally.statuses.total())
+    return run.exit_status
+
+
+def _report_on_tickets(export: TicketExport, importer: TicketImport, reply_count: int) -> None:
+    """Tell the operator what was left out or assumed, and which options would improve the import."""
+    _report_left_out(export.skipped)
+    remarks = [f"Note: {what}: {count:,}." for what, count in importer.reader.doubts.items() if count]
+    if export.has_unmarked_rows:
+        remarks.append("No column marks internal notes; if there is one, name it with --column private=NAME.")
+    if export.times.has_assumed_zone:
+        remarks.append("Times with no zone were read in GRADER_TIMEZONE.")
+    if importer.unused_agents:
+        remarks.append(f"--agent names people who wrote no reply: {', '.join(sorted(importer.unused_agents))}.")
+    if importer.unmatched:
+        names = ", ".join(list(importer.unmatched.values())[:_MOST_NAMED_AGENTS])
+        agents = counted(len(importer.unmatched), "agent has", "agents have")
+        remarks.append(f"{agents} no Slack account to see their grades with ({names}); add --map NAME=SLACK_ID.")
+    if importer.unused_labels:
+        remarks.append(
+            f"--map names people who wrote none of these replies: {', '.join(sorted(importer.unused_labels))}."
+        )
+    if importer.lacks_links:
+        remarks.append("The export has no links; add one as in --link 'https://desk.example.com/tickets/{id}'.")
+    if not reply_count:
+        remarks.append("There was no new reply to grade.")
+    for remark in remarks:
+        terminal.remark(remark)
+
+
+# Shared by both kinds of import
+
+
+class _ImportGrader:
+    """Grades an import's tasks, and keeps count of why some got no score."""
+
+    def __init__(self, skipped: Counter[str], options: RunOptions) -> None:
+        self._skipped = skipped
+        self._as_json = options.as_json
+        self._failures: Counter[str] = Counter()
+
+    def grade(self, run: Run, tasks: Iterable[Task], total: int | None) -> Iterator[tuple[Task, Grade]]:
+        for task, grade in run.grade((_with_lessons(task, run) for task in tasks), total):
+            if grade.status == "skipped":
+                cause = task.case.cause if isinstance(task.case, NotGradedError) else str(grade.unscored_cause)
+                self._skipped[cause] += 1
+            if grade.status == "failed":
+                self._failures[str(grade.reason)] += 1
+            if self._as_json:
+                click.echo(grade.model_dump_json())
+            yield task, grade
+
+    def report_failures(self) -> None:
+        for reason, count in self._failures.items():
+            click.echo(f"{count:,} failed: {reason}", err=True)
+
+
+def _with_lessons(task: Task, run: Run) -> Task:
+    """Add lessons to a task, only from its own channel, since nobody has checked who can read that channel."""
+    store = run.pipeline.store
+    case = task.valid_case
+    reply = task.reply
+    if not (store and case and run.pipeline.takes_lessons):
+        return task
+    return replace(
+        task, lessons=nearest_lessons(store, run.rubric, case, reply, lambda channel: channel == reply.channel)
+    )
+
+
 def _show_estimate(settings: Settings, tasks: Iterable[tuple[Task, Rubric]], options: RunOptions) -> int:
-    """Returns how many replies would be graded."""
+    """Print how many replies would be graded and at what cost, and return that number of replies."""
     count = 0
     cost: float | None = 0
     for task, rubric in tasks:
         if isinstance(task.case, Case):
             price = estimated_cost(settings, Brief.of(task.case), rubric) if settings.uses_llm else 0
-            count, cost = count + 1, None if price is None or cost is None else cost + price
+            count += 1
+            cost = None if price is None or cost is None else cost + price
     if options.as_json:
         click.echo(json.dumps({"count": count, "estimated_cost": cost}))
     else:
@@ -183,108 +318,6 @@ def _show_estimate(settings: Settings, tasks: Iterable[tuple[Task, Rubric]], opt
     return count
 
 
-def _estimate_history(settings: Settings, history: SlackHistory, wanted: ReplyFilter, options: RunOptions) -> int:
-    with Store.if_present(settings.db) as store:
-        tasks = (
-            (task_for(reply, channel.context, FileAccess()), rubric)
-            for rubric, channel, replies in _by_channel(settings, history, wanted, options, store)
-            for reply in replies
-        )
-        _report_on_history(history, _show_estimate(settings, tasks, options))
-    return 0
-
-
-def _taught(task: Task, run: Run) -> Task:
-    """Only the channel's own lessons, since nobody has checked who can read it."""
-    store, case, reply = run.pipeline.store, task.valid_case, task.reply
-    if not (store and case and run.pipeline.takes_lessons):
-        return task
-    return replace(
-        task, lessons=nearest_lessons(store, run.rubric, case, reply, lambda channel: channel == reply.channel)
-    )
-
-
-class _Outcomes:
-    """Grades an import's tasks, and keeps count of why some got no score."""
-
-    def __init__(self, skipped: Counter[str], options: RunOptions) -> None:
-        self._skipped, self._as_json = skipped, options.as_json
-        self._failures: Counter[str] = Counter()
-
-    def of(self, run: Run, tasks: Iterable[Task], total: int | None) -> Iterator[tuple[Task, Grade]]:
-        for task, result in run.grade((_taught(task, run) for task in tasks), total):
-            if result.status == "skipped":
-                cause = task.case.cause if isinstance(task.case, NotGradedError) else str(result.unscored_cause)
-                self._skipped[cause] += 1
-            if result.status == "failed":
-                self._failures[str(result.reason)] += 1
-            if self._as_json:
-                click.echo(result.model_dump_json())
-            yield task, result
-
-    def report_failures(self) -> None:
-        for reason, count in self._failures.items():
-            click.echo(f"{count:,} failed: {reason}", err=True)
-
-
-def _grade_history(settings: Settings, history: SlackHistory, wanted: ReplyFilter, options: RunOptions) -> int:
-    outcomes = _Outcomes(history.skipped, options)
-    with opened_run(options, settings) as run:
-        for rubric, channel, replies in _by_channel(settings, history, wanted, options, run.pipeline.store):
-            run.rubric, access = rubric, history.file_access(channel)
-            tasks = (task_for(reply, channel.context, access) for reply in replies)
-            deque(outcomes.of(run, tasks, len(replies)), maxlen=0)
-    click.echo(run.tally, err=options.as_json)
-    outcomes.report_failures()
-    _report_on_history(history, run.tally.statuses.total())
-    return run.exit_status
-
-
-def _report_on_tickets(export: TicketExport, work: TicketImport, found: int) -> None:
-    _report_left_out(export.skipped)
-    remarks = [f"Note: {what}: {count:,}." for what, count in work.reader.doubts.items() if count]
-    if export.has_unmarked_rows:
-        remarks.append("No column marks internal notes; if there is one, name it with --column private=NAME.")
-    if export.times.has_assumed_zone:
-        remarks.append("Times with no zone were read in GRADER_TIMEZONE.")
-    if work.unused_agents:
-        remarks.append(f"--agent names people who wrote no reply: {', '.join(sorted(work.unused_agents))}.")
-    if work.unmatched:
-        names = ", ".join(list(work.unmatched.values())[:_MOST_NAMED])
-        agents = counted(len(work.unmatched), "agent has", "agents have")
-        remarks.append(f"{agents} no Slack account to see their grades with ({names}); add --map NAME=SLACK_ID.")
-    if work.unused_labels:
-        remarks.append(f"--map names people who wrote none of these replies: {', '.join(sorted(work.unused_labels))}.")
-    if work.lacks_links:
-        remarks.append("The export has no links; add one as in --link 'https://desk.example.com/tickets/{id}'.")
-    for remark in [*remarks, *["There was no new reply to grade."] * (not found)]:
-        terminal.remark(remark)
-
-
-def _estimate_tickets(
-    settings: Settings, export: TicketExport, wanted: ReplyFilter, desk: DeskOptions, options: RunOptions
-) -> int:
-    with Store.if_present(settings.db) as store:
-        rubric = find_rubric(options.rubric or settings.rubric, store)
-        work = TicketImport(export, wanted, desk, store, time.time())
-        tasks = work.tasks(rubric, is_dry_run=True, names_agents=not settings.team_only)
-        _report_on_tickets(export, work, _show_estimate(settings, ((task, rubric) for task in tasks), options))
-    return 0
-
-
-def _grade_tickets(
-    settings: Settings, export: TicketExport, wanted: ReplyFilter, desk: DeskOptions, options: RunOptions
-) -> int:
-    people, bots = Tally(), Tally()
-    with opened_run(options, settings) as run:
-        work = TicketImport(export, wanted, desk, run.pipeline.store, time.time())
-        tasks = work.tasks(run.rubric, is_dry_run=False, names_agents=not settings.team_only)
-        outcomes = _Outcomes(export.skipped, options)
-        for task, result in outcomes.of(run, tasks, None):
-            (bots if task.origin == "file" else people).add(result, run.rubric)
-    click.echo(people, err=options.as_json)
-    if bots.statuses:
-        click.echo(f"Answer bots, which count in no figure: {str(bots).splitlines()[0]}", err=options.as_json)
-    outcomes.report_failures()
-    _report_on_tickets(export, work, run.tally.statuses.total())
-    return run.exit_status
+def _report_left_out(skipped: Counter[str]) -> None:
+    if causes := ", ".join(f"{what}: {count:,}" for what, count in skipped.items() if count):
+        click.echo(f"Left out: {causes}.", err=True)

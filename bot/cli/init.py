@@ -1,4 +1,4 @@
-"""`grader init`."""
+"""`grader init` gives a link that creates the Slack app, asks for the main settings, and writes them to .env."""
 
 import sys
 from pathlib import Path
@@ -12,29 +12,32 @@ from bot.settings import parse_settings, read_env_file, write_env_file
 from bot.slack.transports import VERIFY_REQUEST_URL
 
 
-class Question(NamedTuple):
+class _Question(NamedTuple):
+    """A setting to ask for. A valid value starts with `prefix`."""
+
     variable: str
     prompt: str
     is_secret: bool = False
     prefix: str = ""
 
 
-_BOT_TOKEN = Question("SLACK_BOT_TOKEN", "Bot token, from OAuth & Permissions (xoxb-…)", True, "xoxb-")
-_APP_TOKEN = Question("SLACK_APP_TOKEN", "App-level token with connections:write (xapp-…)", True, "xapp-")
-_SIGNING_SECRET = Question("SLACK_SIGNING_SECRET", "Signing secret, from Basic Information", True)
-_THE_REST = (
-    Question("GRADER_REVIEWERS", "Reviewers' user ids, separated by commas (empty: the workspace admins)"),
-    Question("GRADER_DIGEST_CHANNEL", "Digest channel, as #name or id (empty: no digest)"),
-    Question("OPENAI_API_KEY", "OpenAI API key (empty: the local judge)", True),
+_BOT_TOKEN = _Question("SLACK_BOT_TOKEN", "Bot token, from OAuth & Permissions (xoxb-…)", True, "xoxb-")
+_APP_TOKEN = _Question("SLACK_APP_TOKEN", "App-level token with connections:write (xapp-…)", True, "xapp-")
+_SIGNING_SECRET = _Question("SLACK_SIGNING_SECRET", "Signing secret, from Basic Information", True)
+_OPTIONAL_SETTINGS = (
+    _Question("GRADER_REVIEWERS", "Reviewers' user ids, separated by commas (empty: the workspace admins)"),
+    _Question("GRADER_DIGEST_CHANNEL", "Digest channel, as #name or id (empty: no digest)"),
+    _Question("OPENAI_API_KEY", "OpenAI API key (empty: the local judge)", True),
 )
 
 
-def _ask(question: Question, is_set: bool) -> str:
+def _ask(question: _Question, is_set: bool) -> str:
+    """Ask for one setting until the value is valid. An empty value leaves the setting as it is."""
     at_keyboard = sys.stdin.isatty()
+    prompt = f"{question.prompt} [already set]" if is_set else question.prompt
+    hidden = question.is_secret and at_keyboard
     while True:
-        prompt = question.prompt + " [already set]" * is_set
         try:
-            hidden = question.is_secret and at_keyboard
             answer: str = click.prompt(prompt, default="", show_default=False, hide_input=hidden).strip().strip("'\"")
         except click.Abort:
             if at_keyboard:
@@ -49,11 +52,12 @@ def _ask(question: Question, is_set: bool) -> str:
             click.echo(error, err=True)
 
 
-def interview(env_file: Path, *, over_http: bool) -> dict[str, str]:
-    """The settings that were given a new value."""
+def _ask_for_settings(env_file: Path, *, over_http: bool) -> dict[str, str]:
+    """Ask for each setting, and return those that were given a new value."""
     current = read_env_file(env_file)
-    questions = (_BOT_TOKEN, _SIGNING_SECRET if over_http else _APP_TOKEN, *_THE_REST)
-    return {asked.variable: answer for asked in questions if (answer := _ask(asked, asked.variable in current))}
+    questions = (_BOT_TOKEN, _SIGNING_SECRET if over_http else _APP_TOKEN, *_OPTIONAL_SETTINGS)
+    answers = {question.variable: _ask(question, question.variable in current) for question in questions}
+    return {variable: answer for variable, answer in answers.items() if answer}
 
 
 @click.command("init")
@@ -61,13 +65,12 @@ def interview(env_file: Path, *, over_http: bool) -> dict[str, str]:
 def command(request_url: str | None) -> None:
     """Create the Slack app and write .env.
 
-    Enter keeps what a setting already has.
+    Press Enter to keep a setting's current value.
     """
-
     click.echo(
         f"Create the Slack app from its manifest with this link, then install it:\n\n{create_app_link(request_url)}\n"
     )
-    write_env_file(Path(".env"), interview(Path(".env"), over_http=request_url is not None))
+    write_env_file(Path(".env"), _ask_for_settings(Path(".env"), over_http=request_url is not None))
     click.echo("\nWrote .env, which only you can read. Next: `grader doctor`, then `grader serve`.")
     if request_url:
         click.echo(VERIFY_REQUEST_URL)

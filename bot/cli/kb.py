@@ -1,4 +1,4 @@
-"""`grader kb`."""
+"""`grader kb` adds, syncs, lists, searches and removes the help-centre articles that facts are checked against."""
 
 import json
 import sys
@@ -21,7 +21,7 @@ from bot.settings import load_settings
 from bot.store import article_sources, articles
 from bot.store.database import Store
 
-_verbose = click.option("--verbose", "-v", is_flag=True, help="Name everything that was skipped.")
+_verbose_option = click.option("--verbose", "-v", is_flag=True, help="Name everything that was skipped.")
 
 
 @click.group("kb")
@@ -29,85 +29,114 @@ def command() -> None:
     """Manage the help centre that facts are checked against."""
 
 
-@contextmanager
-def _importing(store: "Store", verbose: bool) -> Iterator["ArticleImport"]:
-    """Shows the progress and then the outcome, and embeds what is new."""
-
-    with terminal.ProgressBar("Reading") as meter:
-        yield (work := ArticleImport(store, time.time(), remedy=terminal.ENCODING_REMEDY, step=meter.advance))
-    articles.drop_unused_embeddings(store)
-    click.echo(terminal.text("\n".join(work.report.lines(sys.maxsize if verbose else 3))).plain)
-    for problem in work.report.problems:
-        terminal.remark(problem)
-    if (models := search_models(load_settings())) and (owed := articles.unembedded(store)):
-        with terminal.ProgressBar("Embedding", len(owed)) as meter:
-            for done in embed_passages(store, models, owed):
-                meter.advance(done)
-
-
-@command.command()
+@command.command("add")
 @click.argument("locations", metavar="PATH|URL...", nargs=-1, required=True)
 @encoding_option
-@_verbose
-def add(locations: tuple[str, ...], encoding: str | None, verbose: bool) -> None:
+@_verbose_option
+def _add(locations: tuple[str, ...], encoding: str | None, verbose: bool) -> None:
     """Add or update articles, and remember where they came from.
 
     A PATH is a file or folder of Markdown, HTML, text, PDF and Word, tables of questions and answers, or a help
     desk's JSON. A URL is a public help site with Zendesk's API, a sitemap or llms.txt.
     """
-
     sources = [new_source(location, encoding) for location in dict.fromkeys(locations)]
     for source in sources:
         if not (source.is_site or Path(source.location).exists()):
             raise click.UsageError(f"{source.label} does not exist. A site's address starts with https://.")
-    with Store(load_settings().db) as store, _importing(store, verbose) as work:
+    with Store(load_settings().db) as store, _importing(store, verbose) as importer:
         for source in sources:
-            work.add(source)
-    if not work.report.has_read_any:
+            importer.add(source)
+    if not importer.report.has_read_any:
         raise click.UsageError("No article could be read there.")
-    if work.report.problems:
+    if importer.report.problems:
         raise SystemExit(1)
 
 
-@command.command()
-@_verbose
-def sync(verbose: bool) -> None:
+@command.command("sync")
+@_verbose_option
+def _sync(verbose: bool) -> None:
     """Read every source again: bring in what changed, and remove what is gone.
 
     Exits with 1 if a source could not be read whole; nothing is then removed from it.
     """
-
     with Store.existing_or_empty(load_settings().db) as store:
-        if not (known := article_sources.listing(store)):
+        sources = article_sources.listing(store)
+        if not sources:
             click.echo("There are no sources yet; add one with `grader kb add`.", err=True)
             return
-        with _importing(store, verbose) as work:
-            for source in known:
-                work.sync(source)
-    if work.report.problems:
+        with _importing(store, verbose) as importer:
+            for source in sources:
+                importer.sync(source)
+    if importer.report.problems:
         raise SystemExit(1)
 
 
-@command.command("sources")
-def list_sources() -> None:
-    """List the files, folders and sites that are kept in step."""
+@command.command("remove")
+@click.argument("ids", nargs=-1)
+@click.option("--all", "everything", is_flag=True, help="Remove every article.")
+@click.option("--keep-articles", is_flag=True, help="Only stop syncing a source.")
+def _remove(ids: tuple[str, ...], everything: bool, keep_articles: bool) -> None:
+    """Remove articles by their IDS, or sources with all their articles.
 
+    No sync brings them back. Past grades keep the passages that they used.
+    """
+    if bool(ids) == everything:
+        raise click.UsageError("Give ids from `grader kb list` or `grader kb sources`, or --all.")
+    with Store.existing_or_empty(load_settings().db) as store, store.transaction():
+        locations = {source.location for source in article_sources.listing(store)}
+        article_ids = {row["id"] for row in articles.listing(store)} if everything else set()
+        dropped_locations = locations if everything else set()
+        for given in ids:
+            source = new_source(given)
+            if source.location in locations:
+                dropped_locations.add(source.location)
+                article_ids |= articles.origins_by_id(store, source.location).keys()
+            elif article := articles.find(store, given) or articles.find(store, source.name):
+                article_ids.add(article["id"])
+            else:
+                raise InputError(f"There is no article {given}, so nothing was removed; see `grader kb list`.")
+        removed = 0 if keep_articles else sum(remove_by_hand(store, article_id) for article_id in article_ids)
+        for location in dropped_locations:
+            article_sources.forget(store, location)
+        articles.drop_unused_embeddings(store)
+    click.echo(f"Removed {counted(removed, 'article')}.")
+    if dropped_locations:
+        click.echo(f"No longer synced: {counted(len(dropped_locations), 'source')}.")
+
+
+@command.command("sources")
+def _list_sources() -> None:
+    """List the files, folders and sites that articles are synced from."""
     settings = load_settings()
     with Store.existing_or_empty(settings.db) as store:
-        known = article_sources.listing(store)
-    for source in known:
-        synced = source.synced_at and f"as of {datetime.fromtimestamp(source.synced_at, settings.zone):%Y-%m-%d %H:%M}"
+        sources = article_sources.listing(store)
+    for source in sources:
+        synced = None
+        if source.synced_at:
+            synced = f"as of {datetime.fromtimestamp(source.synced_at, settings.zone):%Y-%m-%d %H:%M}"
         parts = [source.location, counted(source.articles, "article"), source.method, synced, source.problem]
         click.echo(terminal.text("\t".join(str(part) for part in parts if part)).plain)
-    if not known:
+    if not sources:
         click.echo("There are no sources yet; add one with `grader kb add`.", err=True)
 
 
-@command.command()
-@click.argument("article_id", metavar="ID")
-def show(article_id: str) -> None:
-    """Print an article's passages, as the judge will see them."""
+@command.command("list")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON lines.")
+def _list_articles(as_json: bool) -> None:
+    """List the articles."""
+    with Store.existing_or_empty(load_settings().db) as store:
+        rows = list(articles.listing(store))
+    for row in rows:
+        line = terminal.text(f"{row['id']}\t{row['title']}\t{counted(row['passages'], 'passage')}").plain
+        click.echo(json.dumps(row, ensure_ascii=False) if as_json else line)
+    if not rows:
+        click.echo("There are no articles yet; add some with `grader kb add PATH`.", err=True)
 
+
+@command.command("show")
+@click.argument("article_id", metavar="ID")
+def _show(article_id: str) -> None:
+    """Print an article's passages, as the judge will see them."""
     with Store.existing_or_empty(load_settings().db) as store:
         passages = articles.passages_of(store, article_id)
     if not passages:
@@ -118,70 +147,38 @@ def show(article_id: str) -> None:
         )
 
 
-@command.command("list")
-@click.option("--json", "as_json", is_flag=True, help="Print JSON lines.")
-def list_articles(as_json: bool) -> None:
-    """List the articles."""
-
-    with Store.existing_or_empty(load_settings().db) as store:
-        rows = list(articles.listing(store))
-    for row in rows:
-        line = terminal.text(f"{row['id']}\t{row['title']}\t{counted(row['passages'], 'passage')}").plain
-        click.echo(json.dumps(row, ensure_ascii=False) if as_json else line)
-    if not rows:
-        click.echo("There are no articles yet; add some with `grader kb add PATH`.", err=True)
-
-
-@command.command()
-@click.argument("ids", nargs=-1)
-@click.option("--all", "everything", is_flag=True, help="Remove every article.")
-@click.option("--keep-articles", is_flag=True, help="Only stop keeping a source in step.")
-def remove(ids: tuple[str, ...], everything: bool, keep_articles: bool) -> None:
-    """Remove articles by their IDS, or sources with all their articles.
-
-    No sync brings them back. Past grades keep the passages that they used.
-    """
-
-    if bool(ids) == everything:
-        raise click.UsageError("Give ids from `grader kb list` or `grader kb sources`, or --all.")
-    with Store.existing_or_empty(load_settings().db) as store, store.transaction():
-        known = {source.location for source in article_sources.listing(store)}
-        chosen = {row["id"] for row in articles.listing(store)} if everything else set()
-        dropped = known if everything else set()
-        for given in ids:
-            named = new_source(given)
-            if named.location in known:
-                dropped.add(named.location)
-                chosen |= articles.origins_by_id(store, named.location).keys()
-            elif found := articles.find(store, given) or articles.find(store, named.name):
-                chosen.add(found["id"])
-            else:
-                raise InputError(f"There is no article {given}, so nothing was removed; see `grader kb list`.")
-        removed = 0 if keep_articles else sum(remove_by_hand(store, article_id) for article_id in chosen)
-        for location in dropped:
-            article_sources.forget(store, location)
-        articles.drop_unused_embeddings(store)
-    click.echo(f"Removed {counted(removed, 'article')}.")
-    if dropped:
-        click.echo(f"No longer kept in step: {counted(len(dropped), 'source')}.")
-
-
-@command.command()
+@command.command("search")
 @click.argument("query", nargs=-1, required=True)
 @click.option("--limit", type=click.IntRange(1, 1000), default=5, show_default=True, help="How many articles.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON lines with id, text, title, url and score.")
-def search(query: tuple[str, ...], limit: int, as_json: bool) -> None:
+def _search(query: tuple[str, ...], limit: int, as_json: bool) -> None:
     """Show the best passage of each article that matches QUERY."""
-
     settings = load_settings()
     with Store.existing_or_empty(settings.db) as store:
         hits = ArticleSearch(store, search_models(settings)).search(" ".join(query), limit)
     for hit in hits:
-        found = hit.passage
+        passage = hit.passage
         if as_json:
-            click.echo(json.dumps(found.model_dump() | {"score": round(hit.score, 4)}, ensure_ascii=False))
+            click.echo(json.dumps(passage.model_dump() | {"score": round(hit.score, 4)}, ensure_ascii=False))
         else:
-            heading = "  ".join(filter(None, [found.id, found.title, found.url]))
-            terminal.console().print(terminal.text(heading, "bold"), terminal.text(found.text + "\n"), sep="\n")
+            heading = "  ".join(filter(None, [passage.id, passage.title, passage.url]))
+            terminal.console().print(terminal.text(heading, "bold"), terminal.text(passage.text + "\n"), sep="\n")
     if not hits:
         click.echo("Nothing was found.", err=True)
+
+
+@contextmanager
+def _importing(store: Store, verbose: bool) -> Iterator[ArticleImport]:
+    """Yield an import with a progress bar. Afterwards, print its report and embed the new passages."""
+    with terminal.ProgressBar("Reading") as bar:
+        importer = ArticleImport(store, time.time(), remedy=terminal.ENCODING_REMEDY, step=bar.advance)
+        yield importer
+    articles.drop_unused_embeddings(store)
+    click.echo(terminal.text("\n".join(importer.report.lines(sys.maxsize if verbose else 3))).plain)
+    for problem in importer.report.problems:
+        terminal.remark(problem)
+    models = search_models(load_settings())
+    if models and (unembedded := articles.unembedded(store)):
+        with terminal.ProgressBar("Embedding", len(unembedded)) as bar:
+            for done in embed_passages(store, models, unembedded):
+                bar.advance(done)

@@ -1,4 +1,4 @@
-"""The command group, and how errors leave the program."""
+"""The entry point of `grader`. It finds the subcommand to run, and reports errors without a traceback."""
 
 import gc
 import io
@@ -12,7 +12,7 @@ import click
 from bot.core.errors import GraderError
 
 # Each subcommand is `command` in the module of its name. These are the lines that `grader --help` shows for them.
-COMMANDS = {
+_COMMANDS = {
     "audit": "Print the audit trail.",
     "backup": "Copy the database.",
     "demo": "Grade a few bundled support threads.",
@@ -33,18 +33,20 @@ COMMANDS = {
 _ALLOCATIONS_BETWEEN_COLLECTIONS = 50_000
 
 
-class UserError(click.ClickException):
+class _UserError(click.ClickException):
+    """An error that click prints as one message, before exiting with 2."""
+
     exit_code = 2
 
 
-class Grader(click.Group):
+class _LazyGroup(click.Group):
     """The `grader` command. It imports only the subcommand that is run, so that `grader --help` is instant."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted(COMMANDS)
+        return sorted(_COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in COMMANDS:
+        if cmd_name not in _COMMANDS:
             return None
         # A module cannot be called `import`.
         module = import_module(f"bot.cli.{cmd_name}_" if iskeyword(cmd_name) else f"bot.cli.{cmd_name}")
@@ -53,7 +55,7 @@ class Grader(click.Group):
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
-            formatter.write_dl(sorted(COMMANDS.items()))
+            formatter.write_dl(sorted(_COMMANDS.items()))
 
     def invoke(self, ctx: click.Context) -> Any:
         for stream in (sys.stdout, sys.stderr):
@@ -63,14 +65,14 @@ class Grader(click.Group):
         try:
             return super().invoke(ctx)
         except GraderError as error:
-            raise UserError(str(error)) from None
+            raise _UserError(str(error)) from None
         except BrokenPipeError:
             raise
         except OSError as error:
-            raise UserError(f"Cannot use {error.filename or 'a file'}: {error.strerror or error}.") from None
+            raise _UserError(f"Cannot use {error.filename or 'a file'}: {error.strerror or error}.") from None
 
 
-@click.group(cls=Grader, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.version_option(package_name="reply-grader")
 def main() -> None:
     """Grade support replies against a weighted rubric, in Slack or from files.
@@ -80,7 +82,11 @@ def main() -> None:
 
 
 def run() -> None:
-    """The program. Its large imports would spend a third of their time, and most of the exit, collecting no garbage."""
+    """Run `grader` as a program, with little garbage collection.
+
+    Collections that find nothing would otherwise take a third of the time of the large imports, and most of the time of
+    the exit.
+    """
     gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
     try:
         main(prog_name="grader")

@@ -1,4 +1,4 @@
-"""`grader person`."""
+"""`grader person` exports or erases what the database holds about one person, for a privacy request."""
 
 import json
 import time
@@ -21,19 +21,17 @@ def command() -> None:
 
 @command.command("export")
 @click.argument("user_id")
-def export_person(user_id: str) -> None:
+def _export(user_id: str) -> None:
     """Print, as JSON, everything stored about USER_ID."""
-
     with Store.existing(load_settings().db) as store:
         click.echo(json.dumps(everything_about(store, user_id), ensure_ascii=False))
 
 
-@command.command()
+@command.command("erase")
 @click.argument("user_id")
 @click.option("--yes", is_flag=True, help="Really erase. Without this, it is a dry run.")
-def erase(user_id: str, yes: bool) -> None:
-    """Erase USER_ID's words and identity. Scores stay in the team's figures, as nobody's."""
-
+def _erase(user_id: str, yes: bool) -> None:
+    """Erase USER_ID's words and identity. Their scores stay in the team's figures, with no name."""
     with Store.existing(load_settings().db) as store:
         counts = privacy.erase(store, user_id, time.time(), really=yes)
         if yes:

@@ -1,4 +1,4 @@
-"""`grader rubric`."""
+"""`grader rubric` lists the available rubrics, and validates one."""
 
 import click
 
@@ -15,9 +15,8 @@ def command() -> None:
 
 
 @command.command("list")
-def list_rubrics() -> None:
+def _list() -> None:
     """List the bundled rubrics, those in ./rubrics, and those saved in Slack."""
-
     with Store.if_present(load_settings().db) as store:
         for name in rubric_names(store):
             try:
@@ -26,20 +25,20 @@ def list_rubrics() -> None:
                 click.echo(f"{name:14} {error}")
 
 
-@command.command()
+@command.command("check")
 @click.argument("name_or_path", required=False)
-def check(name_or_path: str | None) -> None:
+def _check(name_or_path: str | None) -> None:
     """Validate a rubric, by default GRADER_RUBRIC, and show how it scores."""
-
     settings = load_settings()
-    checked = find_rubric(name_or_path or settings.rubric, settings.db)
-    click.echo(f"{checked.name} ({checked.version}) is valid.")
-    total = sum(criterion.weight for criterion in checked.criteria.values())
-    for name, criterion in checked.criteria.items():
-        critical = "" if criterion.critical_at is None else f", critical at {criterion.critical_at:g} or under"
-        critical = f", yes or no{critical and ', critical if no'}" if criterion.yes_no else critical
-        click.echo(f"  {name}: weight {criterion.weight:g} ({criterion.weight / total:.0%}){critical}")
-    if checked.critical_cap is not None:
-        click.echo(f"  A critical grade is capped at {checked.critical_cap:g}.")
-    if warning := unscorable_warning(settings, checked):
+    rubric = find_rubric(name_or_path or settings.rubric, settings.db)
+    click.echo(f"{rubric.name} ({rubric.version}) is valid.")
+    total_weight = sum(criterion.weight for criterion in rubric.criteria.values())
+    for name, criterion in rubric.criteria.items():
+        remarks = ", yes or no" if criterion.yes_no else ""
+        if criterion.critical_at is not None:
+            remarks += ", critical if no" if criterion.yes_no else f", critical at {criterion.critical_at:g} or under"
+        click.echo(f"  {name}: weight {criterion.weight:g} ({criterion.weight / total_weight:.0%}){remarks}")
+    if rubric.critical_cap is not None:
+        click.echo(f"  A critical grade is capped at {rubric.critical_cap:g}.")
+    if warning := unscorable_warning(settings, rubric):
         click.echo(f"Warning: {warning}")

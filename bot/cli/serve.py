@@ -1,4 +1,4 @@
-"""`grader serve`."""
+"""`grader serve` runs the Slack bot, and keeps secrets and customers' words out of its log."""
 
 import logging
 import re
@@ -13,8 +13,12 @@ from bot.slack.server import running
 _SECRET = re.compile(r"\b(?:xox[a-z]|xapp|sk)-[\w-]+|wss?://\S+|https://hooks\.\S+")
 
 
-class DiscreetFormatter(logging.Formatter):
-    """Libraries log whole payloads and exceptions, which hold customers' words; only their templates are kept."""
+class _DiscreetFormatter(logging.Formatter):
+    """Formats a log line with secrets hidden.
+
+    Libraries log whole payloads and exceptions, which hold customers' words, so only the start of a library's message
+    template is kept.
+    """
 
     def format(self, record: logging.LogRecord) -> str:
         message = record.getMessage()
@@ -23,9 +27,9 @@ class DiscreetFormatter(logging.Formatter):
         return f"{self.formatTime(record)} {record.levelname} {record.name}: {_SECRET.sub('[hidden]', message)}"
 
 
-def start_logging() -> None:
+def _start_logging() -> None:
     handler = logging.StreamHandler()
-    handler.setFormatter(DiscreetFormatter())
+    handler.setFormatter(_DiscreetFormatter())
     logging.basicConfig(level=logging.ERROR, handlers=[handler], force=True)
     logging.getLogger("bot").setLevel(logging.INFO)
 
@@ -33,11 +37,10 @@ def start_logging() -> None:
 @click.command("serve")
 def command() -> None:
     """Run the Slack bot until Ctrl-C or SIGTERM."""
-
-    start_logging()
+    _start_logging()
     with running(load_settings()):
-        signals: list[int] = []
-        for stop in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(stop, lambda number, _: signals.append(number))
-        while not signals:
+        received: list[int] = []
+        for stop_signal in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(stop_signal, lambda number, _: received.append(number))
+        while not received:
             time.sleep(0.1)

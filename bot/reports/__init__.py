@@ -1,1 +1,1 @@
-"""Figures out of the log, as values."""
+"""Computes the figures of reports and exports. Slack cards and terminal output are drawn elsewhere."""

@@ -1,4 +1,4 @@
-"""How well a judge's scores agree with people's ratings."""
+"""Measures how well a judge's scores agree with people's ratings."""
 
 import random
 import statistics
@@ -17,13 +17,13 @@ _RESAMPLES = 1000
 _FEWEST_RESAMPLES = 200
 _RESAMPLED_PAIRS = 1_000_000
 _FEWEST_GROUPS = 5
-_WORST = 10
+_MOST_DISAGREEMENTS = 10
 FEWEST_TO_COMPARE = 20
 
 
 @dataclass(frozen=True)
 class Comparison:
-    """One criterion of one case. `score` is None where the judge gave none."""
+    """The judge's score and people's ratings for one criterion of one case. `score` is None if the judge gave none."""
 
     id: str
     group: str
@@ -41,7 +41,11 @@ class Comparison:
 
 
 class Figures(BaseModel):
-    """`spearman`, `one_rater` and `length_baseline` are rank correlations with the raters' mean."""
+    """Measures of agreement over a set of comparisons.
+
+    `spearman`, `one_rater` and `length_baseline` are the rank correlations of the raters' mean with the judge's score,
+    with a rater left out of that mean, and with the reply's length.
+    """
 
     count: int
     unscored: int
@@ -67,7 +71,10 @@ class Disagreement(BaseModel):
 
 
 class LessonEffect(BaseModel):
-    """Errors are distances from the raters' mean. `interval` is Student's, at 95%, for their change with lessons."""
+    """How lessons change the judge's error, which is its distance from the raters' mean.
+
+    `interval` is Student's 95% interval for that change.
+    """
 
     replies: int
     error_without: float | None
@@ -77,14 +84,17 @@ class LessonEffect(BaseModel):
 
 
 class Agreement(BaseModel):
+    """The figures for each criterion, with the worst disagreements."""
+
     criteria: dict[str, CriterionFigures]
     worst: list[Disagreement]
     lessons: LessonEffect | None = None
 
 
 def _ranks(values: Sequence[float]) -> list[float]:
-    """Ties share their mean rank."""
-    rank_of, below = {}, 0
+    """Return each value's rank, counting from 1. Ties share their mean rank."""
+    rank_of = {}
+    below = 0
     for value, tied in groupby(sorted(values)):
         count = len(list(tied))
         rank_of[value] = below + (count + 1) / 2
@@ -93,7 +103,7 @@ def _ranks(values: Sequence[float]) -> list[float]:
 
 
 def spearman(pairs: Sequence[tuple[float, float]]) -> float | None:
-    """None with under three pairs, or when either side never varies."""
+    """Return Spearman's rank correlation, or None with under three pairs or when either side never varies."""
     if len(pairs) < 3:
         return None
     first, second = zip(*pairs, strict=True)
@@ -104,12 +114,15 @@ def spearman(pairs: Sequence[tuple[float, float]]) -> float | None:
 
 
 def _interval(groups: list[list[tuple[float, float]]]) -> tuple[float, float] | None:
-    """A 95% percentile bootstrap. Whole groups are drawn, since replies to one question are not independent."""
+    """Return a 95% percentile bootstrap interval for the rank correlation.
+
+    Whole groups are resampled, since replies to one question are not independent.
+    """
     if len(groups) < _FEWEST_GROUPS:
         return None
-    draw = random.Random(0)
+    generator = random.Random(0)
     resamples = max(_FEWEST_RESAMPLES, min(_RESAMPLES, _RESAMPLED_PAIRS // sum(map(len, groups))))
-    samples = ([pair for group in draw.choices(groups, k=len(groups)) for pair in group] for _ in range(resamples))
+    samples = ([pair for group in generator.choices(groups, k=len(groups)) for pair in group] for _ in range(resamples))
     values = [value for sample in samples if (value := spearman(sample)) is not None]
     if len(values) < resamples / 2:
         return None
@@ -128,12 +141,11 @@ def _figures(comparisons: list[Comparison]) -> Figures:
             groups[item.group].append((item.score, item.rating))
     pairs = [pair for group in groups.values() for pair in group]
     errors = [score - rating for score, rating in pairs]
-    each_against_the_rest = [
-        (rating, round((sum(item.ratings) - rating) / (len(item.ratings) - 1), 9))
-        for item in comparisons
-        if len(item.ratings) > 1
-        for rating in item.ratings
-    ]
+    each_against_the_rest = []
+    for item in comparisons:
+        if len(item.ratings) > 1:
+            others = len(item.ratings) - 1
+            each_against_the_rest += [(own, round((sum(item.ratings) - own) / others, 9)) for own in item.ratings]
     return Figures(
         count=len(pairs),
         unscored=len(comparisons) - len(pairs),
@@ -158,6 +170,7 @@ def _criterion_figures(comparisons: list[Comparison]) -> CriterionFigures:
 
 
 def measure(comparisons: Iterable[Comparison]) -> Agreement:
+    """Measure the agreement on each criterion, and list the worst disagreements."""
     by_criterion = defaultdict(list)
     disagreements = []
     for item in comparisons:
@@ -170,27 +183,38 @@ def measure(comparisons: Iterable[Comparison]) -> Agreement:
             )
     return Agreement(
         criteria={name: _criterion_figures(items) for name, items in by_criterion.items()},
-        worst=sorted(disagreements, key=lambda found: -abs(found.judge - found.people))[:_WORST],
+        worst=sorted(disagreements, key=lambda item: -abs(item.judge - item.people))[:_MOST_DISAGREEMENTS],
     )
 
 
 def lesson_effect(without: Iterable[Comparison], taught: Iterable[Comparison]) -> LessonEffect:
-    """Over the scores that both runs gave. Each reply counts once, however many of its criteria were rated."""
-    before = {(item.id, item.criterion): abs(item.score - item.rating) for item in without if item.score is not None}
+    """Compare the judge's errors without lessons and with them, over the scores that both runs gave.
+
+    Each reply counts once, however many of its criteria were rated.
+    """
+    errors_without = {
+        (item.id, item.criterion): abs(item.score - item.rating) for item in without if item.score is not None
+    }
     by_reply = defaultdict(list)
     for item in taught:
-        if item.score is not None and (item.id, item.criterion) in before:
-            by_reply[item.id].append((before[item.id, item.criterion], abs(item.score - item.rating)))
+        if item.score is not None and (item.id, item.criterion) in errors_without:
+            by_reply[item.id].append((errors_without[item.id, item.criterion], abs(item.score - item.rating)))
     errors = [tuple(map(statistics.fmean, zip(*pairs, strict=True))) for pairs in by_reply.values()]
-    changes = [after - first for first, after in errors]
+    changes = [after - before for before, after in errors]
     interval = Estimate.of(Sums.of(changes)).interval
     effect = LessonEffect(
         replies=len(errors),
-        error_without=_mean([first for first, _ in errors]),
+        error_without=_mean([before for before, _ in errors]),
         error_with=_mean([after for _, after in errors]),
         interval=interval,
         verdict="too few",
     )
     if interval and len(errors) >= FEWEST_TO_COMPARE:
-        effect.verdict = "closer" if interval[1] < 0 else "further" if interval[0] > 0 else "unclear"
+        low, high = interval
+        if high < 0:
+            effect.verdict = "closer"
+        elif low > 0:
+            effect.verdict = "further"
+        else:
+            effect.verdict = "unclear"
     return effect

@@ -1,4 +1,8 @@
-"""How a week went."""
+"""Computes the weekly digest's figures.
+
+They cover the week's scores and examples, disputes, follow-ups, times to a first reply, knowledge gaps, and the judge's
+agreement with blind reviews.
+"""
 
 import math
 import statistics
@@ -20,65 +24,38 @@ from bot.store import follow_ups, grades, lessons, reviews, score_sums
 from bot.store.database import Store
 from bot.store.score_sums import Scope, Setup, Slice
 
-
-class Backlog(BaseModel):
-    open: dict[FollowUpKind, int]
-    oldest_days: int | None
-
-
-class FirstReplies(BaseModel):
-    """In working seconds. The slowest tenth waited `slowest_tenth` or longer."""
-
-    count: int
-    median: float
-    slowest_tenth: float
-
-
-def backlog(store: Store, now: float) -> Backlog:
-    rows = {row["kind"]: row for row in follow_ups.open_counts(store)}
-    oldest = min((float(row["oldest"]) for row in rows.values()), default=None)
-    return Backlog(
-        open={kind: rows[kind]["items"] for kind in FOLLOW_UP_KINDS if kind in rows},
-        oldest_days=None if oldest is None else int(max(0, now - oldest) // 86_400),
-    )
-
-
-def first_replies(store: Store, start: float, end: float) -> dict[str, FirstReplies]:
-    """By channel, the busiest first."""
-    return {
-        channel: FirstReplies(
-            count=len(waits),
-            median=statistics.median(waits),
-            slowest_tenth=sorted(waits)[-math.ceil(len(waits) / 10)],
-        )
-        for channel, waits in sorted(follow_ups.waits(store, start, end), key=lambda pair: -len(pair[1]))
-    }
-
-
-class Calibration(BaseModel):
-    """Of the criterion scores that both gave, how many were within a point."""
-
-    replies: int
-    scores: int
-    within_one: int
-
-
-def calibration(store: Store, since: float, before: float) -> Calibration:
-    rated = reviews.blind_scores_by_grade(store, since, before)
-    gaps = []
-    for grade_id, judged in grades.judged_scores(store, rated).items():
-        both = [(judged[name], given) for name, given in rated[grade_id].items() if judged.get(name) is not None]
-        gaps += [abs(score - sum(given) / len(given)) for score, given in both]
-    return Calibration(replies=len(rated), scores=len(gaps), within_one=sum(gap <= 1 + 1e-9 for gap in gaps))
-
-
 Key = TypeVar("Key", bound=Hashable)
 
 _EXAMPLES = 3
 _CRITICAL_EXAMPLES = 5
 
 
+class Backlog(BaseModel):
+    """The number of open follow-ups of each kind, and the age of the oldest."""
+
+    open: dict[FollowUpKind, int]
+    oldest_days: int | None
+
+
+class FirstReplies(BaseModel):
+    """How long customers waited for a first reply, in working seconds. A tenth waited `slowest_tenth` or longer."""
+
+    count: int
+    median: float
+    slowest_tenth: float
+
+
+class Calibration(BaseModel):
+    """The judge's agreement with blind reviews: how many scores both gave, and how many were within a point."""
+
+    replies: int
+    scores: int
+    within_one: int
+
+
 class SetupFigures(Estimate):
+    """The mean score under one set-up, which is a version of a rubric together with a judge."""
+
     rubric: str
     rubric_version: str
     judge: str
@@ -94,6 +71,8 @@ class OutdatedArticle(BaseModel):
 
 
 class Digest(Estimate):
+    """Everything that one week's digest shows. The inherited fields describe the week's overall scores."""
+
     week: str
     monday: date
     timezone: str
@@ -110,6 +89,7 @@ class Digest(Estimate):
     origins: dict[str, Estimate]
     setups: list[SetupFigures]
     facts_checked: int
+    # The overall scores of the replies whose facts were checked, and of those whose facts were not.
     checked: Estimate
     unchecked: Estimate
     not_graded: dict[str, int]
@@ -124,11 +104,46 @@ class Digest(Estimate):
 
     @property
     def quoted_channels(self) -> set[str | None]:
+        """The channels whose messages this digest may quote."""
         return quoted_in([*self.critical_examples, *self.weakest_examples]) | asked_in(self.gaps)
 
 
-def _estimates(slices: list[Slice], key: Callable[[Slice], Key]) -> dict[Key, Estimate]:
-    """Largest first."""
+def backlog(store: Store, now: float) -> Backlog:
+    rows = {row["kind"]: row for row in follow_ups.open_counts(store)}
+    oldest = min((float(row["oldest"]) for row in rows.values()), default=None)
+    return Backlog(
+        open={kind: rows[kind]["items"] for kind in FOLLOW_UP_KINDS if kind in rows},
+        oldest_days=None if oldest is None else int(max(0, now - oldest) // 86_400),
+    )
+
+
+def first_replies(store: Store, start: float, end: float) -> dict[str, FirstReplies]:
+    """Summarise the waits for a first reply in each channel, the busiest channel first."""
+    return {
+        channel: FirstReplies(
+            count=len(waits),
+            median=statistics.median(waits),
+            slowest_tenth=sorted(waits)[-math.ceil(len(waits) / 10)],
+        )
+        for channel, waits in sorted(follow_ups.waits(store, start, end), key=lambda pair: -len(pair[1]))
+    }
+
+
+def calibration(store: Store, since: float, before: float) -> Calibration:
+    rated = reviews.blind_scores_by_grade(store, since, before)
+    differences = []
+    for grade_id, judged in grades.judged_scores(store, rated).items():
+        both = [(judged[name], ratings) for name, ratings in rated[grade_id].items() if judged.get(name) is not None]
+        differences += [abs(score - sum(ratings) / len(ratings)) for score, ratings in both]
+    return Calibration(
+        replies=len(rated),
+        scores=len(differences),
+        within_one=sum(difference <= 1 + 1e-9 for difference in differences),
+    )
+
+
+def _estimates_by(slices: list[Slice], key: Callable[[Slice], Key]) -> dict[Key, Estimate]:
+    """Group the slices by `key`, and return each group's mean, the largest group first."""
     groups = defaultdict(list)
     for part in slices:
         groups[key(part)].append(part.sums)
@@ -137,12 +152,13 @@ def _estimates(slices: list[Slice], key: Callable[[Slice], Key]) -> dict[Key, Es
 
 
 def criterion_estimates(store: Store, scope: Scope, setups: Iterable[Setup]) -> dict[str, Estimate]:
+    """Return the mean score on each criterion that any of these set-ups has."""
     names = list(dict.fromkeys(name for setup in setups for name in setup.criteria))
     return {name: Estimate.of(sums) for name, sums in score_sums.criterion_sums(store, scope, names).items()}
 
 
 def by_mean(criteria: dict[str, Estimate]) -> list[str]:
-    """Weakest first."""
+    """Return the names of the criteria, the weakest first."""
     return sorted(criteria, key=lambda name: criteria[name].mean or 0)
 
 
@@ -154,7 +170,7 @@ def build_digest(store: Store, week: Week, now: float) -> Digest:
     criteria = criterion_estimates(store, scope, setups.values())
     weakest = next(iter(by_mean(criteria)), None)
     lowest = score_sums.lowest_on(store, scope, weakest, GOOD, _EXAMPLES) if weakest else []
-    # What needs doing is as of now, not as of the end of the week.
+    # Open disputes and follow-ups are as of now, not as of the end of the week.
     disputed = reviews.open_disputes(store)
     since = next(iter(weekly)).start
     return Digest(
@@ -171,11 +187,11 @@ def build_digest(store: Store, week: Week, now: float) -> Digest:
         critical_examples=examples(store, score_sums.critical(store, scope, _CRITICAL_EXAMPLES)),
         praise=next(iter(examples(store, score_sums.best(store, scope, GOOD))), None),
         trend=points(store, weekly),
-        channels=_estimates(slices, lambda part: part.channel),
-        origins=_estimates(slices, lambda part: part.origin),
+        channels=_estimates_by(slices, lambda part: part.channel),
+        origins=_estimates_by(slices, lambda part: part.origin),
         setups=[
             SetupFigures.model_validate(estimate.model_dump() | vars(setups[setup_id]))
-            for setup_id, estimate in _estimates(slices, lambda part: part.setup_id).items()
+            for setup_id, estimate in _estimates_by(slices, lambda part: part.setup_id).items()
         ],
         facts_checked=weekly[week].checked.size,
         checked=Estimate.of(weekly[week].checked),

@@ -1,4 +1,4 @@
-"""Single replies that a report points to."""
+"""Loads the individual replies that a report shows as examples."""
 
 from collections.abc import Iterable
 
@@ -10,7 +10,10 @@ from bot.store.database import Store
 
 
 class Example(BaseModel):
-    """`feedback` may quote the thread, so it is shown only to those who can read `channel`."""
+    """One graded reply, with its result on one criterion.
+
+    `feedback` may quote the conversation, so it is shown only to those who can read `channel`.
+    """
 
     grade_id: int
     channel: str | None
@@ -25,15 +28,20 @@ class Example(BaseModel):
 
 
 def examples(store: Store, grade_ids: Iterable[int], criterion: str | None = None) -> list[Example]:
-    """Each with its result on `criterion`, or else on the one it should improve first."""
-    found = []
-    for logged in filter(None, (grades.load(store, grade_id) for grade_id in grade_ids)):
+    """Load each grade as an example of `criterion`, or else of the criterion that it should improve first."""
+    loaded = []
+    for grade_id in grade_ids:
+        logged = grades.load(store, grade_id)
+        if logged is None:
+            continue
         grade = logged.final
-        # The judge's feedback does not explain a score that a reviewer changed.
-        judged = logged.grade.detailed_scores
         name = criterion or wording.to_improve(grade, logged.rubric)
         result = grade.detailed_scores[name] if name else None
-        found.append(
+        feedback = None
+        # The judge's feedback does not explain a score that a reviewer changed.
+        if result and logged.has_text and result == logged.grade.detailed_scores[name or ""]:
+            feedback = result.feedback
+        loaded.append(
             Example(
                 grade_id=logged.id,
                 channel=logged.reply.channel,
@@ -44,12 +52,12 @@ def examples(store: Store, grade_ids: Iterable[int], criterion: str | None = Non
                 critical=bool(grade.critical),
                 criterion=name,
                 score=result.score if result else None,
-                feedback=result.feedback if result and logged.has_text and result == judged[name or ""] else None,
+                feedback=feedback,
             )
         )
-    return found
+    return loaded
 
 
-def quoted_in(found: Iterable[Example]) -> set[str | None]:
-    """The channels whose words these hold."""
-    return {example.channel for example in found if example.feedback}
+def quoted_in(shown: Iterable[Example]) -> set[str | None]:
+    """Return the channels whose messages these examples may quote."""
+    return {example.channel for example in shown if example.feedback}

@@ -1,4 +1,4 @@
-"""The articles that a week's grades ask for: those to write, and those that may be out of date."""
+"""Reports the knowledge gaps of a period: articles to write, and articles that may be out of date."""
 
 from typing import Literal
 
@@ -10,12 +10,15 @@ from bot.store.database import Row, Store
 from bot.store.score_sums import Scope
 
 FEWEST_THREADS = 2
-_LINKS = 3
+_MOST_OCCURRENCES = 3
 _GRADES_LOOKED_AT = 10
 
 
 class Occurrence(BaseModel):
-    """`question` is the customer's words, so it is shown only to those who can read `channel`."""
+    """One conversation in which a gap showed.
+
+    `question` is the customer's words, so it is shown only to those who can read `channel`.
+    """
 
     channel: str | None
     permalink: str | None
@@ -23,6 +26,8 @@ class Occurrence(BaseModel):
 
 
 class Gap(BaseModel):
+    """A question that no article covers, or an article that replies contradict."""
+
     kind: Literal["uncovered", "contradicted"]
     threads: int
     article_id: str | None
@@ -32,16 +37,13 @@ class Gap(BaseModel):
 
 
 def _gap(store: Store, row: Row) -> Gap:
-    found = filter(None, (grades.load(store, grade_id) for grade_id in row["grade_ids"][:_GRADES_LOOKED_AT]))
-    by_thread = {(logged.reply.channel, logged.reply.thread_ts): logged for logged in found}
-    occurrences = [
-        Occurrence(
-            channel=logged.reply.channel,
-            permalink=logged.reply.permalink,
-            question=wording.question_summary(logged.grade, logged.question_start) or None if row["topic_id"] else None,
-        )
-        for logged in list(by_thread.values())[:_LINKS]
-    ]
+    loaded = filter(None, (grades.load(store, grade_id) for grade_id in row["grade_ids"][:_GRADES_LOOKED_AT]))
+    by_thread = {(logged.reply.channel, logged.reply.thread_ts): logged for logged in loaded}
+    occurrences = []
+    for logged in list(by_thread.values())[:_MOST_OCCURRENCES]:
+        question = wording.question_summary(logged.grade, logged.question_start) if row["topic_id"] else None
+        reply = logged.reply
+        occurrences.append(Occurrence(channel=reply.channel, permalink=reply.permalink, question=question or None))
     return Gap(**row, kind="uncovered" if row["topic_id"] else "contradicted", occurrences=occurrences)
 
 
@@ -49,6 +51,6 @@ def largest_gaps(store: Store, scope: Scope, limit: int) -> list[Gap]:
     return [_gap(store, row) for row in gaps.largest(store, scope, FEWEST_THREADS, limit)]
 
 
-def asked_in(found: list[Gap]) -> set[str | None]:
-    """The channels whose words these hold."""
-    return {one.channel for gap in found for one in gap.occurrences if one.question}
+def asked_in(shown: list[Gap]) -> set[str | None]:
+    """Return the channels whose customers' questions these gaps quote."""
+    return {occurrence.channel for gap in shown for occurrence in gap.occurrences if occurrence.question}

@@ -1,4 +1,4 @@
-"""Logged grades as records shaped like those of `grader grade --json`."""
+"""Exports recorded grades, as records shaped like those of `grader grade --json` or as a table."""
 
 import json
 from collections.abc import Iterator
@@ -19,12 +19,18 @@ _TEXTS = ("customer_query", "reply", "context", "suggested_reply")
 
 
 def records(store: Store, filters: Filters, *, with_text: bool = False) -> Iterator[Record]:
-    """Feedback and evidence quote the messages, so they count as text."""
+    """Yield a record for each grade. Feedback and evidence quote the messages, so they need `with_text` too."""
     for row in grade_rows(store, filters, with_text=with_text):
         for flag in ("critical", "facts_checked", "current"):
             row[flag] = bool(row[flag])
-        judged, ruled = json.loads(row.pop("scores")), row.pop("final_scores")
-        final = dict.fromkeys(judged) if row["review"] == "voided" else json.loads(ruled) if ruled else judged
+        judged = json.loads(row.pop("scores"))
+        ruled = row.pop("final_scores")
+        if row["review"] == "voided":
+            final = dict.fromkeys(judged)
+        elif ruled:
+            final = json.loads(ruled)
+        else:
+            final = judged
         row["detailed_scores"] = {name: {"score": final[name], "judge_score": judged[name]} for name in judged}
         if with_text:
             brief, verdict = (json.loads(row.pop(column) or "{}") for column in ("brief", "verdict"))
@@ -37,10 +43,10 @@ def records(store: Store, filters: Filters, *, with_text: bool = False) -> Itera
 
 
 def table(store: Store, filters: Filters, *, with_text: bool = False) -> tuple[list[str], Iterator[list[Any]]]:
-    """The header and the rows, with a column for each criterion that any rubric has had."""
+    """Return the header and the rows, with a column for each criterion that any rubric has had."""
     names = criterion_names(store)
-    fixed = {*_BEFORE_SCORES, *_AFTER_SCORES, *_TEXTS}
-    header = [*_BEFORE_SCORES, *(f"{name}_score" if name in fixed else name for name in names), *_AFTER_SCORES]
+    fixed_columns = {*_BEFORE_SCORES, *_AFTER_SCORES, *_TEXTS}
+    header = [*_BEFORE_SCORES, *(f"{name}_score" if name in fixed_columns else name for name in names), *_AFTER_SCORES]
     header += [f"judge_{name}" for name in names]
     if with_text:
         header += [*_TEXTS, *(f"{name}_feedback" for name in names)]

@@ -1,4 +1,4 @@
-"""A run as one self-contained page: the distribution, then the worst replies first."""
+"""Renders a run's grades as one self-contained HTML page: the distribution, then the worst replies first."""
 
 import heapq
 from collections import Counter
@@ -14,7 +14,7 @@ from bot.core.text import shorten
 from bot.reports.statistics import FEWEST_FOR_AN_AVERAGE
 from bot.reports.team import TeamInFile
 
-MOST_REPLIES = 1000
+_MOST_REPLIES = 1000
 _LONGEST_TEXT = 4000
 
 
@@ -40,19 +40,20 @@ class HtmlReport:
         if self._by_agent and case and case.agent:
             self._team.add(case.agent, grade)
         if grade.overall_score is None:
-            if len(self._unscored) < MOST_REPLIES:
-                self._unscored.append(self._rendered(grade, case))
+            if len(self._unscored) < _MOST_REPLIES:
+                self._unscored.append(self._render(grade, case))
             return
         self._bands[min(9, int(grade.overall_score))] += 1
-        heapq.heappush(self._worst, (-grade.overall_score, -self._count, self._rendered(grade, case)))
-        if len(self._worst) > MOST_REPLIES:
+        heapq.heappush(self._worst, (-grade.overall_score, -self._count, self._render(grade, case)))
+        if len(self._worst) > _MOST_REPLIES:
             heapq.heappop(self._worst)
 
-    def _rendered(self, grade: Grade, case: Case | None) -> Markup:
+    def _render(self, grade: Grade, case: Case | None) -> Markup:
         """Render a reply at once, since its shortened text takes far less memory than its case."""
         return Markup(self._reply_template.render(grade=grade, case=case))
 
     def page(self, tally: str) -> str:
+        """Render the whole page. `tally` is the run's summary, which goes at the top."""
         return self._page_template.render(
             tally=tally,
             count=self._count,

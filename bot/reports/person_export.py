@@ -1,4 +1,4 @@
-"""Everything stored about one person."""
+"""Collects everything that the database holds about one person, for `grader person export`."""
 
 from typing import Any
 
@@ -8,6 +8,7 @@ from bot.store import audit, help_desks, privacy
 from bot.store.database import Row, Store
 from bot.store.export import Filters
 
+# What neither an export nor an erasure can reach.
 OUT_OF_REACH = (
     "messages and cards in Slack itself",
     "what the model's provider has kept",
@@ -18,7 +19,7 @@ OUT_OF_REACH = (
 
 
 def _conversation(row: Row) -> dict[str, Any]:
-    """No scores: this may go to a customer."""
+    """Describe a conversation without its scores, since the export may go to a customer."""
     brief = Brief.model_validate_json(row["brief"])
     return {
         "permalink": row["permalink"],
@@ -28,11 +29,13 @@ def _conversation(row: Row) -> dict[str, Any]:
 
 
 def everything_about(store: Store, person: str) -> dict[str, Any]:
-    ids = help_desks.ids_of(store, person)
+    aliases = help_desks.ids_of(store, person)
     return {
         "person": person,
-        "grades_of_their_replies": [row for one in ids for row in records(store, Filters(agent=one), with_text=True)],
-        "conversations": [_conversation(row) for one in ids for row in privacy.threads_of(store, one)],
+        "grades_of_their_replies": [
+            row for alias in aliases for row in records(store, Filters(agent=alias), with_text=True)
+        ],
+        "conversations": [_conversation(row) for alias in aliases for row in privacy.threads_of(store, alias)],
         "grades_they_requested": list(privacy.requests_of(store, person)),
         "disputes_and_rulings": list(privacy.notes_of(store, person)),
         "their_actions": list(audit.trail(store, actor=person)),

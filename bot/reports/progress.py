@@ -1,4 +1,4 @@
-"""One agent's progress over the last eight weeks."""
+"""Computes one agent's progress over the last eight weeks."""
 
 import math
 
@@ -12,16 +12,17 @@ from bot.store import score_sums
 from bot.store.database import Store
 from bot.store.score_sums import Scope
 
-_RECENT = 8
+_RECENT_GRADES = 8
 
 
 class Progress(Estimate):
-    """With too few grades for an average, only `count` and `recent` are filled."""
+    """One agent's figures. With too few grades for an average, only `count` and `recent` are filled."""
 
     recent: list[Example]
     trend: list[TrendPoint] = []
     criteria: dict[str, Estimate] = {}
     strengths: list[str] = []
+    # The weakest criterion, if it was under a good score more than once, and how often it was.
     gap: str | None = None
     gap_count: int = 0
     mixes_setups: bool = False
@@ -32,7 +33,7 @@ class Progress(Estimate):
 def build_progress(store: Store, agent: str, this_week: Week) -> Progress:
     weekly = weekly_totals(store, this_week, agent)
     sums = total(totals.sums for totals in weekly.values())
-    recent = examples(store, score_sums.latest(store, Scope(0, math.inf, agent), _RECENT))
+    recent = examples(store, score_sums.latest(store, Scope(0, math.inf, agent), _RECENT_GRADES))
     if sums.size < FEWEST_FOR_AN_AVERAGE:
         return Progress(count=sums.size, recent=recent)
 

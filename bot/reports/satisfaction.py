@@ -1,4 +1,4 @@
-"""How the scores of a ticket's replies relate to its customer's rating."""
+"""Measures how the scores of a ticket's replies relate to its customer's rating."""
 
 import math
 from collections.abc import Sequence
@@ -14,7 +14,10 @@ _FEWEST_FOR_AN_INTERVAL = 10
 
 
 class Satisfaction(BaseModel):
-    """A ticket counts once, by the mean score of its replies. `interval` is Spearman's, at 95%."""
+    """The scores of rated tickets, compared with the customers' ratings.
+
+    A ticket counts once, by the mean score of its replies. `interval` is the 95% interval of `spearman`.
+    """
 
     tickets: int
     spearman: float | None
@@ -28,15 +31,16 @@ def _estimate(scores: list[float]) -> Estimate:
 
 
 def _interval(correlation: float | None, count: int) -> tuple[float, float] | None:
-    """By Fisher's transformation, with the variance that Fieller and others give for ranks."""
+    """Return a rank correlation's 95% interval, by Fisher's transformation with the variance of Fieller and others."""
     if correlation is None or abs(correlation) == 1 or count < _FEWEST_FOR_AN_INTERVAL:
         return None
-    centre, margin = math.atanh(correlation), 1.96 * math.sqrt(1.06 / (count - 3))
+    centre = math.atanh(correlation)
+    margin = 1.96 * math.sqrt(1.06 / (count - 3))
     return round(math.tanh(centre - margin), 4), round(math.tanh(centre + margin), 4)
 
 
 def satisfaction(tickets: Sequence[tuple[float, float]]) -> Satisfaction | None:
-    """Each is a score and a rating from 0 to 1."""
+    """Compare scores with ratings, or return None with no tickets. Each ticket is a score and a rating from 0 to 1."""
     if not tickets:
         return None
     correlation = spearman(tickets)

@@ -1,4 +1,4 @@
-"""Means with their uncertainty."""
+"""Computes means with their uncertainty, and tests whether two means differ."""
 
 import math
 from collections.abc import Iterable
@@ -14,7 +14,7 @@ _T_FOR_FEW = {1: 12.7062, 2: 4.3027, 3: 3.1824, 4: 2.7764}
 
 
 def t_critical(degrees: float) -> float:
-    """Student's t at 97.5%, to about 0.001: the Cornish-Fisher series, and a table where that is too rough."""
+    """Return Student's t at 97.5%, to about 0.001, by the Cornish-Fisher series or, where that is rough, a table."""
     if degrees < 5:
         return _T_FOR_FEW[max(1, int(degrees + 1e-9))]
     terms = (
@@ -27,6 +27,7 @@ def t_critical(degrees: float) -> float:
 
 
 def total(parts: Iterable[Sums]) -> Sums:
+    """Add up the sums of several sets of scores."""
     return Sums(*map(sum, zip(Sums(), *parts, strict=True)))
 
 
@@ -35,7 +36,7 @@ def _variance_of_mean(sums: Sums) -> float:
 
 
 class Estimate(BaseModel):
-    """`interval` is Student's 95% interval for the mean, and `margin` half its width."""
+    """A mean with its uncertainty. `interval` is Student's 95% interval, and `margin` is half its width."""
 
     count: int
     mean: float | None = None
@@ -56,12 +57,17 @@ class Estimate(BaseModel):
 
 
 def differ(first: Sums, second: Sums) -> bool:
-    """Welch's t-test at 5%. Never on fewer than five grades a side, where equal scores can fake certainty."""
+    """Say whether two means differ, by Welch's t-test at 5%.
+
+    With under five grades on a side they never do, since a few equal scores can fake certainty.
+    """
     if min(first.size, second.size) < FEWEST_FOR_AN_AVERAGE:
         return False
     gap = abs(first.total / first.size - second.total / second.size)
-    one, other = _variance_of_mean(first), _variance_of_mean(second)
-    if one + other < 1e-12:
+    first_variance = _variance_of_mean(first)
+    second_variance = _variance_of_mean(second)
+    variance = first_variance + second_variance
+    if variance < 1e-12:
         return gap > 1e-6
-    degrees = (one + other) ** 2 / (one**2 / (first.size - 1) + other**2 / (second.size - 1))
-    return gap > t_critical(degrees) * math.sqrt(one + other)
+    degrees = variance**2 / (first_variance**2 / (first.size - 1) + second_variance**2 / (second.size - 1))
+    return gap > t_critical(degrees) * math.sqrt(variance)

@@ -1,4 +1,4 @@
-"""Each agent's figures side by side, for coaching. Nothing here orders them by score."""
+"""Computes each agent's figures, for coaching. Nothing here orders agents by score."""
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping
@@ -14,7 +14,7 @@ from bot.store.score_sums import Scope, Sums
 
 
 class AgentFigures(Estimate):
-    """With too few grades for an average, there is no mean. `weakest` is None if no criterion is under 8."""
+    """One agent's figures. There is no mean with too few grades, and no `weakest` if no criterion is under 8."""
 
     agent: str
     facts_checked: int
@@ -38,21 +38,25 @@ def _figures(agent: str, sums: Sums, criteria: Mapping[str, Sums], checked: int,
 
 
 def team_in_log(store: Store, period: Period) -> tuple[list[AgentFigures], bool]:
-    """Also those who have only open items, which are as of now; and whether rubrics or judges are mixed."""
+    """Return each agent's figures from the database, and whether they mix rubrics or judges.
+
+    Open follow-ups are as of now, and an agent who has some is listed even with no grades in the period.
+    """
     scope = Scope(period.start, period.end)
     setups = frozenset(part.setup_id for part in score_sums.slices(store, scope))
     names = list(dict.fromkeys(name for setup in score_sums.setups(store, setups).values() for name in setup.criteria))
     graded = score_sums.by_agent(store, scope, names)
     owing = Counter(item.agent for item in follow_ups.still_open(store) if item.agent)
-    nothing = score_sums.AgentSums(Sums(), {}, 0)
-    rows = [_figures(agent, *graded.get(agent, nothing), owing[agent]) for agent in graded.keys() | owing.keys()]
+    no_grades = score_sums.AgentSums(Sums(), {}, 0)
+    rows = [_figures(agent, *graded.get(agent, no_grades), owing[agent]) for agent in graded.keys() | owing.keys()]
     return rows, len(setups) > 1
 
 
 class TeamInFile:
-    """The same from a run over a file, where an open item is whatever a reply leaves owed."""
+    """Collects each agent's figures during a run over a file. An open item is whatever a reply leaves owed."""
 
     def __init__(self) -> None:
+        # By agent and then by criterion, with the overall score under None.
         self._sums: dict[str, dict[str | None, Sums]] = defaultdict(lambda: defaultdict(Sums))
         self._checked: Counter[str] = Counter()
         self._owing: Counter[str] = Counter()
@@ -66,13 +70,9 @@ class TeamInFile:
         self._owing[agent] += len(owed_after(grade))
 
     def in_name_order(self) -> list[AgentFigures]:
-        return [
-            _figures(
-                agent,
-                sums[None],
-                {name: part for name, part in sums.items() if name},
-                self._checked[agent],
-                self._owing[agent],
-            )
-            for agent, sums in sorted(self._sums.items(), key=lambda pair: pair[0].casefold())
-        ]
+        rows = []
+        for agent in sorted(self._sums, key=str.casefold):
+            sums = self._sums[agent]
+            criteria = {name: part for name, part in sums.items() if name}
+            rows.append(_figures(agent, sums[None], criteria, self._checked[agent], self._owing[agent]))
+        return rows

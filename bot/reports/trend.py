@@ -1,4 +1,4 @@
-"""Eight weeks of means, marking each week where the yardstick changed."""
+"""Computes eight weeks of mean scores, and the change from one week to the next."""
 
 from datetime import date
 from typing import Literal
@@ -11,12 +11,12 @@ from bot.store import score_sums
 from bot.store.database import Store
 from bot.store.score_sums import Scope, Totals
 
-TREND_WEEKS = 8
+_TREND_WEEKS = 8
 _LARGEST_SHIFT_IN_SHARE = 0.25
 
 
 class TrendPoint(Estimate):
-    """`scores` lists the grades of a week that has too few for an average."""
+    """One week's mean. `scores` lists the grades of a week that has too few for an average."""
 
     week: str
     monday: date
@@ -25,6 +25,8 @@ class TrendPoint(Estimate):
 
 
 class Change(BaseModel):
+    """How a week's mean differs from that of the week before. `why` says why the two are not comparable."""
+
     direction: Literal["up", "down", "unclear", "not comparable"]
     difference: float
     previous: Estimate
@@ -32,39 +34,44 @@ class Change(BaseModel):
 
 
 def weekly_totals(store: Store, last: Week, agent: str | None = None) -> dict[Week, Totals]:
-    weeks = [last.shifted(-back) for back in reversed(range(TREND_WEEKS))]
+    """Return the totals of the eight weeks that end with `last`, the oldest first."""
+    weeks = [last.shifted(-back) for back in reversed(range(_TREND_WEEKS))]
     return {week: score_sums.totals(store, Scope(week.start, week.end, agent)) for week in weeks}
 
 
 def points(store: Store, weekly: dict[Week, Totals], agent: str | None = None) -> list[TrendPoint]:
+    """Return a point for each week, marking the weeks in which the rubric or judge changed."""
     trend = []
-    before: frozenset[int] = frozenset()
+    previous_setups: frozenset[int] = frozenset()
     for week, totals in weekly.items():
-        few = 0 < totals.sums.size < FEWEST_FOR_AN_AVERAGE
+        is_too_few = 0 < totals.sums.size < FEWEST_FOR_AN_AVERAGE
         trend.append(
             TrendPoint(
                 **Estimate.of(totals.sums).model_dump(),
                 week=week.name,
                 monday=week.monday,
-                setup_changed=bool(before and totals.setups and totals.setups != before),
-                scores=score_sums.overall_scores(store, Scope(week.start, week.end, agent)) if few else [],
+                setup_changed=bool(previous_setups and totals.setups and totals.setups != previous_setups),
+                scores=score_sums.overall_scores(store, Scope(week.start, week.end, agent)) if is_too_few else [],
             )
         )
-        before = totals.setups or before
+        previous_setups = totals.setups or previous_setups
     return trend
 
 
 def change(before: Totals, now: Totals) -> Change | None:
+    """Compare two weeks' means, or return None if either week has no grades."""
     if not (before.sums.size and now.sums.size):
         return None
     difference = round(now.sums.total / now.sums.size - before.sums.total / before.sums.size, 6)
     result = Change(direction="unclear", difference=difference, previous=Estimate.of(before.sums))
     if before.setups != now.setups:
-        result.direction, result.why = "not comparable", "the rubric or judge changed"
+        result.why = "the rubric or judge changed"
     elif abs(before.hand_picked / before.sums.size - now.hand_picked / now.sums.size) > _LARGEST_SHIFT_IN_SHARE:
-        result.direction, result.why = "not comparable", "the share of hand-picked replies changed"
+        result.why = "the share of hand-picked replies changed"
     elif abs(before.checked.size / before.sums.size - now.checked.size / now.sums.size) > _LARGEST_SHIFT_IN_SHARE:
-        result.direction, result.why = "not comparable", "the share of replies with facts checked changed"
+        result.why = "the share of replies with facts checked changed"
     elif differ(before.sums, now.sums):
         result.direction = "up" if difference > 0 else "down"
+    if result.why:
+        result.direction = "not comparable"
     return result

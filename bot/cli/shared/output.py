@@ -1,4 +1,4 @@
-"""`--output`: the rows back with their grades, or a report."""
+"""Writes the file that `--output` names: the input's rows with their grades, the grades alone, or an HTML report."""
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
@@ -13,23 +13,25 @@ from bot.files.writing import WRITERS, CellValue, atomic_write
 from bot.reports.html_report import HtmlReport
 
 Results = Iterable[tuple[Task, Grade]]
-SUFFIXES = (".csv", ".xlsx", ".html", ".jsonl")
+_SUFFIXES = (".csv", ".xlsx", ".html", ".jsonl")
 
 
 def check_output(output: Path, file: str) -> None:
-    """Before any grade is paid for."""
-    if output.suffix.lower() not in SUFFIXES:
-        raise InputError(f"--output should end in one of {', '.join(SUFFIXES)}.")
+    """Refuse an unusable `--output`. Call this before any grade is paid for."""
+    if output.suffix.lower() not in _SUFFIXES:
+        raise InputError(f"--output should end in one of {', '.join(_SUFFIXES)}.")
     if output.resolve() == Path(file).resolve():
         raise InputError("--output is the input file; name another, so that the original is kept.")
 
 
 def as_json(task: Task, grade: Grade) -> str:
+    """Return a grade as one line of JSON, with the reply if the model drafted it."""
     drafted = {"reply": task.valid_case.reply} if task.drafted and task.valid_case else {}
     return json.dumps(grade.model_dump() | drafted, ensure_ascii=False)
 
 
 def _cell(value: object) -> CellValue:
+    """Convert a value from the input file to one that a table can hold."""
     if isinstance(value, str):
         return value.encode(errors="replace").decode()
     return value if isinstance(value, float | int | None) else json.dumps(value, ensure_ascii=False)
@@ -47,7 +49,9 @@ def _rows(results: Results, columns: Sequence[str], rubric: Rubric, drafting: bo
 
 
 def write_rows(output: Path, results: Results, columns: Sequence[str], rubric: Rubric, *, drafting: bool) -> None:
-    added = [*["draft"] * drafting, "status", "overall_score", "critical"]
+    """Write the input's rows with their grades as CSV or XLSX, or the grades alone as JSON lines."""
+    added = ["draft"] if drafting else []
+    added += ["status", "overall_score", "critical"]
     added += [f"{name}_{part}" for name in rubric.criteria for part in ("score", "feedback")]
     added += ["suggested_reply", "reason", "graded_with"]
     header = [*columns, *(f"grade_{name}" if name in columns else name for name in added)]
@@ -59,7 +63,7 @@ def write_rows(output: Path, results: Results, columns: Sequence[str], rubric: R
 
 
 def write_report(output: Path, results: Results, rubric: Rubric, tally: object, *, by_agent: bool) -> None:
-    """`tally` is read once the results are all in."""
+    """Write the HTML report. `tally` is turned into text only after the last result, when it is complete."""
     report = HtmlReport(rubric, by_agent=by_agent)
     with atomic_write(output) as stream:
         for task, grade in results:

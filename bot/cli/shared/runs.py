@@ -1,7 +1,7 @@
-"""A run over many cases, as the terminal sees it."""
+"""Grades many cases for a command: shows the progress, prints the results and sums them up."""
 
 import os
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
@@ -26,6 +26,8 @@ from bot.store.server_lock import is_served
 
 @dataclass(frozen=True)
 class RunOptions:
+    """The values of the command-line options that control a run."""
+
     as_json: bool = False
     rubric: str | None = None
     no_log: bool = False
@@ -38,9 +40,12 @@ class RunOptions:
 
 @dataclass
 class Tally:
+    """The running totals of a run. As a string, it is the summary printed at the end."""
+
     statuses: Counter[str] = field(default_factory=Counter)
     total_score: float = 0
     critical: int = 0
+    # How many graded replies had no facts checked, and the sum of their scores.
     unchecked: int = 0
     unchecked_score: float = 0
     reused: int = 0
@@ -51,12 +56,15 @@ class Tally:
     def add(self, grade: Grade, rubric: Rubric) -> None:
         self.statuses[grade.status] += 1
         self.total_score += grade.overall_score or 0
-        self.critical += bool(grade.critical)
+        if grade.critical:
+            self.critical += 1
         if grade.overall_score is not None and wording.facts_unchecked(grade, rubric):
             self.unchecked += 1
             self.unchecked_score += grade.overall_score
-        self.reused += grade.reused
-        self.cost += (grade.usage and grade.usage.cost) or 0
+        if grade.reused:
+            self.reused += 1
+        if grade.usage and grade.usage.cost:
+            self.cost += grade.usage.cost
         self.stamp = wording.graded_with(grade)
         self.caveat = wording.caveat(grade) or self.caveat
 
@@ -67,10 +75,10 @@ class Tally:
     def __str__(self) -> str:
         parts = [
             f"{self.statuses['graded']:,} graded" + ("" if self.mean is None else f", mean {self.mean:.1f}"),
-            self.critical and f"{self.critical:,} critical",
+            f"{self.critical:,} critical" if self.critical else "",
             *(f"{self.statuses[status]:,} {status}" for status in ("skipped", "failed") if self.statuses[status]),
-            self.reused and f"{self.reused:,} reused from the log",
-            self.cost and f"model cost ${self.cost:.4f}",
+            f"{self.reused:,} reused from the database" if self.reused else "",
+            f"model cost ${self.cost:.4f}" if self.cost else "",
         ]
         lines = [" · ".join(part for part in parts if part), self._facts_line(), self.stamp, self.caveat]
         return "\n".join(line for line in lines if line)
@@ -91,7 +99,9 @@ class Run:
     """Grades tasks with progress shown, and keeps the tally."""
 
     def __init__(self, pipeline: Pipeline, rubric: Rubric, concurrency: int) -> None:
-        self.pipeline, self.rubric, self._concurrency = pipeline, rubric, concurrency
+        self.pipeline = pipeline
+        self.rubric = rubric
+        self._concurrency = concurrency
         self.tally = Tally()
 
     def grade(
@@ -103,10 +113,10 @@ class Run:
         logs_grades: bool = True,
     ) -> Generator[tuple[Task, Grade]]:
         bulk = BulkRun(self.pipeline, self.rubric, self._concurrency, drafter=drafter, logs_grades=logs_grades)
-        with terminal.ProgressBar("Grading", total) as meter, closing(bulk.grade(tasks)) as results:
+        with terminal.ProgressBar("Grading", total) as bar, closing(bulk.grade(tasks)) as results:
             for task, grade in results:
                 self.tally.add(grade, self.rubric)
-                meter.advance(note=f"· ${self.tally.cost:.4f} so far" if self.tally.cost else "")
+                bar.advance(note=f"· ${self.tally.cost:.4f} so far" if self.tally.cost else "")
                 yield task, grade
 
     @property
@@ -116,15 +126,17 @@ class Run:
 
 @contextmanager
 def opened_run(options: RunOptions, settings: Settings | None = None) -> Iterator[Run]:
+    """Yield a run with the chosen rubric and an open pipeline."""
     settings = settings or load_settings()
     rubric = find_rubric(options.rubric or settings.rubric, settings.db)
     if is_served(settings.db) and hasattr(os, "nice"):
-        os.nice(10)  # Someone in Slack is waiting; nobody is for this.
+        os.nice(10)  # Give way to the running bot, since people in Slack are waiting for it.
     with Pipeline.opened(settings, logged=not options.no_log) as pipeline:
         yield Run(pipeline, rubric, options.concurrency)
 
 
-def _shown(results: Results, run: Run, options: RunOptions) -> Iterator[tuple[Task, Grade]]:
+def _print_each(results: Results, run: Run, options: RunOptions) -> Iterator[tuple[Task, Grade]]:
+    """Print each result as the options ask, and pass it on."""
     screen = terminal.console()
     for task, grade in results:
         if options.as_json:
@@ -137,16 +149,17 @@ def _shown(results: Results, run: Run, options: RunOptions) -> Iterator[tuple[Ta
 
 
 def grade_file(file: str, options: RunOptions, drafter: Drafter | None = None) -> int:
-    """Returns the exit status."""
+    """Grade the cases in a file, print or write the results, and return the exit status."""
     if options.output:
         output.check_output(options.output, file)
     cases = open_cases(
         file, needs_reply=drafter is None, columns=options.columns, decoder=terminal.decoder(options.encoding)
     )
     with cases as rows, opened_run(options) as run, closing(run.grade(rows, rows.count, drafter=drafter)) as graded:
-        results = _shown(graded, run, options)
+        results = _print_each(graded, run, options)
         if options.output is None:
-            deque(results, maxlen=0)
+            for _ in results:
+                pass  # Each result is printed as it goes by.
         elif options.output.suffix.lower() == ".html":
             output.write_report(
                 options.output, results, run.rubric, run.tally, by_agent=not run.pipeline.settings.team_only
@@ -155,9 +168,10 @@ def grade_file(file: str, options: RunOptions, drafter: Drafter | None = None) -
             columns = list(rows.column_names)
             output.write_rows(options.output, results, columns, run.rubric, drafting=drafter is not None)
     click.echo(run.tally, err=options.as_json)
-    mean, least = run.tally.mean, options.fail_under
-    if least is not None and (mean is None or round(mean, 6) < least):
+    mean = run.tally.mean
+    pass_mark = options.fail_under
+    if pass_mark is not None and (mean is None or round(mean, 6) < pass_mark):
         shortfall = "Nothing was scored" if mean is None else f"The mean, {mean:.2f}, is too low"
-        click.echo(f"{shortfall}: --fail-under asks for {least:g}.", err=True)
+        click.echo(f"{shortfall}: --fail-under asks for {pass_mark:g}.", err=True)
         return 1
     return run.exit_status

@@ -1,4 +1,4 @@
-"""Grades as the terminal shows them."""
+"""What commands draw in the terminal: grades, warnings and progress bars."""
 
 import re
 import time
@@ -27,16 +27,17 @@ def console(*, stderr: bool = False) -> Console:
 
 
 def text(words: str, style: str = "") -> Text:
-    """Users' words, with no say over the terminal."""
+    """Return styled text without control characters, so that users' words cannot control the terminal."""
     return Text(_CONTROL.sub("", words), style=style)
 
 
 def remark(words: str) -> None:
-    """On standard error, which leaves the results alone."""
+    """Print a warning on standard error, where it does not mix with the results."""
     console(stderr=True).print(text(words, "yellow"), soft_wrap=True)
 
 
 def decoder(encoding: str | None) -> Decoder:
+    """Return a decoder for input files that prints its warnings in the terminal."""
     return Decoder(encoding, remark, ENCODING_REMEDY)
 
 
@@ -44,7 +45,8 @@ class ProgressBar:
     """Progress on standard error: a bar on a terminal, and elsewhere a line now and then."""
 
     def __init__(self, label: str, total: int | None = None) -> None:
-        self._label, self._screen = label, console(stderr=True)
+        self._label = label
+        self._screen = console(stderr=True)
         self._bar = Progress(
             TextColumn(label),
             BarColumn(),
@@ -64,10 +66,11 @@ class ProgressBar:
     def advance(self, steps: int = 1, note: str = "") -> None:
         self._bar.update(self._task, advance=steps, description=note)
         if self._bar.disable and time.monotonic() - self._reported_at > _SECONDS_BETWEEN_REPORTS:
-            self._reported_at, task = time.monotonic(), self._bar.tasks[0]
-            ahead = f" of {task.total:,.0f}" if task.total else ""
-            ahead += f", {task.time_remaining:,.0f} s left" if task.time_remaining else ""
-            self._screen.print(f"{self._label}: {task.completed:,.0f}{ahead} {note}".rstrip())
+            self._reported_at = time.monotonic()
+            task = self._bar.tasks[0]
+            remaining = f" of {task.total:,.0f}" if task.total else ""
+            remaining += f", {task.time_remaining:,.0f} s left" if task.time_remaining else ""
+            self._screen.print(f"{self._label}: {task.completed:,.0f}{remaining} {note}".rstrip())
 
     def __enter__(self) -> Self:
         if not self._bar.disable:
@@ -80,25 +83,30 @@ class ProgressBar:
 
 
 def _colour(score: float) -> str:
-    return "green" if score >= 7.5 else "yellow" if score > 4 else "red"
+    if score >= 7.5:
+        return "green"
+    return "yellow" if score > 4 else "red"
 
 
-def _criteria(grade: Grade, rubric: Rubric) -> Table:
+def _criteria_table(grade: Grade, rubric: Rubric) -> Table:
     table = Table.grid(padding=(0, 1))
     table.add_column(no_wrap=True, style="bold")
     table.add_column(no_wrap=True)
     table.add_column(no_wrap=True, justify="right")
     table.add_column(overflow="fold")
     for name, result in grade.detailed_scores.items():
-        bar = (
-            Text("unassessed") if result.score is None else Text(wording.score_bar(result.score), _colour(result.score))
-        )
-        score = "" if result.score is None else wording.score_label(result.score, rubric.criteria[name])
+        if result.score is None:
+            bar = Text("unassessed")
+            score = ""
+        else:
+            bar = Text(wording.score_bar(result.score), _colour(result.score))
+            score = wording.score_label(result.score, rubric.criteria[name])
         table.add_row(text(wording.title(name)), bar, score, text(result.feedback))
     return table
 
 
 def card(grade: Grade, rubric: Rubric, case: Case | None, *, whole_reply: bool = False) -> Panel:
+    """Draw one grade as a panel. The reply is shortened unless `whole_reply` is set."""
     parts: list[RenderableType] = []
     if warning := wording.critical_warning(grade, rubric):
         parts.append(text(warning, "bold red"))
@@ -110,7 +118,7 @@ def card(grade: Grade, rubric: Rubric, case: Case | None, *, whole_reply: bool =
     if grade.reason:
         parts.append(text(grade.reason))
     else:
-        parts.append(_criteria(grade, rubric))
+        parts.append(_criteria_table(grade, rubric))
     for claim in grade.evidence.claims:
         if claim.status == "contradicted":
             source = " ".join(filter(None, [claim.source_title, claim.source_url]))

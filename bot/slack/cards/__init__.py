@@ -1,1 +1,1 @@
-"""Pure functions from values to Block Kit."""
+"""Draws the bot's messages and forms in Slack's Block Kit. These are pure functions, which send nothing."""

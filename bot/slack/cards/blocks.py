@@ -1,4 +1,4 @@
-"""Building blocks. Any text from a person or a model goes through `safe`."""
+"""The Block Kit pieces that cards are built from. Any text from a person or a model must go through `safe`."""
 
 import re
 from dataclasses import dataclass, field
@@ -14,19 +14,20 @@ _PLAIN_TEXT_LIMIT = 3900
 
 @dataclass(frozen=True)
 class Card:
-    """`fallback` is sent if Slack refuses the blocks; after the last one, the plain text alone."""
+    """A message that the bot sends. If Slack refuses its blocks, `fallback` is sent, and at last the text alone."""
 
     text: str
     blocks: list[Json] = field(default_factory=list)
     fallback: "Card | None" = None
 
     def simpler(self) -> "Card | None":
+        """Return the card to try if Slack refuses this one, or None if this one is already plain text."""
         if self.fallback or not self.blocks:
             return self.fallback
         return Card(_cut("\n".join(line for block in self.blocks for line in _texts(block)), _PLAIN_TEXT_LIMIT))
 
     def as_text(self) -> str:
-        """For a terminal."""
+        """Return the card as plain text, for a terminal."""
         text = "\n\n".join("\n".join(_texts(block)) for block in self.blocks)
         text = re.sub(r"<#(\w+)>", r"\1", re.sub(r"(?<!\S)\*([^*\n]+)\*", r"\1", text))
         return MessageReader().mrkdwn(text)
@@ -40,33 +41,33 @@ def _texts(block: Json) -> list[str]:
 
 
 def _cut(escaped: str, limit: int) -> str:
+    """Shorten escaped text to `limit` characters, never cutting inside an entity or a link."""
     if len(escaped) <= limit:
         return escaped
-    # Never inside an entity or a link.
     return re.sub(r"&\w*$|<[^>]*$", "", escaped[: limit - 1]).rstrip() + "…"
 
 
 def safe(text: str, limit: int = 1000) -> str:
-    """Text that cannot ping or pose as a link, on one line, at most `limit` characters once escaped."""
+    """Escape text so that it cannot ping or pose as a link, and fit it on one line of at most `limit` characters."""
     flat = " ".join(text.split())
     escaped = flat.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
     return _cut(_BROADCAST.sub("@" + _WORD_JOINER, escaped), limit)
 
 
 def quoted(text: str, limit: int) -> str:
-    """Safe text as a block quotation, with its lines kept."""
+    """Escape text as `safe` does, and return it as a block quotation with its lines kept."""
     return _cut("\n".join(f"> {safe(line, limit)}" for line in text.splitlines()), limit)
 
 
 def link(url: str | None, label: str) -> str:
-    """`label` must already be safe. Anything but a plain web address gives the label alone."""
+    """Link a label, which must already be safe. Anything but a plain web address gives the label alone."""
     if not url or len(url) > 500 or not re.fullmatch(r"https?://[^\s<>|]+", url):
         return label
     return f"<{url.replace('&', '&amp;')}|{label}>"
 
 
 def place(channel: str | None, ticket: str | None = None) -> str:
-    """Where a reply was written: a channel, or a help desk and perhaps its ticket."""
+    """Name where a reply was written: a channel, or a help desk and perhaps its ticket."""
     if not (desk := desk_of(channel)):
         return f"<#{channel}>"
     return safe(f"{desk.title()} #{ticket}" if ticket else desk.title(), 80)
@@ -82,11 +83,13 @@ def plain(text: str, limit: int = 75) -> Json:
 
 
 def section(*lines: str | None, accessory: Json | None = None) -> Json:
+    """Return a section of these lines, leaving out any that are empty or None."""
     block = {"type": "section", "text": mrkdwn("\n".join(filter(None, lines)))}
     return block | {"accessory": accessory} if accessory else block
 
 
 def context(*lines: str | None) -> Json:
+    """Return these lines as small print, leaving out any that are empty or None."""
     return {"type": "context", "elements": [mrkdwn("\n".join(filter(None, lines)))]}
 
 
@@ -107,5 +110,5 @@ def divider() -> Json:
 
 
 def notice(text: str) -> Card:
-    """One of our own sentences, whose `*` and backticks are formatting. It may quote a user, so it is made safe."""
+    """Make a card of one of the bot's own sentences, keeping its formatting. It is escaped, as it may quote a user."""
     return Card(safe(text, 2900))

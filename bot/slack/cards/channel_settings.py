@@ -20,7 +20,7 @@ _ASKERS = {"anyone": "Any colleague", "agents": "Only its agents and reviewers"}
 _SCREENSHOTS = {"off": "Are not read", "on": "Are sent to the LLM judge's server"}
 
 
-def _advice_to_list(likely: list[str]) -> Json:
+def _advice_to_list_agents(likely: list[str]) -> Json:
     return section(
         ":bulb: Everyone here is a colleague, so I can only guess that whoever writes first is the customer. "
         "*Listing the agents makes sampling right.*",
@@ -103,5 +103,5 @@ def with_likely_agents(form: Json, likely: list[str]) -> Json:
     """Add advice above the list of agents, for a channel where nothing else tells agents from customers."""
     blocks = form["blocks"].copy()
     position = next(number for number, block in enumerate(blocks) if block.get("block_id") == "agents")
-    blocks.insert(position, _advice_to_list(likely))
+    blocks.insert(position, _advice_to_list_agents(likely))
     return form | {"blocks": blocks}

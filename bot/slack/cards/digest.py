@@ -1,4 +1,7 @@
-"""The weekly digest: the result first, then what to do about it. It names and pings nobody."""
+"""Draws the weekly digest and `/grade gaps`.
+
+The digest gives the result first, then what to do about it. It names and pings nobody.
+"""
 
 from collections.abc import Collection
 from datetime import timedelta
@@ -25,7 +28,7 @@ _OWED = {
 _ORIGINS = {"sampled": "Random", "requested": "Hand-picked", "imported": "Imported"}
 
 
-def _change(digest: Digest) -> str:
+def _change_line(digest: Digest) -> str:
     change = digest.change
     if change is None:
         return "No grades the week before to compare with."
@@ -35,7 +38,8 @@ def _change(digest: Digest) -> str:
     if change.direction == "unclear":
         return f"No clear change from the week before, {before}."
     size = abs(change.difference)
-    return f"{change.direction.title()} {size:.{1 if size >= 0.05 else 2}f} from the week before, {before}."
+    decimals = 1 if size >= 0.05 else 2
+    return f"{change.direction.title()} {size:.{decimals}f} from the week before, {before}."
 
 
 def _result(digest: Digest) -> Json:
@@ -43,7 +47,7 @@ def _result(digest: Digest) -> Json:
     return section(
         f"*{score_lines.mean(digest)}* out of 10, from {counted(digest.count, 'reply', 'replies')}",
         score_lines.facts_line(digest.checked, digest.unchecked, averages_of_few=True),
-        _change(digest),
+        _change_line(digest),
         f"Reviewers taught the judge {counted(digest.lessons_added, 'lesson')} this week, which may move its scores."
         if digest.lessons_added
         else None,
@@ -65,17 +69,15 @@ def _for_reviewers(digest: Digest) -> list[Json]:
         f"• {link(article.url, safe(article.title or article.id, 80))}, {counted(article.reports, 'report')}"
         for article in digest.outdated_articles[:_MOST_ARTICLES]
     ]
-    return [
-        *(
-            [section(f"⚖️ *{counted(digest.open_disputes, 'open dispute')}*, oldest first"), *disputes]
-            if disputes
-            else []
-        ),
-        *([section("📄 *Articles reported outdated*", *articles)] if articles else []),
-    ]
+    blocks = []
+    if disputes:
+        blocks += [section(f"⚖️ *{counted(digest.open_disputes, 'open dispute')}*, oldest first"), *disputes]
+    if articles:
+        blocks.append(section("📄 *Articles reported outdated*", *articles))
+    return blocks
 
 
-def _owed(digest: Digest) -> list[Json]:
+def _follow_ups(digest: Digest) -> list[Json]:
     backlog = digest.follow_ups
     kinds = ", ".join(counted(count, *_OWED[kind]) for kind, count in backlog.open.items())
     oldest = f" The oldest is {counted(backlog.oldest_days, 'day')} old." if backlog.oldest_days else ""
@@ -90,34 +92,28 @@ def _duration(seconds: float) -> str:
 
 def _first_replies(digest: Digest) -> list[Json]:
     lines = [
-        f"<#{channel}> median {_duration(one.median)}, slowest tenth {_duration(one.slowest_tenth)} ({one.count:,})"
-        for channel, one in digest.first_replies.items()
+        f"<#{channel}> median {_duration(wait.median)}, slowest tenth {_duration(wait.slowest_tenth)} ({wait.count:,})"
+        for channel, wait in digest.first_replies.items()
     ]
     return [_per_channel("*First reply*, in working hours", lines)] if lines else []
 
 
-def _gap(gap: Gap, quotable: Collection[str]) -> str:
-    links = " ".join(link(one.permalink, f"[{number}]") for number, one in enumerate(gap.occurrences, 1))
+def _gap_line(gap: Gap, quotable: Collection[str]) -> str:
+    links = " ".join(link(thread.permalink, f"[{number}]") for number, thread in enumerate(gap.occurrences, 1))
     threads = f"{counted(gap.threads, 'thread')}: {links}"
     if gap.kind == "contradicted":
         article = link(gap.url, safe(gap.title or gap.article_id or "", 80))
         return f"• May be out of date: {article}, contradicted in {threads}"
-    asked = next((one.question for one in gap.occurrences if one.question and one.channel in quotable), None)
-    about = f"“{safe(asked, 100)}”" if asked else f"a question in {place(gap.occurrences[0].channel)}"
+    questions = [thread.question for thread in gap.occurrences if thread.question and thread.channel in quotable]
+    about = f"“{safe(questions[0], 100)}”" if questions else f"a question in {place(gap.occurrences[0].channel)}"
     return f"• Write this article: {about}, asked in {threads}"
 
 
 def _gaps(digest: Digest, quotable: Collection[str]) -> list[Json]:
-    return [section("📚 *Knowledge gaps*", *(_gap(gap, quotable) for gap in digest.gaps))] if digest.gaps else []
+    return [section("📚 *Knowledge gaps*", *(_gap_line(gap, quotable) for gap in digest.gaps))] if digest.gaps else []
 
 
-def gaps_card(gaps: list[Gap], period: Period, quotable: Collection[str]) -> Card:
-    title = f"Knowledge gaps, {period.name}"
-    lines = [section(_gap(gap, quotable)) for gap in gaps] or [section("None.")]
-    return Card(title, [header(title), *lines, context(f"A gap shows once {FEWEST_THREADS} graded threads have it.")])
-
-
-def _calibration(digest: Digest) -> str | None:
+def _calibration_line(digest: Digest) -> str | None:
     blind = digest.calibration
     if not blind.scores:
         return None
@@ -128,7 +124,8 @@ def _calibration(digest: Digest) -> str | None:
 
 
 def _to_do(digest: Digest, quotable: Collection[str]) -> list[Json]:
-    blocks = _owed(digest)
+    """Draw what the team should act on, from open follow-ups to a reply worth praising."""
+    blocks = _follow_ups(digest)
     if digest.critical_count:
         more = digest.critical_count - len(digest.critical_examples)
         blocks.append(
@@ -168,22 +165,21 @@ def _channels(digest: Digest) -> list[Json]:
     return [_per_channel("*By channel*", lines)]
 
 
-def _not_graded(digest: Digest) -> str:
+def _not_graded_line(digest: Digest) -> str:
     causes = ", ".join(f"{cause} {count:,}" for cause, count in digest.not_graded.items())
     return f"Not graded: {sum(digest.not_graded.values()):,}" + (f" ({causes})." if causes else ".")
 
 
 def _small_print(digest: Digest) -> Json:
-    several = len(digest.setups) > 1
-    setups = [
-        safe(f"Rubric {s.rubric} ({s.rubric_version}) · {judge_name(s.judge, s.model, s.server)}", 160)
-        + f": {score_lines.with_count(s)}" * several
-        for s in digest.setups
-    ]
+    setups = []
+    for setup in digest.setups:
+        judge = judge_name(setup.judge, setup.model, setup.server)
+        line = safe(f"Rubric {setup.rubric} ({setup.rubric_version}) · {judge}", 160)
+        setups.append(f"{line}: {score_lines.with_count(setup)}" if len(digest.setups) > 1 else line)
     more = len(setups) - _MOST_SETUPS
     return context(
-        f"Facts checked against a source: {digest.facts_checked:,} of {digest.count:,}. {_not_graded(digest)}",
-        _calibration(digest),
+        f"Facts checked against a source: {digest.facts_checked:,} of {digest.count:,}. {_not_graded_line(digest)}",
+        _calibration_line(digest),
         "All were hand-picked, so they may not be typical." if set(digest.origins) == {"requested"} else None,
         "± is the 95% interval; (n) is the number of replies.",
         *setups[:_MOST_SETUPS],
@@ -192,27 +188,37 @@ def _small_print(digest: Digest) -> Json:
 
 
 def digest_card(digest: Digest, quotable: Collection[str] = (), *, chart: bool = True) -> Card:
-    """Feedback is quoted only for replies in the `quotable` channels."""
+    """Draw the digest. Feedback is quoted only for replies in the `quotable` channels."""
     sunday = digest.monday + timedelta(6)
     title = f"Support quality, {score_lines.day(digest.monday)} to {score_lines.day(sunday)}"
     if not digest.finished:
         title += " so far"
     if not digest.count:
-        line = f"{title}: no replies were graded." + f" {_not_graded(digest)}" * bool(digest.not_graded)
-        return Card(line, [section(line), *_owed(digest), *_for_reviewers(digest), *_first_replies(digest)])
+        line = f"{title}: no replies were graded."
+        if digest.not_graded:
+            line += f" {_not_graded_line(digest)}"
+        return Card(line, [section(line), *_follow_ups(digest), *_for_reviewers(digest), *_first_replies(digest)])
 
     text = f"{title}: {score_lines.mean(digest)} from {counted(digest.count, 'reply', 'replies')}"
-    before = [
+    above_trend = [
         header(title),
         _result(digest),
         *_to_do(digest, quotable),
         section("*By criterion*", *score_lines.criterion_lines(digest.criteria)),
     ]
-    after = [*_channels(digest), *_first_replies(digest), _small_print(digest)]
+    below_trend = [*_channels(digest), *_first_replies(digest), _small_print(digest)]
     bars = section("*Last eight weeks*", *score_lines.trend_lines(digest.trend, averages_of_few=True))
-    with_bars = Card(text, [*before, bars, *after])
+    with_bars = Card(text, [*above_trend, bars, *below_trend])
     if not chart or sum(point.count > 0 for point in digest.trend) < 2:
         return with_bars
     sizes = ", ".join(f"{point.count:,}" for point in digest.trend if point.count)
-    legend = context(f"Replies a week: {sizes}", score_lines.SETUP_CHANGED * any(p.setup_changed for p in digest.trend))
-    return Card(text, [*before, score_lines.trend_chart(digest.trend), legend, *after], fallback=with_bars)
+    setup_changed = any(point.setup_changed for point in digest.trend)
+    legend = context(f"Replies a week: {sizes}", score_lines.SETUP_CHANGED if setup_changed else None)
+    return Card(text, [*above_trend, score_lines.trend_chart(digest.trend), legend, *below_trend], fallback=with_bars)
+
+
+def gaps_card(gaps: list[Gap], period: Period, quotable: Collection[str]) -> Card:
+    """Draw the answer to `/grade gaps`. Questions are quoted only from the `quotable` channels."""
+    title = f"Knowledge gaps, {period.name}"
+    lines = [section(_gap_line(gap, quotable)) for gap in gaps] or [section("None.")]
+    return Card(title, [header(title), *lines, context(f"A gap shows once {FEWEST_THREADS} graded threads have it.")])

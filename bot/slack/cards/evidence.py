@@ -1,4 +1,4 @@
-"""The evidence behind a grade: its worst finding for the card, and all of it for Details."""
+"""Draws the evidence behind a grade: its worst finding for the card, and all of it for Details."""
 
 from bot.core import Json
 from bot.core.grade import Grade
@@ -19,22 +19,28 @@ _MOST_QUESTIONS = 8
 _MOST_CLAIMS = 7
 
 
-def _claim(claim: Claim, room: int) -> str:
-    line = f"{_MARKS[claim.status]} *{claim.status.title()}:* “{safe(claim.quote, room)}”"
+def _claim(claim: Claim, limit: int) -> str:
+    line = f"{_MARKS[claim.status]} *{claim.status.title()}:* “{safe(claim.quote, limit)}”"
     if not claim.source_quote:
         return line
     source = link(claim.source_url, safe(claim.source_title or "The source", 80))
-    return f"{line}\n{source} says: “{safe(claim.source_quote, room)}”"
+    return f"{line}\n{source} says: “{safe(claim.source_quote, limit)}”"
 
 
 def worst_finding(grade: Grade) -> list[Json]:
+    """Draw the first contradicted claim, or else the first missed question, or else nothing."""
     evidence = grade.evidence
     contradictions = [_claim(claim, 400) for claim in evidence.claims if claim.status == "contradicted"]
-    missed = [f"❌ *Not answered:* “{safe(q.text, 400)}”" for q in evidence.questions if q.status == "missed"]
+    missed = [
+        f"❌ *Not answered:* “{safe(question.text, 400)}”"
+        for question in evidence.questions
+        if question.status == "missed"
+    ]
     return [section(finding) for finding in (contradictions + missed)[:1]]
 
 
 def suggestion(grade: Grade) -> list[Json]:
+    """Draw the judge's suggested reply, if there is one."""
     if not grade.suggested_reply:
         return []
     return [section("*A better reply*", quoted(grade.suggested_reply, 1800))]
@@ -43,13 +49,16 @@ def suggestion(grade: Grade) -> list[Json]:
 def evidence_blocks(grade: Grade) -> list[Json]:
     questions = sorted(grade.evidence.questions, key=lambda question: _WORST_FIRST.index(question.status))
     claims = sorted(grade.evidence.claims, key=lambda claim: _WORST_FIRST.index(claim.status))
-    asked = [f"{_MARKS[q.status]} *{q.status.title()}:* “{safe(q.text, 200)}”" for q in questions[:_MOST_QUESTIONS]]
+    asked = [
+        f"{_MARKS[question.status]} *{question.status.title()}:* “{safe(question.text, 200)}”"
+        for question in questions[:_MOST_QUESTIONS]
+    ]
     sources = dict.fromkeys(
         link(passage.url, safe(passage.title or passage.id or "", 80)) for passage in grade.passages
     )
     unshown = len(questions[_MOST_QUESTIONS:] + claims[_MOST_CLAIMS:])
     return [
-        section("*What the customer asked*", *asked or ["No question could be quoted."]),
+        section("*What the customer asked*", *asked, None if asked else "No question could be quoted."),
         section("*What the reply claims*", None if claims else "No checkable claim could be quoted."),
         *(section(_claim(claim, 250)) for claim in claims[:_MOST_CLAIMS]),
         *suggestion(grade),

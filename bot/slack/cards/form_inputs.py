@@ -5,13 +5,14 @@ from collections.abc import Mapping, Sequence
 from bot.core import Json
 from bot.slack.cards.blocks import plain
 
-MAX_INPUT_CHARS = 3000
+_MAX_INPUT_CHARS = 3000
 _MOST_OPTIONS = 100
 # The value of the option that chooses no rubric by name.
 DEFAULT_RUBRIC = "*"
 
 
 def modal(title: str, blocks: list[Json], *, callback_id: str | None = None, submit: str = "Submit") -> Json:
+    """Return a window with these blocks. With a `callback_id`, it is a form that can be submitted."""
     view = {"type": "modal", "title": plain(title, 24), "blocks": blocks}
     return view | {"callback_id": callback_id, "submit": plain(submit, 24)} if callback_id else view
 
@@ -24,8 +25,8 @@ def _input(name: str, label: str, element: Json, *, optional: bool, hint: str | 
 def text_input(
     name: str, label: str, initial: str = "", *, optional: bool = False, hint: str | None = None, lines: bool = True
 ) -> Json:
-    element = {"type": "plain_text_input", "multiline": lines, "max_length": MAX_INPUT_CHARS}
-    prefilled = {"initial_value": initial[:MAX_INPUT_CHARS]} if initial else {}
+    element = {"type": "plain_text_input", "multiline": lines, "max_length": _MAX_INPUT_CHARS}
+    prefilled = {"initial_value": initial[:_MAX_INPUT_CHARS]} if initial else {}
     return _input(name, label, element | prefilled, optional=optional, hint=hint)
 
 
@@ -39,19 +40,21 @@ def choice_input(
     optional: bool = False,
     hint: str | None = None,
 ) -> Json:
-    """`choices` maps values to labels. `kind` is any of Slack's elements that takes `options`.
+    """Return an input that offers `choices`, which maps values to labels.
 
-    `initial` is a list where several can be chosen.
+    `kind` is any of Slack's elements that takes `options`. `initial` is a list where several can be chosen.
     """
     options = [{"text": plain(text), "value": value} for value, text in list(choices.items())[:_MOST_OPTIONS]]
-    chosen: Json = next(({"initial_option": option} for option in options if option["value"] == initial), {})
+    element: Json = {"type": kind, "options": options}
     if isinstance(initial, list) and initial:
-        chosen = {"initial_options": [option for option in options if option["value"] in initial]}
-    return _input(name, label, {"type": kind, "options": options} | chosen, optional=optional, hint=hint)
+        element["initial_options"] = [option for option in options if option["value"] in initial]
+    elif chosen := [option for option in options if option["value"] == initial]:
+        element["initial_option"] = chosen[0]
+    return _input(name, label, element, optional=optional, hint=hint)
 
 
 def file_input(name: str, label: str, hint: str) -> Json:
-    """Slack refuses a form with one unless the app has the scope `files:read`."""
+    """Return an input for files. Slack refuses a form with one unless the app has the scope `files:read`."""
     return _input(name, label, {"type": "file_input", "max_files": 10}, optional=True, hint=hint)
 
 

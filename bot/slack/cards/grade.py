@@ -1,4 +1,4 @@
-"""The card for one grade."""
+"""Draws the card that shows one grade."""
 
 from enum import StrEnum
 
@@ -20,35 +20,37 @@ _LONGEST_EXCERPT = 200
 
 
 class Action(StrEnum):
+    """The action ids of the buttons that act on a grade."""
+
     DETAILS = "details"
     DISPUTE = "dispute"
     REVIEW = "review"
     OPEN = "open"
 
 
-def _criterion(name: str, result: CriterionScore, criterion: Criterion, room: int, judged: float | None) -> Json:
+def _criterion(name: str, result: CriterionScore, criterion: Criterion, limit: int, judge_score: float | None) -> Json:
+    """Draw one criterion's final score and feedback, with the judge's score beside it if a reviewer changed it."""
     label = f"*{safe(wording.title(name))}*"
-    beside = (
-        ""
-        if judged == result.score
-        else f" (judge: {'none' if judged is None else wording.score_label(judged, criterion)})"
-    )
+    beside = ""
+    if judge_score != result.score:
+        beside = f" (judge: {'none' if judge_score is None else wording.score_label(judge_score, criterion)})"
     if result.score is None:
-        return section(f"{label}  cannot be assessed{beside}", safe(result.feedback, room))
-    picture = (":white_check_mark:" if result.score else ":x:") if criterion.yes_no else wording.score_bar(result.score)
+        return section(f"{label}  cannot be assessed{beside}", safe(result.feedback, limit))
+    mark = ":white_check_mark:" if result.score else ":x:"
+    picture = mark if criterion.yes_no else wording.score_bar(result.score)
     score = f"{picture}  *{wording.score_label(result.score, criterion)}*{beside}  ×{criterion.weight:g}"
-    return section(f"{label}  {score}", safe(result.feedback, room))
+    return section(f"{label}  {score}", safe(result.feedback, limit))
 
 
 def score_blocks(grade: Grade, rubric: Rubric, judged: Grade | None = None) -> list[Json]:
-    """The headline, each criterion, and the one thing to improve. `judged` is the grade before any reviewer."""
+    """Draw the headline, each criterion, and the one thing to improve. `judged` is the grade before any ruling."""
     judged = judged or grade
     warning = wording.critical_warning(grade, rubric)
     blocks = [
         section(
-            warning and f":warning: *{safe(warning)}*",
+            f":warning: *{safe(warning)}*" if warning else None,
             f"*{wording.headline(grade, rubric)}*",
-            grade.reason and safe(grade.reason),
+            safe(grade.reason) if grade.reason else None,
         )
     ]
     is_scored = grade.status == "graded"
@@ -62,19 +64,18 @@ def score_blocks(grade: Grade, rubric: Rubric, judged: Grade | None = None) -> l
         return blocks
     if judged.scores == grade.scores:
         blocks += worst_finding(grade)
-    room = min(_LONGEST_FEEDBACK, _FEEDBACK_BUDGET // len(grade.detailed_scores))
+    feedback_limit = min(_LONGEST_FEEDBACK, _FEEDBACK_BUDGET // len(grade.detailed_scores))
     blocks += [
-        _criterion(name, r, rubric.criteria[name], room, judged.scores[name])
-        for name, r in grade.detailed_scores.items()
+        _criterion(name, result, rubric.criteria[name], feedback_limit, judged.scores[name])
+        for name, result in grade.detailed_scores.items()
     ]
     if weakest := wording.to_improve(grade, rubric):
         # The judge's advice does not explain a score that a reviewer changed.
         advice = wording.advice(grade, weakest) if judged.scores[weakest] == grade.scores[weakest] else ""
         blocks.append(section(f":dart: *Improve first: {safe(weakest)}.* {safe(advice, 500)}"))
     else:
-        blocks.append(
-            section(f"{':white_check_mark:' if grade.facts_checked else ':grey_question:'} {wording.all_clear(grade)}")
-        )
+        mark = ":white_check_mark:" if grade.facts_checked else ":grey_question:"
+        blocks.append(section(f"{mark} {wording.all_clear(grade)}"))
     return blocks
 
 
@@ -83,7 +84,8 @@ def _review_lines(logged: LoggedGrade) -> list[str]:
     if ruling := logged.review.ruling:
         reviewer = f"<@{ruling.reviewer}>" if ruling.reviewer else "a reviewer"
         lines.append(f"✍️ *{ruling.outcome.title()}* by {reviewer}; the judge gave {logged.grade.overall_score:.1f}.")
-        lines += [quoted(ruling.note, 600)] if ruling.note and ruling.shows_note else []
+        if ruling.note and ruling.shows_note:
+            lines.append(quoted(ruling.note, 600))
     if dispute := logged.review.open_dispute:
         lines.append(f"⚖️ *Disputed* ({safe(', '.join(dispute.criteria), 200)}): it counts until a reviewer decides.")
     return lines
@@ -91,11 +93,12 @@ def _review_lines(logged: LoggedGrade) -> list[str]:
 
 def _buttons(logged: LoggedGrade, with_details: bool) -> list[Json]:
     # Pasted text counts nowhere, so there is nothing to contest.
-    counts, review = logged.origin != "pasted", logged.review
+    is_counted = logged.origin != "pasted"
+    review = logged.review
     offered = {
         Action.DETAILS: with_details and logged.has_text,
-        Action.DISPUTE: counts and not (review.open_dispute or review.is_void),
-        Action.REVIEW: counts,
+        Action.DISPUTE: is_counted and not (review.open_dispute or review.is_void),
+        Action.REVIEW: is_counted,
     }
     buttons = [button(action.title(), action, logged.id) for action, shown in offered.items() if shown]
     return [actions(*buttons)] if buttons and logged.grade.status == "graded" else []
@@ -106,45 +109,46 @@ def question_line(question: str) -> str | None:
 
 
 def _pairing(logged: LoggedGrade, *, away_from_thread: bool) -> list[Json]:
-    """What was graded against what, so that a wrong pairing is seen at once."""
-    reply, lines = logged.reply, [question_line(logged.question_start)]
+    """Draw which question the reply was graded against, so that a wrong pairing is seen at once."""
+    reply = logged.reply
+    lines = [question_line(logged.question_start)]
     if away_from_thread:
-        # An app's id is no one to mention.
+        # An app's id cannot be mentioned.
         author = f"<@{reply.agent}> in " if reply.agent and is_slack_user(reply.agent) else "In "
-        lines.insert(0, reply.channel and f"{author}{place(reply.channel, reply.thread_ts)}")
-        lines.append(logged.reply_start and f"*Reply:* {safe(logged.reply_start, _LONGEST_EXCERPT)}")
+        if reply.channel:
+            lines.insert(0, f"{author}{place(reply.channel, reply.thread_ts)}")
+        if logged.reply_start:
+            lines.append(f"*Reply:* {safe(logged.reply_start, _LONGEST_EXCERPT)}")
     if logged.question_start and reply.ts and not logged.review.blocks_regrading:
         lines.append("Wrong question? Choose *Grade with context…* on the reply.")
     return [context(*lines)] if any(lines) else []
 
 
 def grade_card(logged: LoggedGrade, diversion: str | None = None, *, with_details: bool = True) -> Card:
-    grade, reply = logged.final, logged.reply
+    """Draw a grade's card. `diversion` is the reason that it is sent privately, if it is."""
+    grade = logged.final
+    reply = logged.reply
     if logged.review.is_void:
-        text, blocks = "This grade was voided, and counts nowhere.", [section("*Void: this grade counts nowhere*")]
+        text = "This grade was voided, and counts nowhere."
+        blocks = [section("*Void: this grade counts nowhere*")]
     else:
-        text = " ".join(
-            filter(
-                None,
-                [
-                    wording.critical_warning(grade, logged.rubric),
-                    f"Reply graded: {wording.headline(grade, logged.rubric)}",
-                ],
-            )
-        )
+        text = f"Reply graded: {wording.headline(grade, logged.rubric)}"
+        if warning := wording.critical_warning(grade, logged.rubric):
+            text = f"{warning} {text}"
         blocks = score_blocks(grade, logged.rubric, logged.grade)
+    # The review and then the pairing go under the headline, which is the first block.
     blocks[1:1] = _pairing(logged, away_from_thread=bool(diversion or not with_details or not reply.channel))
     if review := _review_lines(logged):
         blocks.insert(1, section(*review))
     graded = "this reply" if reply.message_count == 1 else f"{counted(reply.message_count, 'message')}, from this one"
     provenance = [
         f"Graded {link(reply.permalink, graded)}" if reply.channel else "Graded pasted text",
-        logged.requester and f"asked by <@{logged.requester}>",
-        "drawn at random" if logged.origin == "sampled" else None,
+        f"asked by <@{logged.requester}>" if logged.requester else None,
+        "sampled at random" if logged.origin == "sampled" else None,
     ]
     footer = context(
         *(f":information_source: {safe(note)}" for note in grade.notes),
-        diversion and f":lock: Sent privately because {Diversion(diversion).explanation}",
+        f":lock: Sent privately because {Diversion(diversion).explanation}" if diversion else None,
         " · ".join(filter(None, provenance)),
         safe(wording.graded_with(grade)),
     )

@@ -1,4 +1,4 @@
-"""The forms that ask for a grade, and the private answers to them."""
+"""Draws the forms that ask for a grade, and the private responses to them."""
 
 import json
 from collections.abc import Sequence
@@ -69,10 +69,11 @@ def checked_draft(case: Case, grade: Grade, rubric: Rubric) -> Card:
 
 
 def question_offer(error: NoQuestionError, place: Place) -> Card:
-    form = actions(button("Grade with context…", OFFER_FORM, json.dumps(asdict(place))))
+    """Draw the offer to choose or type the question, for a reply whose question is missing or in doubt."""
+    form_button = actions(button("Grade with context…", OFFER_FORM, json.dumps(asdict(place))))
     if not isinstance(error, DoubtfulPairingError):
         offer = f"{safe(str(error))} To grade it anyway, give the question in *Grade with context…*"
-        return Card(offer, [section(offer), form])
+        return Card(offer, [section(offer), form_button])
     offer = f"{error} Choose it here, or type it in *Grade with context…*"
     choices = [
         section(
@@ -81,4 +82,4 @@ def question_offer(error: NoQuestionError, place: Place) -> Card:
         )
         for message in error.candidates
     ]
-    return Card(offer, [section(offer), *choices, form])
+    return Card(offer, [section(offer), *choices, form_button])

@@ -1,4 +1,4 @@
-"""The help centre as reviewers see it."""
+"""Draws `/grade articles`, where reviewers list, search, add and remove help-centre articles."""
 
 from collections.abc import Sequence
 from datetime import datetime, tzinfo
@@ -13,7 +13,11 @@ from bot.slack.cards.form_inputs import file_input, modal, text_input
 from bot.store.article_sources import ArticleSource
 from bot.store.database import Row
 
-PAGE, PASSAGES, REMOVE, ADD = "articles_page", "article_passages", "remove_article", "add_articles"
+# Action ids, then a callback id.
+PAGE = "articles_page"
+PASSAGES = "article_passages"
+REMOVE = "remove_article"
+ADD = "add_articles"
 UPLOAD_FORM = "upload_articles"
 _ARTICLES_A_PAGE = 15
 _PASSAGES_A_PAGE = 6
@@ -21,17 +25,17 @@ _MOST_SOURCES = 5
 
 
 def key_of(article_id: str) -> str:
-    """An id may be longer than a button's value."""
+    """Return a short key for an article, since its id may be too long for a button's value."""
     return fingerprint(article_id)[:24]
 
 
-def _name(article: Row) -> str:
+def _linked_title(article: Row) -> str:
     return link(article["url"], safe(article["title"] or article["id"], 150))
 
 
 def _entry(article: Row) -> Json:
     return section(
-        f"*{_name(article)}*",
+        f"*{_linked_title(article)}*",
         f"{counted(article['passages'], 'passage')} · {safe(article['id'], 100)}",
         accessory=button("Passages", PASSAGES, key_of(article["id"])),
     )
@@ -45,12 +49,13 @@ def _source(source: ArticleSource, zone: tzinfo) -> str:
 
 
 def listing(rows: Sequence[Row], sources: Sequence[ArticleSource], page: int, zone: tzinfo) -> Card:
+    """Draw one page of the articles, with their article sources. Pages count from 0."""
     page = min(page, max(0, len(rows) - 1) // _ARTICLES_A_PAGE)
     by_title = sorted(rows, key=lambda row: (row["title"] or row["id"]).casefold())
     start, end = page * _ARTICLES_A_PAGE, (page + 1) * _ARTICLES_A_PAGE
     title = f"The help centre has {counted(len(rows), 'article')}."
     troubled_first = sorted(sources, key=lambda source: not source.problem)
-    more = [button("Next page", PAGE, f":{page + 1}")] if rows[end:] else []
+    next_page = [button("Next page", PAGE, f":{page + 1}")] if rows[end:] else []
     small_print = context(
         f"These are {start + 1:,} to {min(end, len(rows)):,}." if len(rows) > _ARTICLES_A_PAGE else None,
         "`/grade articles WORDS` searches them. Whoever runs the bot can add a whole help site.",
@@ -60,7 +65,7 @@ def listing(rows: Sequence[Row], sources: Sequence[ArticleSource], page: int, zo
     )
     entries = map(_entry, by_title[start:end])
     return Card(
-        title, [section(f"*{title}*"), *entries, actions(button("Add articles", ADD, "add"), *more), small_print]
+        title, [section(f"*{title}*"), *entries, actions(button("Add articles", ADD, "add"), *next_page), small_print]
     )
 
 
@@ -70,6 +75,7 @@ def _passage(passage: Passage, accessory: Json | None = None) -> Json:
 
 
 def found(query: str, hits: Sequence[Passage]) -> Card:
+    """Draw the results of a search."""
     if not hits:
         text = f"No article matches “{safe(query, 200)}”."
         return Card(text, [section(text), actions(button("Add articles", ADD, "add"))])
@@ -80,21 +86,25 @@ def found(query: str, hits: Sequence[Passage]) -> Card:
 
 
 def passages(article: Row, stored: Sequence[Passage], page: int) -> Card:
-    key, start, end = key_of(article["id"]), page * _PASSAGES_A_PAGE, (page + 1) * _PASSAGES_A_PAGE
-    text = f"*{_name(article)}* has {counted(len(stored), 'passage')}. The judge is shown those that bear on a reply."
-    question = {
+    """Draw one page of an article's passages. Pages count from 0."""
+    key = key_of(article["id"])
+    start, end = page * _PASSAGES_A_PAGE, (page + 1) * _PASSAGES_A_PAGE
+    title = _linked_title(article)
+    text = f"*{title}* has {counted(len(stored), 'passage')}. The judge is shown those that bear on a reply."
+    confirmation = {
         "title": plain("Remove this article?"),
         "text": plain("Replies will no longer be checked against it. Past grades stay as they are.", 300),
         "confirm": plain("Remove"),
         "deny": plain("Keep"),
     }
     buttons = [button("Next passages", PASSAGES, f"{key}:{page + 1}")] if stored[end:] else []
-    buttons.append(button("Remove article", REMOVE, key) | {"style": "danger", "confirm": question})
+    buttons.append(button("Remove article", REMOVE, key) | {"style": "danger", "confirm": confirmation})
     return Card(text, [section(text), *map(_passage, stored[start:end]), actions(*buttons)])
 
 
 def removed(article: Row) -> Card:
-    text = f"{_name(article)} is removed. Past grades keep the passages that they used."
+    """Draw the confirmation that an article was removed."""
+    text = f"{_linked_title(article)} is removed. Past grades keep the passages that they used."
     return Card(f"{text} The daily sync will not bring it back." if article["source"] else text)
 
 
@@ -114,10 +124,11 @@ def upload_form(*, takes_files: bool) -> Json:
 
 
 def added(report: ImportReport, rows: Sequence[Row]) -> Card:
+    """Draw the result of an upload, with the articles that it brought in."""
     counts, *rest = (safe(line, 400) for line in report.lines())
     more = len(rows) - _ARTICLES_A_PAGE
-    hint = "*Passages* shows an article as the judge will see it." + (
-        f" {more:,} more are not listed." if more > 0 else ""
-    )
+    hint = "*Passages* shows an article as the judge will see it."
+    if more > 0:
+        hint += f" {more:,} more are not listed."
     blocks = [section(f"*Articles: {counts}*", *rest), *map(_entry, rows[:_ARTICLES_A_PAGE])]
     return Card(f"Articles: {counts}", [*blocks, context(hint)] if rows else blocks)

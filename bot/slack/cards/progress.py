@@ -1,4 +1,4 @@
-"""One agent's own view."""
+"""Draws one agent's progress: their means, strengths, trend and recent grades."""
 
 from collections.abc import Collection
 from datetime import datetime
@@ -13,13 +13,14 @@ from bot.slack.cards.blocks import Card, button, context, header, link, place, s
 from bot.slack.cards.grade import Action
 
 
-def _recent(example: Example, quotable: Collection[str], zone: ZoneInfo) -> Json:
+def _recent_grade(example: Example, quotable: Collection[str], zone: ZoneInfo) -> Json:
     when = score_lines.day(datetime.fromtimestamp(example.replied_at or 0, zone).date())
-    advice = example.criterion and f"Improve {safe(example.criterion)}"
+    advice = f"Improve {safe(example.criterion)}" if example.criterion else ""
     if advice and example.feedback and example.channel in quotable:
         advice += f": {safe(example.feedback, 160)}"
+    mark = "⚠️ " if example.critical else ""
     return section(
-        f"{'⚠️ ' * example.critical}*{example.overall_score:.1f}* · {link(example.permalink, when)}"
+        f"{mark}*{example.overall_score:.1f}* · {link(example.permalink, when)}"
         f" in {place(example.channel, example.thread)}",
         advice,
         accessory=button("Open", Action.OPEN, example.grade_id),
@@ -30,16 +31,18 @@ def _overview(progress: Progress) -> list[Json]:
     grades = counted(progress.count, "grade")
     if progress.mean is None:
         return [section(f"{grades} in the last eight weeks: too few for an average, which needs five.")]
-    gap = progress.gap and (
-        f"🎯 *Recurring gap:* {safe(progress.gap)}, under 8 in {progress.gap_count:,}"
-        f" of {progress.criteria[progress.gap].count:,} replies"
-    )
+    gap = "No recurring gap."
+    if progress.gap:
+        gap = (
+            f"🎯 *Recurring gap:* {safe(progress.gap)}, under 8 in {progress.gap_count:,}"
+            f" of {progress.criteria[progress.gap].count:,} replies"
+        )
     return [
         section(
             f"*{score_lines.mean(progress)}* out of 10, from {grades} in the last eight weeks",
             score_lines.facts_line(progress.checked, progress.unchecked, averages_of_few=False),
             f"💪 *Strengths:* {safe(' and '.join(progress.strengths))}" if progress.strengths else None,
-            gap or "No recurring gap.",
+            gap,
         ),
         section("*By criterion*", *score_lines.criterion_lines(progress.criteria)),
         section("*By week*", *score_lines.trend_lines(progress.trend, averages_of_few=False)),
@@ -51,7 +54,8 @@ def _overview(progress: Progress) -> list[Json]:
 
 
 def progress_card(progress: Progress, title: str, quotable: Collection[str], zone: ZoneInfo) -> Card:
+    """Draw an agent's progress. Feedback is quoted only for replies in the `quotable` channels."""
     if not progress.recent:
         return Card(safe(title), [header(title), section("No graded replies yet. Pick *Grade reply* on one to start.")])
-    recent = [_recent(example, quotable, zone) for example in progress.recent]
+    recent = [_recent_grade(example, quotable, zone) for example in progress.recent]
     return Card(safe(title), [header(title), *_overview(progress), section("*Recent grades*"), *recent])

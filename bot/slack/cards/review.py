@@ -1,4 +1,4 @@
-"""The forms for disputing, ruling on and blind-scoring a grade."""
+"""Draws the forms for disputes, rulings and blind reviews, the news of a dispute or ruling, and `/grade lessons`."""
 
 from bot.core import Json, wording
 from bot.core.brief import Brief
@@ -12,28 +12,31 @@ from bot.slack.cards.grade import Action
 from bot.store.database import Row
 
 REMOVE_LESSON = "remove_lesson"
-_LESSONS_A_PAGE = 10
-
-
-DISPUTE_FORM, RULING_FORM, BLIND_FORM = "dispute_form", "ruling_form", "blind_form"
+DISPUTE_FORM = "dispute_form"
+RULING_FORM = "ruling_form"
+BLIND_FORM = "blind_form"
 OUTCOMES = {"upheld": "Uphold the grade", "changed": "Change the scores", "voided": "Void the grade"}
 UNASSESSED = "unassessed"
 _MOST_CHECKBOXES = 10
 _MOST_HISTORY = 6
+_LESSONS_A_PAGE = 10
 
 
 def score_field(criterion: str) -> str:
+    """Return the name of the input that holds a criterion's score."""
     return f"score:{criterion}"
 
 
-def _points(score: float | None, criterion: Criterion | None = None) -> str:
+def _score_text(score: float | None, criterion: Criterion | None = None) -> str:
     if score is None:
         return UNASSESSED
     return wording.score_label(score, criterion) if criterion else wording.points(score)
 
 
 def _score_input(name: str, criterion: Criterion, score: float | None, hint: str) -> Json:
-    field, title, initial = score_field(name), wording.title(name), "" if score is None else f"{score:g}"
+    field = score_field(name)
+    title = wording.title(name)
+    initial = "" if score is None else f"{score:g}"
     if not criterion.yes_no:
         return text_input(field, f"{title}, 0 to 10", initial, optional=True, lines=False, hint=hint)
     answers = {str(YES): "Yes", str(NO): "No", UNASSESSED: "Cannot be assessed"}
@@ -46,7 +49,7 @@ def _subject(logged: LoggedGrade) -> Json:
 
 
 def dispute_form(logged: LoggedGrade) -> Json:
-    marks = {name: _points(score, logged.rubric.criteria[name]) for name, score in logged.final.scores.items()}
+    marks = {name: _score_text(score, logged.rubric.criteria[name]) for name, score in logged.final.scores.items()}
     criteria = {name: f"{wording.title(name)}: {mark}" for name, mark in marks.items()}
     kind = "checkboxes" if len(criteria) <= _MOST_CHECKBOXES else "multi_static_select"
     reasons = {reason: reason.capitalize() for reason in DISPUTE_REASONS}
@@ -61,14 +64,16 @@ def dispute_form(logged: LoggedGrade) -> Json:
 
 
 def ruling_form(logged: LoggedGrade, *, may_teach: bool = False) -> Json:
+    """Draw the form on which a reviewer rules on a grade. `may_teach` offers to make the ruling a lesson."""
     blocks = [_subject(logged)]
     if dispute := logged.review.open_dispute:
         grounds = f"*Disputed:* {safe(', '.join(dispute.criteria))} ({dispute.reason})"
-        blocks.append(section(grounds, dispute.note and quoted(dispute.note, 2000)))
+        blocks.append(section(grounds, quoted(dispute.note, 2000) if dispute.note else None))
     blocks.append(choice_input("outcome", "Decision", OUTCOMES, kind="radio_buttons"))
     for name, score in logged.final.scores.items():
-        judged, criterion = logged.grade.detailed_scores[name], logged.rubric.criteria[name]
-        hint = f"Judge: {_points(judged.score, criterion)}. {judged.feedback[:300]}"
+        judged = logged.grade.detailed_scores[name]
+        criterion = logged.rubric.criteria[name]
+        hint = f"Judge: {_score_text(judged.score, criterion)}. {judged.feedback[:300]}"
         blocks.append(_score_input(name, criterion, score, hint))
     blocks.append(text_input("note", "Note to the agent", hint="They get it by DM, and reviewers can read it."))
     shown = {"show": "Show the note on the card too"}
@@ -86,29 +91,32 @@ def ruling_form(logged: LoggedGrade, *, may_teach: bool = False) -> Json:
 
 
 def blind_form(brief: Brief, rubric: Rubric) -> Json:
-    """What the judge saw, without the agent's name or any score."""
+    """Draw the form of a blind review: what the judge saw, without the agent's name or any score."""
     texts = [
         *((f"Earlier, {turn.role}", turn.text) for turn in brief.history[-_MOST_HISTORY:]),
         ("Question", brief.question),
         ("Reply to score", brief.reply),
         *((f"Source: {source.title or source.id}", source.text) for source in brief.sources),
     ]
-    inputs = [
-        _score_input(name, c, None, c.description[:600] if c.yes_no else f"Low: {c.low[:300]} High: {c.high[:300]}")
-        for name, c in rubric.criteria.items()
-    ]
+    inputs = []
+    for name, criterion in rubric.criteria.items():
+        anchors = f"Low: {criterion.low[:300]} High: {criterion.high[:300]}"
+        inputs.append(_score_input(name, criterion, None, criterion.description[:600] if criterion.yes_no else anchors))
     blocks = [section(f"*{safe(label, 150)}*", quoted(text, 2800)) for label, text in texts]
     blocks += [divider(), context("Leave a score empty if it cannot be assessed."), *inputs]
     return modal("Blind review", blocks, callback_id=BLIND_FORM, submit="Compare")
 
 
 def comparison(logged: LoggedGrade, own: Scores) -> Json:
-    overall = f"*Overall:* you {_points(logged.rubric.overall(own))}, judge {_points(logged.grade.overall_score)}"
+    """Draw a blind review's result: the reviewer's `own` scores beside the judge's."""
+    overall = (
+        f"*Overall:* you {_score_text(logged.rubric.overall(own))}, judge {_score_text(logged.grade.overall_score)}"
+    )
     criteria = logged.rubric.criteria
     lines = [
         section(
-            f"*{safe(wording.title(name))}:* you {_points(own[name], criteria[name])}, "
-            f"judge {_points(result.score, criteria[name])}",
+            f"*{safe(wording.title(name))}:* you {_score_text(own[name], criteria[name])}, "
+            f"judge {_score_text(result.score, criteria[name])}",
             safe(result.feedback, 500),
         )
         for name, result in logged.grade.detailed_scores.items()
@@ -118,17 +126,23 @@ def comparison(logged: LoggedGrade, own: Scores) -> Json:
 
 
 def announcement(logged: LoggedGrade, what: str) -> Card | None:
-    reply, ruling, dispute = link(logged.reply.permalink, "reply"), logged.review.ruling, logged.review.open_dispute
+    """Draw the news of the open dispute if `what` is "dispute", or else of the ruling. Return None if there is none."""
+    reply = link(logged.reply.permalink, "reply")
+    open_button = button("Open", Action.OPEN, logged.id)
     if what == "dispute":
+        dispute = logged.review.open_dispute
+        if dispute is None:
+            return None
         where = place(logged.reply.channel, logged.reply.thread_ts)
-        text = dispute and f"The grade of a {reply} in {where} is disputed: {dispute.reason}."
-        return Card(text, [section(text, accessory=button("Open", Action.OPEN, logged.id))]) if text else None
+        text = f"The grade of a {reply} in {where} is disputed: {dispute.reason}."
+        return Card(text, [section(text, accessory=open_button)])
+    ruling = logged.review.ruling
     if ruling is None:
         return None
     text = f"A reviewer {ruling.outcome} the grade of your {reply}"
     text += "." if logged.review.is_void else f": {wording.headline(logged.final, logged.rubric)}."
-    note = ruling.note and quoted(ruling.note, 2000)
-    return Card(text, [section(text, note, accessory=button("Open", Action.OPEN, logged.id))])
+    note = quoted(ruling.note, 2000) if ruling.note else None
+    return Card(text, [section(text, note, accessory=open_button)])
 
 
 def _lesson(lesson: Row) -> Json:
@@ -137,7 +151,8 @@ def _lesson(lesson: Row) -> Json:
         judged = lesson["judge_scores"].get(name)
         if score != judged:
             criterion = lesson["criteria"][name]
-            before, after = ("none" if one is None else wording.score_label(one, criterion) for one in (judged, score))
+            before = "none" if judged is None else wording.score_label(judged, criterion)
+            after = "none" if score is None else wording.score_label(score, criterion)
             changes.append(f"{safe(name)} {before} → {after}")
     source = f"{link(lesson['permalink'], 'A reply')} in {place(lesson['channel'], lesson['thread_ts'])}"
     return section(

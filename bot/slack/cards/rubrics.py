@@ -1,4 +1,4 @@
-"""Rubrics in Slack: their list, the form that edits one, and a draft before it is saved."""
+"""Draws the list of rubrics, the form that edits one, and a draft before it is saved."""
 
 from collections.abc import Mapping, Sequence
 
@@ -9,7 +9,12 @@ from bot.core.rubric import Criterion, Rubric
 from bot.slack.cards.blocks import Card, actions, button, context, header, link, place, safe, section
 from bot.slack.cards.form_inputs import choice_input, modal, text_input
 
-COPY, EDIT, TRY, SAVE, FORM = "copy_rubric", "edit_rubric", "try_rubric", "save_rubric", "rubric_form"
+# Action ids, then a callback id.
+COPY = "copy_rubric"
+EDIT = "edit_rubric"
+TRY = "try_rubric"
+SAVE = "save_rubric"
+FORM = "rubric_form"
 # A form holds 100 blocks, and a criterion takes nine.
 MOST_CRITERIA = 10
 _MOST_LISTED = 22
@@ -27,16 +32,13 @@ def _weights(rubric: Rubric) -> str:
 
 
 def listing(rubrics: Mapping[str, Rubric], editions: Mapping[str, int], default: str) -> Card:
-    """`editions` are the ids of those that were saved in Slack."""
+    """Draw `/grade rubrics`. `editions` gives the id of each rubric that was saved in Slack, and so can be edited."""
     blocks = [header("Rubrics")]
     for name, rubric in list(rubrics.items())[:_MOST_LISTED]:
-        own = [button("Edit", EDIT, editions[name])] if name in editions else []
-        blocks += [
-            section(
-                f"*{safe(name)}*{' (the default)' * (name == default)}", safe(rubric.description, 200), _weights(rubric)
-            ),
-            actions(button("Copy", COPY, name), *own),
-        ]
+        edit = [button("Edit", EDIT, editions[name])] if name in editions else []
+        title = f"*{safe(name)}* (the default)" if name == default else f"*{safe(name)}*"
+        blocks.append(section(title, safe(rubric.description, 200), _weights(rubric)))
+        blocks.append(actions(button("Copy", COPY, name), *edit))
     small_print = context(
         "A rubric from a file can only be copied. A channel chooses its rubric in `/grade settings`.",
         "`/grade rubrics WORD` finds the others by name." if len(rubrics) > _MOST_LISTED else None,
@@ -48,28 +50,29 @@ def _number(value: float | None) -> str:
     return "" if value is None else f"{value:.6f}".rstrip("0").rstrip(".")
 
 
-def _criterion_inputs(at: int, name: str, criterion: Criterion | None) -> list[Json]:
-    known = dict(criterion) if criterion else {}
+def _criterion_inputs(position: int, name: str, criterion: Criterion | None) -> list[Json]:
+    values = dict(criterion) if criterion else {}
 
     def text(key: str, label: str, initial: str, hint: str | None = None) -> Json:
         is_long = key in ("description", *ANCHORS)
-        return text_input(f"{key}:{at}", label, initial, optional=True, hint=hint, lines=is_long)
+        return text_input(f"{key}:{position}", label, initial, optional=True, hint=hint, lines=is_long)
 
-    chosen = [kind for kind in KINDS if known.get(kind)]
+    chosen = [kind for kind in KINDS if values.get(kind)]
     return [
         header(wording.title(name) if criterion else "A new criterion"),
         text(
             "name", "Name", name, "Clear it to remove this criterion." if criterion else "Leave it empty to add none."
         ),
-        text("weight", "Weight", _number(known.get("weight"))),
-        text("description", "What the judge looks for", known.get("description", "")),
-        *(text(key, label, known.get(key, "")) for key, label in ANCHORS.items()),
-        text("critical_at", "Critical at this score or under", _number(known.get("critical_at")), "No counts as 0."),
-        choice_input(f"kinds:{at}", "Kind", KINDS, chosen, kind="checkboxes", optional=True),
+        text("weight", "Weight", _number(values.get("weight"))),
+        text("description", "What the judge looks for", values.get("description", "")),
+        *(text(key, label, values.get(key, "")) for key, label in ANCHORS.items()),
+        text("critical_at", "Critical at this score or under", _number(values.get("critical_at")), "No counts as 0."),
+        choice_input(f"kinds:{position}", "Kind", KINDS, chosen, kind="checkboxes", optional=True),
     ]
 
 
 def form(rubric: Rubric, name: str) -> Json:
+    """Draw the form that edits a rubric, with an empty slot for a new criterion if there is room."""
     slots: list[tuple[str, Criterion | None]] = [*rubric.criteria.items(), ("", None)]
     blocks = [
         context("Nothing changes until you save it, in the next step."),
@@ -82,7 +85,7 @@ def form(rubric: Rubric, name: str) -> Json:
             optional=True,
             lines=False,
         ),
-        *(block for at, slot in enumerate(slots[:MOST_CRITERIA]) for block in _criterion_inputs(at, *slot)),
+        *(block for position, slot in enumerate(slots[:MOST_CRITERIA]) for block in _criterion_inputs(position, *slot)),
     ]
     return modal("Edit a rubric", blocks, callback_id=FORM, submit="Next")
 
@@ -92,9 +95,12 @@ def _trial(logged: LoggedGrade, result: Grade | str) -> Json:
     reply += f" in {place(logged.reply.channel, logged.reply.thread_ts)}"
 
     def scores(grade: Grade) -> str:
-        each = ", ".join(f"{safe(name)} {wording.points_or_none(score)}" for name, score in grade.scores.items())
+        by_criterion = ", ".join(
+            f"{safe(name)} {wording.points_or_none(score)}" for name, score in grade.scores.items()
+        )
         overall = "not scored" if grade.overall_score is None else f"{grade.overall_score:.1f}"
-        return f"*{overall}*{' ⚠️ critical' * bool(grade.critical)}" + f" ({each})" * bool(each)
+        critical = " ⚠️ critical" if grade.critical else ""
+        return f"*{overall}*{critical} ({by_criterion})" if by_criterion else f"*{overall}*{critical}"
 
     tried = safe(result, 300) if isinstance(result, str) else scores(result)
     return section(reply, f"Now: {scores(logged.final)}", f"Draft: {tried}")
@@ -103,16 +109,12 @@ def _trial(logged: LoggedGrade, result: Grade | str) -> Json:
 def draft(
     draft_id: int, rubric: Rubric, warning: str | None, trials: Sequence[tuple[LoggedGrade, Grade | str]] = ()
 ) -> Card:
-    """A trial's result is a grade, or why there is none."""
+    """Draw an unsaved rubric. Each trial is a recorded grade with its grade under the draft, or why it got none."""
     text = f"The rubric {safe(rubric.name)} is a draft, and not saved yet."
-    blocks = [
-        section(f"*{text}*", _weights(rubric), warning and f":warning: {safe(warning)}"),
-        *(_trial(*trial) for trial in trials),
-        *([context("Nothing was logged. A judge's scores also differ a little from run to run.")] if trials else []),
-        actions(
-            button("Try on recent replies", TRY, draft_id),
-            button("Edit", EDIT, draft_id),
-            button("Save", SAVE, draft_id),
-        ),
-    ]
+    blocks = [section(f"*{text}*", _weights(rubric), f":warning: {safe(warning)}" if warning else None)]
+    if trials:
+        blocks += [_trial(logged, result) for logged, result in trials]
+        blocks.append(context("Nothing was logged. A judge's scores also differ a little from run to run."))
+    try_button = button("Try on recent replies", TRY, draft_id)
+    blocks.append(actions(try_button, button("Edit", EDIT, draft_id), button("Save", SAVE, draft_id)))
     return Card(text, blocks)

@@ -48,7 +48,7 @@ _POLICY = "Refunds take 5 days."
 
 
 def every_card_and_form(*, takes_files: bool) -> Samples:
-    """Draw each by name. `takes_files` says whether the app has the scope that a form with a file input needs."""
+    """Draw every sample, by name. `takes_files` says whether the app has the scope that a file input needs."""
     logged = _logged_grade()
     return _grades(logged) | _reviews(logged) | _reports() | _reviewers_tools(logged, takes_files)
 

@@ -1,4 +1,4 @@
-"""Means, trends and examples, as the digest and the personal view both show them."""
+"""Formats means, trends and examples for the cards that report on many grades."""
 
 from collections.abc import Collection, Mapping
 from datetime import date
@@ -18,20 +18,25 @@ def day(moment: date) -> str:
 
 
 def mean(estimate: Estimate) -> str:
-    """`8.1 ±0.3`."""
+    """Format a mean with its margin, as in `8.1 ±0.3`."""
     if estimate.mean is None:
         return "no grades"
     if estimate.margin is None:
         return f"{estimate.mean:.1f}"
-    return f"{estimate.mean:.1f} ±{estimate.margin:.{2 if 0 < estimate.margin < 0.05 else 1}f}"
+    decimals = 2 if 0 < estimate.margin < 0.05 else 1
+    return f"{estimate.mean:.1f} ±{estimate.margin:.{decimals}f}"
 
 
 def with_count(estimate: Estimate) -> str:
+    """Format a mean with its margin and its number of replies, as in `8.1 ±0.3 (12)`."""
     return f"{mean(estimate)} ({estimate.count:,})"
 
 
 def facts_line(checked: Estimate, unchecked: Estimate, *, averages_of_few: bool) -> str | None:
-    """Goes beside a mean. A wrong answer loses no points unless it is checked, so the two kinds are not alike."""
+    """Return a caution for a mean that includes replies whose facts were not checked, or else None.
+
+    A wrong reply loses no points unless it is checked, so checked and unchecked scores are not alike.
+    """
     if not unchecked.count:
         return None
     if not checked.count:
@@ -53,26 +58,29 @@ def criterion_lines(criteria: Mapping[str, Estimate]) -> list[str]:
     ]
 
 
+def _week_label(point: TrendPoint) -> str:
+    return f"{day(point.monday)} †" if point.setup_changed else day(point.monday)
+
+
 def trend_lines(trend: list[TrendPoint], *, averages_of_few: bool) -> list[str]:
+    """Return a line for each week. Unless `averages_of_few` is set, a week with few grades lists them instead."""
     lines = []
     for point in trend:
-        label = day(point.monday) + " †" * point.setup_changed
+        label = _week_label(point)
         if point.scores and not averages_of_few:
             lines.append(f"{label}: {', '.join(f'{score:.1f}' for score in point.scores)} (too few to average)")
         elif point.mean is not None:
             lines.append(f"{wording.score_bar(point.mean)}  {point.mean:.1f}  {label} ({point.count:,})")
         elif lines:
             lines.append(f"{label}: no grades")
-    return lines + [SETUP_CHANGED] * any(point.setup_changed for point in trend)
+    if any(point.setup_changed for point in trend):
+        lines.append(SETUP_CHANGED)
+    return lines
 
 
 def trend_chart(trend: list[TrendPoint]) -> Json:
-    """Bars start at 0, where a line would magnify noise. A week without grades is left out, not drawn as 0."""
-    data = [
-        {"label": f"{day(point.monday)}{' †' * point.setup_changed}", "value": round(point.mean, 2)}
-        for point in trend
-        if point.mean is not None
-    ]
+    """Draw the weekly means as bars from 0, since a line would magnify noise. Weeks without grades are left out."""
+    data = [{"label": _week_label(point), "value": round(point.mean, 2)} for point in trend if point.mean is not None]
     return {
         "type": "data_visualization",
         "title": "Mean score, last eight weeks",
@@ -87,6 +95,5 @@ def trend_chart(trend: list[TrendPoint]) -> Json:
 def example_line(example: Example, quotable: Collection[str]) -> str:
     label = f"{example.criterion} {wording.points(example.score)}" if example.score is not None else "the reply"
     quote = example.feedback if example.channel in quotable else None
-    return f"• {link(example.permalink, safe(label))} in {place(example.channel, example.thread)}" + (
-        f": {safe(quote, 160)}" if quote else ""
-    )
+    line = f"• {link(example.permalink, safe(label))} in {place(example.channel, example.thread)}"
+    return f"{line}: {safe(quote, 160)}" if quote else line

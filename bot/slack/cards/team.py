@@ -1,4 +1,4 @@
-"""The team view: each agent in name order, and never by score."""
+"""Draws `/grade team`, which lists agents in name order and never by score."""
 
 import math
 from collections.abc import Sequence
@@ -13,29 +13,33 @@ from bot.slack.cards import score_lines
 from bot.slack.cards.blocks import Card, actions, button, context, header, safe, section
 
 SHOW = "team_view"
-A_PAGE = 30
+_PAGE_SIZE = 30
 
 
 def _agent(name: str, row: AgentFigures) -> Json:
     size = f"{counted(row.count, 'reply', 'replies')}, {row.facts_checked:,} with facts checked"
-    parts = [
-        size if row.count else "no grades",
-        f"mean *{score_lines.mean(row)}*" if row.mean is not None else "too few to average" if row.count else None,
-        row.weakest and f"weakest: {safe(row.weakest)} {row.weakest_mean:.1f}",
-        counted(row.open_items, "open follow-up") if row.open_items else None,
-    ]
-    return section(f"*{safe(name, 100)}*", " · ".join(filter(None, parts)))
+    parts = [size if row.count else "no grades"]
+    if row.mean is not None:
+        parts.append(f"mean *{score_lines.mean(row)}*")
+    elif row.count:
+        parts.append("too few to average")
+    if row.weakest:
+        parts.append(f"weakest: {safe(row.weakest)} {row.weakest_mean:.1f}")
+    if row.open_items:
+        parts.append(counted(row.open_items, "open follow-up"))
+    return section(f"*{safe(name, 100)}*", " · ".join(parts))
 
 
 def team_card(
     rows: Sequence[tuple[str, AgentFigures]], period: Period, asked: str, page: int, *, is_mixed: bool
 ) -> Card:
-    """`asked` is the period as the reviewer named it."""
+    """Draw one page of the team's figures, counting from 1. `asked` is the period as the reviewer named it."""
     title = f"The team, {period.name}"
-    page = min(page, math.ceil(len(rows) / A_PAGE) or 1)
-    shown = [_agent(name, row) for name, row in rows[(page - 1) * A_PAGE : page * A_PAGE]]
+    page = min(page, math.ceil(len(rows) / _PAGE_SIZE) or 1)
+    shown = [_agent(name, row) for name, row in rows[(page - 1) * _PAGE_SIZE : page * _PAGE_SIZE]]
     choices = {f"This {length}": length for length in get_args(Length)}
-    choices |= {"Next page": f"{asked} {page + 1}"} if len(rows) > page * A_PAGE else {}
+    if len(rows) > page * _PAGE_SIZE:
+        choices["Next page"] = f"{asked} {page + 1}"
     small_print = context(
         f"In name order. ± is the 95% interval, and a mean needs {FEWEST_FOR_AN_AVERAGE} replies. "
         "Where intervals overlap, a difference may be chance. Follow-ups are as of now.",
@@ -43,7 +47,7 @@ def team_card(
         f"`/grade team last {period.length}` shows the one before." if "last" not in asked else None,
     )
     # Slack wants each button in a block to have an action of its own.
-    buttons = [button(label, f"{SHOW}:{at}", words) for at, (label, words) in enumerate(choices.items())]
+    buttons = [button(label, f"{SHOW}:{number}", words) for number, (label, words) in enumerate(choices.items())]
     return Card(
         title, [header(title), *(shown or [section("No replies were graded.")]), small_print, actions(*buttons)]
     )
