@@ -1,4 +1,4 @@
-"""An exchange as a case for the judge, with its files read as far as they can be."""
+"""Turning a reply and its question into a case for the judge, with their files read as far as they can be."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -19,7 +19,7 @@ MAX_TEXT_FILE_CHARS = 12_000
 MAX_PICTURES = 4
 MAX_PICTURE_BYTES = 5_000_000
 _LONGEST_QUESTION = 30_000
-_PASTE = "Type `/grade` and paste the part that matters."
+_ADVICE = "Type `/grade` and paste the part that matters."
 
 
 class NoQuestionError(NotGradedError):
@@ -30,20 +30,24 @@ class NoQuestionError(NotGradedError):
 
 
 class DoubtfulPairingError(NoQuestionError):
+    """The reply could respond to any of the `candidates`, so a person has to choose."""
+
     def __init__(self, candidates: list[Message]) -> None:
         super().__init__("I cannot be sure which question that reply answers.", "unclear which question")
         self.candidates = candidates
 
 
 class UnreadFileError(GraderError):
-    """The message says why, in a few words that can follow "could not be read:"."""
+    """A file could not be read. The message says why, in a few words that can follow "could not be read:"."""
 
 
 @dataclass(frozen=True)
 class FileAccess:
-    """`download` takes an address and a limit in bytes, and gives the content and its media type."""
+    """How a conversation's files can be read."""
 
+    # Takes an address and a limit in bytes, and returns the content and its media type.
     download: Callable[[str, int], tuple[bytes, str]] | None = None
+    # None if screenshots may be read.
     why_no_pictures: str | None = "screenshots are not read here"
 
 
@@ -52,7 +56,7 @@ def task_of(conversation: Conversation, exchange: Exchange, access: FileAccess, 
 
     `question` is the requester's, in place of the one found. Nothing later than the reply goes into the case.
     """
-    files = _Files(access)
+    files = _FileReader(access)
     try:
         case = _case_of(conversation, exchange, files, question)
     except NotGradedError as error:
@@ -60,23 +64,25 @@ def task_of(conversation: Conversation, exchange: Exchange, access: FileAccess, 
     return Task(case, attachments=files.attachments, notes=files.notes)
 
 
-def _case_of(conversation: Conversation, exchange: Exchange, files: "_Files", question: str) -> Case:
+def _case_of(conversation: Conversation, exchange: Exchange, files: "_FileReader", question: str) -> Case:
     if not (question or exchange.question):
         if exchange.candidates:
             raise DoubtfulPairingError(exchange.candidates)
         raise NoQuestionError("I found no customer's question before that message.")
     if sum(len(message.text) for message in [*exchange.earlier, *exchange.reply]) > 2 * MAX_CASE_CHARS:
-        raise NotGradedError("too long", f"The thread is over the limit of {MAX_CASE_CHARS:,} characters. {_PASTE}")
+        raise NotGradedError("too long", f"The thread is over the limit of {MAX_CASE_CHARS:,} characters. {_ADVICE}")
     # The reply's files come first, then the question's from the latest, since there is room for only a few.
     ordered = dict.fromkeys([*exchange.reply, *exchange.question[::-1], *exchange.earlier[::-1]])
     texts = {message: files.text_of(message, in_reply=message in exchange.reply) for message in ordered}
-    if not (reply := _joined([texts[message] for message in exchange.reply])):
+    reply = _joined([texts[message] for message in exchange.reply])
+    if not reply:
         raise NotGradedError("only a file", f"That reply is only a file, which could not be read: {files.reasons[0]}.")
     question = question or _joined(_first_and_latest([texts[message] for message in exchange.question]))
     if not question:
         why = f"The customer's question is only a file, which could not be read: {files.reasons[0]}."
         raise NoQuestionError(why, "no readable question")
     earlier = [message for message in exchange.earlier if texts[message]]
+    # The history need not end with messages that the question repeats.
     while earlier and earlier[-1] in exchange.question and texts[earlier[-1]] in question:
         earlier.pop()
     history = [
@@ -86,7 +92,7 @@ def _case_of(conversation: Conversation, exchange: Exchange, files: "_Files", qu
     try:
         return parse_case({"customer_query": question, "reply": reply, "history": history})
     except InputError as error:
-        raise NotGradedError("too long", f"{error} {_PASTE}") from None
+        raise NotGradedError("too long", f"{error} {_ADVICE}") from None
 
 
 def _joined(texts: list[str]) -> str:
@@ -94,10 +100,10 @@ def _joined(texts: list[str]) -> str:
 
 
 def _first_and_latest(texts: list[str]) -> list[str]:
-    """What a very long question leaves out is still among the earlier messages."""
+    """Keep a question's first message and as many of its latest as fit. The rest stay among the earlier messages."""
     room = _LONGEST_QUESTION - len(texts[0])
     latest: list[str] = []
-    for text in texts[:0:-1]:
+    for text in reversed(texts[1:]):
         room -= len(text)
         if room < 0 and latest:
             break
@@ -105,15 +111,18 @@ def _first_and_latest(texts: list[str]) -> list[str]:
     return [texts[0], *latest[::-1]]
 
 
-class _Files:
+class _FileReader:
     """Reads one case's files, within the limits, and keeps count of what it could not read."""
 
     def __init__(self, access: FileAccess) -> None:
         self._access = access
         self._pictures: list[Picture] = []
+        # How many files went unread for each reason.
         self._unread: Counter[str] = Counter()
-        self._remarks: list[str] = []
-        self._texts_read = self._partly_read = self._unread_in_reply = 0
+        self._warnings: list[str] = []
+        self._texts_read = 0
+        self._partly_read = 0
+        self._unread_in_reply = 0
 
     @property
     def reasons(self) -> list[str]:
@@ -132,20 +141,22 @@ class _Files:
         ]
         if self._partly_read:
             notes.append(f"Only the start of {counted(self._partly_read, 'long file')} was read.")
-        return notes + list(dict.fromkeys(self._remarks))
+        return notes + list(dict.fromkeys(self._warnings))
 
     def text_of(self, message: Message, *, in_reply: bool) -> str:
+        """Return the message's text, followed by its text files and a numbered tag for each screenshot."""
         parts = [message.text]
         for file in message.files:
             try:
                 if file.kind == "text":
-                    parts.append(f"{file.name}:\n```\n{self._text(file)}\n```")
+                    parts.append(f"{file.name}:\n```\n{self._read_text(file)}\n```")
                 else:
                     self._add_picture(file, in_reply)
                     parts.append(f"[screenshot {len(self._pictures)}]")
             except UnreadFileError as error:
                 self._unread[str(error)] += 1
-                self._unread_in_reply += in_reply
+                if in_reply:
+                    self._unread_in_reply += 1
         return _joined(parts)
 
     def _download(self, file: File, most_bytes: int) -> tuple[bytes, str]:
@@ -155,25 +166,29 @@ class _Files:
             raise UnreadFileError("the content is not available")
         return self._access.download(file.url, most_bytes)
 
-    def _text(self, file: File) -> str:
+    def _read_text(self, file: File) -> str:
         if self._texts_read >= MAX_TEXT_FILES:
             raise UnreadFileError(f"at most {MAX_TEXT_FILES} text files are read")
         self._texts_read += 1
-        text, is_whole = file.text, bool(file.text) and not file.is_excerpt
+        text = file.text
+        is_whole = bool(text) and not file.is_excerpt
         if not is_whole:
             try:
-                data, decoder = self._download(file, MAX_TEXT_FILE_BYTES)[0], Decoder(warn=self._remarks.append)
-                text, is_whole = decoder.decode(data, "An attached file"), True
+                content, _ = self._download(file, MAX_TEXT_FILE_BYTES)
+                text = Decoder(warn=self._warnings.append).decode(content, "An attached file")
+                is_whole = True
             except InputError:
                 raise UnreadFileError("the content is not text") from None
             except UnreadFileError:
                 if not text:
                     raise
         if len(text) > MAX_TEXT_FILE_CHARS:
-            # At a line's end or a space, since masking would not recognise half an address or key.
+            # Cut at a line's end, a space or a comma, since masking would not recognise half an address or key.
             start = text[:MAX_TEXT_FILE_CHARS]
-            text, is_whole = start.rpartition("\n")[0] or start.rpartition(" ")[0] or start.rpartition(",")[0], False
-        self._partly_read += not is_whole
+            text = start.rpartition("\n")[0] or start.rpartition(" ")[0] or start.rpartition(",")[0]
+            is_whole = False
+        if not is_whole:
+            self._partly_read += 1
         return text.strip("\r\n")
 
     def _add_picture(self, file: File, in_reply: bool) -> None:

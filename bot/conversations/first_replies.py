@@ -6,51 +6,68 @@ from typing import NamedTuple
 from bot.conversations.conversation import EVERYONE, Conversation, Message
 from bot.conversations.pairing import LOOK_BACK, exchanges, matters
 
-_ONE_BREATH = 300
-# Sooner than this after an answer, a customer is more likely to be saying thanks than asking anew.
+# A customer's messages within this many seconds of each other are parts of one question.
+_SAME_QUESTION_WITHIN = 300
+# Sooner than this after a reply, a customer is more likely to be saying thanks than asking anew.
 _NEW_QUESTION_AFTER = 1800
 
 
 class WaitingQuestion(NamedTuple):
-    """What a customer wrote while waiting for one answer, and that answer if it came outside threads."""
+    """What a customer wrote while waiting for one reply, and that reply (`answer`) if it came outside threads."""
 
     messages: list[Message]
     answer: Message | None
 
 
 def first_reply(thread: Conversation) -> Message | None:
-    """A message that opens by naming a colleague is none."""
-    replies = (one for one in exchanges(thread) if one.question)
-    return next((one.reply[0] for one in replies if not (one.is_aside and one.reply[0].text.startswith("@"))), None)
+    """Return the start of the thread's first reply to a question. An aside that opens with a mention does not count."""
+    for exchange in exchanges(thread):
+        first = exchange.reply[0]
+        if exchange.question and not (exchange.is_aside and first.text.startswith("@")):
+            return first
+    return None
 
 
-def _by_answer(said: list[Message], answers: list[Message]) -> Iterator[WaitingQuestion]:
-    for before, answer in zip([None, *answers], [*answers, None], strict=True):
-        start, end = before.at + _NEW_QUESTION_AFTER if before else 0, answer.at if answer else float("inf")
-        if waiting := [message for message in said if start <= message.at < end]:
-            yield WaitingQuestion(waiting, answer)
+def _split_at_replies(messages: list[Message], replies: list[Message]) -> Iterator[WaitingQuestion]:
+    """Group a customer's messages by the reply that they waited for."""
+    for previous, reply in zip([None, *replies], [*replies, None], strict=True):
+        start = previous.at + _NEW_QUESTION_AFTER if previous else 0
+        end = reply.at if reply else float("inf")
+        if waiting := [message for message in messages if start <= message.at < end]:
+            yield WaitingQuestion(waiting, reply)
 
 
 def questions(conversation: Conversation) -> Iterator[WaitingQuestion]:
-    """A message that others wrote under is a question of its own, with what was written in one breath with it."""
-    for said, answers in matters(conversation):
-        # Where nobody is known to be a customer, a word to everyone is an announcement.
-        said = [message for message in said if not (conversation.roles_guessed and EVERYONE in message.addresses)]
-        threaded = [message for message in said if message.last_thread_reply_at is not None]
-        rest = [message for message in said if all(abs(message.at - other.at) > _ONE_BREATH for other in threaded)]
-        yield from _by_answer(rest, answers)
-        yield from (WaitingQuestion([one], next((a for a in answers if a.at > one.at), None)) for one in threaded)
+    """Yield each question that a customer asked outside threads.
+
+    A message that others wrote under is a question of its own, and stands for those written just before or after it.
+    """
+    for messages, replies in matters(conversation):
+        if conversation.roles_guessed:
+            # Where nobody is known to be a customer, a message to everyone is an announcement.
+            messages = [message for message in messages if EVERYONE not in message.addresses]
+        threaded = [message for message in messages if message.last_thread_reply_at is not None]
+        rest = [m for m in messages if all(abs(m.at - other.at) > _SAME_QUESTION_WITHIN for other in threaded)]
+        yield from _split_at_replies(rest, replies)
+        for message in threaded:
+            next_reply = next((reply for reply in replies if reply.at > message.at), None)
+            yield WaitingQuestion([message], next_reply)
 
 
 def next_word_to(customer: str, after: float, conversations: Sequence[Conversation]) -> Message | None:
-    """However late: the first agent's message outside threads that names this customer, or follows their company's."""
-    company = next((one.companies[customer] for one in conversations if customer in one.companies), None)
+    """Return the first message outside threads that an agent wrote to this customer after that time, however late.
+
+    A message is to the customer if it mentions them, or if it mentions nobody and follows one from their company.
+    """
+    company = next((c.companies[customer] for c in conversations if customer in c.companies), None)
     is_their_turn = False
     for conversation in conversations:
         for message in conversation.messages:
-            role, is_named = conversation.role_of(message.author), customer in message.addresses
-            is_agent = is_named and message.author != customer if conversation.roles_guessed else role == "agent"
-            if is_agent and message.at > after and (is_named or (is_their_turn and not message.addresses)):
+            role = conversation.role_of(message.author)
+            is_mentioned = customer in message.addresses
+            is_agent = (is_mentioned and message.author != customer) if conversation.roles_guessed else role == "agent"
+            is_to_customer = is_mentioned or (is_their_turn and not message.addresses)
+            if is_agent and message.at > after and is_to_customer:
                 return message
             if role == "customer" and not is_agent:
                 is_of_company = company is not None and conversation.companies.get(message.author) == company
@@ -59,7 +76,7 @@ def next_word_to(customer: str, after: float, conversations: Sequence[Conversati
 
 
 def taken_up_after(customer: str, moment: float, conversations: Sequence[Conversation]) -> Message | None:
-    """The customer's last message before that moment, if someone has since written under it."""
-    theirs = (message for one in conversations for message in one.messages if message.author == customer)
-    last = max((one for one in theirs if moment - LOOK_BACK < one.at < moment), key=lambda one: one.at, default=None)
+    """Return the customer's last message in the day before that moment, if someone has since written under it."""
+    theirs = (message for c in conversations for message in c.messages if message.author == customer)
+    last = max((m for m in theirs if moment - LOOK_BACK < m.at < moment), key=lambda m: m.at, default=None)
     return last if last and (last.last_thread_reply_at or 0) > moment else None

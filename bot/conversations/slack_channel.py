@@ -1,4 +1,4 @@
-"""Slack's messages as Conversations: a thread, or a stretch of a channel outside its threads."""
+"""Reading Slack's messages into conversations: a thread, or a stretch of a channel outside its threads."""
 
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator
@@ -20,12 +20,13 @@ MAX_THREAD_MESSAGES = 2000
 CARD_EVENT = "reply_grader_card"
 CARD_MARKER = "reply-grader-"
 SLACK_ITSELF = ("USLACKBOT", "USLACK")
-_SPOKEN = {None, "bot_message", "thread_broadcast", "reply_broadcast", "file_share", "me_message"}
+_SPOKEN_SUBTYPES = {None, "bot_message", "thread_broadcast", "reply_broadcast", "file_share", "me_message"}
 _FORM_LABEL = re.compile(r"^\*([^*\n]{1,120}?)[?？:： ]*\*[:：]?(?:[ \t]*\n+|[ \t]+)(?=[^\s*])", re.MULTILINE)
 _MOST_MENTIONS = 10
 
 
 def too_long() -> NotGradedError:
+    """Return the error for a thread with too many messages to read."""
     return NotGradedError(
         "too long",
         f"This thread is over the limit of {MAX_THREAD_MESSAGES:,} messages; type `/grade` and paste the reply.",
@@ -43,6 +44,7 @@ class Identity:
     enterprise: str | None = None
 
     def wrote(self, message: Json) -> bool:
+        """Whether this bot posted the message."""
         event = (message.get("metadata") or {}).get("event_type")
         authors = {message.get("user"), message.get("bot_id")} - {None}
         # An export keeps neither our id nor metadata, but it keeps the blocks.
@@ -59,6 +61,7 @@ class Account:
 
     @classmethod
     def of(cls, user: Json, *, is_ours: bool, staff_guests: Collection[str]) -> Self:
+        """Read one of Slack's user objects. `is_ours` says whether the user is of this workspace or organisation."""
         if user.get("is_bot"):
             return cls("app")
         if user.get("is_stranger") or not is_ours:
@@ -68,8 +71,12 @@ class Account:
 
 
 def is_spoken(message: Json) -> bool:
-    """Not a join notice, a topic change, a word from Slack itself or what is left of a deleted message."""
-    return message.get("subtype") in _SPOKEN and not message.get("hidden") and message.get("user") not in SLACK_ITSELF
+    """Whether a person or app wrote the message: it is not Slack's own notice, nor what is left of a deleted one."""
+    return (
+        message.get("subtype") in _SPOKEN_SUBTYPES
+        and not message.get("hidden")
+        and message.get("user") not in SLACK_ITSELF
+    )
 
 
 def is_top_level(message: Json) -> bool:
@@ -79,6 +86,7 @@ def is_top_level(message: Json) -> bool:
 def is_readable(message: Json) -> bool:
     """Whether each field has the type that Slack gives it. An export may have been through other tools."""
     try:
+        # Read every field that is used later. Encoding fails on broken text, and hashing on a list or an object.
         reader = MessageReader()
         reader.message(message).encode()
         hash((*reader.files, *reader.mentions, _alias(message), is_spoken(message), Identity().wrote(message)))
@@ -89,7 +97,7 @@ def is_readable(message: Json) -> bool:
 
 
 def has_start(ts: str, raw: Iterable[Json]) -> bool:
-    """False once a thread's first message is deleted."""
+    """Whether the thread's first message is among these, and has not been deleted."""
     return any(message["ts"] == ts and message.get("subtype") != "tombstone" for message in raw)
 
 
@@ -103,31 +111,38 @@ class Channel:
     agents: frozenset[str] | None = None
 
     def thread(self, ts: str, raw: Iterable[Json]) -> Conversation:
+        """Read the messages of the thread that starts at `ts` as one conversation."""
         posts = self._posts(raw, ts)
         return self._conversation(ts, posts, is_thread=True)
 
     def outside_threads(self, raw: Iterable[Json]) -> Iterator[Conversation]:
-        """One conversation for each stretch of activity; where only colleagues write, one for each chat."""
+        """Yield a conversation for each stretch of activity or, where the roles must be guessed, for each chat."""
         posts = self._posts(filter(is_top_level, raw), None)
-        breaks = [n for n, (one, two) in enumerate(pairwise(posts), 1) if two.message.at - one.message.at > LOOK_BACK]
-        for start, end in pairwise([0, *breaks, len(posts)] if posts else []):
+        if not posts:
+            return
+        breaks = [n for n in range(1, len(posts)) if posts[n].message.at - posts[n - 1].message.at > LOOK_BACK]
+        for start, end in pairwise([0, *breaks, len(posts)]):
             stretch = posts[start:end]
             speakers = [post.speaker for post in stretch]
-            known = self.agents is not None or any(speaker.is_outsider for speaker in speakers)
-            chats = [0] if known else separate_chats([post.message for post in stretch], speakers)
-            for first, last in pairwise([*chats, len(stretch)]):
+            roles_are_known = self.agents is not None or any(speaker.is_outsider for speaker in speakers)
+            chat_starts = [0] if roles_are_known else separate_chats([post.message for post in stretch], speakers)
+            for first, last in pairwise([*chat_starts, len(stretch)]):
                 yield self._conversation(stretch[first].message.id, stretch[first:last], is_thread=False)
 
     def as_clicked(self, ts: str, raw: list[Json], thread_ts: str | None) -> Iterator[Conversation]:
-        """Ways to read a message that someone picked as a reply, the best first. The pick is itself a fact."""
-        found = [self.thread(thread_ts, raw)] if thread_ts else self.outside_threads(raw)
-        conversation = next((c for c in found if any(message.id == ts for message in c.messages)), None)
+        """Yield the ways to read the conversation of a message that a requester picked as a reply, the best first.
+
+        The pick suggests that its author is an agent, so the later readings give them that role.
+        """
+        conversations = [self.thread(thread_ts, raw)] if thread_ts else self.outside_threads(raw)
+        conversation = next((c for c in conversations if any(message.id == ts for message in c.messages)), None)
         if conversation is None:
             return
         ids = {message.id for message in conversation.messages}
         posts = self._posts((message for message in raw if message["ts"] in ids), thread_ts)
         picked = next(post for post in posts if post.message.id == ts)
-        author, role = picked.message.author, conversation.role_of(picked.message.author)
+        author = picked.message.author
+        role = conversation.role_of(author)
         yield conversation
         if role == "other":
             yield replace(conversation, roles={**conversation.roles, author: "agent"})
@@ -135,35 +150,36 @@ class Channel:
         if picked.speaker.is_outsider or picked.speaker.is_named or is_beside_agents:
             return
         if thread_ts:
-            yield self._by_who_started(conversation, posts, author)
+            yield self._with_guessed_roles(conversation, posts, author)
         elif self.agents is not None:
             yield from replace(self, agents=None).as_clicked(ts, raw, None)
         elif all(post.message.author == author for post in posts if post.message.at < picked.message.at):
-            # It looked like the start of a new chat, which is also how an answer to one of several people looks.
+            # It looked like the start of a new chat, which is also how a reply to one of several people looks.
             as_agent = replace(self, agents=frozenset({author})).outside_threads(raw)
             yield from (c for c in as_agent if any(message.id == ts for message in c.messages))
 
-    def _by_who_started(self, thread: Conversation, posts: list["_Post"], picked: str) -> Conversation:
+    def _with_guessed_roles(self, thread: Conversation, posts: list["_Post"], picked_author: str) -> Conversation:
+        """Take whoever started the thread for the customer, and the picked message's author for an agent."""
         if len({post.message.author for post in posts}) == 1:  # Someone trying the bot alone.
             posts = [replace(posts[0], message=replace(posts[0].message, author="the asker")), *posts[1:]]
         roles = guess_roles([post.message for post in posts], [post.speaker for post in posts])
-        if picked != posts[0].message.author:
-            roles[picked] = "agent"
-        return self._worded(replace(thread, roles=roles, roles_guessed=True), posts)
+        if picked_author != posts[0].message.author:
+            roles[picked_author] = "agent"
+        return self._with_final_text(replace(thread, roles=roles, roles_guessed=True), posts)
 
     def started_by_app(self, ts: str, raw: Iterable[Json]) -> bool:
-        """A thread whose start is gone may have been an app's."""
+        """Whether an app started the thread, or may have, because the first message is gone."""
         first = next((message for message in raw if message["ts"] == ts), None)
         if first is None or first.get("subtype") == "tombstone":
             return True
         return is_spoken(first) and self._account(first).affiliation == "app"
 
     def key(self, first: Message) -> str:
-        """A reply is known by its first message."""
+        """Return the database key of the reply that starts with this message."""
         return f"{self.id}:{first.id}"
 
     def record(self, conversation: Conversation, exchange: Exchange) -> Reply:
-        """What the log keeps. A reply outside a thread gets its card in a thread of its own."""
+        """Describe a reply for the database. One outside a thread gets its card in a thread of its own."""
         first = exchange.reply[0]
         place = Place(self.id, first.id, conversation.id if conversation.is_thread else first.id)
         asker = exchange.question[0] if exchange.question else None
@@ -183,17 +199,17 @@ class Channel:
         )
 
     def _account(self, message: Json) -> Account:
-        """A person's post through an integration carries a `bot_id` too, so the directory decides."""
-        known = self.account_of(message["user"]) if message.get("user") else None
-        if known is None and (message.get("bot_id") or not message.get("user")):
+        """Return the author's account. The directory decides, since a post through an integration has a `bot_id`."""
+        account = self.account_of(message["user"]) if message.get("user") else None
+        if account is None and (message.get("bot_id") or not message.get("user")):
             return Account("app")
         team = message.get("user_team") or message.get("team")
-        return known or Account("stranger", team if team != self.me.team else None)
+        return account or Account("stranger", team if team != self.me.team else None)
 
     def _posts(self, raw: Iterable[Json], thread_ts: str | None) -> list["_Post"]:
-        """In order and once each, without our own cards."""
+        """Read the messages that have content, in order and once each, leaving out this bot's cards."""
         by_ts = {message["ts"]: message for message in raw if is_spoken(message) and not self.me.wrote(message)}
-        posts = [self._post(by_ts[ts], opens=thread_ts in (None, ts)) for ts in sorted(by_ts, key=Decimal)]
+        posts = [self._post(by_ts[ts], is_opening=thread_ts in (None, ts)) for ts in sorted(by_ts, key=Decimal)]
         posts = [post for post in posts if post.message.text or post.message.files]
         if not (thread_ts and posts and posts[0].speaker.affiliation == "app"):
             return posts
@@ -204,20 +220,25 @@ class Channel:
             for post in posts
         ]
 
-    def _post(self, raw: Json, *, opens: bool) -> "_Post":
-        account, user = self._account(raw), raw.get("user") or raw.get("bot_id") or ""
+    def _post(self, raw: Json, *, is_opening: bool) -> "_Post":
+        """Read one message. An app's post that opens a conversation is a form, and counts as its requester's."""
+        account = self._account(raw)
+        is_app = account.affiliation == "app"
+        user = raw.get("user") or raw.get("bot_id") or ""
         reader = MessageReader()
         text = reader.message(raw)
-        author, mentions, is_form = user, reader.mentions, opens and account.affiliation == "app"
-        is_listed = bool(
-            {raw.get("user"), raw.get("bot_id") if account.affiliation == "app" else None} & {*(self.agents or ())}
-        )
+        author = user
+        mentions = reader.mentions
+        is_form = is_opening and is_app
+        agents = self.agents or frozenset()
+        is_listed = raw.get("user") in agents or (is_app and raw.get("bot_id") in agents)
         speaker = Speaker(account.affiliation, account.team, is_listed)
         if is_form and (requester := self._requester(mentions)):
             author = user = requester
-            known = self.account_of(requester) or Account("stranger")
-            speaker, mentions = Speaker(known.affiliation, known.team, is_named=True), []
-        elif account.affiliation == "app":
+            account = self.account_of(requester) or Account("stranger")
+            speaker = Speaker(account.affiliation, account.team, is_named=True)
+            mentions = []
+        elif is_app:
             author = f"{user}/{_alias(raw)}"
         message = Message(
             id=raw["ts"],
@@ -232,26 +253,29 @@ class Channel:
         return _Post(raw, message, speaker, is_form)
 
     def _requester(self, mentions: list[str]) -> str | None:
-        """A form posts for the first person that it names, unless that is an agent being told of it."""
+        """Return whom a form was posted for: the first person that it names, apart from agents being told of it."""
         for user in mentions[:_MOST_MENTIONS]:
             if user.isupper() and user not in (self.agents or ()):
-                known = self.account_of(user)
-                if known is None or known.affiliation != "app":
+                account = self.account_of(user)
+                if account is None or account.affiliation != "app":
                     return user
         return None
 
     def _conversation(self, ts: str, posts: list["_Post"], *, is_thread: bool) -> Conversation:
-        messages, speakers = [post.message for post in posts], [post.speaker for post in posts]
+        messages = [post.message for post in posts]
+        speakers = [post.speaker for post in posts]
         roles, companies, guessed = assign_roles(
             messages, speakers, has_list=self.agents is not None, is_thread=is_thread
         )
-        for user in {user for message in messages for user in message.addresses if user.isupper()} - roles.keys():
-            known = self.account_of(user)
-            roles[user] = "customer" if known is None or known.affiliation in ("guest", "stranger") else "other"
-        return self._worded(Conversation(ts, messages, roles, is_thread, companies, guessed), posts)
+        # Those who are only mentioned need a role too. A Slack id is in capitals, unlike GROUP and EVERYONE.
+        mentioned = {user for message in messages for user in message.addresses if user.isupper()}
+        for user in mentioned - roles.keys():
+            account = self.account_of(user)
+            roles[user] = "customer" if account is None or account.affiliation in ("guest", "stranger") else "other"
+        return self._with_final_text(Conversation(ts, messages, roles, is_thread, companies, guessed), posts)
 
-    def _worded(self, conversation: Conversation, posts: list["_Post"]) -> Conversation:
-        """With each mention put as a role, now that roles are known, and a form's labels put as labels."""
+    def _with_final_text(self, conversation: Conversation, posts: list["_Post"]) -> Conversation:
+        """Reread the text now that roles are known, so that a mention shows a role and a form's labels end in ":"."""
         customers = {author for author, role in conversation.roles.items() if role == "customer"}
         messages = []
         for post in posts:
@@ -264,6 +288,8 @@ class Channel:
 
 @dataclass(frozen=True)
 class _Post:
+    """A message as Slack gave it and as it was read, with what is known of its author."""
+
     raw: Json
     message: Message
     speaker: Speaker
@@ -271,12 +297,13 @@ class _Post:
 
 
 def _alias(message: Json) -> str:
-    """The name that an app showed for the person it speaks for."""
+    """Return the name that an app showed for the person it speaks for."""
     names = [message.get("username"), *(entry.get("author_name") for entry in message.get("attachments") or [])]
     return "/".join(filter(None, names))
 
 
 def _last_thread_reply_at(message: Json, me: Identity) -> float | None:
+    """Return when the message's thread was last written in, or None if only its author and this bot wrote there."""
     writers = message.get("reply_users")
     if not message.get("reply_count") or (writers and not set(writers) - {message.get("user"), me.user, me.bot}):
         return None
@@ -285,7 +312,7 @@ def _last_thread_reply_at(message: Json, me: Identity) -> float | None:
 
 @dataclass(frozen=True)
 class FoundReply:
-    """A reply, where it was found."""
+    """A reply, with the channel and the conversation in which it was found."""
 
     channel: Channel
     conversation: Conversation

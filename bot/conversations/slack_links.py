@@ -1,4 +1,4 @@
-"""Links to Slack messages."""
+"""Reading and writing links to Slack messages."""
 
 import re
 from dataclasses import dataclass
@@ -24,6 +24,7 @@ class Place:
 
 
 def parse_link(text: str) -> Place:
+    """Return the place that a link in the text points to. Raises InputError if there is no such link."""
     text = unquote(text[:_LONGEST_LINK])
     if link := _ARCHIVE.search(text):
         thread = _THREAD.search(link["query"])

@@ -20,6 +20,7 @@ def _lines(parts: Iterable[str]) -> str:
 
 
 def _link(url: str, label: str | None) -> str:
+    """Write a link as text, with its address only where the label does not already give that."""
     bare = re.sub(r"^(?:https?://|mailto:|tel:)", "", url)
     if not label:
         return url if url.startswith("http") else bare
@@ -30,17 +31,20 @@ class MessageReader:
     """Reads one message, and collects its `files` and `mentions`. In a form, bold marks a label, so it is kept."""
 
     def __init__(self, customers: Collection[str] = (), *, is_form: bool = False) -> None:
-        self._customers, self._is_form = customers, is_form
+        self._customers = customers
+        self._is_form = is_form
         self.files: list[File] = []
         self.mentions: list[str] = []
 
     def message(self, message: Json) -> str:
+        """Return the text of a whole message: its body, attachments and emails."""
         # Where there are blocks, Slack shows `text` only in notifications.
         body = self._blocks(message.get("blocks")) or self.mrkdwn(message.get("text"))
         attachments = map(self._attachment, message.get("attachments") or [])
         return _lines([body, *attachments, *map(self._file, message.get("files") or [])]).strip()
 
     def mrkdwn(self, text: str | None) -> str:
+        """Return text in Slack's markup with its mentions, links and escapes written out."""
         return _ENTITY.sub(lambda entity: _CHARACTERS[entity[1]], _TOKEN.sub(self._token, text or ""))
 
     def _mention(self, user: str | None) -> str:
@@ -94,7 +98,8 @@ class MessageReader:
     def _rich_block(self, block: Json) -> str:
         elements = block.get("elements") or []
         if block.get("type") == "rich_text_list":
-            indent, first = "  " * min(block.get("indent") or 0, 8), (block.get("offset") or 0) + 1
+            indent = "  " * min(block.get("indent") or 0, 8)
+            first = (block.get("offset") or 0) + 1
             marks = [f"{first + n}." if block.get("style") == "ordered" else "•" for n in range(len(elements))]
             items = zip(marks, elements, strict=True)
             return _lines(f"{indent}{mark} {self._rich_block(item)}" for mark, item in items)
@@ -123,7 +128,9 @@ class MessageReader:
         style = element.get("style") or {}
         if self._is_form and style.get("bold") and (label := text.strip()):
             return text.replace(label, f"*{label}*", 1)
-        return f"`{text}`" if style.get("code") else f"~{text}~" if style.get("strike") else text
+        if style.get("code"):
+            return f"`{text}`"
+        return f"~{text}~" if style.get("strike") else text
 
     def _attachment(self, attachment: Json) -> str:
         forwarded = attachment.get("is_share") or attachment.get("is_msg_unfurl")
@@ -132,14 +139,7 @@ class MessageReader:
         if attachment.get("image_url"):
             self.files.append(File("image"))
         quoted = (entry.get("message", {}).get("blocks") for entry in attachment.get("message_blocks") or [])
-        fields = [
-            ": ".join(
-                filter(
-                    None, [self.mrkdwn(field.get("title")).rstrip("?？:："), self.mrkdwn(str(field.get("value") or ""))]
-                )
-            )
-            for field in attachment.get("fields") or []
-        ]
+        fields = [self._field(field) for field in attachment.get("fields") or []]
         body = _lines(
             [
                 self.mrkdwn(attachment.get("pretext")),
@@ -150,25 +150,36 @@ class MessageReader:
                 *map(self._file, attachment.get("files") or []),
             ]
         )
-        return body or ("" if attachment.get("image_url") else self.mrkdwn(attachment.get("fallback")))
+        if body or attachment.get("image_url"):
+            return body
+        return self.mrkdwn(attachment.get("fallback"))
+
+    def _field(self, field: Json) -> str:
+        label = self.mrkdwn(field.get("title")).rstrip("?？:：")
+        value = self.mrkdwn(str(field.get("value") or ""))
+        return ": ".join(filter(None, [label, value]))
 
     def _file(self, file: Json) -> str:
+        """Return an email's text. Any other file is only added to `files`."""
         if file.get("filetype") == "email" and (body := file.get("plain_text") or file.get("preview_plain_text")):
             self.files += [File("attachment") for _ in file.get("attachments") or []]
             return _lines([file.get("subject") or file.get("title") or "", body])
-        self.files.append(_described(file))
+        self.files.append(_file_of(file))
         return ""
 
 
-def _described(file: Json) -> File:
-    name, media_type = str(file.get("name") or file.get("title") or "file"), file.get("mimetype") or ""
+def _file_of(file: Json) -> File:
+    name = str(file.get("name") or file.get("title") or "file")
+    media_type = file.get("mimetype") or ""
     # A remote file can name any host, and a deleted or hidden one has no content.
     if file.get("is_external") or file.get("mode") not in (None, "hosted", "snippet"):
         return File(name)
-    url, size = file.get("url_private"), int(file.get("size") or 0)
+    url = file.get("url_private")
+    size = int(file.get("size") or 0)
     if media_type in _PICTURE_TYPES:
         return File(name, "picture", url, size)
     if file.get("mode") == "snippet" or media_type.startswith(_TEXT_TYPES):
+        # Encoding raises on broken text, so that `is_readable` rejects the message.
         preview = str(file.get("preview") or "").encode().decode()
         is_excerpt = bool(
             file.get("preview_is_truncated") or file.get("lines_more") or size > len(preview.encode()) + 2

@@ -1,4 +1,7 @@
-"""Turning past conversations into tasks for `grader import`, by the same rules as live grading."""
+"""Turning past conversations into tasks for `grader import`, by the same rules as live grading.
+
+This module holds what the imports from Slack and from help desks share.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

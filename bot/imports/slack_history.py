@@ -1,4 +1,4 @@
-"""Past conversations into tasks, by the same rules as live grading."""
+"""Finding the replies to import in Slack's history, from an export or from the live workspace."""
 
 import json
 from collections import Counter
@@ -42,7 +42,7 @@ from bot.store.server_lock import is_served
 
 @dataclass(frozen=True)
 class SlackHistory:
-    """An export, or the live workspace. `channels` maps ids to names.
+    """A source of Slack's past messages: an export, or the live workspace. `channels` maps ids to names.
 
     `threads` gives each message outside a thread as a thread of one. `guessed` collects, for each channel where
     nothing told agents from customers, how often each person was taken for an agent.
@@ -59,6 +59,7 @@ class SlackHistory:
 
 
 def _conversations(history: SlackHistory, channel: Channel) -> Iterator[Conversation]:
+    """Yield each of the channel's threads, and then its conversations outside threads."""
     starts = []
     for ts, raw in history.threads(channel.id):
         readable = list(filter(is_readable, raw))
@@ -117,44 +118,44 @@ def task_for(found: FoundReply, context: str, access: FileAccess) -> Task:
 def _is_already_graded(store: Store, found: FoundReply) -> bool:
     """Whether the reply has a grade that an import must leave alone."""
     reply = found.reply
-    known = grades.current(store, reply.key) if found.exchange.is_aside else grades.overlapping(store, reply)
-    if known is None:
+    logged = grades.current(store, reply.key) if found.exchange.is_aside else grades.overlapping(store, reply)
+    if logged is None:
         return False
     # A grade from Slack may have had added context or a reviewer's ruling.
-    if known.origin != "imported" or known.review.revision or not known.has_text:
+    if logged.origin != "imported" or logged.review.revision or not logged.has_text:
         return True
     # An earlier import began this reply at a later message, and would be counted beside it.
-    return known.reply.key > reply.key
+    return logged.reply.key > reply.key
 
 
 @contextmanager
 def from_export(settings: Settings, path: str, wanted: Sequence[str]) -> Iterator[SlackHistory]:
+    """Open a Slack export, for the named channels or else all of them."""
     with open_export(Path(path)) as export:
         names = {name.removeprefix("#") for name in wanted}
         chosen = {key: name for key, name in export.channels.items() if not names or names & {key, name}}
         if unknown := names - {*chosen, *chosen.values()}:
             raise InputError(f"The export has no channel {min(unknown)}; it has {', '.join(export.channels.values())}.")
         with Store.if_present(settings.db) as store:
-            served = store and state.get(store, "identity")
+            identity = state.get(store, "identity") if store else None
         teams = Counter(str(user["team_id"]) for user in export.users.values() if user.get("team_id"))
         # An export names neither the workspace's address nor this bot; `grader serve` notes both.
-        me = Identity(**json.loads(served)) if served else Identity(url="https://slack.com")
+        me = Identity(**json.loads(identity)) if identity else Identity(url="https://slack.com")
         me = replace(me, team=max(teams, key=teams.__getitem__, default=me.team))
 
         def account_of(user_id: str) -> Account | None:
-            """People from another company are absent from an export's list, if it has one."""
+            """Look a user up in the export's list, if it has one. People from another company are absent from it."""
             user = export.users.get(user_id) if export.users else {"id": user_id}
             is_ours = export.is_grid or (user or {}).get("team_id") in (None, me.team)
             return Account.of(user, is_ours=is_ours, staff_guests=settings.staff_guests) if user else None
 
         no_files = FileAccess(why_no_pictures="an export does not hold screenshots")
-        yield SlackHistory(
-            me, chosen, export.threads, account_of, partial(_listed, settings), lambda _: no_files, export.skipped
-        )
+        listed = partial(_agents_for_export, settings)
+        yield SlackHistory(me, chosen, export.threads, account_of, listed, lambda _: no_files, export.skipped)
 
 
-def _listed(settings: Settings, agents: Sequence[str]) -> frozenset[str] | None:
-    """An export does not say who is in a user group, so Slack is asked."""
+def _agents_for_export(settings: Settings, agents: Sequence[str]) -> frozenset[str] | None:
+    """Return the agents' user ids, or None if none is listed. Only Slack can say who is in a user group."""
     if not any(agent.startswith("S") for agent in agents):
         return frozenset(agents) or None
     if not settings.slack_bot_token:
@@ -170,9 +171,10 @@ def from_slack(settings: Settings, wanted: Sequence[str], since: float) -> Itera
 
     # Slack counts this process's calls with the running bot's, whose people come first.
     with Store(settings.db) as store, with_urgency(Urgency.BACKGROUND if is_served(settings.db) else Urgency.PERSON):
-        bot, skipped = Bot(settings, store), Counter[str]()
-        found = {name: bot.audience.find_channel(name) for name in wanted}
-        if unknown := [name for name, channel in found.items() if channel is None]:
+        bot = Bot(settings, store)
+        skipped: Counter[str] = Counter()
+        channel_ids = {name: bot.audience.find_channel(name) for name in wanted}
+        if unknown := [name for name, channel in channel_ids.items() if channel is None]:
             raise InputError(f"There is no channel {unknown[0]} that the bot can see; invite it, or give the id.")
 
         def threads(channel: str) -> Iterator[tuple[str, list[Json]]]:
@@ -186,7 +188,8 @@ def from_slack(settings: Settings, wanted: Sequence[str], since: float) -> Itera
                 except NotGradedError:
                     skipped["threads over the length limit"] += 1
 
-        names = {channel: name.removeprefix("#") for name, channel in found.items() if channel}
+        names = {channel: name.removeprefix("#") for name, channel in channel_ids.items() if channel}
         bot.directory.refresh()
-        listed, access = partial(listed_agents, bot), partial(file_access, settings)
+        listed = partial(listed_agents, bot)
+        access = partial(file_access, settings)
         yield SlackHistory(bot.me, names, threads, bot.directory.account, listed, access, skipped)

@@ -1,4 +1,4 @@
-"""A help desk's tickets into tasks, by the same rules as Slack's threads."""
+"""Turning a help desk's tickets into tasks, and matching its agents to their Slack accounts."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -13,7 +13,7 @@ from bot.conversations.tickets.pieces import Participant
 from bot.conversations.tickets.ticket import Ticket, TicketReader
 from bot.core.errors import InputError
 from bot.core.identifiers import desk_channel, falls_in_sample, hashed_contact
-from bot.core.logged_grade import Reply
+from bot.core.logged_grade import LoggedGrade, Reply
 from bot.core.rubric import Rubric
 from bot.core.task import Task
 from bot.files.columns import Columns
@@ -24,7 +24,7 @@ from bot.imports import ReplyFilter, imported
 from bot.store import grades, help_desks, removed_messages
 from bot.store.database import Store
 
-_MAPPING = Columns(
+_ACCOUNT_COLUMNS = Columns(
     {
         "agent": ("agent id", "email", "agent email", "desk id", "name", "agent name"),
         "name": ("agent name",),
@@ -34,12 +34,16 @@ _MAPPING = Columns(
     first_wins=True,
 )
 _FORMATS = ("zendesk", "intercom", "freshdesk", "tickets")
+# The author of a message whose customer has no address, id or name.
 _NOBODY = hashed_contact("")
 
 
 @dataclass(frozen=True)
 class DeskOptions:
-    """`accounts` maps an agent's name, address or id to their Slack id. `link` has `{id}` where a ticket's goes."""
+    """The operator's options for an import of tickets.
+
+    `accounts` maps an agent's name, address or id to their Slack id. `link` has `{id}` where a ticket's id goes.
+    """
 
     desk: str | None = None
     link: str | None = None
@@ -47,20 +51,21 @@ class DeskOptions:
     with_bots: bool = False
 
 
+def _accounts_in_table(file: str, decoder: Decoder) -> Iterator[tuple[str, str]]:
+    with seekable(file) as stream:
+        for record in read_records(stream, file, _ACCOUNT_COLUMNS, decoder):
+            fields = record.fields
+            if isinstance(fields, InputError):
+                raise InputError(f"{file}, {record.place}: {fields}")
+            yield str(fields.get("agent") or fields.get("name", "")), str(fields.get("slack", ""))
+
+
 def read_accounts(given: Sequence[str], decoder: Decoder) -> dict[str, str]:
-    """Each is AGENT=SLACK_ID, or a table of them."""
-    pairs = [(agent, user) for agent, mark, user in (one.rpartition("=") for one in given) if mark]
-    for file in (one for one in given if "=" not in one):
-        with seekable(file) as stream:
-            for record in read_records(stream, file, _MAPPING, decoder):
-                if isinstance(record.fields, InputError):
-                    raise InputError(f"{file}, {record.place}: {record.fields}")
-                pairs.append(
-                    (
-                        str(record.fields.get("agent") or record.fields.get("name", "")),
-                        str(record.fields.get("slack", "")),
-                    )
-                )
+    """Map agents to Slack ids, from the values of `--map`. Each is AGENT=SLACK_ID, or the path of a table of them."""
+    pairs = [(agent, user) for agent, equals, user in (value.rpartition("=") for value in given) if equals]
+    for value in given:
+        if "=" not in value:
+            pairs += _accounts_in_table(value, decoder)
     accounts = {agent.strip().casefold(): user.strip(" <@>") for agent, user in pairs if agent.strip() and user.strip()}
     if given and not accounts:
         raise InputError("--map matches nobody; give AGENT=SLACK_ID, or a table with the columns agent and slack.")
@@ -71,20 +76,25 @@ def read_accounts(given: Sequence[str], decoder: Decoder) -> dict[str, str]:
 
 
 class TicketImport:
-    """`unmatched` are the graded agents who have no Slack account."""
+    """One import of tickets. It yields the tasks, and collects what the operator should be told afterwards."""
 
     def __init__(
         self, export: TicketExport, reply_filter: ReplyFilter, options: DeskOptions, store: Store | None, now: float
     ) -> None:
-        self._export, self._reply_filter, self._options, self._store = export, reply_filter, options, store
-        self._wanted = {agent.casefold() for agent in reply_filter.agents}
-        known = {name.casefold() for name in help_desks.names(store).values()} if store else set()
-        self.reader = TicketReader(export, {*self._wanted, *options.accounts, *known}, now)
+        self._export = export
+        self._reply_filter = reply_filter
+        self._options = options
+        self._store = store
+        self._wanted_agents = {agent.casefold() for agent in reply_filter.agents}
+        stored_agents = {name.casefold() for name in help_desks.names(store).values()} if store else set()
+        self.reader = TicketReader(export, {*self._wanted_agents, *options.accounts, *stored_agents}, now)
         self._accounts = help_desks.slack_accounts(store) if store else {}
-        self._noted: set[tuple[str, str | None]] = set()
+        self._agents_noted: set[tuple[str, str | None]] = set()
+        # The names of the graded agents who have no Slack account.
         self.unmatched: dict[str, str] = {}
+        # The labels given for accounts, and the wanted agents, that have matched nobody so far.
         self.unused_labels = set(options.accounts)
-        self.unused_agents = set(self._wanted)
+        self.unused_agents = set(self._wanted_agents)
         self.lacks_links = False
 
     def _tickets(self) -> Iterator[Ticket]:
@@ -94,7 +104,8 @@ class TicketImport:
             except (ValueError, InputError) as error:
                 self._export.damaged(f"Ticket {piece.id}", error)
 
-    def _account(self, name: str, person: Participant) -> str | None:
+    def _match_account(self, name: str, person: Participant) -> str | None:
+        """Return an agent's Slack id, from the operator's options or else from an earlier import."""
         # An id or address says more than a name, which two people may share.
         for label in (name, person.id, person.email, person.name):
             if account := self._options.accounts.get((label or "").casefold()):
@@ -104,24 +115,30 @@ class TicketImport:
         return self._accounts.get(name)
 
     def _sources(self, ticket: Ticket, messages: Sequence[Message]) -> dict[tuple[str, str], str]:
-        """The log finds a person's words by each message's time and author. Here an author has several ids."""
-        found: dict[tuple[str, str], str] = {}
+        """Map (timestamp, author) pairs to message ids, with a pair for each id that a message's author has.
+
+        The database finds a person's words by such pairs when it erases them.
+        """
+        sources: dict[tuple[str, str], str] = {}
         for message in messages:
-            person, name = ticket.people[message.author], message.author
-            labels = filter(None, [person.email, person.id and f"{ticket.desk}:{person.id}"])
-            for author in dict.fromkeys([name, self._accounts.get(name), *map(hashed_contact, labels)]):
+            name = message.author
+            person = ticket.people[name]
+            contacts = filter(None, [person.email, f"{ticket.desk}:{person.id}" if person.id else None])
+            # With no date, a message is taken to be from before any erasure.
+            seconds = int(message.at) if ticket.is_dated else 0
+            for author in dict.fromkeys([name, self._accounts.get(name), *map(hashed_contact, contacts)]):
                 if author and author != _NOBODY:
-                    # With no date, it is taken to be from before any erasure.
-                    found[f"{int(message.at) * ticket.is_dated}.{len(found):06}", author] = message.id
-        return found
+                    sources[f"{seconds}.{len(sources):06}", author] = message.id
+        return sources
 
     def _key(self, ticket: Ticket, first: Message) -> str:
-        """Without the format, so that a table and JSON agree. A desk that the operator named has keys of its own."""
+        """Return a reply's database key, which is the same from a table as from JSON. A named desk has its own keys."""
         desk = "" if ticket.desk in _FORMATS else ticket.desk
         return f"ticket:{desk}:{ticket.conversation.id}:{first.id}"
 
-    def _record(self, ticket: Ticket, exchange: Exchange) -> Reply:
-        first, number = exchange.reply[0], ticket.conversation.id
+    def _reply_of(self, ticket: Ticket, exchange: Exchange) -> Reply:
+        first = exchange.reply[0]
+        number = ticket.conversation.id
         link = self._options.link.replace("{id}", quote(number, safe="")) if self._options.link else ticket.link
         asker = exchange.question[0].author
         return Reply(
@@ -130,7 +147,7 @@ class TicketImport:
             channel=desk_channel(ticket.desk),
             thread_ts=number,
             permalink=link,
-            agent=self._account(first.author, ticket.people[first.author]) or first.author,
+            agent=self._match_account(first.author, ticket.people[first.author]) or first.author,
             customer=None if asker == _NOBODY else asker,
             replied_at=first.at,
             message_count=len(exchange.reply),
@@ -139,67 +156,79 @@ class TicketImport:
         )
 
     def _without_erased(self, ticket: Ticket, exchange: Exchange, reply: Reply) -> Exchange | None:
+        """Return the exchange without erased messages, or None if it loses its question or any of its reply."""
         if self._store and help_desks.was_erased(self._store, reply.key):
             return None
-        if not (erased := removed_messages.removed_sources(self._store, reply) if self._store else set()):
+        erased = removed_messages.removed_sources(self._store, reply) if self._store else set()
+        if not erased:
             return exchange
         sources = self._sources(ticket, [*exchange.earlier, *exchange.reply])
         kept = exchange.without({message for (ts, _), message in sources.items() if ts in erased})
         return kept if kept.question and len(kept.reply) == len(exchange.reply) else None
 
-    def _is_chosen(self, ticket: Ticket, exchange: Exchange) -> bool:
-        first, reply_filter = exchange.reply[0], self._reply_filter
-        labels = {first.author, *ticket.people[first.author].labels}
-        labels.add((self._account(first.author, ticket.people[first.author]) or "").casefold())
-        is_in_sample = falls_in_sample(self._key(ticket, first), reply_filter.percent)
+    def _should_import(self, ticket: Ticket, exchange: Exchange) -> bool:
+        """Whether the reply passes the filter and can be graded. One that passes and cannot is counted as skipped."""
+        first = exchange.reply[0]
+        person = ticket.people[first.author]
+        account = self._match_account(first.author, person) or ""
+        labels = {first.author, *person.labels, account.casefold()}
         self.unused_agents -= labels
-        if first.at < reply_filter.since or not is_in_sample or (self._wanted and not labels & self._wanted):
+        is_in_sample = falls_in_sample(self._key(ticket, first), self._reply_filter.percent)
+        is_by_other_agent = self._wanted_agents and labels.isdisjoint(self._wanted_agents)
+        if first.at < self._reply_filter.since or not is_in_sample or is_by_other_agent:
             return False
         if not exchange.question:
             self._export.skipped["messages that answer no question"] += 1
-        elif first.author in ticket.bots and not (self._options.with_bots or self._wanted):
+            return False
+        if first.author in ticket.bots and not (self._options.with_bots or self._wanted_agents):
             self._export.skipped["replies of answer bots (see --bots)"] += 1
-        else:
-            return True
-        return False
+            return False
+        return True
 
     def _note_agent(self, store: Store, ticket: Ticket, name: str) -> None:
         person = ticket.people[name]
-        if (name, person.name) not in self._noted:
-            self._noted.add((name, person.name))
-            row = {"id": name, "name": person.name, "address": person.email and hashed_contact(person.email)}
+        if (name, person.name) not in self._agents_noted:
+            self._agents_noted.add((name, person.name))
+            address = hashed_contact(person.email) if person.email else person.email
+            row = {"id": name, "name": person.name, "address": address}
             help_desks.note_agent(store, row | {"slack_id": self._accounts.get(name)}, desk_channel(ticket.desk))
 
     def tasks(self, rubric: Rubric, *, is_dry_run: bool, names_agents: bool) -> Iterator[Task]:
-        """A reply that has its grade is graded again only if it has grown, or the rubric is another."""
-        store, skipped = self._store, self._export.skipped
+        """Yield a task for each reply to grade. Unless it is a dry run, also update the stored agents and tickets."""
+        store = self._store
+        skipped = self._export.skipped
         for ticket in self._tickets():
-            for whole in (one for one in exchanges(ticket.conversation) if self._is_chosen(ticket, one)):
-                reply = self._record(ticket, whole)
-                if not (exchange := self._without_erased(ticket, whole, reply)):
+            for whole in exchanges(ticket.conversation):
+                if not self._should_import(ticket, whole):
+                    continue
+                reply = self._reply_of(ticket, whole)
+                exchange = self._without_erased(ticket, whole, reply)
+                if not exchange:
                     skipped["erased replies"] += 1
                     continue
                 if exchange is not whole:
-                    reply = self._record(ticket, exchange)
+                    reply = self._reply_of(ticket, exchange)
                 name = exchange.reply[0].author
                 is_bot = name in ticket.bots
                 self.lacks_links |= not reply.permalink
                 if names_agents and not is_bot and name not in self._accounts:
                     self.unmatched[name] = ticket.people[name].name or name
-                known = grades.current(store, reply.key) if store else None
+                logged = grades.current(store, reply.key) if store else None
                 if store and not is_dry_run:
                     if names_agents:
                         self._note_agent(store, ticket, name)
-                    if known:
+                    if logged:
                         help_desks.update_ticket(store, reply)
-                is_same = (
-                    known
-                    and known.reply.message_count >= reply.message_count
-                    and known.rubric.version == rubric.version
-                )
-                if known and (is_same or known.review.revision or not known.has_text):
+                if logged and not _needs_regrading(logged, reply, rubric):
                     skipped["replies already graded"] += 1
                 else:
-                    # Like a case file's, a bot's grades are logged and count in no figure.
+                    # Like a case file's, a bot's grades are recorded and count in no figure.
                     task = task_of(ticket.conversation, exchange, FileAccess())
                     yield imported(task, reply, origin="file" if is_bot else "imported")
+
+
+def _needs_regrading(logged: LoggedGrade, reply: Reply, rubric: Rubric) -> bool:
+    """Whether the reply has grown or the rubric has changed. A grade with a ruling, or without its text, stays."""
+    if logged.review.revision or not logged.has_text:
+        return False
+    return reply.message_count > logged.reply.message_count or logged.rubric.version != rubric.version

@@ -10,14 +10,17 @@ from bot.core.verdict import Verdict
 
 @runtime_checkable
 class Judge(Protocol):
-    """Safe to call from several threads. `version` changes whenever the same brief could get another verdict."""
+    """Scores cases, and is safe to call from several threads.
+
+    `version` changes whenever the same brief could get another verdict.
+    """
 
     name: str
     model: str
     version: str
 
     def assess(self, brief: Brief, rubric: Rubric) -> Verdict:
-        """A score or a reason for every criterion. Raises JudgeError rather than guess."""
+        """Return a score, or a reason for giving none, for every criterion. Raises JudgeError rather than guess."""
 
 
 @runtime_checkable
@@ -25,7 +28,7 @@ class BatchJudge(Judge, Protocol):
     """A judge that runs on this machine, where cases go faster together than on threads."""
 
     def load(self) -> None:
-        """Get ready now, so that the first grade does not wait."""
+        """Load the models now, so that the first grade does not wait."""
 
     def assess_many(self, briefs: Sequence[Brief], rubric: Rubric) -> list[Verdict]: ...
 
@@ -37,11 +40,13 @@ class ServerJudge(Judge, Protocol):
     server: str
 
     def server_needs(self, known: Iterable[str] = ()) -> set[str]:
-        """What it has learned of the server's dialect, with what was `known` before added."""
+        """Add the `known` needs to what the judge has learned of the server's dialect, and return them all."""
 
 
 class Drafter(Protocol):
+    """Has a model write the reply to a case."""
+
     version: str
 
     def draft(self, brief: Brief) -> Verdict:
-        """A verdict with nothing but a suggested reply, so that it can be stored and reused like any other."""
+        """Return a verdict with nothing but a suggested reply, so that it can be stored and reused like any other."""

@@ -1,4 +1,4 @@
-"""The judge that the settings ask for. Neither ever stands in for the other."""
+"""Choosing the judge and the search models that the settings ask for. Neither judge ever stands in for the other."""
 
 from functools import cache
 from pathlib import Path
@@ -12,17 +12,17 @@ from bot.settings import Settings
 
 @cache
 def shared_models(folder: Path | None) -> Models:
-    """One copy of the weights in a process, however many judges and searches use them."""
+    """Return the process's one copy of the local models, however many judges and searches use them."""
     return Models(folder)
 
 
 def search_models(settings: Settings) -> Models | None:
-    """Search uses the local models whenever they are installed, whichever the judge."""
+    """Return the local models for search if they are installed and turned on, whichever judge is in use."""
     return shared_models(settings.models_dir) if settings.embeddings and installed() else None
 
 
 def unscorable_warning(settings: Settings, rubric: Rubric) -> str | None:
-    """A warning, if the configured judge would leave some of these criteria without a score."""
+    """Return a warning if the configured judge would leave some of the rubric's criteria without a score."""
     if settings.uses_llm:
         return None
     from bot.judges.local.trained import CRITERIA
@@ -30,15 +30,16 @@ def unscorable_warning(settings: Settings, rubric: Rubric) -> str | None:
     names = [name for name, criterion in rubric.criteria.items() if criterion.yes_no or name.lower() not in CRITERIA]
     if not names:
         return None
-    rest = "no reply would get a score" if len(names) == len(rubric.criteria) else "they would count for nothing"
+    consequence = "no reply would get a score" if len(names) == len(rubric.criteria) else "they would count for nothing"
     return (
-        f"The local judge cannot score {', '.join(names)}, so {rest}. It knows only {', '.join(CRITERIA)}, "
+        f"The local judge cannot score {', '.join(names)}, so {consequence}. It knows only {', '.join(CRITERIA)}, "
         "from 0 to 10. The LLM judge scores any criterion."
     )
 
 
 @cache
 def judge_for(settings: Settings) -> Judge:
+    """Return the configured judge. Raises SettingsError if there is none."""
     # Imported late: each takes a second or more, and a run needs only one.
     if settings.uses_llm:
         from bot.judges.llm.judge import LlmJudge

@@ -1,4 +1,4 @@
-"""The JSON of Zendesk, Intercom and Freshdesk."""
+"""Reading the JSON records of Zendesk, Intercom and Freshdesk into pieces of tickets."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -9,6 +9,7 @@ from bot.core import Json
 
 Reader = Callable[[Json], TicketPiece]
 
+# The keys under which an export or an API holds a list of records.
 LISTS = ("tickets", "conversations", "results", "data", "users", "audits", "ticket_events", "satisfaction_ratings")
 _ZENDESK_ROLES: dict[str, CommentKind] = {"end-user": "customer", "agent": "agent", "admin": "agent", "bot": "bot"}
 _ZENDESK_CHATS = ("chat", "chat_transcript", "native_messaging")
@@ -19,11 +20,11 @@ _INTERCOM_ROLES: dict[str, CommentKind] = {
     "admin": "agent",
 }
 # The sources of a note about the ticket itself, a customer's rating, and mail to and from a third party.
-_FRESHDESK_NOT_SAID = (4, 6, 8)
+_FRESHDESK_AUTOMATIC = (4, 6, 8)
 _FRESHDESK_OUTBOUND = 10
 
 
-def _files(message: Json) -> list[str]:
+def _file_names(message: Json) -> list[str]:
     return [str(file.get("file_name") or file.get("name") or "file") for file in message.get("attachments") or []]
 
 
@@ -31,47 +32,50 @@ def _is_yes(value: object) -> bool:
     return str(value).lower() in ("true", "1")
 
 
-def zendesk_user(user: Json) -> Participant:
+def _zendesk_user(user: Json) -> Participant:
     role = user.get("role")
     kind = _ZENDESK_ROLES.get(str(role.get("name") if isinstance(role, dict) else role))
     return Participant(id=user.get("id"), name=user.get("name"), email=user.get("email"), kind=kind)
 
 
-def _zendesk_person(record: Json, key: str) -> Participant | None:
-    """An account's export has the person, and the API only their id."""
+def _person_under(record: Json, key: str) -> Participant | None:
+    """Return the person under this key. An account's export describes them, whereas the API gives only their id."""
     if isinstance(record.get(key), dict):
-        return zendesk_user({"id": record.get(f"{key}_id")} | record[key])
+        return _zendesk_user({"id": record.get(f"{key}_id")} | record[key])
     return Participant(id=record[f"{key}_id"]) if record.get(f"{key}_id") is not None else None
 
 
 def _zendesk_comments(comment: Json, ticket: Json) -> list[Comment]:
+    """Read one Zendesk comment, which gives several if it is a chat's transcript."""
     if "error" in comment:
         raise ValueError(f"Zendesk left out its comments ({comment['error']})")
-    via, author = comment.get("via") or {}, _zendesk_person(comment, "author") or Participant()
+    author = _person_under(comment, "author") or Participant()
+    via = comment.get("via") or {}
     via = via if isinstance(via, dict) else {"channel": via}
-    channel, cause = str(via.get("channel")).lower(), (via.get("source") or {}).get("rel")
-    plain, html = comment.get("body") or comment.get("plain_body") or "", comment.get("html_body")
+    channel = str(via.get("channel")).lower()
+    cause = (via.get("source") or {}).get("rel")
+    is_from_system = author.id == "-1" or channel in ("rule", "system")
+    plain = comment.get("body") or comment.get("plain_body") or ""
+    html = comment.get("html_body")
     kind: CommentKind | None = None
     if not _is_yes(comment.get("public", True)):
         kind = "note"
     elif channel in _ZENDESK_CHATS and re.search(r"^\(\d\d:\d\d", plain, re.MULTILINE):
-        people = (_zendesk_person(ticket, key) for key in ("requester", "assignee"))
+        people = (_person_under(ticket, key) for key in ("requester", "assignee"))
         chat = transcript_comments(plain, *people)
         return [line.model_copy(update={"time": line.time or comment.get("created_at")}) for line in chat]
     elif channel.startswith("answer_bot"):
         kind = "bot"
-    elif (
-        author.id == "-1" or channel in ("rule", "system") or cause == "merge" or comment.get("type") == "VoiceComment"
-    ):
+    elif is_from_system or cause == "merge" or comment.get("type") == "VoiceComment":
         kind = "automatic"
     # Besides the requester and those in copy, a stranger can write on a ticket only by mail.
     likely: CommentKind = "customer" if channel in ("email", "mail") else "agent"
-    body = {"text": html or plain, "is_html": bool(html), "files": _files(comment), "id": comment.get("id")}
+    body = {"text": html or plain, "is_html": bool(html), "files": _file_names(comment), "id": comment.get("id")}
     return [Comment(author=author, kind=kind, likely=likely, time=comment.get("created_at"), **body)]
 
 
-def _zendesk(ticket: Json) -> TicketPiece:
-    listed = ticket.get("comments")
+def _zendesk_ticket(ticket: Json) -> TicketPiece:
+    comments = ticket.get("comments")
     rating = ticket.get("satisfaction_rating")
     address = re.match(r"https://[^/]+(?=/api/v2/tickets/)", ticket.get("url") or "")
     copied = [*(ticket.get("email_cc_ids") or []), *(ticket.get("collaborator_ids") or [])]
@@ -82,33 +86,31 @@ def _zendesk(ticket: Json) -> TicketPiece:
         time=ticket.get("created_at"),
         link=f"{address[0]}/agent/tickets/{ticket['id']}" if address else None,
         rating=rating.get("score") if isinstance(rating, dict) else rating,
-        requester=_zendesk_person(ticket, "requester"),
-        assignee=_zendesk_person(ticket, "assignee"),
+        requester=_person_under(ticket, "requester"),
+        assignee=_person_under(ticket, "assignee"),
         others=[
-            *filter(None, [_zendesk_person(ticket, "submitter")]),
+            *filter(None, [_person_under(ticket, "submitter")]),
             *(Participant(id=follower, kind="agent") for follower in ticket.get("follower_ids") or []),
         ],
         copied=[*copied, *(person["id"] for person in ticket.get("collaborator") or [])],
-        comments=[] if listed is None else [one for raw in listed for one in _zendesk_comments(raw, ticket)],
+        comments=[] if comments is None else [c for raw in comments for c in _zendesk_comments(raw, ticket)],
         is_deleted=ticket.get("status") == "deleted",
     )
 
 
 def _zendesk_audit(audit: Json) -> TicketPiece:
-    """Or a ticket event. A new ticket's fields come as events too."""
+    """Read a Zendesk audit or ticket event, in which comments and a new ticket's fields all come as events."""
     events = audit.get("events") or audit.get("child_events") or []
     shared = {key: audit.get(key) for key in ("created_at", "via")}
     fields = {event["field_name"]: event.get("value") for event in events if event.get("type") == "Create"}
-    # A ticket event has them as keys.
-    fields |= {
-        key: event[key] for event in events for key in ("requester_id", "assignee_id", "subject") if event.get(key)
-    }
+    # A ticket event has the fields as keys.
+    for event in events:
+        fields |= {key: event[key] for key in ("requester_id", "assignee_id", "subject") if event.get(key)}
     comments = [shared | event for event in events if "Comment" in (event.get("type"), event.get("event_type"))]
-    made_private = (
-        event for event in events if event.get("type") == "CommentPrivacyChange" and not event.get("public")
-    )
-    comments += [{"id": event["comment_id"], "public": False, "body": "…"} for event in made_private]
-    return _zendesk(fields | {"id": audit["ticket_id"], "comments": comments})
+    for event in events:
+        if event.get("type") == "CommentPrivacyChange" and not event.get("public"):
+            comments.append({"id": event["comment_id"], "public": False, "body": "…"})
+    return _zendesk_ticket(fields | {"id": audit["ticket_id"], "comments": comments})
 
 
 def _intercom_comment(part: Json, time: object) -> Comment:
@@ -124,10 +126,10 @@ def _intercom_comment(part: Json, time: object) -> Comment:
         kind = "customer" if kind == "customer" and part["part_type"] == "quick_reply" else "automatic"
     person = Participant(id=author.get("id"), name=author.get("name"), email=author.get("email"))
     text = "" if part.get("redacted") else part.get("body") or ""
-    return Comment(author=person, kind=kind, time=part.get("created_at") or time, text=text, files=_files(part))
+    return Comment(author=person, kind=kind, time=part.get("created_at") or time, text=text, files=_file_names(part))
 
 
-def _intercom(conversation: Json) -> TicketPiece:
+def _intercom_ticket(conversation: Json) -> TicketPiece:
     # An older version of the API has the first message under another name.
     source = conversation.get("source") or conversation.get("conversation_message") or {}
     parts = conversation.get("conversation_parts")
@@ -148,32 +150,34 @@ def _freshdesk_comment(note: Json) -> Comment:
     kind: CommentKind = "customer" if is_incoming else "agent"
     if _is_yes(note.get("private")):
         kind = "note"
-    elif _is_yes(note.get("auto_response")) or note.get("automation_id") or note.get("source") in _FRESHDESK_NOT_SAID:
+    elif _is_yes(note.get("auto_response")) or note.get("automation_id") or note.get("source") in _FRESHDESK_AUTOMATIC:
         kind = "automatic"
     # An agent's mail comes from the desk's shared address.
     author = Participant(id=note.get("user_id"), email=note.get("from_email") if is_incoming else None)
     text = note.get("body_html") or note.get("body") or note.get("body_text") or ""
-    return Comment(author=author, kind=kind, time=note.get("created_at"), text=text, files=_files(note))
+    return Comment(author=author, kind=kind, time=note.get("created_at"), text=text, files=_file_names(note))
 
 
 def _freshdesk_rating(ticket: Json) -> str | None:
-    """Freshdesk counts from -103 to 103, with 100 for neutral."""
-    found = ticket.get("satisfaction_ratings") or ticket.get("satisfaction_rating") or {}
-    found = found[-1] if isinstance(found, list) else found
-    rating = (found.get("ratings") or {}).get("default_question") if isinstance(found, dict) else found
+    """Return the ticket's last rating, from 1 to 5. Freshdesk counts from -103 to 103, with 100 for neutral."""
+    rating = ticket.get("satisfaction_ratings") or ticket.get("satisfaction_rating") or {}
+    if isinstance(rating, list):
+        rating = rating[-1]
+    if isinstance(rating, dict):
+        rating = (rating.get("ratings") or {}).get("default_question")
     return {103: "5", 102: "4", 101: "4", 100: "3", -101: "2", -102: "2", -103: "1"}.get(rating or 0)
 
 
-def _freshdesk(ticket: Json) -> TicketPiece:
+def _freshdesk_ticket(ticket: Json) -> TicketPiece:
     notes = ticket.get("conversations", ticket.get("notes"))
-    requester = _zendesk_person(ticket, "requester") or Participant()
-    responder = _zendesk_person(ticket, "responder") or Participant()
+    requester = _person_under(ticket, "requester") or Participant()
+    responder = _person_under(ticket, "responder") or Participant()
     opening = Comment(
         author=requester,
         kind="automatic" if ticket.get("source") == _FRESHDESK_OUTBOUND else "customer",
         time=ticket.get("created_at"),
         text=ticket.get("description_html") or ticket.get("description") or ticket.get("description_text") or "",
-        files=_files(ticket),
+        files=_file_names(ticket),
     )
     return TicketPiece(
         desk="freshdesk",
@@ -190,25 +194,25 @@ def _freshdesk(ticket: Json) -> TicketPiece:
 
 
 def reader_for(record: Json) -> Reader | None:
-    """By the keys that only one help desk has."""
+    """Return the function that reads this record, going by the keys that only one help desk has."""
     keys = record.keys()
     if keys & {"conversation_parts", "conversation_message"} or record.get("type") == "conversation":
-        return _intercom
+        return _intercom_ticket
     if {"ticket_id", "incoming"} <= keys and keys & {"body_text", "user_id"}:
-        return lambda note: _freshdesk({"id": note["ticket_id"], "conversations": [note]})
+        return lambda note: _freshdesk_ticket({"id": note["ticket_id"], "conversations": [note]})
     if {"ticket_id", "ratings"} <= keys:
-        return lambda rating: _freshdesk({"id": rating["ticket_id"], "satisfaction_rating": rating})
+        return lambda rating: _freshdesk_ticket({"id": rating["ticket_id"], "satisfaction_rating": rating})
     if {"ticket_id", "score"} <= keys:
-        return lambda rating: _zendesk({"id": rating["ticket_id"], "satisfaction_rating": rating})
+        return lambda rating: _zendesk_ticket({"id": rating["ticket_id"], "satisfaction_rating": rating})
     if keys & {"conversations", "description_text", "responder_id", "display_id"}:
-        return _freshdesk
+        return _freshdesk_ticket
     if "ticket_id" in keys and keys & {"events", "child_events"}:
         return _zendesk_audit
-    return _zendesk if keys & {"comments", "requester_id", "submitter_id", "submitter"} else None
+    return _zendesk_ticket if keys & {"comments", "requester_id", "submitter_id", "submitter"} else None
 
 
 def listed_person(record: Json) -> tuple[str, Participant] | None:
-    """From Zendesk's list of users, or Freshdesk's of agents."""
+    """Return the help desk and the person, if the record is from Zendesk's list of users or Freshdesk's of agents."""
     is_freshdesks = isinstance(record.get("contact"), dict)
     if "id" not in record or not (is_freshdesks or {"name", "role"} <= record.keys()):
         return None
@@ -216,11 +220,12 @@ def listed_person(record: Json) -> tuple[str, Participant] | None:
     plain = {
         key: value if isinstance(value, dict) and key == "role" else str(value or "") for key, value in fields.items()
     }
-    return "freshdesk" if is_freshdesks else "zendesk", zendesk_user(plain)
+    desk = "freshdesk" if is_freshdesks else "zendesk"
+    return desk, _zendesk_user(plain)
 
 
 def unwrapped(value: object) -> Iterator[object]:
-    """An answer of an API wraps its records, and may have the comments and the people beside the ticket."""
+    """Yield the records inside an API's response, which may have the comments and the people beside the ticket."""
     if not isinstance(value, dict) or value.keys() & {"id", "ticket_id", "display_id"}:
         yield value
     elif isinstance(ticket := value.get("ticket") or value.get("helpdesk_ticket"), dict):
@@ -232,6 +237,8 @@ def unwrapped(value: object) -> Iterator[object]:
         first = value["comments"][0]
         yield value | {"id": f"with comment {first.get('id')}", "requester_id": first.get("author_id")}
     elif lists := [value[key] for key in LISTS if isinstance(value.get(key), list)]:
-        yield from (inner for records in lists for record in records for inner in unwrapped(record))
+        for records in lists:
+            for record in records:
+                yield from unwrapped(record)
     else:
         yield value

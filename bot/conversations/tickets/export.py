@@ -1,4 +1,4 @@
-"""A whole export: its files are read to the end first, and its tickets then come one at a time."""
+"""Reading a help desk's export. Its files are read to the end first, and its tickets then come one at a time."""
 
 import io
 import zipfile
@@ -25,7 +25,7 @@ from bot.files.workbooks import is_workbook
 from bot.store.ticket_spool import Spool
 
 _SUFFIXES = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".ods")
-_MOST_NAMED = 20
+_MOST_DAMAGE_WARNINGS = 20
 _NOTE_COLUMNS = {"public", "private", "kind"}
 
 
@@ -34,8 +34,8 @@ def _is_wanted(name: str) -> bool:
 
 
 @contextmanager
-def _files(location: str) -> Iterator[dict[str, Callable[[], IO[bytes]]] | None]:
-    """Those in a folder or zip file, and None for anything else."""
+def _files_inside(location: str) -> Iterator[dict[str, Callable[[], IO[bytes]]] | None]:
+    """Give a way to open each file in a folder or zip file, by name, or None if the location is neither."""
     path = Path(location)
     if path.is_dir():
         yield {str(file): partial(io.FileIO, file) for file in sorted(path.rglob("*")) if _is_wanted(file.name)}
@@ -47,7 +47,7 @@ def _files(location: str) -> Iterator[dict[str, Callable[[], IO[bytes]]] | None]
         yield None
 
 
-def _objects(text: TextIO, name: str) -> Iterator[Record]:
+def _json_records(text: TextIO, name: str) -> Iterator[Record]:
     for line, value in json_values(text, name, desk_json.LISTS):
         for item in desk_json.unwrapped(value):
             is_usable = isinstance(item, dict | InputError)
@@ -55,119 +55,144 @@ def _objects(text: TextIO, name: str) -> Iterator[Record]:
 
 
 def _merged(pieces: list[TicketPiece]) -> TicketPiece:
-    """A later piece's fields win. Overlapping exports repeat comments, and each counts once."""
+    """Merge one ticket's pieces. A later piece's fields win, and a comment that exports repeat counts once."""
     if len(pieces) == 1:
         return pieces[0]
     fields: dict[str, Any] = {name: value for piece in pieces for name, value in piece if value}
     comments: dict[object, Comment] = {}
     repeats: Counter[object] = Counter()
     for number, piece in enumerate(pieces):
-        for one in piece.comments:
-            said = (one.time, one.text, one.author.id, one.author.name)
+        for comment in piece.comments:
+            content = (comment.time, comment.text, comment.author.id, comment.author.name)
             # With no time, two rows of one file that say the same are two messages.
-            repeats[batch := (said, piece.file if len(piece.comments) == 1 and not one.time else number)] += 1
-            # A comment may have been redacted or made private since.
-            comments[one.id or (said, repeats[batch])] = one
+            batch = piece.file if len(piece.comments) == 1 and not comment.time else number
+            repeats[content, batch] += 1
+            # The later copy wins, since a comment may have been redacted or made private.
+            comments[comment.id or (content, repeats[content, batch])] = comment
     time = next((piece.time for piece in pieces if piece.time), None)
     return TicketPiece.model_validate(fields | {"comments": list(comments.values()), "time": time})
 
 
 class TicketExport:
-    """`skipped` counts what is left out, by its cause."""
+    """The tickets of an export. Call `read` for each file or folder, and then iterate.
+
+    `chosen` maps keys to the columns that the operator named. `skipped` counts what is left out, by its cause.
+    """
 
     def __init__(self, spool: Spool, decoder: Decoder, chosen: Mapping[str, str], times: Times) -> None:
-        self._spool, self._decoder, self._columns, self.times = spool, decoder, tables.columns(chosen), times
+        self._spool = spool
+        self._decoder = decoder
+        self._columns = tables.columns(chosen)
+        self.times = times
         self.skipped: Counter[str] = Counter()
         self.highest_rating = 0.0
-        self._has_tickets = self._has_messages = self.has_unmarked_rows = self.has_zero_rating = False
+        self.has_zero_rating = False
+        # Some table has no column that could mark a row as an internal note.
+        self.has_unmarked_rows = False
+        self._has_tickets = self._has_messages = False
         self._files_read = 0
 
     def damaged(self, place: str, why: object) -> None:
+        """Count a ticket as damaged, and warn of the first few."""
         self.skipped["damaged tickets"] += 1
-        if self.skipped["damaged tickets"] <= _MOST_NAMED:
+        if self.skipped["damaged tickets"] <= _MOST_DAMAGE_WARNINGS:
             self._decoder.warn(f"{place} is left out: {str(why).rstrip('.')}.")
 
     def read(self, location: str) -> None:
-        with _files(location) as files:
+        """Read a file, a folder or a zip file. Raises InputError if no messages have been found."""
+        with _files_inside(location) as files:
             if files is None:
                 with seekable(location) as stream:
                     self._read_file(stream, location)
-            for name, opened in (files or {}).items():
+            for name, open_member in (files or {}).items():
                 try:
-                    with opened() as member:
+                    with open_member() as member:
                         self._read_file(cast(BinaryIO, member), name)
                 except (InputError, OSError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
                     self._decoder.warn(f"Not read: {error}" if isinstance(error, InputError) else f"{name} is damaged.")
         if not self._has_messages:
-            found = "holds tickets without their messages" if self._has_tickets else "holds no tickets that can be read"
-            slack = "" if files is None else " It is not a Slack export either: it has no channels.json."
-            raise InputError(f"{location} {found}. {tables.WHICH_EXPORT}.{slack}")
+            fault = "holds tickets without their messages" if self._has_tickets else "holds no tickets that can be read"
+            not_slack = "" if files is None else " It is not a Slack export either: it has no channels.json."
+            raise InputError(f"{location} {fault}. {tables.WHICH_EXPORT}.{not_slack}")
         self.times.require_clear()
 
     def _read_file(self, stream: BinaryIO, name: str) -> None:
-        ticket, count = "", 0
+        ticket_id = ""
+        has_records = False
         self._files_read += 1
         try:
-            for count, record in enumerate(read_records(stream, name, self._columns, self._decoder, _objects), 1):  # noqa: B007
-                ticket = self._read_record(record, f"{name}, {record.place}", ticket)
+            for record in read_records(stream, name, self._columns, self._decoder, _json_records):
+                has_records = True
+                ticket_id = self._read_record(record, f"{name}, {record.place}", ticket_id)
         except InputError as error:
-            if not count:
+            if not has_records:
                 raise
-            # A download that was cut short.
+            # The download may have been cut short.
             self.damaged("The rest of a file", error)
 
-    def _read_record(self, record: Record, place: str, ticket_above: str) -> str:
-        """Returns the ticket's id. A table may give that only in a ticket's first row."""
-        fields, desk = record.fields, None
+    def _read_record(self, record: Record, place: str, id_above: str) -> str:
+        """Read one record and return its ticket's id, since a table may give that only in a ticket's first row."""
+        fields = record.fields
+        desk_reader = None
         if isinstance(fields, dict) and not record.from_table:
-            if not (desk := desk_json.reader_for(fields)) and (listed := desk_json.listed_person(fields)):
-                self._note(*listed)
-                return ""
-            fields = fields if desk else self._columns.renamed(fields)
-            if not desk and "text" not in fields:
-                self.skipped["records that are no tickets"] += 1
-                return ""
-        known = self._columns.renamed(record.original) if isinstance(fields, InputError) else fields
-        ticket = str(known.get("ticket") or known.get("ticket_id") or known.get("id") or "").strip()
-        if not (ticket or desk) and "ticket" in known and "transcript" not in known:
-            ticket = ticket_above
+            desk_reader = desk_json.reader_for(fields)
+            if not desk_reader:
+                if listed := desk_json.listed_person(fields):
+                    self._note_person(*listed)
+                    return ""
+                # JSON of no known help desk is read like a table's row.
+                fields = self._columns.renamed(fields)
+                if "text" not in fields:
+                    self.skipped["records that are no tickets"] += 1
+                    return ""
+        cells = self._columns.renamed(record.original) if isinstance(fields, InputError) else fields
+        ticket_id = str(cells.get("ticket") or cells.get("ticket_id") or cells.get("id") or "").strip()
+        if not (ticket_id or desk_reader) and "ticket" in cells and "transcript" not in cells:
+            ticket_id = id_above
         try:
             if isinstance(fields, InputError):
                 raise fields
-            piece = desk(fields) if desk else tables.row_piece(fields | {"ticket": ticket})
-            self._keep(piece.model_copy(update={"file": str(self._files_read)}))
-            self.has_unmarked_rows |= not desk and tables.is_a_message(fields) and not fields.keys() & _NOTE_COLUMNS
+            piece = desk_reader(fields) if desk_reader else tables.row_piece(fields | {"ticket": ticket_id})
+            self._add_piece(piece.model_copy(update={"file": str(self._files_read)}))
+            if not desk_reader and tables.is_a_message(fields) and _NOTE_COLUMNS.isdisjoint(fields):
+                self.has_unmarked_rows = True
         except (InputError, ValueError, KeyError, TypeError, AttributeError) as error:
             is_explained = isinstance(error, InputError | ValueError) and not isinstance(error, ValidationError)
             why = str(error) if is_explained else "a field is missing, or is not what such an export has"
-            if ticket and not desk:
-                self._keep(TicketPiece(desk=tables.DESK, id=ticket, problem=f"{place}: {why}"))
+            if ticket_id and not desk_reader:
+                self._add_piece(TicketPiece(desk=tables.DESK, id=ticket_id, problem=f"{place}: {why}"))
             else:
-                self.damaged(f"Ticket {ticket} ({place})" if ticket else place, why)
-        return ticket
+                self.damaged(f"Ticket {ticket_id} ({place})" if ticket_id else place, why)
+        return ticket_id
 
-    def _note(self, desk: str, person: Participant | None, **evidence: bool) -> None:
-        if person and person.id and (facts := person.model_dump(exclude_none=True) | evidence).keys() - {"id"}:
+    def _note_person(self, desk: str, person: Participant | None, **evidence: bool) -> None:
+        """Save what a record says of a person besides their id, for `described`."""
+        if not (person and person.id):
+            return
+        facts = person.model_dump(exclude_none=True) | evidence
+        if facts.keys() - {"id"}:
             self._spool.note(f"{desk}:{person.id}", {key: value for key, value in facts.items() if value})
 
-    def _keep(self, piece: TicketPiece) -> None:
+    def _add_piece(self, piece: TicketPiece) -> None:
+        """Spool a piece, and note what it shows of the export's people, dates and scale of ratings."""
         self._has_tickets = True
         self._has_messages |= bool(piece.problem or any(comment.text for comment in piece.comments))
-        self._note(piece.desk, piece.assignee, is_staff=True)
+        self._note_person(piece.desk, piece.assignee, is_staff=True)
         for person in [piece.requester, *piece.others]:
-            self._note(piece.desk, person)
+            self._note_person(piece.desk, person)
         self.times.notice(piece.time)
         for comment in piece.comments:
             self.times.notice(comment.time)
             if comment.kind == "note" and comment.likely == "agent":
-                self._note(piece.desk, comment.author, is_staff=True)
+                self._note_person(piece.desk, comment.author, is_staff=True)
         if (piece.rating or "").replace(".", "", 1).isdecimal():
-            self.highest_rating = max(self.highest_rating, float(piece.rating or 0))
-            self.has_zero_rating |= not float(piece.rating or 0)
+            rating = float(piece.rating or 0)
+            self.highest_rating = max(self.highest_rating, rating)
+            self.has_zero_rating |= rating == 0
         self._spool.add(f"{piece.desk}:{piece.id}", piece.model_dump_json(exclude_defaults=True))
 
     def described(self, desk: str, person: Participant) -> Participant:
-        """With what the rest of the export says of them."""
+        """Return the person with what the rest of the export says of them filled in."""
         facts = self._spool.facts(f"{desk}:{person.id}") if person.id else {}
         staff = {"kind": "agent"} if facts.pop("is_staff", None) else {}
         return Participant(**staff | facts | person.model_dump(exclude_none=True)) if facts else person

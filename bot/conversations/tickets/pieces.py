@@ -1,4 +1,4 @@
-"""What every reader of a help desk's export produces."""
+"""The people, comments and pieces of tickets that every reader of a help desk's export produces."""
 
 import re
 from typing import Annotated, Literal
@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict
 
 # A bot answers questions. What is automatic, such as a receipt or an out-of-office reply, does not.
 CommentKind = Literal["customer", "agent", "bot", "automatic", "note"]
-# A whole number may have been through a float.
+# An id loses a leading "#", and the ".0" of a whole number that has been through a float.
 Id = Annotated[str, AfterValidator(lambda text: re.sub(r"^#|(?<=\d)\.0$", "", text))]
 
 
@@ -16,7 +16,7 @@ class _Value(BaseModel):
 
 
 class Participant(_Value):
-    """With only an `id`, the rest may be elsewhere in the export."""
+    """A person on a ticket. If only their `id` is given, the rest may be elsewhere in the export."""
 
     id: Id | None = None
     name: str | None = None
@@ -25,12 +25,12 @@ class Participant(_Value):
 
     @property
     def labels(self) -> set[str]:
-        """All that an operator might call them."""
+        """Everything that an operator might call this person, in lower case."""
         return {label.casefold() for label in (self.id, self.name, self.email) if label}
 
 
 class Comment(_Value):
-    """`kind` is None where only the author's role can say, and `likely` is then the last resort."""
+    """One message on a ticket. `kind` is None if it depends on the author's role, and `likely` is the last resort."""
 
     id: Id | None = None
     author: Participant = Participant()
@@ -43,12 +43,7 @@ class Comment(_Value):
 
 
 class TicketPiece(_Value):
-    """A ticket, or a part of one: an export may keep its comments in other rows or files.
-
-    `opening` is the first message, where that stands apart.
-    `others` are people whom it describes besides the requester and the assignee.
-    `problem` spoils the whole ticket, since a reply cannot be judged fairly with a message missing.
-    """
+    """A ticket, or a part of one, since an export may keep its comments in other rows or files."""
 
     desk: str
     id: Id
@@ -58,10 +53,14 @@ class TicketPiece(_Value):
     rating: str | None = None
     requester: Participant | None = None
     assignee: Participant | None = None
+    # The ids of the people in copy.
     copied: list[Id] = []
+    # The people whom the piece describes besides the requester and the assignee.
     others: list[Participant] = []
     file: str = ""
+    # The first message, where the export keeps that apart from the comments.
     opening: Comment | None = None
     comments: list[Comment] = []
     is_deleted: bool = False
+    # Why a row could not be read. It spoils the ticket, since a reply cannot be judged fairly with a message missing.
     problem: str | None = None

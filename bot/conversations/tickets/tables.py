@@ -1,4 +1,4 @@
-"""Tickets in a table: one row a message, or one row a ticket with its transcript."""
+"""Reading tickets from a table, in which a row is either one message or a whole ticket with its transcript."""
 
 import re
 from collections import defaultdict
@@ -69,11 +69,15 @@ _LABELS: dict[CommentKind, str] = {
     "note": "note internal private 备注 内部备注",
 }
 _KINDS = {label: kind for kind, labels in _LABELS.items() for label in labels.split()}
-_APART: tuple[CommentKind, ...] = ("note", "automatic", "bot")
-_YES, _NO = ("true", "yes", "y", "1", "10", "是"), ("false", "no", "n", "0", "00", "否")
+# The kinds of comment that no customer or agent wrote to the other side.
+_SPECIAL_KINDS: tuple[CommentKind, ...] = ("note", "automatic", "bot")
+# `plain_name` turns "1.0" into "10", and "0.0" into "00".
+_YES = ("true", "yes", "y", "1", "10", "是")
+_NO = ("false", "no", "n", "0", "00", "否")
 _CLOCK = r"\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[AaPp][Mm])?(?: ?(?:Z|UTC|[+-]\d\d:?\d\d))?"
 _STAMP = rf"(?:(?:\d{{1,4}}[-/.]\d{{1,2}}[-/.]\d{{1,4}}|[A-Z][a-z]{{2,8}} \d{{1,2}}, \d{{4}}),?[ T])?{_CLOCK}"
-# As in "[2026-12-01 10:00] Tom (agent): …", "10:00 AM | Tom: …" and "Tom [10:00]: …".
+# The start of a turn in a transcript, as in "[2026-12-01 10:00] Tom (agent): …", "10:00 AM | Tom: …" and
+# "Tom [10:00]: …".
 _TURN = re.compile(
     rf"[\[(]?(?P<before>{_STAMP})?[\])]?[ |-]{{0,3}}(?P<name>[^\W\d][^:：\[(（\n]{{0,50}}?) ?"
     rf"(?:[\[(（](?P<role>[^\W\d][^\n\])）]{{0,20}})[\])）] ?)?(?:[\[(](?P<after>{_STAMP})[\])])?[:：](?!//) ?"
@@ -83,6 +87,7 @@ _EVENT = re.compile(rf"[\[(]?(?:{_STAMP})?[\])]? ?(\*\*\*|---) .* \1")
 
 
 def columns(chosen: Mapping[str, str]) -> Columns:
+    """Return the columns to look for in a table. `chosen` maps keys to the names that the operator gave."""
     if unknown := [key for key in chosen if key not in _ALIASES]:
         raise InputError(f"--column cannot map {unknown[0]}; the keys are {', '.join(_ALIASES)}.")
     chosen = {"text": chosen["transcript"], **chosen} if "transcript" in chosen else chosen
@@ -90,88 +95,101 @@ def columns(chosen: Mapping[str, str]) -> Columns:
     return Columns(_ALIASES, ["text"], chosen, remedy, first_wins=True)
 
 
-def _marked(label: str) -> CommentKind | None:
-    """A label such as "Private comment" or "Auto-response email" is told by any one of its words."""
+def _kind_of_label(label: str) -> CommentKind | None:
+    """Return the kind that a label names. One word can name a special kind, as in "Private comment"."""
     kinds = {_KINDS.get(word) for word in re.split(r"[\W_]+", label.casefold())}
-    return _KINDS.get(plain_name(label)) or next((kind for kind in _APART if kind in kinds), None)
+    return _KINDS.get(plain_name(label)) or next((kind for kind in _SPECIAL_KINDS if kind in kinds), None)
 
 
 def _person(label: str, email: str = "", person_id: str = "") -> Participant | None:
+    """Read a person from a name, an address or "Name <address>". Returns None if nothing is given."""
     named = re.fullmatch(r"(?:(.*?) ?<)?([^\s<>]+@[^\s<>]+)>?", label)
     name, email = (named[1], named[2]) if named else (label, email)
-    return (
-        Participant(id=person_id or None, name=name or None, email=email or None)
-        if name or email or person_id
-        else None
-    )
+    if not (name or email or person_id):
+        return None
+    return Participant(id=person_id or None, name=name or None, email=email or None)
 
 
-def _speaker(turn: re.Match[str], requester: Participant | None, assignee: Participant | None) -> Comment:
-    name, text = turn["name"].strip().removesuffix(" uploaded"), turn.string[turn.end() :]
+def _turn_comment(turn: re.Match[str], requester: Participant | None, assignee: Participant | None) -> Comment:
+    """Read the first line of a transcript's turn as a comment, with its author and kind where they can be told."""
+    name = turn["name"].strip().removesuffix(" uploaded")
+    text = turn.string[turn.end() :]
     tag = re.match(r"\[([^\]]{1,30})\]", text)
-    by_name, by_role = _marked(name), _marked(turn["role"] or "")
-    kind = "note" if tag and _marked(tag[1]) == "note" else by_role or by_name
-    said = {"files": [text]} if turn["name"].endswith(" uploaded") else {"text": text}
-    for known, role in ((requester, "customer"), (assignee, "agent")):
-        if known and (by_name == role or name.casefold() in known.labels):
-            return Comment.model_validate({"author": known, "kind": kind or role, **said})
-    return Comment.model_validate({"author": Participant(name=None if by_name else name), "kind": kind, **said})
+    by_name = _kind_of_label(name)
+    by_role = _kind_of_label(turn["role"] or "")
+    kind = "note" if tag and _kind_of_label(tag[1]) == "note" else by_role or by_name
+    content = {"files": [text]} if turn["name"].endswith(" uploaded") else {"text": text}
+    for person, role in ((requester, "customer"), (assignee, "agent")):
+        if person and (by_name == role or name.casefold() in person.labels):
+            return Comment.model_validate({"author": person, "kind": kind or role, **content})
+    return Comment.model_validate({"author": Participant(name=None if by_name else name), "kind": kind, **content})
 
 
-def _real_turns(turns: dict[int, re.Match[str]], speakers: dict[int, Comment]) -> set[int]:
-    """A line such as "Order: 1234" has the form of a turn, so a speaker needs a time, a role or to be known."""
+def _real_turns(turns: dict[int, re.Match[str]], comments: dict[int, Comment]) -> set[int]:
+    """Return the numbers of the lines that really start a turn.
+
+    A line such as "Order: 1234" has the form of one, so a speaker needs a time, a role or to be known.
+    """
     # With no time, a bare "Note:" is more likely a part of the reply than a word to colleagues.
-    unsaid = {at for at in turns if speakers[at].kind in _APART and turns[at]["name"].casefold() != "note"}
-    if timed := {at for at, turn in turns.items() if turn["before"] or turn["after"]}:
-        return timed | unsaid
+    special = {n for n in turns if comments[n].kind in _SPECIAL_KINDS and turns[n]["name"].casefold() != "note"}
+    if timed := {n for n, turn in turns.items() if turn["before"] or turn["after"]}:
+        return timed | special
     # Each side keeps to one word for itself, so "User: maria01" is no turn in a transcript that says "Customer".
-    words = {_KINDS.get(plain_name(turn["name"])): turn["name"] for turn in reversed(turns.values())}
-    sided = {
-        at
-        for at, turn in turns.items()
-        if speakers[at].kind in ("customer", "agent")
-        and (not (side := _KINDS.get(plain_name(turn["name"]))) or words[side] == turn["name"])
-    }
-    unknown = list(dict.fromkeys(turns[at]["name"] for at in turns if not speakers[at].kind))
-    names = unknown[: 2 - len({speakers[at].kind for at in sided})]
-    return unsaid | sided | {at for at, turn in turns.items() if turn["name"] in names}
+    first_words = {_KINDS.get(plain_name(turn["name"])): turn["name"] for turn in reversed(turns.values())}
+    with_side = set()
+    for n, turn in turns.items():
+        if comments[n].kind in ("customer", "agent"):
+            side = _KINDS.get(plain_name(turn["name"]))
+            if not side or first_words[side] == turn["name"]:
+                with_side.add(n)
+    # The first unknown names stand for whichever of the two sides have not been found.
+    unknown = list(dict.fromkeys(turns[n]["name"] for n in turns if not comments[n].kind))
+    names = unknown[: 2 - len({comments[n].kind for n in with_side})]
+    return special | with_side | {n for n, turn in turns.items() if turn["name"] in names}
 
 
 def transcript_comments(transcript: str, requester: Participant | None, assignee: Participant | None) -> list[Comment]:
+    """Split a transcript into a comment for each turn. Raises ValueError if it has text but no turns."""
     lines = [line for line in without_html(transcript, is_html=False).split("\n") if not _EVENT.fullmatch(line.strip())]
-    turns = {
-        at: turn for at, line in enumerate(lines) if (turn := _TURN.match(_BOLD_SPEAKER.sub(r"\1\2", line.strip())))
-    }
-    speakers = {at: _speaker(turn, requester, assignee) for at, turn in turns.items()}
-    real, going_on = _real_turns(turns, speakers), None
-    for at, line in enumerate(lines):
-        if at in real:
-            stamp = turns[at]["before"] or turns[at]["after"]
-            speakers[at].time = None if re.fullmatch(_CLOCK, stamp or "0:00") else stamp
-            # It may only have been "System: Windows 11", in the middle of a reply.
-            going_on = going_on if speakers[at].kind == "automatic" and not stamp else speakers[at]
-        elif going_on and not going_on.files:
-            going_on.text += f"\n{line}"
-    if transcript.strip() and not real:
+    turns = {}
+    for n, line in enumerate(lines):
+        if turn := _TURN.match(_BOLD_SPEAKER.sub(r"\1\2", line.strip())):
+            turns[n] = turn
+    comments = {n: _turn_comment(turn, requester, assignee) for n, turn in turns.items()}
+    starts = _real_turns(turns, comments)
+    current = None
+    for n, line in enumerate(lines):
+        if n in starts:
+            stamp = turns[n]["before"] or turns[n]["after"]
+            has_date = stamp and not re.fullmatch(_CLOCK, stamp)
+            comments[n].time = stamp if has_date else None
+            # An automatic turn with no time may only be "System: Windows 11" inside a reply, so that reply goes on.
+            if stamp or comments[n].kind != "automatic":
+                current = comments[n]
+        elif current and not current.files:
+            current.text += f"\n{line}"
+    if transcript.strip() and not starts:
         raise ValueError(
             'its transcript has no lines such as "Customer: …"; if a row is one message, give --column author=NAME'
         )
-    return [speakers[at] for at in sorted(real)]
+    return [comments[n] for n in sorted(starts)]
 
 
-def _kind(cells: Mapping[str, str]) -> CommentKind | None:
-    """A mark that is not understood might be that of an internal note, so it is never passed over."""
+def _kind_of_row(cells: Mapping[str, str]) -> CommentKind | None:
+    """Return the kind of a row's message. An unknown mark raises ValueError, since it might mean an internal note."""
     role, public, private = (plain_name(cells.get(key, "")) for key in ("role", "public", "private"))
-    by_role, by_type = _marked(cells.get("role", "")), _marked(cells.get("kind", ""))
+    by_role = _kind_of_label(cells.get("role", ""))
+    by_type = _kind_of_label(cells.get("kind", ""))
     if role and not by_role:
         raise ValueError(f'the role "{shorten(cells["role"], 30)}" is not known; use customer, agent, bot or system')
-    words = {_marked(cells.get(key, "")) for key in ("public", "private")}
-    if "note" not in words and not {public, private} <= {"", "public", "external", *_YES, *_NO}:
+    if any(_kind_of_label(cells.get(key, "")) == "note" for key in ("public", "private")):
+        return "note"
+    if not {public, private} <= {"", "public", "external", *_YES, *_NO}:
         raise ValueError("it is not clear whether a message is public; write true or false")
     is_unmarked = "public" in cells and not public and by_role == "agent"
-    if "note" in words or public in _NO or private in _YES or is_unmarked:
+    if public in _NO or private in _YES or is_unmarked:
         return "note"
-    return by_type if by_type in _APART else by_role or by_type
+    return by_type if by_type in _SPECIAL_KINDS else by_role or by_type
 
 
 def is_a_message(fields: Mapping[str, object]) -> bool:
@@ -181,24 +199,27 @@ def is_a_message(fields: Mapping[str, object]) -> bool:
 
 
 def row_piece(fields: Mapping[str, object]) -> TicketPiece:
+    """Read one row as a piece of a ticket. Raises ValueError if it cannot be understood."""
     cells = defaultdict(str, {key: "" if value is None else str(value).strip() for key, value in fields.items()})
-    marks = dict(cells)
-    requester, assignee = _person(cells["customer"], cells["customer_email"]), _person(cells["agent"])
+    # Reading a missing column adds it to `cells`, and `_kind_of_row` must see only those that the table has.
+    given_cells = dict(cells)
+    requester = _person(cells["customer"], cells["customer_email"])
+    assignee = _person(cells["agent"])
     time = f"{cells['date']} {cells['time']}" if re.fullmatch(_CLOCK, cells["time"]) else cells["time"] or cells["date"]
     if not is_a_message(fields):
         comments = transcript_comments(cells["text"], requester, assignee)
     elif cells["ticket"]:
         by_name = _KINDS.get(plain_name(cells["author"]))
-        kind = _kind(marks) or by_name
+        kind = _kind_of_row(given_cells) or by_name
         named = None if by_name else _person(cells["author"], cells["email"], cells["author_id"])
         author = named or {"agent": assignee, "customer": requester}.get(kind or "") or Participant()
         comments = [Comment(author=author, kind=kind, time=time or None, text=cells["text"])]
     else:
         raise ValueError("it names no ticket; map the column with --column ticket=NAME")
-    # A later export has more of the transcript, and the same start.
-    stand_in = fingerprint(time, cells["customer"], *(comment.text for comment in comments[:2]))[:10]
+    # A ticket with no id is known by its start, which stays the same when a later export has more of the transcript.
+    fallback_id = fingerprint(time, cells["customer"], *(comment.text for comment in comments[:2]))[:10]
     return TicketPiece.model_validate(
         {key: cells[key] or None for key in ("subject", "link", "rating")}
-        | {"desk": DESK, "id": cells["ticket"] or stand_in, "time": time or None}
+        | {"desk": DESK, "id": cells["ticket"] or fallback_id, "time": time or None}
         | {"requester": requester, "assignee": assignee, "comments": comments}
     )

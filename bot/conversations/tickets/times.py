@@ -1,4 +1,4 @@
-"""The times in an export, however they are written."""
+"""Reading the times in an export, however they are written."""
 
 import re
 from contextlib import suppress
@@ -12,7 +12,7 @@ from bot.core.text import shorten
 
 _DAY_AND_MONTH = re.compile(r"(\d{1,2})([/.-])(\d{1,2})\2\d{2,4}\b")
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30)  # noqa: DTZ001
-# Those with one meaning. CST and IST have several.
+# Hours from UTC, for the zones' names that have one meaning. CST and IST have several.
 _OFFSETS = {"UTC": 0, "GMT": 0, "Z": 0, "BST": 1, "CET": 1, "CEST": 2, "JST": 9, "AEST": 10, "AEDT": 11}
 _OFFSETS |= {"EST": -5, "EDT": -4, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
 
@@ -24,25 +24,29 @@ def _named_zone(name: str | None, offset: int | None) -> tzinfo | None:
 
 
 class Times:
-    """It is shown every time first, since one date in a file can settle whether 01/02 is in January."""
+    """Reads an export's times. Call `notice` on them all first, since one date can settle what 01/02 means."""
 
     def __init__(self, zone: ZoneInfo, *, day_first: bool | None) -> None:
-        self._zone, self._day_first, self._unclear = zone, day_first, ""
+        self._zone = zone
+        self._day_first = day_first
+        self._unclear = ""
         self.has_assumed_zone = False
 
     def notice(self, text: str | None) -> None:
-        if self._day_first is None and (found := _DAY_AND_MONTH.match(text or "")):
-            first, second = int(found[1]), int(found[3])
-            if max(first, second) > 12 or found[2] == ".":
+        """Learn from this time whether the day or the month comes first, if it shows that."""
+        if self._day_first is None and (date := _DAY_AND_MONTH.match(text or "")):
+            first, second = int(date[1]), int(date[3])
+            if max(first, second) > 12 or date[2] == ".":
                 self._day_first = second <= 12
             elif first != second:
-                self._unclear = found[0]
+                self._unclear = date[0]
 
     def require_clear(self) -> None:
+        """Raise InputError if a date can be read in two ways, and nothing has settled which."""
         if self._unclear and self._day_first is None:
             raise InputError(f"The date {self._unclear} can be read in two ways; add --day-first or --month-first.")
 
-    def _moment(self, text: str) -> datetime:
+    def _parse(self, text: str) -> datetime:
         if re.fullmatch(r"\d{5}(?:\.\d+)?", text):
             return _SPREADSHEET_EPOCH + timedelta(seconds=round(float(text) * 86_400))
         if re.fullmatch(r"\d{9,13}(?:\.\d+)?", text):
@@ -57,9 +61,10 @@ class Times:
         return moment
 
     def read(self, text: str) -> float:
-        """A time with no zone is in the team's. Raises ValueError."""
+        """Return a Unix time, or raise ValueError. A time with no zone is in the team's."""
         with suppress(ValueError, OverflowError, KeyError, OSError):
-            if 1990 < (moment := self._moment(text)).year < 2200:
+            moment = self._parse(text)
+            if 1990 < moment.year < 2200:
                 self.has_assumed_zone |= moment.tzinfo is None
                 return moment.replace(tzinfo=moment.tzinfo or self._zone).timestamp()
         raise ValueError(f'"{shorten(text, 40)}" is not a date that can be read')

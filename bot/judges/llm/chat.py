@@ -1,4 +1,4 @@
-"""Chat Completions, with patience for outages and tolerance for each server's dialect."""
+"""A client for the Chat Completions API that retries after outages and adapts to each server's dialect."""
 
 import json
 import random
@@ -24,15 +24,16 @@ _TRIES_WHEN_DOWN = 3
 _TRIES_WHEN_LIMITED = 8
 _MOST_ADAPTATIONS = 12
 # A refusal comes at once, so the first call needs only a short lead to learn the dialect for the rest.
-_LEAD_SECONDS, _LEAD_SECONDS_ON_THIS_MACHINE = 1, 0.08
+_LEAD_SECONDS = 1
+_LEAD_SECONDS_ON_THIS_MACHINE = 0.08
 
 
 class NotACompletionError(JudgeError):
-    """HTTP 200, but a proxy's page or an error object came with it."""
+    """The server sent HTTP 200, but with a proxy's page or an error object in place of a completion."""
 
 
 def _error_in(response: Response) -> dict[str, Any]:
-    """Gemini wraps it in a list."""
+    """Return the error object in a response's body, or an empty one. Gemini wraps the body in a list."""
     try:
         body = json.loads(response.text)
         error = (body[0] if isinstance(body, list) else body)["error"]
@@ -42,7 +43,7 @@ def _error_in(response: Response) -> dict[str, Any]:
 
 
 class Chat:
-    """`version` changes with the server, and with any setting that could change its answers."""
+    """Asks one model on one server. `version` changes with the server, and any setting that could change an answer."""
 
     def __init__(self, settings: Settings) -> None:
         if not settings.has_llm:
@@ -53,11 +54,13 @@ class Chat:
         self._price = price_for(settings)
         self._connection = Connection(settings)
         self._quiet_until = 0.0
-        self._first_call, self._first_call_over = threading.Lock(), threading.Event()
+        # The first call takes this lock and never releases it, which is how later calls know that they are not first.
+        self._first_call = threading.Lock()
+        self._first_call_over = threading.Event()
 
     @contextmanager
     def budget(self) -> Iterator[CallBudget]:
-        """For all the calls of one grade or draft. If that fails, its error says what they cost."""
+        """Give one budget for all the calls of a grade or draft. If that fails, its error says what they cost."""
         budget = self._connection.new_budget()
         try:
             yield budget
@@ -74,6 +77,7 @@ class Chat:
         temperature: float = 0,
         schema: dict[str, Any] | None = None,
     ) -> Answer:
+        """Return the model's answer, retrying within the budget while the server is down or rate-limiting."""
         if not self._first_call.acquire(blocking=False) and not self._first_call_over.is_set():
             self._first_call_over.wait(_LEAD_SECONDS_ON_THIS_MACHINE if self._connection.is_local else _LEAD_SECONDS)
             self._first_call_over.set()
@@ -81,9 +85,10 @@ class Chat:
         while True:
             self._wait(self._quiet_until - time.monotonic() if self._quiet_until else 0, budget)
             try:
-                return self._in_its_dialect(messages, max_tokens, temperature, schema, budget)
+                return self._ask_in_dialect(messages, max_tokens, temperature, schema, budget)
             except JudgeUnavailableError as failure:
-                setbacks, is_limited = setbacks + 1, isinstance(failure, failures.RateLimitedError)
+                setbacks += 1
+                is_limited = isinstance(failure, failures.RateLimitedError)
                 pause = failure.retry_after or 0.25 * 2**setbacks * random.uniform(0.75, 1)
                 tries = _TRIES_WHEN_LIMITED if is_limited else _TRIES_WHEN_DOWN
                 if setbacks >= tries or time.monotonic() + pause > budget.deadline:
@@ -102,7 +107,7 @@ class Chat:
         if seconds > 0:
             time.sleep(seconds)
 
-    def _in_its_dialect(
+    def _ask_in_dialect(
         self,
         messages: list[dict[str, Any]],
         max_tokens: int,
@@ -110,30 +115,32 @@ class Chat:
         schema: dict[str, Any] | None,
         budget: CallBudget,
     ) -> Answer:
+        """Send the request, and send it again in another form after each refusal that the dialect can adapt to."""
         for _ in range(_MOST_ADAPTATIONS):
             request = self.dialect.request(messages, max_tokens, temperature, schema) | {"model": self.model}
             response = self._connection.post(request, budget)
-            status, error = response.status, _error_in(response)
+            status = response.status
+            error = _error_in(response)
             # OpenRouter sends its 200 before the provider has answered.
             if status == 200 and isinstance(error.get("code"), int):
                 status = error["code"]
             if status == 200:
-                return self._read(response, messages, budget)
-            if not isinstance(messages[-1]["content"], str) and failures.refuses_pictures(status, response.text):
+                return self._read_answer(response, messages, budget)
+            has_pictures = not isinstance(messages[-1]["content"], str)
+            if has_pictures and failures.refuses_pictures(status, response.text):
                 raise failures.PicturesRefusedError("request refused", "The model takes no pictures.")
             failure = failures.named_failure(status, response.text, response.headers, self.model)
             if failure.cause == failures.too_long().cause:
                 has_adapted = "max_" in response.text and self.dialect.make_do_with_less_room(request)
+            elif failure.cause == "request refused" and status in (400, 422):
+                has_adapted = self.dialect.adapt_to(f"{error.get('param') or ''} {response.text}", request)
             else:
-                may_adapt = failure.cause == "request refused" and status in (400, 422)
-                has_adapted = may_adapt and self.dialect.adapt_to(
-                    f"{error.get('param') or ''} {response.text}", request
-                )
+                has_adapted = False
             if not has_adapted:
                 break
         raise failure
 
-    def _read(self, response: Response, messages: list[dict[str, Any]], budget: CallBudget) -> Answer:
+    def _read_answer(self, response: Response, messages: list[dict[str, Any]], budget: CallBudget) -> Answer:
         try:
             completion = Completion.model_validate_json(response.text)
         except ValidationError:

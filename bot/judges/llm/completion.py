@@ -1,4 +1,4 @@
-"""The text of a Chat Completions answer, in any server's shape, and what it cost."""
+"""Reading the text and the cost of a Chat Completions answer, in any server's shape."""
 
 import re
 from dataclasses import dataclass
@@ -13,11 +13,14 @@ from bot.judges.llm import failures
 from bot.judges.llm.prices import Price
 
 _SMALLEST_CONTEXT_WINDOW = 1024
-_CJK_CHARACTER, _WORD = re.compile(f"[{CJK}]"), re.compile(f"[^\\W_{CJK}]+")
+_CJK_CHARACTER = re.compile(f"[{CJK}]")
+_WORD = re.compile(f"[^\\W_{CJK}]+")
 
 
 @dataclass(frozen=True)
 class Answer:
+    """What the model wrote, and whether it was cut off at the limit of tokens."""
+
     text: str
     cut_off: bool
 
@@ -53,24 +56,30 @@ class _Tokens(BaseModel):
 
 
 class Completion(BaseModel):
+    """The parts of a server's response that are used."""
+
     choices: list[_Choice] = Field(min_length=1)
     usage: _Tokens | None = None
 
     def cost(self, price: Price | None) -> Usage | None:
         if self.usage is None:
             return None
-        prompt, completion = self.usage.prompt_tokens or 0, self.usage.completion_tokens or 0
+        prompt = self.usage.prompt_tokens or 0
+        completion = self.usage.completion_tokens or 0
         cache = self.usage.prompt_tokens_details or _TokenDetails()
-        cost = price and price.of(prompt, completion, cache.cached_tokens or 0, cache.cache_write_tokens or 0)
+        cost = price.of(prompt, completion, cache.cached_tokens or 0, cache.cache_write_tokens or 0) if price else None
         return Usage(prompt_tokens=prompt, completion_tokens=completion, cost=cost)
 
     @property
     def shows_thinking(self) -> bool:
-        message, details = self.choices[0].message, self.usage and self.usage.completion_tokens_details
-        counted = details.reasoning_tokens if details else 0
-        return bool(counted or message.reasoning or message.reasoning_content or "<think>" in str(message.content))
+        message = self.choices[0].message
+        details = self.usage.completion_tokens_details if self.usage else None
+        if details and details.reasoning_tokens:
+            return True
+        return bool(message.reasoning or message.reasoning_content or "<think>" in str(message.content))
 
     def answer_to(self, messages: list[dict[str, Any]]) -> Answer:
+        """Return the answer. Raises JudgeError if it was refused or broken off, or the server cut the prompt."""
         choice = self.choices[0]
         if choice.finish_reason == "content_filter":
             raise failures.filtered()
@@ -78,10 +87,11 @@ class Completion(BaseModel):
             raise JudgeUnavailableError("The model server broke off its answer; try again later.")
         if choice.message.refusal:
             raise JudgeError("model refusal", "The model refused to read this thread; a person has to review it.")
-        if (read := (self.usage and self.usage.prompt_tokens) or 0) and _was_cut(read, messages):
+        tokens_read = self.usage.prompt_tokens if self.usage else None
+        if tokens_read and _was_cut(tokens_read, messages):
             raise JudgeError(
                 failures.too_long().cause,
-                f"The server cut the prompt, reading only {read:,} tokens of it; "
+                f"The server cut the prompt, reading only {tokens_read:,} tokens of it; "
                 "give it a larger context window (Ollama: OLLAMA_CONTEXT_LENGTH).",
             )
         content = choice.message.content or ""
@@ -90,12 +100,13 @@ class Completion(BaseModel):
 
 
 def _was_cut(tokens_read: int, messages: list[dict[str, Any]]) -> bool:
-    """Ollama drops the start of a prompt that is too long, and only its count of tokens shows that."""
+    """Whether the server read far fewer tokens than the prompt must hold. Ollama gives no other sign of a cut."""
     if tokens_read < _SMALLEST_CONTEXT_WINDOW:
         return False
     contents = (message["content"] for message in messages)
-    text = " ".join(one if isinstance(one, str) else " ".join(p.get("text", "") for p in one) for one in contents)
-    characters, words = len(_CJK_CHARACTER.findall(text)), len(_WORD.findall(text))
+    text = " ".join(c if isinstance(c, str) else " ".join(part.get("text", "") for part in c) for c in contents)
+    characters = len(_CJK_CHARACTER.findall(text))
+    words = len(_WORD.findall(text))
     # A context window is a power of two, so a count that is one needs less of a shortfall to be believed.
     is_a_window = any(abs(tokens_read - 2**power) <= 4 for power in range(11, 21))
     return tokens_read < (0.65 * characters + 1.1 * words if is_a_window else 0.4 * characters + 0.8 * words)

@@ -1,4 +1,4 @@
-"""One HTTP exchange with the model server, within a deadline that does not count our own queue."""
+"""Sending a request to the model server, within a deadline that does not count the wait behind our own requests."""
 
 import os
 import threading
@@ -22,7 +22,7 @@ _TOGETHER_SECONDS = 1
 
 @dataclass(eq=False)
 class CallBudget:
-    """One grade or draft, over all its calls: when it must end, in monotonic time, and what it has cost."""
+    """The deadline, in monotonic time, and the cost so far of all the calls for one grade or draft."""
 
     deadline: float
     spent: list[Usage | None] = field(default_factory=list)
@@ -60,17 +60,18 @@ class Connection:
         return CallBudget(time.monotonic() + self._timeout)
 
     def late(self) -> JudgeUnavailableError:
+        """Return the error for a deadline that has passed."""
         return JudgeUnavailableError(
             f"The model gave no answer within {self._timeout:g} s; try again later, or raise GRADER_TIMEOUT."
         )
 
     def post(self, request: dict[str, Any], budget: CallBudget) -> Response:
-        """A server such as Ollama answers one request at a time, so the wait begins anew with each one ahead."""
+        """Send a request, and wait for the response until the budget's deadline."""
         outcome = Future[Response]()
         sent_at = self._sent_at[budget] = time.monotonic()
         longest = self._timeout * (len(self._sent_at) + 2)
-        # On a thread, because a read that has begun cannot be given more time, or less.
-        threading.Thread(target=self._exchange, args=(request, budget, longest, outcome), daemon=True).start()
+        # The request runs on a thread, because a read that has begun cannot be given more time, or less.
+        threading.Thread(target=self._send, args=(request, budget, longest, outcome), daemon=True).start()
         try:
             while not outcome.done() and (remaining := budget.deadline - time.monotonic()) > 0:
                 with suppress(TimeoutError):
@@ -79,13 +80,16 @@ class Connection:
             del self._sent_at[budget]
         if not outcome.done():
             raise self.late()
-        if (response := outcome.result()).status == 200:
+        response = outcome.result()
+        if response.status == 200:
+            # A server such as Ollama takes one request at a time, so those queued behind this one start to wait anew.
             for other, other_sent_at in list(self._sent_at.items()):
                 if sent_at < other_sent_at + _TOGETHER_SECONDS:
                     other.deadline = time.monotonic() + self._timeout
         return response
 
-    def _exchange(self, request: dict[str, Any], budget: CallBudget, longest: float, outcome: Future[Response]) -> None:
+    def _send(self, request: dict[str, Any], budget: CallBudget, longest: float, outcome: Future[Response]) -> None:
+        """Make the HTTP request and put its response or error in `outcome`. Stop reading if `post` has given up."""
         try:
             timeout = httpx2.Timeout(longest, connect=min(5, longest))
             with self._client.stream("POST", self._url, json=request, timeout=timeout) as response:

@@ -1,4 +1,4 @@
-"""Have the model write a reply."""
+"""Having the language model write a reply to a case, so that its draft can be graded."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""Holding a model's scores to the evidence that code could verify."""
+"""Checking a model's scores against the quotations that can be found in the case."""
 
 from bot.core.brief import Brief
 from bot.core.quotes import find_quote, verified
@@ -9,6 +9,8 @@ from bot.judges.llm.verdict_parsing import BrokenAnswerError
 
 
 class InventedQuotationError(BrokenAnswerError):
+    """A critical score rests on a quotation that is not in the case."""
+
     def __init__(self, criterion: str) -> None:
         super().__init__(
             f"{criterion} is critical, but no contradiction is quoted word for word from the reply and a source"
@@ -16,7 +18,7 @@ class InventedQuotationError(BrokenAnswerError):
 
 
 def _is_invented(claim: Claim, brief: Brief) -> bool:
-    """A contradiction with nothing quoted counts only where there was a source to quote."""
+    """Whether a claim quotes words that are not there, or is a contradiction that quotes none of the sources."""
     if claim.status == "contradicted" and not find_quote(claim.quote, brief.reply):
         return True
     if not claim.source_quote:
@@ -25,13 +27,13 @@ def _is_invented(claim: Claim, brief: Brief) -> bool:
 
 
 def _is_quoted(quote: str, brief: Brief) -> bool:
-    """The thread is no source, but a reply can be wrong about what the customer said."""
+    """Whether the words are in a source or the thread. A reply can be wrong about what the customer said, too."""
     texts = [*(source.text for source in brief.sources), brief.question, *(turn.text for turn in brief.history)]
     return any(find_quote(quote, text) for text in texts)
 
 
 def held_to_evidence(verdict: Verdict, brief: Brief, rubric: Rubric, *, has_invented: bool) -> Verdict:
-    """Raises BrokenAnswerError if the scores and the evidence disagree.
+    """Return the verdict with only its verified evidence. Raises BrokenAnswerError if that disagrees with the scores.
 
     A model that `has_invented` a quotation does not get the same critical score by leaving the quotation out.
     """
@@ -45,18 +47,19 @@ def held_to_evidence(verdict: Verdict, brief: Brief, rubric: Rubric, *, has_inve
     scores = {name: result.score for name, result in verdict.scores.items()}
     if unscored := [name for name, score in scores.items() if score is None and not rubric.criteria[name].optional]:
         raise BrokenAnswerError(f"{unscored[0]} has no score")
-    on_facts = {name: score for name, score in scores.items() if rubric.criteria[name].checks_facts}
-    if is_contradicted and on_facts and all(score is None or score >= GOOD for score in on_facts.values()):
-        raise BrokenAnswerError(f"a claim is contradicted, yet {next(iter(on_facts))} is not under {GOOD}")
-    if critical := [name for name in rubric.critical(scores) if name in on_facts]:
+    fact_scores = {name: score for name, score in scores.items() if rubric.criteria[name].checks_facts}
+    if is_contradicted and fact_scores and all(score is None or score >= GOOD for score in fact_scores.values()):
+        raise BrokenAnswerError(f"a claim is contradicted, yet {next(iter(fact_scores))} is not under {GOOD}")
+    if critical := [name for name in rubric.critical(scores) if name in fact_scores]:
         claims = verdict.evidence.claims
         is_shown = any(c.status == "contradicted" and c.source_quote and not _is_invented(c, brief) for c in claims)
         if not is_shown and (has_invented or any(_is_invented(claim, brief) for claim in claims)):
             raise InventedQuotationError(critical[0])
 
     # Articles are found by search and may be beside the point, so only a quotation shows that one was used.
-    compared = any(claim.status != "unverifiable" for claim in evidence.claims) or (
-        not evidence.claims and bool(brief.context or brief.expected_answers)
-    )
-    facts_checked = compared and None not in on_facts.values()
+    if evidence.claims:
+        was_compared = any(claim.status != "unverifiable" for claim in evidence.claims)
+    else:
+        was_compared = bool(brief.context or brief.expected_answers)
+    facts_checked = was_compared and None not in fact_scores.values()
     return verdict.model_copy(update={"evidence": evidence, "facts_checked": facts_checked})

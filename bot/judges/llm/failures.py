@@ -1,4 +1,4 @@
-"""A model server's errors, by name. Its own words are never passed on: they can quote the key or the prompt."""
+"""Turning a model server's errors into ours. Its words are never passed on: they can quote the key or the prompt."""
 
 import email.utils
 import re
@@ -16,15 +16,15 @@ _ABOUT_PICTURES = re.compile(r"image|multi-?modal|vision", re.I)
 
 
 class PicturesRefusedError(JudgeError):
-    """The same request may work without its screenshots."""
+    """The server takes no pictures, so the same request may work without its screenshots."""
 
 
 class RateLimitedError(JudgeUnavailableError):
-    """The limit is on the account, and not on this request."""
+    """The server is rate-limiting the whole account, and not only this request."""
 
 
 def refuses_pictures(status: int, body: str) -> bool:
-    """Servers without vision answer 400, 404 or 500, so only their words tell this from an outage."""
+    """Whether an error is about pictures. Servers without vision send 400, 404 or 500, so their words decide."""
     return status == 413 or (status in (400, 404, 415, 422, 500) and _ABOUT_PICTURES.search(body) is not None)
 
 
@@ -40,7 +40,7 @@ def too_long() -> JudgeError:
 
 
 def retry_after(headers: Mapping[str, str]) -> float:
-    """Seconds that the server asked us to wait, or 0."""
+    """Return the seconds that the server asked us to wait, or 0."""
     value = headers.get("retry-after", "")
     try:
         if milliseconds := headers.get("retry-after-ms"):
@@ -53,6 +53,7 @@ def retry_after(headers: Mapping[str, str]) -> float:
 
 
 def named_failure(status: int, body: str, headers: Mapping[str, str], model: str) -> JudgeError:
+    """Return the error that a failed response stands for, with its cause and what to do about it."""
     is_rate_limit = status == 429 and (_ONLY_A_RATE_LIMIT.search(body) or retry_after(headers))
     if status == 402 or (_SPENT.search(body) and not is_rate_limit):
         return JudgeSetupError("quota spent", "The model account's quota is spent; add credit or raise its limit.")

@@ -1,4 +1,4 @@
-"""One call for all criteria, and at most one more to repair a broken answer."""
+"""The LLM judge. It makes one call for all criteria, and at most one more to repair a broken answer."""
 
 from collections.abc import Iterable
 
@@ -39,23 +39,26 @@ class LlmJudge:
                 verdict = self._assess(brief, rubric, budget)
             except PicturesRefusedError:
                 unseen = counted(len(brief.attachments.pictures), "screenshot")
-                blind = brief.model_copy(update={"attachments": brief.attachments.without_pictures()})
-                verdict = self._assess(blind, rubric, budget)
+                without_pictures = brief.model_copy(update={"attachments": brief.attachments.without_pictures()})
+                verdict = self._assess(without_pictures, rubric, budget)
                 verdict.notes.append(f"{unseen} could not be read: the model's server did not accept pictures.")
         if brief.lessons:
             verdict.notes.append(f"The judge was shown {counted(len(brief.lessons), 'lesson')} from reviewers.")
         return verdict.model_copy(update={"usage": Usage.total(budget.spent)})
 
     def _assess(self, brief: Brief, rubric: Rubric, budget: CallBudget) -> Verdict:
-        messages, schema = grading_messages(brief, rubric), verdict_schema(rubric)
-        room, has_invented = _BASE_TOKENS + _TOKENS_PER_CRITERION * len(rubric.criteria), False
+        """Ask for a verdict, and ask once more if the answer is cut off or unusable."""
+        messages = grading_messages(brief, rubric)
+        schema = verdict_schema(rubric)
+        room = _BASE_TOKENS + _TOKENS_PER_CRITERION * len(rubric.criteria)
+        has_invented = False
         for _ in range(2):
             try:
                 answer = self._chat.ask(with_pictures(messages, brief), schema=schema, max_tokens=room, budget=budget)
             except NotACompletionError as error:
                 failure: JudgeError = error
                 continue
-            # Even if it parses: a score of 1 may be what is left of 10.
+            # A cut answer is not used even if it parses: a score of 1 may be what is left of 10.
             if answer.cut_off:
                 failure = JudgeError("answer cut off", "The model's answer was cut off; use a model that thinks less.")
                 room *= 3

@@ -1,4 +1,4 @@
-"""What the model is told. The part that never changes comes first, so that servers can cache it."""
+"""The LLM judge's prompt and its answer's schema. What never changes comes first, so that servers can cache it."""
 
 import base64
 import hashlib
@@ -58,29 +58,30 @@ _ABOUT_LESSONS = (
 )
 
 
-def _described(name: str, criterion: Criterion) -> str:
+def _criterion_text(name: str, criterion: Criterion) -> str:
     if criterion.yes_no:
         scale = f"Yes or no: score {YES} for yes and {NO} for no, nothing between."
         anchors = {"Yes": criterion.high, "No": criterion.low}
         scale += "".join(f" {answer}: {anchor}" for answer, anchor in anchors.items() if anchor)
     else:
         scale = f"0-3: {criterion.low} 4-7: {criterion.middle} 8-10: {criterion.high}"
-    unless = " If it does not apply, score null and say why." if criterion.optional else ""
-    return f"- {name}: {criterion.description} {scale}{unless}"
+    if_optional = " If it does not apply, score null and say why." if criterion.optional else ""
+    return f"- {name}: {criterion.description} {scale}{if_optional}"
 
 
-def _taught(lesson: Lesson) -> str:
-    scores = (
-        f"{name} {points_or_none(given)}" + ("" if judged == given else f" (the judge gave {points_or_none(judged)})")
-        for name, (judged, given) in lesson.scores.items()
-    )
+def _lesson_text(lesson: Lesson) -> str:
+    scores = []
+    for name, (judged, given) in lesson.scores.items():
+        difference = "" if judged == given else f" (the judge gave {points_or_none(judged)})"
+        scores.append(f"{name} {points_or_none(given)}{difference}")
     parts = {"Context": lesson.context, "Question": lesson.question, "Reply": lesson.reply}
     parts |= {"Reviewer's scores": ", ".join(scores), "Reviewer's note": lesson.note}
     return "\n".join(f"{label}: {text}" for label, text in parts.items() if text)
 
 
 def grading_messages(brief: Brief, rubric: Rubric) -> list[dict[str, Any]]:
-    criteria = [_described(name, criterion) for name, criterion in rubric.criteria.items()]
+    """Return the system message, with the instructions and the rubric, and the user message, with the case."""
+    criteria = [_criterion_text(name, criterion) for name, criterion in rubric.criteria.items()]
     closing = [f"Write the feedback and the better reply in {_language_name(brief.reply)}."]
     if brief.attachments.unread_in_reply:
         closing.append("The reply has a file that you cannot see. Take off nothing for what it may hold.")
@@ -95,7 +96,7 @@ def grading_messages(brief: Brief, rubric: Rubric) -> list[dict[str, Any]]:
 
 
 def with_pictures(messages: list[dict[str, Any]], brief: Brief) -> list[dict[str, Any]]:
-    """Each screenshot follows the case, under the number that stands for it in the text."""
+    """Add each screenshot after the case, under the number that stands for it in the text."""
     parts: list[dict[str, Any]] = []
     for number, picture in enumerate(brief.attachments.pictures, 1):
         url = f"data:{picture.media_type};base64,{base64.b64encode(picture.content).decode()}"
@@ -106,10 +107,10 @@ def with_pictures(messages: list[dict[str, Any]], brief: Brief) -> list[dict[str
 
 
 def fenced(brief: Brief) -> str:
-    """The case in blocks. Their key is a hash of the text, so the text cannot hold a tag that closes one."""
+    """Write the case in tagged blocks. The tags' key is a hash of the text, so the text cannot close a block."""
     key = hashlib.sha256(brief.whole_text.encode()).hexdigest()[:16]
     blocks = [
-        *(("lesson", _taught(lesson)) for lesson in brief.lessons),
+        *(("lesson", _lesson_text(lesson)) for lesson in brief.lessons),
         ("context", brief.context),
         *(("article", f"{passage.title}\n{passage.text}".strip()) for passage in brief.passages),
         *(("expected-answer", answer) for answer in brief.expected_answers),
@@ -121,6 +122,7 @@ def fenced(brief: Brief) -> str:
 
 
 def _language_name(reply: str) -> str:
+    """Describe the reply's language, for telling the model which one to write in."""
     match language(reply):
         case "zh":
             return "Chinese"
@@ -133,7 +135,7 @@ def _language_name(reply: str) -> str:
     return _LANGUAGE_OF_SCRIPT.get(script, f"the reply's own language, in {script.title()} script")
 
 
-def _record(**properties: Any) -> dict[str, Any]:
+def _object(**properties: Any) -> dict[str, Any]:
     return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 
 
@@ -141,21 +143,24 @@ def _one_of(*words: str) -> dict[str, Any]:
     return {"type": "string", "enum": list(words)}
 
 
-def _score(criterion: Criterion) -> dict[str, Any]:
-    """Some gateways refuse a list of types beside an enum."""
+def _score_schema(criterion: Criterion) -> dict[str, Any]:
+    """Return the schema of one score. It uses anyOf, since some gateways refuse a list of types beside an enum."""
     score = {"type": "integer", "enum": [NO, YES] if criterion.yes_no else list(range(11))}
     return {"anyOf": [score, {"type": "null"}]} if criterion.optional else score
 
 
 def verdict_schema(rubric: Rubric) -> dict[str, Any]:
-    """Models write keys in order, so feedback comes before each score. No $ref: not every server reads it."""
+    """Return the JSON schema of the model's answer.
+
+    Models write keys in order, so feedback comes before each score. There is no $ref, since not every server reads it.
+    """
     text = {"type": "string"}
-    claim = _record(quote=text, source_quote=text, status=_one_of("supported", "contradicted", "unverifiable"))
-    criteria = {name: _record(feedback=text, score=_score(criterion)) for name, criterion in rubric.criteria.items()}
-    return _record(
-        questions={"type": "array", "items": _record(text=text, status=_one_of("answered", "deferred", "missed"))},
+    claim = _object(quote=text, source_quote=text, status=_one_of("supported", "contradicted", "unverifiable"))
+    criteria = {name: _object(feedback=text, score=_score_schema(c)) for name, c in rubric.criteria.items()}
+    return _object(
+        questions={"type": "array", "items": _object(text=text, status=_one_of("answered", "deferred", "missed"))},
         claims={"type": "array", "items": claim},
         kind=_one_of("answer", "clarifying", *UNSCORED_KINDS),
-        criteria=_record(**criteria),
+        criteria=_object(**criteria),
         better_reply=text,
     )

@@ -1,4 +1,4 @@
-"""A verdict out of a model's text. Wrappers are forgiven; nothing is clamped, completed or guessed."""
+"""Reading a verdict out of a model's text. Text around it is ignored; nothing is clamped, completed or guessed."""
 
 import json
 import re
@@ -14,7 +14,7 @@ _VERDICT_START = re.compile(r'\{\s*"(?:questions|claims|kind|criteria|better_rep
 
 
 class BrokenAnswerError(Exception):
-    """The message says what is wrong, for the repair request and for the user."""
+    """The model's answer cannot be used. The message says why, for the repair request and for the user."""
 
 
 class _Result(BaseModel):
@@ -30,17 +30,17 @@ class _Answer(BaseModel):
     better_reply: str | None = None
 
 
-def _without_doubles(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _refuse_doubled_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     record = dict(pairs)
     if len(record) < len(pairs):
         raise ValueError("a key is doubled")
     return record
 
 
-def _verdicts(text: str) -> list[dict[str, Any] | str]:
-    """Each verdict outside the model's thinking, or for a malformed one, its fault."""
-    decoder = json.JSONDecoder(object_pairs_hook=_without_doubles)
-    found: list[dict[str, Any] | str] = []
+def _find_verdicts(text: str) -> list[dict[str, Any] | str]:
+    """Return each verdict outside the model's thinking or, for a malformed one, a string that gives its fault."""
+    decoder = json.JSONDecoder(object_pairs_hook=_refuse_doubled_keys)
+    verdicts: list[dict[str, Any] | str] = []
     position = 0
     while landmark := _LANDMARK.search(text, position):
         position = landmark.end()
@@ -49,25 +49,26 @@ def _verdicts(text: str) -> list[dict[str, Any] | str]:
             position = len(text) if end < 0 else end + len("</think>")
         elif landmark[0] == "</think>":
             # Some chat templates open the thinking themselves.
-            found.clear()
+            verdicts.clear()
         else:
             try:
                 record, position = decoder.raw_decode(text, landmark.start())
             except (ValueError, RecursionError) as error:
                 if _VERDICT_START.match(text, landmark.start()):
-                    found.append(f"the JSON is not valid: {error}")
+                    verdicts.append(f"the JSON is not valid: {error}")
             else:
                 if "criteria" in record:
-                    found.append(record)
-    return found
+                    verdicts.append(record)
+    return verdicts
 
 
 def read_verdict(text: str, rubric: Rubric) -> Verdict:
-    verdicts = _verdicts(text)
+    """Return the one verdict in the text. Raises BrokenAnswerError if there is none that fits the rubric."""
+    verdicts = _find_verdicts(text)
     if not verdicts:
         raise BrokenAnswerError("there is no JSON object with the key criteria")
-    if fault := next((verdict for verdict in verdicts if isinstance(verdict, str)), None):
-        raise BrokenAnswerError(fault)
+    if faults := [verdict for verdict in verdicts if isinstance(verdict, str)]:
+        raise BrokenAnswerError(faults[0])
     if any(verdict != verdicts[0] for verdict in verdicts):
         raise BrokenAnswerError("there are two different verdicts")
     try:
@@ -80,7 +81,8 @@ def read_verdict(text: str, rubric: Rubric) -> Verdict:
     for name, criterion in rubric.criteria.items():
         if name not in answer.criteria:
             raise BrokenAnswerError(f"the criterion {name} is missing")
-        if (score := answer.criteria[name].score) is not None and not criterion.allows(score):
+        score = answer.criteria[name].score
+        if score is not None and not criterion.allows(score):
             raise BrokenAnswerError(f"{name} is a yes/no item, so its score is {YES} or {NO}")
     return Verdict(
         scores={name: CriterionScore(**answer.criteria[name].model_dump()) for name in rubric.criteria},
@@ -91,7 +93,7 @@ def read_verdict(text: str, rubric: Rubric) -> Verdict:
 
 
 def _rubric_criteria_only(verdict: Any, rubric: Rubric) -> Any:
-    """A total that the model added is ignored, not a fault."""
+    """Drop the criteria that the rubric lacks, so that a total which the model added is not a fault."""
     if not isinstance(verdict["criteria"], dict):
         return verdict
     return verdict | {"criteria": {name: r for name, r in verdict["criteria"].items() if name in rubric.criteria}}

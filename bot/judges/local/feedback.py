@@ -109,6 +109,7 @@ _WORDING = {
 
 
 def say(language: str, message: str, **quotes: str) -> str:
+    """Return the feedback named `message`, with the quotations filled in: in Chinese for `zh`, else in English."""
     english, chinese = _WORDING[message]
     shortened = {name: shorten(" ".join(quote.split()), _QUOTE_CHARS) for name, quote in quotes.items()}
     return _DOUBLE_STOP.sub("", (chinese if language == "zh" else english).format(**shortened))

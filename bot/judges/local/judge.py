@@ -1,4 +1,4 @@
-"""The judge that needs no key: a small fine-tuned model reads sources, thread and reply together."""
+"""The local judge, which needs no key: a small fine-tuned model reads sources, thread and reply together."""
 
 import hashlib
 from collections.abc import Sequence
@@ -26,16 +26,15 @@ class LocalJudge:
 
     def __init__(self, models: Models) -> None:
         self._models = models
-        self._english, self._chinese = (
-            model if is_available(model.base, models.folder) else COMPACT for model in (ENGLISH, CHINESE)
-        )
+        self._english = ENGLISH if is_available(ENGLISH.base, models.folder) else COMPACT
+        self._chinese = CHINESE if is_available(CHINESE.base, models.folder) else COMPACT
         same = self._english == self._chinese
         self.model = self._english.title if same else f"{self._english.title} ({self._chinese.title} for Chinese)"
         heads = b"".join((model.weights / "heads.safetensors").read_bytes() for model in (self._english, self._chinese))
         self.version = f"{_CODE_VERSION}-{hashlib.sha256(heads).hexdigest()[:8]}"
 
     def load(self) -> None:
-        """The Chinese model is fetched now, but takes no memory until a reply needs it."""
+        """Load the English and search models. The Chinese one is fetched, but takes no memory until it is needed."""
         self._models.cross_encoder(self._english.base, self._english.weights)
         self._models.embed(["ready"])
         self._models.rerank([])
@@ -45,20 +44,21 @@ class LocalJudge:
         return self.assess_many([brief], rubric)[0]
 
     def assess_many(self, briefs: Sequence[Brief], rubric: Rubric) -> list[Verdict]:
+        """Judge the briefs in one batch for each model. A brief in another language gets no scores."""
         languages = [language_of(brief) for brief in briefs]
-        readers = {
-            place: self._chinese if languages[place] == "zh" or has_chinese(brief) else self._english
-            for place, brief in enumerate(briefs)
-            if languages[place] != "other"
-        }
+        indexes_by_model: dict[TrainedModel, list[int]] = {}
+        for index, brief in enumerate(briefs):
+            if languages[index] != "other":
+                model = self._chinese if languages[index] == "zh" or has_chinese(brief) else self._english
+                indexes_by_model.setdefault(model, []).append(index)
         verdicts = {}
-        for model in dict.fromkeys(readers.values()):
-            places = [place for place, reader in readers.items() if reader == model]
-            for place, prediction in zip(places, self.read([briefs[place] for place in places], model), strict=True):
-                verdicts[place] = verdict_on(prediction, languages[place], checks_facts=model.checks_facts)
-        return [_for_rubric(verdicts.get(place), rubric, language) for place, language in enumerate(languages)]
+        for model, indexes in indexes_by_model.items():
+            for index, prediction in zip(indexes, self.read([briefs[index] for index in indexes], model), strict=True):
+                verdicts[index] = verdict_on(prediction, languages[index], checks_facts=model.checks_facts)
+        return [_for_rubric(verdicts.get(index), rubric, language) for index, language in enumerate(languages)]
 
     def read(self, briefs: Sequence[Brief], model: TrainedModel) -> list[Prediction]:
+        """Run one model over the briefs, and return its adjusted prediction for each."""
         encoder = self._models.cross_encoder(model.base, model.weights)
         briefs = [_with_nearest_answer(brief, encoder.tokens) for brief in briefs]
         layouts = [lay_out(brief, encoder.tokens, self._models) for brief in briefs]
@@ -71,14 +71,17 @@ class LocalJudge:
 
 
 def _with_nearest_answer(brief: Brief, tokenize: Tokenize) -> Brief:
-    """Expected answers are alternatives. Read together, the others would seem to contradict the reply."""
-    said = set(tokenize(brief.reply))
-    answers = sorted(brief.expected_answers, key=lambda answer: -len(said & set(tokenize(answer))))
+    """Keep only the expected answer most like the reply. The others are alternatives, and would seem to conflict."""
+    reply_tokens = set(tokenize(brief.reply))
+    answers = sorted(brief.expected_answers, key=lambda answer: -len(reply_tokens & set(tokenize(answer))))
     return brief.model_copy(update={"expected_answers": answers[:1]})
 
 
 def _for_rubric(verdict: Verdict | None, rubric: Rubric, language: str) -> Verdict:
-    """The rubric's criteria and no others, with a reason for each that has no score."""
+    """Fit a verdict to the rubric's criteria, with a reason for each that has no score.
+
+    `verdict` is None for a language that the judge cannot read.
+    """
     unscored = CriterionScore(score=None, feedback=say(language, "no method" if verdict else "language"))
     verdict = verdict or Verdict()
     if not verdict.holding:
@@ -86,5 +89,6 @@ def _for_rubric(verdict: Verdict | None, rubric: Rubric, language: str) -> Verdi
             name: unscored if criterion.yes_no else verdict.scores.get(name.lower(), unscored)
             for name, criterion in rubric.criteria.items()
         }
-    verdict.facts_checked &= any(name.lower() == "accuracy" and not c.yes_no for name, c in rubric.criteria.items())
+    scores_accuracy = any(name.lower() == "accuracy" and not c.yes_no for name, c in rubric.criteria.items())
+    verdict.facts_checked = verdict.facts_checked and scores_accuracy
     return verdict

@@ -9,7 +9,7 @@ from bot.core.text import HAN, language
 
 _HAN_CHARACTER = re.compile(f"[{HAN}]")
 _NOT_PROSE = re.compile(r"```.*?```|`[^`]*`|https?://\S+|@\w+|:[a-z_]+:|\[\w+ \d+\]", re.DOTALL)
-_OPENING = 2000
+_CHARS_READ = 2000
 _FEWEST_CHINESE_CHARACTERS = 4
 _FEWEST_WORDS_TO_TELL = 5
 _SURELY_NOT = 0.001
@@ -17,14 +17,14 @@ _LIKELY = 0.7
 
 
 def has_chinese(brief: Brief) -> bool:
-    """Enough that the English model, which has next to none in its vocabulary, would miss something."""
+    """Whether there is enough Chinese that the English model, which knows almost none, would miss something."""
     texts = [brief.question, brief.reply, "".join(source.text for source in brief.sources)]
     return any(5 * len(_HAN_CHARACTER.findall(text)) >= max(len(text), 20) for text in texts)
 
 
 def language_of(brief: Brief) -> str:
-    """`en`, `zh` or `other`. A reply may be a word or two, so it is read together with its question."""
-    question, reply = (_NOT_PROSE.sub(" ", text[:_OPENING]) for text in (brief.question, brief.reply))
+    """Return `en`, `zh` or `other`. A reply may be a word or two, so it is read together with its question."""
+    question, reply = (_NOT_PROSE.sub(" ", text[:_CHARS_READ]) for text in (brief.question, brief.reply))
     script = language(reply if any(map(str.isalpha, reply)) else question)
     if script != "en":
         return script

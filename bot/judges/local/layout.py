@@ -15,12 +15,12 @@ Tokenize = Callable[[str], list[int]]
 Place = Literal["source", "history", "question", "reply"]
 
 MOST_PAGES = 4
-# In tokens. A page holds 512, a few of which the model adds itself.
-_PAGE = 490
-_REPLY = 230
-_SOURCES = 164
-_QUESTION = 96
-_HISTORY = 110
+# The sizes of a page and its parts, in tokens. The model reads 512, a few of which it adds itself.
+_PAGE_TOKENS = 490
+_REPLY_TOKENS = 230
+_SOURCE_TOKENS = 164
+_QUESTION_TOKENS = 96
+_HISTORY_TOKENS = 110
 _LONGEST_SENTENCE = 60
 _MOST_EMBEDDED = 48
 _MOST_QUERIES = 8
@@ -30,7 +30,10 @@ _NEIGHBOUR_SHARE = 0.25
 
 @dataclass(frozen=True, eq=False)
 class Sentence:
-    """`text` is an exact substring of the brief. `heading` is the title or table header that it needs beside it."""
+    """One sentence of a brief, with its tokens.
+
+    `text` is an exact substring of the brief. `heading` is the title or table header that it needs beside it.
+    """
 
     text: str
     place: Place
@@ -41,11 +44,14 @@ class Sentence:
 
     @property
     def size(self) -> int:
-        return len(self.tokens) + self.text[-1].isalnum()
+        """The number of tokens, counting the full stop that `_model_texts` may add."""
+        return len(self.tokens) + (1 if self.text[-1].isalnum() else 0)
 
 
 @dataclass(frozen=True)
 class Page:
+    """What the model reads at once: a stretch of the reply and, `before` it, sources, history and question."""
+
     before: list[Sentence]
     reply: list[Sentence]
 
@@ -55,33 +61,36 @@ class Page:
 
     @property
     def texts(self) -> tuple[list[str], list[str]]:
-        return _written(self.before), _written(self.reply)
+        return _model_texts(self.before), _model_texts(self.reply)
 
 
 def lay_out(brief: Brief, tokenize: Tokenize, models: Models) -> tuple[list[Page], bool]:
-    """One page for most replies and several for a long one, and whether they hold all of the reply."""
+    """Return the pages for a brief, and whether they hold all of the reply. Most replies need only one."""
     history = [s for turn in brief.history for s in _split(turn.text, "history", tokenize, turn.role.title())]
     asked = _split(brief.question, "question", tokenize, "Customer")
     # What the customer raised earlier is read where they said it, so that the answers since then follow it.
     earlier = {sentence.text for sentence in history if sentence.speaker == "Customer"}
-    question = _ends([sentence for sentence in asked if sentence.text not in earlier] or asked, _QUESTION)
+    newly_asked = [sentence for sentence in asked if sentence.text not in earlier]
+    question = _without_middle(newly_asked or asked, _QUESTION_TOKENS)
     sources = [s for passage in brief.sources for s in _source_sentences(passage, passage in brief.passages, tokenize)]
-    topic = " ".join(sentence.text for sentence in _ends(asked, _QUESTION))
-    stretches = _stretches(_split(brief.reply, "reply", tokenize))
+    topic = " ".join(sentence.text for sentence in _without_middle(asked, _QUESTION_TOKENS))
+    stretches = _reply_stretches(_split(brief.reply, "reply", tokenize))
     pages = []
     for reply in stretches[:MOST_PAGES]:
         longest = sorted(reply, key=lambda sentence: -sentence.size)[:_MOST_QUERIES]
-        narrowed = _narrowed(sources, [topic, *(sentence.text for sentence in longest)], tokenize, models)
-        room = _PAGE - _size([*narrowed, *question, *reply])
-        pages.append(Page([*narrowed, *_ends(history, min(room, _HISTORY)), *question], reply))
+        narrowed = _relevant_sources(sources, [topic, *(sentence.text for sentence in longest)], tokenize, models)
+        room = _PAGE_TOKENS - _size([*narrowed, *question, *reply])
+        pages.append(Page([*narrowed, *_without_middle(history, min(room, _HISTORY_TOKENS)), *question], reply))
     return pages, len(stretches) <= MOST_PAGES
 
 
-def _written(run: list[Sentence]) -> list[str]:
-    """The tokenizers drop line breaks, so a line that ends in a word gets a full stop."""
-    texts, speaker = [], ""
+def _model_texts(run: list[Sentence]) -> list[str]:
+    """Write the sentences as the model reads them, with a label wherever the speaker changes."""
+    texts = []
+    speaker = ""
     for sentence in run:
         label = f"{sentence.speaker}: " if sentence.speaker != speaker else ""
+        # The tokenizers drop line breaks, so a line that ends in a word gets a full stop.
         texts.append(label + sentence.text + ("." if sentence.text[-1].isalnum() else ""))
         speaker = sentence.speaker
     return texts
@@ -99,22 +108,25 @@ def _split(
     passage: Passage | None = None,
     heading: Sentence | None = None,
 ) -> list[Sentence]:
-    found = []
-    waiting = sentences(text)[::-1]
-    while waiting:
-        piece = waiting.pop()
-        if len(tokens := tokenize(piece)) <= _LONGEST_SENTENCE:
-            found.append(Sentence(piece, place, tokens, speaker, passage, heading))
+    """Split text into sentences, halving any that is too long."""
+    result = []
+    pending = sentences(text)[::-1]
+    while pending:
+        piece = pending.pop()
+        tokens = tokenize(piece)
+        if len(tokens) <= _LONGEST_SENTENCE:
+            result.append(Sentence(piece, place, tokens, speaker, passage, heading))
             continue
         middle = len(piece) // 2
         cut = max(piece.rfind(mark, middle // 2, middle) for mark in " ，") + 1 or middle
-        waiting += [half for half in (piece[cut:].strip(), piece[:cut].strip()) if half]
-    return found
+        pending += [half for half in (piece[cut:].strip(), piece[:cut].strip()) if half]
+    return result
 
 
 def _source_sentences(passage: Passage, is_article: bool, tokenize: Tokenize) -> list[Sentence]:
-    found = _split(passage.title, "source", tokenize)[:1] if is_article else []
-    heading = title = found[0] if found else None
+    """Split a source into sentences, each headed by its table's first row or else by the article's title."""
+    result = _split(passage.title, "source", tokenize)[:1] if is_article else []
+    heading = title = result[0] if result else None
     in_table = False
     for line in passage.text.splitlines():
         is_row = line.count("|") > 1 or "\t" in line.strip()
@@ -122,20 +134,20 @@ def _source_sentences(passage: Passage, is_article: bool, tokenize: Tokenize) ->
             heading = title
         if not any(map(str.isalnum, line)):
             continue
-        said = _split(line, "source", tokenize, passage=passage, heading=heading)
+        line_sentences = _split(line, "source", tokenize, passage=passage, heading=heading)
         if is_row and not in_table:
-            heading = said[0]
-        found += said
+            heading = line_sentences[0]
+        result += line_sentences
         in_table = is_row
-    return found
+    return result
 
 
-def _stretches(reply: list[Sentence]) -> list[list[Sentence]]:
-    """Of about equal length, so that the last is more than a signature."""
+def _reply_stretches(reply: list[Sentence]) -> list[list[Sentence]]:
+    """Divide a reply among pages in stretches of about equal length, so that the last is more than a signature."""
     total = _size(reply)
-    if total <= _REPLY:
+    if total <= _REPLY_TOKENS:
         return [reply]
-    share = total / math.ceil(total / (_REPLY - _LONGEST_SENTENCE))
+    share = total / math.ceil(total / (_REPLY_TOKENS - _LONGEST_SENTENCE))
     stretches: dict[int, list[Sentence]] = {}
     start = 0
     for sentence in reply:
@@ -144,8 +156,8 @@ def _stretches(reply: list[Sentence]) -> list[list[Sentence]]:
     return list(stretches.values())
 
 
-def _ends(run: list[Sentence], budget: int) -> list[Sentence]:
-    """The start says what it is about and the end where it stands, so the middle goes."""
+def _without_middle(run: list[Sentence], budget: int) -> list[Sentence]:
+    """Keep the sentences that fit the budget, from both ends inwards: those give the subject and where it stands."""
     kept = set()
     for sentence in dict.fromkeys(s for pair in zip(reversed(run), run, strict=True) for s in pair):
         if sentence.size <= budget:
@@ -154,34 +166,43 @@ def _ends(run: list[Sentence], budget: int) -> list[Sentence]:
     return [sentence for sentence in run if sentence in kept]
 
 
-def _narrowed(sources: list[Sentence], queries: list[str], tokenize: Tokenize, models: Models) -> list[Sentence]:
-    """The sentences that bear most on the queries, in their own order. The queries take turns to choose."""
-    if _size(sources) <= _SOURCES:
+def _relevant_sources(
+    sources: list[Sentence], queries: list[str], tokenize: Tokenize, models: Models
+) -> list[Sentence]:
+    """Return as many of the sentences that bear most on the queries as fit, with their headings and in order."""
+    if _size(sources) <= _SOURCE_TOKENS:
         return sources
+    kept: set[Sentence] = set()
+    kept_texts: set[str] = set()
+    room = _SOURCE_TOKENS
+    for sentence in _by_relevance(sources, queries, tokenize, models):
+        new = [s for s in (sentence, sentence.heading) if s and s not in kept]
+        if sentence.text not in kept_texts and _size(new) <= room:
+            kept.update(new)
+            kept_texts.add(sentence.text)
+            room -= _size(new)
+    return [sentence for sentence in sources if sentence in kept]
+
+
+def _by_relevance(sources: list[Sentence], queries: list[str], tokenize: Tokenize, models: Models) -> list[Sentence]:
+    """Rank the sentences by shared words and by meaning: each query's best, then each one's second best, and so on."""
     import numpy as np
 
+    # A row for each query, and a column for each sentence.
     closeness = np.array(_shared_words(sources, [set(tokenize(query)) for query in queries]))
     shortlist = np.argsort(-closeness.max(axis=0), kind="stable")[:_MOST_EMBEDDED]
-    vectors = models.embed([*queries, *(sources[place].text for place in shortlist)])
+    vectors = models.embed([*queries, *(sources[index].text for index in shortlist)])
     closeness[:, shortlist] += np.einsum("qd,sd->qs", vectors[: len(queries)], vectors[len(queries) :]).clip(0)
     beside = np.pad(closeness, ((0, 0), (1, 1)))
     closeness += _NEIGHBOUR_SHARE * np.maximum(beside[:, :-2], beside[:, 2:])
     # "Hi Sam!" bears on nothing, and gets no turn before a query that does.
     rankings = [np.argsort(-row, kind="stable")[: np.sum(row >= closeness.max() / 3)] for row in closeness]
-    kept: set[Sentence] = set()
-    said: set[str] = set()
-    room = _SOURCES
-    for sentence in (sources[place] for turn in zip_longest(*rankings) for place in turn if place is not None):
-        new = [s for s in (sentence, sentence.heading) if s and s not in kept]
-        if sentence.text not in said and _size(new) <= room:
-            kept.update(new)
-            said.add(sentence.text)
-            room -= _size(new)
-    return [sentence for sentence in sources if sentence in kept]
+    turns = zip_longest(*rankings)
+    return [sources[index] for turn in turns for index in turn if index is not None]
 
 
 def _shared_words(sources: list[Sentence], queries: list[set[int]]) -> list[list[float]]:
-    """For each query and sentence, from 0 to 1. A word counts for more the rarer it is in the sources."""
+    """Score the words that each query shares with each sentence, from 0 to 1. A rarer word counts for more."""
     words = [set(sentence.tokens) for sentence in sources]
     counts = Counter(token for tokens in words for token in tokens)
     rarity = {token: math.log(1 + len(sources) / count) for token, count in counts.items()}

@@ -30,7 +30,10 @@ class MarkedSentence(NamedTuple):
 
 @dataclass(frozen=True)
 class PagePrediction:
+    """The model's outputs for one page: scores from 0 to 10, and chances from 0 to 1."""
+
     scores: dict[str, float]
+    # The chance that the sources confirm or rule out what the reply says.
     checkable: float
     kinds: dict[str, float]
     flaws: dict[str, float]
@@ -38,6 +41,7 @@ class PagePrediction:
 
     @classmethod
     def of(cls, page: Page, whole: Rows, parts: Rows) -> Self:
+        """Read the model's logits for the `whole` page and for its sentences (`parts`)."""
         return cls(
             scores=dict(zip(trained.CRITERIA, (10 * _sigmoid(whole[trained.SCORES])).tolist(), strict=True)),
             checkable=float(_sigmoid(whole)[trained.CHECKABLE]),
@@ -47,9 +51,9 @@ class PagePrediction:
         )
 
     def ranked(self, place: Place) -> list[MarkedSentence]:
-        """The sentences that can be quoted, the most decisive first. A title is read, but is not a source's words."""
-        here = [m for m in self.marked if m.sentence.place == place and (place != "source" or m.sentence.passage)]
-        return sorted(here, key=lambda marked: -marked.decisive)
+        """Return the quotable sentences of one part of the page, the most decisive first. A title is not quotable."""
+        quotable = [m for m in self.marked if m.sentence.place == place and (place != "source" or m.sentence.passage)]
+        return sorted(quotable, key=lambda marked: -marked.decisive)
 
     def likeliest_flaw(self, among: Sequence[str]) -> str:
         return max(among, key=self.flaws.__getitem__)
@@ -57,7 +61,7 @@ class PagePrediction:
 
 @dataclass(frozen=True)
 class Prediction:
-    """`is_whole` is False when the reply ran past the last page."""
+    """The model's outputs for all the pages of a reply. `is_whole` is False if the reply ran past the last page."""
 
     brief: Brief
     pages: list[PagePrediction]

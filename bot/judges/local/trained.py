@@ -35,7 +35,7 @@ SENTENCE_OUTPUTS = 3
 
 
 class TrainedModel(NamedTuple):
-    """`title` is what a grade calls it."""
+    """A base model with this project's weights. `name` is their folder, and `title` is what a grade calls it."""
 
     name: str
     title: str

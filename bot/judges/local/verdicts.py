@@ -1,4 +1,4 @@
-"""From the model's probabilities to scores, evidence and feedback."""
+"""Turning the local model's probabilities into a verdict: scores, evidence and feedback."""
 
 from typing import Literal, cast
 
@@ -7,7 +7,9 @@ from bot.core.wording import GOOD
 from bot.judges.local.feedback import say
 from bot.judges.local.predictions import MarkedSentence, PagePrediction, Prediction
 
-_LIKELY, _SURE = 0.5, 0.8
+_LIKELY = 0.5
+_SURE = 0.8
+# An accuracy of this or less means that the reply is wrong.
 _CONTRADICTED = 3
 _POOR = 6
 _MOST_CLAIMS = 3
@@ -18,6 +20,7 @@ _FLAWS_OF = {"relevance": _OTHER_FLAWS, "completeness": _OTHER_FLAWS, "coherence
 
 
 def verdict_on(prediction: Prediction, language: str, *, checks_facts: bool = True) -> Verdict:
+    """Turn a prediction into a verdict on the four trained criteria, with feedback in this language."""
     unchecked = CriterionScore(score=None, feedback=say(language, "cannot check"))
     accuracy, claims = _accuracy(prediction, language) if checks_facts else (unchecked, [])
     page = prediction.main
@@ -33,83 +36,94 @@ def verdict_on(prediction: Prediction, language: str, *, checks_facts: bool = Tr
     scores = {"accuracy": accuracy}
     for criterion in _FLAWS_OF:
         score = round(numbers[criterion], 1)
-        message = _finding(page, criterion, score, kind)
-        quotes = {"reply": _first(page.ranked("reply")), "question": _question(prediction, missed=score < GOOD)}
+        message = _feedback_name(page, criterion, score, kind)
+        quotes = {
+            "reply": _top_text(page.ranked("reply")),
+            "question": _question_to_quote(prediction, missed=score < GOOD),
+        }
         scores[criterion] = CriterionScore(score=score, feedback=say(language, message, **quotes))
     return Verdict(
         kind=kind,
         scores=scores,
-        evidence=Evidence(questions=_questions(page, kind), claims=claims),
+        evidence=Evidence(questions=_question_statuses(page, kind), claims=claims),
         facts_checked=bool(claims),
         notes=[] if prediction.is_whole else [say(language, "too long")],
     )
 
 
 def _rests_on_unread_file(prediction: Prediction, claims: list[Claim]) -> bool:
-    """The words alone fall short, and are not themselves wrong, unsafe or rude."""
+    """Whether the reply has an unread file, and its words fall short without being wrong, unsafe or rude."""
     page = prediction.main
     is_at_fault = _main_flaw(page) in ("unsafe", "rude") or any(claim.status == "contradicted" for claim in claims)
     falls_short = min(page.scores["relevance"], page.scores["completeness"]) < GOOD
     return bool(prediction.brief.attachments.unread_in_reply) and falls_short and not is_at_fault
 
 
-def _first(ranked: list[MarkedSentence]) -> str:
+def _top_text(ranked: list[MarkedSentence]) -> str:
     return ranked[0].text if ranked else ""
 
 
 def _kind(page: PagePrediction) -> Kind:
+    """Return the likeliest kind of reply. It is an unscored one only if those are together more likely than not."""
     unscored = [kind for kind in page.kinds if kind not in SCORED_KINDS]
     is_unscored = sum(page.kinds[kind] for kind in unscored) > _LIKELY
     return cast(Kind, max(unscored if is_unscored else SCORED_KINDS, key=page.kinds.__getitem__))
 
 
-def _is_checked(page: PagePrediction) -> bool:
-    """Without a source, the only thing that accuracy can go by is a plainly unsafe act."""
+def _can_score_accuracy(page: PagePrediction) -> bool:
+    """Whether the sources bear on the reply or, where there are none, the reply is plainly unsafe."""
     if not page.ranked("source"):
         return page.flaws["unsafe"] > _LIKELY and page.scores["accuracy"] <= _CONTRADICTED
     return page.checkable > _LIKELY
 
 
 def _accuracy(prediction: Prediction, language: str) -> tuple[CriterionScore, list[Claim]]:
-    """One wrong statement spoils a reply, so its worst page counts."""
-    checked = [page for page in prediction.pages if page.ranked("reply") and _is_checked(page)]
+    """Return the accuracy score and its claims. One wrong statement spoils a reply, so the worst page counts."""
+    checked = [page for page in prediction.pages if page.ranked("reply") and _can_score_accuracy(page)]
     if not checked:
         why = "not covered" if prediction.brief.sources else "no source"
         return CriterionScore(score=None, feedback=say(language, why)), []
     page = min(checked, key=lambda page: page.scores["accuracy"])
-    score, flaw = round(page.scores["accuracy"], 1), page.likeliest_flaw(_WRONG_FACTS)
-    said, sources = page.ranked("reply")[0], page.ranked("source")
+    score = round(page.scores["accuracy"], 1)
+    flaw = page.likeliest_flaw(_WRONG_FACTS)
+    statement = page.ranked("reply")[0]
+    sources = page.ranked("source")
+    is_unsafe = score <= _CONTRADICTED and flaw == "unsafe"
     # An unsafe act is wrong whatever the sources say, so it is not pinned on one that the model did not mark.
-    if not sources or (score <= _CONTRADICTED and flaw == "unsafe" and sources[0].decisive <= _LIKELY):
-        return CriterionScore(score=score, feedback=say(language, "unsafe", reply=said.text)), []
+    if not sources or (is_unsafe and sources[0].decisive <= _LIKELY):
+        return CriterionScore(score=score, feedback=say(language, "unsafe", reply=statement.text)), []
     if score <= _CONTRADICTED:
-        message, claims = "forbidden" if flaw == "unsafe" else flaw, [_claim(said, "contradicted", sources[0])]
+        message = "forbidden" if is_unsafe else flaw
+        claims = [_claim(statement, "contradicted", sources[0])]
     elif score < GOOD:
-        message, claims = "doubtful", [Claim(quote=said.text, status="unverifiable")]
+        message = "doubtful"
+        claims = [Claim(quote=statement.text, status="unverifiable")]
     else:
-        message, claims = "supported", _supported(page)
-    feedback = say(language, message, reply=said.text, source=sources[0].text)
+        message = "supported"
+        claims = _supported_claims(page)
+    feedback = say(language, message, reply=statement.text, source=sources[0].text)
     return CriterionScore(score=score, feedback=feedback), claims
 
 
-def _likeliest(ranked: list[MarkedSentence]) -> list[MarkedSentence]:
+def _most_decisive(ranked: list[MarkedSentence]) -> list[MarkedSentence]:
     return [marked for marked in ranked[:_MOST_CLAIMS] if marked.decisive > _SURE] or ranked[:1]
 
 
-def _supported(page: PagePrediction) -> list[Claim]:
-    """The model marks statements and sources apart, so each statement goes with the marked source most like it."""
-    sources = _likeliest(page.ranked("source"))
-    return [
-        _claim(said, "supported", max(sources, key=lambda s: len({*s.sentence.tokens} & {*said.sentence.tokens})))
-        for said in _likeliest(page.ranked("reply"))
-    ]
+def _supported_claims(page: PagePrediction) -> list[Claim]:
+    """Pair each decisive statement with the decisive source most like it, since the model marks the two apart."""
+    sources = _most_decisive(page.ranked("source"))
+    claims = []
+    for statement in _most_decisive(page.ranked("reply")):
+        source = max(sources, key=lambda s: len({*s.sentence.tokens} & {*statement.sentence.tokens}))
+        claims.append(_claim(statement, "supported", source))
+    return claims
 
 
-def _claim(said: MarkedSentence, status: Literal["supported", "contradicted"], source: MarkedSentence) -> Claim:
+def _claim(statement: MarkedSentence, status: Literal["supported", "contradicted"], source: MarkedSentence) -> Claim:
     passage = source.sentence.passage
     assert passage
     return Claim(
-        quote=said.text,
+        quote=statement.text,
         status=status,
         source_quote=source.text,
         source_title=passage.title or passage.id,
@@ -122,8 +136,8 @@ def _main_flaw(page: PagePrediction) -> str:
     return page.likeliest_flaw(list(page.flaws))
 
 
-def _finding(page: PagePrediction, criterion: str, score: float, kind: Kind) -> str:
-    """Which feedback a score gets. A flaw is named only beside a score that it could have lowered."""
+def _feedback_name(page: PagePrediction, criterion: str, score: float, kind: Kind) -> str:
+    """Choose the feedback for a score. A flaw is named only beside a score that it could have lowered."""
     if score >= GOOD:
         return "details" if kind == "details" and criterion == "completeness" else f"good {criterion}"
     flaw = _main_flaw(page)
@@ -131,25 +145,29 @@ def _finding(page: PagePrediction, criterion: str, score: float, kind: Kind) -> 
         return flaw
     if flaw == "unsafe" and criterion != "coherence":
         return "unsafe"
-    if criterion == "completeness" and _skips_one(page, kind):
+    if criterion == "completeness" and _skips_a_question(page, kind):
         return "missed_question"
-    if flaw in _WRONG_FACTS and criterion == "completeness" and _is_checked(page):
+    if flaw in _WRONG_FACTS and criterion == "completeness" and _can_score_accuracy(page):
         return "misleads"
     return f"fair {criterion}"
 
 
-def _asks(page: PagePrediction) -> list[MarkedSentence]:
+def _asking_sentences(page: PagePrediction) -> list[MarkedSentence]:
     return [marked for marked in page.marked if marked.sentence.place == "question" and marked.asks > _LIKELY]
 
 
-def _skips_one(page: PagePrediction, kind: Kind) -> bool:
-    """An answer to several questions that is incomplete without being wrong."""
-    return kind == "answer" and len(_asks(page)) > 1 and page.scores["completeness"] < _POOR < page.scores["accuracy"]
+def _skips_a_question(page: PagePrediction, kind: Kind) -> bool:
+    """Whether the reply is to several questions, and is incomplete without being wrong."""
+    return (
+        kind == "answer"
+        and len(_asking_sentences(page)) > 1
+        and page.scores["completeness"] < _POOR < page.scores["accuracy"]
+    )
 
 
-def _question(prediction: Prediction, *, missed: bool) -> str:
-    """The words of the customer's to quote."""
-    if asks := _asks(prediction.main):
+def _question_to_quote(prediction: Prediction, *, missed: bool) -> str:
+    """Return the customer's words to quote in feedback: with `missed`, those most likely left unanswered."""
+    if asks := _asking_sentences(prediction.main):
         return max(asks, key=lambda marked: marked.missed if missed else marked.asks).text
     asked = prediction.main.ranked("question")
     if asked and len(prediction.brief.question) > _SHORT_QUESTION:
@@ -157,12 +175,12 @@ def _question(prediction: Prediction, *, missed: bool) -> str:
     return prediction.brief.question
 
 
-def _questions(page: PagePrediction, kind: Kind) -> list[Question]:
-    asks = _asks(page)
+def _question_statuses(page: PagePrediction, kind: Kind) -> list[Question]:
+    """Return each thing that the customer asked, marked as answered, deferred or missed."""
+    asks = _asking_sentences(page)
+    is_incomplete = page.scores["completeness"] < _POOR
     missed = []
-    if asks and page.scores["completeness"] < _POOR and (_main_flaw(page) in _OTHER_FLAWS or _skips_one(page, kind)):
+    if asks and is_incomplete and (_main_flaw(page) in _OTHER_FLAWS or _skips_a_question(page, kind)):
         missed = [ask for ask in asks if ask.missed > _LIKELY] or [max(asks, key=lambda ask: ask.missed)]
-    return [
-        Question(text=ask.text, status="missed" if ask in missed else "deferred" if kind == "details" else "answered")
-        for ask in asks
-    ]
+    otherwise: Literal["deferred", "answered"] = "deferred" if kind == "details" else "answered"
+    return [Question(text=ask.text, status="missed" if ask in missed else otherwise) for ask in asks]
