@@ -14,7 +14,7 @@ from benchmarks.measure import run_grader
 from bot.core.periods import Length, Period, Week
 from bot.reports.digest import build_digest
 from bot.reports.progress import build_progress
-from bot.reports.team import team_in_log
+from bot.reports.team import team_figures
 from bot.slack.cards.digest import digest_card
 from bot.slack.cards.progress import progress_card
 from bot.store.database import Store
@@ -87,7 +87,7 @@ def main() -> None:
         print(f"personal view: {seconds:.3f} s")
         for length in get_args(Length):
             period = Period.containing(length, LAST_WEEK.start, LAST_WEEK.zone)
-            print(f"team view of a {length}: {median_seconds(partial(team_in_log, store, period)):.2f} s")
+            print(f"team view of a {length}: {median_seconds(partial(team_figures, store, period)):.2f} s")
         for file_format in options.export:
             cost = run_grader(["export", "--output", f"grades.{file_format}"], Path(folder))
             print(f"export as {file_format}: {cost.megabytes:.0f} MB at peak, {cost.seconds:.0f} s")

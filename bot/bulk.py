@@ -44,13 +44,13 @@ class BulkRun:
         concurrency: int,
         *,
         drafter: Drafter | None = None,
-        logs_grades: bool = True,
+        records_grades: bool = True,
     ) -> None:
         self._pipeline = replace(pipeline, call_slot=threading.Semaphore(concurrency))
         self._rubric = rubric
         self._concurrency = concurrency
         self._drafter = drafter
-        self._logs_grades = logs_grades
+        self._records_grades = records_grades
         self._outages = 0
         self._stopped_by: JudgeError | None = None
 
@@ -66,7 +66,7 @@ class BulkRun:
 
     def _record(self, task: Task, grade: Grade, judgement_id: int | None) -> Grade:
         try:
-            if self._logs_grades:
+            if self._records_grades:
                 self._pipeline.record(task, self._rubric, grade, judgement_id)
         except RemovedError as error:
             return self._record_failure(task, error)

@@ -129,7 +129,7 @@ class Pipeline:
         uncovered = None
         if counts_in_reports:
             question = judgements.question_of(store, judgement_id)
-            uncovered = gaps.uncovered(store, grade, question, search_models(self.settings))
+            uncovered = gaps.uncovered_question(store, grade, question, search_models(self.settings))
         with store.transaction():
             if not removed_messages.may_store(store, task):
                 raise RemovedError
@@ -138,7 +138,7 @@ class Pipeline:
                 store, self._recordable(task), grade, rubric, judgement_id, self.judge.version, now
             )
             if counts_in_reports:
-                gaps.note(store, grade, grade_id, judgement_id, uncovered, task.reply.replied_at or now)
+                gaps.record_gaps(store, grade, grade_id, judgement_id, uncovered, task.reply.replied_at or now)
 
     def record_failure(self, task: Task, cause: str) -> None:
         """Count a conversation's reply as not graded, so that the digest can say why."""

@@ -80,13 +80,13 @@ def parse_rubric(text: str, path: Path) -> Rubric:
         # A misspelt key is also a missing one; the misspelling is the better hint.
         fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
         place = [step for step in fault["loc"] if step != "[key]"]
-        expected = expectation(fault["type"], fault["msg"], place)
+        expected = describe_fault(fault["type"], fault["msg"], place)
         raise RubricError(
             f"{path}, line {_line_number(document, place)}: {'.'.join(map(str, place))} {expected}."
         ) from None
 
 
-def expectation(kind: str, message: str, place: list[int | str]) -> str:
+def describe_fault(kind: str, message: str, place: list[int | str]) -> str:
     """Describe a validation error as the rest of a sentence that starts with the faulty key."""
     if kind == "extra_forbidden":
         keys = Criterion.model_fields if len(place) > 1 else [key for key in Rubric.model_fields if key != "text"]
@@ -117,7 +117,7 @@ def rubric_names(store: Store | None) -> list[str]:
     return list(dict.fromkeys([*in_files, *in_database]))
 
 
-def rubric_in(edition: Edition) -> Rubric:
+def rubric_of_edition(edition: Edition) -> Rubric:
     return parse_rubric(edition.text, Path(edition.name))
 
 
@@ -129,7 +129,7 @@ def find_rubric(name_or_path: str | Path, database: Store | Path | None) -> Rubr
         with Store.if_present(database) as store:
             return find_rubric(name_or_path, store)
     if database and (edition := rubrics.latest(database).get(str(name_or_path))):
-        return rubric_in(edition)
+        return rubric_of_edition(edition)
     raise RubricError(
         f"There is no rubric {name_or_path}; give a file's path or one of: {', '.join(rubric_names(database))}."
     )

@@ -98,7 +98,7 @@ def _evaluate_file(run: Run, file: str, options: RunOptions) -> Agreement:
                 f"{file} has no ratings for {', '.join(run.rubric.criteria)}; add `human` to its cases, "
                 f"or a column such as human_{next(iter(run.rubric.criteria))}.{first_error}"
             )
-        results = run.grade(tasks(), len(is_case), logs_grades=False)
+        results = run.grade(tasks(), len(is_case), records_grades=False)
         return measure(item for task, grade in results for item in _compare_task(task, grade, run))
 
 
@@ -174,14 +174,14 @@ def _run_self_test(run: Run) -> SelfTest:
     tasks = [Task(case, str(case.id)) for case in cases]
     # The company's own articles would contradict these made-up policies.
     run.pipeline = replace(run.pipeline, find_passages=None)
-    results = {grade.id: grade for _, grade in run.grade(tasks, len(tasks), logs_grades=False)}
+    results = {grade.id: grade for _, grade in run.grade(tasks, len(tasks), records_grades=False)}
     for reason in {grade.reason for grade in results.values() if grade.status == "failed"}:
         click.echo(reason, err=True)
     return score_self_test(scenarios, pairs, results)
 
 
 def _grade_and_compare(run: Run, tasks: list[Task]) -> list[Comparison]:
-    results = run.grade(tasks, len(tasks), logs_grades=False)
+    results = run.grade(tasks, len(tasks), records_grades=False)
     return [item for task, grade in results for item in _compare_task(task, grade, run)]
 
 
@@ -296,7 +296,7 @@ def _lessons_line(effect: LessonEffect) -> str:
 
 
 def _show_satisfaction(report: Satisfaction) -> None:
-    click.echo(f"Customers' ratings of {counted(report.tickets, 'imported ticket')}, against the logged scores")
+    click.echo(f"Customers' ratings of {counted(report.tickets, 'imported ticket')}, against the recorded scores")
     for label, part in (("satisfied", report.satisfied), ("not satisfied", report.not_satisfied)):
         mean = ""
         if part.mean is not None:

@@ -12,7 +12,7 @@ import click
 from bot.core.errors import GraderError
 
 # Each subcommand is `command` in the module of its name. These are the lines that `grader --help` shows for them.
-_COMMANDS = {
+COMMANDS = {
     "audit": "Print the audit trail.",
     "backup": "Copy the database.",
     "demo": "Grade a few bundled support threads.",
@@ -43,10 +43,10 @@ class _LazyGroup(click.Group):
     """The `grader` command. It imports only the subcommand that is run, so that `grader --help` is instant."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted(_COMMANDS)
+        return sorted(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in _COMMANDS:
+        if cmd_name not in COMMANDS:
             return None
         # A module cannot be called `import`.
         module = import_module(f"bot.cli.{cmd_name}_" if iskeyword(cmd_name) else f"bot.cli.{cmd_name}")
@@ -55,7 +55,7 @@ class _LazyGroup(click.Group):
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
-            formatter.write_dl(sorted(_COMMANDS.items()))
+            formatter.write_dl(sorted(COMMANDS.items()))
 
     def invoke(self, ctx: click.Context) -> Any:
         for stream in (sys.stdout, sys.stderr):

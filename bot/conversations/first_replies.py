@@ -54,7 +54,7 @@ def questions(conversation: Conversation) -> Iterator[WaitingQuestion]:
             yield WaitingQuestion([message], next_reply)
 
 
-def next_word_to(customer: str, after: float, conversations: Sequence[Conversation]) -> Message | None:
+def next_message_to(customer: str, after: float, conversations: Sequence[Conversation]) -> Message | None:
     """Return the first message outside threads that an agent wrote to this customer after that time, however late.
 
     A message is to the customer if it mentions them, or if it mentions nobody and follows one from their company.

@@ -129,7 +129,7 @@ class Channel:
             for first, last in pairwise([*chat_starts, len(stretch)]):
                 yield self._conversation(stretch[first].message.id, stretch[first:last], is_thread=False)
 
-    def as_clicked(self, ts: str, raw: list[Json], thread_ts: str | None) -> Iterator[Conversation]:
+    def readings_of(self, ts: str, raw: list[Json], thread_ts: str | None) -> Iterator[Conversation]:
         """Yield the ways to read the conversation of a message that a requester picked as a reply, the best first.
 
         The pick suggests that its author is an agent, so the later readings give them that role.
@@ -152,7 +152,7 @@ class Channel:
         if thread_ts:
             yield self._with_guessed_roles(conversation, posts, author)
         elif self.agents is not None:
-            yield from replace(self, agents=None).as_clicked(ts, raw, None)
+            yield from replace(self, agents=None).readings_of(ts, raw, None)
         elif all(post.message.author == author for post in posts if post.message.at < picked.message.at):
             # It looked like the start of a new chat, which is also how a reply to one of several people looks.
             as_agent = replace(self, agents=frozenset({author})).outside_threads(raw)

@@ -55,7 +55,7 @@ class Skipped:
 ArticleOrSkipped = Article | Skipped
 
 
-def most_bytes(name: str) -> int:
+def size_limit(name: str) -> int:
     """Return the size limit for a file of this name. Raises InputError if its format cannot be read."""
     suffix = PurePosixPath(name).suffix.lower()
     if suffix in (".doc", ".rtf", ".odt", ".pages"):
@@ -92,7 +92,7 @@ def read_document(data: bytes, name: str, suffix: str, decoder: Decoder) -> Docu
     return Document(plain_sections(text))
 
 
-def checked(article_id: str, document: Document, origin: str, place: str | None = None) -> ArticleOrSkipped:
+def to_article(article_id: str, document: Document, origin: str, place: str | None = None) -> ArticleOrSkipped:
     """Return the document as an article, or as Skipped if it is withheld, empty, too long or badly encoded."""
     place = place or article_id
     if document.withheld:
@@ -114,10 +114,10 @@ def from_listed(listed: ListedArticle, origin: str, prefix: str = "") -> Article
     if isinstance(listed.document, InputError):
         return Skipped(place, str(listed.document).rstrip("."), f"{prefix}{listed.id}" if listed.id else origin)
     article_id = f"{prefix}{listed.id}" if listed.id else f"{origin}#{listed.key}"
-    return checked(article_id, listed.document, origin, place)
+    return to_article(article_id, listed.document, origin, place)
 
 
-def unreadable(origin: str, error: Exception, *names: str) -> Skipped:
+def skipped_for_error(origin: str, error: Exception, *names: str) -> Skipped:
     """Turn an error into a Skipped whose reason leaves out the file's names, so that like reasons can be grouped."""
     why = str(error)
     for name in (*names, origin):
@@ -135,9 +135,9 @@ def read_file(data: bytes, name: str, decoder: Decoder, *, id_prefix: str = "") 
             yield from (from_listed(listed, name, id_prefix) for listed in entries)
             return
         document = read_document(data, name, suffix, decoder)
-        yield checked(name, replace(document, title=document.title or path.stem), name)
+        yield to_article(name, replace(document, title=document.title or path.stem), name)
     except InputError as error:
-        yield unreadable(name, error)
+        yield skipped_for_error(name, error)
 
 
 def article_id_of(path: Path) -> str:
@@ -172,6 +172,6 @@ def read_path(path: Path, name: str, decoder: Decoder) -> Iterator[ArticleOrSkip
             elif file.is_dir():
                 yield Skipped(origin, "a link to a folder, which has to be added by itself")
             else:
-                yield from read_file(read_bytes(file, most_bytes(origin)), origin, decoder)
+                yield from read_file(read_bytes(file, size_limit(origin)), origin, decoder)
         except InputError as error:
-            yield unreadable(origin, error, str(file))
+            yield skipped_for_error(origin, error, str(file))

@@ -49,7 +49,7 @@ class Columns:
                 return matching[:1] if self.first_wins else matching
         return []
 
-    def recognised(self, header: Sequence[str]) -> tuple[int, int]:
+    def count_recognised(self, header: Sequence[str]) -> tuple[int, int]:
         """Count the required keys, and then all the keys, that a row has a column name for."""
         present = [key for key in {*self.aliases, *self.chosen} if self.candidates(key, header)]
         return sum(key in self.required for key in present), len(present)

@@ -123,10 +123,10 @@ def _unwrap(value: object, columns: Columns) -> list[object]:
         return [value]
     if wrapped := _wrapped_items(value, columns):
         return wrapped
-    if not columns.recognised(list(value))[0]:
+    if not columns.count_recognised(list(value))[0]:
         for inner in value.values():
             first = inner[0] if isinstance(inner, list) and inner else None
-            if isinstance(first, dict) and columns.recognised(list(first))[0] == len(columns.required):
+            if isinstance(first, dict) and columns.count_recognised(list(first))[0] == len(columns.required):
                 return list(inner)
     return [value]
 
@@ -147,7 +147,7 @@ def _header_likeness(cells: Cells, columns: Columns) -> tuple[int, int, int]:
     """Count a row's required column names, all its recognised names, and its filled cells."""
     if isinstance(cells, InputError):
         return 0, 0, 0
-    return *columns.recognised(cells), sum(bool(cell.strip()) for cell in cells)
+    return *columns.count_recognised(cells), sum(bool(cell.strip()) for cell in cells)
 
 
 def _find_header(top: list[NumberedRow], columns: Columns) -> tuple[tuple[int, int, int], int]:

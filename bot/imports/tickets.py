@@ -102,7 +102,7 @@ class TicketImport:
             try:
                 yield self.reader.read(piece, self._options.desk or piece.desk)
             except (ValueError, InputError) as error:
-                self._export.damaged(f"Ticket {piece.id}", error)
+                self._export.note_damaged(f"Ticket {piece.id}", error)
 
     def _match_account(self, name: str, person: Participant) -> str | None:
         """Return an agent's Slack id, from the operator's options or else from an earlier import."""

@@ -21,7 +21,7 @@ _TRIES = 3
 _LONGEST_WAIT_SECONDS = 60
 
 
-class NotOursError(InputError):
+class ForbiddenAddressError(InputError):
     """An address may not be fetched: it is malformed, on another host, or forbidden by robots.txt."""
 
 
@@ -44,20 +44,20 @@ class FetchedPage:
     is_detour: bool
 
 
-def address(text: str, base: str = "") -> httpx2.URL:
-    """Resolve a link against `base`, without its fragment. Raises NotOursError unless it is a plain web address."""
+def parse_url(text: str, base: str = "") -> httpx2.URL:
+    """Resolve a link against `base`, without its fragment. Raises ForbiddenAddressError if it is no web address."""
     with suppress(httpx2.InvalidURL, ValueError):
         url = httpx2.URL(base).join(text.strip()).copy_with(fragment=None)
         if url.scheme in ("http", "https") and url.host and not url.userinfo:
             return url
-    raise NotOursError("not the address of a public web page")
+    raise ForbiddenAddressError("not the address of a public web page")
 
 
 class Fetcher:
     """Fetches pages from the host of `start`, one request at a time."""
 
     def __init__(self, start: str) -> None:
-        self.start = address(start)
+        self.start = parse_url(start)
         self._deadline = time.monotonic() + MOST_HOURS * 3600
         self._pause = 0.0
         self._last_request_at = 0.0
@@ -91,23 +91,23 @@ class Fetcher:
         return rules
 
     def get(self, url: str) -> FetchedPage:
-        return self._follow(address(url, str(self.start)), self.robots)
+        return self._follow(parse_url(url, str(self.start)), self.robots)
 
     def _follow(self, url: httpx2.URL, rules: Protego | None) -> FetchedPage:
         """Fetch an address through its redirects, checking each against the host and the rules."""
         is_detour = False
         for hop in range(_MOST_REDIRECTS + 1):
             if not self.is_on_host(url):
-                raise NotOursError(f"{'it leads to' if hop else 'on'} another host, {url.netloc.decode()}")
+                raise ForbiddenAddressError(f"{'it leads to' if hop else 'on'} another host, {url.netloc.decode()}")
             if rules and not rules.can_fetch(str(url), USER_AGENT):
-                raise NotOursError("forbidden by robots.txt")
+                raise ForbiddenAddressError("forbidden by robots.txt")
             response, data = self._request_with_retries(url)
             if not response.has_redirect_location:
                 media_type = response.headers.get("Content-Type", "").partition(";")[0].strip().lower()
                 return FetchedPage(str(url), data, media_type, response.charset_encoding, is_detour)
             if response.status_code not in (301, 308):
                 is_detour = True
-            url = address(response.headers["Location"], str(url))
+            url = parse_url(response.headers["Location"], str(url))
         raise InputError(f"more than {_MOST_REDIRECTS} redirects")
 
     def _request_with_retries(self, url: httpx2.URL) -> tuple[httpx2.Response, bytes]:

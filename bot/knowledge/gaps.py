@@ -41,7 +41,7 @@ def nearest(question: Row, topics: list[Row]) -> Row | None:
     return best if best and _nearness(question, best) >= 1 else None
 
 
-def uncovered(store: Store, grade: Grade, question: str, models: Models | None) -> Row | None:
+def uncovered_question(store: Store, grade: Grade, question: str, models: Models | None) -> Row | None:
     """Return the question as `describe` gives it if no source bore on the reply, or else None."""
     claims = grade.evidence.claims
     is_backed = any(claim.status in ("supported", "contradicted") for claim in claims)
@@ -54,7 +54,7 @@ def uncovered(store: Store, grade: Grade, question: str, models: Models | None) 
     return described if described["terms"] else None
 
 
-def note(store: Store, grade: Grade, grade_id: int, judgement_id: int, question: Row | None, at: float) -> None:
+def record_gaps(store: Store, grade: Grade, grade_id: int, judgement_id: int, question: Row | None, at: float) -> None:
     """Record a grade's knowledge gaps. Call it inside the transaction that records the grade."""
     contradicted = {claim.source_id for claim in grade.evidence.claims if claim.status == "contradicted"}
     if not (question or any(contradicted)) or not gaps.is_new(store, grade_id, judgement_id):
@@ -62,5 +62,5 @@ def note(store: Store, grade: Grade, grade_id: int, judgement_id: int, question:
     topic_id = None
     if question:
         topic = nearest(question, gaps.recent_topics(store, at)) or question | {"judgement_id": judgement_id}
-        topic_id = gaps.keep_topic(store, topic | {"asked_at": at})
+        topic_id = gaps.save_topic(store, topic | {"asked_at": at})
     gaps.note(store, grade_id, topic_id, filter(None, contradicted))

@@ -231,10 +231,10 @@ class ArticleImport:
 def new_source(location: str, encoding: str | None = None) -> ArticleSource:
     """Return the article source for a path or web address that a person gave."""
     if location.lower().startswith(("http://", "https://")):
-        from bot.knowledge.fetching import address
+        from bot.knowledge.fetching import parse_url
 
         try:
-            url = address(location)
+            url = parse_url(location)
         except InputError as error:
             raise InputError(f"That is {error}.") from None
         return ArticleSource(str(url).rstrip("/"), "", encoding)

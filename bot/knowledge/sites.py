@@ -21,9 +21,17 @@ from markdown_it import MarkdownIt
 
 from bot.core.errors import InputError
 from bot.files.article_lists import read_list
-from bot.files.articles import ArticleOrSkipped, Skipped, checked, from_listed, most_bytes, read_document, unreadable
+from bot.files.articles import (
+    ArticleOrSkipped,
+    Skipped,
+    from_listed,
+    read_document,
+    size_limit,
+    skipped_for_error,
+    to_article,
+)
 from bot.files.encoding import Decoder
-from bot.knowledge.fetching import MAX_BYTES, FetchedPage, Fetcher, NotOursError, RefusedError, address
+from bot.knowledge.fetching import MAX_BYTES, FetchedPage, Fetcher, ForbiddenAddressError, RefusedError, parse_url
 
 MAX_PAGES = 10_000
 MAX_SITEMAPS = 200
@@ -87,7 +95,7 @@ class Site:
     def _fetch_listing(self, url: str) -> FetchedPage:
         try:
             return self._fetcher.get(url)
-        except (RefusedError, NotOursError) as error:
+        except (RefusedError, ForbiddenAddressError) as error:
             raise _NoListingError(str(error)) from None
 
     def _json(self, page: FetchedPage) -> dict[str, object]:
@@ -206,8 +214,8 @@ class Site:
         return self._read_pages(iter([url]))
 
     def _is_on_host(self, url: str) -> bool:
-        with suppress(NotOursError):
-            return self._fetcher.is_on_host(address(url, str(self._fetcher.start)))
+        with suppress(ForbiddenAddressError):
+            return self._fetcher.is_on_host(parse_url(url, str(self._fetcher.start)))
         return False
 
     def _urls_in_scope(self, links: Iterator[str], base: str = "") -> list[str]:
@@ -218,7 +226,7 @@ class Site:
             if not self._is_on_host(link):
                 elsewhere += 1
                 continue
-            url = address(link, base or str(self._fetcher.start))
+            url = parse_url(link, base or str(self._fetcher.start))
             if f"{url.path.removesuffix('.md')}/".startswith(f"{self._folder}/"):
                 urls[str(url)] = None
             if len(urls) > MAX_PAGES:
@@ -233,7 +241,7 @@ class Site:
         for url in urls:
             try:
                 page = self._fetcher.get(url)
-            except NotOursError as error:
+            except ForbiddenAddressError as error:
                 yield Skipped(url, str(error), url)
             except InputError as error:
                 is_gone = isinstance(error, RefusedError) and error.is_gone
@@ -264,14 +272,14 @@ class Site:
         try:
             if suffix not in (".html", ".md", ".mdx", ".txt", ".pdf", ".docx"):
                 raise InputError("not HTML, Markdown, text, PDF or Word")
-            limit = most_bytes(f"page{suffix}")
+            limit = size_limit(f"page{suffix}")
             if len(page.data) > limit:
                 raise InputError(f"over the limit of {limit:,} bytes")
             decoder = replace(self._decoder, encoding=self._decoder.encoding or _declared_encoding(page))
             document = read_document(page.data, url, suffix, decoder)
         except InputError as error:
-            return unreadable(url, error)
-        return checked(url, replace(document, title=document.title or path.stem, url=url), url)
+            return skipped_for_error(url, error)
+        return to_article(url, replace(document, title=document.title or path.stem, url=url), url)
 
 
 def _is_stand_in(url: str, page: FetchedPage) -> bool:
@@ -297,7 +305,7 @@ def _next_query(answer: dict[str, object]) -> bytes | None:
     if isinstance(meta, dict) and "has_more" in meta:
         after = {"page[size]": "100", "page[after]": str(meta.get("after_cursor"))}
         return str(httpx2.QueryParams(after)).encode() if meta["has_more"] else None
-    return address(str(answer["next_page"])).query if answer.get("next_page") else None
+    return parse_url(str(answer["next_page"])).query if answer.get("next_page") else None
 
 
 def _parse_sitemap(page: FetchedPage) -> tuple[bool, list[str]]:

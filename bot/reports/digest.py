@@ -19,7 +19,7 @@ from bot.core.wording import GOOD
 from bot.reports.examples import Example, examples, quoted_in
 from bot.reports.gaps import Gap, asked_in, largest_gaps
 from bot.reports.statistics import Estimate, total
-from bot.reports.trend import Change, TrendPoint, change, points, weekly_totals
+from bot.reports.trend import Change, TrendPoint, change, trend_points, weekly_totals
 from bot.store import follow_ups, grades, lessons, reviews, score_sums
 from bot.store.database import Store
 from bot.store.score_sums import Scope, Setup, Slice
@@ -157,7 +157,7 @@ def criterion_estimates(store: Store, scope: Scope, setups: Iterable[Setup]) -> 
     return {name: Estimate.of(sums) for name, sums in score_sums.criterion_sums(store, scope, names).items()}
 
 
-def by_mean(criteria: dict[str, Estimate]) -> list[str]:
+def weakest_first(criteria: dict[str, Estimate]) -> list[str]:
     """Return the names of the criteria, the weakest first."""
     return sorted(criteria, key=lambda name: criteria[name].mean or 0)
 
@@ -168,7 +168,7 @@ def build_digest(store: Store, week: Week, now: float) -> Digest:
     slices = score_sums.slices(store, scope)
     setups = score_sums.setups(store, frozenset(part.setup_id for part in slices))
     criteria = criterion_estimates(store, scope, setups.values())
-    weakest = next(iter(by_mean(criteria)), None)
+    weakest = next(iter(weakest_first(criteria)), None)
     lowest = score_sums.lowest_on(store, scope, weakest, GOOD, _EXAMPLES) if weakest else []
     # Open disputes and follow-ups are as of now, not as of the end of the week.
     disputed = reviews.open_disputes(store)
@@ -186,7 +186,7 @@ def build_digest(store: Store, week: Week, now: float) -> Digest:
         critical_count=sum(part.critical for part in slices),
         critical_examples=examples(store, score_sums.critical(store, scope, _CRITICAL_EXAMPLES)),
         praise=next(iter(examples(store, score_sums.best(store, scope, GOOD))), None),
-        trend=points(store, weekly),
+        trend=trend_points(store, weekly),
         channels=_estimates_by(slices, lambda part: part.channel),
         origins=_estimates_by(slices, lambda part: part.origin),
         setups=[

@@ -4,10 +4,10 @@ import math
 
 from bot.core.periods import Week
 from bot.core.wording import GOOD
-from bot.reports.digest import by_mean, criterion_estimates
+from bot.reports.digest import criterion_estimates, weakest_first
 from bot.reports.examples import Example, examples
 from bot.reports.statistics import FEWEST_FOR_AN_AVERAGE, Estimate, total
-from bot.reports.trend import TrendPoint, points, weekly_totals
+from bot.reports.trend import TrendPoint, trend_points, weekly_totals
 from bot.store import score_sums
 from bot.store.database import Store
 from bot.store.score_sums import Scope
@@ -41,13 +41,13 @@ def build_progress(store: Store, agent: str, this_week: Week) -> Progress:
     setups = score_sums.setups(store, frozenset().union(*(totals.setups for totals in weekly.values())))
     estimates = criterion_estimates(store, scope, setups.values())
     criteria = {name: estimate for name, estimate in estimates.items() if estimate.count >= FEWEST_FOR_AN_AVERAGE}
-    ranked = by_mean(criteria)
+    ranked = weakest_first(criteria)
     misses = score_sums.count_under(store, scope, ranked[0], GOOD) if ranked else 0
     gap = ranked[0] if misses >= 2 else None
     return Progress(
         **Estimate.of(sums).model_dump(),
         recent=recent,
-        trend=points(store, weekly, agent),
+        trend=trend_points(store, weekly, agent),
         criteria=criteria,
         strengths=[name for name in reversed(ranked) if name != gap and (criteria[name].mean or 0) >= GOOD][:2],
         gap=gap,

@@ -37,7 +37,7 @@ def _figures(agent: str, sums: Sums, criteria: Mapping[str, Sums], checked: int,
     )
 
 
-def team_in_log(store: Store, period: Period) -> tuple[list[AgentFigures], bool]:
+def team_figures(store: Store, period: Period) -> tuple[list[AgentFigures], bool]:
     """Return each agent's figures from the database, and whether they mix rubrics or judges.
 
     Open follow-ups are as of now, and an agent who has some is listed even with no grades in the period.

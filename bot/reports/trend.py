@@ -39,7 +39,7 @@ def weekly_totals(store: Store, last: Week, agent: str | None = None) -> dict[We
     return {week: score_sums.totals(store, Scope(week.start, week.end, agent)) for week in weeks}
 
 
-def points(store: Store, weekly: dict[Week, Totals], agent: str | None = None) -> list[TrendPoint]:
+def trend_points(store: Store, weekly: dict[Week, Totals], agent: str | None = None) -> list[TrendPoint]:
     """Return a point for each week, marking the weeks in which the rubric or judge changed."""
     trend = []
     previous_setups: frozenset[int] = frozenset()

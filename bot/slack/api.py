@@ -149,7 +149,7 @@ class SlackApi:
                 if answer.get("ok"):
                     return answer
                 wait = headers.get("retry-after", "")
-                self.pacer.refused(lane, min(int(wait), _LONGEST_RETRY_AFTER) if wait.isdecimal() else 1)
+                self.pacer.close_lane(lane, min(int(wait), _LONGEST_RETRY_AFTER) if wait.isdecimal() else 1)
         raise SlackUnavailableError(f"Slack keeps asking to wait before {method}; try later.")
 
     def _send(self, method: str, request: Json) -> SlackResponse:

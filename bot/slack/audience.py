@@ -141,7 +141,7 @@ class Audience:
         except (SlackRefusedError, SlackUnavailableError):
             return None
 
-    def is_open_to(self, source: str, channel_id: str) -> bool:
+    def readers_can_read(self, source: str, channel_id: str) -> bool:
         """Say whether everyone who can read a channel could read the `source` channel too."""
         if source == channel_id:
             return True

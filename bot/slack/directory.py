@@ -172,7 +172,7 @@ class Directory:
             for person in (self._person_from(user) for page in pages for user in page):
                 self._remember(person, asked_at, lifetime)
 
-    def changed(self, user: Json) -> bool:
+    def note_change(self, user: Json) -> bool:
         """Take in a `user_change` event, and return whether it may have put an outsider in a channel."""
         before = self.last_known(user["id"])
         person = self._person_from(user)

@@ -22,7 +22,7 @@ def file_access(settings: Settings, channel: ChannelSettings) -> FileAccess:
     return FileAccess(lambda url, most_bytes: download(settings, url, most_bytes), why)
 
 
-def is_slacks(url: str, api_url: str) -> bool:
+def is_slack_file_url(url: str, api_url: str) -> bool:
     """Say whether a URL is on Slack's file host, or on the stand-in for Slack that SLACK_API_URL names."""
     try:
         file, api = urlsplit(url), urlsplit(api_url)
@@ -43,7 +43,7 @@ def download(settings: Settings, url: str, most_bytes: int, size: int | None = N
     """
     import httpx2
 
-    if not is_slacks(url, settings.slack_api_url):
+    if not is_slack_file_url(url, settings.slack_api_url):
         raise UnreadFileError("the content is kept outside Slack")
     deadline = time.monotonic() + _TIMEOUT_SECONDS
     content = bytearray()

@@ -51,7 +51,7 @@ def _note_reply_in_thread(bot: Bot, settings: ChannelSettings, channel: Channel,
     # A message that names someone may be a word to a colleague, and only the thread shows that.
     has_mention = heard_messages.has_mention(bot.store, channel.id, start["ts"])
     if has_mention or not (start.get("reply_users") and start.get("latest_reply")):
-        _look_soon(bot, channel.id, str(start.get("latest_reply")), {"thread_ts": start["ts"]}, 0)
+        _queue_scan(bot, channel.id, str(start.get("latest_reply")), {"thread_ts": start["ts"]}, 0)
         return
     thread = channel.thread(start["ts"], [start, *_placeholder_replies(bot, channel.id, start)])
     if first := first_replies.first_reply(thread):
@@ -97,7 +97,7 @@ class _HistoryScan:
     def _note_first_reply(self, asked: Message, answer: Message | None, *, is_guess: bool) -> None:
         bot, settings = self._bot, self._settings
         if not asked.last_thread_reply_at:
-            answer = answer or first_replies.next_word_to(asked.author, asked.at, self._conversations)
+            answer = answer or first_replies.next_message_to(asked.author, asked.at, self._conversations)
         if answer:
             # With no agents listed, the next to write may only be the next to ask.
             note_reply(bot, settings, asked.id, None if is_guess and not answer.addresses else answer.at)
@@ -135,7 +135,7 @@ class _HistoryScan:
                 if not (logged and logged.reply.customer):
                     continue
                 customer = logged.reply.customer
-                later = first_replies.next_word_to(customer, float(item.ts) + REPLY_PAUSE, self._conversations)
+                later = first_replies.next_message_to(customer, float(item.ts) + REPLY_PAUSE, self._conversations)
                 later = later or first_replies.taken_up_after(customer, float(item.ts), self._conversations)
                 if later:
                     update_follow_ups(self._bot, logged, [later.id])
@@ -154,7 +154,7 @@ def scan_history(bot: Bot, settings: ChannelSettings, starts: list[Json], since:
     for item in open_items:
         start = by_ts.get(item.thread_ts, {})
         if has_reply_since(start, since) and _needs_its_thread(item, since) and start.get("latest_reply") != item.ts:
-            _look_soon(bot, item.channel, str(start.get("latest_reply")), {"thread_ts": item.thread_ts}, 0)
+            _queue_scan(bot, item.channel, str(start.get("latest_reply")), {"thread_ts": item.thread_ts}, 0)
     if any(has_reply_since(start, since) or (float(ts) >= since and is_spoken(start)) for ts, start in by_ts.items()):
         scan = _HistoryScan(bot, settings, starts, _earliest_to_read(open_items, since) - LOOK_BACK)
         # A later reply or deletion can show that an earlier message was a question of its own.
@@ -162,7 +162,7 @@ def scan_history(bot: Bot, settings: ChannelSettings, starts: list[Json], since:
         scan.note_promises_kept(open_items)
 
 
-def look_at_channel(bot: Bot, settings: ChannelSettings, since: float) -> None:
+def scan_channel(bot: Bot, settings: ChannelSettings, since: float) -> None:
     """Read a channel's history from `since`, or from an older open follow-up, and update its follow-ups."""
     earliest = _earliest_to_read(follow_ups.open_in(bot.store, settings.channel), since)
     scan_history(bot, settings, fetch_stretch(bot.api, settings.channel, earliest, max(since, bot.clock())), since)
@@ -171,10 +171,10 @@ def look_at_channel(bot: Bot, settings: ChannelSettings, since: float) -> None:
 def notice_deletion(bot: Bot, channel: str, ts: str) -> None:
     """Queue a scan if a waiting question is deleted, since what its customer wrote next takes its place."""
     if follow_ups.is_waiting(bot.store, channel, ts):
-        _look_soon(bot, channel, f"without {ts}", {"since": float(ts)}, 0)
+        _queue_scan(bot, channel, f"without {ts}", {"since": float(ts)}, 0)
 
 
-def drop_what_is_out_of_reach(bot: Bot) -> None:
+def close_unreachable_follow_ups(bot: Bot) -> None:
     """Close the follow-ups of channels that are archived or that the bot has left, since nobody else could."""
     old = (item for item in follow_ups.still_open(bot.store) if float(item.ts) < bot.clock() - _LONGEST_REACH)
     for channel in {item.channel for item in old}:
@@ -192,7 +192,7 @@ def _ends_with_any_reply(item: FollowUp) -> bool:
     return item.kind in ("unanswered", "promise")
 
 
-def _look_soon(bot: Bot, channel: str, mark: str, where: Json, delay: float) -> None:
+def _queue_scan(bot: Bot, channel: str, mark: str, where: Json, delay: float) -> None:
     """Queue a scan of a thread or of the channel. Requests with the same thread and `mark` share one job."""
     key = f"{JOB}:{channel}:{where.get('thread_ts')}:{mark}"
     bot.enqueue(key, JOB, {"channel": channel} | where, queue=Queue.BACKGROUND, delay=delay)
@@ -225,7 +225,7 @@ def notice_message(bot: Bot, message: Json) -> None:
         in_thread = [item for item in open_items if item.thread_ts == thread_ts]
         awaiting_reply = [item for item in in_thread if _ends_with_any_reply(item)]
         if any(_needs_its_thread(item, float(ts)) or not is_sampled for item in awaiting_reply):
-            _look_soon(bot, channel, ts, {"thread_ts": thread_ts}, 0)
+            _queue_scan(bot, channel, ts, {"thread_ts": thread_ts}, 0)
         # A recent question may be in a scan that is under way, and have no follow-up yet.
         is_new_thread = float(ts) - float(thread_ts) < 3 * wait
         may_be_first_reply = is_new_thread or any(item.kind == "unanswered" for item in in_thread)
@@ -238,10 +238,10 @@ def notice_message(bot: Bot, message: Json) -> None:
     if needs_history:
         # One scan of the channel serves all the messages in a window of `wait` seconds.
         window = float(ts) // wait * wait if wait else float(ts)
-        _look_soon(bot, channel, str(window), {"since": window}, wait)
+        _queue_scan(bot, channel, str(window), {"since": window}, wait)
 
 
-def look_at_thread(bot: Bot, settings: ChannelSettings, thread_ts: str) -> None:
+def scan_thread(bot: Bot, settings: ChannelSettings, thread_ts: str) -> None:
     """Read a thread and update its follow-ups, or forget those of its first message if that is deleted."""
     try:
         ts, raw = fetch_thread(bot.api, Place(settings.channel, thread_ts, thread_ts))
@@ -260,6 +260,6 @@ def look_at_thread(bot: Bot, settings: ChannelSettings, thread_ts: str) -> None:
 def run(bot: Bot, job: Job) -> None:
     settings = channels.settings_of(bot.store, job.payload["channel"])
     if "thread_ts" in job.payload:
-        look_at_thread(bot, settings, job.payload["thread_ts"])
+        scan_thread(bot, settings, job.payload["thread_ts"])
     else:
-        look_at_channel(bot, settings, job.payload["since"])
+        scan_channel(bot, settings, job.payload["since"])

@@ -152,7 +152,7 @@ class Pacer:
             self._changed.wait(wait)
             lane.people_waiting -= people
 
-    def refused(self, name: str, seconds: float) -> None:
+    def close_lane(self, name: str, seconds: float) -> None:
         """Close a lane for as long as Slack asked when it answered 429."""
         with self._changed:
             lane = self._lane(name)

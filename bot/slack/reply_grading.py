@@ -54,7 +54,7 @@ def lessons_for(bot: Bot, case: Case, rubric: Rubric, reply: Reply, requester: s
     def may_learn_from(source: str) -> bool:
         with suppress(SlackRefusedError, SlackUnavailableError):
             if reply.channel:
-                return bot.audience.is_open_to(source, reply.channel)
+                return bot.audience.readers_can_read(source, reply.channel)
             return bot.audience.can_read(bot.directory.person(requester or ""), source)
         return False
 

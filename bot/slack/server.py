@@ -21,7 +21,7 @@ from bot.slack.features.digest import DigestScheduler
 from bot.slack.features.follow_ups import Reminders
 from bot.slack.features.help_centre import DailySync
 from bot.slack.features.sampling import catch_up
-from bot.slack.follow_up_scan import drop_what_is_out_of_reach
+from bot.slack.follow_up_scan import close_unreachable_follow_ups
 from bot.slack.health import health_app
 from bot.slack.job_workers import DelayNotices, Workers
 from bot.slack.pacing import MustWait
@@ -125,7 +125,7 @@ def _start_chores(stack: ExitStack, bot: Bot, transport: Transport) -> None:
         partial(_delete_old_data, bot),
         partial(catch_up, bot),
         ChannelChecks(bot).tick,
-        partial(drop_what_is_out_of_reach, bot),
+        partial(close_unreachable_follow_ups, bot),
     ):
         stack.enter_context(_every(3600, chore))
     daily_sync = DailySync(bot)

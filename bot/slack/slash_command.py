@@ -89,7 +89,7 @@ def register(app: App, bot: Bot) -> None:
             ack(help_text())
         else:
             # An export or a link becomes a job, which has to be saved before the acknowledgement.
-            save_job = team.accept_export if word == "export" else grading.accept_link
+            save_job = team.save_export_request if word == "export" else grading.save_link_request
             try:
                 save_job(bot, body)
             except GraderError as error:

@@ -15,7 +15,7 @@ def recent_topics(store: Store, at: float) -> list[Row]:
     return list(store.rows(sql, [at - _TOPIC_SECONDS, at + _TOPIC_SECONDS, _TOPICS_COMPARED]))
 
 
-def keep_topic(store: Store, topic: Row) -> int:
+def save_topic(store: Store, topic: Row) -> int:
     """Add a topic or, if it has an `id`, note that it was asked about again. Returns its id."""
     if "id" not in topic:
         return store.add("topics", topic)

@@ -28,7 +28,7 @@ def has_mention(store: Store, channel: str, thread_ts: str) -> bool:
     return bool(store.value(sql, [channel, thread_ts, f"{thread_ts} @"]))
 
 
-def note_drawn_run(store: Store, channel: str, ts: str, run: str) -> None:
+def note_sampled_run(store: Store, channel: str, ts: str, run: str) -> None:
     """Mark a message as the end, so far, of a sampled reply, so that the next message of its run is looked at too."""
     sql = "INSERT INTO heard_messages (channel, ts, drawn_run) VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET drawn_run = ?"
     store.write(sql, [channel, ts, run, run])
@@ -46,7 +46,7 @@ def since(store: Store, channel: str, moment: float) -> set[str]:
     return {row["ts"] for row in store.rows(sql, [channel, f"{moment:017.6f}"])}
 
 
-def has_drawn_run(store: Store, channel: str, run: str, moment: float) -> bool:
+def has_sampled_run(store: Store, channel: str, run: str, moment: float) -> bool:
     """Whether this run has had a message of a sampled reply since `moment`."""
     sql = "SELECT 1 FROM heard_messages WHERE channel = ? AND ts >= ? AND drawn_run = ?"
     return bool(store.value(sql, [channel, f"{moment:017.6f}", run]))

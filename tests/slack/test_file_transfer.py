@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from bot.slack.file_transfer import is_slacks
+from bot.slack.file_transfer import is_slack_file_url
 from tests.fakes import model as answers
 from tests.fakes.block_kit import shown
 from tests.fakes.model import FakeModel
@@ -87,7 +87,7 @@ def test_the_token_goes_to_no_other_server_even_by_redirect(office, slack):
     ],
 )
 def test_which_addresses_are_slacks(url, trusted):
-    assert is_slacks(url, "https://slack.com/api/") == trusted
+    assert is_slack_file_url(url, "https://slack.com/api/") == trusted
 
 
 def test_a_screenshot_is_sent_only_once_a_reviewer_allows_it_and_is_never_stored(office, slack, model):

@@ -110,9 +110,9 @@ class Run:
         total: int | None,
         *,
         drafter: Drafter | None = None,
-        logs_grades: bool = True,
+        records_grades: bool = True,
     ) -> Generator[tuple[Task, Grade]]:
-        bulk = BulkRun(self.pipeline, self.rubric, self._concurrency, drafter=drafter, logs_grades=logs_grades)
+        bulk = BulkRun(self.pipeline, self.rubric, self._concurrency, drafter=drafter, records_grades=records_grades)
         with terminal.ProgressBar("Grading", total) as bar, closing(bulk.grade(tasks)) as results:
             for task, grade in results:
                 self.tally.add(grade, self.rubric)

@@ -92,7 +92,7 @@ class TicketExport:
         self._has_tickets = self._has_messages = False
         self._files_read = 0
 
-    def damaged(self, place: str, why: object) -> None:
+    def note_damaged(self, place: str, why: object) -> None:
         """Count a ticket as damaged, and warn of the first few."""
         self.skipped["damaged tickets"] += 1
         if self.skipped["damaged tickets"] <= _MOST_DAMAGE_WARNINGS:
@@ -128,7 +128,7 @@ class TicketExport:
             if not has_records:
                 raise
             # The download may have been cut short.
-            self.damaged("The rest of a file", error)
+            self.note_damaged("The rest of a file", error)
 
     def _read_record(self, record: Record, place: str, id_above: str) -> str:
         """Read one record and return its ticket's id, since a table may give that only in a ticket's first row."""
@@ -162,11 +162,11 @@ class TicketExport:
             if ticket_id and not desk_reader:
                 self._add_piece(TicketPiece(desk=tables.DESK, id=ticket_id, problem=f"{place}: {why}"))
             else:
-                self.damaged(f"Ticket {ticket_id} ({place})" if ticket_id else place, why)
+                self.note_damaged(f"Ticket {ticket_id} ({place})" if ticket_id else place, why)
         return ticket_id
 
     def _note_person(self, desk: str, person: Participant | None, **evidence: bool) -> None:
-        """Save what a record says of a person besides their id, for `described`."""
+        """Save what a record says of a person besides their id, for `with_known_facts`."""
         if not (person and person.id):
             return
         facts = person.model_dump(exclude_none=True) | evidence
@@ -191,7 +191,7 @@ class TicketExport:
             self.has_zero_rating |= rating == 0
         self._spool.add(f"{piece.desk}:{piece.id}", piece.model_dump_json(exclude_defaults=True))
 
-    def described(self, desk: str, person: Participant) -> Participant:
+    def with_known_facts(self, desk: str, person: Participant) -> Participant:
         """Return the person with what the rest of the export says of them filled in."""
         facts = self._spool.facts(f"{desk}:{person.id}") if person.id else {}
         staff = {"kind": "agent"} if facts.pop("is_staff", None) else {}
@@ -201,7 +201,7 @@ class TicketExport:
         for pieces in self._spool.groups():
             ticket = _merged([TicketPiece.model_validate_json(piece) for piece in pieces])
             if ticket.problem:
-                self.damaged(f"Ticket {ticket.id}", ticket.problem)
+                self.note_damaged(f"Ticket {ticket.id}", ticket.problem)
             elif ticket.is_deleted or not ticket.comments:
                 self.skipped["deleted tickets" if ticket.is_deleted else "tickets without replies"] += 1
             else:

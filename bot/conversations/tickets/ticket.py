@@ -96,7 +96,7 @@ class TicketReader:
 
     def _attributed(self, piece: TicketPiece) -> list[tuple[float, Comment, Participant, CommentKind]]:
         """Return each comment with its time, author and kind. Failing all else, the first to write is the customer."""
-        described = partial(self._export.described, piece.desk)
+        described = partial(self._export.with_known_facts, piece.desk)
         requester = described(piece.requester) if piece.requester else Participant()
         timed = [(at, comment) for at, comment in self._in_order(piece) if comment.text or comment.files]
         authors = [described(comment.author) for _, comment in timed]

@@ -13,7 +13,7 @@ from bot.core.errors import InputError
 from bot.files.documents.markup import attribute, from_typed, matches, parse
 from bot.files.documents.outline import MINOR_HEADING, Outline, Section
 from bot.files.documents.tables import Cell, Grid, table_lines
-from bot.files.documents.visibility import drop_unseen, folds
+from bot.files.documents.visibility import drop_unseen, is_foldable
 
 MAX_TABLE_CELLS = 100_000
 
@@ -183,7 +183,7 @@ class _Reader:
             is_raised = tag == "sup" or re.search(r"vertical-align: ?super", attribute(node, "style"))
             if is_raised and node.text().strip()[:1].isdigit():
                 self._runs.append(_Run("^", is_control))
-            is_button = tag == "button" and not folds(node)
+            is_button = tag == "button" and not is_foldable(node)
             self.read_children(node, is_control=is_control or is_button or attribute(node, "role") == "tab")
 
     def _read_link(self, node: LexborNode, is_control: bool) -> None:

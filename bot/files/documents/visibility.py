@@ -28,7 +28,7 @@ _TABS = "[role=tab], [data-toggle=tab], [data-bs-toggle=tab], :is(.tabbed-labels
 _PANELS = "[role=tabpanel], .tab-pane, .tabbed-block, label + .tabbed-content, .sd-tab-content"
 
 
-def folds(node: LexborNode) -> bool:
+def is_foldable(node: LexborNode) -> bool:
     """Tell whether an element is part of something that a click opens, by its own marks or its parent's."""
     nodes = [node] if node.parent is None or node.parent.tag in ("body", "main") else [node, node.parent]
     marks = " ".join(attribute(element, name) for element in nodes for name in ("class", "id", "role", "hidden"))
@@ -56,7 +56,7 @@ def drop_unseen(page: LexborHTMLParser) -> None:
     """Remove whatever is hidden, struck out or not content, after labelling each tab's panel with its name."""
     _name_panels(page)
     struck = {name for style in page.css("style") for name in _STRUCK_CLASS.findall(style.text())}
-    hidden = (node for node in matches(page, _HIDDEN) if not (folds(node) or node.css_first("main, article, h1")))
+    hidden = (node for node in matches(page, _HIDDEN) if not (is_foldable(node) or node.css_first("main, article, h1")))
     for node in [
         *hidden,
         *matches(page, f"{_UNSEEN}, {_EDITING_MARKS}, div:has(> p > a[href^='#cmnt_ref'])"),

@@ -114,7 +114,7 @@ def draft(
     blocks = [section(f"*{text}*", _weights(rubric), f":warning: {safe(warning)}" if warning else None)]
     if trials:
         blocks += [_trial(logged, result) for logged, result in trials]
-        blocks.append(context("Nothing was logged. A judge's scores also differ a little from run to run."))
+        blocks.append(context("Nothing was recorded. A judge's scores also differ a little from run to run."))
     try_button = button("Try on recent replies", TRY, draft_id)
     blocks.append(actions(try_button, button("Edit", EDIT, draft_id), button("Save", SAVE, draft_id)))
     return Card(text, blocks)

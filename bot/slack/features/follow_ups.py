@@ -141,9 +141,9 @@ def remind(bot: Bot, job: Job) -> None:
     if not job.payload.get("has_begun"):
         # A reply whose event never came must not earn anyone a reminder.
         if outside_threads := [float(item.ts) for item in _still_open(bot, ids) if item.ts == item.thread_ts]:
-            follow_up_scan.look_at_channel(bot, settings, min(outside_threads))
+            follow_up_scan.scan_channel(bot, settings, min(outside_threads))
         for thread_ts in {item.thread_ts for item in _still_open(bot, ids)}:
-            follow_up_scan.look_at_thread(bot, settings, thread_ts)
+            follow_up_scan.scan_thread(bot, settings, thread_ts)
         if settings.remind_after is None or not settings.working_hours(bot.settings.zone).are_open(bot.clock()):
             follow_ups.set_reminded(bot.store, ids, is_reminded=False)
             return

@@ -81,7 +81,7 @@ def place_of(shortcut: Json) -> Place:
     return Place(shortcut["channel"]["id"], message["ts"], message.get("thread_ts") or message["ts"])
 
 
-def accept_link(bot: Bot, body: Json) -> None:
+def save_link_request(bot: Bot, body: Json) -> None:
     """Save `/grade <link>` as a job."""
     save_request(bot, Asker.of(body), body, JOB, {"place": asdict(parse_link(body["text"]))})
 
@@ -120,7 +120,7 @@ def _grade(bot: Bot, job: Job, asker: Asker, place: Place) -> str | None:
 
     # Grade it. What a requester added to an earlier grade is kept, unless this request replaces it.
     with bot.reply_locks.holding(found.reply.key):
-        logged = earlier_grade(bot, found)
+        logged = adopt_earlier_grade(bot, found)
         earlier = earlier_additions(bot, logged)
         additions = replace(from_form or earlier, answers=job.payload.get("answers") or earlier.answers)
         if additions.answers:
@@ -171,10 +171,10 @@ def _fetch_picked(bot: Bot, channel: Channel, place: Place) -> _PickedMessage:
     with with_urgency(Urgency.YIELDING):
         thread_ts, thread = fetch_thread(bot.api, place)
     if thread_ts != place.ts:
-        readings = channel.as_clicked(place.ts, thread, thread_ts)
+        readings = channel.readings_of(place.ts, thread, thread_ts)
     else:
         stretch = fetch_stretch(bot.api, place.channel, float(place.ts), float(place.ts))
-        readings = channel.as_clicked(place.ts, stretch, None)
+        readings = channel.readings_of(place.ts, stretch, None)
     return _PickedMessage(place.ts, channel, thread_ts, thread, list(readings))
 
 
@@ -206,7 +206,7 @@ def _is_agent(user: str, settings: ChannelSettings, found: FoundReply) -> bool:
     return user == found.reply.agent
 
 
-def earlier_grade(bot: Bot, found: FoundReply) -> LoggedGrade | None:
+def adopt_earlier_grade(bot: Bot, found: FoundReply) -> LoggedGrade | None:
     """Return the reply's current grade, taking over the grade of a reply that overlaps it if need be."""
     reply, exchange = found.reply, found.exchange
     # An aside, or a customer's message, was never part of another reply, so it takes over no grade.

@@ -12,7 +12,7 @@ from bot.conversations.cases import UnreadFileError
 from bot.core import Json
 from bot.core.errors import InputError
 from bot.files.article_lists import read_body
-from bot.files.articles import checked, most_bytes, read_file, unreadable
+from bot.files.articles import read_file, size_limit, skipped_for_error, to_article
 from bot.judges.selection import search_models
 from bot.knowledge.importing import ArticleImport, embed_passages, remove_by_hand
 from bot.knowledge.search import ArticleSearch
@@ -93,7 +93,7 @@ def _submit(bot: Bot, form: Form) -> None:
     ]
     for file in files:
         try:
-            most_bytes(file["name"])
+            size_limit(file["name"])
         except InputError as error:
             raise FieldError("files", f"{file['name'][:100]} is {error}.") from None
     if not (files or text):
@@ -116,14 +116,14 @@ def add_uploads(bot: Bot, job: Job) -> None:
         try:
             data = download(bot.settings, file["url"] or "", MAX_UPLOAD_BYTES, size=file["size"])[0]
         except UnreadFileError as error:
-            importer.upload(name, [unreadable(name, error)])
+            importer.upload(name, [skipped_for_error(name, error)])
         else:
             importer.upload(name, read_file(data, name, importer.decoder, id_prefix=f"{name}#"))
     if job.payload["text"]:
         name = f"slack/{job.payload['title']}"
         names.append(name)
         document = replace(read_body(job.payload["text"], importer.decoder), title=job.payload["title"])
-        importer.upload(name, [checked(name, document, name)])
+        importer.upload(name, [to_article(name, document, name)])
     _update_embeddings(bot)
     rows = [row for row in articles.listing(bot.store) if row["origin"] in names]
     if job.attempts <= 1 and importer.report.has_read_any:

@@ -9,7 +9,7 @@ from bot.rubrics import rubric_names
 from bot.slack.bot import Asker, Bot
 from bot.slack.cards import grading as cards
 from bot.slack.cards.blocks import Card, quoted, section
-from bot.slack.features.with_context import pasted, pasted_case
+from bot.slack.features.with_context import pasted_case, pasted_payload
 from bot.slack.forms import Form, FormToOpen, on_submit
 from bot.slack.listeners import RESTARTING, in_background
 from bot.slack.reply_grading import lessons_for
@@ -28,7 +28,7 @@ def _check(bot: Bot, asker: Asker, text: Json) -> None:
 
 
 def _submit(bot: Bot, form: Form) -> None:
-    text = pasted(bot, form)
+    text = pasted_payload(bot, form)
     unchecked = Card(RESTARTING, [section(RESTARTING), section("*Your draft*", quoted(text["reply"], 2900))])
     in_background(bot, form.asker, lambda: _check(bot, form.asker, text), if_stopped=unchecked)
 

@@ -18,7 +18,7 @@ from bot.core.grade import Grade
 from bot.core.rubric import Criterion, Rubric
 from bot.core.task import Task
 from bot.judges.selection import unscorable_warning
-from bot.rubrics import as_yaml, expectation, is_in_a_file, rubric_in, rubric_names
+from bot.rubrics import as_yaml, describe_fault, is_in_a_file, rubric_names, rubric_of_edition
 from bot.slack.bot import Asker, Bot
 from bot.slack.cards import rubrics as cards
 from bot.slack.error_messages import explain
@@ -72,7 +72,7 @@ def _edit(bot: Bot, asker: Asker, body: Json) -> FormToOpen:
     edition = _clicked_edition(bot, asker, body)
     if edition.is_saved:
         edition = rubrics.latest(bot.store)[edition.name]
-    return _editing_form(rubric_in(edition), edition.name, edition.id if edition.is_saved else edition.replaces)
+    return _editing_form(rubric_of_edition(edition), edition.name, edition.id if edition.is_saved else edition.replaces)
 
 
 def _validate(model: type[Model], fields: Json, suffix: str = "") -> Model:
@@ -81,7 +81,7 @@ def _validate(model: type[Model], fields: Json, suffix: str = "") -> Model:
         return model.model_validate({key: value for key, value in fields.items() if value not in (None, "")})
     except ValidationError as error:
         fault = error.errors()[0]
-        message = f"This {expectation(fault['type'], fault['msg'], list(fault['loc']))}."
+        message = f"This {describe_fault(fault['type'], fault['msg'], list(fault['loc']))}."
         raise FieldError(f"{fault['loc'][0]}{suffix}", message) from None
 
 
@@ -139,7 +139,7 @@ def _trial_grade(bot: Bot, brief: Brief, rubric: Rubric) -> Grade | str:
 def _try(bot: Bot, asker: Asker, body: Json) -> None:
     """Try a draft rubric on a few recent replies that the reviewer can read, and show the results."""
     draft = _clicked_edition(bot, asker, body)
-    rubric = rubric_in(draft)
+    rubric = rubric_of_edition(draft)
     person = bot.directory.person(asker.user)
     can_read = cache(lambda channel: bool(channel) and bot.audience.can_read(person, channel))
     recent_ids = score_sums.latest(bot.store, Scope(0, math.inf), _REPLIES_LOOKED_AT)
@@ -161,7 +161,7 @@ def _try(bot: Bot, asker: Asker, body: Json) -> None:
 
 def _save(bot: Bot, asker: Asker, body: Json) -> None:
     draft = _clicked_edition(bot, asker, body)
-    rubric = rubric_in(draft)
+    rubric = rubric_of_edition(draft)
     if draft.is_saved:
         raise InputError("That version is saved already.")
     with bot.store.transaction():

@@ -49,7 +49,7 @@ _ROLES_GUESSED = (
 )
 
 
-def look_later(bot: Bot, channel: str, ts: str, where: Json, *, written_now: bool = False) -> None:
+def queue_job(bot: Bot, channel: str, ts: str, where: Json, *, written_now: bool = False) -> None:
     """Queue a sampling job. `where` has a `thread_ts` or, outside threads, the time `since` which messages are new."""
     key = f"{JOB}:{channel}:{ts}" + (f":{where['since']}" if "since" in where else "")
     wait = bot.settings.sample_wait
@@ -78,9 +78,9 @@ def notice_message(bot: Bot, message: Json) -> None:
     author = message.get("user") or message.get("bot_id")
     run = heard_messages.run_of(thread_ts, author)
     if _may_be_an_agents(settings, message) and (
-        _is_sampled(settings, ts) or heard_messages.has_drawn_run(bot.store, channel, run, float(ts) - REPLY_PAUSE)
+        _is_sampled(settings, ts) or heard_messages.has_sampled_run(bot.store, channel, run, float(ts) - REPLY_PAUSE)
     ):
-        look_later(bot, channel, ts, {"thread_ts": thread_ts} if thread_ts else {"since": ts}, written_now=True)
+        queue_job(bot, channel, ts, {"thread_ts": thread_ts} if thread_ts else {"since": ts}, written_now=True)
     # Without this note, catching up reads the thread once more.
     with suppress(StoreBusyError), bot.store.transaction(bot.inbox.patience):
         heard_messages.note(bot.store, channel, ts, thread_ts, author, mentions="<@" in (message.get("text") or ""))
@@ -89,7 +89,7 @@ def notice_message(bot: Bot, message: Json) -> None:
 def watch_for_more(bot: Bot, channel: str, thread_ts: str | None, last: Message) -> None:
     """Note that `last` ends a sampled reply so far, so that its author's next message gets a job too."""
     if bot.clock() - last.at <= REPLY_PAUSE:
-        heard_messages.note_drawn_run(bot.store, channel, last.id, heard_messages.run_of(thread_ts, last.account))
+        heard_messages.note_sampled_run(bot.store, channel, last.id, heard_messages.run_of(thread_ts, last.account))
 
 
 def catch_up(bot: Bot) -> None:
@@ -136,11 +136,11 @@ def _queue_missed_replies(bot: Bot, settings: ChannelSettings, scanned: float, n
             continue
         # A thread's latest reply vouches for those before it, unless the bot was down in between.
         if latest not in heard or (scanned < bot.started_at <= float(latest) and start["reply_count"] > 1):
-            look_later(bot, channel, latest or f"{now:.6f}", {"thread_ts": start["ts"]})
+            queue_job(bot, channel, latest or f"{now:.6f}", {"thread_ts": start["ts"]})
     new = [start for start in starts if float(start["ts"]) >= since and is_spoken(start)]
     missed = [start["ts"] for start in new if start["ts"] not in heard and _may_be_an_agents(settings, start)]
     if sampled := [ts for ts in missed if _is_sampled(settings, ts)]:
-        look_later(bot, channel, max(missed, key=float), {"since": min(sampled, key=float)})
+        queue_job(bot, channel, max(missed, key=float), {"since": min(sampled, key=float)})
     # The agents' user group may be unreadable, which sampling reports.
     with suppress(SlackRefusedError):
         scan_history(bot, settings, starts, since)
@@ -195,7 +195,7 @@ def _replies_ready_to_grade(
                 continue
             watch_for_more(bot, channel.id, thread_ts, last)
             if last.at > settled:
-                look_later(bot, channel.id, last.id, {"thread_ts": thread_ts} if thread_ts else {"since": last.id})
+                queue_job(bot, channel.id, last.id, {"thread_ts": thread_ts} if thread_ts else {"since": last.id})
             else:
                 ready.append(FoundReply(channel, conversation, exchange))
     return ready

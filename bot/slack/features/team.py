@@ -15,7 +15,7 @@ from bot.core.identifiers import is_slack_user
 from bot.core.text import counted
 from bot.files.writing import WRITERS
 from bot.reports.grade_export import table
-from bot.reports.team import team_in_log
+from bot.reports.team import team_figures
 from bot.slack.bot import Asker, Bot
 from bot.slack.cards import team as cards
 from bot.slack.features.digest import period_asked
@@ -48,7 +48,7 @@ def _show(bot: Bot, asker: Asker, words: list[str]) -> None:
         raise InputError(TEAM_ONLY)
     page = max(1, int(words.pop())) if words and re.fullmatch(r"\d{1,3}", words[-1]) else 1
     period = period_asked(bot, words)
-    rows, is_mixed = team_in_log(bot.store, period)
+    rows, is_mixed = team_figures(bot.store, period)
     names = _names(bot, [row.agent for row in rows])
     named = sorted(((names[row.agent], row) for row in rows), key=lambda pair: (pair[0].casefold(), pair[1].agent))
     bot.tell(asker, cards.team_card(named, period, " ".join(words), page, is_mixed=is_mixed))
@@ -62,7 +62,7 @@ def _show_clicked(bot: Bot, asker: Asker, body: Json) -> None:
     _show(bot, asker, str(body["actions"][0].get("value")).split())
 
 
-def accept_export(bot: Bot, body: Json) -> None:
+def save_export_request(bot: Bot, body: Json) -> None:
     """Save `/grade export` as a job, with the format and period that it names."""
     words = body["text"].lower().replace("excel", "xlsx").split()[1:]
     kind = next((word for word in words if word in WRITERS), "csv")

@@ -52,7 +52,7 @@ def _submit_message(bot: Bot, form: Form) -> None:
     save_request(bot, form.asker, form.body, grading.JOB, {"place": form.subject["place"], "extras": asdict(additions)})
 
 
-def pasted(bot: Bot, form: Form) -> Json:
+def pasted_payload(bot: Bot, form: Form) -> Json:
     """Read a form of pasted text into a payload, which `pasted_case` turns into a case."""
     return {"extras": asdict(_additions(bot, form, needs_question=True)), "reply": form.text("reply", required=True)}
 
@@ -69,7 +69,7 @@ def open_paste_form(bot: Bot, asker: Asker, body: Json) -> FormToOpen:
 
 
 def _submit_pasted(bot: Bot, form: Form) -> None:
-    save_request(bot, form.asker, form.body, PASTED_JOB, pasted(bot, form))
+    save_request(bot, form.asker, form.body, PASTED_JOB, pasted_payload(bot, form))
 
 
 def run_pasted(bot: Bot, job: Job) -> None:

@@ -71,6 +71,6 @@ def register(app: App, bot: Bot) -> None:
 
     @app.event("user_change")
     def user_changed(event: Json) -> None:
-        if bot.directory.changed(event["user"]):
+        if bot.directory.note_change(event["user"]):
             for channel in deliveries.channels_posted_in(bot.store):
                 check_soon(bot, channel)
