@@ -309,7 +309,7 @@ class _ChannelPairing(_Pairing):
             rivals = [matter for matter in rivals if not matter.is_stale_beside(latest, now)]
             # The choice is unsure if another matter is about as likely, or if this one has a thread of its own.
             has_own_thread = any(m.last_thread_reply_at for m in latest.messages)
-            return _Choice([latest, *rivals], is_sure=not (rivals or has_own_thread))
+            return _Choice(list(dict.fromkeys([latest, *rivals])), is_sure=not (rivals or has_own_thread))
 
         # No group has a current matter, so older matters and those in doubt are only offered as candidates.
         candidates = [m for m in recent if m in helped_by_agent or (m.is_waiting and not m.replies) or m.in_doubt]

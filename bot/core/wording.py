@@ -89,7 +89,7 @@ def caveat(grade: Grade) -> str | None:
 def advice(grade: Grade, criterion: str) -> str:
     """Return the feedback's last sentence, where both judges say what to do, or all of it if that is a fragment."""
     feedback = grade.detailed_scores[criterion].feedback
-    last = sentences(feedback)[-1]
+    last = sentences(feedback)[-1] if feedback.strip() else ""
     cut_inside_quotation = last.count("“") != last.count("”") or last.count('"') % 2
     return feedback if cut_inside_quotation or len(last) < 8 else last
 

@@ -21,6 +21,8 @@ def atomic_write(path: Path, *, private: bool = False) -> Iterator[BinaryIO]:
         return
     unfinished = path.with_name(f".{path.name}.unfinished")
     try:
+        # A file left by a crash would keep its own permissions.
+        unfinished.unlink(missing_ok=True)
         unfinished.touch(0o600 if private else 0o666)
         stream = unfinished.open("wb")
     except OSError as error:

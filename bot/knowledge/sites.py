@@ -20,6 +20,7 @@ from defusedxml import ElementTree
 from markdown_it import MarkdownIt
 
 from bot.core.errors import InputError
+from bot.core.text import counted
 from bot.files.article_lists import read_list
 from bot.files.articles import (
     ArticleOrSkipped,
@@ -232,7 +233,8 @@ class Site:
             if len(urls) > MAX_PAGES:
                 raise InputError(f"It lists more than {MAX_PAGES:,} pages, which is the limit; name a part of it.")
         if elsewhere and urls:
-            self._decoder.warn(f"{self._fetcher.start} lists {elsewhere:,} on other hosts, which are not fetched.")
+            pages = counted(elsewhere, "page")
+            self._decoder.warn(f"{self._fetcher.start} lists {pages} on other hosts, which are not fetched.")
         return list(urls)
 
     def _read_pages(self, listed: Iterator[str]) -> Iterator[ArticleOrSkipped]:

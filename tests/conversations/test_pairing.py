@@ -181,3 +181,9 @@ def test_no_outsider_is_an_agent_no_message_is_graded_twice_and_questions_come_f
         assert len(parts) == len(set(parts))
         assert not {message.author for message in parts} & set("GXY")
         assert all(m.at < exchange.reply[0].at for exchange in found for m in [*exchange.question, *exchange.earlier])
+
+
+def test_a_question_is_offered_only_once_when_the_pairing_is_in_doubt():
+    lines = ["C: first", "A: <@C> one", "D: second", "A: <@D> two", 11, "A: unclear", 11, "A: still unclear"]
+    found = pairs(*channel().outside_threads(messages_of(lines)))
+    assert sorted(found["still unclear"]) == ["first", "second"]

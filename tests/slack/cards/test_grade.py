@@ -19,3 +19,10 @@ def test_huge_feedback_gives_a_valid_and_visibly_shortened_card(store, count):
     assert shown(vars(card)).count("…") >= count
     assert "&am…" not in shown(vars(card))
     assert len(card.text) <= len(card.simpler().text) <= 4000
+
+
+def test_a_custom_judges_blank_feedback_still_gives_a_card(store):
+    feedback = dict.fromkeys(SUPPORT_RUBRIC.criteria, " ")
+    card = grade_card(grades.load(store, log_grade(store, utc(2026, 1, 1), 5, feedback=feedback)))
+    assert faults(card.blocks) == []
+    assert "Improve first" in shown(vars(card))
