@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -16,9 +17,11 @@ _QUIET = "--disable-gpu --disable-quic --no-first-run --disable-background-netwo
 
 def photograph(message: dict[str, Any], target: Path, width: int = 430) -> None:
     """The default width is a phone's."""
+    # A card names its model server unless that is OpenAI. Here it is a stand-in, whose port changes with every run.
+    content = re.sub(r" at 127\.0\.0\.1:\d+", "", json.dumps({"blocks": message["blocks"], "users": _USERS}))
     page = subprocess.run(
         ["node", str(Path(__file__).with_name("render.mjs")), str(width)],
-        input=json.dumps({"blocks": message["blocks"], "users": _USERS}).encode(),
+        input=content.encode(),
         stdout=subprocess.PIPE,
         check=True,
     ).stdout
