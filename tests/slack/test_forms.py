@@ -42,7 +42,7 @@ def test_every_form_opens_before_any_other_call_and_is_saved_with_none(idle_offi
 def test_a_form_opens_in_time_however_long_slack_takes_over_everything_else(office, slack):
     office.grade(office.thread()[1])
     for method in ("conversations.members", "users.info"):
-        office.bot.api.pacer.refused(method, 4)
+        office.bot.api.pacer.close_lane(method, 4)
     assert "accuracy" in shown(office.blind_review(LEAD)).lower()
 
 
