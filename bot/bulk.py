@@ -2,8 +2,9 @@
 
 import threading
 from collections import deque
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import replace
 from itertools import islice
 
@@ -58,11 +59,12 @@ class BulkRun:
         """Yield each task with its grade. Verdicts are stored as they arrive, so a run that is cut short loses none."""
         is_batched = isinstance(self._pipeline.judge, BatchJudge) and not self._drafter
         outcomes = self._assess_in_batches(tasks) if is_batched else self._assess_on_threads(tasks)
-        for task, outcome in outcomes:
-            if isinstance(outcome, GraderError):
-                yield task, self._record_failure(task, outcome)
-            else:
-                yield task, self._record(task, *outcome)
+        with closing(outcomes):
+            for task, outcome in outcomes:
+                if isinstance(outcome, GraderError):
+                    yield task, self._record_failure(task, outcome)
+                else:
+                    yield task, self._record(task, *outcome)
 
     def _record(self, task: Task, grade: Grade, judgement_id: int | None) -> Grade:
         try:
@@ -81,14 +83,14 @@ class BulkRun:
             grade.status = "skipped"  # A reply that is only a file, say: nothing went wrong.
         return grade
 
-    def _assess_in_batches(self, tasks: Iterable[Task]) -> Iterator[_Outcome]:
+    def _assess_in_batches(self, tasks: Iterable[Task]) -> Generator[_Outcome]:
         remaining = iter(tasks)
         while batch := list(islice(remaining, _BATCH_SIZE)):
             assessments = iter(self._pipeline.assess([task for task in batch if task.valid_case], self._rubric))
             for task in batch:
                 yield task, next(assessments) if isinstance(task.case, Case) else task.case
 
-    def _assess_on_threads(self, tasks: Iterable[Task]) -> Iterator[_Outcome]:
+    def _assess_on_threads(self, tasks: Iterable[Task]) -> Generator[_Outcome]:
         pending: deque[Future[_Outcome]] = deque()
         # The spare threads have a case ready whenever a call ends.
         pool = ThreadPoolExecutor(self._concurrency + self._concurrency // 4)

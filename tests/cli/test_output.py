@@ -8,6 +8,8 @@ from pathlib import Path
 import openpyxl
 import pytest
 
+from tests.fakes.desks import zendesk
+from tests.fakes.history import utc
 from tests.fakes.model import SCORES, error, prompt_of, verdict
 from tests.fakes.web import wait_for
 
@@ -110,3 +112,34 @@ def test_an_interrupted_run_goes_on_without_paying_twice(grader, model, command,
         assert b"Traceback" not in run.communicate()[1]
     assert len(grader(*arguments).lines) == len(grader("export").lines) == 40
     assert len(model.requests) <= most_calls
+
+
+@pytest.mark.parametrize(
+    ("command", "file", "step"),
+    [
+        ("grade", "rated.jsonl", "bot.pipeline.Pipeline.record"),
+        ("grade", "rated.jsonl", "bot.cli.shared.output.as_json"),
+        ("eval", "rated.jsonl", "bot.cli.eval._compare_task"),
+        ("import", "tickets.json", "bot.core.grade.Grade.model_dump_json"),
+    ],
+)
+def test_ctrl_c_at_any_step_keeps_the_calls_in_flight(grader, model, monkeypatch, command, file, step):
+    def press_ctrl_c(*arguments):
+        wait_for(lambda: len(model.requests) >= 4)
+        raise KeyboardInterrupt
+
+    exchanges = [(f"Where is order {number}?", f"Order {number} left today.") for number in range(8)]
+    rated = [{"question": question, "reply": reply, "human": {"accuracy": 5}} for question, reply in exchanges]
+    Path("rated.jsonl").write_text("\n".join(map(json.dumps, rated)))
+    asked, answered = utc(2026, 12, 14, 9), utc(2026, 12, 14, 10)
+    tickets = [[(asked, "maria", question), (answered, "tom", reply)] for question, reply in exchanges]
+    Path("tickets.json").write_text(json.dumps([zendesk(*ticket) for ticket in enumerate(tickets, 1)]))
+    monkeypatch.setenv("GRADER_EMBEDDINGS", "false")
+    model.latency = 0.1
+
+    arguments = [command, file, "--json", "--concurrency", 2]
+    with monkeypatch.context() as patch:
+        patch.setattr(step, press_ctrl_c)
+        assert "Aborted" in grader(*arguments).stderr
+    assert grader(*arguments).exit_code == 0
+    assert len(model.requests) == 8

@@ -3,7 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Generator, Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -103,6 +103,7 @@ class Run:
         self.rubric = rubric
         self._concurrency = concurrency
         self.tally = Tally()
+        self._under_way = ExitStack()
 
     def grade(
         self,
@@ -111,9 +112,17 @@ class Run:
         *,
         drafter: Drafter | None = None,
         records_grades: bool = True,
-    ) -> Generator[tuple[Task, Grade]]:
+    ) -> Iterator[tuple[Task, Grade]]:
+        """Return each task with its grade, as the grades arrive."""
         bulk = BulkRun(self.pipeline, self.rubric, self._concurrency, drafter=drafter, records_grades=records_grades)
-        with terminal.ProgressBar("Grading", total) as bar, closing(bulk.grade(tasks)) as results:
+        return self._under_way.enter_context(closing(self._counted(bulk.grade(tasks), total)))
+
+    def close(self) -> None:
+        """Stop any grading that was cut short. Call this while the database is open, to store the calls in flight."""
+        self._under_way.close()
+
+    def _counted(self, results: Generator[tuple[Task, Grade]], total: int | None) -> Generator[tuple[Task, Grade]]:
+        with terminal.ProgressBar("Grading", total) as bar, closing(results):
             for task, grade in results:
                 self.tally.add(grade, self.rubric)
                 bar.advance(note=f"· ${self.tally.cost:.4f} so far" if self.tally.cost else "")
@@ -131,8 +140,11 @@ def opened_run(options: RunOptions, settings: Settings | None = None) -> Iterato
     rubric = find_rubric(options.rubric or settings.rubric, settings.db)
     if is_served(settings.db) and hasattr(os, "nice"):
         os.nice(10)  # Give way to the running bot, since people in Slack are waiting for it.
-    with Pipeline.opened(settings, logged=not options.no_log) as pipeline:
-        yield Run(pipeline, rubric, options.concurrency)
+    with (
+        Pipeline.opened(settings, logged=not options.no_log) as pipeline,
+        closing(Run(pipeline, rubric, options.concurrency)) as run,
+    ):
+        yield run
 
 
 def _print_each(results: Results, run: Run, options: RunOptions) -> Iterator[tuple[Task, Grade]]:
@@ -155,8 +167,8 @@ def grade_file(file: str, options: RunOptions, drafter: Drafter | None = None) -
     cases = open_cases(
         file, needs_reply=drafter is None, columns=options.columns, decoder=terminal.decoder(options.encoding)
     )
-    with cases as rows, opened_run(options) as run, closing(run.grade(rows, rows.count, drafter=drafter)) as graded:
-        results = _print_each(graded, run, options)
+    with cases as rows, opened_run(options) as run:
+        results = _print_each(run.grade(rows, rows.count, drafter=drafter), run, options)
         if options.output is None:
             for _ in results:
                 pass  # Each result is printed as it goes by.
