@@ -173,11 +173,11 @@ def idle_hour(count: int = 30) -> None:
         for channel in (f"C{number}" for number in range(count)):
             office.grade(office.thread(channel=channel)[1], channel)
         rounds = ChannelChecks(office.bot)
-        rounds.walk()
+        rounds.tick()
         for _ in range(2):
             office.wait(3600)
             before = len(slack.calls)
-            catch_up(office.bot), rounds.walk()
+            catch_up(office.bot), rounds.tick()
             office.settle(600)
         print(f"An idle hour over {count} sampled channels with cards: {dict(office.calls(before))}")
 
