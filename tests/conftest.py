@@ -29,13 +29,21 @@ def pytest_collection_modifyitems(items):
 
 @pytest.fixture(autouse=True)
 def isolated(tmp_path, monkeypatch):
-    """No test sees the developer's settings, .env or log."""
+    """No test sees the developer's settings, .env or database."""
     for name in VARIABLES:
         monkeypatch.delenv(name, raising=False)
     monkeypatch.chdir(tmp_path)
     # A command run beside the bot lowers its process's priority, which here would starve every later test.
     monkeypatch.setattr("os.nice", lambda steps: 0, raising=False)
     judge_for.cache_clear()
+
+
+@pytest.fixture(autouse=True)
+def no_certificates(request, tmp_path, monkeypatch):
+    """Spare every new client from reading the system's certificates. Only downloading a model needs them."""
+    if not request.node.get_closest_marker("models"):
+        monkeypatch.setenv("SSL_CERT_FILE", "")
+        monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path))
 
 
 @pytest.fixture(scope="session")
