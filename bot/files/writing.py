@@ -2,9 +2,10 @@
 
 import csv
 import io
+import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -14,7 +15,7 @@ from bot.core.text import shorten
 
 @contextmanager
 def atomic_write(path: Path, *, private: bool = False) -> Iterator[BinaryIO]:
-    """Open a stream whose content replaces `path` only once it is complete. A device or pipe is written directly."""
+    """Open a stream whose content replaces `path` only once it is all on disk. A device or pipe is written as is."""
     if path.exists() and not path.is_file():
         with path.open("wb") as device:
             yield device
@@ -30,9 +31,18 @@ def atomic_write(path: Path, *, private: bool = False) -> Iterator[BinaryIO]:
     try:
         with stream:
             yield stream
+            stream.flush()
+            os.fsync(stream.fileno())
         unfinished.replace(path)
     finally:
         unfinished.unlink(missing_ok=True)
+    # The new name is in the folder, which some file systems cannot open or sync.
+    with suppress(OSError):
+        folder = os.open(path.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
 
 
 CellValue = str | float | bool | None
