@@ -2,6 +2,7 @@
 
 import io
 import re
+import sys
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from pydantic import ValidationError
 from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.scalarstring import DoubleQuotedScalarString
 
 from bot.core.errors import InputError, RubricError
 from bot.core.rubric import Criterion, Rubric
@@ -37,10 +39,18 @@ def is_in_a_file(name_or_path: str | Path) -> bool:
     return _path_of(name_or_path).is_file()
 
 
+def _quoted(value: object) -> object:
+    if isinstance(value, dict):
+        return {key: _quoted(inner) for key, inner in value.items()}
+    return DoubleQuotedScalarString(value) if isinstance(value, str) else value
+
+
 def as_yaml(rubric: Rubric) -> str:
-    text = io.StringIO()
-    YAML().dump(rubric.model_dump(exclude_defaults=True), text)
-    return text.getvalue()
+    """Write each text quoted, on one line and with no-break spaces escaped, so that `_cleaned_yaml` leaves it alone."""
+    yaml, text = YAML(), io.StringIO()
+    yaml.width = sys.maxsize
+    yaml.dump(_quoted(rubric.model_dump(exclude_defaults=True)), text)
+    return text.getvalue().replace("\xa0", r"\xa0")
 
 
 def load_rubric(name_or_path: str | Path) -> Rubric:

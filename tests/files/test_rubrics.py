@@ -1,9 +1,12 @@
 from pathlib import Path
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from bot.core.errors import RubricError
-from bot.rubrics import available_rubrics, load_rubric
+from bot.core.rubric import Criterion, Rubric
+from bot.rubrics import as_yaml, available_rubrics, load_rubric, parse_rubric
 
 TEXT = """\
 name: mine
@@ -70,3 +73,18 @@ def test_a_fault_is_named_with_its_line(old, new, expected):
 
 def test_every_bundled_rubric_loads_under_its_own_name():
     assert [load_rubric(name).name for name in available_rubrics()] == list(available_rubrics())
+
+
+AWKWARD = st.sampled_from(["```", "word " * 20, "null", "<<", *"\xa0\t\n\r\x85\u2028\ufeff #:-=1'\"\\退"])
+TYPED = st.lists(AWKWARD | st.text(max_size=3), max_size=15).map("".join)
+NAME = st.sampled_from(["null", "true", "1_000", "2026-01-01"]) | st.from_regex(
+    r"[a1_退][a1_退 -]{0,9}", fullmatch=True
+)
+
+
+@settings(max_examples=300)
+@given(NAME, TYPED)
+def test_any_text_survives_being_saved(name, text):
+    criterion = Criterion(weight=1, description=f"a{text}z", yes_no=True, low=text)
+    rubric = Rubric(name=name, description=text, criteria={name: criterion})
+    assert parse_rubric(as_yaml(rubric), Path("any")).model_dump() == rubric.model_dump()

@@ -45,6 +45,12 @@ def test_a_rubric_is_copied_tried_saved_used_and_edited(office, slack, model, gr
     assert "tone: weight 10 (50%), yes or no" in grader("rubric", "check", "kind").stdout
 
 
+def test_pasted_text_is_kept_whole(office):
+    text = "Follows policy\xa0#4:\n```\n\tno refunds\n```"
+    office.form(LEAD, drafted(office, **{"description:0": text}), "Save")
+    assert next(iter(office.bot.rubric("support copy").criteria.values())).description == text
+
+
 def test_a_copy_that_is_not_edited_is_the_same_rubric(office):
     for button in elements(office.ask(LEAD, "rubrics")["blocks"], "button"):
         office.form(LEAD, drafted(office, copy_of(office, name := button["value"])), "Save")
