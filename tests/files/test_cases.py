@@ -1,11 +1,13 @@
 import csv
 import io
 import json
+import sys
 import zipfile
 from pathlib import Path
 
 import openpyxl
 import pytest
+import xlsxwriter
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -217,6 +219,60 @@ def test_merged_error_and_percent_cells_read_as_they_show():
     assert [case.context for case in cases] == ["Rules", "Rules", ""]
     assert (cases[0].reply, cases[0].human) == ("15%", {"accuracy": [9]})
     assert read("question,answer,context\nQ,R,#REF!\n")[0].context == ""
+
+
+def with_stray_cell(place):
+    book = openpyxl.Workbook()
+    for row in [["question", "answer"], *ROWS]:
+        book.active.append(row)
+    book.active[place] = " "
+    return workbook(book)
+
+
+def with_one_text_in_every_cell():
+    data = io.BytesIO()
+    with xlsxwriter.Workbook(data) as book:
+        book.add_worksheet().write_column(0, 0, ["x" * 32_000] * 40_000)
+    return data.getvalue()
+
+
+def ods(rows):
+    data = io.BytesIO()
+    with zipfile.ZipFile(data, "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest/>")
+        archive.writestr("content.xml", f'<table:table table:name="A">{rows}</table:table>')
+    return data.getvalue()
+
+
+def with_repeated_cells():
+    cell = '<table:table-cell table:number-columns-repeated="1000" office:value-type="float" office:value="1"/>'
+    return ods(f'<table:table-row table:number-rows-repeated="50000">{cell}</table:table-row>')
+
+
+def test_an_opendocument_workbook():
+    cell = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'
+    row = f"<table:table-row>{cell}{cell}</table:table-row>"
+    assert pairs(read(ods(row.format("question", "answer") + row.format(*ROWS[1])), "cases.ods")) == [ROWS[1]]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux enforces the limit.")
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: with_stray_cell("Z1048576"),
+        lambda: with_stray_cell("XFD1048576"),
+        with_one_text_in_every_cell,
+        with_repeated_cells,
+    ],
+)
+def test_a_small_workbook_that_would_take_gigabytes_is_refused(make):
+    with pytest.raises(InputError, match=r"takes over 4\d\d MB.*stray cell"):
+        read(make(), "cases.xlsx")
+
+
+def test_a_nearer_stray_cell_does_no_harm():
+    assert pairs(read(with_stray_cell("Z65536"), "cases.xlsx")) == ROWS
 
 
 def test_a_raters_remarks_are_no_rating():
