@@ -1,7 +1,7 @@
 """Turning a reply and its question into a case for the judge, with their files read as far as they can be."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from bot.conversations.conversation import Conversation, File, Message
@@ -9,15 +9,19 @@ from bot.conversations.pairing import Exchange
 from bot.core.brief import Attachments, Picture
 from bot.core.case import MAX_CASE_CHARS, Case, parse_case
 from bot.core.errors import GraderError, InputError, NotGradedError
+from bot.core.masking import Masker, without_tag_numbers
 from bot.core.task import Task
-from bot.core.text import counted
-from bot.files.encoding import Decoder
+from bot.core.text import counted, shorten
+from bot.files.encoding import Decoder, is_doubtful
+from bot.files.pictures import shrunk
 
 MAX_TEXT_FILES = 5
 MAX_TEXT_FILE_BYTES = 1_000_000
 MAX_TEXT_FILE_CHARS = 12_000
 MAX_PICTURES = 4
 MAX_PICTURE_BYTES = 5_000_000
+_MOST_NAMES = 10
+_LONGEST_NAME = 80
 _LONGEST_QUESTION = 30_000
 _ADVICE = "Type `/grade` and paste the part that matters."
 
@@ -45,10 +49,12 @@ class UnreadFileError(GraderError):
 class FileAccess:
     """How a conversation's files can be read."""
 
-    # Takes an address and a limit in bytes, and returns the content and its media type.
-    download: Callable[[str, int], tuple[bytes, str]] | None = None
+    # Takes a limit in bytes. Any error but UnreadFileError is left to the caller, who may try again.
+    download: Callable[[File, int], bytes] | None = None
     # None if screenshots may be read.
     why_no_pictures: str | None = "screenshots are not read here"
+    # For masking the files' names.
+    phone_regions: Sequence[str] = ()
 
 
 def task_of(conversation: Conversation, exchange: Exchange, access: FileAccess, question: str = "") -> Task:
@@ -61,7 +67,7 @@ def task_of(conversation: Conversation, exchange: Exchange, access: FileAccess, 
         case = _case_of(conversation, exchange, files, question)
     except NotGradedError as error:
         return Task(error)
-    return Task(case, attachments=files.attachments, notes=files.notes)
+    return Task(case, attachments=files.attachments(case), notes=files.notes)
 
 
 def _case_of(conversation: Conversation, exchange: Exchange, files: "_FileReader", question: str) -> Case:
@@ -119,6 +125,7 @@ class _FileReader:
         self._pictures: list[Picture] = []
         # How many files went unread for each reason.
         self._unread: Counter[str] = Counter()
+        self._unread_names: list[str] = []
         self._warnings: list[str] = []
         self._texts_read = 0
         self._partly_read = 0
@@ -128,13 +135,24 @@ class _FileReader:
     def reasons(self) -> list[str]:
         return list(self._unread)
 
-    @property
-    def attachments(self) -> Attachments:
-        before = self._unread.total() - self._unread_in_reply
-        return Attachments(pictures=self._pictures, unread_in_reply=self._unread_in_reply, unread_before=before)
+    def attachments(self, case: Case) -> Attachments:
+        return Attachments(
+            pictures=self._pictures,
+            unread_in_reply=self._unread_in_reply,
+            unread_before=self._unread.total() - self._unread_in_reply,
+            # An export holds no files, so naming them would say nothing.
+            unread_names=self._masked_names(case) if self._unread_names and self._access.download else [],
+        )
+
+    def _masked_names(self, case: Case) -> list[str]:
+        names = [name.encode(errors="replace").decode() for name in dict.fromkeys(self._unread_names)][:_MOST_NAMES]
+        texts = [case.customer_query, case.reply, *(turn.text for turn in case.history), *names]
+        masker = Masker(texts, self._access.phone_regions)
+        return [shorten(without_tag_numbers(masker.mask(name)), _LONGEST_NAME) for name in names]
 
     @property
     def notes(self) -> list[str]:
+        """Remarks for the grade. They outlive erasure, so they name no file."""
         notes = [
             f"{counted(count, 'screenshot or file', 'screenshots or files')} could not be read: {why}."
             for why, count in self._unread.items()
@@ -155,16 +173,17 @@ class _FileReader:
                     parts.append(f"[screenshot {len(self._pictures)}]")
             except UnreadFileError as error:
                 self._unread[str(error)] += 1
+                self._unread_names.append(file.name)
                 if in_reply:
                     self._unread_in_reply += 1
         return _joined(parts)
 
-    def _download(self, file: File, most_bytes: int) -> tuple[bytes, str]:
+    def _download(self, file: File, most_bytes: int) -> bytes:
         if file.size > most_bytes:
             raise UnreadFileError(f"the limit is {most_bytes // 10**6} MB")
         if not (self._access.download and file.url):
             raise UnreadFileError("the content is not available")
-        return self._access.download(file.url, most_bytes)
+        return self._access.download(file, most_bytes)
 
     def _read_text(self, file: File) -> str:
         if self._texts_read >= MAX_TEXT_FILES:
@@ -174,14 +193,13 @@ class _FileReader:
         is_whole = bool(text) and not file.is_excerpt
         if not is_whole:
             try:
-                content, _ = self._download(file, MAX_TEXT_FILE_BYTES)
-                text = Decoder(warn=self._warnings.append).decode(content, "An attached file")
-                is_whole = True
-            except InputError:
-                raise UnreadFileError("the content is not text") from None
-            except UnreadFileError:
+                content = self._download(file, MAX_TEXT_FILE_BYTES)
+            except UnreadFileError as error:
                 if not text:
                     raise
+                self._warnings.append(f"The rest of a snippet could not be read: {error}.")
+            else:
+                text, is_whole = self._decode(content), True
         if len(text) > MAX_TEXT_FILE_CHARS:
             # Cut at a line's end, a space or a comma, since masking would not recognise half an address or key.
             start = text[:MAX_TEXT_FILE_CHARS]
@@ -189,7 +207,16 @@ class _FileReader:
             is_whole = False
         if not is_whole:
             self._partly_read += 1
+            self._unread_names.append(file.name)
         return text.strip("\r\n")
+
+    def _decode(self, content: bytes) -> str:
+        if is_doubtful(content):
+            raise UnreadFileError("the text's encoding is unclear, so it has to be saved as UTF-8")
+        try:
+            return Decoder(warn=self._warnings.append).decode(content, "An attached file")
+        except InputError:
+            raise UnreadFileError("the content is not text") from None
 
     def _add_picture(self, file: File, in_reply: bool) -> None:
         if file.kind != "picture":
@@ -198,7 +225,8 @@ class _FileReader:
             raise UnreadFileError(self._access.why_no_pictures)
         if len(self._pictures) >= MAX_PICTURES:
             raise UnreadFileError(f"at most {MAX_PICTURES} screenshots are read")
-        content, media_type = self._download(file, MAX_PICTURE_BYTES)
-        if not media_type.startswith("image/"):
-            raise UnreadFileError("the content is not a picture")
+        try:
+            content, media_type = shrunk(self._download(file, MAX_PICTURE_BYTES))
+        except InputError as error:
+            raise UnreadFileError(str(error)) from None
         self._pictures.append(Picture.of(content, media_type, in_reply=in_reply))

@@ -12,6 +12,7 @@ _PREVIEW_MARKS = ("from_url", "original_url", "is_app_unfurl", "app_unfurl_url")
 _PICTURE_TYPES = ("image/png", "image/jpeg", "image/webp")
 _TEXT_TYPES = ("text/", "application/json", "application/xml", "application/x-yaml", "application/x-ndjson")
 _BLOCKS_WITHOUT_CONTENT = (None, "divider", "actions", "context_actions", "input")
+_FILE_MENTIONS = ("canvas", "file", "list_record")
 _CHARACTERS = {"amp": "&", "lt": "<", "gt": ">"}
 
 
@@ -35,9 +36,11 @@ class MessageReader:
         self._is_form = is_form
         self.files: list[File] = []
         self.mentions: list[str] = []
+        self._attached_ids: list[str] = []
 
     def message(self, message: Json) -> str:
         """Return the text of a whole message: its body, attachments and emails."""
+        self._attached_ids = [file["id"] for file in message.get("files") or [] if "id" in file]
         # Where there are blocks, Slack shows `text` only in notifications.
         body = self._blocks(message.get("blocks")) or self.mrkdwn(message.get("text"))
         attachments = map(self._attachment, message.get("attachments") or [])
@@ -87,6 +90,10 @@ class MessageReader:
                 return self._text_object(block.get("text"))
             case "carousel":
                 return self._blocks(block.get("elements"))
+            case "layout":
+                rows = ([item.get("block") or {} for item in row.get("items") or []] for row in block.get("rows") or [])
+                label = block.get("label") if block.get("is_label_visible") else None
+                return _lines([label or "", *(" | ".join(filter(None, map(self._block, row))) for row in rows)])
             case "card" | "container":
                 texts = map(self._text_object, map(block.get, ("title", "subtitle", "body", "subtext")))
                 title = self._block(block.get("rich_text_title") or {})
@@ -96,7 +103,9 @@ class MessageReader:
         return ""
 
     def _rich_block(self, block: Json) -> str:
-        elements = block.get("elements") or []
+        if "elements" not in block:
+            return self._inline(block)
+        elements = block["elements"] or []
         if block.get("type") == "rich_text_list":
             indent = "  " * min(block.get("indent") or 0, 8)
             first = (block.get("offset") or 0) + 1
@@ -109,10 +118,9 @@ class MessageReader:
         return "> " + text.replace("\n", "\n> ") if block.get("type") == "rich_text_quote" else text
 
     def _inline(self, element: Json) -> str:
-        match element.get("type"):
-            case "link" | "message_mention":
-                return _link(element.get("url") or "", element.get("text"))
-            case "user":
+        text = str(element.get("text") or element.get("label") or element.get("fallback") or element.get("value") or "")
+        match kind := element.get("type"):
+            case "user" | "canvas_user_mention":
                 return self._mention(element.get("user_id"))
             case "usergroup":
                 self.mentions.append(GROUP)
@@ -124,7 +132,15 @@ class MessageReader:
                 return f"@{element.get('range')}"
             case "emoji":
                 return f":{element.get('name')}:"
-        text = str(element.get("text") or element.get("fallback") or element.get("value") or "")
+        if element.get("elements"):
+            return self._rich_block(element)
+        if element.get("url") and kind not in _FILE_MENTIONS:
+            return _link(element["url"], text)
+        if kind in _FILE_MENTIONS or not (text or kind == "text"):
+            # What it stands for cannot be read here, so it counts as an unread file, unless that is attached too.
+            if element.get("file_id") not in self._attached_ids:
+                self.files.append(File(text or str(kind)))
+            return f"[{kind}: {text}]" if text else f"[{kind}]"
         style = element.get("style") or {}
         if self._is_form and style.get("bold") and (label := text.strip()):
             return text.replace(label, f"*{label}*", 1)
@@ -168,21 +184,26 @@ class MessageReader:
         return ""
 
 
+def download_url(file: Json) -> str | None:
+    """Return the address of a file's content. `url_private` is for viewing, and redirects for a PDF."""
+    return file.get("url_private_download") or file.get("url_private")
+
+
 def _file_of(file: Json) -> File:
     name = str(file.get("name") or file.get("title") or "file")
     media_type = file.get("mimetype") or ""
     # A remote file can name any host, and a deleted or hidden one has no content.
     if file.get("is_external") or file.get("mode") not in (None, "hosted", "snippet"):
         return File(name)
-    url = file.get("url_private")
+    url = download_url(file)
     size = int(file.get("size") or 0)
     if media_type in _PICTURE_TYPES:
         return File(name, "picture", url, size)
     if file.get("mode") == "snippet" or media_type.startswith(_TEXT_TYPES):
         # Encoding raises on broken text, so that `is_readable` rejects the message.
         preview = str(file.get("preview") or "").encode().decode()
-        is_excerpt = bool(
-            file.get("preview_is_truncated") or file.get("lines_more") or size > len(preview.encode()) + 2
-        )
+        # A preview of another size is cut short, or is Slack's own guess at a file that is not UTF-8.
+        is_other_size = size and not 0 <= size - len(preview.encode()) <= 2
+        is_excerpt = bool(file.get("preview_is_truncated") or file.get("lines_more") or is_other_size)
         return File(name, "text", url, size, preview, is_excerpt)
     return File(name)

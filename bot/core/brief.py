@@ -47,6 +47,9 @@ class Attachments(BaseModel):
     pictures: list[Picture] = []
     unread_in_reply: int = 0
     unread_before: int = 0
+    # For the card: the masked names of files that were not read in full. They are kept here, to be erased with the
+    # case, and left out of a dump when there are none, so that stored verdicts are still found.
+    unread_names: list[str] = Field(default=[], exclude_if=lambda names: not names)
 
     def without_pictures(self) -> "Attachments":
         """Return a copy in which the screenshots count as unread files."""

@@ -9,6 +9,7 @@ from bot.core.errors import InputError
 from bot.files.opening import read_bytes
 
 SAMPLE_BYTES = 8_000_000
+_CLEAR_LEAD = 3
 
 log = logging.getLogger(__name__)
 
@@ -48,6 +49,21 @@ class Decoder:
         if text.count("\0") > 1 + len(text) / 50:
             raise InputError(f"{name} is not text.")
         return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n").replace("\0", "")
+
+
+def is_doubtful(data: bytes) -> bool:
+    """Whether an encoding that gives another text is nearly as likely as the one that would be detected."""
+    import chardet
+
+    best, *others = chardet.detect_all(
+        data,
+        ignore_threshold=True,
+        encoding_era=chardet.EncodingEra.MODERN_WEB,
+        max_bytes=len(data) + 1,
+        compat_names=False,
+    )
+    close = [best, *(other for other in others if other["confidence"] * _CLEAR_LEAD >= best["confidence"])]
+    return len({data.decode(guess["encoding"] or "utf-8", "replace") for guess in close}) > 1
 
 
 def read_text(path: Path, max_bytes: int) -> str:

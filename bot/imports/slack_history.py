@@ -29,6 +29,7 @@ from bot.files.slack_export import open_export
 from bot.imports import ReplyFilter, imported
 from bot.settings import Settings
 from bot.slack.agents import listed_agents
+from bot.slack.api import SlackUnavailableError
 from bot.slack.bot import Bot
 from bot.slack.file_transfer import file_access
 from bot.slack.message_fetching import fetch_thread, has_reply_since, history_pages
@@ -112,7 +113,11 @@ def past_replies(
 
 def task_for(found: FoundReply, context: str, access: FileAccess) -> Task:
     """Build the task for a past reply. This downloads its files, so call it only when the reply's turn comes."""
-    return imported(task_of(found.conversation, found.exchange, access), found.reply, context)
+    try:
+        task = task_of(found.conversation, found.exchange, access)
+    except SlackUnavailableError as error:
+        task = Task(error)  # This reply fails alone, and the next import grades it.
+    return imported(task, found.reply, context)
 
 
 def _is_already_graded(store: Store, found: FoundReply) -> bool:

@@ -18,6 +18,8 @@ def plain(text):
 
 
 CARD = {"type": "card", "title": plain("Pro"), "body": plain("$5")}
+ITEM = {"block": {"type": "section", "text": plain("Down")}}
+LAYOUT = {"type": "layout", "label": "Plans", "rows": [{"items": [{"block": CARD}, ITEM]}, {"items": [ITEM]}]}
 
 
 def part(text):
@@ -46,6 +48,10 @@ def part(text):
         ({"blocks": [{"type": "alert", "text": plain("Down")}]}, "Down"),
         ({"blocks": [{"type": "carousel", "elements": [CARD, CARD]}]}, "Pro\n$5\nPro\n$5"),
         ({"blocks": [{"type": "container", "title": plain("Plans"), "child_blocks": [CARD]}]}, "Plans\nPro\n$5"),
+        ({"blocks": [LAYOUT]}, "Pro\n$5 | Down\nDown"),
+        ({"blocks": [LAYOUT | {"is_label_visible": True}]}, "Plans\nPro\n$5 | Down\nDown"),
+        (rich(words(""), {"type": "citation", "text": "Terms", "url": "https://a.test"}), "Terms (https://a.test)"),
+        (rich(part("One"), kind="rich_text_callout"), "One"),
         ({"text": "See", "attachments": [{"from_url": "https://x.test", "text": "A page's preview"}]}, "See"),
         ({"files": [{"filetype": "email", "subject": "Refund", "plain_text": "When?"}]}, "Refund\nWhen?"),
     ],
@@ -59,6 +65,25 @@ def test_a_block_of_an_unknown_type_counts_as_unread():
     reader = MessageReader()
     reader.message({"blocks": [{"type": "hologram"}, {"type": "divider"}]})
     assert [file.name for file in reader.files] == ["hologram"]
+
+
+@pytest.mark.parametrize(
+    ("element", "seen", "unread"),
+    [
+        (
+            {"type": "canvas", "file_id": "F1", "label": "Runbook", "url": "https://a.test"},
+            "[canvas: Runbook]",
+            ["Runbook"],
+        ),
+        ({"type": "file", "file_id": "F1"}, "[file]", ["file"]),
+        ({"type": "file", "file_id": "FATTACHED", "text": "The log"}, "[file: The log]", []),
+        ({"type": "hologram"}, "[hologram]", ["hologram"]),
+    ],
+)
+def test_what_a_reply_mentions_keeps_its_place_and_counts_as_unread(element, seen, unread):
+    reader = MessageReader()
+    message = rich(words("See "), element) | {"files": [{"id": "FATTACHED", "name": "a.log"}]}
+    assert (reader.message(message), [file.name for file in reader.files]) == (f"See {seen}", [*unread, "a.log"])
 
 
 @given(st.text(alphabet="<>&|@#!:;ampltg 退\n") | st.text())

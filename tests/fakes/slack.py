@@ -138,12 +138,25 @@ class FakeSlack(Loopback):
         path = f"/files-pri/{len(self.files)}/{name}"
         self.files[path] = Raw(200, content, {"Content-Type": mimetype})
         described = {"name": name, "mimetype": mimetype, "mode": "hosted", "size": len(content)}
-        return described | {"url_private": self.url + path} | fields
+        described["url_private"] = self.url + path
+        if mimetype == "application/pdf":
+            self.files[f"{path}/view"] = Raw(302, "", {"Location": f"{self.url}/?redir=viewer"})
+            described |= {"url_private": f"{self.url}{path}/view", "url_private_download": self.url + path}
+        return described | fields
+
+    def redirect(self, file, to=None):
+        """Move a file, as Enterprise Grid does to files-origin.slack.com, or have it point `to` somewhere else."""
+        path = file["url_private"].removeprefix(self.url)
+        self.files[f"/origin{path}"] = self.files[path]
+        self.files[path] = Raw(302, "", {"Location": to or f"/origin{path}"})
+        return file
 
     def _download(self, path, headers):
         self.downloads.append(path)
+        if self.faults["download"]:
+            return self.faults["download"].popleft()
         if headers.get("Authorization") != f"Bearer {BOT_TOKEN}" or "files:read" not in self.scopes:
-            return Raw(200, "<html>Sign in to Slack</html>", {"Content-Type": "text/html"})
+            return Raw(302, "", {"Location": f"/?redir={path}"})
         return self.files[path]
 
     def posts(self, where=SUPPORT):
@@ -155,6 +168,8 @@ class FakeSlack(Loopback):
     def answer(self, path, headers, body):
         if path in self.files:
             return self._download(path, headers)
+        if path.startswith("/?redir="):
+            return Raw(200, "<html>Sign in to Slack</html>")
         if path.startswith("/upload/"):
             self._uploads[path] = body
             return Raw(200, "OK")
@@ -255,7 +270,11 @@ class FakeSlack(Loopback):
 
     def files_completeUploadExternal(self, files, channel_id, initial_comment):
         [file] = files
-        sent = {"name": file["title"], "content": self._uploads[f"/upload/{file['id']}"]}
+        # An upload can be completed only once.
+        if (content := self._uploads.get(path := f"/upload/{file['id']}")) is None:
+            raise Refusal("file_not_found")
+        self._uploads[path] = None
+        sent = {"name": file["title"], "content": content}
         self.sent_files.append(sent | {"channel": channel_id, "comment": initial_comment})
         return {}
 

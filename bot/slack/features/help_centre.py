@@ -9,10 +9,12 @@ from pathlib import PurePosixPath
 from slack_bolt import App
 
 from bot.conversations.cases import UnreadFileError
+from bot.conversations.conversation import File
+from bot.conversations.slack_text import download_url
 from bot.core import Json
 from bot.core.errors import InputError
 from bot.files.article_lists import read_body
-from bot.files.articles import read_file, size_limit, skipped_for_error, to_article
+from bot.files.articles import Article, ArticleOrSkipped, read_file, size_limit, skipped_for_error, to_article
 from bot.judges.selection import search_models
 from bot.knowledge.importing import ArticleImport, embed_passages, remove_by_hand
 from bot.knowledge.search import ArticleSearch
@@ -21,7 +23,7 @@ from bot.slack.cards import help_centre as cards
 from bot.slack.file_transfer import download
 from bot.slack.forms import FieldError, Form, FormToOpen, on_submit, opens_form
 from bot.slack.listeners import after_ack, for_colleagues, save_request
-from bot.store import article_sources, articles, audit
+from bot.store import article_sources, articles, audit, jobs
 from bot.store.database import Row
 from bot.store.jobs import Job
 
@@ -88,7 +90,7 @@ def _upload_form(bot: Bot, asker: Asker, body: Json) -> FormToOpen:
 def _submit(bot: Bot, form: Form) -> None:
     title, text = form.text("title"), form.text("text")
     files: list[Json] = [
-        {"name": file.get("name") or "file", "url": file.get("url_private"), "size": file.get("size")}
+        {"name": file.get("name") or "file", "url": download_url(file), "size": file.get("size")}
         for file in form.files("files")
     ]
     for file in files:
@@ -109,25 +111,31 @@ def add_uploads(bot: Bot, job: Job) -> None:
     asker = Asker(**job.payload["asker"])
     bot.directory.require_reviewer(asker.user)
     importer = ArticleImport(bot.store, bot.clock(), remedy="save it as UTF-8 and add it again")
-    names = []
+    # Everything is fetched first, so that a download that has to be retried leaves nothing half added.
+    uploads: list[tuple[str, list[ArticleOrSkipped]]] = []
     for file in job.payload["files"]:
         name = f"slack/{PurePosixPath(file['name']).name}"
-        names.append(name)
         try:
-            data = download(bot.settings, file["url"] or "", MAX_UPLOAD_BYTES, size=file["size"])[0]
+            data = download(bot.settings, File(name, url=file["url"], size=file["size"]), MAX_UPLOAD_BYTES)
         except UnreadFileError as error:
-            importer.upload(name, [skipped_for_error(name, error)])
+            uploads.append((name, [skipped_for_error(name, error)]))
         else:
-            importer.upload(name, read_file(data, name, importer.decoder, id_prefix=f"{name}#"))
+            uploads.append((name, list(read_file(data, name, importer.decoder, id_prefix=f"{name}#"))))
     if job.payload["text"]:
         name = f"slack/{job.payload['title']}"
-        names.append(name)
         document = replace(read_body(job.payload["text"], importer.decoder), title=job.payload["title"])
-        importer.upload(name, [to_article(name, document, name)])
+        uploads.append((name, [to_article(name, document, name)]))
+    names = [name for name, _ in uploads]
+    changes_any = any(isinstance(item, Article) or item.withdrawn for _, items in uploads for item in items)
+    # Audited before the first change, since a crash may come after any of them.
+    if changes_any and not job.payload.get("is_audited"):
+        with bot.store.transaction():
+            audit.note(bot.store, bot.clock(), asker.user, "articles_added", None, files=names)
+            jobs.note_progress(bot.store, job, is_audited=True)
+    for name, items in uploads:
+        importer.upload(name, items)
     _update_embeddings(bot)
     rows = [row for row in articles.listing(bot.store) if row["origin"] in names]
-    if job.attempts <= 1 and importer.report.has_read_any:
-        audit.note(bot.store, bot.clock(), asker.user, "articles_added", None, files=names)
     bot.tell(asker, cards.added(importer.report, rows))
 
 

@@ -16,13 +16,14 @@ from bot.core.text import counted
 from bot.files.writing import WRITERS
 from bot.reports.grade_export import table
 from bot.reports.team import team_figures
+from bot.slack.api import SlackRefusedError
 from bot.slack.bot import Asker, Bot
 from bot.slack.cards import team as cards
 from bot.slack.features.digest import period_asked
 from bot.slack.features.progress import TEAM_ONLY
-from bot.slack.file_transfer import send_file
+from bot.slack.file_transfer import upload
 from bot.slack.listeners import after_ack, save_request
-from bot.store import audit, help_desks
+from bot.store import audit, help_desks, jobs
 from bot.store.export import Filters, replies_by_channel
 from bot.store.jobs import Job
 
@@ -32,6 +33,7 @@ _NO_SCOPE = (
     "I may not send files, since the app lacks Slack's `files:write` scope. "
     "Ask whoever runs the bot to add it, or to export for you."
 )
+_UNCONFIRMED = "Slack did not confirm your export. If the file is not in your DMs, ask for it again."
 
 
 def _names(bot: Bot, agents: Collection[str]) -> dict[str, str]:
@@ -91,9 +93,8 @@ def _file_content(bot: Bot, filters: Filters, kind: str) -> bytes:
     return stream.getvalue()
 
 
-def export(bot: Bot, job: Job) -> None:
-    """Send a reviewer a file of scores and links. It has no text, since a file in a DM cannot be erased later."""
-    asker = Asker(**job.payload["asker"])
+def _upload_export(bot: Bot, asker: Asker, job: Job) -> None:
+    """Upload the file, unseen as yet, and note in the job how to send it and what it holds."""
     kind = job.payload["format"]
     bot.directory.require_reviewer(asker.user)
     if not bot.api.has_scope("files:write"):
@@ -115,8 +116,37 @@ def export(bot: Bot, job: Job) -> None:
         comment += f" Left out: {counted(left_out, 'channel')} that you cannot read."
     name = f"grades-{datetime.fromtimestamp(bot.clock(), bot.settings.zone):%Y-%m-%d}.{kind}"
     content = _file_content(bot, replace(filters, channels=readable), kind)
-    send_file(bot.api, asker.user, name, content, comment, partial(bot.directory.require_reviewer, asker.user))
-    audit.note(bot.store, bot.clock(), asker.user, "exported", None, channels=readable, replies=count)
+    sending = upload(bot.api, asker.user, name, content, comment)
+    jobs.note_progress(bot.store, job, sending=sending, holds={"channels": readable, "replies": count})
+
+
+def export(bot: Bot, job: Job) -> None:
+    """Send a reviewer a file of scores and links. It has no text, since a file in a DM cannot be erased later."""
+    asker = Asker(**job.payload["asker"])
+
+    def audit_once() -> None:
+        if not job.payload.get("is_audited"):
+            with bot.store.transaction():
+                audit.note(bot.store, bot.clock(), asker.user, "exported", None, **job.payload["holds"])
+                jobs.note_progress(bot.store, job, is_audited=True)
+
+    may_be_sent = "sending" in job.payload
+    if may_be_sent:
+        audit_once()
+        person = bot.directory.person(asker.user)
+        if not all(bot.audience.can_read(person, channel) for channel in job.payload["holds"]["channels"]):
+            raise InputError(_UNCONFIRMED)
+    else:
+        _upload_export(bot, asker, job)
+    try:
+        check = partial(bot.directory.require_reviewer, asker.user)
+        bot.api.write("files.completeUploadExternal", check, **job.payload["sending"])
+    except SlackRefusedError:
+        if not may_be_sent:
+            raise
+        # Slack sends an upload only once, so the earlier attempt has most likely worked.
+        bot.tell(asker, _UNCONFIRMED)
+    audit_once()
 
 
 def register(app: App, bot: Bot) -> None:

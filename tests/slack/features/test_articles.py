@@ -1,7 +1,11 @@
 import pytest
 
+from bot.core.errors import StoreBusyError
+from bot.store import articles
 from tests.fakes.block_kit import elements, shown
+from tests.fakes.documents import pdf, words
 from tests.fakes.slack import AGENT, COLLEAGUE, CUSTOMER, GUEST, LEAD
+from tests.fakes.web import Raw, wait_for
 
 FAQ = "Question,Answer\nHow long do refunds take?,Five days <!channel>\nAre swaps free?,Yes\n"
 
@@ -35,6 +39,32 @@ def test_a_reviewer_uploads_finds_reads_and_removes(office, model):
     assert "no longer in the help centre" in shown(office.form(LEAD, passages, "Remove article"))
     assert "No article matches" in shown(office.ask(LEAD, "articles refund"))
     assert [row["action"] for row in office.sql("SELECT action FROM audit")] == ["articles_added", "article_removed"]
+
+
+def test_a_pdf_and_a_redirected_file_are_added_after_a_passing_failure(office, slack):
+    slack.faults["download"].append(Raw(503))
+    files = [
+        slack.upload("a.pdf", pdf(words(50, 50, "Refunds are free.")), "application/pdf"),
+        slack.redirect(slack.upload("faq.csv", FAQ.encode(), "text/csv")),
+    ]
+    assert "3 added, 0 updated, 0 unchanged, 0 skipped" in shown(add(office, files=files))
+    assert office.sql("SELECT action FROM audit") == [{"action": "articles_added"}]
+
+
+def test_an_upload_that_is_interrupted_after_its_first_article_is_audited_once(office, monkeypatch):
+    audited, save = [], articles.save
+
+    def save_or_fail(*arguments):
+        audited.append(len(office.sql("SELECT 1 FROM audit")))
+        if len(audited) == 2:
+            raise StoreBusyError("Busy.")
+        save(*arguments)
+
+    monkeypatch.setattr(articles, "save", save_or_fail)
+    upload(office, faq_csv=FAQ)
+    wait_for(lambda: len(office.sql("SELECT 1 FROM articles")) == 2)
+    office.settle()
+    assert (audited, len(office.sql("SELECT 1 FROM audit"))) == ([1, 1, 1], 1)
 
 
 def test_a_file_replaces_its_namesake(office):

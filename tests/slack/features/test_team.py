@@ -10,7 +10,8 @@ from bot.files.documents.outline import plain_sections
 from bot.knowledge.importing import add_article
 from tests.fakes.block_kit import shown
 from tests.fakes.history import log_grade, utc
-from tests.fakes.slack import AGENT, BOT, COLLEAGUE, CUSTOMER, GUEST, LEAD, OUTSIDER
+from tests.fakes.slack import AGENT, BOT, COLLEAGUE, CUSTOMER, GUEST, LEAD, OUTSIDER, Lost
+from tests.fakes.web import Raw
 
 REFUSALS = {AGENT: "Only reviewers", COLLEAGUE: "Only reviewers", GUEST: "for the staff", OUTSIDER: "for the staff"}
 
@@ -105,3 +106,29 @@ def test_a_delayed_export_is_not_called_a_grade(office, slack):
     slack.faults["files.getUploadURLExternal"].append("invalid_auth")
     assert len(exported(office, "")) == 1
     assert "Not done yet" in office.told(LEAD)
+
+
+@pytest.mark.parametrize(
+    ("faults", "count"),
+    [([], 1), ([Lost], 1), ([Lost, Raw(503)], 1), ([Raw(503), Lost], 1), (["posting_to_channel_denied"], 0)],
+)
+def test_one_request_gives_one_file_and_one_audit_line(office, slack, faults, count):
+    log_grade(office.bot.store, utc(2026, 9, 1, 12), 8)
+    slack.faults["files.completeUploadExternal"].extend(faults)
+    assert len(exported(office)) == len(office.sql("SELECT 1 FROM audit WHERE action = 'exported'")) == count
+    assert ("did not confirm" in office.told(LEAD)) == (Lost in faults)
+
+
+def test_a_delayed_export_is_not_sent_to_someone_who_has_left_its_channel(office, slack):
+    slack.add_channel("CSECRET", [AGENT, LEAD, BOT], is_private=True)
+    log_grade(office.bot.store, utc(2026, 9, 1, 12), 8, channel="CSECRET")
+
+    def leave(method, arguments):
+        if method == "files.completeUploadExternal" and LEAD in slack.channels["CSECRET"]["members"]:
+            slack.channels["CSECRET"]["members"].remove(LEAD)
+            office.clock.advance(3600)
+            return Raw(503)
+        return None
+
+    slack.intercept = leave
+    assert exported(office) == []
