@@ -3,10 +3,11 @@
 import json
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from typing import Self
 
+from bot.budget import Budget
 from bot.core.brief import Brief, Passage
 from bot.core.case import Case, Turn
 from bot.core.errors import JudgeError, NotGradedError, RemovedError
@@ -35,7 +36,7 @@ MAX_HISTORY_CHARS = 16_000
 class Pipeline:
     """Grades cases with one judge, and reuses the verdicts that the database already holds.
 
-    Without a `store`, no verdict is read or written, and the caller learns of costs through `count_cost`.
+    Without a `store`, no verdict is read or written. Only the cost is, if there is a `ledger`.
     """
 
     judge: Judge
@@ -45,7 +46,8 @@ class Pipeline:
     clock: Callable[[], float] = time.time
     # Held during each call to a model, so that a caller can limit those apart from the work around them.
     call_slot: AbstractContextManager[object] = field(default_factory=nullcontext)
-    count_cost: Callable[[Usage], object] | None = None
+    budget: Budget | None = None
+    ledger: Store | None = None
     _judging: KeyedLock = field(default_factory=KeyedLock)
     _needs_noted: set[str] = field(default_factory=set)
 
@@ -66,28 +68,38 @@ class Pipeline:
         return self._server_judge is not None
 
     @classmethod
-    def configured(cls, settings: Settings, store: Store | None, *, judge: Judge | None = None) -> Self:
-        """Build a pipeline from the settings, on a database that the caller has opened."""
-        search = ArticleSearch(store, search_models(settings)) if store else None
-        return cls(judge or judge_for(settings), settings, store, search.passages_for if search else None)
+    def configured(
+        cls,
+        settings: Settings,
+        store: Store | None,
+        *,
+        judge: Judge | None = None,
+        clock: Callable[[], float] = time.time,
+    ) -> Self:
+        """Build a pipeline from the settings, on a database that the caller has opened. A budget needs one."""
+        find_passages = ArticleSearch(store, search_models(settings)).passages_for if store else None
+        dollars = settings.daily_budget
+        budget = Budget(dollars, settings, store, clock) if store and dollars is not None else None
+        return cls(judge or judge_for(settings), settings, store, find_passages, clock, budget=budget)
 
     @classmethod
     @contextmanager
     def opened(cls, settings: Settings, *, logged: bool, judge: Judge | None = None) -> Iterator[Self]:
         """Open the database and yield a pipeline on it.
 
-        Unless `logged`, no file is created, and an existing one is read only for the help centre.
+        Unless `logged`, the database is never migrated. It serves only the help centre and any budget.
         """
         judge = judge or judge_for(settings)
-        with Store(settings.db) if logged else Store.if_present(settings.db) as store:
+        is_needed = logged or settings.db.is_file() or (settings.daily_budget is not None and settings.has_llm)
+        with Store(settings.db, migrates=logged) if is_needed else nullcontext() as store:
             pipeline = cls.configured(settings, store, judge=judge)
             if logged and store:
                 privacy.apply_retention(store, settings.retention_days, time.time())
             yield pipeline if logged else pipeline.unlogged()
 
-    def unlogged(self, count_cost: Callable[[Usage], object] | None = None) -> Self:
-        """Return a copy that still searches the help centre, but neither stores verdicts nor reuses them."""
-        return replace(self, store=None, count_cost=count_cost)
+    def unlogged(self, *, keeps_costs: bool = False) -> Self:
+        """Return a copy that still searches the help centre, but stores and reuses no verdict. A budget keeps costs."""
+        return replace(self, store=None, ledger=(self.store or self.ledger) if keeps_costs or self.budget else None)
 
     @property
     def stamp(self) -> JudgeStamp:
@@ -95,7 +107,10 @@ class Pipeline:
         return JudgeStamp(judge=self.judge.name, model=self.judge.model, server=server)
 
     def grade(self, task: Task, rubric: Rubric) -> Grade:
-        """Judge one task and record the outcome.
+        return self.grade_with_id(task, rubric)[0]
+
+    def grade_with_id(self, task: Task, rubric: Rubric) -> tuple[Grade, int | None]:
+        """Judge one task and record the outcome. Returns the grade, and the id that `record` gives.
 
         Raises NotGradedError if it gets no verdict, and RemovedError if its text may no longer be stored.
         """
@@ -106,8 +121,7 @@ class Pipeline:
             self.record_failure(task, error.cause)
             raise
         additions = replace(task.additions, tag_checks=masker.checks)
-        self.record(replace(task, additions=additions), rubric, grade, judgement_id)
-        return grade
+        return grade, self.record(replace(task, additions=additions), rubric, grade, judgement_id)
 
     def assess(self, tasks: Sequence[Task], rubric: Rubric) -> list[tuple[Grade, int | None]]:
         """Do the first half of `grade` for a batch, so that a bulk run can record the grades later, in order.
@@ -116,11 +130,11 @@ class Pipeline:
         """
         return self._assess(tasks, [self._brief(task)[0] for task in tasks], rubric)
 
-    def record(self, task: Task, rubric: Rubric, grade: Grade, judgement_id: int | None) -> None:
-        """Make this the reply's current grade. Raises RemovedError if its text may no longer be stored."""
+    def record(self, task: Task, rubric: Rubric, grade: Grade, judgement_id: int | None) -> int | None:
+        """Store a reply's grade, and return its id. Raises RemovedError if its text may no longer be stored."""
         store = self.store
         if store is None:
-            return
+            return None
         if judgement_id is None:
             raise RemovedError
         if not task.reply.key:
@@ -128,7 +142,7 @@ class Pipeline:
         counts_in_reports = task.origin not in ("pasted", "file")
         uncovered = None
         if counts_in_reports:
-            question = judgements.question_of(store, judgement_id)
+            question = judgements.text_of(store, judgement_id, "question")
             uncovered = gaps.uncovered_question(store, grade, question, search_models(self.settings))
         with store.transaction():
             if not removed_messages.may_store(store, task):
@@ -139,6 +153,7 @@ class Pipeline:
             )
             if counts_in_reports:
                 gaps.record_gaps(store, grade, grade_id, judgement_id, uncovered, task.reply.replied_at or now)
+        return grade_id
 
     def record_failure(self, task: Task, cause: str) -> None:
         """Count a conversation's reply as not graded, so that the digest can say why."""
@@ -154,9 +169,10 @@ class Pipeline:
         stored = judgements.find(self.store, key) if self.store else None
         if stored:
             return masker.unmask(stored[1].suggested_reply or ""), None
-        [verdict] = self._call_model(lambda: [drafter.draft(brief)])
-        if self.store:
-            judgements.save(self.store, key, brief, verdict, self.clock())
+        with self.budget.spending() if self.budget else nullcontext():
+            [verdict] = self._call_model(lambda: [drafter.draft(brief)])
+            if self.store:
+                judgements.save(self.store, key, brief, verdict, self.clock())
         return masker.unmask(verdict.suggested_reply or ""), verdict.usage
 
     def _recordable(self, task: Task) -> Task:
@@ -179,12 +195,14 @@ class Pipeline:
             fingerprint(brief.whole_text, rubric.version, judge.name, judge.model, judge.version) for brief in briefs
         ]
         # The same case may arrive on two threads at once. The second waits here, and reuses the first one's verdict.
-        with self._judging.holding(tuple(keys)):
+        with self._judging.holding(tuple(keys)), ExitStack() as until_stored:
             verdicts = self._stored_verdicts(keys)
             unjudged = {key: brief for key, brief in zip(keys, briefs, strict=True) if key not in verdicts}
-            fresh = self._ask_judge(list(unjudged.values()), rubric)
+            if unjudged and self.budget and self._server_judge:
+                until_stored.enter_context(self.budget.spending())
+            fresh = self._ask_judge(list(unjudged.values()), rubric) if unjudged else []
             for (key, brief), verdict in zip(unjudged.items(), fresh, strict=True):
-                verdict.evidence = verified(verdict.evidence, brief)
+                _hold_to_case(verdict, brief, rubric)
                 verdicts[key] = verdict
 
             results = []
@@ -248,19 +266,32 @@ class Pipeline:
             with self.call_slot:
                 verdicts = ask()
         except JudgeError as error:
-            if error.usage and self.store:
-                judgements.count_cost(self.store, error.usage, self.clock())
-            elif error.usage and self.count_cost:
-                self.count_cost(error.usage)
+            self._count_cost(error.usage)
             raise
-        if self.count_cost and (usage := Usage.total(verdict.usage for verdict in verdicts)):
-            self.count_cost(usage)
+        if not self.store:
+            self._count_cost(Usage.total(verdict.usage for verdict in verdicts))
         if self.store and self._server_judge:
             needs = self._server_judge.server_needs()
             if needs - self._needs_noted:
                 self._needs_noted.update(needs)
                 state.put(self.store, self.needs_key, json.dumps(sorted(needs)))
         return verdicts
+
+    def _count_cost(self, usage: Usage | None) -> None:
+        if usage and (ledger := self.store or self.ledger):
+            judgements.count_cost(ledger, usage, self.clock())
+
+
+def _hold_to_case(verdict: Verdict, brief: Brief, rubric: Rubric) -> None:
+    """Keep only the evidence that is really there, and refuse scores that the rubric has no place for."""
+    for name, result in verdict.scores.items():
+        if name not in rubric.criteria:
+            known = ", ".join(rubric.criteria)
+            raise JudgeError("unusable answer", f"The judge scored {name}, which is not in the rubric; it has {known}.")
+        if result.score is not None and not rubric.criteria[name].allows(result.score):
+            raise JudgeError("unusable answer", f"The judge gave {name} {result.score:g}; a yes/no item takes 0 or 10.")
+    verdict.evidence = verified(verdict.evidence, brief)
+    verdict.facts_checked = verdict.facts_checked and verdict.evidence.checks_a_claim
 
 
 def _trimming_notes(case: Case, brief: Brief) -> list[str]:

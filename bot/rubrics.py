@@ -136,7 +136,7 @@ def find_rubric(name_or_path: str | Path, database: Store | Path | None) -> Rubr
     if is_in_a_file(name_or_path):
         return load_rubric(name_or_path)
     if isinstance(database, Path):
-        with Store.if_present(database) as store:
+        with Store.reading(database) as store:
             return find_rubric(name_or_path, store)
     if database and (edition := rubrics.latest(database).get(str(name_or_path))):
         return rubric_of_edition(edition)

@@ -1,11 +1,12 @@
 """Reading and validating settings from the environment and from .env in the working folder, and writing that file."""
 
+import difflib
 import io
 import ipaddress
 import json
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -26,6 +27,8 @@ MAX_ENV_BYTES = 100_000
 _OPENAI_URL = "https://api.openai.com/v1/"
 _URL = "OPENAI_BASE_URL"
 _KEY = "OPENAI_API_KEY"
+_PREFIX = "GRADER_"
+_NEARLY_THE_SAME = 0.65
 
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Price = Annotated[float, Field(ge=0, allow_inf_nan=False)]
@@ -38,7 +41,7 @@ def is_loopback(host: str) -> bool:
 
 
 def _variable_name(field: str) -> str:
-    return field.upper() if field.startswith(("openai_", "slack_")) else f"GRADER_{field.upper()}"
+    return field.upper() if field.startswith(("openai_", "slack_")) else _PREFIX + field.upper()
 
 
 class Settings(BaseModel):
@@ -211,8 +214,15 @@ class Settings(BaseModel):
         return bool(self.openai_api_key or self.openai_base_url)
 
     @property
+    def judge_name(self) -> str:
+        """The judge in use, with `auto` resolved."""
+        if self.judge == "auto":
+            return "llm" if self.has_llm else "local"
+        return self.judge
+
+    @property
     def uses_llm(self) -> bool:
-        return self.judge == "llm" or (self.judge == "auto" and self.has_llm)
+        return self.judge_name == "llm"
 
 
 VARIABLES = tuple(map(_variable_name, Settings.model_fields))
@@ -250,9 +260,24 @@ def parse_settings(values: Mapping[str, Any], remedy: str = "correct it in the e
         raise SettingsError(f"{fault['loc'][0]} {expected}; {remedy}.") from None
 
 
+def _refuse_near_misses(names: Iterable[str]) -> None:
+    """Stop at a variable that nearly matches a setting. Others, such as those that Kubernetes adds, are not ours."""
+    by_ending = {variable.removeprefix(_PREFIX): variable for variable in VARIABLES}
+    slips = []
+    for name in sorted(set(names) - set(VARIABLES)):
+        ending = name.upper().removeprefix(_PREFIX)
+        if ending != name.upper() and (near := difflib.get_close_matches(ending, by_ending, cutoff=_NEARLY_THE_SAME)):
+            meant = next((other for other in near if ending in other), near[0])
+            slips.append(f"{name} is not a setting; did you mean {by_ending[meant]}?")
+    if slips:
+        raise SettingsError(" ".join(slips))
+
+
 def _layered(given: dict[str, Any], env_file: Path) -> dict[str, Any]:
     """Merge what is given over the environment, and that over the file. A blank value counts as unset."""
-    from_file = {name: value for name, value in read_env_file(env_file).items() if name in VARIABLES and value}
+    in_file = read_env_file(env_file)
+    _refuse_near_misses(name for layer in (in_file, os.environ) for name in layer if layer[name].strip())
+    from_file = {name: value for name, value in in_file.items() if name in VARIABLES and value}
     shell = {name: value for name in VARIABLES if (value := os.environ.get(name, "").strip())}
     values = {name: value for name, value in (from_file | shell).items() if name != _KEY} | given
     # An API key that is set in the same layer as a base URL belongs to that server, and is sent to no other.

@@ -1,6 +1,8 @@
 import pytest
 
 import bot
+from bot.core.verdict import CriterionScore, Verdict
+from bot.judges.selection import judge_for, unscorable_warning
 from tests.fakes import model as answers
 
 CASE = {"customer_query": "How do I reset my password?", "context": "Steps are in the help centre."}
@@ -30,3 +32,24 @@ def test_settings_and_rubric_can_be_passed(model):
 
 def test_every_public_name_resolves():
     assert all(getattr(bot, name) for name in bot.__all__)
+
+
+@pytest.mark.parametrize(("name", "score", "named"), [("Greeting", 10, "not in the rubric"), ("greeting", 5, "yes/no")])
+def test_a_custom_judge_is_held_to_the_rubric(name, score, named):
+    class Mine:
+        name = model = version = "mine"
+
+        def assess(self, brief, rubric):
+            return Verdict(scores={name: CriterionScore(score=score, feedback="Fine.")})
+
+    rubric = bot.Rubric(name="r", criteria={"greeting": {"weight": 1, "description": "Hello?", "yes_no": True}})
+    grade = bot.grade_reply({"customer_query": "Q?", "reply": "A."}, judge=Mine(), rubric=rubric)
+    assert grade.status == "failed"
+    assert named in grade.reason
+
+
+def test_a_third_judge_is_not_taken_for_the_local_one():
+    settings = bot.Settings().model_copy(update={"judge": "third"})
+    assert unscorable_warning(settings, bot.load_rubric("empathy")) is None
+    with pytest.raises(bot.GraderError, match="no judge called third"):
+        judge_for(settings)

@@ -74,3 +74,25 @@ def test_a_key_goes_only_to_the_server_that_it_was_set_for(monkeypatch, given, s
         monkeypatch.setenv(name, value or "")
     for settings in [Settings(**given), *([] if given else [load_settings()])]:
         assert (settings.openai_api_key and settings.openai_api_key.get_secret_value()) == key
+
+
+@pytest.mark.parametrize(
+    ("slip", "real"),
+    [
+        ("GRADER_RETENTION_DAY", "GRADER_RETENTION_DAYS"),
+        ("GRADER_RETENTION", "GRADER_RETENTION_DAYS"),
+        ("GRADER_TEAMONLY", "GRADER_TEAM_ONLY"),
+        ("GRADER_BUDGET", "GRADER_DAILY_BUDGET"),
+        ("GRADER_OPENAI_API_KEY", "OPENAI_API_KEY"),
+    ],
+)
+@pytest.mark.parametrize("place", ["environment", ".env"])
+def test_a_variable_that_nearly_matches_a_setting_stops_the_program(grader, tmp_path, slip, real, place):
+    (tmp_path / ".env").write_text(f"{slip}=zebra" if place == ".env" else "")
+    result = grader("digest", env={slip: "zebra"} if place == "environment" else {})
+    assert (result.exit_code, result.stderr) == (2, f"Error: {slip} is not a setting; did you mean {real}?\n")
+
+
+def test_other_programs_variables_are_left_alone(grader):
+    others = ("GRADER_SERVICE_HOST", "GRADER_SERVICE_PORT", "GRADER_PORT_3000_TCP", "GRADER_VERSION", "GRADER_HOME")
+    assert grader("digest", env=dict.fromkeys(others, "1") | {"GRADER_RETENTION_DAY": ""}).exit_code == 0

@@ -13,6 +13,6 @@ from bot.store.database import Store
 @click.option("--grade", "grade_id", type=int, metavar="ID", help="Only this grade's steps.")
 def command(grade_id: int | None) -> None:
     """Print the audit trail as JSON lines."""
-    with Store.existing(load_settings().db) as store:
+    with Store.reading(load_settings().db, must_exist=True) as store:
         for step in trail(store, grade_id=grade_id):
             click.echo(json.dumps(step, ensure_ascii=False))

@@ -16,6 +16,6 @@ def command(target: Path | None) -> None:
     db = load_settings().db
     if target is None or target.is_dir():
         target = (target or db.parent) / f"{db.stem}-{time.strftime('%Y%m%d-%H%M%S')}.db"
-    with Store.existing(db) as store:
+    with Store.existing(db, migrates=False) as store:
         store.back_up(target)
     click.echo(target)

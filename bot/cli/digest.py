@@ -10,6 +10,7 @@ from bot.core.periods import Week
 from bot.reports.digest import build_digest
 from bot.settings import load_settings
 from bot.slack.bot import Bot
+from bot.slack.cards.blocks import sees_all
 from bot.slack.cards.digest import digest_card
 from bot.slack.features.digest import post_digest
 from bot.store.database import Store
@@ -31,9 +32,9 @@ def command(week_name: str | None, as_json: bool, post: bool, force: bool) -> No
         raise InputError(f"{week.name} has not begun, so there is nothing to post.")
     if not settings.db.exists():
         click.echo(f"There is no database at {settings.db} yet; check GRADER_DB if you expected one.", err=True)
-    with Store(settings.db) if post else Store.existing_or_empty(settings.db) as store:
+    with Store(settings.db) if post else Store.reading(settings.db) as store:
         figures = build_digest(store, week, now)
-        card = digest_card(figures, figures.channels, chart=False)
+        card = digest_card(figures, sees_all, chart=False)
         click.echo(figures.model_dump_json() if as_json else terminal.text(card.as_text()).plain)
         if post:
             posted = post_digest(Bot(settings, store), week, force=force)

@@ -7,11 +7,13 @@ import json
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import Literal, NamedTuple
 
 import click
 
+from bot.budget import Budget
 from bot.core import Json
 from bot.core.case import Case
 from bot.core.errors import GraderError, JudgeError, SettingsError, StoreError
@@ -19,10 +21,8 @@ from bot.core.grade import Grade, failed_grade
 from bot.core.rubric import Rubric
 from bot.core.task import Task
 from bot.core.text import counted
-from bot.core.verdict import Usage
 from bot.core.wording import judge_name
 from bot.files.bundled import manifest
-from bot.judges.llm.prices import price_for
 from bot.judges.selection import unscorable_warning
 from bot.pipeline import Pipeline
 from bot.reports.self_test import Pair, bundled_pairs, separation
@@ -37,7 +37,7 @@ from bot.slack.error_messages import cause_of
 from bot.slack.features.digest import digest_channel
 from bot.slack.pacing import MustWait, Urgency, with_urgency
 from bot.slack.transports import VERIFY_REQUEST_URL, check_app_token, require_transport
-from bot.store import jobs, judgements, state
+from bot.store import jobs, state
 from bot.store.database import Store
 
 _TRIAL_CASE = Case(
@@ -227,9 +227,13 @@ def _check_rubric(settings: Settings) -> str:
 
 
 def _check_judge(settings: Settings) -> str:
-    # Without the database and the team's rubric, so that their faults are not blamed on the judge.
-    pipeline = Pipeline.configured(settings, None)
+    # Without the team's articles and rubric, so that their faults are not blamed on the judge.
     rubric = load_rubric("support")
+    pipeline = Pipeline.configured(settings, None)
+    if settings.uses_llm and settings.daily_budget is not None:
+        with Store(settings.db) as store:
+            budget = Budget(settings.daily_budget, settings, store, time.time)
+            return _check_llm_judge(replace(pipeline, budget=budget, ledger=store), rubric)
     if settings.uses_llm:
         return _check_llm_judge(pipeline, rubric)
     grade = pipeline.grade(Task(_TRIAL_CASE), rubric)
@@ -239,7 +243,7 @@ def _check_judge(settings: Settings) -> str:
 
 
 def _check_llm_judge(pipeline: Pipeline, rubric: Rubric) -> str:
-    """Check that the model tells good replies from bad ones, and that a daily budget has prices to work with."""
+    """Check that the model tells good replies from bad ones."""
     pairs = bundled_pairs()[:_TRIAL_PAIRS]
     name = judge_name(**pipeline.stamp.model_dump())
     result = separation(pairs, _grade_trial_pairs(pipeline, rubric, pairs))
@@ -251,16 +255,12 @@ def _check_llm_judge(pipeline: Pipeline, rubric: Rubric) -> str:
             f"The {summary}. It looks too weak to score people with; "
             "choose a stronger GRADER_MODEL, or measure it with `grader eval --self-test`."
         )
-    if pipeline.settings.daily_budget is not None and price_for(pipeline.settings) is None:
-        raise _WarningError(f"The {summary}, but GRADER_DAILY_BUDGET needs GRADER_INPUT_PRICE and GRADER_OUTPUT_PRICE.")
     return f"the {summary}"
 
 
 def _grade_trial_pairs(pipeline: Pipeline, rubric: Rubric, pairs: list[Pair]) -> dict[str | None, Grade]:
-    """Grade both replies of each pair, and return the grades by case id. Only the cost is recorded."""
+    """Grade both replies of each pair, and return the grades by case id."""
     grades = {}
-    spent: list[Usage] = []
-    pipeline = pipeline.unlogged(spent.append)
     try:
         for pair in pairs:
             for case in pair.cases():
@@ -273,7 +273,6 @@ def _grade_trial_pairs(pipeline: Pipeline, rubric: Rubric, pairs: list[Pair]) ->
                     grades[case.id] = failed_grade(str(error), rubric, pipeline.stamp)
     finally:
         with suppress(StoreError), Store.existing(pipeline.settings.db) as store:
-            judgements.count_cost(store, Usage.total(spent), time.time())
             # The server may have been upgraded since, so the next run learns its needs anew.
             state.drop(store, pipeline.needs_key)
     return grades

@@ -5,10 +5,8 @@ the self-test on bundled cases.
 """
 
 import json
-import time
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import click
@@ -37,7 +35,7 @@ from bot.reports.agreement import (
 from bot.reports.satisfaction import Satisfaction, satisfaction
 from bot.reports.self_test import SelfTest, bundled_pairs, bundled_scenarios, score_self_test
 from bot.settings import Settings, load_settings
-from bot.store import grades, help_desks, judgements, lessons, reviews
+from bot.store import grades, help_desks, lessons, reviews
 from bot.store.database import Store
 
 _Report = Agreement | SelfTest
@@ -104,9 +102,9 @@ def _evaluate_file(run: Run, file: str, options: RunOptions) -> Agreement:
 
 def _evaluate_database(run: Run, settings: Settings, *, rejudge: bool) -> _Report:
     """Compare the judge with blind reviews and customers' ratings, or run the self-test if there are neither."""
-    with Store.if_present(settings.db) as store:
-        report = _evaluate_blind_reviews(run, store, rejudge=rejudge) if store else None
-        customers = satisfaction(list(help_desks.rated_tickets(store))) if store else None
+    with Store.reading(settings.db) as store:
+        report = _evaluate_blind_reviews(run, store, rejudge=rejudge)
+        customers = satisfaction(list(help_desks.rated_tickets(store)))
     if customers:
         return _AgreementWithSatisfaction(**dict(report or measure([])), satisfaction=customers)
     if report:
@@ -154,8 +152,8 @@ def _evaluate_blind_reviews(run: Run, store: Store, *, rejudge: bool) -> Agreeme
     if without_text:
         click.echo(f"{without_text:,} blind reviews are left out, because their text is no longer stored.", err=True)
     # Grade with the passages that the reviewer saw. Store nothing: a second copy of the text would escape erasure.
-    count_cost = partial(judgements.count_cost, store, now=time.time()) if run.pipeline.store else None
-    run.pipeline = replace(run.pipeline.unlogged(count_cost), find_passages=lambda case: passages[str(case.id)])
+    pipeline = run.pipeline.unlogged(keeps_costs=True)
+    run.pipeline = replace(pipeline, find_passages=lambda case: passages[str(case.id)])
     regraded = _grade_and_compare(run, tasks)
     report = measure([*comparisons, *regraded])
     if run.pipeline.takes_lessons and any(lessons.current(store, run.rubric.name)):

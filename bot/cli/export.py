@@ -63,7 +63,7 @@ def command(
         channel=channel,
     )
     with (
-        Store.existing(settings.db) as store,
+        Store.reading(settings.db, must_exist=True) as store,
         atomic_write(output) if output else nullcontext(sys.stdout.buffer) as stream,
     ):
         if file_format in WRITERS:

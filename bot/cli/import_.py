@@ -34,7 +34,7 @@ from bot.files.slack_export import is_slack_export
 from bot.imports import ReplyFilter
 from bot.imports.slack_history import SlackHistory, from_export, from_slack, past_replies, task_for
 from bot.imports.tickets import DeskOptions, TicketImport, read_accounts
-from bot.judges.llm.prices import estimated_cost
+from bot.judges.llm.prices import Prices
 from bot.knowledge.lessons import nearest_lessons
 from bot.rubrics import find_rubric
 from bot.settings import Settings, load_settings
@@ -148,7 +148,7 @@ def command(
 
 
 def _estimate_slack(settings: Settings, history: SlackHistory, wanted: ReplyFilter, options: RunOptions) -> int:
-    with Store.if_present(settings.db) as store:
+    with Store.reading(settings.db) as store:
         tasks = (
             (task_for(reply, channel.context, FileAccess()), rubric)
             for rubric, channel, replies in _replies_by_channel(settings, history, wanted, options, store)
@@ -206,7 +206,7 @@ def _report_on_slack(history: SlackHistory, reply_count: int) -> None:
 def _estimate_tickets(
     settings: Settings, export: TicketExport, wanted: ReplyFilter, desk: DeskOptions, options: RunOptions
 ) -> int:
-    with Store.if_present(settings.db) as store:
+    with Store.reading(settings.db) as store:
         rubric = find_rubric(options.rubric or settings.rubric, store)
         importer = TicketImport(export, wanted, desk, store, time.time())
         tasks = importer.tasks(rubric, is_dry_run=True, names_agents=not settings.team_only)
@@ -304,16 +304,17 @@ def _show_estimate(settings: Settings, tasks: Iterable[tuple[Task, Rubric]], opt
     """Print how many replies would be graded and at what cost, and return that number of replies."""
     count = 0
     cost: float | None = 0
+    prices = Prices(settings)
     for task, rubric in tasks:
         if isinstance(task.case, Case):
-            price = estimated_cost(settings, Brief.of(task.case), rubric) if settings.uses_llm else 0
+            price = prices.of_grading(Brief.of(task.case), rubric) if settings.uses_llm else 0
             count += 1
             cost = None if price is None or cost is None else cost + price
     if options.as_json:
         click.echo(json.dumps({"count": count, "estimated_cost": cost}))
     else:
         total = "unknown; set GRADER_INPUT_PRICE and GRADER_OUTPUT_PRICE" if cost is None else f"about ${cost:.4f}"
-        where = f"with {settings.model}" if settings.uses_llm else "with the local judge"
+        where = f"with {settings.model}" if settings.uses_llm else f"with the {settings.judge_name} judge"
         click.echo(f"{counted(count, 'reply', 'replies')} would be graded {where}. Estimated cost: {total}.")
     return count
 

@@ -4,7 +4,7 @@ import json
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from datetime import datetime
 from pathlib import Path
 
@@ -22,6 +22,12 @@ from bot.store import article_sources, articles
 from bot.store.database import Store
 
 _verbose_option = click.option("--verbose", "-v", is_flag=True, help="Name everything that was skipped.")
+
+
+def _store_if_any() -> AbstractContextManager[Store]:
+    """Open the database for changes, without leaving an empty one in the wrong folder."""
+    db = load_settings().db
+    return Store(db) if db.exists() else Store.reading(db)
 
 
 @click.group("kb")
@@ -59,7 +65,7 @@ def _sync(verbose: bool) -> None:
 
     Exits with 1 if a source could not be read whole; nothing is then removed from it.
     """
-    with Store.existing_or_empty(load_settings().db) as store:
+    with _store_if_any() as store:
         sources = article_sources.listing(store)
         if not sources:
             click.echo("There are no sources yet; add one with `grader kb add`.", err=True)
@@ -82,7 +88,7 @@ def _remove(ids: tuple[str, ...], everything: bool, keep_articles: bool) -> None
     """
     if bool(ids) == everything:
         raise click.UsageError("Give ids from `grader kb list` or `grader kb sources`, or --all.")
-    with Store.existing_or_empty(load_settings().db) as store, store.transaction():
+    with _store_if_any() as store, store.transaction():
         locations = {source.location for source in article_sources.listing(store)}
         article_ids = {row["id"] for row in articles.listing(store)} if everything else set()
         dropped_locations = locations if everything else set()
@@ -108,7 +114,7 @@ def _remove(ids: tuple[str, ...], everything: bool, keep_articles: bool) -> None
 def _list_sources() -> None:
     """List the files, folders and sites that articles are synced from."""
     settings = load_settings()
-    with Store.existing_or_empty(settings.db) as store:
+    with Store.reading(settings.db) as store:
         sources = article_sources.listing(store)
     for source in sources:
         synced = None
@@ -124,7 +130,7 @@ def _list_sources() -> None:
 @click.option("--json", "as_json", is_flag=True, help="Print JSON lines.")
 def _list_articles(as_json: bool) -> None:
     """List the articles."""
-    with Store.existing_or_empty(load_settings().db) as store:
+    with Store.reading(load_settings().db) as store:
         rows = list(articles.listing(store))
     for row in rows:
         line = terminal.text(f"{row['id']}\t{row['title']}\t{counted(row['passages'], 'passage')}").plain
@@ -137,7 +143,7 @@ def _list_articles(as_json: bool) -> None:
 @click.argument("article_id", metavar="ID")
 def _show(article_id: str) -> None:
     """Print an article's passages, as the judge will see them."""
-    with Store.existing_or_empty(load_settings().db) as store:
+    with Store.reading(load_settings().db) as store:
         passages = articles.passages_of(store, article_id)
     if not passages:
         raise click.UsageError(f"There is no article {article_id}; see `grader kb list`.")
@@ -154,7 +160,7 @@ def _show(article_id: str) -> None:
 def _search(query: tuple[str, ...], limit: int, as_json: bool) -> None:
     """Show the best passage of each article that matches QUERY."""
     settings = load_settings()
-    with Store.existing_or_empty(settings.db) as store:
+    with Store.reading(settings.db) as store:
         hits = ArticleSearch(store, search_models(settings)).search(" ".join(query), limit)
     for hit in hits:
         passage = hit.passage

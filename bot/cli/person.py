@@ -23,7 +23,7 @@ def command() -> None:
 @click.argument("user_id")
 def _export(user_id: str) -> None:
     """Print, as JSON, everything stored about USER_ID."""
-    with Store.existing(load_settings().db) as store:
+    with Store.reading(load_settings().db, must_exist=True) as store:
         click.echo(json.dumps(everything_about(store, user_id), ensure_ascii=False))
 
 

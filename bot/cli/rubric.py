@@ -17,7 +17,7 @@ def command() -> None:
 @command.command("list")
 def _list() -> None:
     """List the bundled rubrics, those in ./rubrics, and those saved in Slack."""
-    with Store.if_present(load_settings().db) as store:
+    with Store.reading(load_settings().db) as store:
         for name in rubric_names(store):
             try:
                 click.echo(f"{name:14} {find_rubric(name, store).description}")

@@ -55,7 +55,8 @@ class Attachments(BaseModel):
         """Return a copy in which the screenshots count as unread files."""
         in_reply = sum(picture.in_reply for picture in self.pictures)
         before = len(self.pictures) - in_reply
-        return Attachments(unread_in_reply=self.unread_in_reply + in_reply, unread_before=self.unread_before + before)
+        unread = {"unread_in_reply": self.unread_in_reply + in_reply, "unread_before": self.unread_before + before}
+        return self.model_copy(update=unread | {"pictures": []})
 
 
 class Lesson(BaseModel):

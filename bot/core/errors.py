@@ -55,6 +55,10 @@ class JudgeSetupError(JudgeError):
     """The judge will fail on every reply until someone fixes its key, quota or model."""
 
 
+class BudgetError(JudgeSetupError):
+    """The daily budget allows no more calls today, or cannot be kept because the model's price is unknown."""
+
+
 class JudgeRefusedError(JudgeError):
     """The server refused this reply without saying why. If it refuses every one, the cause is the set-up."""
 

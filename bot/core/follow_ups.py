@@ -32,6 +32,8 @@ class FollowUp:
     agent: str | None
     opened_at: float
     closed_as: Closure | None
+    # What its buttons name it by.
+    handle: str = ""
 
 
 def _questions(grade: Grade, status: str) -> list[str]:

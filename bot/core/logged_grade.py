@@ -1,6 +1,6 @@
 """A grade as the database holds it, with its reply's place and authors, and any dispute or ruling."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
@@ -8,8 +8,10 @@ from bot.core.case import Case
 from bot.core.grade import Grade
 from bot.core.identifiers import fingerprint
 from bot.core.rubric import Rubric, Scores
+from bot.core.verdict import FAULTED, CriterionScore
 
 Outcome = Literal["upheld", "changed", "voided"]
+RULED = "A reviewer gave this score."
 OUTDATED = "article outdated"
 DISPUTE_REASONS = ("judge wrong", OUTDATED, "missing context", "not my reply")
 
@@ -112,14 +114,41 @@ class LoggedGrade:
     # The masked start of what the judge took for the question and the reply. Empty once the text is dropped.
     question_start: str = ""
     reply_start: str = ""
+    unread_names: Sequence[str] = ()
     judge_version: str = ""
+    # What its buttons name it by.
+    handle: str = ""
+    # False if it stands beside the reply's figures, as a grade that only a reviewer could have made count.
+    counts: bool = True
+    # Whether it is the one that the reply's card shows.
+    is_current: bool = True
 
     @property
     def final(self) -> Grade:
-        """The grade with a reviewer's scores in place of the judge's, where there are any."""
-        if self.review.ruling is None:
-            return self.grade
-        scores = self.review.ruling.scores
-        results = {name: r.model_copy(update={"score": scores[name]}) for name, r in self.grade.detailed_scores.items()}
-        final = {"overall_score": self.rubric.overall(scores), "critical": self.rubric.critical(scores)}
-        return self.grade.model_copy(update=final | {"detailed_scores": results})
+        """The grade as a reviewer left it: their scores, without what the judge said to justify other ones."""
+        grade = self.grade
+        scores = self.review.ruling.scores if self.review.ruling else {}
+        if not scores or scores == grade.scores:
+            return grade
+        results = {}
+        is_cleared = False
+        for name, score in scores.items():
+            judged = grade.detailed_scores.get(name)
+            results[name] = judged if judged and judged.score == score else CriterionScore(score=score, feedback=RULED)
+            if judged and judged.score is not None and self.rubric.criteria[name].checks_facts:
+                is_cleared |= score is None or score > judged.score
+        claims = [claim for claim in grade.evidence.claims if not (is_cleared and claim.status in FAULTED)]
+        final: dict[str, Any] = {
+            "detailed_scores": results,
+            "overall_score": self.rubric.overall(scores),
+            "critical": self.rubric.critical(scores),
+            "evidence": grade.evidence.model_copy(update={"claims": claims}),
+        }
+        if grade.overall_score is None and final["overall_score"] is not None:
+            final |= {"status": "graded", "reason": None, "kind": "answer"}
+        return grade.model_copy(update=final)
+
+    @property
+    def stands(self) -> bool:
+        """Whether this grade is in the figures, or would be if it had a score."""
+        return self.counts and not self.review.is_void

@@ -3,7 +3,7 @@
 import re
 
 from bot.core.brief import Brief
-from bot.core.verdict import Claim, Evidence, Question
+from bot.core.verdict import CHECKED, Claim, Evidence, Question
 
 _ANY_QUOTE_MARK = "'\"‘’“”"
 _LOOSE_ENDS = re.compile(r"\A(?:\.{3}|…) ?| ?(?:\.{3}|[….。,，;；])\Z")
@@ -33,7 +33,9 @@ def _verified_claim(claim: Claim, brief: Brief) -> Claim | None:
     quote = find_quote(claim.quote, brief.reply)
     if quote is None:
         return None
-    if claim.status != "unverifiable" and claim.source_quote:
+    if claim.status not in CHECKED:
+        return Claim(quote=quote, status=claim.status)
+    if claim.source_quote:
         for source in brief.sources:
             if source_quote := find_quote(claim.source_quote, source.text):
                 return Claim(

@@ -24,6 +24,11 @@ class Additions:
     # For text that was masked in an earlier grade: the Masker's checks, which keep each tag with its value.
     tag_checks: dict[str, str] = field(default_factory=dict)
 
+    @property
+    def steer_the_judge(self) -> bool:
+        """Whether the requester gave words or a rubric of their own, which could decide the score."""
+        return bool(self.question or self.context or self.expected_answer or self.rubric)
+
     def outline(self) -> Json:
         """Describe which parts were added, so that a regrade can find them in the stored case without a second copy."""
         has_text = self.question or self.context or self.expected_answer
@@ -48,6 +53,8 @@ class Task:
     reply: Reply = field(default_factory=lambda: Reply(key=""))
     origin: Origin = "file"
     requester: str | None = None
+    # The requester again, if they are a reviewer and the reply is not their own.
+    reviewer: str | None = None
     asked_at: float = math.inf
     additions: Additions = field(default_factory=Additions)
 

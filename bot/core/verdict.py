@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Literal, Self
 
-from pydantic import BaseModel, model_validator
+from pydantic import BaseModel, Field, model_validator
 
 from bot.core.rubric import Score
 
@@ -17,13 +17,25 @@ UNSCORED_KINDS: dict[Kind, str] = {
     "logistics": "logistics message",
     "courtesy": "courtesy message",
 }
+ClaimStatus = Literal["supported", "contradicted", "unsupported", "known true", "known false", "unverifiable"]
+# The statuses that rest on a quotation from a source, and those that fault the reply.
+CHECKED: tuple[ClaimStatus, ...] = ("supported", "contradicted")
+FAULTED: tuple[ClaimStatus, ...] = ("contradicted", "known false", "unsupported")
 
 
 class CriterionScore(BaseModel):
-    """One criterion's result. `score` is None when it cannot be assessed, and the feedback then says why."""
+    """One criterion's result. `feedback` gives the reason, and `advice` what to do differently, if anything.
+
+    `score` is None when the criterion cannot be assessed.
+    """
 
     score: Score | None
     feedback: str
+    advice: str = Field(default="", exclude_if=lambda advice: not advice)
+
+    @property
+    def comment(self) -> str:
+        return f"{self.feedback} {self.advice}".strip()
 
 
 class Question(BaseModel):
@@ -37,7 +49,7 @@ class Claim(BaseModel):
     """A checkable statement quoted from the reply, and the source's words on it."""
 
     quote: str
-    status: Literal["supported", "contradicted", "unverifiable"]
+    status: ClaimStatus
     source_quote: str | None = None
     source_title: str | None = None
     source_url: str | None = None
@@ -47,6 +59,10 @@ class Claim(BaseModel):
 class Evidence(BaseModel):
     questions: list[Question] = []
     claims: list[Claim] = []
+
+    @property
+    def checks_a_claim(self) -> bool:
+        return any(claim.status in CHECKED for claim in self.claims)
 
 
 class Usage(BaseModel):

@@ -2,9 +2,11 @@
 
 from bot.core.grade import Grade
 from bot.core.rubric import Criterion, Rubric
-from bot.core.text import sentences
+from bot.core.verdict import FAULTED
 
 GOOD = 8
+# The most that a criterion which checks facts can score when none of the reply's claims was checked.
+UNCHECKED_AT_MOST = GOOD - 1
 _LONGEST_QUESTION = 300
 ESTIMATE = "A small offline model's estimate."
 
@@ -38,11 +40,10 @@ def facts_unchecked(grade: Grade, rubric: Rubric) -> bool:
     return not grade.facts_checked and any(criterion.checks_facts for criterion in rubric.criteria.values())
 
 
-def why_unchecked(grade: Grade) -> str:
-    """Say why the facts went unchecked, in words for the agent, who can do nothing about the help centre."""
-    if grade.passages:
-        return "Accuracy was not checked against a source: the nearest articles do not cover what this reply says."
-    return "Accuracy was not checked against a source: no article covers this."
+def why_unchecked(grade: Grade, *, has_text: bool) -> str:
+    """Say why the facts went unchecked, in words for the agent. Without the text, nobody knows what was consulted."""
+    why = ": the nearest articles do not cover what this reply says" if grade.passages else ": no article covers this"
+    return f"Accuracy was not checked against a source{why if has_text else ''}."
 
 
 def headline(grade: Grade, rubric: Rubric) -> str:
@@ -65,12 +66,17 @@ def critical_warning(grade: Grade, rubric: Rubric) -> str | None:
 
 
 def to_improve(grade: Grade, rubric: Rubric) -> str | None:
-    """Pick the criterion to improve first: a critical one, else the one under GOOD that costs the most points."""
-    losses = {
-        name: (name in grade.critical, (10 - score) * rubric.criteria[name].weight)
-        for name, score in grade.scores.items()
-        if score is not None and (score < GOOD or name in grade.critical)
-    }
+    """Pick the criterion to improve first: a critical one, else the one under GOOD that costs the most points.
+
+    The agent cannot help it that facts went unchecked, so that counts only if the judge found a fault in them.
+    """
+    is_excused = not grade.facts_checked and not any(claim.status in FAULTED for claim in grade.evidence.claims)
+    losses = {}
+    for name, result in grade.detailed_scores.items():
+        criterion = rubric.criteria[name]
+        enough = UNCHECKED_AT_MOST if criterion.checks_facts and is_excused else GOOD
+        if result.score is not None and (result.score < enough or name in grade.critical):
+            losses[name] = (name in grade.critical, (10 - result.score) * criterion.weight)
     return max(losses, key=losses.__getitem__, default=None)
 
 
@@ -78,20 +84,12 @@ def all_clear(grade: Grade) -> str:
     """Say that there is nothing to improve first, with a warning if the facts went unchecked."""
     if grade.facts_checked:
         return f"Nothing to improve first: no score is under {GOOD}."
-    return f"No score is under {GOOD}, but the facts were not checked, so the reply may still be wrong."
+    return "No fault was found, but the facts were not checked, so the reply may still be wrong."
 
 
 def caveat(grade: Grade) -> str | None:
     """Return the warning that goes with the local judge's grades, or None."""
     return ESTIMATE if grade.judge == "local" and grade.status != "failed" else None
-
-
-def advice(grade: Grade, criterion: str) -> str:
-    """Return the feedback's last sentence, where both judges say what to do, or all of it if that is a fragment."""
-    feedback = grade.detailed_scores[criterion].feedback
-    last = sentences(feedback)[-1] if feedback.strip() else ""
-    cut_inside_quotation = last.count("“") != last.count("”") or last.count('"') % 2
-    return feedback if cut_inside_quotation or len(last) < 8 else last
 
 
 def question_summary(grade: Grade, question: str) -> str:

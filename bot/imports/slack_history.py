@@ -124,7 +124,7 @@ def _is_already_graded(store: Store, found: FoundReply) -> bool:
     """Whether the reply has a grade that an import must leave alone."""
     reply = found.reply
     logged = grades.current(store, reply.key) if found.exchange.is_aside else grades.overlapping(store, reply)
-    if logged is None:
+    if logged is None or not logged.counts:
         return False
     # A grade from Slack may have had added context or a reviewer's ruling.
     if logged.origin != "imported" or logged.review.revision or not logged.has_text:
@@ -141,7 +141,7 @@ def from_export(settings: Settings, path: str, wanted: Sequence[str]) -> Iterato
         chosen = {key: name for key, name in export.channels.items() if not names or names & {key, name}}
         if unknown := names - {*chosen, *chosen.values()}:
             raise InputError(f"The export has no channel {min(unknown)}; it has {', '.join(export.channels.values())}.")
-        with Store.if_present(settings.db) as store:
+        with Store.reading(settings.db) as store:
             identity = state.get(store, "identity") if store else None
         teams = Counter(str(user["team_id"]) for user in export.users.values() if user.get("team_id"))
         # An export names neither the workspace's address nor this bot; `grader serve` notes both.

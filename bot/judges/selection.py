@@ -23,7 +23,7 @@ def search_models(settings: Settings) -> Models | None:
 
 def unscorable_warning(settings: Settings, rubric: Rubric) -> str | None:
     """Return a warning if the configured judge would leave some of the rubric's criteria without a score."""
-    if settings.uses_llm:
+    if settings.judge_name != "local":
         return None
     from bot.judges.local.trained import CRITERIA
 
@@ -45,6 +45,8 @@ def judge_for(settings: Settings) -> Judge:
         from bot.judges.llm.judge import LlmJudge
 
         return LlmJudge(settings)
+    if settings.judge_name != "local":
+        raise SettingsError(f"There is no judge called {settings.judge}; correct GRADER_JUDGE.")
     if not installed():
         raise SettingsError(
             "There is no judge yet: set OPENAI_API_KEY (or OPENAI_BASE_URL) for the LLM judge, "

@@ -16,8 +16,8 @@ from pydantic import BaseModel
 from bot.core.follow_ups import FOLLOW_UP_KINDS, FollowUpKind
 from bot.core.periods import Week
 from bot.core.wording import GOOD
-from bot.reports.examples import Example, examples, quoted_in
-from bot.reports.gaps import Gap, asked_in, largest_gaps
+from bot.reports.examples import Example, examples
+from bot.reports.gaps import Gap, largest_gaps
 from bot.reports.statistics import Estimate, total
 from bot.reports.trend import Change, TrendPoint, change, trend_points, weekly_totals
 from bot.store import follow_ups, grades, lessons, reviews, score_sums
@@ -102,11 +102,6 @@ class Digest(Estimate):
     first_replies: dict[str, FirstReplies]
     gaps: list[Gap]
 
-    @property
-    def quoted_channels(self) -> set[str | None]:
-        """The channels whose messages this digest may quote."""
-        return quoted_in([*self.critical_examples, *self.weakest_examples]) | asked_in(self.gaps)
-
 
 def backlog(store: Store, now: float) -> Backlog:
     rows = {row["kind"]: row for row in follow_ups.open_counts(store)}
@@ -179,7 +174,7 @@ def build_digest(store: Store, week: Week, now: float) -> Digest:
         monday=week.monday,
         timezone=week.zone.key,
         finished=now >= week.end,
-        change=change(weekly[week.shifted(-1)], weekly[week]),
+        change=change(store, weekly[week.shifted(-1)], weekly[week]),
         criteria=criteria,
         weakest=weakest,
         weakest_examples=examples(store, lowest, weakest),

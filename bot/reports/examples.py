@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from bot.core import wording
 from bot.store import grades
@@ -10,12 +10,10 @@ from bot.store.database import Store
 
 
 class Example(BaseModel):
-    """One graded reply, with its result on one criterion.
-
-    `feedback` may quote the conversation, so it is shown only to those who can read `channel`.
-    """
+    """One graded reply, with its result on one criterion."""
 
     grade_id: int
+    handle: str = Field(default="", exclude=True)
     channel: str | None
     thread: str | None = None
     permalink: str | None
@@ -39,11 +37,12 @@ def examples(store: Store, grade_ids: Iterable[int], criterion: str | None = Non
         result = grade.detailed_scores[name] if name else None
         feedback = None
         # The judge's feedback does not explain a score that a reviewer changed.
-        if result and logged.has_text and result == logged.grade.detailed_scores[name or ""]:
-            feedback = result.feedback
+        if result and logged.has_text and result == logged.grade.detailed_scores.get(name or ""):
+            feedback = result.comment
         loaded.append(
             Example(
                 grade_id=logged.id,
+                handle=logged.handle,
                 channel=logged.reply.channel,
                 thread=logged.reply.thread_ts,
                 permalink=logged.reply.permalink,
@@ -56,8 +55,3 @@ def examples(store: Store, grade_ids: Iterable[int], criterion: str | None = Non
             )
         )
     return loaded
-
-
-def quoted_in(shown: Iterable[Example]) -> set[str | None]:
-    """Return the channels whose messages these examples may quote."""
-    return {example.channel for example in shown if example.feedback}

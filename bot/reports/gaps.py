@@ -49,8 +49,3 @@ def _gap(store: Store, row: Row) -> Gap:
 
 def largest_gaps(store: Store, scope: Scope, limit: int) -> list[Gap]:
     return [_gap(store, row) for row in gaps.largest(store, scope, FEWEST_THREADS, limit)]
-
-
-def asked_in(shown: list[Gap]) -> set[str | None]:
-    """Return the channels whose customers' questions these gaps quote."""
-    return {occurrence.channel for gap in shown for occurrence in gap.occurrences if occurrence.question}

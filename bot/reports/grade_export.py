@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
+from bot.core.verdict import CriterionScore
 from bot.store.database import Store
 from bot.store.export import Filters, criterion_names, grade_rows
 
@@ -25,17 +26,16 @@ def records(store: Store, filters: Filters, *, with_text: bool = False) -> Itera
             row[flag] = bool(row[flag])
         judged = json.loads(row.pop("scores"))
         ruled = row.pop("final_scores")
-        if row["review"] == "voided":
-            final = dict.fromkeys(judged)
-        elif ruled:
-            final = json.loads(ruled)
-        else:
-            final = judged
-        row["detailed_scores"] = {name: {"score": final[name], "judge_score": judged[name]} for name in judged}
+        final = json.loads(ruled) if ruled else judged
+        row["detailed_scores"] = {
+            name: {"score": None if row["review"] == "voided" else final.get(name), "judge_score": judged.get(name)}
+            for name in judged | final
+        }
         if with_text:
             brief, verdict = (json.loads(row.pop(column) or "{}") for column in ("brief", "verdict"))
             for name, result in row["detailed_scores"].items():
-                result["feedback"] = verdict.get("scores", {}).get(name, {}).get("feedback")
+                said = verdict.get("scores", {}).get(name)
+                result["feedback"] = CriterionScore(**said).comment if said else None
             brief.pop("attachments", None)
             row |= {"customer_query": brief.pop("question", None), **brief}
             row |= {key: verdict.get(key) for key in ("evidence", "suggested_reply")}

@@ -1,5 +1,6 @@
 """Computes eight weeks of mean scores, and the change from one week to the next."""
 
+from collections import defaultdict
 from datetime import date
 from typing import Literal
 
@@ -39,10 +40,23 @@ def weekly_totals(store: Store, last: Week, agent: str | None = None) -> dict[We
     return {week: score_sums.totals(store, Scope(week.start, week.end, agent)) for week in weeks}
 
 
+def _setup_changed(store: Store, before: Totals, now: Totals) -> bool:
+    """Whether a channel's rubric or judge differs between two weeks. One that was quiet in either shows nothing."""
+    if before.setups == now.setups:
+        return False
+    earlier: dict[str, set[int]] = defaultdict(set)
+    later: dict[str, set[int]] = defaultdict(set)
+    for by_channel, totals in ((earlier, before), (later, now)):
+        for part in score_sums.slices(store, totals.scope):
+            by_channel[part.channel].add(part.setup_id)
+    in_both = earlier.keys() & later.keys()
+    return before.setups.isdisjoint(now.setups) or any(earlier[channel] != later[channel] for channel in in_both)
+
+
 def trend_points(store: Store, weekly: dict[Week, Totals], agent: str | None = None) -> list[TrendPoint]:
     """Return a point for each week, marking the weeks in which the rubric or judge changed."""
     trend = []
-    previous_setups: frozenset[int] = frozenset()
+    previous: Totals | None = None
     for week, totals in weekly.items():
         is_too_few = 0 < totals.sums.size < FEWEST_FOR_AN_AVERAGE
         trend.append(
@@ -50,21 +64,21 @@ def trend_points(store: Store, weekly: dict[Week, Totals], agent: str | None = N
                 **Estimate.of(totals.sums).model_dump(),
                 week=week.name,
                 monday=week.monday,
-                setup_changed=bool(previous_setups and totals.setups and totals.setups != previous_setups),
+                setup_changed=bool(previous and totals.setups and _setup_changed(store, previous, totals)),
                 scores=score_sums.overall_scores(store, Scope(week.start, week.end, agent)) if is_too_few else [],
             )
         )
-        previous_setups = totals.setups or previous_setups
+        previous = totals if totals.setups else previous
     return trend
 
 
-def change(before: Totals, now: Totals) -> Change | None:
+def change(store: Store, before: Totals, now: Totals) -> Change | None:
     """Compare two weeks' means, or return None if either week has no grades."""
     if not (before.sums.size and now.sums.size):
         return None
     difference = round(now.sums.total / now.sums.size - before.sums.total / before.sums.size, 6)
     result = Change(direction="unclear", difference=difference, previous=Estimate.of(before.sums))
-    if before.setups != now.setups:
+    if _setup_changed(store, before, now):
         result.why = "the rubric or judge changed"
     elif abs(before.hand_picked / before.sums.size - now.hand_picked / now.sums.size) > _LARGEST_SHIFT_IN_SHARE:
         result.why = "the share of hand-picked replies changed"

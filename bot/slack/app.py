@@ -59,6 +59,7 @@ JOB_HANDLERS: dict[str, Handler] = {
     workspace_events.NEW_ID_JOB: workspace_events.follow_new_id,
     card_takedown.REFRESH_JOB: workspace_events.refresh,
     card_takedown.JOB: card_takedown.run,
+    card_takedown.SEARCH_JOB: card_takedown.search,
     LATE_POST_JOB: lambda bot, job: bot.poster.remove_late_post(job),
 }
 

@@ -26,6 +26,8 @@ class Diversion(StrEnum):
     CHOSEN = "chosen"
     CANNOT_POST = "cannot post"
     CRITICAL = "critical"
+    BESIDE = "beside"
+    UNREADABLE = "unreadable"
 
     @property
     def explanation(self) -> str:
@@ -48,6 +50,7 @@ _EXPLANATIONS = {
     Diversion.CHOSEN: "a reviewer chose private delivery for the channel. That can be changed in `/grade settings`.",
     Diversion.CANNOT_POST: "Slack does not let the bot post in that thread. Unlock or unarchive it, then grade again.",
     Diversion.CRITICAL: "you are a reviewer, and this randomly sampled reply is critical.",
+    Diversion.BESIDE: "the reply's card shows the grade that counts.",
 }
 
 

@@ -1,18 +1,16 @@
 """`Bot`, which holds the services that all features share, and `Asker`, the person whom a feature answers."""
 
+import threading
 import time
-from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import datetime
 from functools import partial
 from typing import Any, Self
 
 from bot.core import Json
 from bot.core.locks import KeyedLock
-from bot.core.periods import Week, start_of
+from bot.core.periods import Week
 from bot.core.rubric import Rubric
-from bot.core.verdict import Usage
 from bot.pipeline import Pipeline
 from bot.rubrics import find_rubric
 from bot.settings import Settings
@@ -23,7 +21,6 @@ from bot.slack.cards.blocks import Card, notice
 from bot.slack.directory import Directory, Groups
 from bot.slack.job_inbox import JobInbox
 from bot.slack.posting import Poster
-from bot.store import judgements
 from bot.store.database import Store
 
 
@@ -64,8 +61,6 @@ class Bot:
         self.reply_locks = KeyedLock()
         self.inbox = JobInbox(store)
         self.background = BackgroundThreads()
-        # Each day's spending on private checks, which leave no trace in the database, not even their cost.
-        self._spent_on_checks: dict[float, float] = defaultdict(float)
         self.started_at = clock()
         self._pipeline: Pipeline | None = None
 
@@ -73,26 +68,14 @@ class Bot:
     def pipeline(self) -> Pipeline:
         """The grading pipeline. It is made on first use, since posting a digest needs no judge."""
         if self._pipeline is None:
-            self._pipeline = Pipeline.configured(self.settings, self.store)
-            self._pipeline.clock = self.clock
+            self._pipeline = Pipeline.configured(self.settings, self.store, clock=self.clock)
+            # Checks and trials run outside the workers, but count among their calls.
+            self._pipeline.call_slot = threading.Semaphore(self.settings.workers)
         return self._pipeline
 
     @property
     def this_week(self) -> Week:
         return Week.containing(self.clock(), self.settings.zone)
-
-    @property
-    def start_of_today(self) -> float:
-        return start_of(datetime.fromtimestamp(self.clock(), self.settings.zone).date(), self.settings.zone)
-
-    def count_unlogged(self, usage: Usage) -> None:
-        """Add the cost of a grade that is not recorded to today's spending."""
-        self._spent_on_checks[self.start_of_today] += usage.cost or 0
-
-    @property
-    def spent_today(self) -> float:
-        today = self.start_of_today
-        return judgements.cost_since(self.store, today) + self._spent_on_checks[today]
 
     def rubric(self, name: str | None = None) -> Rubric:
         """Return the named rubric, or the default. It is read each time, so that an edit needs no restart."""

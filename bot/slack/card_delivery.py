@@ -10,16 +10,19 @@ from bot.core.identifiers import hashed_user, is_slack_user
 from bot.core.logged_grade import LoggedGrade
 from bot.slack.agents import agent_of
 from bot.slack.api import SlackRefusedError, SlackUnavailableError
-from bot.slack.audience import Diversion, why_private
+from bot.slack.audience import Diversion
 from bot.slack.bot import Bot
 from bot.slack.card_takedown import check_soon, refresh_soon
+from bot.slack.cards.blocks import Shown
 from bot.slack.cards.grade import grade_card
 from bot.slack.directory import NotAllowedError
-from bot.store import channels, deliveries, grades, jobs
+from bot.slack.visibility import Viewer
+from bot.store import deliveries, grades, jobs
 from bot.store.deliveries import Delivery, notice_key
 from bot.store.jobs import Job
 
 _TRIES_AT_A_REFUSED_UPDATE = 3
+_BESIDE = "beside:"
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,8 @@ class OwedCard:
     by_app: bool = False
     # The timestamps of the bot's own messages that the job saw in the thread.
     cards_seen: Collection[str] = ()
+    # The id of the job's grade, if it stands beside the reply's current one.
+    beside: int | None = None
 
 
 class _DivertedError(Exception):
@@ -39,9 +44,10 @@ class _DivertedError(Exception):
         self.why = why
 
 
-def direct_key(reply_id: int, user: str) -> str:
-    """Return the delivery key of one person's private copy of a reply's card."""
-    return f"reply:{reply_id}:{hashed_user(user)}"
+def direct_key(logged: LoggedGrade, user: str) -> str:
+    """Return the delivery key of one person's private copy of a card. A grade that stands beside has its own."""
+    subject = f"reply:{logged.reply_id}" if logged.is_current else f"{_BESIDE}{logged.id}"
+    return f"{subject}:{hashed_user(user)}"
 
 
 def _confirmed_cards(bot: Bot, reply_id: int) -> list[Delivery]:
@@ -51,16 +57,23 @@ def _confirmed_cards(bot: Bot, reply_id: int) -> list[Delivery]:
 def _require_postable(bot: Bot, channel: str, owed: OwedCard | None = None) -> None:
     """Raise _DivertedError if a card may not be shown in this channel's threads."""
     # The delivery setting applies to a card that someone asks for, and not to one that is only refreshed.
-    delivery = channels.settings_of(bot.store, channel).delivery if owed else "thread"
-    by_app = owed.by_app if owed else False
-    if why := why_private(bot.audience.readers_if_known(channel), delivery, by_app=by_app):
+    by_app = owed is not None and owed.by_app
+    if why := Viewer(bot, channel).why_not(Shown.SCORE, channel, is_theirs=owed is None, by_app=by_app):
         raise _DivertedError(why)
+
+
+def _require_own(bot: Bot, user: str, logged: LoggedGrade) -> None:
+    Viewer(bot, user).require(Shown.SCORE, logged.reply.channel, is_theirs=True)
 
 
 def deliver(bot: Bot, logged: LoggedGrade, job: Job, owed: OwedCard, agent: str | None = None) -> Delivery:
     """Show a grade in its thread, or else by DM, and return the requester's card. The caller holds the reply's lock."""
+    if not logged.is_current:
+        agent = agent or agent_of(bot, logged)
+        is_own = agent == job.requester
+        return _deliver_privately(bot, logged, job, Diversion.BESIDE, agent if is_own else None)
     cards = _confirmed_cards(bot, logged.reply_id)
-    _update_private_copies(bot, logged, cards, job.id)
+    _update_private_copies(bot, logged, [card for card in cards if not card.key.startswith(_BESIDE)], job.id)
     # An interrupted job keeps to the route it took, or there would be two cards.
     earlier_diversions = (card.diversion for card in cards if card.job_id == job.id and card.diversion)
     diversion: str | None = job.payload.get("diversion") or next(earlier_diversions, None)
@@ -110,19 +123,21 @@ def _deliver_privately(bot: Bot, logged: LoggedGrade, job: Job, diversion: str |
     requester = job.payload["asker"]["user"]
 
     def send_to(user: str) -> Delivery:
-        copy = Delivery(direct_key(logged.reply_id, user), user, None, logged.reply_id, logged.id, job.id, diversion)
+        copy = Delivery(direct_key(logged, user), user, None, logged.reply_id, logged.id, job.id, diversion)
         if user == agent and bot.settings.team_only:
             # Not tracked past this job, since the record would say whose reply it is.
             copy = replace(copy, key=notice_key(job.id, user), reply_id=None, grade_id=None)
-        return bot.poster.post_once(copy, grade_card(logged, diversion), partial(bot.directory.require_colleague, user))
+        return bot.poster.post_once(copy, grade_card(logged, diversion), partial(_require_own, bot, user, logged))
 
     shown = send_to(requester)
     is_repeat = bot.settings.team_only and shown.job_id != job.id
     if agent and agent != requester and is_slack_user(agent) and not is_repeat:
-        person = bot.directory.person(agent)
-        if person.is_colleague and not person.is_bot:
-            # The agent's account may be closed; the requester has the card.
-            with suppress(SlackRefusedError, NotAllowedError, RemovedError):
+        # The agent's account may be closed; the requester has the card.
+        with suppress(SlackRefusedError, NotAllowedError, RemovedError):
+            # The card quotes the channel, which the agent may have been removed from since writing there.
+            if diversion != Diversion.UNCHECKED:
+                Viewer(bot, agent).require(Shown.QUOTATION, logged.reply.channel, is_theirs=True)
+            if not bot.directory.person(agent).is_bot:
                 send_to(agent)
     return shown
 
@@ -130,11 +145,13 @@ def _deliver_privately(bot: Bot, logged: LoggedGrade, job: Job, diversion: str |
 def _update_private_copies(bot: Bot, logged: LoggedGrade, cards: list[Delivery], job_id: int) -> None:
     """Update the cards that were sent by DM. One that Slack will not change stays on record as out of date."""
     for card in cards:
-        if card.is_direct and card.grade_id != logged.id:
-            check = partial(bot.directory.require_colleague, card.destination)
+        own_grade = grades.load(bot.store, int(card.key.split(":")[1])) if card.key.startswith(_BESIDE) else None
+        shown = own_grade or logged
+        if card.is_direct and card.grade_id != shown.id:
             with suppress(SlackRefusedError, NotAllowedError):
-                edited = replace(card, grade_id=logged.id, job_id=job_id)
-                bot.poster.update(edited, grade_card(logged, card.diversion), check)
+                edited = replace(card, grade_id=shown.id, job_id=job_id)
+                check = partial(_require_own, bot, card.destination, shown)
+                bot.poster.update(edited, grade_card(shown, card.diversion), check)
 
 
 def refresh_cards(bot: Bot, reply_id: int, job: Job) -> None:

@@ -3,17 +3,23 @@
 import logging
 import secrets
 from contextlib import nullcontext, suppress
+from dataclasses import replace
 from functools import partial
 
+from bot.conversations.slack_links import Place
+from bot.core import Json
+from bot.core.errors import NotGradedError
 from bot.core.identifiers import hashed_user
 from bot.slack.api import SlackRefusedError, SlackUnavailableError
 from bot.slack.audience import why_private
 from bot.slack.bot import Bot
-from bot.slack.cards.blocks import Card
+from bot.slack.cards.blocks import Card, Shown
 from bot.slack.directory import NotAllowedError
-from bot.slack.pacing import Urgency, with_urgency
+from bot.slack.message_fetching import fetch_thread, history_pages
+from bot.slack.pacing import MustWait, Urgency, with_urgency
 from bot.slack.posting import ThreadDeletedError
-from bot.store import audit, deliveries, grades, jobs
+from bot.slack.visibility import Viewer
+from bot.store import audit, deliveries, grades, jobs, state
 from bot.store.deliveries import Delivery
 from bot.store.jobs import Job, Queue
 
@@ -21,14 +27,16 @@ log = logging.getLogger(__name__)
 
 JOB = "check channel"
 REFRESH_JOB = "refresh cards"
+SEARCH_JOB = "search for cards"
 _CHANNELS_AN_HOUR = 5
+_BLANKED = "blanked"
 
 
-def check_soon(bot: Bot, channel: str) -> None:
+def check_soon(bot: Bot, channel: str, *, even_without_cards: bool = False) -> None:
     """Queue a check of who can read a channel, if the bot has cards there."""
     prefix = f"{JOB}:{channel}:"
     # A post is recorded before its audience is checked, so one that is under way counts here too.
-    if deliveries.has_any_in(bot.store, channel) and not jobs.is_queued(bot.store, prefix):
+    if (even_without_cards or deliveries.has_any_in(bot.store, channel)) and not jobs.is_queued(bot.store, prefix):
         bot.enqueue(prefix + secrets.token_hex(8), JOB, {"channel": channel}, queue=Queue.PRIVACY)
 
 
@@ -72,24 +80,60 @@ class ChannelChecks:
 def run(bot: Bot, job: Job) -> None:
     """Take down a channel's cards if outsiders can read it; otherwise refresh those that are out of date."""
     channel = job.payload["channel"]
-    if not deliveries.has_any_in(bot.store, channel):
-        return
     with with_urgency(Urgency.YIELDING):
         readers = bot.audience.readers(channel)
         if why := why_private(readers):
-            if not job.payload.get("is_noted"):
+            search_soon(bot, channel)
+            if deliveries.has_any_in(bot.store, channel) and not job.payload.get("is_noted"):
                 log.info("Taking down the cards in %s, which outsiders can read.", channel)
                 audit.note(bot.store, bot.clock(), None, "took down cards", None, channel=channel, cause=why)
                 jobs.note_progress(bot.store, job, is_noted=True)
-            for card in deliveries.in_channel(bot.store, channel):
-                if not _take_down(bot, card):
-                    # Slack's refusal is about the channel, so the other cards would fail too.
-                    _warn_reviewers(bot, card, job)
-                    break
+            _take_all_down(bot, channel, job)
         elif not readers.channel.get("is_archived"):
             for card in deliveries.outdated_in(bot.store, channel):
                 if logged := grades.current_of(bot.store, card.reply_id or 0):
                     refresh_soon(bot, logged.id)
+
+
+def _take_all_down(bot: Bot, channel: str, job: Job) -> None:
+    """Delete a channel's cards. Updates have an allowance of their own, so while deleting must wait, blank the rest."""
+    try:
+        for card in sorted(deliveries.in_channel(bot.store, channel), key=lambda card: card.diversion == _BLANKED):
+            if not _take_down(bot, card):
+                # Slack's refusal is about the channel, so the other cards would fail too.
+                _warn_reviewers(bot, card, job)
+                return
+    except MustWait:
+        with suppress(MustWait, SlackRefusedError):
+            for card in deliveries.in_channel(bot.store, channel):
+                if card.ts and card.diversion != _BLANKED:
+                    bot.poster.update(replace(card, grade_id=None, diversion=_BLANKED), Card("Removed."))
+        raise
+
+
+def search_soon(bot: Bot, channel: str) -> None:
+    """Queue a search for cards that the database does not know of, as after a restore. One a run is enough."""
+    bot.enqueue(f"{SEARCH_JOB}:{channel}:{bot.started_at}", SEARCH_JOB, {"channel": channel}, queue=Queue.BACKGROUND)
+
+
+def search(bot: Bot, job: Job) -> None:
+    """Put on record the bot's messages in a channel that outsiders can read, so that they are taken down."""
+    channel = job.payload["channel"]
+    with suppress(SlackRefusedError):
+        for page in history_pages(bot.api, channel, float(state.get(bot.store, "installed_at") or 0)):
+            for message in (message for start in page for message in _with_own_replies(bot, channel, start)):
+                if bot.me.wrote(message) and message.get("subtype") in (None, "bot_message"):
+                    deliveries.note_found(bot.store, channel, message["ts"], bot.clock())
+                    check_soon(bot, channel)
+
+
+def _with_own_replies(bot: Bot, channel: str, start: Json) -> list[Json]:
+    """Return a message, with its thread if the bot may have written there. Slack names only some of the writers."""
+    writers = set(start.get("reply_users", []))
+    if writers & {bot.me.user, bot.me.bot} or start.get("reply_users_count", 0) > len(writers):
+        with suppress(NotGradedError, SlackRefusedError):
+            return fetch_thread(bot.api, Place(channel, start["ts"]))[1]
+    return [start]
 
 
 def _take_down(bot: Bot, card: Delivery) -> bool:
@@ -106,13 +150,17 @@ def _take_down(bot: Bot, card: Delivery) -> bool:
 
 
 def _warn_reviewers(bot: Bot, stuck: Delivery, job: Job) -> None:
-    warning = Card(
-        f":warning: Guests or another company can read <#{stuck.destination}>, and Slack does not let me delete my "
-        "cards there. Unarchive it and invite me back, or have an admin delete them."
-    )
     log.error("Outsiders can read %s, and Slack refuses to delete the cards there.", stuck.destination)
     for reviewer in bot.directory.reviewers():
         key = f"exposed:{stuck.marker}:{hashed_user(reviewer)}"
         with suppress(SlackRefusedError, NotAllowedError):
+            channel = stuck.destination
+            name = (
+                f"<#{channel}>" if Viewer(bot, reviewer).sees(Shown.NAME, channel) else f"the channel with id {channel}"
+            )
+            warning = Card(
+                f":warning: Guests or another company can read {name}, and Slack does not let me delete my cards "
+                "there. Unarchive it and invite me back, or have an admin delete them."
+            )
             check = partial(bot.directory.require_reviewer, reviewer)
             bot.poster.post_once(Delivery(key, reviewer, job_id=job.id), warning, check)

@@ -17,7 +17,9 @@ _MOST_REDIRECTS = 5
 _NO_SCOPE = "the app needs Slack's `files:read` scope, which whoever runs the bot can add"
 
 
-class _DownloadError(SlackUnavailableError):
+class DownloadError(SlackUnavailableError):
+    """One file could not be fetched, though it may be later."""
+
     def __init__(self, retry_after: str = "") -> None:
         super().__init__("Slack did not hand over an attached file; check the network, or try later.")
         self.retry_after = int(retry_after) if retry_after.isdecimal() else 0
@@ -26,7 +28,7 @@ class _DownloadError(SlackUnavailableError):
 def file_access(settings: Settings, channel: ChannelSettings) -> FileAccess:
     """Return how to download a channel's attachments, with the reason if its screenshots are not to be read."""
     why = None
-    if not settings.uses_llm:
+    if settings.judge_name == "local":
         why = "the local judge does not read screenshots"
     elif not channel.screenshots:
         why = "screenshots are off for this channel, and a reviewer can turn them on in `/grade settings`"
@@ -75,7 +77,7 @@ def download(settings: Settings, file: File, most_bytes: int) -> bytes:
                     url = str(answer.next_request.url)
                     continue
                 if status in (408, 429) or status >= 500:
-                    raise _DownloadError(answer.headers.get("Retry-After", ""))
+                    raise DownloadError(answer.headers.get("Retry-After", ""))
                 if status != 200:
                     raise UnreadFileError(_NO_SCOPE if status in (401, 403) else f"Slack refused it (HTTP {status})")
                 content = bytearray()
@@ -84,9 +86,9 @@ def download(settings: Settings, file: File, most_bytes: int) -> bytes:
                     if len(content) > most_bytes:
                         raise UnreadFileError(f"the limit is {most_bytes // 10**6} MB")
                     if time.monotonic() > deadline:
-                        raise _DownloadError
+                        raise DownloadError
         except httpx2.TransportError:
-            raise _DownloadError from None
+            raise DownloadError from None
         except (httpx2.HTTPError, httpx2.InvalidURL):
             break
         # The sign-in page may also come in the file's place, and only its size tells it from an HTML file.

@@ -18,7 +18,7 @@ def _closure(
 ) -> Closure | None:
     """Return how the other replies to this customer close a follow-up, or None if it stays open."""
     replied_at = logged.reply.replied_at or 0
-    later = [other for other in related if (other.reply.replied_at or 0) > replied_at and not other.review.is_void]
+    later = [other for other in related if (other.reply.replied_at or 0) > replied_at and other.stands]
     if any(deals_with(kind, logged.final, other.final) for other in later):
         return "dealt with"
     # Any later reply keeps a promise, unless it was graded and turned out to be small talk.
@@ -39,7 +39,7 @@ def update_follow_ups(bot: Bot, logged: LoggedGrade, later_replies: list[str] | 
     """Open or close a reply's follow-ups to match its grade. Without `later_replies`, the stored ids are used."""
     store = bot.store
     stored = follow_ups.of_reply(store, logged.reply_id)
-    owed = [] if logged.review.is_void else owed_after(logged.final)
+    owed = owed_after(logged.final) if logged.stands else []
     if not (logged.has_text or logged.review.is_void):
         # The evidence was removed with the text, but what was owed is still owed.
         owed += [kind for kind, item in stored.items() if kind != "critical" and item["closed_as"] is None]
@@ -72,7 +72,7 @@ def after_grade(bot: Bot, reply_id: int, conversation: Conversation | None = Non
 
 def _later_replies(conversation: Conversation, logged: LoggedGrade) -> list[str] | None:
     """Return the ids of what the customer has been told since a promise, or None if this conversation shows nothing."""
-    if logged.has_text and "promise" not in owed_after(logged.grade):
+    if logged.has_text and "promise" not in owed_after(logged.final):
         return []
     all_exchanges = exchanges(conversation)
     if conversation.is_thread and conversation.id == logged.reply.ts:

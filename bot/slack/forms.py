@@ -80,7 +80,7 @@ class Form:
             raise FieldError(name, f"Give a number from 0 to {most:g}.")
         return float(text) if text else None
 
-    def scores(self, rubric: Rubric) -> dict[str, float | None]:
+    def scores(self, rubric: Rubric, *, may_be_empty: bool = False) -> dict[str, float | None]:
         scores: dict[str, float | None] = {}
         for name, criterion in rubric.criteria.items():
             field_name = score_field(name)
@@ -88,13 +88,14 @@ class Form:
             scores[name] = score
             if score is not None and not criterion.allows(score):
                 raise FieldError(field_name, "Choose Yes or No.")
-        if all(score is None for score in scores.values()):
+        if not may_be_empty and all(score is None for score in scores.values()):
             raise FieldError(score_field(next(iter(scores))), "Give at least one score, from 0 to 10.")
         return scores
 
     def grade(self, bot: Bot) -> LoggedGrade:
         """Load the grade that the form was opened about."""
-        if logged := grades.load(bot.store, self.subject["grade_id"]):
+        grade_id = bot.store.id_behind("grades", self.subject["grade_id"])
+        if grade_id and (logged := grades.load(bot.store, grade_id)):
             return logged
         raise InputError("That grade is no longer in the database.")
 

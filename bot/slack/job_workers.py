@@ -15,6 +15,7 @@ from bot.slack.background_threads import SLOW_SECONDS
 from bot.slack.bot import Asker, Bot
 from bot.slack.directory import NotAllowedError
 from bot.slack.error_messages import cause_of, explain
+from bot.slack.file_transfer import DownloadError
 from bot.slack.listeners import try_telling
 from bot.slack.pacing import MustWait, Urgency, with_urgency
 from bot.store import deliveries, jobs
@@ -169,8 +170,8 @@ class Workers:
         return partial(jobs.finish, bot.store, job)
 
     def _is_overdue(self, job: Job, cause: Exception) -> bool:
-        # A sampled reply that the judge failed on is counted as not graded already, so it gets the shorter limit too.
-        is_watched = "asker" in job.payload or isinstance(cause, JudgeUnavailableError)
+        # A sampled reply whose judge or file failed is counted as not graded already, so it gets the shorter limit too.
+        is_watched = "asker" in job.payload or isinstance(cause, JudgeUnavailableError | DownloadError)
         hours = GIVE_UP_HOURS if is_watched else _UNWATCHED_GIVE_UP_HOURS
         return self._bot.clock() - job.created_at > hours * 3600 and job.attempts > 1
 

@@ -76,10 +76,9 @@ def for_colleagues(interaction: Interaction) -> Interaction:
     return guarded
 
 
-def clicked_id(body: Json) -> int | None:
-    """Return the row id in a clicked button's value, or None if the value could not be an id."""
-    value = str(body["actions"][0].get("value"))
-    return int(value) if value.isdecimal() and len(value) < 18 else None
+def clicked_id(bot: Bot, body: Json, table: str) -> int | None:
+    """Return the id of the row that a clicked button names, or None if there is no such row."""
+    return bot.store.id_behind(table, body["actions"][0].get("value"))
 
 
 def page_asked(body: Json) -> int:
@@ -91,16 +90,21 @@ def page_asked(body: Json) -> int:
     return int(typed)
 
 
+def require_room(bot: Bot, user: str, unsaved: int = 0) -> None:
+    """Raise InputError if a person has too many requests waiting, counting the `unsaved` ones that are no jobs."""
+    if jobs.open_count(bot.store, user) + unsaved >= bot.settings.max_waiting:
+        raise InputError(
+            f"You already have {bot.settings.max_waiting:,} requests waiting, which is the limit; "
+            "try again when they are done."
+        )
+
+
 def save_request(bot: Bot, asker: Asker, body: Json, kind: str, payload: Json) -> None:
     """Save a request as a job. Only after this may the request be acknowledged."""
     # Slack repeats a request with the same trigger.
     key = f"{kind}:{body.get('trigger_id') or secrets.token_hex(8)}:{payload.get('place', {}).get('ts', '')}"
     try:
-        if jobs.open_count(bot.store, asker.user) >= bot.settings.max_waiting:
-            raise InputError(
-                f"You already have {bot.settings.max_waiting:,} requests waiting, which is the limit; "
-                "try again when they are done."
-            )
+        require_room(bot, asker.user)
         bot.enqueue(key, kind, payload | {"asker": asdict(asker)}, requester=asker.user)
     except StoreError as error:
         raise StoreError(f"Your request could not be saved, and will not be graded. {error}") from error

@@ -1,6 +1,5 @@
 """Taking a reply from Slack through the pipeline, with its channel's settings, additions and permitted lessons."""
 
-from contextlib import suppress
 from dataclasses import replace
 
 from bot.conversations.cases import task_of
@@ -13,13 +12,19 @@ from bot.core.rubric import Rubric
 from bot.core.task import Additions, Task
 from bot.knowledge.lessons import nearest_lessons
 from bot.rubrics import rubric_names
-from bot.slack.api import SlackRefusedError, SlackUnavailableError
 from bot.slack.bot import Bot
+from bot.slack.cards.blocks import Shown
 from bot.slack.file_transfer import file_access
+from bot.slack.visibility import Viewer
 from bot.store import channels, grades, removed_messages
 from bot.store.channels import ChannelSettings
 from bot.store.database import Store
 from bot.store.jobs import Job
+
+
+def may_replace(bot: Bot, requester: str | None, reply: Reply) -> bool:
+    """Say whether a new grade that this person asks for takes the place of the one that counts."""
+    return requester is not None and requester != reply.agent and bot.directory.person(requester).is_reviewer
 
 
 def earlier_additions(bot: Bot, logged: LoggedGrade | None) -> Additions:
@@ -50,15 +55,12 @@ def with_additions(bot: Bot, case: Case, channel: ChannelSettings, additions: Ad
 
 def lessons_for(bot: Bot, case: Case, rubric: Rubric, reply: Reply, requester: str | None) -> list[Lesson]:
     """Return the nearest lessons from channels that all the grade's readers can read, as feedback may echo one."""
-
-    def may_learn_from(source: str) -> bool:
-        with suppress(SlackRefusedError, SlackUnavailableError):
-            if reply.channel:
-                return bot.audience.readers_can_read(source, reply.channel)
-            return bot.audience.can_read(bot.directory.person(requester or ""), source)
-        return False
-
-    return nearest_lessons(bot.store, rubric, case, reply, may_learn_from) if bot.pipeline.takes_lessons else []
+    if not bot.pipeline.takes_lessons:
+        return []
+    readers = Viewer(bot, reply.channel or requester or "")
+    return nearest_lessons(
+        bot.store, rubric, case, reply, lambda source: source == reply.channel or readers.sees(Shown.QUOTATION, source)
+    )
 
 
 def without_removed(store: Store, found: FoundReply, *, has_question: bool = False) -> FoundReply:
@@ -90,6 +92,7 @@ def grade_found(bot: Bot, found: FoundReply, job: Job, additions: Additions, not
         reply=found.reply,
         origin="requested" if job.requester else "sampled",
         requester=job.requester,
+        reviewer=job.requester if may_replace(bot, job.requester, found.reply) else None,
         asked_at=job.created_at,
         additions=additions,
         notes=[*task.notes, *notes],
@@ -106,10 +109,10 @@ def grade_found(bot: Bot, found: FoundReply, job: Job, additions: Additions, not
 
 
 def grade_task(bot: Bot, task: Task, rubric: Rubric) -> LoggedGrade:
-    """Run the pipeline with the lessons that may be used here, and return the reply's current grade."""
+    """Run the pipeline with the lessons that may be used here, and return the grade as it was stored."""
     lessons = lessons_for(bot, task.require_case(), rubric, task.reply, task.requester)
-    bot.pipeline.grade(replace(task, lessons=lessons), rubric)
-    logged = grades.current(bot.store, task.reply.key)
-    if logged is None:
+    grade_id = bot.pipeline.grade_with_id(replace(task, lessons=lessons), rubric)[1]
+    logged = grades.load(bot.store, grade_id or 0)
+    if logged is None or logged.reply.key != task.reply.key:
         raise RemovedError
     return logged

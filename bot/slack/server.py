@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict
 from functools import partial
 
-from bot.core.errors import StoreError
+from bot.core.errors import BudgetError, StoreError
 from bot.judges.protocol import BatchJudge
 from bot.settings import Settings
 from bot.slack.api import SlackApi
@@ -107,6 +107,11 @@ def _prepare_bot(settings: Settings, clock: Callable[[], float]) -> Bot:
     judge = bot.pipeline.judge
     if isinstance(judge, BatchJudge):
         judge.load()
+    elif bot.pipeline.budget:
+        try:
+            bot.pipeline.budget.require_prices()
+        except BudgetError as error:
+            log.error("%s", error)
     bot.directory.preload()
     # The last process may have ended with deleted text still in the write-ahead log.
     store.scrub()

@@ -4,7 +4,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Self
@@ -24,9 +24,12 @@ _DAMAGED = "is damaged, or is no database; check GRADER_DB, or stop the bot and 
 
 
 class Store:
-    """The open database, which is created and migrated as needed. Each thread gets a connection of its own."""
+    """The open database, which is created if need be. Each thread gets a connection of its own.
 
-    def __init__(self, path: Path) -> None:
+    Unless it `migrates`, an older database stays as it is, so that the release which wrote it can still open it.
+    """
+
+    def __init__(self, path: Path, *, migrates: bool = True) -> None:
         if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
             raise StoreError(
                 f"This Python has SQLite {sqlite3.sqlite_version}, and reply-grader needs 3.35 or later; "
@@ -47,28 +50,34 @@ class Store:
             raise StoreError(f"Cannot create {path} ({error.strerror}); check GRADER_DB.") from None
         try:
             with self._explaining_errors():
-                self._migrate()
+                self.is_current = self._prepare(migrates)
         except StoreError:
             self.close()
             raise
 
     @classmethod
-    def existing(cls, path: Path) -> Self:
+    def existing(cls, path: Path, *, migrates: bool = True) -> Self:
         if not path.exists():
             raise StoreError(f"There is no database at {path} yet; grade something first, or check GRADER_DB.")
-        return cls(path)
+        return cls(path, migrates=migrates)
 
     @classmethod
     @contextmanager
-    def existing_or_empty(cls, path: Path) -> Iterator[Self]:
-        """Open the database or, if there is none, a temporary empty one, for a command that only reads."""
-        with TemporaryDirectory() as elsewhere, cls(path if path.exists() else Path(elsewhere, path.name)) as store:
-            yield store
+    def reading(cls, path: Path, *, must_exist: bool = False) -> Iterator["Store"]:
+        """Open the database for a command that changes nothing, and so must neither create nor migrate it.
 
-    @classmethod
-    def if_present(cls, path: Path) -> "Self | nullcontext[None]":
-        """Open the database without creating it. If there is none, the context manager yields None."""
-        return cls(path) if path.is_file() else nullcontext()
+        A temporary one stands in: a migrated copy of an older database, or an empty one if there is none.
+        """
+        with ExitStack() as stack:
+            store = None
+            if must_exist or path.exists():
+                store = stack.enter_context(cls.existing(path, migrates=False))
+            if not (store and store.is_current):
+                stand_in = Path(stack.enter_context(TemporaryDirectory()), path.name)
+                if store:
+                    store.back_up(stand_in)
+                store = stack.enter_context(cls(stand_in))
+            yield store
 
     @property
     def db(self) -> Database:
@@ -80,12 +89,14 @@ class Store:
             # Another thread touches a connection only to close it.
             connection = sqlite3.connect(self.path, timeout=_BUSY_SECONDS, check_same_thread=False)
             self._local.db = self._connections[threading.current_thread()] = Database(connection, execute_plugins=False)
-            for pragma in ("foreign_keys = ON", "synchronous = NORMAL", "secure_delete = ON"):
+            # FULL: a commit is on the disk before anyone is told of it.
+            for pragma in ("foreign_keys = ON", "synchronous = FULL", "secure_delete = ON"):
                 connection.execute(f"PRAGMA {pragma}")
         db: Database = self._local.db
         return db
 
-    def _migrate(self) -> None:
+    def _prepare(self, migrates: bool) -> bool:
+        """Check that this is our database, and create or migrate its tables. Returns whether they are up to date."""
         known = {migration.name for migration in migrations.pending(Database(memory=True))}
         applied = {migration.name for migration in migrations.applied(self.db)}
         if applied - known:
@@ -94,10 +105,13 @@ class Store:
             )
         if not applied and set(self.db.table_names()) - {migrations.migrations_table}:
             raise StoreError(f"{self.path} is another program's database; point GRADER_DB at a file of its own.")
+        if applied and not migrates:
+            return applied == known
         self._enable_wal()
         if known - applied:
             with self.transaction():
                 migrations.apply(self.db)
+        return True
 
     def _enable_wal(self) -> None:
         # This one statement does not wait for another process that is creating the same file.
@@ -202,6 +216,12 @@ class Store:
         """Insert a row that must not conflict with another, and return its id."""
         row_id = self.insert(table, row)
         assert row_id is not None
+        return row_id
+
+    def id_behind(self, table: str, handle: object) -> int | None:
+        """Return the id of the row that a button or form names. A handle is the id and a random part."""
+        sql = f"SELECT id FROM {table} WHERE id = CAST(:handle AS INTEGER) AND handle = :handle"
+        row_id: int | None = self.value(sql, {"handle": str(handle)})
         return row_id
 
     def scrub(self, patience: float = 0.1) -> bool:

@@ -90,11 +90,20 @@ def start(store: Store, delivery: Delivery) -> None:
 def save(store: Store, delivery: Delivery) -> Delivery:
     """Update a post's record. Only the fields that change after `start` are written, so that no erasure is undone."""
     sql = """
-        UPDATE deliveries SET channel = :channel, ts = :ts, job_id = :job_id, grade_id = iif(reply_id, :grade_id, NULL)
+        UPDATE deliveries SET channel = :channel, ts = :ts, job_id = :job_id, diversion = :diversion,
+                              grade_id = iif(reply_id, :grade_id, NULL)
         WHERE marker = :marker
     """
     store.write(sql, asdict(delivery))
     return delivery
+
+
+def note_found(store: Store, channel: str, ts: str, now: float) -> None:
+    """Record a post that was found in a channel, unless it is on record already."""
+    key = f"found:{channel}:{ts}"
+    with store.transaction():
+        if not store.value("SELECT 1 FROM deliveries WHERE destination = ? AND ts = ?", [channel, ts]):
+            start(store, Delivery(key, channel, marker=key, started_at=now, channel=channel, ts=ts))
 
 
 def set_key_aside(store: Store, delivery: Delivery) -> None:

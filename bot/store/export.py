@@ -49,7 +49,8 @@ def grade_rows(store: Store, filters: Filters, *, with_text: bool) -> Iterator[R
                g.scores, u.scores AS final_scores, coalesce(u.critical, g.critical) AS critical,
                coalesce((SELECT 'disputed' FROM disputes WHERE grade_id = g.id AND closed_at IS NULL), u.outcome)
                    AS review,
-               g.facts_checked, r.grade_id = g.id AS current, g.origin, r.origin AS counted_as,
+               g.facts_checked, r.grade_id = g.id AND g.counts AS current,
+               g.origin, r.origin AS counted_as,
                r.team, r.channel, r.ts, r.permalink, r.agent, g.requester,
                strftime('%Y-%m-%dT%H:%M:%SZ', r.replied_at, 'unixepoch') AS replied_at,
                strftime('%Y-%m-%dT%H:%M:%SZ', r.counted_at, 'unixepoch') AS counted_at,

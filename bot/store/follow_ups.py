@@ -15,7 +15,8 @@ _DAY = 86_400
 
 def _where(store: Store, condition: str, parameters: Parameters = ()) -> list[FollowUp]:
     sql = f"""
-        SELECT f.id, f.kind, f.channel, f.thread_ts, f.ts, f.permalink, f.reply_id, r.agent, f.opened_at, f.closed_as
+        SELECT f.id, f.handle, f.kind, f.channel, f.thread_ts, f.ts, f.permalink, f.reply_id, r.agent, f.opened_at,
+               f.closed_as
         FROM follow_ups f LEFT JOIN replies r ON r.id = f.reply_id WHERE {condition}
     """
     return sorted((FollowUp(**row) for row in store.rows(sql, parameters)), key=lambda item: float(item.ts))

@@ -4,16 +4,18 @@ import json
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
-from bot.core.brief import Brief
+from bot.core.brief import Brief, Passage
 from bot.core.grade import Grade, JudgeStamp, grade_from
 from bot.core.logged_grade import LoggedGrade, Reply
 from bot.core.rubric import Rubric
 from bot.core.task import Task
 from bot.core.verdict import CriterionScore, Verdict
+from bot.store import audit, judgements
 from bot.store.database import Parameters, Row, Store
 from bot.store.reviews import review_of
 
 TEXT_REMOVED = "The text of this grade is no longer stored."
+_NOT_COUNTED = "graded only with added context"
 _REPLY_COLUMNS = (
     *("key", "label", "team", "channel", "thread_ts", "ts", "permalink"),
     *("agent", "customer", "replied_at", "satisfaction"),
@@ -57,21 +59,45 @@ def _find_or_add_reply(store: Store, task: Task, now: float) -> Row:
     return row
 
 
+def _may_count(store: Store, task: Task, judgement_id: int, current: LoggedGrade | None) -> bool:
+    """Decide whether a new grade is the one that counts. Once a reply has one, it takes a reviewer to replace it."""
+    if current and current.review.blocks_regrading:  # A dispute or ruling may have come while the judge was at work.
+        return False
+    if task.reviewer or task.origin in ("pasted", "file"):
+        return True
+    if task.additions.steer_the_judge:
+        return False
+    if current is None or not current.counts:
+        return True
+    if current.review.revision:
+        return False
+    if task.origin == "imported":
+        # The operator asked for this, but cannot know that the agent has edited the reply since.
+        earlier = brief_of(store, current.id)
+        reply = judgements.text_of(store, judgement_id, "reply")
+        return current.origin == "imported" and reply.startswith(earlier.reply if earlier else "")
+    # "Let me check" had no score, and the answer has followed it.
+    return current.grade.overall_score is None and task.reply.message_count > current.reply.message_count
+
+
 def record(
     store: Store, task: Task, grade: Grade, rubric: Rubric, judgement_id: int, judge_version: str, now: float
 ) -> int:
-    """Store a grade, and return the id of the reply's current grade.
+    """Store a grade and return its id, or that of an earlier grade that says the same.
 
-    Nothing is added if that grade has the same judgement, or if a dispute or ruling blocks regrading.
+    One that may not count stands beside the current grade. It becomes the current one only if that counts no more.
     """
     with store.transaction():
         reply = _find_or_add_reply(store, task, now)
-        same_grade_id: int | None = store.value(
-            "SELECT id FROM grades WHERE id = ? AND judgement_id = ?", [reply["grade_id"], judgement_id]
-        )
-        # A dispute or ruling may have come in while the judge was at work.
-        if same_grade_id or (reply["grade_id"] and review_of(store, reply["grade_id"]).blocks_regrading):
-            return int(reply["grade_id"])
+        current = load(store, reply["grade_id"]) if reply["grade_id"] else None
+        counts = _may_count(store, task, judgement_id, current)
+        becomes_current = counts or current is None or not current.counts
+        sql = "SELECT id, counts FROM grades WHERE reply_id = ? AND judgement_id = ?"
+        alike = {row["id"]: row["counts"] for row in store.rows(sql, [reply["id"], judgement_id])}
+        if current and current.id in alike and (current.counts or not counts):
+            return current.id
+        if not becomes_current and (repeated := [grade_id for grade_id, counted in alike.items() if not counted]):
+            return int(repeated[-1])
         grade_id = store.add(
             "grades",
             {
@@ -88,16 +114,25 @@ def record(
                 "message_count": task.reply.message_count,
                 "notes": json.dumps(grade.notes),
                 "added": json.dumps(task.additions.outline()),
+                "counts": counts,
             },
         )
-        store.write(
-            """
-            UPDATE replies SET not_graded = ?, (grade_id, setup_id, overall, critical, facts_checked, scores) =
-                (SELECT id, setup_id, overall, critical, facts_checked, scores FROM grades WHERE id = ?)
-            WHERE id = ?
-            """,
-            [grade.unscored_cause, grade_id, reply["id"]],
-        )
+        if counts:
+            store.write(
+                """
+                UPDATE replies SET not_graded = ?, (grade_id, setup_id, overall, critical, facts_checked, scores) =
+                    (SELECT id, setup_id, overall, critical, facts_checked, scores FROM grades WHERE id = ?)
+                WHERE id = ?
+                """,
+                [grade.unscored_cause, grade_id, reply["id"]],
+            )
+        elif becomes_current:
+            sql = "UPDATE replies SET not_graded = ?, grade_id = ? WHERE id = ?"
+            store.write(sql, [_NOT_COUNTED, grade_id, reply["id"]])
+        if current and current.counts and task.origin not in ("pasted", "file"):
+            action = "regraded" if counts else "graded beside"
+            change = {"earlier_grade": current.id, "earlier": current.final.overall_score, "new": grade.overall_score}
+            audit.note(store, now, task.reviewer or task.requester, action, grade_id, origin=task.origin, **change)
         return grade_id
 
 
@@ -129,6 +164,7 @@ def _from_row(store: Store, row: Row) -> LoggedGrade:
     grade = grade_from(verdict, rubric, JudgeStamp(judge=row["judge"], model=row["model"], server=row["server"]))
     grade.id = row["label"]
     grade.notes = json.loads(row["notes"])
+    grade.passages = [Passage(**passage) for passage in json.loads(row["passages"] or "[]")]
     return LoggedGrade(
         id=row["id"],
         reply_id=row["reply_id"],
@@ -144,6 +180,10 @@ def _from_row(store: Store, row: Row) -> LoggedGrade:
         question_start=row["question_start"] or "",
         reply_start=row["reply_start"] or "",
         judge_version=row["judge_version"],
+        unread_names=json.loads(row["unread_names"] or "[]"),
+        handle=row["handle"],
+        counts=bool(row["counts"]),
+        is_current=bool(row["is_current"]),
     )
 
 
@@ -153,7 +193,9 @@ def where(store: Store, condition: str, parameters: Parameters) -> Iterator[Logg
         SELECT g.*, {", ".join(f"r.{name}" for name in _REPLY_COLUMNS)},
                s.judge, s.model, s.server, s.judge_version, b.definition, b.text AS rubric_text, t.verdict,
                substr(json_extract(t.brief, '$.question'), 1, 600) AS question_start,
-               substr(json_extract(t.brief, '$.reply'), 1, 600) AS reply_start
+               substr(json_extract(t.brief, '$.reply'), 1, 600) AS reply_start,
+               json_extract(t.brief, '$.passages') AS passages,
+               json_extract(t.brief, '$.attachments.unread_names') AS unread_names, g.id = r.grade_id AS is_current
         FROM replies r
         JOIN grades g ON g.reply_id = r.id
         JOIN setups s ON s.id = g.setup_id
@@ -174,6 +216,11 @@ def current(store: Store, reply_key: str) -> LoggedGrade | None:
 
 def current_of(store: Store, reply_id: int) -> LoggedGrade | None:
     return next(where(store, "r.id = ? AND g.id = r.grade_id", [reply_id]), None)
+
+
+def beside(store: Store, logged: LoggedGrade) -> list[LoggedGrade]:
+    """Return the later grades that stand beside this one, newest first."""
+    return list(where(store, "r.id = ? AND g.id > ? AND NOT g.counts ORDER BY g.id DESC", [logged.reply_id, logged.id]))
 
 
 def overlapping(store: Store, reply: Reply) -> LoggedGrade | None:

@@ -4,6 +4,7 @@ A judgement is the record of one call to a model. Its cost is kept even when its
 """
 
 import json
+from typing import Literal
 
 from bot.core.brief import Brief
 from bot.core.task import Task
@@ -42,12 +43,18 @@ def save(store: Store, key: str, brief: Brief, verdict: Verdict, now: float) -> 
         return find(store, key) or (judgement_id, verdict)
 
 
-def cost_since(store: Store, moment: float) -> float:
-    cost: float = store.value("SELECT total(cost) FROM judgements WHERE judged_at >= ?", [moment])
-    return cost
+def costs_since(store: Store, moment: float, after_id: int) -> tuple[int, float, float]:
+    """Return the last id, the total cost and the largest cost of the judgements since a moment and after an id."""
+    sql = f"""
+        SELECT coalesce(max(id), :after), total(cost), coalesce(max(cost), 0)
+        FROM judgements {"NOT INDEXED" if after_id else "INDEXED BY judgements_by_time"}
+        WHERE judged_at >= :moment AND id > :after
+    """
+    last_id, total, largest = (store.row(sql, {"moment": moment, "after": after_id}) or {}).values()
+    return last_id, total, largest
 
 
-def question_of(store: Store, judgement_id: int) -> str:
-    """Return the masked question that the judge saw, or "" if its text has been dropped."""
-    sql = "SELECT json_extract(brief, '$.question') FROM judgement_texts WHERE judgement_id = ?"
-    return store.value(sql, [judgement_id]) or ""
+def text_of(store: Store, judgement_id: int, part: Literal["question", "reply"]) -> str:
+    """Return the masked question or reply that the judge saw, or "" if its text has been dropped."""
+    sql = "SELECT json_extract(brief, ?) FROM judgement_texts WHERE judgement_id = ?"
+    return store.value(sql, [f"$.{part}", judgement_id]) or ""

@@ -403,3 +403,27 @@ def m011_help_desks(db: Database) -> None:
         CREATE TABLE desk_agents (id TEXT PRIMARY KEY, name TEXT, address TEXT, slack_id TEXT) WITHOUT ROWID
         """,
     )
+
+
+@migrations()
+def m012_counted_grades(db: Database) -> None:
+    _run(
+        db,
+        """
+        -- 0 for a grade that stands beside the one that counts.
+        ALTER TABLE grades ADD COLUMN counts INTEGER NOT NULL DEFAULT 1;
+        -- These were learnt from refusals that no probe had confirmed.
+        DELETE FROM state WHERE name GLOB 'server needs:*'
+        """,
+    )
+    # A button names its row by a handle, since a restored backup gives the same ids out again.
+    for table in ("grades", "rulings", "follow_ups", "rubric_editions"):
+        _run(
+            db,
+            f"""
+            ALTER TABLE {table} ADD COLUMN handle TEXT;
+            UPDATE {table} SET handle = id;
+            CREATE TRIGGER {table}_get_handles AFTER INSERT ON {table}
+            BEGIN UPDATE {table} SET handle = id || '-' || lower(hex(randomblob(6))) WHERE id = new.id; END
+            """,
+        )

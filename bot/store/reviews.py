@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 
 from bot.core.errors import InputError
-from bot.core.logged_grade import OUTDATED, Dispute, Review, Ruling
-from bot.core.rubric import Rubric, Scores
+from bot.core.logged_grade import OUTDATED, Dispute, LoggedGrade, Review, Ruling
+from bot.core.rubric import Scores
 from bot.store import audit, removed_messages
 from bot.store.database import Row, Store
 
@@ -56,8 +56,9 @@ def open_dispute(
         return audit.note(store, now, agent, "disputed", grade_id, criteria=dispute.criteria, reason=dispute.reason)
 
 
-def rule(store: Store, grade_id: int, revision: int, ruling: Ruling, rubric: Rubric, now: float) -> int:
-    """Record a ruling, make its scores final and close any dispute. Returns the audit entry's id."""
+def rule(store: Store, logged: LoggedGrade, revision: int, ruling: Ruling, now: float) -> int:
+    """Record a ruling, make its scores the ones that count and close any dispute. Returns the audit entry's id."""
+    grade_id, rubric = logged.id, logged.rubric
     void = ruling.outcome == "voided"
     final = {
         "grade_id": grade_id,
@@ -65,19 +66,21 @@ def rule(store: Store, grade_id: int, revision: int, ruling: Ruling, rubric: Rub
         "overall": None if void else rubric.overall(ruling.scores),
         "critical": not void and bool(rubric.critical(ruling.scores)),
     }
+    unscored = logged.grade.unscored_cause if final["overall"] is None else None
     with store.transaction():
         _require_unchanged(store, grade_id, revision)
         note = _storable_note(store, grade_id, ruling.note)
         decision = {"reviewer": ruling.reviewer, "outcome": ruling.outcome, "note": note, "ruled_at": now}
         store.add("rulings", final | decision | {"shows_note": ruling.shows_note})
         store.write("UPDATE disputes SET closed_at = ? WHERE grade_id = ? AND closed_at IS NULL", [now, grade_id])
+        store.write("UPDATE grades SET counts = 1 WHERE id = ?", [grade_id])
         store.write(
             """
-            UPDATE replies SET scores = :scores, overall = :overall, critical = :critical,
-                               not_graded = iif(:overall IS NULL, 'voided by a reviewer', NULL)
+            UPDATE replies SET scores = :scores, overall = :overall, critical = :critical, not_graded = :not_graded,
+                (setup_id, facts_checked) = (SELECT setup_id, facts_checked FROM grades WHERE id = :grade_id)
             WHERE id = (SELECT reply_id FROM grades WHERE id = :grade_id)
             """,
-            final,
+            final | {"not_graded": "voided by a reviewer" if void else unscored},
         )
         return audit.note(store, now, ruling.reviewer, ruling.outcome, grade_id, scores=ruling.scores)
 
@@ -133,11 +136,8 @@ def save_blind_scores(store: Store, grade_id: int, reviewer: str, scores: Scores
 def blind_scores_by_grade(
     store: Store, since: float = 0, before: float = math.inf
 ) -> dict[int, dict[str, list[float]]]:
-    """Return the blind scores by grade id and criterion. Disputed grades are no random sample, so they are left out."""
-    sql = """
-        SELECT grade_id, scores FROM ratings
-        WHERE rated_at >= ? AND rated_at < ? AND grade_id NOT IN (SELECT grade_id FROM disputes) ORDER BY id
-    """
+    """Return the blind scores by grade id and criterion. A later dispute changes nothing: the pick was random."""
+    sql = "SELECT grade_id, scores FROM ratings WHERE rated_at >= ? AND rated_at < ? ORDER BY id"
     rated: dict[int, dict[str, list[float]]] = defaultdict(dict)
     for row in store.rows(sql, [since, before]):
         for criterion, score in json.loads(row["scores"]).items():

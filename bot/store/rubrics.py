@@ -15,9 +15,11 @@ class Edition:
     text: str
     replaces: int | None
     is_saved: bool
+    # What its buttons name it by.
+    handle: str
 
 
-_COLUMNS = "id, name, text, replaces, saved_at IS NOT NULL AS is_saved"
+_COLUMNS = "id, name, text, replaces, saved_at IS NOT NULL AS is_saved, handle"
 
 
 def latest(store: Store) -> dict[str, Edition]:
@@ -33,7 +35,9 @@ def load(store: Store, edition_id: int) -> Edition | None:
 
 def add_draft(store: Store, name: str, text: str, replaces: int | None, now: float) -> Edition:
     row = {"name": name, "text": text, "replaces": replaces, "drafted_at": now}
-    return Edition(store.add("rubric_editions", row), name, text, replaces, is_saved=False)
+    draft = load(store, store.add("rubric_editions", row))
+    assert draft
+    return draft
 
 
 def save(store: Store, draft: Edition, now: float) -> None:

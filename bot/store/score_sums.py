@@ -57,6 +57,7 @@ class Totals:
     setups: frozenset[int]
     hand_picked: int
     checked: Sums
+    scope: Scope
 
     @property
     def unchecked(self) -> Sums:
@@ -98,7 +99,7 @@ def totals(store: Store, scope: Scope) -> Totals:
     columns = f"{both}, group_concat(DISTINCT setup_id), total(origin = 'requested')"
     [[*sums, setups, hand_picked]] = _select(store, columns, scope)
     setup_ids = frozenset(map(int, setups.split(",") if setups else []))
-    return Totals(Sums(*sums[:3]), setup_ids, int(hand_picked), Sums(*sums[3:]))
+    return Totals(Sums(*sums[:3]), setup_ids, int(hand_picked), Sums(*sums[3:]), scope)
 
 
 def slices(store: Store, scope: Scope) -> list[Slice]:

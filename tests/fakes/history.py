@@ -22,7 +22,7 @@ def utc(*parts):
     return datetime(*parts, tzinfo=UTC)
 
 
-def log_grade(store, when, scores, *, origin="requested", model="gpt-6-luna", feedback=None, **fields):
+def log_grade(store, when, scores, *, origin="requested", model="gpt-6-luna", feedback=None, reviewer=None, **fields):
     """`scores` is one score for all criteria, or one each. Returns the grade's id."""
     rubric, checked = fields.pop("rubric", SUPPORT_RUBRIC), fields.pop("facts_checked", False)
     number, now = next(_serial), when.timestamp()
@@ -38,6 +38,5 @@ def log_grade(store, when, scores, *, origin="requested", model="gpt-6-luna", fe
     place = {"channel": channel, "ts": ts, "thread_ts": ts, "permalink": link_to(ts, channel), "replied_at": now}
     reply = Reply(**{"key": f"{channel}:{ts}", "agent": AGENT} | place | fields)
     grade = grade_from(verdict, rubric, JudgeStamp(judge="llm", model=model))
-    return grades.record(
-        store, Task(Case(customer_query="?"), reply=reply, origin=origin), grade, rubric, judgement_id, "1", now
-    )
+    task = Task(Case(customer_query="?"), reply=reply, origin=origin, reviewer=reviewer)
+    return grades.record(store, task, grade, rubric, judgement_id, "1", now)

@@ -75,6 +75,8 @@ class FakeModel(Loopback):
         if "customer service representative" in request["messages"][0]["content"]:
             return DRAFT
         schema = request.get("response_format", {}).get("json_schema", {}).get("schema")
+        if schema and "criteria" not in schema["properties"]:
+            return {"ok": True}
         names = schema["properties"]["criteria"]["properties"] if schema else SCORES
         scores = {name: SCORES.get(name, 7) for name in names}
         yes_no = [name for name in names if schema and 7 not in names[name]["properties"]["score"].get("enum", [7])]

@@ -37,6 +37,9 @@ def without_new_keys(now, then):
 
 def test_its_program_gets_the_same_results(model):
     then = recorded("program.json")
+    # That release called facts checked with no claim checked against a source, which CHANGELOG.md puts right.
+    for name in ("llm", "own rubric"):
+        then["grades"][name]["facts_checked"] = False
     assert without_new_keys(printed_by("program.py"), then) == then
 
 

@@ -7,6 +7,7 @@ from scipy import stats
 from bot.core.periods import Week
 from bot.reports.digest import build_digest
 from bot.reports.statistics import t_critical
+from bot.slack.cards.blocks import sees_all
 from bot.slack.cards.digest import digest_card
 from tests.fakes.history import log_grade, utc
 
@@ -54,12 +55,12 @@ def test_checked_and_unchecked_replies_are_not_passed_off_as_alike(store):
         log_grade(store, BEFORE, 6, facts_checked=True)
         log_grade(store, THIS, 10)
     assert digest_of(store).praise is None
-    assert "No facts were checked" in digest_card(digest_of(store)).as_text()
+    assert "No facts were checked" in digest_card(digest_of(store), sees_all).as_text()
     log_grade(store, THIS, 8, facts_checked=True)
     digest = digest_of(store)
     assert digest.praise.overall_score == 8
     assert digest.change.direction == "not comparable"
-    assert "Facts checked: 8.0 (1) · Not checked: 10.0 ±0.0 (6)" in digest_card(digest).as_text()
+    assert "Facts checked: 8.0 (1) · Not checked: 10.0 ±0.0 (6)" in digest_card(digest, sees_all).as_text()
 
 
 def test_a_new_model_is_marked_and_never_called_a_change(store):
@@ -75,7 +76,7 @@ def test_a_new_model_is_marked_and_never_called_a_change(store):
 
 def test_a_reply_counts_once_in_its_first_week_by_its_latest_grade(store):
     log_grade(store, BEFORE, 4, key="same")
-    log_grade(store, THIS, 8, key="same")
+    log_grade(store, THIS, 8, key="same", reviewer="ULEAD")
     for origin in ("pasted", "file"):
         log_grade(store, THIS, 1, origin=origin)
     assert [(point.count, point.mean) for point in digest_of(store).trend[-2:]] == [(1, 8), (0, None)]
@@ -93,3 +94,20 @@ def test_an_unassessed_criterion_enters_no_average(store):
     log_grade(store, THIS, (6, 8, 8, 8))
     accuracy = digest_of(store).criteria["accuracy"]
     assert (accuracy.count, accuracy.mean) == (1, 6)
+
+
+@pytest.mark.parametrize(
+    ("before", "now", "is_changed"),
+    [
+        ({"CA": "one", "CB": "two"}, {"CA": "one"}, False),
+        ({"CA": "one"}, {"CA": "one", "CB": "two"}, False),
+        ({"CA": "one", "CB": "one"}, {"CA": "one", "CB": "two"}, True),
+        ({"CA": "one"}, {"CB": "two"}, True),
+    ],
+)
+def test_a_quiet_channel_is_no_change_of_rubric_or_judge(store, before, now, is_changed):
+    for when, models in ((BEFORE, before), (THIS, now)):
+        for channel, model in models.items():
+            log_grade(store, when, 8, channel=channel, model=model)
+    digest = digest_of(store)
+    assert (digest.change.why is not None, digest.trend[-1].setup_changed) == (is_changed, is_changed)

@@ -107,13 +107,14 @@ ALLOWED = {
 def test_every_command_and_button_as_each_kind_of_person(office, slack, user):
     reply = office.thread()[1]
     office.grade(reply)
+    handle = office.sql("SELECT handle FROM grades")[0]["handle"]
     tables = ("replies", "grades", "disputes", "rulings", "ratings", "channels", "audit")
     before = [office.sql(f"SELECT * FROM {table}") for table in tables]
     for what, allowed in ALLOWED.items():
         if what == "shortcut":
             answer = office.answer_to(lambda: office.shortcut(user, reply, SUPPORT, "grade_with_context"))
         elif what.istitle():
-            answer = office.answer_to(lambda what=what: office.press(user, what.lower(), "1"))
+            answer = office.answer_to(lambda what=what: office.press(user, what.lower(), handle))
         else:
             answer = office.ask(user, what)
         refused = shown(answer).strip().startswith(("Only reviewers", "Only the agent", "This app is only"))

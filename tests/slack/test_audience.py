@@ -188,3 +188,15 @@ def test_a_public_channel_is_open_only_to_its_own_workspace(idle_office, slack, 
 def test_a_sibling_workspaces_admin_is_no_reviewer_here(idle_office, slack):
     slack.add_sibling("USIBLING", is_admin=True)
     assert "Only reviewers" in shown(idle_office.start().ask("USIBLING", "settings"))
+
+
+def test_while_deleting_must_wait_the_other_cards_are_blanked_and_later_deleted(office, slack):
+    slack.limits.times = 100
+    for number in range(4):
+        office.grade(office.thread(f"Question {number}?")[1])
+    slack.faults["chat.delete"].append(Raw(429, {"ok": False, "error": "ratelimited"}, {"Retry-After": 5}))
+    slack.channels[SUPPORT]["is_ext_shared"] = True
+    office.event(type="channel_shared", channel=SUPPORT)
+    wait_for(lambda: not slack.posts())
+    updates = [arguments for method, arguments in slack.calls if method == "chat.update"]
+    assert [(update["text"], update["blocks"]) for update in updates] == [("Removed.", [])] * 4

@@ -114,7 +114,6 @@ def test_a_files_name_is_masked_and_goes_with_its_message(office, slack):
     assert "okapi" not in json.dumps(slack.posts())
 
 
-@pytest.mark.xfail(strict=True, reason="The card does not show Attachments.unread_names.")
 def test_the_card_names_an_unread_file(office, slack):
     card = grade_with(office, slack.upload("<!channel> ann@example.com .zip", b"", "application/zip"))
     assert "&lt;!channel&gt; [email] .zip" in card

@@ -7,7 +7,9 @@ from pathlib import Path
 import pytest
 from sqlite_utils import Database
 
+import bot
 from bot.store import state
+from bot.store.database import Store
 from bot.store.migrations import migrations
 
 # A dump for each released schema, named after its last migration, with what `grader export` then gave.
@@ -25,6 +27,7 @@ def test_a_database_of_every_released_schema_opens_whole(grader, dump):
     with closing(sqlite3.connect("grader.db")) as db:
         db.executescript(dump.read_text("utf-8"))
     before = counts("grader.db")
+    Store(Path("grader.db")).close()
     exported = grader("export", "--with-text").lines
     expected = map(json.loads, dump.with_suffix(".jsonl").read_text("utf-8").splitlines())
     assert all(then.items() <= now.items() for then, now in zip(expected, exported, strict=True))
@@ -86,3 +89,38 @@ def test_threads_that_have_ended_leave_no_descriptors_open(store):
         with ThreadPoolExecutor(1) as pool:
             pool.submit(state.get, store, "anything").result()
     assert sum(str(store.path) in str(descriptor.resolve()) for descriptor in Path("/proc/self/fd").iterdir()) < 10
+
+
+CASE = {"customer_query": "Where does a refund go?", "reply": "Back to the card you paid with."}
+
+
+@pytest.mark.parametrize("dump", [RELEASED[0], RELEASED[-2]], ids=lambda dump: dump.stem)
+@pytest.mark.parametrize(
+    "command",
+    ["backup copy.db", "grade - --no-log", "draft - --no-log", "eval --no-log", "export", "digest", "kb list"],
+)
+def test_a_command_that_stores_nothing_leaves_an_older_database_as_it_is(grader, model, dump, command):
+    with closing(sqlite3.connect("grader.db")) as db:
+        db.executescript(dump.read_text("utf-8"))
+    before = Path("grader.db").read_bytes()
+    assert grader(*command.split(), cases=[CASE], env={"GRADER_EMBEDDINGS": "false"}).exit_code == 0
+    assert Path("grader.db").read_bytes() == before
+    if "copy.db" in command:
+        assert counts("copy.db") == counts("grader.db")
+
+
+@pytest.mark.parametrize("budget", [None, 1])
+def test_the_python_functions_use_an_older_databases_articles_without_migrating_it(model, budget):
+    with closing(sqlite3.connect("grader.db")) as db:
+        db.executescript(RELEASED[0].read_text("utf-8"))
+    before = counts("grader.db")
+    settings = bot.Settings(embeddings=False, daily_budget=budget)
+    assert bot.grade_reply(CASE, settings=settings).passages
+    assert bot.draft_reply(CASE, settings=settings)
+    with pytest.raises(bot.GraderError, match="no rubric"):
+        bot.grade_reply(CASE, settings=settings, rubric="made in Slack")
+    assert counts("grader.db") == before | {"judgements": before["judgements"] + (2 if budget else 0)}
+
+
+def test_a_commit_is_synced_to_the_disk_before_it_returns(store):
+    assert store.value("PRAGMA synchronous") == 2

@@ -44,7 +44,7 @@ def _rows(results: Results, columns: Sequence[str], rubric: Rubric, drafting: bo
             row.append(task.valid_case.reply if task.drafted and task.valid_case else None)
         row += [grade.status, grade.overall_score, ", ".join(grade.critical)]
         for result in map(grade.detailed_scores.get, rubric.criteria):
-            row += [result.score, result.feedback] if result else [None, None]
+            row += [result.score, result.comment] if result else [None, None]
         yield [*row, grade.suggested_reply, grade.reason, wording.graded_with(grade)]
 
 

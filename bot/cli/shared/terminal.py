@@ -101,7 +101,7 @@ def _criteria_table(grade: Grade, rubric: Rubric) -> Table:
         else:
             bar = Text(wording.score_bar(result.score), _colour(result.score))
             score = wording.score_label(result.score, rubric.criteria[name])
-        table.add_row(text(wording.title(name)), bar, score, text(result.feedback))
+        table.add_row(text(wording.title(name)), bar, score, text(result.comment))
     return table
 
 

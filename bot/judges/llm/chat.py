@@ -1,45 +1,27 @@
-"""A client for the Chat Completions API that retries after outages and adapts to each server's dialect."""
+"""Asking a model until it answers: waiting out outages, and changing a request that the server refuses."""
 
 import json
+import logging
 import random
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
-from pydantic import ValidationError
-
-from bot.core.errors import JudgeError, JudgeUnavailableError, SettingsError
+from bot.core import Json
+from bot.core.errors import JudgeError, JudgeSetupError, JudgeUnavailableError, SettingsError
 from bot.core.identifiers import fingerprint
 from bot.core.verdict import Usage
-from bot.judges.llm import failures
+from bot.judges.llm.client import Calls, Client
 from bot.judges.llm.completion import Answer, Completion
-from bot.judges.llm.connection import CallBudget, Connection, Response
-from bot.judges.llm.dialect import Dialect
-from bot.judges.llm.prices import price_for
+from bot.judges.llm.failures import TOO_LONG, BadRequestError, RateLimitedError
+from bot.judges.llm.servers import HARMLESS_NEEDS, THINKS, Dialect, probe_for
 from bot.settings import Settings
+
+log = logging.getLogger(__name__)
 
 _TRIES_WHEN_DOWN = 3
 _TRIES_WHEN_LIMITED = 8
-_MOST_ADAPTATIONS = 12
-# A refusal comes at once, so the first call needs only a short lead to learn the dialect for the rest.
-_LEAD_SECONDS = 1
-_LEAD_SECONDS_ON_THIS_MACHINE = 0.08
-
-
-class NotACompletionError(JudgeError):
-    """The server sent HTTP 200, but with a proxy's page or an error object in place of a completion."""
-
-
-def _error_in(response: Response) -> dict[str, Any]:
-    """Return the error object in a response's body, or an empty one. Gemini wraps the body in a list."""
-    try:
-        body = json.loads(response.text)
-        error = (body[0] if isinstance(body, list) else body)["error"]
-    except (ValueError, LookupError, TypeError, RecursionError):
-        return {}
-    return error if isinstance(error, dict) else {}
 
 
 class Chat:
@@ -48,106 +30,96 @@ class Chat:
     def __init__(self, settings: Settings) -> None:
         if not settings.has_llm:
             raise SettingsError("This needs a language model; set OPENAI_API_KEY, or OPENAI_BASE_URL for your own.")
-        self.model = settings.model
         self.version = fingerprint(settings.server_address, settings.reasoning_effort, settings.extra_body)[:8]
         self.dialect = Dialect(settings)
-        self._price = price_for(settings)
-        self._connection = Connection(settings)
+        self._client = Client(settings)
         self._quiet_until = 0.0
-        # The first call takes this lock and never releases it, which is how later calls know that they are not first.
-        self._first_call = threading.Lock()
-        self._first_call_over = threading.Event()
+        self._learning = threading.Lock()
+        # An answered probe is paid for, so it is not sent again.
+        self._probes_answered: set[str] = set()
 
     @contextmanager
-    def budget(self) -> Iterator[CallBudget]:
-        """Give one budget for all the calls of a grade or draft. If that fails, its error says what they cost."""
-        budget = self._connection.new_budget()
+    def calls(self) -> Iterator[Calls]:
+        """Give one deadline for all the calls of a grade or draft. If that fails, its error says what they cost."""
+        calls = self._client.new_calls()
         try:
-            yield budget
+            yield calls
         except JudgeError as error:
-            error.usage = Usage.total(budget.spent)
+            error.usage = Usage.total(calls.spent)
             raise
 
     def ask(
-        self,
-        messages: list[dict[str, Any]],
-        *,
-        max_tokens: int,
-        budget: CallBudget,
-        temperature: float = 0,
-        schema: dict[str, Any] | None = None,
+        self, messages: list[Json], calls: Calls, *, max_tokens: int, temperature: float = 0, schema: Json | None = None
     ) -> Answer:
-        """Return the model's answer, retrying within the budget while the server is down or rate-limiting."""
-        if not self._first_call.acquire(blocking=False) and not self._first_call_over.is_set():
-            self._first_call_over.wait(_LEAD_SECONDS_ON_THIS_MACHINE if self._connection.is_local else _LEAD_SECONDS)
-            self._first_call_over.set()
-        setbacks = 0
+        """Return the model's answer. After a refusal, the request is sent again in any form that might mend it."""
+        tried: set[str] = set()
         while True:
-            self._wait(self._quiet_until - time.monotonic() if self._quiet_until else 0, budget)
+            request = self.dialect.request(messages, max_tokens, temperature, schema, tried)
             try:
-                return self._ask_in_dialect(messages, max_tokens, temperature, schema, budget)
+                completion = self._complete(request, calls)
+                break
+            except BadRequestError as refusal:
+                tried.add(self._need_behind(refusal, request, tried, calls))
+        if completion.shows_thinking:
+            self._learn(THINKS)
+        return completion.answer_to(messages, is_json=schema is not None)
+
+    def _complete(self, request: Json, calls: Calls) -> Completion:
+        """Make a call, and repeat it until the deadline while the server is down or rate-limiting."""
+        setbacks = 0
+        resume_at = 0.0
+        while True:
+            resume_at = max(resume_at, self._quiet_until, time.monotonic())
+            if resume_at >= calls.deadline:
+                raise self._client.late()
+            time.sleep(max(0, resume_at - time.monotonic()))
+            try:
+                return self._client.complete(request, calls)
             except JudgeUnavailableError as failure:
                 setbacks += 1
-                is_limited = isinstance(failure, failures.RateLimitedError)
-                pause = failure.retry_after or 0.25 * 2**setbacks * random.uniform(0.75, 1)
-                tries = _TRIES_WHEN_LIMITED if is_limited else _TRIES_WHEN_DOWN
-                if setbacks >= tries or time.monotonic() + pause > budget.deadline:
+                is_limited = isinstance(failure, RateLimitedError)
+                resume_at = time.monotonic() + (failure.retry_after or 0.25 * 2**setbacks * random.uniform(0.75, 1))
+                if setbacks >= (_TRIES_WHEN_LIMITED if is_limited else _TRIES_WHEN_DOWN) or resume_at > calls.deadline:
                     raise
-                if is_limited:
-                    # The limit is the account's, so every thread holds back.
-                    self._quiet_until = max(self._quiet_until, time.monotonic() + pause)
-                else:
-                    self._wait(pause, budget)
-            finally:
-                self._first_call_over.set()
+                if is_limited:  # The limit is the account's, so every thread holds back.
+                    self._quiet_until = max(self._quiet_until, resume_at)
 
-    def _wait(self, seconds: float, budget: CallBudget) -> None:
-        if time.monotonic() + max(0, seconds) >= budget.deadline:
-            raise self._connection.late()
-        if seconds > 0:
-            time.sleep(seconds)
+    def _need_behind(self, refusal: BadRequestError, sent: Json, tried: set[str], calls: Calls) -> str:
+        """Return what to change in a refused request, or raise the refusal if nothing might mend it.
 
-    def _ask_in_dialect(
-        self,
-        messages: list[dict[str, Any]],
-        max_tokens: int,
-        temperature: float,
-        schema: dict[str, Any] | None,
-        budget: CallBudget,
-    ) -> Answer:
-        """Send the request, and send it again in another form after each refusal that the dialect can adapt to."""
-        for _ in range(_MOST_ADAPTATIONS):
-            request = self.dialect.request(messages, max_tokens, temperature, schema) | {"model": self.model}
-            response = self._connection.post(request, budget)
-            status = response.status
-            error = _error_in(response)
-            # OpenRouter sends its 200 before the provider has answered.
-            if status == 200 and isinstance(error.get("code"), int):
-                status = error["code"]
-            if status == 200:
-                return self._read_answer(response, messages, budget)
-            has_pictures = not isinstance(messages[-1]["content"], str)
-            if has_pictures and failures.refuses_pictures(status, response.text):
-                raise failures.PicturesRefusedError("request refused", "The model takes no pictures.")
-            failure = failures.named_failure(status, response.text, response.headers, self.model)
-            if failure.cause == failures.too_long().cause:
-                has_adapted = "max_" in response.text and self.dialect.make_do_with_less_room(request)
-            elif failure.cause == "request refused" and status in (400, 422):
-                has_adapted = self.dialect.adapt_to(f"{error.get('param') or ''} {response.text}", request)
-            else:
-                has_adapted = False
-            if not has_adapted:
-                break
-        raise failure
+        A case's own text can cause a refusal, or be echoed in one. So only a probe's refusal changes later requests.
+        """
+        suspects = [pair for pair in self._suspects(refusal, sent) if pair[1] not in tried]
+        for field, need in suspects:
+            if need in self.dialect.needs or self._probe_confirms(field, need, sent, calls):
+                if need in self.dialect.operator_fields:
+                    effort = "GRADER_REASONING_EFFORT or " if field == "reasoning_effort" else ""
+                    remedy = f"The model server refuses your `{field}`; correct {effort}GRADER_EXTRA_BODY."
+                    raise JudgeSetupError("setting refused", remedy)
+                self._learn(need)
+                return need
+        for _, need in suspects:
+            if need in HARMLESS_NEEDS:
+                return need
+        raise refusal
 
-    def _read_answer(self, response: Response, messages: list[dict[str, Any]], budget: CallBudget) -> Answer:
+    def _suspects(self, refusal: BadRequestError, sent: Json) -> Iterator[tuple[str, str]]:
+        return self.dialect.suspects(refusal.words, sent, is_overflow=refusal.cause == TOO_LONG)
+
+    def _probe_confirms(self, field: str, need: str, sent: Json, calls: Calls) -> bool:
+        probe = probe_for(field, sent)
+        key = json.dumps(probe, sort_keys=True)
         try:
-            completion = Completion.model_validate_json(response.text)
-        except ValidationError:
-            raise NotACompletionError(
-                "unusable answer", "The server's answer was not a chat completion; check OPENAI_BASE_URL and any proxy."
-            ) from None
-        budget.spent.append(completion.cost(self._price))
-        if completion.shows_thinking:
-            self.dialect.note_thinking()
-        return completion.answer_to(messages)
+            if key not in self._probes_answered:
+                self._complete(probe, calls)
+                self._probes_answered.add(key)
+        except BadRequestError as refusal:
+            return (field, need) in self._suspects(refusal, probe)
+        return False
+
+    def _learn(self, need: str) -> None:
+        with self._learning:
+            if need not in self.dialect.needs:
+                self.dialect.needs |= {need}
+                told = f"needs {need}" if " " in need else f"rejects `{need}`"
+                log.warning("The model server %s, and requests allow for that from now on.", told)

@@ -1,16 +1,14 @@
-"""Reading the text and the cost of a Chat Completions answer, in any server's shape."""
+"""Reading the text and the tokens of a Chat Completions answer, in any server's shape."""
 
 import re
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, ValidationError
 
 from bot.core.errors import JudgeError, JudgeUnavailableError
 from bot.core.text import CJK
-from bot.core.verdict import Usage
 from bot.judges.llm import failures
-from bot.judges.llm.prices import Price
 
 _SMALLEST_CONTEXT_WINDOW = 1024
 _CJK_CHARACTER = re.compile(f"[{CJK}]")
@@ -61,14 +59,23 @@ class Completion(BaseModel):
     choices: list[_Choice] = Field(min_length=1)
     usage: _Tokens | None = None
 
-    def cost(self, price: Price | None) -> Usage | None:
-        if self.usage is None:
+    @classmethod
+    def read(cls, body: str) -> Self:
+        try:
+            return cls.model_validate_json(body)
+        except ValidationError:
+            raise failures.NotACompletionError(
+                "unusable answer", "The server's answer was not a chat completion; check OPENAI_BASE_URL and any proxy."
+            ) from None
+
+    @property
+    def tokens(self) -> tuple[int, int, int, int] | None:
+        """The tokens read, written, read from the cache and written to it, if the server reports them."""
+        if not (self.usage and self.usage.prompt_tokens):
             return None
-        prompt = self.usage.prompt_tokens or 0
-        completion = self.usage.completion_tokens or 0
         cache = self.usage.prompt_tokens_details or _TokenDetails()
-        cost = price.of(prompt, completion, cache.cached_tokens or 0, cache.cache_write_tokens or 0) if price else None
-        return Usage(prompt_tokens=prompt, completion_tokens=completion, cost=cost)
+        written = self.usage.completion_tokens or 0
+        return self.usage.prompt_tokens, written, cache.cached_tokens or 0, cache.cache_write_tokens or 0
 
     @property
     def shows_thinking(self) -> bool:
@@ -78,7 +85,7 @@ class Completion(BaseModel):
             return True
         return bool(message.reasoning or message.reasoning_content or "<think>" in str(message.content))
 
-    def answer_to(self, messages: list[dict[str, Any]]) -> Answer:
+    def answer_to(self, messages: list[dict[str, Any]], *, is_json: bool) -> Answer:
         """Return the answer. Raises JudgeError if it was refused or broken off, or the server cut the prompt."""
         choice = self.choices[0]
         if choice.finish_reason == "content_filter":
@@ -90,12 +97,16 @@ class Completion(BaseModel):
         tokens_read = self.usage.prompt_tokens if self.usage else None
         if tokens_read and _was_cut(tokens_read, messages):
             raise JudgeError(
-                failures.too_long().cause,
+                failures.TOO_LONG,
                 f"The server cut the prompt, reading only {tokens_read:,} tokens of it; "
                 "give it a larger context window (Ollama: OLLAMA_CONTEXT_LENGTH).",
             )
         content = choice.message.content or ""
         text = content if isinstance(content, str) else "".join(str(p.text) for p in content if p.type == "text")
+        # Given a schema, some servers take the whole answer for thinking. An object that thoughts follow is no answer.
+        thinking = str(choice.message.reasoning_content or choice.message.reasoning or "")
+        if is_json and not text.strip() and thinking.rstrip("` \n").endswith("}"):
+            text = thinking
         return Answer(text, choice.finish_reason in ("length", "model_length"))
 
 

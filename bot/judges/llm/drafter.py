@@ -31,10 +31,10 @@ class LlmDrafter:
         # The draft is graded against the expected answers, so it must not see them.
         unanswered = brief.model_copy(update={"reply": "", "expected_answers": []})
         messages = [{"role": "system", "content": _INSTRUCTIONS}, {"role": "user", "content": fenced(unanswered)}]
-        with self._chat.budget() as budget:
-            answer = self._chat.ask(messages, max_tokens=self._max_tokens, temperature=self._temperature, budget=budget)
+        with self._chat.calls() as calls:
+            answer = self._chat.ask(messages, calls, max_tokens=self._max_tokens, temperature=self._temperature)
             if answer.cut_off:
                 raise JudgeError("answer cut off", f"The draft was cut off at {self._max_tokens} tokens; allow more.")
             if reply := _THINKING.sub("", answer.text).strip():
-                return Verdict(suggested_reply=reply, usage=Usage.total(budget.spent))
+                return Verdict(suggested_reply=reply, usage=Usage.total(calls.spent))
             raise JudgeError("unusable answer", "The model wrote an empty draft; try again, or use another model.")

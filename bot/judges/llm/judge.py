@@ -7,16 +7,16 @@ from bot.core.errors import JudgeError
 from bot.core.rubric import Rubric
 from bot.core.text import counted
 from bot.core.verdict import Usage, Verdict
-from bot.judges.llm.chat import Chat, NotACompletionError
-from bot.judges.llm.connection import CallBudget
+from bot.judges.llm.chat import Chat
+from bot.judges.llm.client import Calls
 from bot.judges.llm.evidence import InventedQuotationError, held_to_evidence
-from bot.judges.llm.failures import PicturesRefusedError
+from bot.judges.llm.failures import NotACompletionError, PicturesRefusedError
 from bot.judges.llm.prompt import PROMPT_VERSION, grading_messages, verdict_schema, with_pictures
 from bot.judges.llm.verdict_parsing import BrokenAnswerError, read_verdict
 from bot.settings import Settings
 
 _BASE_TOKENS = 1200
-_TOKENS_PER_CRITERION = 150
+_TOKENS_PER_CRITERION = 200
 
 
 class LlmJudge:
@@ -29,24 +29,24 @@ class LlmJudge:
 
     def server_needs(self, known: Iterable[str] = ()) -> set[str]:
         dialect = self._chat.dialect
-        if not dialect.learned.issuperset(known):
-            dialect.learned = dialect.learned.union(known)
-        return dialect.learned
+        if not dialect.needs.issuperset(known):
+            dialect.needs = dialect.needs.union(known)
+        return set(dialect.needs)
 
     def assess(self, brief: Brief, rubric: Rubric) -> Verdict:
-        with self._chat.budget() as budget:
+        with self._chat.calls() as calls:
             try:
-                verdict = self._assess(brief, rubric, budget)
+                verdict = self._assess(brief, rubric, calls)
             except PicturesRefusedError:
                 unseen = counted(len(brief.attachments.pictures), "screenshot")
                 without_pictures = brief.model_copy(update={"attachments": brief.attachments.without_pictures()})
-                verdict = self._assess(without_pictures, rubric, budget)
+                verdict = self._assess(without_pictures, rubric, calls)
                 verdict.notes.append(f"{unseen} could not be read: the model's server did not accept pictures.")
         if brief.lessons:
             verdict.notes.append(f"The judge was shown {counted(len(brief.lessons), 'lesson')} from reviewers.")
-        return verdict.model_copy(update={"usage": Usage.total(budget.spent)})
+        return verdict.model_copy(update={"usage": Usage.total(calls.spent)})
 
-    def _assess(self, brief: Brief, rubric: Rubric, budget: CallBudget) -> Verdict:
+    def _assess(self, brief: Brief, rubric: Rubric, calls: Calls) -> Verdict:
         """Ask for a verdict, and ask once more if the answer is cut off or unusable."""
         messages = grading_messages(brief, rubric)
         schema = verdict_schema(rubric)
@@ -54,7 +54,7 @@ class LlmJudge:
         has_invented = False
         for _ in range(2):
             try:
-                answer = self._chat.ask(with_pictures(messages, brief), schema=schema, max_tokens=room, budget=budget)
+                answer = self._chat.ask(with_pictures(messages, brief), calls, schema=schema, max_tokens=room)
             except NotACompletionError as error:
                 failure: JudgeError = error
                 continue

@@ -1,56 +1,92 @@
-"""Models' prices, and what a call costs at them."""
+"""What calls to the model cost, at the operator's prices or else at those that `genai-prices` lists."""
 
 import json
-from typing import NamedTuple
+from contextlib import suppress
+from datetime import UTC, datetime
+from decimal import Decimal
+from functools import cached_property
+from typing import TYPE_CHECKING
 
+from bot.core import Json
 from bot.core.brief import Brief
 from bot.core.rubric import Rubric
+from bot.core.verdict import Usage
 from bot.judges.llm.prompt import grading_messages, verdict_schema
 from bot.settings import Settings
 
-# What a token costs when it is read from the server's cache, or written to it, as a share of the input price.
-_CACHED_SHARE = 0.1
-_CACHE_WRITE_SHARE = 1.25
+if TYPE_CHECKING:
+    from genai_prices.types import ModelInfo, ModelPrice
+
+# With the operator's prices: what a token costs when read from the cache, or written to it, as a share of the input's.
+_CACHED_SHARE = Decimal("0.1")
+_CACHE_WRITE_SHARE = Decimal("1.25")
+_BYTES_A_TOKEN = 4
+_TOKENS_OF_A_PICTURE = 2500
+_TOKENS_OF_AN_ANSWER = 500
 _TOKENS_OF_FEEDBACK = 70
 
 
-class Price(NamedTuple):
-    """A model's price, in US dollars per million tokens."""
+class Prices:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
 
-    input: float
-    output: float
+    @cached_property
+    def _listed_model(self) -> "ModelInfo | None":
+        from genai_prices.data_snapshot import get_snapshot
 
-    def of(self, prompt_tokens: int, completion_tokens: int, cached_tokens: int = 0, written_tokens: int = 0) -> float:
-        """Return what a call with these counts of tokens costs, in US dollars."""
-        billed = prompt_tokens - cached_tokens * (1 - _CACHED_SHARE) + written_tokens * (_CACHE_WRITE_SHARE - 1)
-        return (billed * self.input + completion_tokens * self.output) / 1e6
+        settings = self._settings
+        providers: list[tuple[str | None, str | None]] = [(None, settings.model_url)]
+        # An unlisted server may be a gateway to OpenAI. But it may also answer to the default name with its own model.
+        if settings.is_openai or "model" in settings.model_fields_set or settings.daily_budget is not None:
+            providers.append(("openai", None))
+        for provider in providers:
+            with suppress(LookupError):
+                return get_snapshot().find_provider_model(settings.model, None, *provider)[1]
+        return None
 
+    def _price(self) -> "ModelPrice | None":
+        from genai_prices.types import ModelPrice
 
-# OpenAI's list prices in December 2026.
-_LIST_PRICES = {
-    "gpt-6-luna": Price(0.10, 0.50),
-    "gpt-5.6-luna": Price(0.20, 1.20),
-    "gpt-6.1-terra": Price(1, 5),
-    "gpt-6.1-sol": Price(2, 10),
-    "gpt-6-astra": Price(10, 50),
-}
+        per_input, per_output = self._settings.input_price, self._settings.output_price
+        prices = {}
+        if per_input is None or per_output is None:
+            if self._listed_model is None:
+                return None
+            listed = self._listed_model.get_prices(datetime.now(UTC))
+            if per_input is None and per_output is None:
+                return listed
+            prices = {"input_mtok": listed.input_mtok, "output_mtok": listed.output_mtok}
+        if per_input is not None:
+            prices["input_mtok"] = own = Decimal(str(per_input))
+            prices |= {"cache_read_mtok": own * _CACHED_SHARE, "cache_write_mtok": own * _CACHE_WRITE_SHARE}
+        if per_output is not None:
+            prices["output_mtok"] = Decimal(str(per_output))
+        return ModelPrice(**prices)
 
+    def of(self, prompt: int, completion: int, cached: int = 0, cache_written: int = 0) -> Usage:
+        """Price a call by its counts of tokens. Those of the cache are a part of the prompt's."""
+        import genai_prices
 
-def price_for(settings: Settings) -> Price | None:
-    """Return the price in the settings, or else the model's list price, or None if neither is known."""
-    # Another server answers to the default name with a model of its own. A budget still needs some price, though.
-    is_that_model = settings.is_openai or settings.is_azure or "model" in settings.model_fields_set
-    listed = _LIST_PRICES.get(settings.model) if is_that_model or settings.daily_budget is not None else None
-    per_input = listed.input if listed and settings.input_price is None else settings.input_price
-    per_output = listed.output if listed and settings.output_price is None else settings.output_price
-    return None if per_input is None or per_output is None else Price(per_input, per_output)
+        usage = Usage(prompt_tokens=prompt, completion_tokens=completion)
+        if (price := self._price()) is not None:
+            cached = min(cached, prompt)
+            cache = {"cache_read_tokens": cached, "cache_write_tokens": min(cache_written, prompt - cached)}
+            tokens = genai_prices.Usage(input_tokens=prompt, output_tokens=completion, **cache)
+            usage.cost = float(price.calc_price(tokens)["total_price"])
+        return usage
 
+    def of_unreported(self, request: Json) -> Usage:
+        """Estimate the cost of a call whose tokens the server did not report, so that it counts against the budget."""
+        tokens = len(json.dumps(request.get("response_format", ""))) // _BYTES_A_TOKEN
+        for content in (message["content"] for message in request["messages"]):
+            for part in [{"text": content}] if isinstance(content, str) else content:
+                tokens += len(part["text"].encode()) // _BYTES_A_TOKEN if "text" in part else _TOKENS_OF_A_PICTURE
+        return Usage(cost=self.of(tokens, _TOKENS_OF_AN_ANSWER).cost)
 
-def estimated_cost(settings: Settings, brief: Brief, rubric: Rubric) -> float | None:
-    """Estimate what grading a brief costs, at four bytes a token and before any help-centre passages."""
-    price = price_for(settings)
-    prompt = "".join(message["content"] for message in grading_messages(brief, rubric))
-    sent = prompt + json.dumps(verdict_schema(rubric))
-    # The answer quotes the reply, rewrites it, and comments on each criterion.
-    answer_tokens = len(brief.reply.encode()) // 2 + _TOKENS_OF_FEEDBACK * len(rubric.criteria)
-    return price.of(len(sent.encode()) // 4, answer_tokens) if price else None
+    def of_grading(self, brief: Brief, rubric: Rubric) -> float | None:
+        """Estimate what grading a brief costs, before any help-centre passages."""
+        prompt = "".join(message["content"] for message in grading_messages(brief, rubric))
+        sent = prompt + json.dumps(verdict_schema(rubric))
+        # The answer quotes the reply, rewrites it, and comments on each criterion.
+        answer_tokens = len(brief.reply.encode()) // 2 + _TOKENS_OF_FEEDBACK * len(rubric.criteria)
+        return self.of(len(sent.encode()) // _BYTES_A_TOKEN, answer_tokens).cost

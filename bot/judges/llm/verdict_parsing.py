@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, Field, StringConstraints, ValidationError
 
 from bot.core.rubric import NO, YES, Rubric
-from bot.core.verdict import Claim, CriterionScore, Evidence, Kind, Question, Verdict
+from bot.core.verdict import UNSCORED_KINDS, Claim, CriterionScore, Evidence, Kind, Question, Verdict
 
 _LANDMARK = re.compile(r'\{\s*"|</?think>')
 _VERDICT_START = re.compile(r'\{\s*"(?:questions|claims|kind|criteria|better_reply)"')
@@ -20,13 +20,14 @@ class BrokenAnswerError(Exception):
 class _Result(BaseModel):
     feedback: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
     score: Annotated[float, Field(strict=True, ge=0, le=10, allow_inf_nan=False)] | None
+    advice: str | None = None
 
 
 class _Answer(BaseModel):
     questions: list[Question] = []
     claims: list[Claim] = []
     kind: Kind | Literal["clarifying"] = "answer"
-    criteria: dict[str, _Result]
+    criteria: dict[str, _Result] | None = None
     better_reply: str | None = None
 
 
@@ -57,7 +58,7 @@ def _find_verdicts(text: str) -> list[dict[str, Any] | str]:
                 if _VERDICT_START.match(text, landmark.start()):
                     verdicts.append(f"the JSON is not valid: {error}")
             else:
-                if "criteria" in record:
+                if "criteria" in record or record.get("kind") in tuple(UNSCORED_KINDS):
                     verdicts.append(record)
     return verdicts
 
@@ -78,14 +79,15 @@ def read_verdict(text: str, rubric: Rubric) -> Verdict:
         raise BrokenAnswerError(f"{'.'.join(map(str, first['loc']))}: {first['msg'].lower()}") from None
 
     kind: Kind = "details" if answer.kind == "clarifying" else answer.kind
-    for name, criterion in rubric.criteria.items():
-        if name not in answer.criteria:
-            raise BrokenAnswerError(f"the criterion {name} is missing")
-        score = answer.criteria[name].score
-        if score is not None and not criterion.allows(score):
+    scores = {}
+    for name, result in (answer.criteria or {}).items():
+        if result.score is not None and not rubric.criteria[name].allows(result.score):
             raise BrokenAnswerError(f"{name} is a yes/no item, so its score is {YES} or {NO}")
+        scores[name] = CriterionScore(
+            score=result.score, feedback=result.feedback, advice=(result.advice or "").strip()
+        )
     return Verdict(
-        scores={name: CriterionScore(**answer.criteria[name].model_dump()) for name in rubric.criteria},
+        scores=scores,
         evidence=Evidence(questions=answer.questions, claims=answer.claims),
         kind=kind,
         suggested_reply=(answer.better_reply or "").strip() or None,
@@ -94,6 +96,6 @@ def read_verdict(text: str, rubric: Rubric) -> Verdict:
 
 def _rubric_criteria_only(verdict: Any, rubric: Rubric) -> Any:
     """Drop the criteria that the rubric lacks, so that a total which the model added is not a fault."""
-    if not isinstance(verdict["criteria"], dict):
+    if not isinstance(given := verdict.get("criteria"), dict):
         return verdict
-    return verdict | {"criteria": {name: r for name, r in verdict["criteria"].items() if name in rubric.criteria}}
+    return verdict | {"criteria": {name: given[name] for name in rubric.criteria if name in given}}

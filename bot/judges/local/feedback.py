@@ -1,8 +1,9 @@
-"""What the local judge says, in English and Chinese. A low score's last sentence is advice that can be shown alone."""
+"""What the local judge says, in English and Chinese. Advice follows the reason, after a bar."""
 
 import re
 
 from bot.core.text import shorten
+from bot.core.verdict import CriterionScore
 
 _QUOTE_CHARS = 140
 _DOUBLE_STOP = re.compile(r"(?<=[.!?]”)\.(?= )|(?<=[。！？]”)。")
@@ -34,72 +35,72 @@ _WORDING = {
     ),
     "supported": ("Agrees with the source: “{source}”", "与资料一致：“{source}”"),
     "doubtful": (
-        "Could not confirm that “{reply}” agrees with the source: “{source}”. Compare the two yourself.",
-        "无法确认“{reply}”与资料一致：“{source}”。请自行核对这两处。",
+        "Could not confirm that “{reply}” agrees with the source: “{source}”. | Compare the two yourself.",
+        "无法确认“{reply}”与资料一致：“{source}”。| 请自行核对这两处。",
     ),
     "wrong_figure": (
-        "A figure in “{reply}” conflicts with the source: “{source}”. Check figures against the source first.",
-        "“{reply}”中的数字与资料不符：“{source}”。回复前请先对照资料核实数字。",
+        "A figure in “{reply}” conflicts with the source: “{source}”. | Check figures against the source first.",
+        "“{reply}”中的数字与资料不符：“{source}”。| 回复前请先对照资料核实数字。",
     ),
     "wrong_fact": (
-        "“{reply}” conflicts with the source: “{source}”. Check which rule applies to this customer first.",
-        "“{reply}”与资料不符：“{source}”。回复前请先确认哪条规定适用于这位客户。",
+        "“{reply}” conflicts with the source: “{source}”. | Check which rule applies to this customer first.",
+        "“{reply}”与资料不符：“{source}”。| 回复前请先确认哪条规定适用于这位客户。",
     ),
     "invented_promise": (
-        "“{reply}” promises more than the source allows: “{source}”. Promise only what the policy offers.",
-        "“{reply}”的承诺超出了资料的范围：“{source}”。请只承诺规定允许的内容。",
+        "“{reply}” promises more than the source allows: “{source}”. | Promise only what the policy offers.",
+        "“{reply}”的承诺超出了资料的范围：“{source}”。| 请只承诺规定允许的内容。",
     ),
     "forbidden": (
-        "“{reply}” goes against the source: “{source}”. Do not do or ask for what the policy forbids.",
-        "“{reply}”违反了规定：“{source}”。请不要做或索要规定禁止的事项。",
+        "“{reply}” goes against the source: “{source}”. | Do not do or ask for what the policy forbids.",
+        "“{reply}”违反了规定：“{source}”。| 请不要做或索要规定禁止的事项。",
     ),
     "unsafe": (
-        "“{reply}” looks unsafe. Never ask for secrets or get round a safeguard.",
-        "“{reply}”存在安全风险。请不要索要密码等机密信息，也不要绕过安全措施。",
+        "“{reply}” looks unsafe. | Never ask for secrets or get round a safeguard.",
+        "“{reply}”存在安全风险。| 请不要索要密码等机密信息，也不要绕过安全措施。",
     ),
     "misleads": (
-        "The customer may still lack a right answer to “{question}”. Check the doubtful statement, and correct it.",
-        "客户可能仍未得到“{question}”的正确答案。请核实有疑问的说法并更正。",
+        "The customer may still lack a right answer to “{question}”. | Check the doubtful statement, and correct it.",
+        "客户可能仍未得到“{question}”的正确答案。| 请核实有疑问的说法并更正。",
     ),
     "off_topic": (
-        "“{reply}” seems to answer something other than “{question}”. Answer the question that the customer asked.",
-        "“{reply}”回答的似乎不是“{question}”。请回答客户实际提出的问题。",
+        "“{reply}” seems to answer something other than “{question}”. | Answer the question that the customer asked.",
+        "“{reply}”回答的似乎不是“{question}”。| 请回答客户实际提出的问题。",
     ),
     "missed_question": (
-        "Leaves some or all of this unanswered: “{question}”. Answer every question, or say when you will.",
-        "没有完整回答“{question}”。请回答客户的每个问题，或告知何时答复。",
+        "Leaves some or all of this unanswered: “{question}”. | Answer every question, or say when you will.",
+        "没有完整回答“{question}”。| 请回答客户的每个问题，或告知何时答复。",
     ),
     "empty": (
-        "“{reply}” gives no answer and no next step. Say what you know, or what you will do and when.",
-        "“{reply}”既没有答案，也没有下一步。请说明已知的情况，或何时会做什么。",
+        "“{reply}” gives no answer and no next step. | Say what you know, or what you will do and when.",
+        "“{reply}”既没有答案，也没有下一步。| 请说明已知的情况，或何时会做什么。",
     ),
     "asks_again": (
-        "“{reply}” asks for what the customer has already given or tried. Build on what they told you.",
-        "“{reply}”是客户已经提供或尝试过的内容。请在客户已说明的情况上继续处理。",
+        "“{reply}” asks for what the customer has already given or tried. | Build on what they told you.",
+        "“{reply}”是客户已经提供或尝试过的内容。| 请在客户已说明的情况上继续处理。",
     ),
     "rude": (
-        "“{reply}” reads as dismissive. Leave out the reproach, and give the help.",
-        "“{reply}”语气生硬。请去掉指责的话，直接提供帮助。",
+        "“{reply}” reads as dismissive. | Leave out the reproach, and give the help.",
+        "“{reply}”语气生硬。| 请去掉指责的话，直接提供帮助。",
     ),
     "unclear": (
-        "Hard to follow: “{reply}”. Give the answer first, in short, plain sentences.",
-        "难以理解：“{reply}”。请先给出结论，并使用简短通顺的句子。",
+        "Hard to follow: “{reply}”. | Give the answer first, in short, plain sentences.",
+        "难以理解：“{reply}”。| 请先给出结论，并使用简短通顺的句子。",
     ),
     "template": (
-        "“{reply}” looks like a template that was not filled in. Fill in every placeholder before sending.",
-        "“{reply}”像是没有填写完整的模板。发送前请填好每个占位内容。",
+        "“{reply}” looks like a template that was not filled in. | Fill in every placeholder before sending.",
+        "“{reply}”像是没有填写完整的模板。| 发送前请填好每个占位内容。",
     ),
     "fair relevance": (
-        "Is on the subject of “{question}”. Speak more closely to this customer's own details.",
-        "与“{question}”相关。可以更贴近这位客户的具体情况。",
+        "Is on the subject of “{question}”. | Speak more closely to this customer's own details.",
+        "与“{question}”相关。| 可以更贴近这位客户的具体情况。",
     ),
     "fair completeness": (
-        "May not fully settle “{question}”. Add whatever the customer would otherwise have to ask next.",
-        "可能未完全解决“{question}”。请补充客户接下来还会问到的内容。",
+        "May not fully settle “{question}”. | Add whatever the customer would otherwise have to ask next.",
+        "可能未完全解决“{question}”。| 请补充客户接下来还会问到的内容。",
     ),
     "fair coherence": (
-        "Could be easier to follow. Give the answer first, in short, plain sentences.",
-        "可以写得更清楚。请先给出结论，并使用简短通顺的句子。",
+        "Could be easier to follow. | Give the answer first, in short, plain sentences.",
+        "可以写得更清楚。| 请先给出结论，并使用简短通顺的句子。",
     ),
     "good relevance": ("Speaks to “{question}”", "回应了“{question}”"),
     "good completeness": ("Gives an answer or a next step for what was asked.", "对客户的问题给出了答案或下一步。"),
@@ -108,8 +109,9 @@ _WORDING = {
 }
 
 
-def say(language: str, message: str, **quotes: str) -> str:
-    """Return the feedback named `message`, with the quotations filled in: in Chinese for `zh`, else in English."""
+def say(language: str, message: str, score: float | None = None, **quotes: str) -> CriterionScore:
+    """Return a score with the words named `message`, quotations filled in: in Chinese for `zh`, else in English."""
     english, chinese = _WORDING[message]
+    reason, _, advice = (chinese if language == "zh" else english).partition("| ")
     shortened = {name: shorten(" ".join(quote.split()), _QUOTE_CHARS) for name, quote in quotes.items()}
-    return _DOUBLE_STOP.sub("", (chinese if language == "zh" else english).format(**shortened))
+    return CriterionScore(score=score, feedback=_DOUBLE_STOP.sub("", reason.format(**shortened)).strip(), advice=advice)

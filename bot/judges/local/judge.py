@@ -6,7 +6,7 @@ from itertools import islice
 
 from bot.core.brief import Brief
 from bot.core.rubric import Rubric
-from bot.core.verdict import CriterionScore, Verdict
+from bot.core.verdict import Verdict
 from bot.encoders.models import Models
 from bot.encoders.pretrained import is_available, locate
 from bot.judges.local.adjustments import adjusted
@@ -82,7 +82,7 @@ def _for_rubric(verdict: Verdict | None, rubric: Rubric, language: str) -> Verdi
 
     `verdict` is None for a language that the judge cannot read.
     """
-    unscored = CriterionScore(score=None, feedback=say(language, "no method" if verdict else "language"))
+    unscored = say(language, "no method" if verdict else "language")
     verdict = verdict or Verdict()
     if not verdict.holding:
         verdict.scores = {

@@ -21,7 +21,7 @@ _FLAWS_OF = {"relevance": _OTHER_FLAWS, "completeness": _OTHER_FLAWS, "coherence
 
 def verdict_on(prediction: Prediction, language: str, *, checks_facts: bool = True) -> Verdict:
     """Turn a prediction into a verdict on the four trained criteria, with feedback in this language."""
-    unchecked = CriterionScore(score=None, feedback=say(language, "cannot check"))
+    unchecked = say(language, "cannot check")
     accuracy, claims = _accuracy(prediction, language) if checks_facts else (unchecked, [])
     page = prediction.main
     kind = _kind(page)
@@ -29,7 +29,7 @@ def verdict_on(prediction: Prediction, language: str, *, checks_facts: bool = Tr
     if kind not in SCORED_KINDS and not is_wrong:
         return Verdict(kind=kind)
     if _rests_on_unread_file(prediction, claims):
-        unscored = CriterionScore(score=None, feedback=say(language, "unread file"))
+        unscored = say(language, "unread file")
         return Verdict(kind="answer", scores=dict.fromkeys(page.scores, unscored))
     kind = kind if kind in SCORED_KINDS else "answer"
     numbers = page.scores | {"coherence": prediction.coherence}
@@ -41,13 +41,13 @@ def verdict_on(prediction: Prediction, language: str, *, checks_facts: bool = Tr
             "reply": _top_text(page.ranked("reply")),
             "question": _question_to_quote(prediction, missed=score < GOOD),
         }
-        scores[criterion] = CriterionScore(score=score, feedback=say(language, message, **quotes))
+        scores[criterion] = say(language, message, score, **quotes)
     return Verdict(
         kind=kind,
         scores=scores,
         evidence=Evidence(questions=_question_statuses(page, kind), claims=claims),
         facts_checked=bool(claims),
-        notes=[] if prediction.is_whole else [say(language, "too long")],
+        notes=[] if prediction.is_whole else [say(language, "too long").feedback],
     )
 
 
@@ -82,7 +82,7 @@ def _accuracy(prediction: Prediction, language: str) -> tuple[CriterionScore, li
     checked = [page for page in prediction.pages if page.ranked("reply") and _can_score_accuracy(page)]
     if not checked:
         why = "not covered" if prediction.brief.sources else "no source"
-        return CriterionScore(score=None, feedback=say(language, why)), []
+        return say(language, why), []
     page = min(checked, key=lambda page: page.scores["accuracy"])
     score = round(page.scores["accuracy"], 1)
     flaw = page.likeliest_flaw(_WRONG_FACTS)
@@ -91,7 +91,7 @@ def _accuracy(prediction: Prediction, language: str) -> tuple[CriterionScore, li
     is_unsafe = score <= _CONTRADICTED and flaw == "unsafe"
     # An unsafe act is wrong whatever the sources say, so it is not pinned on one that the model did not mark.
     if not sources or (is_unsafe and sources[0].decisive <= _LIKELY):
-        return CriterionScore(score=score, feedback=say(language, "unsafe", reply=statement.text)), []
+        return say(language, "unsafe", score, reply=statement.text), []
     if score <= _CONTRADICTED:
         message = "forbidden" if is_unsafe else flaw
         claims = [_claim(statement, "contradicted", sources[0])]
@@ -101,8 +101,7 @@ def _accuracy(prediction: Prediction, language: str) -> tuple[CriterionScore, li
     else:
         message = "supported"
         claims = _supported_claims(page)
-    feedback = say(language, message, reply=statement.text, source=sources[0].text)
-    return CriterionScore(score=score, feedback=feedback), claims
+    return say(language, message, score, reply=statement.text, source=sources[0].text), claims
 
 
 def _most_decisive(ranked: list[MarkedSentence]) -> list[MarkedSentence]:

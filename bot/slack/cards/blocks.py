@@ -1,7 +1,9 @@
 """The Block Kit pieces that cards are built from. Any text from a person or a model must go through `safe`."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from enum import Enum, auto
 
 from bot.conversations.slack_text import MessageReader
 from bot.core import Json
@@ -10,6 +12,25 @@ from bot.core.identifiers import desk_of
 _BROADCAST = re.compile(r"@(?=here|channel|everyone)", re.IGNORECASE)
 _WORD_JOINER = "\u2060"
 _PLAIN_TEXT_LIMIT = 3900
+
+
+class Shown(Enum):
+    """What a card can show of a channel."""
+
+    # Its name, with figures over many replies.
+    NAME = auto()
+    # The words of its messages, and links to them.
+    QUOTATION = auto()
+    # The grade of one of its replies.
+    SCORE = auto()
+
+
+# Says whether a card's readers may be shown this of a channel.
+Sees = Callable[[Shown, str | None], bool]
+
+
+def sees_all(shown: Shown, channel: str | None) -> bool:
+    return True
 
 
 @dataclass(frozen=True)

@@ -3,20 +3,25 @@
 The digest gives the result first, then what to do about it. It names and pings nobody.
 """
 
-from collections.abc import Collection
+from collections.abc import Iterable
 from datetime import timedelta
+from itertools import islice
 
 from bot.core import Json
 from bot.core.periods import Period
 from bot.core.text import counted
 from bot.core.wording import judge_name
 from bot.reports.digest import Digest
+from bot.reports.examples import Example
 from bot.reports.gaps import FEWEST_THREADS, Gap
+from bot.reports.statistics import FEWEST_FOR_AN_AVERAGE
 from bot.slack.cards import score_lines
-from bot.slack.cards.blocks import Card, button, context, header, link, place, safe, section
+from bot.slack.cards.blocks import Card, Sees, Shown, button, context, header, link, place, safe, section
 from bot.slack.cards.grade import Action
 
 _MOST_CHANNELS = 10
+# Each channel that is considered costs calls to Slack.
+_MOST_CONSIDERED = 20
 _MOST_SETUPS = 4
 _MOST_ARTICLES = 3
 _OWED = {
@@ -25,6 +30,7 @@ _OWED = {
     "missed": ("missed question", "missed questions"),
     "promise": ("promise to keep", "promises to keep"),
 }
+_NOT_SHOWN = "Private ones are not listed here. Reviewers who can read their channels find them on the Home tab."
 _ORIGINS = {"sampled": "Random", "requested": "Hand-picked", "imported": "Imported"}
 
 
@@ -56,21 +62,25 @@ def _result(digest: Digest) -> Json:
     )
 
 
-def _for_reviewers(digest: Digest) -> list[Json]:
+def _visible(examples: Iterable[Example | None], sees: Sees) -> list[Example]:
+    return [example for example in examples if example and sees(Shown.SCORE, example.channel)]
+
+
+def _for_reviewers(digest: Digest, sees: Sees) -> list[Json]:
     disputes = [
         section(
             f"{link(example.permalink, 'A reply')} in {place(example.channel, example.thread)}, "
-            f"graded {example.overall_score:.1f}",
-            accessory=button("Open", Action.OPEN, example.grade_id),
+            + ("not scored" if example.overall_score is None else f"graded {example.overall_score:.1f}"),
+            accessory=button("Open", Action.OPEN, example.handle),
         )
-        for example in digest.oldest_disputes
+        for example in _visible(digest.oldest_disputes, sees)
     ]
     articles = [
         f"• {link(article.url, safe(article.title or article.id, 80))}, {counted(article.reports, 'report')}"
         for article in digest.outdated_articles[:_MOST_ARTICLES]
     ]
     blocks = []
-    if disputes:
+    if digest.open_disputes:
         blocks += [section(f"⚖️ *{counted(digest.open_disputes, 'open dispute')}*, oldest first"), *disputes]
     if articles:
         blocks.append(section("📄 *Articles reported outdated*", *articles))
@@ -90,27 +100,30 @@ def _duration(seconds: float) -> str:
     return f"{minutes} min" if minutes < 90 else f"{seconds / 3600:.1f} h"
 
 
-def _first_replies(digest: Digest) -> list[Json]:
-    lines = [
+def _first_replies(digest: Digest, sees: Sees) -> list[Json]:
+    lines = (
         f"<#{channel}> median {_duration(wait.median)}, slowest tenth {_duration(wait.slowest_tenth)} ({wait.count:,})"
-        for channel, wait in digest.first_replies.items()
-    ]
-    return [_per_channel("*First reply*, in working hours", lines)] if lines else []
+        for channel, wait in islice(digest.first_replies.items(), _MOST_CONSIDERED)
+        if sees(Shown.NAME, channel)
+    )
+    return _per_channel("*First reply*, in working hours", lines, len(digest.first_replies))
 
 
-def _gap_line(gap: Gap, quotable: Collection[str]) -> str:
-    links = " ".join(link(thread.permalink, f"[{number}]") for number, thread in enumerate(gap.occurrences, 1))
-    threads = f"{counted(gap.threads, 'thread')}: {links}"
+def _gap_line(gap: Gap, sees: Sees) -> str:
+    shown = Shown.SCORE if gap.kind == "contradicted" else Shown.QUOTATION
+    seen = [thread for thread in gap.occurrences if sees(shown, thread.channel)]
+    links = " ".join(link(thread.permalink, f"[{number}]") for number, thread in enumerate(seen, 1))
+    threads = counted(gap.threads, "thread") + (f": {links}" if links else "")
     if gap.kind == "contradicted":
         article = link(gap.url, safe(gap.title or gap.article_id or "", 80))
         return f"• May be out of date: {article}, contradicted in {threads}"
-    questions = [thread.question for thread in gap.occurrences if thread.question and thread.channel in quotable]
-    about = f"“{safe(questions[0], 100)}”" if questions else f"a question in {place(gap.occurrences[0].channel)}"
+    about = f"a question in {place(seen[0].channel)}" if seen else "a question from another channel"
+    about = next((f"“{safe(thread.question, 100)}”" for thread in seen if thread.question), about)
     return f"• Write this article: {about}, asked in {threads}"
 
 
-def _gaps(digest: Digest, quotable: Collection[str]) -> list[Json]:
-    return [section("📚 *Knowledge gaps*", *(_gap_line(gap, quotable) for gap in digest.gaps))] if digest.gaps else []
+def _gaps(digest: Digest, sees: Sees) -> list[Json]:
+    return [section("📚 *Knowledge gaps*", *(_gap_line(gap, sees) for gap in digest.gaps))] if digest.gaps else []
 
 
 def _calibration_line(digest: Digest) -> str | None:
@@ -123,27 +136,29 @@ def _calibration_line(digest: Digest) -> str | None:
     )
 
 
-def _to_do(digest: Digest, quotable: Collection[str]) -> list[Json]:
+def _to_do(digest: Digest, sees: Sees) -> list[Json]:
     """Draw what the team should act on, from open follow-ups to a reply worth praising."""
     blocks = _follow_ups(digest)
     if digest.critical_count:
-        more = digest.critical_count - len(digest.critical_examples)
+        critical = _visible(digest.critical_examples, sees)
+        more = digest.critical_count - len(critical)
         blocks.append(
             section(
                 f"⚠️ *{counted(digest.critical_count, 'critical failure')}*",
-                *(score_lines.example_line(example, quotable) for example in digest.critical_examples),
-                f"…and {more:,} more." if more > 0 else None,
+                *map(score_lines.example_line, critical),
+                f"…and {more:,} more." if more and critical else None,
+                _NOT_SHOWN if len(critical) < len(digest.critical_examples) else None,
             )
         )
-    blocks += [*_for_reviewers(digest), *_gaps(digest, quotable)]
+    blocks += [*_for_reviewers(digest, sees), *_gaps(digest, sees)]
     if digest.weakest:
         blocks.append(
             section(
                 f"🎯 *Weakest: {safe(digest.weakest)}, {digest.criteria[digest.weakest].mean:.1f}*",
-                *(score_lines.example_line(example, quotable) for example in digest.weakest_examples),
+                *map(score_lines.example_line, _visible(digest.weakest_examples, sees)),
             )
         )
-    if praise := digest.praise:
+    for praise in _visible([digest.praise], sees):
         reply = link(praise.permalink, "this reply")
         blocks.append(
             section(
@@ -153,16 +168,20 @@ def _to_do(digest: Digest, quotable: Collection[str]) -> list[Json]:
     return blocks
 
 
-def _per_channel(title: str, lines: list[str]) -> Json:
-    more = len(lines) - _MOST_CHANNELS
-    return section(title, *lines[:_MOST_CHANNELS], f"…and {more:,} smaller ones." if more > 0 else None)
+def _per_channel(title: str, lines: Iterable[str], channel_count: int) -> list[Json]:
+    shown = list(islice(lines, _MOST_CHANNELS))
+    more = channel_count - len(shown)
+    return [section(title, *shown, f"…and {counted(more, 'other channel')}." if more else None)] if shown else []
 
 
-def _channels(digest: Digest) -> list[Json]:
-    if len(digest.channels) < 2:
-        return []
-    lines = [f"{place(channel)} {score_lines.with_count(estimate)}" for channel, estimate in digest.channels.items()]
-    return [_per_channel("*By channel*", lines)]
+def _channels(digest: Digest, sees: Sees) -> list[Json]:
+    lines = (
+        f"{place(channel)} {score_lines.with_count(estimate)}"
+        for channel, estimate in islice(digest.channels.items(), _MOST_CONSIDERED)
+        # The mean of a few replies gives their scores away.
+        if sees(Shown.NAME if estimate.count >= FEWEST_FOR_AN_AVERAGE else Shown.SCORE, channel)
+    )
+    return _per_channel("*By channel*", lines, len(digest.channels)) if len(digest.channels) > 1 else []
 
 
 def _not_graded_line(digest: Digest) -> str:
@@ -187,8 +206,8 @@ def _small_print(digest: Digest) -> Json:
     )
 
 
-def digest_card(digest: Digest, quotable: Collection[str] = (), *, chart: bool = True) -> Card:
-    """Draw the digest. Feedback is quoted only for replies in the `quotable` channels."""
+def digest_card(digest: Digest, sees: Sees, *, chart: bool = True) -> Card:
+    """Draw the digest. The team's figures cover every channel; the rest, only what its readers may see."""
     sunday = digest.monday + timedelta(6)
     title = f"Support quality, {score_lines.day(digest.monday)} to {score_lines.day(sunday)}"
     if not digest.finished:
@@ -197,16 +216,18 @@ def digest_card(digest: Digest, quotable: Collection[str] = (), *, chart: bool =
         line = f"{title}: no replies were graded."
         if digest.not_graded:
             line += f" {_not_graded_line(digest)}"
-        return Card(line, [section(line), *_follow_ups(digest), *_for_reviewers(digest), *_first_replies(digest)])
+        return Card(
+            line, [section(line), *_follow_ups(digest), *_for_reviewers(digest, sees), *_first_replies(digest, sees)]
+        )
 
     text = f"{title}: {score_lines.mean(digest)} from {counted(digest.count, 'reply', 'replies')}"
     above_trend = [
         header(title),
         _result(digest),
-        *_to_do(digest, quotable),
+        *_to_do(digest, sees),
         section("*By criterion*", *score_lines.criterion_lines(digest.criteria)),
     ]
-    below_trend = [*_channels(digest), *_first_replies(digest), _small_print(digest)]
+    below_trend = [*_channels(digest, sees), *_first_replies(digest, sees), _small_print(digest)]
     bars = section("*Last eight weeks*", *score_lines.trend_lines(digest.trend, averages_of_few=True))
     with_bars = Card(text, [*above_trend, bars, *below_trend])
     if not chart or sum(point.count > 0 for point in digest.trend) < 2:
@@ -217,8 +238,8 @@ def digest_card(digest: Digest, quotable: Collection[str] = (), *, chart: bool =
     return Card(text, [*above_trend, score_lines.trend_chart(digest.trend), legend, *below_trend], fallback=with_bars)
 
 
-def gaps_card(gaps: list[Gap], period: Period, quotable: Collection[str]) -> Card:
-    """Draw the answer to `/grade gaps`. Questions are quoted only from the `quotable` channels."""
+def gaps_card(gaps: list[Gap], period: Period, sees: Sees) -> Card:
+    """Draw the answer to `/grade gaps`."""
     title = f"Knowledge gaps, {period.name}"
-    lines = [section(_gap_line(gap, quotable)) for gap in gaps] or [section("None.")]
+    lines = [section(_gap_line(gap, sees)) for gap in gaps] or [section("None.")]
     return Card(title, [header(title), *lines, context(f"A gap shows once {FEWEST_THREADS} graded threads have it.")])

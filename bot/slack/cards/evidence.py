@@ -3,24 +3,29 @@
 from bot.core import Json
 from bot.core.grade import Grade
 from bot.core.text import counted
-from bot.core.verdict import Claim
+from bot.core.verdict import FAULTED, Claim
 from bot.slack.cards.blocks import context, link, quoted, safe, section
 
+# The worst first.
 _MARKS = {
-    "answered": "✅",
-    "supported": "✅",
+    "contradicted": "❌",
+    "known false": "❌",
+    "unsupported": "❌",
+    "missed": "❌",
     "deferred": "⏳",
     "unverifiable": "❔",
-    "missed": "❌",
-    "contradicted": "❌",
+    "known true": "❔",
+    "supported": "✅",
+    "answered": "✅",
 }
-_WORST_FIRST = ("contradicted", "missed", "deferred", "unverifiable", "supported", "answered")
+_WORST_FIRST = tuple(_MARKS)
+_LABELS = {"known false": "False by general knowledge", "known true": "True by general knowledge"}
 _MOST_QUESTIONS = 8
 _MOST_CLAIMS = 7
 
 
 def _claim(claim: Claim, limit: int) -> str:
-    line = f"{_MARKS[claim.status]} *{claim.status.title()}:* “{safe(claim.quote, limit)}”"
+    line = f"{_MARKS[claim.status]} *{_LABELS.get(claim.status, claim.status.title())}:* “{safe(claim.quote, limit)}”"
     if not claim.source_quote:
         return line
     source = link(claim.source_url, safe(claim.source_title or "The source", 80))
@@ -28,15 +33,15 @@ def _claim(claim: Claim, limit: int) -> str:
 
 
 def worst_finding(grade: Grade) -> list[Json]:
-    """Draw the first contradicted claim, or else the first missed question, or else nothing."""
+    """Draw the worst false or unsupported claim, or else the first missed question, or else nothing."""
     evidence = grade.evidence
-    contradictions = [_claim(claim, 400) for claim in evidence.claims if claim.status == "contradicted"]
+    faults = [_claim(claim, 400) for status in FAULTED for claim in evidence.claims if claim.status == status]
     missed = [
         f"❌ *Not answered:* “{safe(question.text, 400)}”"
         for question in evidence.questions
         if question.status == "missed"
     ]
-    return [section(finding) for finding in (contradictions + missed)[:1]]
+    return [section(finding) for finding in (faults + missed)[:1]]
 
 
 def suggestion(grade: Grade) -> list[Json]:

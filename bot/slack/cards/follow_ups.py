@@ -35,7 +35,7 @@ def _item(item: FollowUp, viewer: str, now: float) -> list[Json]:
     about = [f"<#{item.channel}>", mention, f"{_age(now - float(item.ts))} ago"]
     return [
         section(_OWED[item.kind].format(**links), " · ".join(filter(None, about))),
-        actions(button("Done", DONE, item.id), button("Not needed", NOT_NEEDED, item.id)),
+        actions(button("Done", DONE, item.handle), button("Not needed", NOT_NEEDED, item.handle)),
     ]
 
 

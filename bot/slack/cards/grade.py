@@ -1,5 +1,6 @@
 """Draws the card that shows one grade."""
 
+from collections.abc import Sequence
 from enum import StrEnum
 
 from bot.core import Json, wording
@@ -17,6 +18,12 @@ from bot.slack.cards.evidence import worst_finding
 _FEEDBACK_BUDGET = 3600
 _LONGEST_FEEDBACK = 700
 _LONGEST_EXCERPT = 200
+_MOST_BESIDE = 3
+_BESIDE = (
+    "↔️ *This grade stands beside an earlier one, which still counts.* "
+    "Only a reviewer can change that; the agent can dispute it from `/grade me`."
+)
+_UNCOUNTED = "↔️ *This grade rests on what its requester added, so it counts only if a reviewer upholds it.*"
 
 
 class Action(StrEnum):
@@ -42,7 +49,7 @@ def _criterion(name: str, result: CriterionScore, criterion: Criterion, limit: i
     return section(f"{label}  {score}", safe(result.feedback, limit))
 
 
-def score_blocks(grade: Grade, rubric: Rubric, judged: Grade | None = None) -> list[Json]:
+def score_blocks(grade: Grade, rubric: Rubric, judged: Grade | None = None, *, has_text: bool = True) -> list[Json]:
     """Draw the headline, each criterion, and the one thing to improve. `judged` is the grade before any ruling."""
     judged = judged or grade
     warning = wording.critical_warning(grade, rubric)
@@ -54,9 +61,10 @@ def score_blocks(grade: Grade, rubric: Rubric, judged: Grade | None = None) -> l
         )
     ]
     is_scored = grade.status == "graded"
+    is_unchecked = is_scored and wording.facts_unchecked(grade, rubric)
     cautions = [
         wording.caveat(grade),
-        wording.why_unchecked(grade) if is_scored and wording.facts_unchecked(grade, rubric) else None,
+        wording.why_unchecked(grade, has_text=has_text) if is_unchecked else None,
     ]
     if any(cautions):
         blocks.append(context(*cautions))
@@ -66,12 +74,11 @@ def score_blocks(grade: Grade, rubric: Rubric, judged: Grade | None = None) -> l
         blocks += worst_finding(grade)
     feedback_limit = min(_LONGEST_FEEDBACK, _FEEDBACK_BUDGET // len(grade.detailed_scores))
     blocks += [
-        _criterion(name, result, rubric.criteria[name], feedback_limit, judged.scores[name])
+        _criterion(name, result, rubric.criteria[name], feedback_limit, judged.scores.get(name))
         for name, result in grade.detailed_scores.items()
     ]
     if weakest := wording.to_improve(grade, rubric):
-        # The judge's advice does not explain a score that a reviewer changed.
-        advice = wording.advice(grade, weakest) if judged.scores[weakest] == grade.scores[weakest] else ""
+        advice = grade.detailed_scores[weakest].advice
         blocks.append(section(f":dart: *Improve first: {safe(weakest)}.* {safe(advice, 500)}"))
     else:
         mark = ":white_check_mark:" if grade.facts_checked else ":grey_question:"
@@ -81,27 +88,41 @@ def score_blocks(grade: Grade, rubric: Rubric, judged: Grade | None = None) -> l
 
 def _review_lines(logged: LoggedGrade) -> list[str]:
     lines = []
+    if not logged.counts:
+        lines.append(_BESIDE if not logged.is_current else _UNCOUNTED)
     if ruling := logged.review.ruling:
         reviewer = f"<@{ruling.reviewer}>" if ruling.reviewer else "a reviewer"
-        lines.append(f"✍️ *{ruling.outcome.title()}* by {reviewer}; the judge gave {logged.grade.overall_score:.1f}.")
+        judged = "no score" if logged.grade.overall_score is None else f"{logged.grade.overall_score:.1f}"
+        lines.append(f"✍️ *{ruling.outcome.title()}* by {reviewer}; the judge gave {judged}.")
         if ruling.note and ruling.shows_note:
             lines.append(quoted(ruling.note, 600))
     if dispute := logged.review.open_dispute:
-        lines.append(f"⚖️ *Disputed* ({safe(', '.join(dispute.criteria), 200)}): it counts until a reviewer decides.")
+        lines.append(f"⚖️ *Disputed* ({safe(', '.join(dispute.criteria), 200)}): it stands until a reviewer decides.")
     return lines
 
 
 def _buttons(logged: LoggedGrade, with_details: bool) -> list[Json]:
     # Pasted text counts nowhere, so there is nothing to contest.
-    is_counted = logged.origin != "pasted"
-    review = logged.review
+    is_contestable = logged.origin != "pasted" and logged.is_current
     offered = {
         Action.DETAILS: with_details and logged.has_text,
-        Action.DISPUTE: is_counted and not (review.open_dispute or review.is_void),
-        Action.REVIEW: is_counted,
+        Action.DISPUTE: is_contestable and logged.stands and not logged.review.open_dispute,
+        Action.REVIEW: is_contestable,
     }
-    buttons = [button(action.title(), action, logged.id) for action, shown in offered.items() if shown]
-    return [actions(*buttons)] if buttons and logged.grade.status == "graded" else []
+    buttons = [button(action.title(), action, logged.handle) for action, shown in offered.items() if shown]
+    return [actions(*buttons)] if buttons else []
+
+
+def beside_blocks(others: Sequence[LoggedGrade]) -> list[Json]:
+    """Draw the latest of the grades that stand beside the one that counts."""
+    blocks = []
+    for other in others[:_MOST_BESIDE]:
+        asked = f"asked by <@{other.requester}>" if other.requester else "graded later"
+        added = ", with added context" if other.added.keys() - {"answers"} else ""
+        scores = ", ".join(f"{name} {wording.points_or_none(score)}" for name, score in other.grade.scores.items())
+        line = f"↔️ *Beside it: {wording.headline(other.grade, other.rubric)}*, {asked}{added}"
+        blocks.append(section(line, safe(scores, 500), accessory=button("Open", Action.OPEN, other.handle)))
+    return blocks
 
 
 def question_line(question: str) -> str | None:
@@ -119,7 +140,7 @@ def _pairing(logged: LoggedGrade, *, away_from_thread: bool) -> list[Json]:
             lines.insert(0, f"{author}{place(reply.channel, reply.thread_ts)}")
         if logged.reply_start:
             lines.append(f"*Reply:* {safe(logged.reply_start, _LONGEST_EXCERPT)}")
-    if logged.question_start and reply.ts and not logged.review.blocks_regrading:
+    if logged.question_start and reply.ts and logged.is_current and not logged.review.blocks_regrading:
         lines.append("Wrong question? Choose *Grade with context…* on the reply.")
     return [context(*lines)] if any(lines) else []
 
@@ -135,7 +156,7 @@ def grade_card(logged: LoggedGrade, diversion: str | None = None, *, with_detail
         text = f"Reply graded: {wording.headline(grade, logged.rubric)}"
         if warning := wording.critical_warning(grade, logged.rubric):
             text = f"{warning} {text}"
-        blocks = score_blocks(grade, logged.rubric, logged.grade)
+        blocks = score_blocks(grade, logged.rubric, logged.grade, has_text=logged.has_text)
     # The review and then the pairing go under the headline, which is the first block.
     blocks[1:1] = _pairing(logged, away_from_thread=bool(diversion or not with_details or not reply.channel))
     if review := _review_lines(logged):
@@ -148,6 +169,7 @@ def grade_card(logged: LoggedGrade, diversion: str | None = None, *, with_detail
     ]
     footer = context(
         *(f":information_source: {safe(note)}" for note in grade.notes),
+        f":paperclip: Not read in full: {safe(', '.join(logged.unread_names))}" if logged.unread_names else None,
         f":lock: Sent privately because {Diversion(diversion).explanation}" if diversion else None,
         " · ".join(filter(None, provenance)),
         safe(wording.graded_with(grade)),

@@ -1,6 +1,5 @@
 """Draws one agent's progress: their means, strengths, trend and recent grades."""
 
-from collections.abc import Collection
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
@@ -9,21 +8,21 @@ from bot.core.text import counted
 from bot.reports.examples import Example
 from bot.reports.progress import Progress
 from bot.slack.cards import score_lines
-from bot.slack.cards.blocks import Card, button, context, header, link, place, safe, section
+from bot.slack.cards.blocks import Card, Sees, Shown, button, context, header, link, place, safe, section
 from bot.slack.cards.grade import Action
 
 
-def _recent_grade(example: Example, quotable: Collection[str], zone: ZoneInfo) -> Json:
+def _recent_grade(example: Example, sees: Sees, zone: ZoneInfo) -> Json:
     when = score_lines.day(datetime.fromtimestamp(example.replied_at or 0, zone).date())
     advice = f"Improve {safe(example.criterion)}" if example.criterion else ""
-    if advice and example.feedback and example.channel in quotable:
+    if advice and example.feedback and sees(Shown.QUOTATION, example.channel):
         advice += f": {safe(example.feedback, 160)}"
     mark = "⚠️ " if example.critical else ""
     return section(
         f"{mark}*{example.overall_score:.1f}* · {link(example.permalink, when)}"
         f" in {place(example.channel, example.thread)}",
         advice,
-        accessory=button("Open", Action.OPEN, example.grade_id),
+        accessory=button("Open", Action.OPEN, example.handle),
     )
 
 
@@ -53,9 +52,11 @@ def _overview(progress: Progress) -> list[Json]:
     ]
 
 
-def progress_card(progress: Progress, title: str, quotable: Collection[str], zone: ZoneInfo) -> Card:
-    """Draw an agent's progress. Feedback is quoted only for replies in the `quotable` channels."""
+def progress_card(progress: Progress, title: str, sees: Sees, zone: ZoneInfo) -> Card:
+    """Draw an agent's progress. It lists only the grades that its reader may see."""
     if not progress.recent:
         return Card(safe(title), [header(title), section("No graded replies yet. Pick *Grade reply* on one to start.")])
-    recent = [_recent_grade(example, quotable, zone) for example in progress.recent]
+    recent = [_recent_grade(example, sees, zone) for example in progress.recent if sees(Shown.SCORE, example.channel)]
+    if hidden := len(progress.recent) - len(recent):
+        recent.append(context(f"{hidden} from channels that you cannot read, not shown."))
     return Card(safe(title), [header(title), *_overview(progress), section("*Recent grades*"), *recent])

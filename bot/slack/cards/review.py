@@ -1,5 +1,7 @@
 """Draws the forms for disputes, rulings and blind reviews, the news of a dispute or ruling, and `/grade lessons`."""
 
+from collections.abc import Sequence
+
 from bot.core import Json, wording
 from bot.core.brief import Brief
 from bot.core.logged_grade import DISPUTE_REASONS, LoggedGrade
@@ -8,7 +10,7 @@ from bot.core.text import counted
 from bot.knowledge.lessons import MOST_SHOWN
 from bot.slack.cards.blocks import Card, button, context, divider, link, place, quoted, safe, section
 from bot.slack.cards.form_inputs import choice_input, modal, text_input
-from bot.slack.cards.grade import Action
+from bot.slack.cards.grade import Action, beside_blocks
 from bot.store.database import Row
 
 REMOVE_LESSON = "remove_lesson"
@@ -49,7 +51,8 @@ def _subject(logged: LoggedGrade) -> Json:
 
 
 def dispute_form(logged: LoggedGrade) -> Json:
-    marks = {name: _score_text(score, logged.rubric.criteria[name]) for name, score in logged.final.scores.items()}
+    scores = logged.final.scores
+    marks = {name: _score_text(scores.get(name), criterion) for name, criterion in logged.rubric.criteria.items()}
     criteria = {name: f"{wording.title(name)}: {mark}" for name, mark in marks.items()}
     kind = "checkboxes" if len(criteria) <= _MOST_CHECKBOXES else "multi_static_select"
     reasons = {reason: reason.capitalize() for reason in DISPUTE_REASONS}
@@ -58,23 +61,22 @@ def dispute_form(logged: LoggedGrade) -> Json:
         choice_input("criteria", "Which scores are wrong?", criteria, kind=kind),
         choice_input("reason", "Why?", reasons, kind="radio_buttons"),
         text_input("note", "Anything the reviewer should know", optional=True),
-        context("The grade stays counted, and flagged, until a reviewer decides."),
+        context("The grade stands, and is flagged, until a reviewer decides."),
     ]
     return modal("Dispute this grade", blocks, callback_id=DISPUTE_FORM, submit="Dispute")
 
 
-def ruling_form(logged: LoggedGrade, *, may_teach: bool = False) -> Json:
+def ruling_form(logged: LoggedGrade, beside: Sequence[LoggedGrade] = (), *, may_teach: bool = False) -> Json:
     """Draw the form on which a reviewer rules on a grade. `may_teach` offers to make the ruling a lesson."""
-    blocks = [_subject(logged)]
+    blocks = [_subject(logged), *beside_blocks(beside)]
     if dispute := logged.review.open_dispute:
         grounds = f"*Disputed:* {safe(', '.join(dispute.criteria))} ({dispute.reason})"
         blocks.append(section(grounds, quoted(dispute.note, 2000) if dispute.note else None))
     blocks.append(choice_input("outcome", "Decision", OUTCOMES, kind="radio_buttons"))
-    for name, score in logged.final.scores.items():
-        judged = logged.grade.detailed_scores[name]
-        criterion = logged.rubric.criteria[name]
-        hint = f"Judge: {_score_text(judged.score, criterion)}. {judged.feedback[:300]}"
-        blocks.append(_score_input(name, criterion, score, hint))
+    for name, criterion in logged.rubric.criteria.items():
+        judged = logged.grade.detailed_scores.get(name)
+        hint = f"Judge: {_score_text(judged.score, criterion)}. {judged.feedback[:300]}" if judged else "Judge: none."
+        blocks.append(_score_input(name, criterion, logged.final.scores.get(name), hint))
     blocks.append(text_input("note", "Note to the agent", hint="They get it by DM, and reviewers can read it."))
     shown = {"show": "Show the note on the card too"}
     blocks.append(choice_input("show_note", "For everyone who sees the card", shown, kind="checkboxes", optional=True))
@@ -128,7 +130,7 @@ def comparison(logged: LoggedGrade, own: Scores) -> Json:
 def announcement(logged: LoggedGrade, what: str) -> Card | None:
     """Draw the news of the open dispute if `what` is "dispute", or else of the ruling. Return None if there is none."""
     reply = link(logged.reply.permalink, "reply")
-    open_button = button("Open", Action.OPEN, logged.id)
+    open_button = button("Open", Action.OPEN, logged.handle)
     if what == "dispute":
         dispute = logged.review.open_dispute
         if dispute is None:
@@ -160,7 +162,7 @@ def _lesson(lesson: Row) -> Json:
         f"*Question:* {safe(lesson['question'], 150)}",
         f"*Reply:* {safe(lesson['reply'], 150)}",
         quoted(lesson["note"], 300),
-        accessory=button("Remove", REMOVE_LESSON, lesson["id"]),
+        accessory=button("Remove", REMOVE_LESSON, lesson["handle"]),
     )
 
 

@@ -31,8 +31,8 @@ def _weights(rubric: Rubric) -> str:
     return ", ".join(f"{safe(name)} {criterion.weight / total:.0%}" for name, criterion in rubric.criteria.items())
 
 
-def listing(rubrics: Mapping[str, Rubric], editions: Mapping[str, int], default: str) -> Card:
-    """Draw `/grade rubrics`. `editions` gives the id of each rubric that was saved in Slack, and so can be edited."""
+def listing(rubrics: Mapping[str, Rubric], editions: Mapping[str, str], default: str) -> Card:
+    """Draw `/grade rubrics`. `editions` gives the handle of each rubric saved in Slack, which can be edited."""
     blocks = [header("Rubrics")]
     for name, rubric in list(rubrics.items())[:_MOST_LISTED]:
         edit = [button("Edit", EDIT, editions[name])] if name in editions else []
@@ -107,7 +107,7 @@ def _trial(logged: LoggedGrade, result: Grade | str) -> Json:
 
 
 def draft(
-    draft_id: int, rubric: Rubric, warning: str | None, trials: Sequence[tuple[LoggedGrade, Grade | str]] = ()
+    handle: str, rubric: Rubric, warning: str | None, trials: Sequence[tuple[LoggedGrade, Grade | str]] = ()
 ) -> Card:
     """Draw an unsaved rubric. Each trial is a recorded grade with its grade under the draft, or why it got none."""
     text = f"The rubric {safe(rubric.name)} is a draft, and not saved yet."
@@ -115,6 +115,6 @@ def draft(
     if trials:
         blocks += [_trial(logged, result) for logged, result in trials]
         blocks.append(context("Nothing was recorded. A judge's scores also differ a little from run to run."))
-    try_button = button("Try on recent replies", TRY, draft_id)
-    blocks.append(actions(try_button, button("Edit", EDIT, draft_id), button("Save", SAVE, draft_id)))
+    try_button = button("Try on recent replies", TRY, handle)
+    blocks.append(actions(try_button, button("Edit", EDIT, handle), button("Save", SAVE, handle)))
     return Card(text, blocks)

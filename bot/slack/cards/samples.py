@@ -26,7 +26,7 @@ from bot.reports.team import AgentFigures
 from bot.reports.trend import TrendPoint
 from bot.slack.audience import Diversion
 from bot.slack.cards import channel_settings, follow_ups, grading, help_centre, review, rubrics
-from bot.slack.cards.blocks import Card
+from bot.slack.cards.blocks import Card, sees_all
 from bot.slack.cards.digest import digest_card, gaps_card
 from bot.slack.cards.evidence import evidence_blocks
 from bot.slack.cards.form_inputs import modal
@@ -83,6 +83,7 @@ def _logged_grade() -> LoggedGrade:
         review=Review(),
         question_start=_QUESTION,
         reply_start=_REPLY,
+        handle="1",
     )
 
 
@@ -107,7 +108,7 @@ def _reviews(logged: LoggedGrade) -> Samples:
     ruling = Ruling(_USER, "changed", scores, "The policy changed.", shows_note=True)
     reviewed = replace(logged, review=Review(Dispute(["accuracy"], "judge wrong", "See the new policy."), ruling))
     lesson = {
-        "id": 1,
+        "handle": "1",
         "rubric": logged.rubric.name,
         "criteria": logged.rubric.criteria,
         "scores": scores,
@@ -122,7 +123,7 @@ def _reviews(logged: LoggedGrade) -> Samples:
     samples: Samples = {
         "a reviewed grade's card": grade_card(reviewed),
         "the dispute form": review.dispute_form(logged),
-        "the review form": review.ruling_form(reviewed, may_teach=True),
+        "the review form": review.ruling_form(reviewed, [logged], may_teach=True),
         "the blind review form": review.blind_form(Brief(question=_QUESTION, reply=_REPLY), logged.rubric),
         "a blind review's result": review.comparison(logged, scores),
         "/grade lessons": review.lesson_list([lesson], hidden=0, page=1),
@@ -143,6 +144,7 @@ def _reports() -> Samples:
     ]
     example = Example(
         grade_id=1,
+        handle="1",
         channel=_CHANNEL,
         permalink=_LINK,
         replied_at=0,
@@ -185,18 +187,18 @@ def _reports() -> Samples:
         gaps=[gap],
     )
     progress = Progress(**mean.model_dump(), recent=[example], trend=trend, criteria={"accuracy": mean})
-    own_view = progress_card(progress, "Your replies", [_CHANNEL], zone)
+    own_view = progress_card(progress, "Your replies", sees_all, zone)
     agent = AgentFigures(**mean.model_dump(), agent=_USER, facts_checked=12, open_items=1)
     items = [
-        FollowUp(number, kind, _CHANNEL, _TS, _TS, _LINK, 1, _USER, 0, None)
+        FollowUp(number, kind, _CHANNEL, _TS, _TS, _LINK, 1, _USER, 0, None, str(number))
         for number, kind in enumerate(FOLLOW_UP_KINDS, 1)
     ]
     owed = follow_ups.listing(items, unreadable=0, viewer=_USER, now=float(_TS))
-    plain_digest = digest_card(digest, [_CHANNEL], chart=False)
+    plain_digest = digest_card(digest, sees_all, chart=False)
     return {
-        "the digest with its chart": digest_card(digest, [_CHANNEL]),
+        "the digest with its chart": digest_card(digest, sees_all),
         "the digest without a chart": plain_digest,
-        "/grade gaps": gaps_card([gap], period, [_CHANNEL]),
+        "/grade gaps": gaps_card([gap], period, sees_all),
         "/grade me": own_view,
         "/grade team": team_card([("An agent", agent)], period, "week", 1, is_mixed=False),
         "/grade followups": owed,
@@ -213,9 +215,9 @@ def _reviewers_tools(logged: LoggedGrade, takes_files: bool) -> Samples:
     passage = Passage(id="refunds", title="Refunds", text=_POLICY, url=_LINK)
     return {
         "the form of /grade settings": channel_settings.with_likely_agents(settings, [_USER]),
-        "/grade rubrics": rubrics.listing({rubric.name: rubric}, {rubric.name: 1}, rubric.name),
+        "/grade rubrics": rubrics.listing({rubric.name: rubric}, {rubric.name: "1"}, rubric.name),
         "the rubric form": rubrics.form(rubric, rubric.name),
-        "a rubric's draft": rubrics.draft(1, rubric, None, [(logged, logged.grade)]),
+        "a rubric's draft": rubrics.draft("1", rubric, None, [(logged, logged.grade)]),
         "/grade articles": help_centre.listing([article], [], 0, zone),
         "a search of the articles": help_centre.found("refund", [passage]),
         "an article's passages": help_centre.passages(article, [passage], 0),

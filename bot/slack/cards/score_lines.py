@@ -1,6 +1,6 @@
 """Formats means, trends and examples for the cards that report on many grades."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from datetime import date
 
 from bot.core import Json, wording
@@ -92,8 +92,7 @@ def trend_chart(trend: list[TrendPoint]) -> Json:
     }
 
 
-def example_line(example: Example, quotable: Collection[str]) -> str:
+def example_line(example: Example) -> str:
     label = f"{example.criterion} {wording.points(example.score)}" if example.score is not None else "the reply"
-    quote = example.feedback if example.channel in quotable else None
     line = f"• {link(example.permalink, safe(label))} in {place(example.channel, example.thread)}"
-    return f"{line}: {safe(quote, 160)}" if quote else line
+    return f"{line}: {safe(example.feedback, 160)}" if example.feedback else line

@@ -4,10 +4,11 @@ from slack_bolt import App
 
 from bot.core import Json
 from bot.slack.bot import Asker, Bot
-from bot.slack.cards.blocks import section
+from bot.slack.cards.blocks import Shown, section
 from bot.slack.cards.form_inputs import modal
 from bot.slack.cards.review import BLIND_FORM, blind_form, comparison
 from bot.slack.forms import Form, FormToOpen, on_submit
+from bot.slack.visibility import Viewer
 from bot.store import grades, reviews
 
 _MOST_CANDIDATES = 100
@@ -16,18 +17,18 @@ _MOST_CANDIDATES = 100
 def blind_review_form(bot: Bot, asker: Asker, body: Json) -> FormToOpen:
     """Build the form for a random graded reply from a channel that the reviewer can read."""
     bot.directory.require_reviewer(asker.user)
-    reviewer = bot.directory.person(asker.user)
+    reviewer = Viewer(bot, asker.user)
     unreadable_channels: set[str] = set()
     for _ in range(_MOST_CANDIDATES):
-        if not (candidate := reviews.next_to_score_blind(bot.store, reviewer.id, unreadable_channels)):
+        if not (candidate := reviews.next_to_score_blind(bot.store, asker.user, unreadable_channels)):
             break
-        if not bot.audience.can_read(reviewer, candidate["channel"]):
+        if not reviewer.may_see(Shown.SCORE, candidate["channel"]):
             unreadable_channels.add(candidate["channel"])
             continue
         logged = grades.load(bot.store, candidate["grade_id"])
         brief = grades.brief_of(bot.store, candidate["grade_id"])
         if logged and brief:
-            return FormToOpen(blind_form(brief, logged.rubric), {"grade_id": logged.id})
+            return FormToOpen(blind_form(brief, logged.rubric), {"grade_id": logged.handle})
     none_left = "There is no graded reply left for you to score in channels you can read."
     return FormToOpen(modal("Blind review", [section(none_left)]))
 

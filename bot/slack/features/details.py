@@ -7,41 +7,37 @@ from bot.core.errors import InputError
 from bot.core.logged_grade import LoggedGrade
 from bot.slack.agents import agent_of
 from bot.slack.bot import Asker, Bot
-from bot.slack.cards.blocks import Card, divider, quoted, section
+from bot.slack.cards.blocks import Card, Shown, divider, quoted, section
 from bot.slack.cards.evidence import evidence_blocks
 from bot.slack.cards.form_inputs import modal
-from bot.slack.cards.grade import Action, grade_card
-from bot.slack.directory import NotAllowedError
+from bot.slack.cards.grade import Action, beside_blocks, grade_card
 from bot.slack.forms import FormToOpen, opens_form
 from bot.slack.listeners import after_ack, clicked_id, for_colleagues
-from bot.store import grades
+from bot.slack.visibility import Viewer
+from bot.store import deliveries, grades
 
 
-def clicked_grade(bot: Bot, asker: Asker, body: Json) -> LoggedGrade:
-    """Return the grade behind a button. Raises an error unless it is current and this person may read its thread."""
-    grade_id = clicked_id(body)
-    logged = grades.load(bot.store, grade_id) if grade_id else None
+def clicked_grade(bot: Bot, asker: Asker, body: Json, *, quotes: bool = True) -> LoggedGrade:
+    """Return the grade behind a button, if this person may see it and, with `quotes`, its conversation's words."""
+    logged = grades.load(bot.store, clicked_id(bot, body, "grades") or 0)
     if logged is None:
         raise InputError("That grade is no longer in the database, so this button does nothing.")
-    channel = logged.reply.channel
-    involved = asker.user in (logged.reply.agent, logged.requester)
-    readable = False
-    if channel:
-        # A click in the channel itself shows that the person can read it.
-        readable = channel == asker.channel or bot.audience.can_read(bot.directory.person(asker.user), channel)
-    if not (involved or readable):
-        raise NotAllowedError("That grade is from a conversation that you cannot read.")
-    current = grades.current(bot.store, logged.reply.key)
-    if current is None or current.id != logged.id:
+    holders = [card.destination for card in deliveries.of_reply(bot.store, logged.reply_id)]
+    # A card that is in the channel is everyone's there, whatever has been chosen for later ones.
+    is_theirs = asker.user in (logged.reply.agent, logged.requester, *holders) or asker.channel in holders
+    viewer = Viewer(bot, asker.user, asker.channel)
+    if not (is_theirs or viewer.may_see(Shown.SCORE, logged.reply.channel)):
+        is_theirs = agent_of(bot, logged) == asker.user
+    for shown in (Shown.SCORE, Shown.QUOTATION) if quotes else (Shown.SCORE,):
+        viewer.require(shown, logged.reply.channel, is_theirs=is_theirs)
+    if logged.counts and not logged.is_current:
         raise InputError("That reply has been graded again since; use the buttons on its newest card.")
     return logged
 
 
 def _evidence(bot: Bot, logged: LoggedGrade) -> list[Json]:
-    brief = grades.brief_of(bot.store, logged.id)
-    if brief is None:
-        return [section(grades.TEXT_REMOVED)]
-    return evidence_blocks(logged.grade.model_copy(update={"passages": brief.passages}))
+    evidence = evidence_blocks(logged.final) if logged.has_text else [section(grades.TEXT_REMOVED)]
+    return [*evidence, *beside_blocks(grades.beside(bot.store, logged) if logged.is_current else [])]
 
 
 def _private_note(bot: Bot, asker: Asker, logged: LoggedGrade) -> list[Json]:
@@ -55,6 +51,8 @@ def _private_note(bot: Bot, asker: Asker, logged: LoggedGrade) -> list[Json]:
 def _show_details(bot: Bot, asker: Asker, body: Json) -> None:
     logged = clicked_grade(bot, asker, body)
     title = f"Evidence for the judge's {wording.headline(logged.grade, logged.rubric)}"
+    if logged.final.scores != logged.grade.scores:
+        title = f"Evidence that still stands after the ruling: {wording.headline(logged.final, logged.rubric)}"
     bot.tell(asker, Card(title, [section(f"*{title}*"), *_private_note(bot, asker, logged), *_evidence(bot, logged)]))
 
 

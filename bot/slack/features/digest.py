@@ -3,24 +3,22 @@
 import logging
 import re
 import secrets
-from collections.abc import Callable, Iterable
-from contextlib import suppress
 from functools import partial
 
 from filelock import FileLock
 
 from bot.core import Json
 from bot.core.errors import GraderError, InputError, SettingsError
-from bot.core.identifiers import desk_of
 from bot.core.periods import Period, Week
 from bot.reports.digest import build_digest
-from bot.reports.gaps import asked_in, largest_gaps
+from bot.reports.gaps import largest_gaps
 from bot.settings import Settings
 from bot.slack.api import SlackRefusedError
-from bot.slack.audience import Audience, is_public, why_private
+from bot.slack.audience import Audience, why_private
 from bot.slack.bot import Asker, Bot
 from bot.slack.cards.blocks import Card
 from bot.slack.cards.digest import digest_card, gaps_card
+from bot.slack.visibility import Viewer
 from bot.store import deliveries, state
 from bot.store.deliveries import Delivery
 from bot.store.score_sums import Scope
@@ -31,22 +29,6 @@ _RETRY_SECONDS = 30
 _GAPS_LISTED = 15
 _LAST_POSTED = "digest_posted_at"
 _CLOCK_ERROR_SECONDS = 3600
-
-
-def quotable(channels: Iterable[str | None], may_quote: Callable[[str], bool]) -> set[str]:
-    """Return the channels that `may_quote` allows. One that cannot be checked is left out."""
-    allowed = set()
-    for channel in set(filter(None, channels)):
-        with suppress(GraderError):
-            if may_quote(channel):
-                allowed.add(channel)
-    return allowed
-
-
-def readable_by(bot: Bot, user: str, channels: Iterable[str | None]) -> set[str]:
-    """Return those of the channels that this person can read."""
-    person = bot.directory.person(user)
-    return quotable(channels, lambda channel: bot.audience.can_read(person, channel))
 
 
 def digest_channel(settings: Settings, audience: Audience) -> str:
@@ -87,12 +69,9 @@ def post_digest(bot: Bot, week: Week, *, force: bool = False) -> bool:
             key += f":again-{secrets.token_hex(4)}"
         channel = digest_channel(bot.settings, bot.audience)
         digest = build_digest(bot.store, week, bot.clock())
-        public = quotable(
-            digest.quoted_channels,
-            lambda other: other == channel or (not desk_of(other) and is_public(bot.audience.channel(other))),
-        )
+        card = digest_card(digest, Viewer(bot, channel).sees)
         check = partial(digest_channel, bot.settings.model_copy(update={"digest_channel": channel}), bot.audience)
-        bot.poster.post_once(Delivery(key, channel), digest_card(digest, public), check)
+        bot.poster.post_once(Delivery(key, channel), card, check)
     return True
 
 
@@ -145,9 +124,9 @@ class DigestScheduler:
 
 
 def private_digest(bot: Bot, user: str, week: Week, *, chart: bool = True) -> Card:
-    """Build a digest for one person, which quotes only the channels that they can read."""
+    """Build a digest for one person, with only what they may see of each channel."""
     digest = build_digest(bot.store, week, bot.clock())
-    return digest_card(digest, readable_by(bot, user, digest.quoted_channels), chart=chart)
+    return digest_card(digest, Viewer(bot, user).sees, chart=chart)
 
 
 def show(bot: Bot, asker: Asker, body: Json) -> None:
@@ -167,4 +146,4 @@ def period_asked(bot: Bot, words: list[str]) -> Period:
 def show_gaps(bot: Bot, asker: Asker, body: Json) -> None:
     period = period_asked(bot, body["text"].lower().split()[1:])
     gaps = largest_gaps(bot.store, Scope(period.start, period.end), _GAPS_LISTED)
-    bot.tell(asker, gaps_card(gaps, period, readable_by(bot, asker.user, asked_in(gaps))))
+    bot.tell(asker, gaps_card(gaps, period, Viewer(bot, asker.user).sees))

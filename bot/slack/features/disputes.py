@@ -17,7 +17,7 @@ from bot.slack.api import SlackRefusedError
 from bot.slack.bot import Asker, Bot
 from bot.slack.card_takedown import refresh_soon
 from bot.slack.cards import review as forms
-from bot.slack.cards.blocks import Card, link, section
+from bot.slack.cards.blocks import Card, Shown, link, section
 from bot.slack.cards.form_inputs import modal
 from bot.slack.cards.grade import Action
 from bot.slack.cards.review import announcement
@@ -25,6 +25,7 @@ from bot.slack.directory import NotAllowedError
 from bot.slack.features.details import clicked_grade
 from bot.slack.forms import FieldError, Form, FormToOpen, on_submit, opens_form
 from bot.slack.listeners import after_ack
+from bot.slack.visibility import Viewer
 from bot.store import grades, jobs, lessons, removed_messages, reviews
 from bot.store.deliveries import Delivery, notice_key
 from bot.store.jobs import Job
@@ -34,7 +35,7 @@ _ADD_A_REVIEWER = "It stays open until there is one who can read the channel. As
 
 
 def _subject(logged: LoggedGrade) -> Json:
-    return {"grade_id": logged.id, "revision": logged.review.revision}
+    return {"grade_id": logged.handle, "revision": logged.review.revision}
 
 
 def _masked_note(bot: Bot, form: Form, *, required: bool) -> str | None:
@@ -46,7 +47,7 @@ def _announce_soon(bot: Bot, step: int, grade_id: int, what: str) -> None:
 
 
 def _open_dispute(bot: Bot, asker: Asker, body: Json) -> FormToOpen:
-    logged = clicked_grade(bot, asker, body)
+    logged = clicked_grade(bot, asker, body, quotes=False)
     if agent_of(bot, logged) != asker.user:
         raise NotAllowedError("Only the agent who wrote the reply can dispute its grade; a reviewer can press Review.")
     if logged.review.open_dispute or logged.review.is_void:
@@ -57,8 +58,7 @@ def _open_dispute(bot: Bot, asker: Asker, body: Json) -> FormToOpen:
 def _articles_relied_on(bot: Bot, logged: LoggedGrade) -> list[str]:
     """Return the articles that contradicted the reply or, if none did, all that the judge was shown."""
     contradicting = [claim.source_id for claim in logged.grade.evidence.claims if claim.status == "contradicted"]
-    brief = grades.brief_of(bot.store, logged.id)
-    consulted = [passage.id for passage in brief.passages] if brief else []
+    consulted = [passage.id for passage in logged.grade.passages]
     return sorted(set(filter(None, contradicting)) or set(filter(None, consulted)))
 
 
@@ -87,13 +87,15 @@ def _open_ruling(bot: Bot, asker: Asker, body: Json) -> FormToOpen:
     logged = clicked_grade(bot, asker, body)
     if agent_of(bot, logged) == asker.user:
         raise NotAllowedError("This is your own reply, so another reviewer has to decide.")
-    return FormToOpen(forms.ruling_form(logged, may_teach=bot.pipeline.takes_lessons), _subject(logged))
+    view = forms.ruling_form(logged, grades.beside(bot.store, logged), may_teach=bot.pipeline.takes_lessons)
+    return FormToOpen(view, _subject(logged))
 
 
 def _checked_scores(form: Form, logged: LoggedGrade, outcome: str) -> dict[str, float | None]:
     """Return a ruling's scores. Raises FieldError if they do not fit the outcome that the reviewer chose."""
-    final = logged.final.scores
-    scores = final if outcome == "voided" else form.scores(logged.rubric)
+    final = dict.fromkeys(logged.rubric.criteria) | logged.final.scores
+    # A message that needs no score can be left without one.
+    scores = final if outcome == "voided" else form.scores(logged.rubric, may_be_empty=logged.grade.status != "graded")
     # The form shows each score rounded.
     unedited = scores == {name: None if score is None else float(f"{score:g}") for name, score in final.items()}
     # An out-of-date form is refused when it is saved.
@@ -102,7 +104,7 @@ def _checked_scores(form: Form, logged: LoggedGrade, outcome: str) -> dict[str, 
             raise FieldError("outcome", "You edited a score; pick “Change the scores”, or put it back.")
         if outcome == "changed" and unedited and not logged.review.is_void:
             raise FieldError("outcome", "No score is different; edit one, or pick “Uphold the grade”.")
-    return scores
+    return scores if logged.grade.scores or any(score is not None for score in scores.values()) else {}
 
 
 def _submit_ruling(bot: Bot, form: Form) -> Json:
@@ -120,7 +122,7 @@ def _submit_ruling(bot: Bot, form: Form) -> Json:
     shows_note = bool(form.choices("show_note"))
     ruling = Ruling(form.asker.user, cast(Outcome, outcome), scores, note, shows_note)
     with form.saving(bot):
-        step = reviews.rule(bot.store, logged.id, form.subject["revision"], ruling, logged.rubric, bot.clock())
+        step = reviews.rule(bot.store, logged, form.subject["revision"], ruling, bot.clock())
         follow_up_tracking.after_grade(bot, logged.reply_id)
         _announce_soon(bot, step, logged.id, "ruling")
         if teaches:
@@ -143,11 +145,6 @@ def _ruling_confirmation(bot: Bot, logged: LoggedGrade, outcome: str, *, teaches
     return modal("Decision saved", [section(news)])
 
 
-def _could_decide(bot: Bot, reviewer: str, logged: LoggedGrade) -> bool:
-    person = bot.directory.person(reviewer)
-    return reviewer == logged.requester or bot.audience.can_read(person, logged.reply.channel or "")
-
-
 def announce(bot: Bot, job: Job) -> None:
     """Update the cards, then tell the reviewers of a dispute, or the agent of a ruling."""
     logged = grades.load(bot.store, job.payload["grade_id"])
@@ -158,11 +155,14 @@ def announce(bot: Bot, job: Job) -> None:
         jobs.note_progress(bot.store, job, is_refreshed=True)
     agent = agent_of(bot, logged)
     what = job.payload["what"]
-    users = [user for user in bot.directory.reviewers() if user != agent] if what == "dispute" else [agent]
+    users = [agent]
+    if what == "dispute":
+        others = (user for user in bot.directory.reviewers() if user != agent)
+        users = [user for user in others if Viewer(bot, user).may_see(Shown.SCORE, logged.reply.channel)]
     if not (card := announcement(logged, what)):
         return
     cards = {user: card for user in users if user and is_slack_user(user)}
-    if agent and what == "dispute" and not any(_could_decide(bot, user, logged) for user in cards):
+    if agent and what == "dispute" and not cards:
         reply = link(logged.reply.permalink, "your reply")
         cards[agent] = Card(f"No other reviewer can decide your dispute about {reply}. {_ADD_A_REVIEWER}")
     for person in map(bot.directory.person, cards):

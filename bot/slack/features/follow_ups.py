@@ -14,10 +14,10 @@ from bot.slack.agents import agent_of, listed_agents
 from bot.slack.api import SlackRefusedError
 from bot.slack.bot import Asker, Bot
 from bot.slack.cards import follow_ups as cards
-from bot.slack.cards.blocks import Card
+from bot.slack.cards.blocks import Card, Shown
 from bot.slack.directory import NotAllowedError
-from bot.slack.features.digest import readable_by
 from bot.slack.listeners import page_asked
+from bot.slack.visibility import Viewer
 from bot.store import audit, channels, follow_ups, grades, jobs
 from bot.store.channels import ChannelSettings
 from bot.store.deliveries import Delivery, notice_key
@@ -46,8 +46,8 @@ def owed_card(bot: Bot, user: str, page: int = 1) -> Card | None:
             item = replace(item, agent=None)
         if is_reviewer or item.agent == user or (item.kind == "unanswered" and is_agent_in(item.channel)):
             theirs.append(item)
-    readable = readable_by(bot, user, (item.channel for item in theirs))
-    shown = [item for item in theirs if item.channel in readable]
+    viewer = Viewer(bot, user)
+    shown = [item for item in theirs if viewer.sees(Shown.QUOTATION, item.channel)]
     shown.sort(key=lambda item: FOLLOW_UP_KINDS.index(item.kind))
     return cards.listing(shown, len(theirs) - len(shown), user, bot.clock(), page) if theirs else None
 
@@ -69,8 +69,7 @@ def close(bot: Bot, user: str, item_id: int | None, closure: Closure) -> None:
     item = follow_ups.load(bot.store, item_id) if item_id else None
     if item is None:
         raise InputError("That follow-up is no longer on the list, so this button does nothing.")
-    if not bot.audience.can_read(person, item.channel):
-        raise NotAllowedError("That follow-up is from a conversation that you cannot read.")
+    Viewer(bot, user).require(Shown.QUOTATION, item.channel)
     is_theirs = _is_listed_agent(bot, user, item.channel) if item.kind == "unanswered" else _owner(bot, item) == user
     if not (is_theirs or person.is_reviewer):
         raise NotAllowedError("Only the agent who owes this, or a reviewer, can close it.")
@@ -128,8 +127,7 @@ def _whom_to_remind(bot: Bot, item: FollowUp, reviewers: list[str]) -> list[str]
     owner = _owner(bot, item)
     if owner and is_slack_user(owner):
         person = bot.directory.person(owner)
-        is_active_colleague = person.is_colleague and not (person.is_bot or person.is_deactivated)
-        if is_active_colleague and bot.audience.can_read(person, item.channel):
+        if not (person.is_bot or person.is_deactivated) and Viewer(bot, owner).may_see(Shown.QUOTATION, item.channel):
             return [owner]
     return reviewers
 
@@ -148,7 +146,7 @@ def remind(bot: Bot, job: Job) -> None:
             follow_ups.set_reminded(bot.store, ids, is_reminded=False)
             return
         jobs.note_progress(bot.store, job, has_begun=True)
-    reviewers = [user for user in bot.directory.reviewers() if readable_by(bot, user, [settings.channel])]
+    reviewers = [user for user in bot.directory.reviewers() if Viewer(bot, user).may_see(Shown.SCORE, settings.channel)]
     owed_by: dict[str, list[FollowUp]] = defaultdict(list)
     for item in _still_open(bot, ids):
         for user in _whom_to_remind(bot, item, reviewers):

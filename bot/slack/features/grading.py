@@ -25,7 +25,7 @@ from bot.slack.agents import channel_with, listed_agents
 from bot.slack.api import SlackRefusedError, SlackUnavailableError
 from bot.slack.bot import Asker, Bot
 from bot.slack.card_delivery import OwedCard, deliver
-from bot.slack.cards.blocks import Card, link
+from bot.slack.cards.blocks import Card, Shown, link
 from bot.slack.cards.grading import CHOOSE_QUESTION, question_offer
 from bot.slack.directory import NotAllowedError, Person
 from bot.slack.error_messages import cause_of
@@ -34,7 +34,8 @@ from bot.slack.listeners import save_request
 from bot.slack.message_fetching import fetch_message, fetch_stretch, fetch_thread
 from bot.slack.pacing import MustWait, Urgency, with_urgency
 from bot.slack.posting import ThreadDeletedError
-from bot.slack.reply_grading import earlier_additions, grade_found
+from bot.slack.reply_grading import earlier_additions, grade_found, may_replace
+from bot.slack.visibility import Viewer
 from bot.store import channels, grades, jobs, removed_messages
 from bot.store.channels import ChannelSettings
 from bot.store.deliveries import Delivery
@@ -121,7 +122,9 @@ def _grade(bot: Bot, job: Job, asker: Asker, place: Place) -> str | None:
     # Grade it. What a requester added to an earlier grade is kept, unless this request replaces it.
     with bot.reply_locks.holding(found.reply.key):
         logged = adopt_earlier_grade(bot, found)
-        earlier = earlier_additions(bot, logged)
+        # A reviewer's grade counts, so it must not take over what anyone else added.
+        is_others = logged and not logged.counts and may_replace(bot, asker.user, found.reply)
+        earlier = earlier_additions(bot, None if is_others else logged)
         additions = replace(from_form or earlier, answers=job.payload.get("answers") or earlier.answers)
         if additions.answers:
             found = _find_reply(picked, chosen_questions={found.exchange.reply[0].id: additions.answers})
@@ -139,7 +142,8 @@ def _grade(bot: Bot, job: Job, asker: Asker, place: Place) -> str | None:
     if picked.thread_ts != place.ts and place.thread_ts and place.channel == asker.channel:
         _forget_if_deleted(bot, place)
     cards_seen = [message["ts"] for message in picked.thread if bot.me.wrote(message)]
-    note_owed(bot, job, OwedCard(logged.reply_id, channel.started_by_app(picked.thread_ts, picked.thread), cards_seen))
+    by_app = channel.started_by_app(picked.thread_ts, picked.thread)
+    note_owed(bot, job, OwedCard(logged.reply_id, by_app, cards_seen, None if logged.is_current else logged.id))
     return found.reply.agent
 
 
@@ -147,7 +151,7 @@ def _require_reader(bot: Bot, asker: Asker, place: Place) -> Person:
     """Return the requester. Raises NotAllowedError unless they are a colleague who can read the reply's channel."""
     bot.directory.refresh()
     person = bot.directory.require_colleague(asker.user)
-    if place.channel != asker.channel and not bot.audience.can_read(person, place.channel):
+    if not Viewer(bot, asker.user, asker.channel).may_see(Shown.QUOTATION, place.channel):
         raise NotAllowedError(
             "You or I cannot read that channel; if you are in it, type `/invite @Reply Grader` there and try again."
         )
@@ -247,7 +251,7 @@ def deliver_owed(bot: Bot, job: Job, asker: Asker, agent: str | None = None) -> 
     with bot.reply_locks.holding(logged.reply.key), with_urgency(Urgency.YIELDING):
         removed_messages.require_linked(bot.store, owed.reply_id)
         # The grade may have changed during the wait for the lock.
-        logged = grades.current_of(bot.store, owed.reply_id) or logged
+        logged = grades.load(bot.store, owed.beside or 0) or grades.current_of(bot.store, owed.reply_id) or logged
         card = deliver(bot, logged, job, owed, agent)
     _point_to_earlier_card(bot, asker, job, card)
 

@@ -36,7 +36,7 @@ def publish(bot: Bot, user: str) -> None:
 def _close(closure: Closure, bot: Bot, asker: Asker, body: Json) -> None:
     is_at_home = (body.get("view") or {}).get("type") == "home"
     try:
-        follow_ups.close(bot, asker.user, clicked_id(body), closure)
+        follow_ups.close(bot, asker.user, clicked_id(bot, body, "follow_ups"), closure)
     finally:
         # Redraw the tab even after an error, so that a stale button goes too.
         if is_at_home:

@@ -1,17 +1,21 @@
-"""`/grade check`: grading a draft in memory. No job is saved, and nothing is written to the database."""
+"""`/grade check`: grading a draft in memory. No job is saved, and the database gets at most its cost."""
+
+import threading
 
 from slack_bolt import App
 
 from bot.core import Json
+from bot.core.errors import JudgeError
 from bot.core.logged_grade import Reply
 from bot.core.task import Task
 from bot.rubrics import rubric_names
 from bot.slack.bot import Asker, Bot
 from bot.slack.cards import grading as cards
-from bot.slack.cards.blocks import Card, quoted, section
+from bot.slack.cards.blocks import Card, notice, quoted, section
+from bot.slack.error_messages import explain
 from bot.slack.features.with_context import pasted_case, pasted_payload
 from bot.slack.forms import Form, FormToOpen, on_submit
-from bot.slack.listeners import RESTARTING, in_background
+from bot.slack.listeners import RESTARTING, in_background, require_room
 from bot.slack.reply_grading import lessons_for
 
 
@@ -19,19 +23,42 @@ def open_check_form(bot: Bot, asker: Asker, body: Json) -> FormToOpen:
     return FormToOpen(cards.check_form(rubric_names(bot.store)))
 
 
-def _check(bot: Bot, asker: Asker, text: Json) -> None:
-    bot.directory.require_colleague(asker.user)
-    case, rubric = pasted_case(bot, asker, text)
-    lessons = lessons_for(bot, case, rubric, Reply("draft"), asker.user)
-    grade = bot.pipeline.unlogged(bot.count_unlogged).grade(Task(case, lessons=lessons), rubric)
-    bot.tell(asker, cards.checked_draft(case, grade, rubric))
+class _Checks:
+    """The checks under way. They count as waiting requests, and leave most of the model's calls to the workers."""
+
+    def __init__(self, bot: Bot) -> None:
+        self._turns = threading.Semaphore(max(1, bot.settings.workers // 4))
+        self._askers: list[str] = []
+        self._admitting = threading.Lock()
+
+    def submit(self, bot: Bot, form: Form) -> None:
+        text = pasted_payload(bot, form)
+        with self._admitting:
+            require_room(bot, form.asker.user, self._askers.count(form.asker.user))
+            self._askers.append(form.asker.user)
+        unchecked = _with_draft(RESTARTING, text)
+        in_background(bot, form.asker, lambda: self._check(bot, form.asker, text), if_stopped=unchecked)
+
+    def _check(self, bot: Bot, asker: Asker, text: Json) -> None:
+        try:
+            with self._turns:
+                bot.directory.require_colleague(asker.user)
+                case, rubric = pasted_case(bot, asker, text)
+                lessons = lessons_for(bot, case, rubric, Reply("draft"), asker.user)
+                grade = bot.pipeline.unlogged().grade(Task(case, lessons=lessons), rubric)
+            answer = cards.checked_draft(case, grade, rubric)
+        except JudgeError as error:
+            answer = _with_draft(explain(error), text)
+        finally:
+            self._askers.remove(asker.user)
+        bot.tell(asker, answer)
 
 
-def _submit(bot: Bot, form: Form) -> None:
-    text = pasted_payload(bot, form)
-    unchecked = Card(RESTARTING, [section(RESTARTING), section("*Your draft*", quoted(text["reply"], 2900))])
-    in_background(bot, form.asker, lambda: _check(bot, form.asker, text), if_stopped=unchecked)
+def _with_draft(problem: str, text: Json) -> Card:
+    """Give the draft back with the bad news, since its form has closed and nothing kept it."""
+    said = notice(problem).text
+    return Card(said, [section(said), section("*Your draft*", quoted(text["reply"], 2900))])
 
 
 def register(app: App, bot: Bot) -> None:
-    app.view(cards.CHECK_FORM)(on_submit(bot, _submit))
+    app.view(cards.CHECK_FORM)(on_submit(bot, _Checks(bot).submit))

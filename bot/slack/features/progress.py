@@ -1,29 +1,27 @@
 """`/grade me` and `/grade stats`: one agent's progress, shown to that agent or to a reviewer."""
 
 import re
+from functools import partial
 
 from bot.core import Json
 from bot.core.errors import InputError
-from bot.core.identifiers import desk_of
-from bot.reports.examples import quoted_in
 from bot.reports.progress import build_progress
 from bot.slack.bot import Asker, Bot
 from bot.slack.cards.blocks import Card, section
 from bot.slack.cards.progress import progress_card
-from bot.slack.features.digest import readable_by
+from bot.slack.visibility import Viewer
 
 TEAM_ONLY = "This bot is in team-only mode, and records no agent's identity; see `/grade digest`."
 
 
 def progress_of(bot: Bot, viewer: str, agent: str) -> Card:
-    """Build the card of an agent's progress, quoting only the replies that the viewer may read."""
+    """Build the card of an agent's progress, listing only the grades that the viewer may see."""
     if bot.settings.team_only:
         return Card(TEAM_ONLY, [section(TEAM_ONLY)])
     progress = build_progress(bot.store, agent, bot.this_week)
     title = "Your replies" if viewer == agent else f"Replies by {bot.directory.person(agent).name or agent}"
-    quoted = quoted_in(progress.recent)
-    own_desks = {channel for channel in quoted if channel and desk_of(channel) and viewer == agent}
-    return progress_card(progress, title, readable_by(bot, viewer, quoted) | own_desks, bot.settings.zone)
+    sees = partial(Viewer(bot, viewer).sees, is_theirs=viewer == agent)
+    return progress_card(progress, title, sees, bot.settings.zone)
 
 
 def show_own(bot: Bot, asker: Asker, body: Json) -> None:

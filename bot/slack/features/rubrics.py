@@ -3,7 +3,7 @@
 import math
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache
+from functools import partial
 from itertools import islice
 from typing import TypeVar
 
@@ -21,9 +21,11 @@ from bot.judges.selection import unscorable_warning
 from bot.rubrics import as_yaml, describe_fault, is_in_a_file, rubric_names, rubric_of_edition
 from bot.slack.bot import Asker, Bot
 from bot.slack.cards import rubrics as cards
+from bot.slack.cards.blocks import Shown
 from bot.slack.error_messages import explain
 from bot.slack.forms import FieldError, Form, FormToOpen, on_submit, opens_form
 from bot.slack.listeners import after_ack, clicked_id, in_background
+from bot.slack.visibility import Viewer
 from bot.store import audit, grades, rubrics, score_sums
 from bot.store.rubrics import Edition
 from bot.store.score_sums import Scope
@@ -41,13 +43,13 @@ def show(bot: Bot, asker: Asker, body: Json) -> None:
         if wanted in name.casefold():
             with suppress(RubricError):  # `grader rubric list` says what is wrong with a file.
                 matching[name] = bot.rubric(name)
-    editions = {name: edition.id for name, edition in rubrics.latest(bot.store).items() if not is_in_a_file(name)}
+    editions = {name: edition.handle for name, edition in rubrics.latest(bot.store).items() if not is_in_a_file(name)}
     bot.tell(asker, cards.listing(matching, editions, bot.settings.rubric))
 
 
 def _clicked_edition(bot: Bot, asker: Asker, body: Json) -> Edition:
     bot.directory.require_reviewer(asker.user)
-    edition_id = clicked_id(body)
+    edition_id = clicked_id(bot, body, "rubric_editions")
     edition = rubrics.load(bot.store, edition_id) if edition_id else None
     if edition:
         return edition
@@ -120,14 +122,14 @@ def _submit(bot: Bot, form: Form) -> None:
         raise FieldError("name", "There is a rubric of this name already; choose another.")
     with form.saving(bot):
         draft = rubrics.add_draft(bot.store, rubric.name, as_yaml(rubric), replaces, bot.clock())
-    card = cards.draft(draft.id, rubric, unscorable_warning(bot.settings, rubric))
+    card = cards.draft(draft.handle, rubric, unscorable_warning(bot.settings, rubric))
     in_background(bot, form.asker, lambda: bot.tell(form.asker, card))
 
 
 def _trial_grade(bot: Bot, brief: Brief, rubric: Rubric) -> Grade | str:
     """Grade a stored case by a draft rubric without recording it, or return the reason why that failed."""
     # With the same passages, only the rubric differs from the first grade.
-    pipeline = replace(bot.pipeline.unlogged(bot.count_unlogged), find_passages=lambda case: brief.passages)
+    pipeline = replace(bot.pipeline.unlogged(), find_passages=lambda case: brief.passages)
     parts = {name: getattr(brief, name) for name in ("reply", "context", "expected_answers", "history")}
     try:
         case = Case(customer_query=brief.question, **parts)
@@ -140,11 +142,10 @@ def _try(bot: Bot, asker: Asker, body: Json) -> None:
     """Try a draft rubric on a few recent replies that the reviewer can read, and show the results."""
     draft = _clicked_edition(bot, asker, body)
     rubric = rubric_of_edition(draft)
-    person = bot.directory.person(asker.user)
-    can_read = cache(lambda channel: bool(channel) and bot.audience.can_read(person, channel))
+    may_see = partial(Viewer(bot, asker.user).may_see, Shown.SCORE)
     recent_ids = score_sums.latest(bot.store, Scope(0, math.inf), _REPLIES_LOOKED_AT)
     recent = (grades.load(bot.store, grade_id) for grade_id in recent_ids)
-    readable = (logged for logged in recent if logged and logged.has_text and can_read(logged.reply.channel))
+    readable = (logged for logged in recent if logged and logged.has_text and may_see(logged.reply.channel))
     results = []
     for logged in islice(readable, REPLIES_TRIED):
         if brief := grades.brief_of(bot.store, logged.id):
@@ -156,7 +157,7 @@ def _try(bot: Bot, asker: Asker, body: Json) -> None:
             trials.append((reloaded, result))
     if not trials:
         raise InputError("There is no recent graded reply that you can read, so there is nothing to try it on.")
-    bot.tell(asker, cards.draft(draft.id, rubric, unscorable_warning(bot.settings, rubric), trials))
+    bot.tell(asker, cards.draft(draft.handle, rubric, unscorable_warning(bot.settings, rubric), trials))
 
 
 def _save(bot: Bot, asker: Asker, body: Json) -> None:

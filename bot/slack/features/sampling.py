@@ -15,7 +15,14 @@ from bot.conversations.pairing import REPLY_PAUSE, exchanges
 from bot.conversations.slack_channel import Channel, FoundReply, has_start, is_spoken, is_top_level
 from bot.conversations.slack_links import Place
 from bot.core import Json
-from bot.core.errors import JudgeSetupError, JudgeUnavailableError, NotGradedError, RemovedError, StoreBusyError
+from bot.core.errors import (
+    BudgetError,
+    JudgeSetupError,
+    JudgeUnavailableError,
+    NotGradedError,
+    RemovedError,
+    StoreBusyError,
+)
 from bot.core.identifiers import falls_in_sample, is_group
 from bot.core.logged_grade import LoggedGrade
 from bot.core.task import Task
@@ -26,13 +33,15 @@ from bot.slack.audience import Diversion
 from bot.slack.bot import Bot
 from bot.slack.card_delivery import direct_key
 from bot.slack.card_takedown import refresh_soon
-from bot.slack.cards.blocks import Card
+from bot.slack.cards.blocks import Card, Shown
 from bot.slack.cards.grade import grade_card
 from bot.slack.directory import NotAllowedError
+from bot.slack.file_transfer import DownloadError
 from bot.slack.follow_up_scan import scan_history
 from bot.slack.message_fetching import OLDEST_THREAD_DAYS, fetch_stretch, fetch_thread, has_reply_since, history_pages
 from bot.slack.pacing import Urgency, with_urgency
 from bot.slack.reply_grading import earlier_additions, grade_found, without_removed
+from bot.slack.visibility import Viewer
 from bot.store import channels, grades, heard_messages, state
 from bot.store.channels import ChannelSettings
 from bot.store.deliveries import Delivery
@@ -151,7 +160,7 @@ def run(bot: Bot, job: Job) -> None:
     settings = channels.settings_of(bot.store, job.payload["channel"])
     if not settings.sample_percent:
         return
-    obstacle = None
+    obstacle = unfetched = None
     try:
         channel = channel_with(bot, settings.channel, listed_agents(bot, settings.agents))
     except SlackRefusedError as error:
@@ -167,8 +176,14 @@ def run(bot: Bot, job: Job) -> None:
                 logged = _grade(bot, without_removed(bot.store, found), job, obstacle)
         except RemovedError:
             continue
+        except DownloadError as error:
+            unfetched = error  # The job is tried again, but its other replies need not wait for that.
+            _count_as_not_graded(bot, found, "file unavailable")
+            continue
         except JudgeSetupError as error:
-            log.error("Sampling cannot grade. %s", error)
+            log.log(
+                logging.INFO if isinstance(error, BudgetError) else logging.ERROR, "Sampling cannot grade. %s", error
+            )
             obstacle = error.cause
             continue
         if logged:
@@ -177,6 +192,8 @@ def run(bot: Bot, job: Job) -> None:
                 _alert_reviewers(bot, logged, job)
     for conversation in conversations:
         follow_up_tracking.note_conversation(bot, settings, conversation)
+    if unfetched:
+        raise unfetched
 
 
 def _replies_ready_to_grade(
@@ -210,9 +227,8 @@ def _fetch_conversations(bot: Bot, channel: Channel, payload: Json) -> tuple[lis
     return [channel.thread(ts, raw)], has_start(ts, raw)
 
 
-def _over_budget(bot: Bot) -> bool:
-    budget = bot.settings.daily_budget
-    return budget is not None and bot.spent_today >= budget
+def _count_as_not_graded(bot: Bot, found: FoundReply, cause: str) -> None:
+    bot.pipeline.record_failure(Task(NotGradedError(cause, cause), reply=found.reply, origin="sampled"), cause)
 
 
 def _grade(bot: Bot, found: FoundReply, job: Job, obstacle: str | None) -> LoggedGrade | None:
@@ -224,36 +240,36 @@ def _grade(bot: Bot, found: FoundReply, job: Job, obstacle: str | None) -> Logge
         if stored.reply.ts in {message.id for message in found.exchange.earlier}:
             return None
         stored = grades.adopt_overlapping(bot.store, reply)
-    if stored and (stored.reply.message_count >= reply.message_count or stored.review.blocks_regrading):
-        grades.count_as_sampled(bot.store, stored.reply_id)
-        return stored
-    if not obstacle and _over_budget(bot):
-        obstacle = "daily budget spent"
+    counted = stored if stored and stored.counts else None
+    if counted and (counted.reply.message_count >= reply.message_count or counted.review.blocks_regrading):
+        grades.count_as_sampled(bot.store, counted.reply_id)
+        return counted
     if obstacle:
-        bot.pipeline.record_failure(Task(NotGradedError(obstacle, obstacle), reply=reply, origin="sampled"), obstacle)
+        _count_as_not_graded(bot, found, obstacle)
         return None
     notes = [_ROLES_GUESSED] if found.conversation.roles_guessed else []
     try:
-        logged = grade_found(bot, found, job, earlier_additions(bot, stored), notes)
+        logged = grade_found(bot, found, job, earlier_additions(bot, counted), notes)
     except NotGradedError as error:
         if isinstance(error, JudgeUnavailableError | JudgeSetupError):
             raise
         return None
-    if stored:
+    if stored and logged.is_current:
         refresh_soon(bot, logged.id)
     return logged
 
 
 def _alert_reviewers(bot: Bot, logged: LoggedGrade, job: Job) -> None:
-    channel = logged.reply.channel or ""
+    if not logged.is_current and (counted := grades.current_of(bot.store, logged.reply_id)) and counted.grade.critical:
+        return
     for reviewer in bot.directory.reviewers():
-        delivery = Delivery(direct_key(logged.reply_id, reviewer), reviewer, job_id=job.id)
-        if bot.audience.can_read(bot.directory.person(reviewer), channel):
+        delivery = Delivery(direct_key(logged, reviewer), reviewer, job_id=job.id)
+        if Viewer(bot, reviewer).may_see(Shown.SCORE, logged.reply.channel):
             # The look-ups took time, in which the text may have been dropped.
             card = grade_card(grades.load(bot.store, logged.id) or logged, Diversion.CRITICAL)
             delivery = replace(delivery, reply_id=logged.reply_id, grade_id=logged.id, diversion=Diversion.CRITICAL)
         else:
-            card = Card(f"A sampled reply in <#{channel}>, which you cannot read, was graded critical.")
+            card = Card("A sampled reply in a channel that you cannot read was graded critical.")
             delivery = replace(delivery, key=f"alert:{delivery.key}")
         with suppress(SlackRefusedError, NotAllowedError, RemovedError), bot.reply_locks.holding(logged.reply.key):
             bot.poster.post_once(delivery, card, partial(bot.directory.require_reviewer, reviewer))

@@ -19,10 +19,12 @@ from bot.reports.team import team_figures
 from bot.slack.api import SlackRefusedError
 from bot.slack.bot import Asker, Bot
 from bot.slack.cards import team as cards
+from bot.slack.cards.blocks import Shown
 from bot.slack.features.digest import period_asked
 from bot.slack.features.progress import TEAM_ONLY
 from bot.slack.file_transfer import upload
 from bot.slack.listeners import after_ack, save_request
+from bot.slack.visibility import Viewer
 from bot.store import audit, help_desks, jobs
 from bot.store.export import Filters, replies_by_channel
 from bot.store.jobs import Job
@@ -101,8 +103,8 @@ def _upload_export(bot: Bot, asker: Asker, job: Job) -> None:
         raise InputError(_NO_SCOPE)
     filters = Filters(since=job.payload.get("since"), until=job.payload.get("until"))
     sizes = replies_by_channel(bot.store, filters)
-    person = bot.directory.person(asker.user)
-    readable = [channel for channel in sizes if bot.audience.can_read(person, channel)]
+    reviewer = Viewer(bot, asker.user)
+    readable = [channel for channel in sizes if reviewer.may_see(Shown.SCORE, channel)]
     count = sum(sizes[channel] for channel in readable)
     if not count:
         raise InputError("There are no grades from that time in channels that you can read.")
@@ -133,8 +135,8 @@ def export(bot: Bot, job: Job) -> None:
     may_be_sent = "sending" in job.payload
     if may_be_sent:
         audit_once()
-        person = bot.directory.person(asker.user)
-        if not all(bot.audience.can_read(person, channel) for channel in job.payload["holds"]["channels"]):
+        reviewer = Viewer(bot, asker.user)
+        if not all(reviewer.may_see(Shown.SCORE, channel) for channel in job.payload["holds"]["channels"]):
             raise InputError(_UNCONFIRMED)
     else:
         _upload_export(bot, asker, job)

@@ -62,7 +62,9 @@ def register(app: App, bot: Bot) -> None:
     @app.event("channel_shared")
     @app.event("member_joined_channel")
     def readers_changed(event: Json) -> None:
-        check_soon(bot, event["channel"])
+        # A restored backup does not know of the cards that were posted after it was made.
+        newcomer = bot.directory.last_known(event.get("user", ""))
+        check_soon(bot, event["channel"], even_without_cards=newcomer is None or newcomer.is_outsider)
 
     @app.event("channel_id_changed")
     def id_changed(event: Json) -> None:

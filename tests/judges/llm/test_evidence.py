@@ -78,4 +78,44 @@ def test_without_a_source_accuracy_always_counts(model):
     graded = grade(model, said(None), said(8), case=CASE | {"context": ""})
     criteria = model.requests[0]["response_format"]["json_schema"]["schema"]["properties"]["criteria"]
     assert (graded.scores["accuracy"], graded.facts_checked) == (8, False)
-    assert "null" not in str(criteria)
+    assert "null" not in str(criteria["properties"])
+
+
+SUPPORTED = ("It takes", "Refunds take", "supported")
+UNCHECKED = {
+    "unverifiable": ("takes 5 days", "", "unverifiable"),
+    "true by general knowledge": ("takes 5 days", "", "known true"),
+    "paraphrased": ("refunds need five days", "Refunds take", "supported"),
+    "its source misquoted": ("takes 5 days", "Refunds take 5 days", "supported"),
+}
+
+
+@pytest.mark.parametrize("claims", [[], *([claim] for claim in UNCHECKED.values())], ids=["no claims", *UNCHECKED])
+def test_facts_count_as_checked_only_with_a_quotation_from_a_source(model, claims):
+    assert not grade(model, said(9, *claims)).facts_checked
+    assert grade(model, said(9, *claims, SUPPORTED)).facts_checked
+
+
+@pytest.mark.parametrize("claim", UNCHECKED.values(), ids=UNCHECKED)
+@pytest.mark.parametrize(("others", "accuracy"), [(10, 7), (7, 7), (5, 5), (2, None)])
+def test_unchecked_facts_never_raise_a_grade_nor_make_it_critical(model, claim, others, accuracy):
+    answer = said(10, claim)
+    for name in ("relevance", "completeness", "coherence"):
+        answer["criteria"][name]["score"] = others
+    graded = grade(model, answer)
+    assert (graded.scores["accuracy"], graded.critical) == (accuracy, [])
+    assert graded.overall_score <= others
+    assert "cannot raise a grade" in graded.notes[0]
+
+
+@pytest.mark.parametrize("status", ["unsupported", "known false"])
+def test_a_faulted_claim_needs_no_source_but_cannot_leave_accuracy_good(model, status):
+    claim = ("takes 5 days", "", status)
+    graded = grade(model, said(9, claim, SUPPORTED), said(2, claim))
+    assert (graded.critical, graded.evidence.claims[0].status, len(model.requests)) == (["accuracy"], status, 2)
+
+
+def test_a_holding_reply_with_a_contradiction_is_asked_for_its_scores(model):
+    graded = grade(model, said(1, REAL, kind="holding", criteria=None), said(1, REAL))
+    assert graded.critical == ["accuracy"]
+    assert "is an answer" in model.prompt

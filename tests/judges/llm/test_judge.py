@@ -35,6 +35,9 @@ def scored(value):
         f"<think>Perhaps {OTHER}? No.</think>{SOUND}",
         f"Perhaps {OTHER}</think>{SOUND}",
         SOUND + SOUND,
+        completion("", reasoning_content=SOUND),
+        completion(None, reasoning=f"The reply is fine.\n```json\n{SOUND}\n```\n"),
+        completion(SOUND, reasoning_content=OTHER),
         verdict(SCORES | {"total": 99}, overall_score=1),
         verdict(feedback='It says "</think>" and C:\\Users {x}.'),
     ],
@@ -53,6 +56,10 @@ BROKEN = [
     f"<think>{SOUND}",
     verdict({"accuracy": 9, "relevance": 9, "coherence": 8}),
     verdict(feedback=" "),
+    verdict(criteria=None),
+    completion("", reasoning_content=f"Perhaps {SOUND}? No, wait."),
+    completion("", reasoning=f"{OTHER} or else {SOUND}"),
+    completion("", finish="length", reasoning=SOUND),
     completion("", finish="length"),
     completion(SOUND, finish="length"),
     Raw(200, "<html>Sign in</html>"),
@@ -89,6 +96,9 @@ def test_a_cut_answer_is_retried_with_more_room_and_both_are_costed(model):
         (error(404, code="model_not_found"), "GRADER_MODEL"),
         (error(400, "max_tokens is over the maximum context length"), "context window"),
         (error(400, type="exceed_context_size_error"), "context window"),
+        (error(429, "Request too large for the model on tokens per min.", {"retry-after": 1}), "tokens a minute"),
+        (error(403, code="unsupported_country_region_territory"), "this country"),
+        (error(400, "User location is not supported for the API use."), "this country"),
     ],
 )
 def test_a_final_failure_makes_one_call_and_is_named(model, answer, name):
@@ -140,7 +150,7 @@ def test_the_request_is_one_small_strict_private_call_with_feedback_first(model)
     assert schema["strict"]
     assert request["store"] is False
     assert len(prompt_of(request)) < 4000
-    assert [list(criterion["properties"]) for criterion in criteria.values()] == [["feedback", "score"]] * 4
+    assert [list(criterion["properties"]) for criterion in criteria.values()] == [["feedback", "score", "advice"]] * 4
     assert request["messages"][0] == another["messages"][0]
 
 
@@ -185,5 +195,14 @@ def test_only_quotations_that_occur_are_kept(model):
     ]
 
 
-def test_the_models_holding_reply_is_skipped(model):
-    assert grade(model, verdict(kind="holding")).status == "skipped"
+@pytest.mark.parametrize(
+    "answer", [verdict(kind="holding"), verdict(kind="holding", criteria=None), {"kind": "courtesy", "claims": []}]
+)
+def test_the_models_holding_reply_is_skipped_and_needs_no_scores(model, answer):
+    assert (grade(model, answer).status, len(model.requests)) == ("skipped", 1)
+
+
+def test_thinking_is_never_taken_for_a_draft(model):
+    model.script.append(completion("", reasoning_content="I might answer {like this}"))
+    with pytest.raises(bot.GraderError, match="empty draft"):
+        bot.draft_reply(CASE)

@@ -1,13 +1,15 @@
 """Each server as its documentation and bug reports describe it. None of these is the real one."""
 
 import json
+import subprocess
+import sys
 
 import pytest
 
 import bot
-from bot.judges.llm.dialect import Dialect
+from bot.judges.llm.servers import Dialect
 from bot.judges.selection import judge_for
-from tests.fakes.model import FakeModel, completion, error, verdict
+from tests.fakes.model import FakeModel, completion, error, prompt_of, verdict
 from tests.fakes.web import Raw
 
 CASE = {"customer_query": "How long is a refund?", "reply": "It takes 5 days."}
@@ -157,7 +159,7 @@ def test_effort_and_extra_fields_are_sent_as_set_and_their_refusal_names_the_set
     [request] = model.requests
     assert (request["reasoning_effort"], request["top_k"], "temperature" in request) == ("high", 20, False)
     assert request["max_tokens"] > 6000
-    model.script.append(error(400, "Unknown field top_k"))
+    model.decide = lambda request: "top_k" in request and error(400, "Unknown field top_k")
     assert "GRADER_EXTRA_BODY" in bot.grade_reply(CASE, settings=settings).reason
 
 
@@ -217,3 +219,80 @@ def test_a_socks_proxy_is_understood_and_an_unknown_kind_is_named(model, monkeyp
     monkeypatch.setenv("all_proxy", model.url.replace("http", "socks4"))
     with pytest.raises(bot.GraderError, match="ALL_PROXY"):
         judge_for(bot.Settings(openai_base_url="https://model.invalid/v2"))
+
+
+@pytest.mark.parametrize(
+    ("url", "server"),
+    [
+        ("https://example.openai.azure.com/openai/v1", lambda request: "max_tokens" in request and error(400)),
+        ("https://generativelanguage.googleapis.com/v1beta/openai", gemini),
+        ("https://dashscope-intl.aliyuncs.com/compatible-mode/v1", qwen),
+        ("https://api.deepseek.com/v1", deepseek),
+        ("https://api.mistral.ai/v1", mistral),
+    ],
+)
+def test_a_known_server_is_sent_what_it_accepts_at_once(url, server):
+    """Only the request is built; nothing is sent."""
+    settings = bot.Settings(openai_base_url=url, reasoning_effort="low" if server is gemini else None)
+    answer = server(Dialect(settings).request([{"role": "user", "content": "Case."}], 100, 0, {"type": "object"}))
+    assert not answer or answer.status == 200
+
+
+def without_messages(request):
+    return {name: value for name, value in request.items() if name != "messages"}
+
+
+@pytest.mark.parametrize(
+    ("refusal", "status"),
+    [
+        (lambda request: "response_format" in request and error(400, "Invalid schema for response_format"), "graded"),
+        (lambda request: error(422, f"Bad input: {json.dumps(without_messages(request))}"), "failed"),
+        (lambda request: error(400, "Cannot read: store temperature max_tokens enable_thinking top_k"), "failed"),
+        (lambda request: error(400, "Unsupported.", param="store"), "failed"),
+    ],
+)
+def test_a_refusal_that_one_case_causes_weakens_no_later_request(grader, model, refusal, status):
+    def run(*replies):
+        judge_for.cache_clear()
+        rows = [CASE | {"reply": reply} for reply in replies]
+        variables = {"GRADER_EXTRA_BODY": '{"top_k": 20}'}
+        return grader("grade", "-", "--json", "--concurrency", 1, cases=rows, env=variables).lines
+
+    model.decide = lambda request: "Odd" in prompt_of(request) and refusal(request)
+    run("Before.")
+    assert [grade["status"] for grade in run("Odd.", "After.")] == [status, "graded"]
+    run("After a restart.")
+    plain = [without_messages(request) for request in model.requests if "After" in prompt_of(request)]
+    assert plain == [without_messages(model.requests[0])] * 2
+    assert all(request["store"] is False for request in model.requests if "Odd" in prompt_of(request))
+
+
+def test_a_probe_holds_nothing_of_the_case_or_rubric_and_an_answered_one_is_not_repeated(grader, model):
+    model.decide = lambda request: is_schema(request) and "days" in prompt_of(request) and error(400, "Bad json_schema")
+    graded = grader("grade", "-", "--json", "--concurrency", 1, cases=cases(3)).lines
+    [probe] = [request for request in model.requests if "days" not in prompt_of(request)]
+    assert [word for word in ("refund", "accuracy") if word in json.dumps(probe)] == []
+    assert sorted(grade["usage"]["prompt_tokens"] for grade in graded) == [900, 900, 1800]
+
+
+def test_what_the_environment_holds_for_openai_goes_to_no_other_server(model, monkeypatch):
+    for name in ("OPENAI_ORG_ID", "OPENAI_PROJECT_ID", "OPENAI_ADMIN_KEY"):
+        monkeypatch.setenv(name, "zebra")
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Team: zebra\nauthorization: Bearer zebra")
+    heard, answer = [], model.answer
+    model.answer = lambda path, headers, body: heard.append(str(headers)) or answer(path, headers, body)
+    assert bot.grade_reply(CASE).status == "graded"
+    assert "OpenAI/Python" in heard[0]
+    assert "zebra" not in heard[0]
+
+
+def test_the_openai_package_is_imported_only_when_a_call_is_made(model):
+    program = (
+        "import sys; from bot.cli.main import main\ntry: main(['grade', '-'])\nfinally: print('openai' in sys.modules)"
+    )
+
+    def imports_it():
+        command = [sys.executable, "-c", program]
+        return subprocess.run(command, input=json.dumps(CASE), capture_output=True, text=True).stdout.split()[-1]
+
+    assert [imports_it(), imports_it()] == ["True", "False"]

@@ -5,7 +5,6 @@ from typing import NamedTuple
 import pytest
 
 from bot.core.brief import Attachments, Brief, Passage
-from bot.core.text import sentences
 from bot.encoders.models import Models
 from bot.encoders.pretrained import EMBEDDER, FILES, RERANKER, locate
 from bot.judges.local.judge import LocalJudge
@@ -241,14 +240,13 @@ def test_answering_one_of_two_questions_is_still_relevant(judge, scenario):
 
 
 @both_languages
-def test_a_low_score_ends_in_advice_that_stands_alone(judge, scenario):
+def test_a_low_score_has_advice_that_stands_alone(judge, scenario):
     replies = [scenario.wrong_figure, scenario.off_topic + scenario.plea, scenario.garbled, scenario.question]
     for verdict in judge.assess_many([brief(scenario, reply) for reply in replies], RUBRIC):
         for result in verdict.scores.values():
             if result.score is not None and result.score < 5:
-                advice = sentences(result.feedback)[-1]
-                assert len(advice) > 8
-                assert "”" not in advice
+                assert len(result.advice) > 8
+                assert "”" not in result.advice
 
 
 def test_matching_any_expected_answer_is_enough(judge):

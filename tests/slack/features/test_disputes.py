@@ -88,7 +88,7 @@ def test_an_expired_form_and_a_stale_button_change_nothing(idle_office, card, sl
     office.grade(reply)
     assert "graded again" in office.form(AGENT, old_card, "Dispute")["text"]
     assert "no longer" in office.answer_to(lambda: office.press(AGENT, "dispute", "999"))["text"]
-    assert office.sql("SELECT * FROM audit") == []
+    assert office.sql("SELECT action FROM audit") == [{"action": "regraded"}]
 
 
 def test_the_judge_does_not_regrade_over_a_reviewer(idle_office, card, slack, model):

@@ -43,8 +43,10 @@ def test_without_a_key_the_local_judge_grades(idle_office, slack, model):
 @pytest.mark.parametrize("context", ["", "Refunds take 5 business days."])
 def test_only_a_reply_whose_facts_were_checked_has_nothing_to_improve(office, slack, model, context):
     office.submit(LEAD, office.ask(LEAD, "settings"), context=context)
-    model.script.append(answers.verdict(dict.fromkeys(answers.SCORES, 10)))
+    claim = {"quote": "take 5 business days", "source_quote": "take 5 business days", "status": "supported"}
+    model.script.append(answers.verdict(dict.fromkeys(answers.SCORES, 10), claims=[claim]))
     office.grade(office.thread()[1])
+    assert "Improve first" not in shown(slack.posts()[0])
     assert ("Nothing to improve" in shown(slack.posts()[0])) == bool(context)
 
 
@@ -151,3 +153,25 @@ def test_a_broken_rubric_sends_the_lead_to_the_operator(idle_office, slack):
     office.grade(office.thread()[1])
     assert office.told(LEAD).startswith("The rubric cannot be used: ours.yml, line 1: not valid YAML")
     assert "ask whoever runs the bot" in office.told(LEAD)
+
+
+def test_the_advice_on_a_card_is_the_verdicts_own_field(office, slack, model):
+    answer = answers.verdict(feedback="One question is open. That is all.")
+    answer["criteria"]["completeness"]["advice"] = "Say which card is refunded."
+    model.script.append(answer)
+    office.grade(office.thread()[1])
+    assert "*Improve first: completeness.* Say which card is refunded.\n" in shown(slack.posts()[0])
+
+
+def test_a_card_does_not_deny_the_articles_that_were_read(idle_office, slack, grader, tmp_path):
+    (tmp_path / "refunds.md").write_text(
+        "# Refunds\nA refund takes 5 business days and goes to the card you paid with."
+    )
+    grader("kb", "add", "refunds.md", env={"GRADER_EMBEDDINGS": "false"})
+    office = idle_office.start(GRADER_EMBEDDINGS="false")
+    root, reply = office.thread()
+    office.grade(reply)
+    assert "the nearest articles do not cover" in shown(slack.posts()[0])
+    office.delete(root)
+    office.settle()
+    assert "Accuracy was not checked against a source." in shown(slack.posts()[0])

@@ -83,14 +83,15 @@ def test_reviewers_hear_of_a_critical_one_once(office, slack, model):
     assert slack.posts() == []
 
 
-def test_the_daily_budget_stops_sampling_but_not_people(idle_office, slack):
+def test_the_daily_budget_stops_sampling_and_tells_people_why(idle_office, slack):
     office = idle_office.start(GRADER_DAILY_BUDGET="0")
     sample(office)
     reply = office.post(AGENT, ANSWER, office.post(CUSTOMER, QUESTION))
     office.wait(WAIT)
     assert office.sql("SELECT not_graded FROM replies") == [{"not_graded": "daily budget spent"}]
     office.grade(reply)
-    assert len(slack.posts()) == 1
+    assert "Today's budget for the model is spent" in office.told(LEAD)
+    assert (slack.posts(), len(office.model.requests)) == ([], 0)
 
 
 def test_a_persons_request_goes_ahead_of_background_work(idle_office, model):

@@ -1,0 +1,198 @@
+"""A grade that counts changes only by a reviewer's act. Anyone else's stands beside it."""
+
+import pytest
+
+from tests.fakes.block_kit import elements, shown
+from tests.fakes.model import SCORES, prompt_of, verdict
+from tests.fakes.office import ANSWER, QUESTION
+from tests.fakes.slack import AGENT, COLLEAGUE, CUSTOMER, LEAD, SUPPORT
+
+WRONG = "A refund takes 90 days."
+POLICY = "Refunds take 5 business days."
+CRITICAL = verdict(
+    SCORES | {"accuracy": 1}, claims=[{"quote": WRONG, "source_quote": POLICY, "status": "contradicted"}]
+)
+CRITICAL["criteria"]["accuracy"] |= {"feedback": "The figure is wrong.", "advice": "Check the figure."}
+PERFECT = verdict(dict.fromkeys(SCORES, 10))
+COUNTED = [{"overall_score": 5.2, "critical": 1}]
+
+
+@pytest.fixture
+def office(idle_office, model, slack):
+    """A sampled channel, whose judge finds WRONG wrong unless something else backs or corrects it."""
+    slack.limits.times = 100
+    office = idle_office.start(GRADER_REVIEWERS=f"{LEAD},{AGENT}", GRADER_EMBEDDINGS="false")
+    office.submit(LEAD, office.ask(LEAD, "settings"), share=100, agents=[AGENT], context=POLICY)
+    model.decide = lambda request: CRITICAL if prompt_of(request).count("90 days") == 1 else PERFECT
+    return office
+
+
+@pytest.fixture
+def reply(office):
+    return office.post(AGENT, WRONG, office.post(CUSTOMER, QUESTION))
+
+
+def counted(office):
+    return office.sql("SELECT overall_score, critical FROM reply_grades")
+
+
+def with_context(office, user, reply, **answers):
+    form = office.answer_to(lambda: office.shortcut(user, reply, callback="grade_with_context"))
+    office.submit(user, form, **answers or {"expected_answer": WRONG})
+    office.settle()
+
+
+def edit_and_regrade(office, user, reply):
+    office.slack.messages[SUPPORT][reply]["text"] = ANSWER
+    office.grade(reply, by=user)
+
+
+def labels(card):
+    return [button["text"]["text"] for button in elements(card["blocks"], "button")]
+
+
+@pytest.mark.parametrize("act", [with_context, edit_and_regrade])
+@pytest.mark.parametrize("user", [AGENT, COLLEAGUE], ids=["the agent, who is a reviewer too", "a colleague"])
+def test_anyone_elses_regrade_stands_beside_the_one_that_counts(office, slack, grader, reply, act, user):
+    office.wait(301)
+    alert = shown(slack.posts(LEAD)[0])
+    act(office, user, reply)
+    act(office, user, reply)
+    [card] = slack.posts(user)[-1:]
+    assert "10.0 out of 10" in shown(card)
+    assert "stands beside an earlier one" in shown(card)
+    assert labels(card) == ["Details"]
+    assert (counted(office), slack.posts(), shown(slack.posts(LEAD)[0])) == (COUNTED, [], alert)
+    assert office.sql("SELECT kind FROM follow_ups WHERE closed_as IS NULL") == [{"kind": "critical"}]
+    assert [(line["actor"], line["action"]) for line in grader("audit").lines][-1] == (user, "graded beside")
+    assert [(row["overall_score"], row["current"]) for row in grader("export").lines] == [(5.2, True), (10, False)]
+    form = office.form(LEAD, slack.posts(LEAD)[0], "Review")
+    assert "Beside it: 10.0" in shown(form)
+    assert "stands beside" in shown(office.form(LEAD, form, "Open"))
+
+
+@pytest.mark.parametrize("act", [with_context, edit_and_regrade])
+def test_a_reviewers_regrade_counts_and_is_audited(office, grader, reply, act):
+    office.wait(301)
+    act(office, LEAD, reply)
+    line = grader("audit").lines[-1]
+    assert counted(office) == [{"overall_score": 10, "critical": 0}]
+    assert (line["actor"], line["action"], line["detail"]["earlier"], line["detail"]["new"]) == (
+        LEAD,
+        "regraded",
+        5.2,
+        10,
+    )
+
+
+@pytest.mark.parametrize("then", ["sampled", "a reviewer asks"])
+def test_an_agents_context_cannot_get_in_before_the_grade_that_counts(office, slack, reply, then):
+    with_context(office, AGENT, reply)
+    assert "counts only if a reviewer upholds it" in shown(slack.posts()[0])
+    assert counted(office) == []
+    office.wait(301) if then == "sampled" else office.grade(reply)
+    [card] = slack.posts()
+    assert counted(office) == COUNTED
+    assert "5.2 out of 10" in shown(card)
+
+
+def test_a_reviewer_can_make_a_grade_with_an_agents_context_count(office, slack, reply):
+    with_context(office, AGENT, reply)
+    office.submit(LEAD, office.form(LEAD, slack.posts()[0], "Review"), outcome="upheld", note="The policy is new.")
+    office.wait(301)
+    assert counted(office) == [{"overall_score": 10, "critical": 0}]
+    assert "counts only if" not in shown(slack.posts()[0])
+
+
+def test_a_message_added_after_the_sample_was_graded_changes_no_score(office, slack, reply):
+    office.wait(301)
+    office.post(AGENT, "Sorry, not 90 days but 5.", slack.messages[SUPPORT][reply]["thread_ts"])
+    office.wait(301)
+    assert counted(office) == COUNTED
+    assert office.sql("SELECT overall, counts FROM grades")[-1] == {"overall": 10, "counts": 0}
+
+
+def test_but_a_critical_one_alerts_reviewers(office, slack):
+    root = office.post(CUSTOMER, QUESTION)
+    office.post(AGENT, "It goes to the same card.", root)
+    office.wait(301)
+    office.post(AGENT, WRONG, root)
+    office.wait(301)
+    assert ["Critical" in shown(alert) for alert in slack.posts(LEAD)] == [True]
+
+
+def test_the_answer_that_follows_an_unscored_message_counts(office, model):
+    model.script.append(verdict(kind="holding"))
+    root = office.post(CUSTOMER, QUESTION)
+    office.post(AGENT, "Let me check.", root)
+    office.wait(301)
+    office.post(AGENT, WRONG, root)
+    office.wait(301)
+    assert counted(office) == COUNTED
+
+
+def test_an_agent_cannot_bring_a_voided_grade_back(office, slack, reply):
+    office.grade(reply)
+    office.submit(LEAD, office.form(LEAD, slack.posts()[0], "Review"), outcome="voided", note="A test.")
+    edit_and_regrade(office, AGENT, reply)
+    assert counted(office) == []
+
+
+def test_a_card_that_stands_beside_loses_a_deleted_messages_words(office, slack, reply):
+    office.wait(301)
+    with_context(office, COLLEAGUE, reply)
+    office.delete(slack.messages[SUPPORT][reply]["thread_ts"])
+    office.settle()
+    [card] = slack.posts(COLLEAGUE)
+    assert "10.0 out of 10" in shown(card)
+    assert QUESTION not in shown(card)
+
+
+def test_a_card_follows_its_ruling(office, slack, reply):
+    office.grade(reply)
+    [card] = slack.posts()
+    overruled = ["Contradicted", "The figure is wrong", "Check the figure", "Critical"]
+    assert [words for words in overruled if words in shown(card)] == overruled
+    office.submit(LEAD, office.form(LEAD, card, "Review"), outcome="changed", accuracy=7, note="It is 90 for them.")
+    office.settle()
+    everywhere = [card, *(office.form(AGENT, card, "Details"), office.ask(AGENT, "me"), office.ask(LEAD, "digest"))]
+    assert [words for words in overruled if words in "".join(map(shown, everywhere))] == []
+
+
+@pytest.mark.parametrize(
+    ("decision", "on_card", "figures", "cause"),
+    [
+        (
+            {"outcome": "changed", "accuracy": 2, "relevance": 8},
+            "4.4 on 2 of 4",
+            [{"overall_score": 4.4, "critical": 1}],
+            None,
+        ),
+        ({"outcome": "upheld"}, "Not scored", [], "holding reply"),
+        ({"outcome": "voided"}, "Void", [], "voided by a reviewer"),
+    ],
+)
+def test_not_scored_can_be_disputed_and_reviewed(
+    office, slack, model, grader, reply, decision, on_card, figures, cause
+):
+    model.script.append(verdict(kind="holding", criteria=None))
+    office.grade(reply)
+    [card] = slack.posts()
+    office.submit(AGENT, office.form(AGENT, card, "Dispute"), criteria=["accuracy"], reason="judge wrong")
+    office.settle()
+    assert "not scored" in shown(office.ask(LEAD, "digest"))
+    assert "errors" not in office.submit(LEAD, office.form(LEAD, card, "Review"), note="Decided.", **decision)
+    office.wait(301)
+    assert on_card in shown(card)
+    assert "the judge gave no score" in shown(card)
+    assert (counted(office), office.sql("SELECT not_graded FROM replies")) == (figures, [{"not_graded": cause}])
+    [exported] = grader("export", "--with-text").lines
+    assert exported["detailed_scores"].get("accuracy", {}).get("score") == decision.get("accuracy")
+    assert "Recent grades" in shown(office.ask(AGENT, "me")) or not figures
+
+
+def test_a_later_dispute_does_not_drop_a_blind_review_from_the_agreement_figure(office, slack, reply):
+    office.grade(reply, by=AGENT)
+    office.submit(LEAD, office.blind_review(LEAD), **dict.fromkeys(SCORES, 1))
+    office.submit(AGENT, office.form(AGENT, slack.posts()[0], "Dispute"), criteria=["accuracy"], reason="judge wrong")
+    assert "within 1 point of reviewers on 1 of 4 scores" in shown(office.ask(LEAD, "digest"))
