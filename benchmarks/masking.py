@@ -14,6 +14,7 @@ LINES: dict[str, Callable[[], str]] = {
         f"2026-12-01 14:00:07.100 10.0.3.{draw.randrange(250)} GET /a/{draw.getrandbits(20)} 502 9ms\n"
     ),
     "a table of numbers": lambda: " ".join(str(draw.randrange(10**4)) for _ in range(8)) + "\n",
+    "bank details": lambda: f"IBAN DE89 3704 {draw.randrange(10**4):04} 0532 0130 00, SSN 536-90-4399, CVV 737\n",
     "labels and key headers": lambda: "password token= curl eyJ sk- -----BEGIN PRIVATE KEY----- a://b: ",
 }
 

@@ -1,8 +1,10 @@
-"""Finding passwords and keys in running text, by their own shape or by the label that introduces them."""
+"""Finding passwords, one-time codes and keys in running text, by their shape or by their label."""
 
 import re
 from collections.abc import Iterator
 from functools import cache
+
+from bot.core.labels import LINK, is_figure
 
 _FLAGS = re.ASCII | re.IGNORECASE
 _PRIVATE_KEY = (
@@ -38,17 +40,45 @@ _KEY = re.compile(
     _FLAGS,
 )
 _PASSWORD = re.compile(
-    r"(?:(?:(?<![a-z])(?:password|passcode|passphrase|passwd|pwd|pw|(?P<digits>pin|cvv|cvc))|(?<=[a-z])password(?=\W*[:=])"
-    r"|_pass(?=\W*[:=]))\b|密码|口令)[\"'*]?"
+    r"(?:(?:(?<![a-z])(?:password|passcode|passphrase|passwd|pwd|pw|(?P<digits>pin)|mot de passe|mdp"
+    r"|contrase[ñÑn]a|clave|senha|palavra-passe|wachtwoord|lösenord|adgangskode|passord|salasana|hasło|heslo|şifrem?"
+    r"|parola|kata sandi)|(?:pass|kenn)wort|(?<=[a-z])password(?=\W*[:=])|_pass(?=\W*[:=]))\b"
+    r"|密[码碼]|口令|パスワード|비밀번호|[Пп]ароль|mật khẩu)[\"'*]?"
     rf"(?P<link>{_WHAT_FOR} ?(?:(?:is now|is|was|will be|(?:has been )?(?:re)?set to|to|from)\b"
-    r"|[:=：]|- |就?是|(?:重置|改)?[为成])?)"
-    rf"{_GAP}(?:[\"'`“‘](?P<quoted>[^\"'`”’\n]{{3,128}})[\"'`”’]|(?P<value>[!-~]{{3,128}}))",
+    r"|[:=：]|- |(?P<foreign>(?:ist|lautet|war|est|es|era|é|è|är|er|on|jest) |[は는])|就?是|(?:重置|改)?[为成])?)"
+    rf"{_GAP}(?:[\"'`“‘„«「] ?(?P<quoted>[^\"'`“”’»」\n]{{3,128}})[\"'`“”’»」]|(?P<value>[!-~À-ɏ]{{3,128}}))",
     _FLAGS,
 )
+_ONE_TIME = (
+    r"(?:one[ -]time|verification|security|2fa|mfa|two[ -](?:factor|step)|auth(?:enticat(?:ion|or))?|sms"
+    r"|log-?in|sign-in|backup|recovery|reset|pin|(?:6|six)[ -]digit)[ _-](?:code|pin|passcode)s?|t?otp(?: code)?|2fa"
+)
+_CODE = re.compile(
+    rf"(?:(?<![a-z])(?=[a-z])(?:{_ONE_TIME}"
+    r"|(?:cv[vcn]2?|csc)(?: code)?|(?-i:TAN|PIN)|digits(?= on the back)|cryptogramme(?: visuel)?"
+    r"|code(?: [a-z]{1,9}){0,3}? (?:sent|texted|sms|text|authenticator)(?: (?:to|me|you|by|app|sms|text|message)){0,3}"
+    r"|(?:bestätigungs|sicherheits|verifizierungs|einmal|verificatie)-?code|(?:karten)?prüf(?:nummer|ziffer)"
+    r"|c[oó]d(?:e|igo|ice) d[ei] (?:v[eé]rifica|s[eéi][cg]ur)[a-zçãéó]{0,6})(?![a-z])"
+    r"|[验驗][证證][码碼]|安全码|動態密碼|認証コード|인증번호)"
+    rf"{LINK}(\d{{3}}[ -]\d{{3}}|\d{{4}} \d{{4}}"
+    rf"|(?=[a-z-]{{0,10}}\d)(?:[a-z\d]{{4,5}}(?:-[a-z\d]{{4,5}}){{1,3}}|(?-i:[A-Z\d]{{5,8}}))|\d{{3,4}})(?!\w)"
+    rf"|(?<![\w#])(\d{{4,8}})(?= is (?:your|my|the)(?: [a-z]{{1,20}})? (?:{_ONE_TIME}))",
+    _FLAGS,
+)
+# A user name and a password: after a word such as "login", or with an email address as the name.
+_LOGIN = re.compile(
+    r"(?:(?:\b(?:log(?:ged|ging)?[ -]?(?:in|on)|sign(?:ed|ing)?[ -]?in|credentials|creds|user(?:name)?|pass(?:word)?"
+    r"|pwd?|zugangsdaten|identifiants|credenciales|usuario)"
+    r"(?: (?:details|info|with|as|using|is|are|was|sind|sont|son)){0,3}"
+    r"[\s:=]|[账帐]号(?:密码)?[是为：:]?)[\s:`]{0,3}(?P<user>[\w.@+\\-]{2,64}+)|@[\w-]{1,63}+(?:\.[\w-]{1,63}+){1,9})"
+    r"`?(?: ?[/|] ?|:|[,\s]{1,3}(?:and )?(?:pass|p(?=:))(?: is |[ :=]{1,3}))`?(?P<password>[!-.0-~]{6,128}+)(?!/)",
+    _FLAGS,
+)
+_COMMON_USERS = ("admin", "administrator", "root", "user", "guest", "test", "demo", "support")
+_NOT_USERS = ("page", "screen", "button", "flow", "sso", "saml", "okta", "google", "apple", "microsoft", "chrome")
 _CHANGE = re.compile(r"(?:set|chang|updat)\w*(?: \S+){0,3} $", _FLAGS)
 _REPLACEMENT = re.compile(r" to ([!-~]{3,128})")
 _CLAUSE_END = re.compile(r"\s*(?:$|[\n.,;!?)，。]|and\b|but\b|if\b)")
-_A_LENGTH = re.compile(r" ?(?:char|letter|digit|day|time|minute|hour|位|个|天|次)", _FLAGS)
 # A price, version, path, address, masking tag, or placeholder in a sample.
 _NOT_A_SECRET = re.compile(
     r"\$[\d.,]+$|v?\d+(?:\.\d+){2}\S*$|[\[(<{/]|~/|http|@c|\$[{(A-Z_]+\}?$|[*x.]+$|(?:os|process)\.env"
@@ -80,7 +110,7 @@ def _password(match: re.Match[str], text: str) -> str | None:
     if match["quoted"]:
         return match["quoted"] if link and not _NOT_A_SECRET.match(match["quoted"]) else None
     value = match["value"].rstrip(".,;?)*`")
-    if len(value) < 3 or _NOT_A_SECRET.match(value) or _A_LENGTH.match(text, match.end()):
+    if len(value) < 3 or _NOT_A_SECRET.match(value) or (value[0].isdigit() and is_figure(text, match.end())):
         return None
     word = value.rstrip("!")
     if match["digits"] and not word.isdecimal():
@@ -90,7 +120,8 @@ def _password(match: re.Match[str], text: str) -> str | None:
         bare_but_likely = len(value) >= 6 and not re.fullmatch(r"\d+[/:.-][\d/:.-]+|\d+[a-z]{1,2}", word)
         return value if link or bare_but_likely else None
     ends_clause = value != match["value"] or _CLAUSE_END.match(text, match.end())
-    if link in ("", "to", "from", "-") or not (ends_clause and word.isalpha()):
+    # There is no list of other languages' everyday words, so "Passwort ist falsch" must pass for prose.
+    if match["foreign"] or link in ("", "to", "from", "-") or not (ends_clause and word.isalpha() and word.isascii()):
         return None
     return None if word.lower() in _everyday_words() or _MORE_EVERYDAY_WORDS.fullmatch(word.lower()) else word
 
@@ -101,14 +132,29 @@ def _is_key(value: str) -> bool:
     return bool(is_random and not (_NOT_A_SECRET.match(value.lstrip("/")) or _A_NAME_IN_CODE.fullmatch(value)))
 
 
+def _login_passwords(text: str) -> Iterator[str]:
+    for login in _LOGIN.finditer(text):
+        user, password = (login["user"] or "").lower(), login["password"].rstrip(".,;?)*`\"'")
+        # A menu path, a file, a date or an order number may stand in the same place.
+        is_mixed = re.search(r"[a-z]", password) and re.search(r"\d|\w[!@#$%^&*]", password)
+        is_other = _NOT_A_SECRET.match(password) or re.search(r"\.[a-z]{2,4}$|\d\.\d|=|^[a-z]+[-_#]\d+$", password)
+        if user in _COMMON_USERS:
+            is_pair = is_mixed or password.isdigit()
+        else:
+            is_pair = is_mixed and user not in _NOT_USERS and user not in _everyday_words()
+        if is_pair and not is_other:
+            yield password
+
+
 def find_secrets(text: str) -> Iterator[str]:
-    """Yield each password, key or token in the text. The same one may come more than once."""
+    """Yield each password, code, key or token in the text. The same one may come more than once."""
     yield from _BY_SHAPE.findall(text)
     for in_context in _BY_CONTEXT.finditer(text):
         secret = in_context[in_context.lastindex or 0].rstrip(".")
         if not (_NOT_A_SECRET.match(secret) or _PLACEHOLDER.fullmatch(secret)):
             yield secret
     yield from filter(_is_key, (key.rstrip(".") for key in _KEY.findall(text)))
+    yield from (code[1] or code[2] for code in _CODE.finditer(text) if not is_figure(text, code.end()))
     position = 0
     while match := _PASSWORD.search(text, position):
         position = match.end("link")
@@ -116,3 +162,4 @@ def find_secrets(text: str) -> Iterator[str]:
             yield password
             if match["link"].endswith("from") and (new := _REPLACEMENT.match(text, match.end())):
                 yield new[1].rstrip(".,;")
+    yield from _login_passwords(text)

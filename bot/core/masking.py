@@ -1,19 +1,19 @@
-"""Replacing contact details and secrets with tags such as `[email 1]`.
+"""Replacing contact details, account numbers and secrets with tags such as `[email 1]`.
 
 One value gets one tag throughout a case, so the judge can still see that a reply gave the wrong address.
 """
 
 import hashlib
 import re
-import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-import phonenumbers
-
+from bot.core.account_numbers import find_account_numbers
 from bot.core.brief import Brief
 from bot.core.credentials import find_secrets
+from bot.core.labels import digits_of, is_figure, is_reference
+from bot.core.phones import find_phones
 
 _LETTER = "A-Za-z0-9_À-ɏ"
 _EMAIL = re.compile(
@@ -22,40 +22,14 @@ _EMAIL = re.compile(
 # What only looks like an address: a host to log in to, a remote path, a picture for sharp screens.
 _BEFORE_A_HOST = re.compile(r"(?:://(?:[^\s/]*:)?|\b(?:ssh|sftp|scp|rsync)(?: -\S+(?: [^\s@-][^\s@]*)?)* )$")
 _A_HOST = re.compile(r"git@|[^@]+@(?:\dx\.(?:png|jpe?g|webp|gif|svg)|[^\s:]+:(?:[~/]|[\w.-]+/))")
-# Each card network's first digits, with the lengths that it issues.
-_ISSUED_CARD_NUMBER = re.compile(
-    r"4\d{12}(?:\d{3}){0,2}|(?:5[1-5]|2[2-7])\d{14}|3[47]\d{13}|3[0689]\d{12,17}|(?:35|6\d)\d{14,17}|5[06-8]\d{11,17}"
-)
-_CARD = re.compile(
-    r"(?<![\w#-])([2-6]\d{3}(?:\d{9,15}|[ -]\d{6}[ -]\d{4,5}|(?:[ -]\d{4}){3}))(?![\w-])( \d{3}\b)?", re.ASCII
-)
 _PLAIN_SEPARATORS = str.maketrans("\xa0\u202f\u2009\u2010\u2011\u2012", "   ---")
-_PHONE_SHAPE = re.compile(
-    r"(?<![\w#.$-])(?:(?:\+?1[ .-]?)?(?:\(\d{3}\) ?|\d{3}[ .-])\d{3}[ .-]\d{4}|1[3-9]\d[ -]?\d{4}[ -]?\d{4})(?![\w-])",
-    re.ASCII,
-)
-_LABELLED_PHONE = re.compile(
-    r"(?:\b(?:(?:tele)?phone|tel|mobile|cell|call|ring|whatsapp|fax|(?:text|reach|contact) (?:me|us)|(?:my|our) number)"
-    r"\b|电话|手机|热线|拨打|致电)(?:[ .:：]|\b(?:number|no|is|at|on|me|us|back|support)\b|号码?|是|为){0,12}"
-    r"(\+?\(?\d[\d ()-]{5,16}\d)(?![\w:/])",
-    re.ASCII | re.IGNORECASE,
-)
-_DATE_OR_RANGE = re.compile(r"\d{4}-\d\d?-\d\d?.*|\d\d?-\d\d?-\d{4}.*|\d{4} ?- ?\d{4}")
-_ORDER_LABEL = re.compile(
-    r"(?:\b(?:order|invoice|ticket|tracking|ref|reference|serial|case|sku|imei|id)\b|单号|订单|运单|编号|序列号)"
-    r"(?:\W|_|number|no|is|was|id|号|是|为)*$",
-    re.IGNORECASE,
-)
-_MANY_DIGITS = re.compile(r"(?:\d[ ().-]{0,2}){7}")
-_NUMBER_RUN = re.compile(r"(?:(?<![A-Za-z])|(?=\+))[+(]{0,2}\d[\d ()./-]{5,}\d\w?", re.ASCII)
-_DATE_TIME_OR_IP = re.compile(
-    r"(?<![\d.+-])(?:\d{4}[-/]\d\d[-/]\d\d|\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?|(?:\d{1,3}\.){3}\d{1,3})(?![.-]?\d)"
-)
+_MANY_DIGITS = re.compile(r"(?:\d[ ()./-]{0,2}){6}|\d{4}[A-Za-z]|[A-Za-z]\d{3}")
 _VALUE_START = re.compile(r"(?<![A-Za-z0-9])\S")
 _ALPHANUMERIC = re.compile("[A-Za-z0-9]")
+_BEFORE_A_FIGURE = re.compile(r"(?:[$€£¥]|\d[.,:/]|HTTP |port )$")
 _SHORTEST_VALUE = 3
-_LONGEST_PHONE = 19
-_TAG = re.compile(r"\[(?:email|phone|card|secret) \d+\]")
+_LONGEST_PIN = 4
+_TAG = re.compile(r"\[(?:email|phone|card|account|identity|secret) \d+\]")
 # The rest of a number is a country or trunk code, which people add or leave out.
 _PHONE_DIGITS_COMPARED = 9
 
@@ -73,17 +47,6 @@ class _Found(NamedTuple):
         return hashlib.sha256(f"{self.kind} {self.identity}".encode()).hexdigest()[:4]
 
 
-def _digits(text: str) -> str:
-    return re.sub(r"\D", "", text)
-
-
-def _is_card(number: str) -> bool:
-    digits = _digits(number)
-    # The Luhn check: double every second digit from the right, and add up the digits of the results.
-    luhn = sum(sum(divmod(int(digit) * (1 + place % 2), 10)) for place, digit in enumerate(reversed(digits)))
-    return luhn % 10 == 0 and bool(_ISSUED_CARD_NUMBER.fullmatch(digits))
-
-
 def _emails(text: str) -> Iterator[str]:
     for email in _EMAIL.finditer(text):
         start = email.start()
@@ -93,44 +56,16 @@ def _emails(text: str) -> Iterator[str]:
             yield email[0]
 
 
-def _dialable(text: str, regions: Sequence[str]) -> Iterator[tuple[int, str]]:
-    """Yield the position and text of each number that the phonenumbers library recognises.
-
-    The library is slow, so it is shown only runs of digits, without the dates and IP addresses that fill pasted logs.
-    """
-    for run in _NUMBER_RUN.finditer(_DATE_TIME_OR_IP.sub(lambda other: "\n" * len(other[0]), text)):
-        digits = _digits(run[0])
-        # A bare run of digits is more often an order number. In a row of figures, the library would find only those.
-        is_a_row = len(digits) > _LONGEST_PHONE and run[0].replace(" ", "") == digits
-        if run[0].isdigit() or len(digits) < 7 or is_a_row:
-            continue
-        tries: list[tuple[str | None, int]] = [(region, phonenumbers.Leniency.STRICT_GROUPING) for region in regions]
-        if "+" in run[0]:
-            tries.insert(0, (None, phonenumbers.Leniency.POSSIBLE))
-        for region, leniency in tries:
-            for match in phonenumbers.PhoneNumberMatcher(run[0], region, leniency, max_tries=sys.maxsize):
-                if not match.raw_string.isdigit():
-                    yield run.start() + match.start, match.raw_string
-
-
 def _numbers(text: str, regions: Sequence[str]) -> Iterator[_Found]:
-    """Yield the payment card numbers and phone numbers in the text."""
-
-    def is_reference(start: int) -> bool:
-        """Whether the text before `start` introduces an order number or the like."""
-        before = text[max(0, start - 30) : start]
-        return bool(_ORDER_LABEL.search(before) or re.search(r"(?:[A-Za-z\d]-|#)$", before))
-
-    for card in _CARD.finditer(text):
-        # Three more digits are the end of a long card number, or its security code.
-        number = next(filter(_is_card, (card[0], card[1])), None)
-        if number and (" " in number or not is_reference(card.start())):
-            yield _Found("card", number, _digits(number))
-    phones = [(shape.start(), shape[0]) for shape in _PHONE_SHAPE.finditer(text)]
-    phones += [(labelled.start(1), labelled[1]) for labelled in _LABELLED_PHONE.finditer(text)]
-    for start, phone in [*phones, *_dialable(text, regions)]:
-        if len(_digits(phone)) >= 7 and not _DATE_OR_RANGE.fullmatch(phone) and not is_reference(start):
-            yield _Found("phone", phone, _digits(phone)[-_PHONE_DIGITS_COMPARED:])
+    rest = list(text)
+    for kind, start, number in find_account_numbers(text):
+        # What is found is blanked out, so that no part of it is found again, as a phone number for instance.
+        if rest[start] != "\0":
+            rest[start : start + len(number)] = "\0" * len(number)
+            compact = re.sub(r"\W", "", number).upper()
+            yield from (_Found(kind, written, compact) for written in (number, compact))
+    for phone in find_phones("".join(rest), regions):
+        yield _Found("phone", phone, digits_of(phone)[-_PHONE_DIGITS_COMPARED:])
 
 
 def _find_values(text: str, regions: Sequence[str]) -> Iterator[_Found]:
@@ -139,6 +74,17 @@ def _find_values(text: str, regions: Sequence[str]) -> Iterator[_Found]:
     yield from (_Found("secret", secret, secret) for secret in map(str.strip, find_secrets(text)))
     if _MANY_DIGITS.search(text):
         yield from _numbers(text, regions)
+
+
+def _stands_alone(text: str, start: int, end: int) -> bool:
+    """Whether a masked value means the same here. A PIN's few digits may also be a price, a year or an error code."""
+    value = text[start:end]
+    if len(value) <= _LONGEST_PIN and value.isdigit():
+        before = text[max(0, start - 80) : start].rpartition(value)[2]
+        is_other = is_figure(text, end) or _BEFORE_A_FIGURE.search(before) or is_reference(text, start)
+        if is_other and value not in find_secrets(before + value):
+            return False
+    return not _ALPHANUMERIC.match(text, end)
 
 
 class Masker:
@@ -188,7 +134,7 @@ class Masker:
                 continue
             for length in self._lengths_by_start.get(plain[start : start + _SHORTEST_VALUE], ()):
                 tag = self._tag_of.get(plain[start : start + length])
-                if tag and not _ALPHANUMERIC.match(plain, start + length):
+                if tag and _stands_alone(plain, start, start + length):
                     parts += [plain[copied_to:start], tag]
                     copied_to = start + length
                     break

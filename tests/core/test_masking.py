@@ -64,6 +64,88 @@ LOG = "".join(f"2026-12-01 14:00:{n % 60:02} 10.1.{n % 250}.7 GET /a/{n} 502 {n}
         (LOG, "+44 20 7946 0958", "", "phone"),
         (LOG, "020 7946 0958", "", "phone"),
         ("2026-12-01 14:00 ", "+33 1 23 45 67 89", " 10.0.0.1", "phone"),
+        ("My IBAN is ", "DE89 3704 0044 0532 0130 00", " thanks", "account"),
+        ("Send it to ", "gb82 west 1234 5698 7654 32", " by monday", "account"),
+        ("", "FR1420041010050500013M02606", ".", "account"),
+        ("Use ", "NO93 8601 1117 947", " or cash", "account"),
+        ("To ", "MT84 MALT 0110 0001 2345 MTLC AST0 01S", " ok", "account"),
+        ("To ", "NL91-ABNA-0417-1643-00", "", "account"),
+        ("To ", "ES91 2100 0418\n4502 0005 1332", "", "account"),
+        ("Refund the order: ", "BE68 5390 0754 7034", "", "account"),
+        ("IBAN: ", "GB82 WEST 1234 5698 7654 33", " is refused", "account"),
+        ("Sort code ", "20-45-77", ".", "account"),
+        ("The routing number for my bank is ", "021000021", ".", "account"),
+        ("Account no. ", "31926819", " 2 days ago", "account"),
+        ('{"account_number": "', "000123456789", '"}', "account"),
+        ("At my bank, account ", "31926819", "", "account"),
+        ("BSB ", "062-000", "", "account"),
+        ("Kontonummer: ", "532013000", "", "account"),
+        ("银行账号：", "1234567890123", "。", "account"),
+        ("My SSN is ", "078-05-1120", " I think", "identity"),
+        ("ssn ", "536904399", "", "identity"),
+        ("Social Security number (SSN): ", "536 90 4399", "", "identity"),
+        ("It is ", "536-90-4399", ".", "identity"),
+        ("身份证号 ", "11010519491231002X", "", "identity"),
+        ("我的是", "11010519491231002X", "。", "identity"),
+        ("My ID is ", "11010519491231002X", "", "identity"),
+        ("Soy ", "12345678Z", ".", "identity"),
+        ("NIE ", "X-2482300-W", "", "identity"),
+        ("Sou ", "390.533.447-05", "", "identity"),
+        ("Sono ", "RCCMNL83S18D969H", "", "identity"),
+        ("Voici ", "2 95 10 99 126 111 93", "", "identity"),
+        ("NI number ", "QQ 12 34 56 C", "", "identity"),
+        ("My national insurance number is ", "AB123456C", ".", "identity"),
+        ("my sin is ", "046 454 286", "", "identity"),
+        ("Aadhaar: ", "2341 2341 2346", "", "identity"),
+        ("PAN ", "ACUPA7085R", "", "identity"),
+        ("Mitt personnummer är ", "880320-0016", "", "identity"),
+        ("PESEL ", "44051401359", "", "identity"),
+        ("My BSN, as you asked, is ", "111222333", "", "identity"),
+        ("ID number ", "7503305044089", "", "identity"),
+        ("Passport no: ", "C01X00T478", "", "identity"),
+        ("Meine Steuer-ID lautet ", "36 574 261 809", "", "identity"),
+        ("Card ", "5555.5555.5555.4444", ".", "card"),
+        ("Card ", "4012 8888\n8888 1881", "", "card"),
+        ("> ", "4012-8888-\r\n> 8888-1881", "", "card"),
+        ("", "4111  1111  1111  1111", "", "card"),
+        ("Meine Nummer: ", "0171 2345678", "", "phone"),
+        ("Mon portable : ", "06 12 34 56 78", "", "phone"),
+        ("Merci, ", "06.12.34.56.78", ".", "phone"),
+        ("Danke, ", "0171/2345678", "", "phone"),
+        ("Try ", "0412 345 678", " after six", "phone"),
+        ("Try ", "090-1234-5678", "", "phone"),
+        ("Try ", "(02) 9876 5432", "", "phone"),
+        ("Handynummer ", "01712345678", "", "phone"),
+        ("Mi móvil es ", "612 345 678", "", "phone"),
+        ("Sie erreichen mich unter ", "01712345678", "", "phone"),
+        ("Oi, ", "(11) 91234-5678", "", "phone"),
+        ("Phone: ", "(030) 1234567", "", "phone"),
+        ("OTP ", "482913", " timed out", "secret"),
+        ("PIN ", "4821", " fails", "secret"),
+        ("Since 2026\n", "4111 1111 1111 1111", "", "card"),
+        ("CVV ", "7391", "", "secret"),
+        ("cvc2: ", "123", "", "secret"),
+        ("The security code on the back is ", "737", ".", "secret"),
+        ("The CVV for this order is ", "737", "", "secret"),
+        ("The 2FA code is ", "482913", ".", "secret"),
+        ("OTP: ", "482 913", "", "secret"),
+        ("", "482913", " is your Acme verification code", "secret"),
+        ("The code you texted me is ", "482913", "", "secret"),
+        ("Backup code ", "a1b2c-3d4e5", "", "secret"),
+        ("验证码是", "482913", "，", "secret"),
+        ("Mon code de vérification est ", "482913", "", "secret"),
+        ("Passwort: ", "Sommer2026!x", "", "secret"),
+        ("Mein Kennwort lautet ", "Größe2026", ".", "secret"),
+        ("Contraseña: ", "Verano2026!x", "", "secret"),
+        ("Mot de passe : ", "tournesol", "", "secret"),
+        ("Minha senha é ", "Verao2026", "", "secret"),
+        ("Пароль: ", "Leto2026", "", "secret"),
+        ("パスワードは", "Natsu2026", "です", "secret"),
+        ("login admin / ", "Tr0ub4dor&3", "", "secret"),
+        ("Credentials: jsmith:", "Hunter22", ".", "secret"),
+        ("username/password: ", "jsmith/Hunter22", "", "secret"),
+        ("user: jsmith, pass: ", "Hunter22", "", "secret"),
+        ("I log in with root / ", "123456", "", "secret"),
     ],
     ids=lambda part: part[-30:],
 )
@@ -91,10 +173,56 @@ def test_what_is_hidden(before, value, after, kind):
         "Migration 20240101120007 ran at 2026-12-01 14:00:07.100 on 201.234.156.78 and 13.107.42.14.",
         "Set PASSWORD=${DB_PASSWORD}, PWD=/srv/app, password: <your password> and Authorization: Bearer YOUR_API_KEY.",
         "Use postgres://user:password@localhost/db. Basic authentication is off; call token getAccessTokenSilently.",
+        "Never share your CVV or one-time code. The CVV is 3 digits, and the verification code is 6-digit.",
+        "The OTP is 300 seconds old. 2FA error 40301, status code 403, error code 482913, confirmation code 482913.",
+        "Open admin / settings, or log in as admin / settings. See the login page / oauth2 and /login/oauth2/callback.",
+        "Sign in with Google / Office365. Write as user jsmith / ticket-48213, or log in at localhost:8080.",
+        "Order 536-90-4399, invoice 12345678Z, ticket 390.533.447-05 and 订单号11010519491231002X.",
+        "Tracking number 4111 1111 1111 1111, and tracking 9400 4111 1111 1111 1111 22.",
+        "Bestellnummer 0171 2345678, commande n° 06 12 34 56 78, and 0123 4567 8901 to Boston 02134-1234.",
+        "We never ask for your SSN. Quote 111222333. I sent my passport for order 111222333; passport 2026-12-01.",
+        "Your account 31926819 is active. Order ID number 7503305044089. My bank account is 150000 EUR short.",
+        "The account number is on invoice 20260042. Bank account: 125000.00, as of 01.02.2026 14:30 or 01 02 2026 10.",
+        "Das Passwort ist falsch. La contraseña es incorrecta. Le mot de passe est 12-64 caractères.",
+        "Sales: 7310 4012 8888\n8888 1881 9120",
+        "Ports:\n4012\n8888\n8888\n1881",
     ],
 )
 def test_what_stays(text):
     assert masked_text(text, REGIONS) == text
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("4111 1111 1111 1111 12/28 737", "[card 1] 12/28 [secret 1]"),
+        ("pat@example.com / Hunter22!", "[email 1] / [secret 1]"),
+        ("sort code 20-45-77, account 31926819", "sort code [account 1], account [account 2]"),
+        ("DE89 3704 0044 0532 0130 00 or de89370400440532013000", "[account 1] or [account 1]"),
+        ("SSN 536 90 4399, so 536904399. Tel 0171 2345678", "SSN [identity 1], so [identity 1]. Tel [phone 1]"),
+        ("CVV 500. Is 500 wrong? Error 500 on $500", "CVV [secret 1]. Is [secret 1] wrong? Error 500 on $500"),
+        (
+            "PIN 2026 was refused, my PIN is 2026, on 2026-12-01",
+            "PIN [secret 1] was refused, my PIN is [secret 1], on 2026-12-01",
+        ),
+    ],
+)
+def test_values_side_by_side(text, expected):
+    assert masked_text(text, REGIONS) == expected
+
+
+@pytest.mark.xfail(strict=True, reason="nothing tells these from an order number or from prose")
+@pytest.mark.parametrize(
+    "text", ["It is 111222333", "Try 612 345 678", "login admin / swordfish", "The code is 482913"]
+)
+def test_known_misses(text):
+    assert masked_text(text, REGIONS) != text
+
+
+def test_the_checks_of_stored_grades_still_name_their_values():
+    brief = Brief(question="Card 4111.1111.1111.1111", reply="Ring 020 7946 0958")
+    brief, _ = masked(brief, REGIONS, {"[card 3]": "e35e", "[phone 2]": "18aa"})
+    assert (brief.question, brief.reply) == ("Card [card 3]", "Ring [phone 2]")
 
 
 def test_both_the_old_and_the_new_password_are_hidden():

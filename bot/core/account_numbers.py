@@ -1,0 +1,153 @@
+"""Finding card, bank account and identity numbers, by their check digits or by the label that introduces them.
+
+stdnum is imported when a number needs it, since it takes 70 ms to load.
+"""
+
+import re
+from collections.abc import Iterator
+from importlib import import_module
+
+from bot.core.labels import DATE, LINK, digits_of, is_figure, is_reference
+
+_FLAGS = re.ASCII | re.IGNORECASE
+# Each card network's first digits, with the lengths that it issues.
+_ISSUED_CARD_NUMBER = re.compile(
+    r"4\d{12}(?:\d{3}){0,2}|(?:5[1-5]|2[2-7])\d{14}|3[47]\d{13}|3[0689]\d{12,17}|(?:35|6\d)\d{14,17}|5[06-8]\d{11,17}"
+)
+_GAP = r"(?:[ .-]?\r?\n[> ]{0,4}| - |  |[ .-])"
+_CARD = re.compile(
+    rf"(?<![\w#-])([2-6]\d{{3}}(?:\d{{9,15}}|{_GAP}\d{{6}}{_GAP}\d{{4,5}}|(?:{_GAP}\d{{4}}){{3}}))(?![\w-])"
+    r"( \d{3}\b)?(?:[\s,|]{1,3}(?:exp[a-z.: ]{1,9})?[01]\d[/|](?:20)?\d\d[\s,|]{1,3}(?P<code>\d{3,4})\b)?",
+    _FLAGS,
+)
+_IBAN = re.compile(rf"\b(?=([a-z]{{2}} ?\d\d(?:{_GAP}?[a-z\d]){{11,30}}))", _FLAGS)
+_PAYMENT = re.compile(r"card|visa|amex|pa(?:y|id)|charg|bill|refund|iban|bank|卡", _FLAGS)
+# Numbers written so distinctively that they need no label, by the stdnum module that checks them.
+_IDENTITY_SHAPES = {
+    "be.nn": r"\d\d\.\d\d\.\d\d-\d{3}\.\d\d",
+    "br.cpf": r"\d{3}\.\d{3}\.\d{3}-\d\d",
+    "ch.ssn": r"756\.\d{4}\.\d{4}\.\d\d",
+    "cl.rut": r"\d\d?\.\d{3}\.\d{3}-[\dK]",
+    "cn.ric": r"[1-8]\d{5} ?(?:19|20)\d\d[01]\d[0-3]\d ?\d{3}[\dXx]",
+    "es.dni": r"\d{8}-?[A-Z]",
+    "es.nie": r"[XYZ]-?\d{7}-?[A-Z]",
+    "fi.hetu": r"\d{6}(?:A\d{3}\w|-\d{3}[A-Y])",
+    "fr.nir": r"[12] \d\d \d\d \d[\dAB] \d{3} \d{3} ?\d\d",
+    "in_.pan": r"[A-Z]{3}P[A-Z]\d{4}[A-Z]",
+    "it.codicefiscale": r"(?i:[A-Z]{6}\d\d[A-Z]\d\d[A-Z]\d{3}[A-Z])",
+    "kr.rrn": r"\d{6}-[1-4]\d{6}",
+    "mx.curp": r"[A-Z]{4}\d{6}[HM][A-Z]{5}\w\d",
+    "us.itin": r"9\d\d-\d\d-\d{4}",
+    "us.ssn": r"[0-8]\d\d-\d\d-\d{4}",
+}
+_IDENTITY = re.compile(rf"(?<![\w./=-])(?:({')|('.join(_IDENTITY_SHAPES.values())}))(?![\w/]|[.-]\w)", re.ASCII)
+_OWN_ID = re.compile(r"(?:^|\n|\b(?:my|your|his|her) )id\b\D*$", _FLAGS)
+# One order number in ten would pass each of these checks, so they count only soon after a word such as "ID".
+_PLAIN_IDENTITIES = (
+    *("ca.sin", "de.idnr", "fr.nir", "gb.nhs", "il.idnr", "in_.aadhaar", "nl.bsn", "no.fodselsnummer", "pl.pesel"),
+    *("br.cpf", "ro.cnp", "se.personnummer", "th.pin", "tr.tckimlik", "za.idnr"),
+)
+_ACCOUNT_LABELS = (
+    r"iban|(?:bank|checking|savings|current) acc(?:oun)?t"
+    r"|(?:account|acct?|a/c)(?=[ ._]{0,2}(?:n(?:um(?:ber)?|o|r)\b|#))"
+    r"|sort[ _-]?code|(?:routing|transit)(?=[ _]n|\W{0,3}\d{5})|aba|bsb|clabe|cbu|rib|blz|bankleitzahl"
+    r"|konto-?(?:nr|nummer)|rekeningnummer|num[eé]ro de compte|n[uú]mero d[ea] (?:cuenta|conta)|cuenta bancaria"
+)
+_IDENTITY_LABELS = (
+    r"ssn|itin|social (?:security|insurance)|national (?:insurance|id(?:entity)?)(?: card)?|nino|ni(?= n)|nhs|passport"
+    r"|(?:tax(?:payer)?|personal|resident)[ _](?:id(?:entity|entification)?|file)|id(?:entity)? card|identity(?= n)"
+    r"|driv(?:er'?s?|ing) licen[cs]e|medicare|aadh?aar(?: card)?|pan card|nric|hkid|cnic|tfn|ppsn?|dni|nif|cpf|curp|bsn"
+    r"|pesel|cnp|cpr|oib|egn|amka|ahv|hetu|(?-i:SIN|PAN|NIE|NIR|NIK|RUT|TIN|EIN)|(?<=my )(?:sin|pan|nie)|c[eé]dula"
+    r"|codice fiscale|s[eé]curit[eé] sociale|seguridad social|pas+[ae]porte?|reisepass|steuer-?id|kimlik|henkilötunnus"
+    r"|isikukood|kennitala|rodné číslo|(?:person|fødsels|burgerservice|rijksregister|steuer(?:identifikations)?"
+    r"|(?:sozial|renten)versicherungs|(?:personal)?ausweis|(?:reise)?pass)-?(?:nummer|nr)"
+)
+_LABEL = re.compile(
+    rf"(?<![a-z])(?=[a-z])(?:(?P<account>{_ACCOUNT_LABELS})|(?P<any_account>account|acct?|a/c|konto)|{_IDENTITY_LABELS}"
+    r"|(?P<any_id>my id|id n(?:umber|o)))(?![a-z])"
+    r"|(?P<chinese_account>银行[账帐][号户]|收款账[号户]|口座番号)|身[份分][证證]|护照|マイナンバー|주민등록번호|СНИЛС|ИНН",
+    _FLAGS,
+)
+_BANKING = re.compile(r"bank|sort.?code|routing|transit|bsb|blz|swift", _FLAGS)
+_PRICE = re.compile(r"\d+\.\d\d")
+_GROUP = r"[a-z]{0,6}\d[a-z\d]{0,33}+"
+_LABELLED = re.compile(
+    rf"{LINK}(?P<aside>[^\d\n.!?。]{{1,40}}?)??(?<![a-z\d])(?P<number>(?=[\w./-]{{7}}\w){_GROUP}(?:[./+-]{_GROUP}){{0,9}}"
+    rf"|(?:[a-z]{{2}} (?=\d\d \d\d \d\d ?[a-d]\b)|[a-z]{{2}}\d\d [a-z]{{4}} )?"
+    rf"{_GROUP}(?:[ ./-]{_GROUP}){{0,9}}(?: (?-i:[A-D])\b)?)",
+    _FLAGS,
+)
+
+
+def _passes(check: str, number: str) -> bool:
+    module = import_module(f"stdnum.{check}")
+    number = re.sub(r"[\s>]", "", number)
+    # Full validation refuses Chinese people born before their county got its code, and some banks' IBANs.
+    if check == "cn.ric":
+        return bool(module.calc_check_digit(number) == number[-1].upper())
+    return bool(module.is_valid(number, check_country=False) if check == "iban" else module.is_valid(number))
+
+
+def _is_card(number: str) -> bool:
+    digits = digits_of(number)
+    return bool(_ISSUED_CARD_NUMBER.fullmatch(digits)) and _passes("luhn", digits)
+
+
+def _payment_numbers(text: str) -> Iterator[tuple[str, int, str]]:
+    def is_payment(start: int) -> bool:
+        return bool(_PAYMENT.search(text, max(0, start - 60), start))
+
+    position = 0
+    while card := _CARD.search(text, position):
+        start, position = card.span(1)
+        if "\n" in card[1]:
+            # The card may start on the next line. Among other figures, or over three lines, this is a table.
+            around = text[max(0, start - 2) : start] + "_" + text[position : position + 5]
+            position = start + 1
+            if card[1].count("\n") > 1 or re.search(r"\d _|_ +\d{4}", around):
+                continue
+        # Three more digits are the end of a long card number, or its security code.
+        number = next(filter(_is_card, (card[1] + (card[2] or ""), card[1])), None)
+        if number and (not is_reference(text, start) or (" " in number and is_payment(start))):
+            yield "card", start, number
+            if card["code"] and not is_figure(text, card.end()):
+                yield "secret", card.start("code"), card["code"]
+    for run in _IBAN.finditer(text):
+        # Only the check shows where an IBAN ends and the next word starts.
+        start = run.start()
+        numbers = (run[1][: word.end()] for word in re.finditer(r"\w+", run[1]) if word.end() >= 15)
+        number = next((number for number in numbers if _passes("iban", number)), None)
+        if number and (is_payment(start) or not is_reference(text, start)):
+            yield "account", start, number
+
+
+def _labelled_numbers(text: str) -> Iterator[tuple[str, int, str]]:
+    """Yield the numbers that have a label. One right after its label counts even if it is mistyped."""
+    for label in _LABEL.finditer(text):
+        if not (value := _LABELLED.match(text, label.end())):
+            continue
+        number, (start, end) = value["number"], value.span("number")
+        if len(digits_of(number)) < 6 or DATE.match(number) or _PRICE.fullmatch(number) or is_figure(text, end):
+            continue
+        if label["any_account"] and not _BANKING.search(text, max(0, start - 60), end + 25):
+            continue
+        if label["account"] or label["any_account"] or label["chinese_account"]:
+            if not value["aside"]:
+                yield "account", start, number
+        elif not (value["aside"] or label["any_id"]) or (
+            len(number) >= 9
+            and not is_reference(text, start if value["aside"] else label.start())
+            and any(_passes(check, number) for check in _PLAIN_IDENTITIES)
+        ):
+            yield "identity", start, number
+
+
+def find_account_numbers(text: str) -> Iterator[tuple[str, int, str]]:
+    """Yield the kind, position and text of each number. The same one may come more than once."""
+    yield from _payment_numbers(text)
+    yield from _labelled_numbers(text)
+    for shape in _IDENTITY.finditer(text):
+        check = list(_IDENTITY_SHAPES)[(shape.lastindex or 0) - 1]
+        own_id = _OWN_ID.search(text, max(0, shape.start() - 20), shape.start())
+        if (own_id or not is_reference(text, shape.start())) and _passes(check, shape[0]):
+            yield "identity", shape.start(), shape[0]
