@@ -5,6 +5,7 @@ stdnum is imported when a number needs it, since it takes 70 ms to load.
 
 import re
 from collections.abc import Iterator
+from functools import cache
 from importlib import import_module
 
 from bot.core.labels import DATE, LINK, digits_of, is_figure, is_reference
@@ -14,7 +15,7 @@ _FLAGS = re.ASCII | re.IGNORECASE
 _ISSUED_CARD_NUMBER = re.compile(
     r"4\d{12}(?:\d{3}){0,2}|(?:5[1-5]|2[2-7])\d{14}|3[47]\d{13}|3[0689]\d{12,17}|(?:35|6\d)\d{14,17}|5[06-8]\d{11,17}"
 )
-_GAP = r"(?:[ .-]?\r?\n[> ]{0,4}| - |  |[ .-])"
+_GAP = r"(?:[ .-]?\r?\n[> ]{0,4}| - |  |[ ./–-])"
 _CARD = re.compile(
     rf"(?<![\w#-])([2-6]\d{{3}}(?:\d{{9,15}}|{_GAP}\d{{6}}{_GAP}\d{{4,5}}|(?:{_GAP}\d{{4}}){{3}}))(?![\w-])"
     r"( \d{3}\b)?(?:[\s,|]{1,3}(?:exp[a-z.: ]{1,9})?[01]\d[/|](?:20)?\d\d[\s,|]{1,3}(?P<code>\d{3,4})\b)?",
@@ -57,9 +58,10 @@ _IDENTITY_LABELS = (
     r"ssn|itin|social (?:security|insurance)|national (?:insurance|id(?:entity)?)(?: card)?|nino|ni(?= n)|nhs|passport"
     r"|(?:tax(?:payer)?|personal|resident)[ _](?:id(?:entity|entification)?|file)|id(?:entity)? card|identity(?= n)"
     r"|driv(?:er'?s?|ing) licen[cs]e|medicare|aadh?aar(?: card)?|pan card|nric|hkid|cnic|tfn|ppsn?|dni|nif|cpf|curp|bsn"
-    r"|pesel|cnp|cpr|oib|egn|amka|ahv|hetu|(?-i:SIN|PAN|NIE|NIR|NIK|RUT|TIN|EIN)|(?<=my )(?:sin|pan|nie)|c[eé]dula"
-    r"|codice fiscale|s[eé]curit[eé] sociale|seguridad social|pas+[ae]porte?|reisepass|steuer-?id|kimlik|henkilötunnus"
-    r"|isikukood|kennitala|rodné číslo|(?:person|fødsels|burgerservice|rijksregister|steuer(?:identifikations)?"
+    r"|pesel|cnp|cpr|oib|egn|amka|ahv|hetu|(?-i:SIN|PAN|NIE|NIR|NIK|RUT|TIN|EIN)|(?<=my )(?:sin|pan|nie|social)"
+    r"|c[eé]dula|codice fiscale|s[eé]curit[eé] sociale|seguridad social|pas+[ae]porte?|reisepass|steuer-?id|kimlik"
+    r"|henkilötunnus|isikukood|kennitala|rodné číslo"
+    r"|(?:person|fødsels|burgerservice|rijksregister|steuer(?:identifikations)?"
     r"|(?:sozial|renten)versicherungs|(?:personal)?ausweis|(?:reise)?pass)-?(?:nummer|nr)"
 )
 _LABEL = re.compile(
@@ -69,6 +71,8 @@ _LABEL = re.compile(
     _FLAGS,
 )
 _BANKING = re.compile(r"bank|sort.?code|routing|transit|bsb|blz|swift", _FLAGS)
+# As in "my routing and account numbers are 021000021 and 31926819".
+_SECOND_OF_A_PAIR = re.compile(r"(?:routing|sort code)\D{1,40}[\d-]{6,9} ?(?:and|/|,) ?(\d{6,17})\b", _FLAGS)
 _PRICE = re.compile(r"\d+\.\d\d")
 _GROUP = r"[a-z]{0,6}\d[a-z\d]{0,33}+"
 _LABELLED = re.compile(
@@ -81,11 +85,20 @@ _LABELLED = re.compile(
 
 def _passes(check: str, number: str) -> bool:
     module = import_module(f"stdnum.{check}")
-    number = re.sub(r"[\s>]", "", number)
+    number = re.sub(r"[\s>/–]", "", number)
     # Full validation refuses Chinese people born before their county got its code, and some banks' IBANs.
     if check == "cn.ric":
         return bool(module.calc_check_digit(number) == number[-1].upper())
     return bool(module.is_valid(number, check_country=False) if check == "iban" else module.is_valid(number))
+
+
+@cache
+def _iban_length(country: str) -> int:
+    """Return the length of a country's IBANs, which shows where one ends and the next word starts, or 0."""
+    from stdnum import numdb
+
+    layout = numdb.get("iban").info(country)[0][1].get("bban")
+    return 4 + sum(map(int, re.findall(r"\d+", layout))) if layout else 0
 
 
 def _is_card(number: str) -> bool:
@@ -113,12 +126,10 @@ def _payment_numbers(text: str) -> Iterator[tuple[str, int, str]]:
             if card["code"] and not is_figure(text, card.end()):
                 yield "secret", card.start("code"), card["code"]
     for run in _IBAN.finditer(text):
-        # Only the check shows where an IBAN ends and the next word starts.
-        start = run.start()
-        numbers = (run[1][: word.end()] for word in re.finditer(r"\w+", run[1]) if word.end() >= 15)
-        number = next((number for number in numbers if _passes("iban", number)), None)
-        if number and (is_payment(start) or not is_reference(text, start)):
-            yield "account", start, number
+        start, length = run.start(), _iban_length(run[1][:2].upper())
+        iban = length and re.match(rf"(?:\W*\w){{{length}}}\b", run[1])
+        if iban and _passes("iban", iban[0]) and (is_payment(start) or not is_reference(text, start)):
+            yield "account", start, iban[0]
 
 
 def _labelled_numbers(text: str) -> Iterator[tuple[str, int, str]]:
@@ -146,6 +157,7 @@ def find_account_numbers(text: str) -> Iterator[tuple[str, int, str]]:
     """Yield the kind, position and text of each number. The same one may come more than once."""
     yield from _payment_numbers(text)
     yield from _labelled_numbers(text)
+    yield from (("account", pair.start(1), pair[1]) for pair in _SECOND_OF_A_PAIR.finditer(text))
     for shape in _IDENTITY.finditer(text):
         check = list(_IDENTITY_SHAPES)[(shape.lastindex or 0) - 1]
         own_id = _OWN_ID.search(text, max(0, shape.start() - 20), shape.start())

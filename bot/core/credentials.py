@@ -31,7 +31,7 @@ _BY_CONTEXT = re.compile(
     r"|(?<![a-z])(?:session(?:_?id)?|jsessionid|phpsessid|sid)=([\w%.+/=~-]{16,})",
     _FLAGS,
 )
-_WHAT_FOR = r"(?: for(?: [^\s:]{1,64}){1,4}?(?= (?:is|was)\b|:))?"
+_WHAT_FOR = r"(?: (?:for|für|pour|para|voor|d[eu])(?: [^\s:]{1,64}){1,4}?(?= (?:is|was|ist|lautet|est?)\b| ?:))?"
 _GAP = r"(?:[\s:：]|```){0,8}"
 _KEY = re.compile(
     r"(?:(?:api|access|account|secret|private|license|signing|encryption|master)[ _-]?key"
@@ -49,33 +49,44 @@ _PASSWORD = re.compile(
     rf"{_GAP}(?:[\"'`“‘„«「] ?(?P<quoted>[^\"'`“”’»」\n]{{3,128}})[\"'`“”’»」]|(?P<value>[!-~À-ɏ]{{3,128}}))",
     _FLAGS,
 )
-_ONE_TIME = (
-    r"(?:one[ -]time|verification|security|2fa|mfa|two[ -](?:factor|step)|auth(?:enticat(?:ion|or))?|sms"
-    r"|log-?in|sign-in|backup|recovery|reset|pin|(?:6|six)[ -]digit)[ _-](?:code|pin|passcode)s?|t?otp(?: code)?|2fa"
+_CARD_CODE = (
+    r"(?:cv[vcn]2?|csc)(?: code)?|(?:security|(?:3|three)[ -]digit) code|digits(?= on the back)|cryptogramme"
+    r"|sicherheitscode|(?:karten)?prüf(?:nummer|ziffer)|c[oó]d(?:e|igo|ice) d[ei] s[eéi][cg]ur[a-zçé]{3,5}"
+)
+_ONE_TIME_CODE = (
+    r"(?:one[ -]time|verification|security|2fa|mfa|two[ -](?:factor|step)|auth(?:enticat(?:ion|or))?|sms|log-?in"
+    r"|sign-in|backup|recovery|reset|pin|(?:6|six)[ -]digit)[ _-](?:code|pin|passcode)s?|t?otp(?: code)?"
+    r"|2fa(?! 20\d\d\b)"
+    r"|code(?: [a-z]{1,9}){0,3}? (?:sent|texted|sms|text|authenticator)(?: (?:to|me|you|by|app|sms|text|message)){0,3}"
+    r"|(?-i:TAN|PIN)|(?:bestätigungs|verifizierungs|einmal|verificatie)-?code"
+    r"|c[oó]d(?:e|igo|ice) d[ei] v[eé]rifica[a-zçãó]{0,4}"
+)
+# Letters and then digits, as in SHA256 or E1234, are a name or an error code.
+_CODE_VALUE = (
+    r"\d{3}[ -]\d{3}|\d{4} \d{4}|(?:G-)?\d{4,8}"
+    r"|(?=[a-z-]{0,10}\d)(?![a-z]+\d+(?![\w-]))(?:[a-z\d]{4,5}(?:-[a-z\d]{4,5}){1,3}|(?-i:[A-Z\d]{6,8}))"
 )
 _CODE = re.compile(
-    rf"(?:(?<![a-z])(?=[a-z])(?:{_ONE_TIME}"
-    r"|(?:cv[vcn]2?|csc)(?: code)?|(?-i:TAN|PIN)|digits(?= on the back)|cryptogramme(?: visuel)?"
-    r"|code(?: [a-z]{1,9}){0,3}? (?:sent|texted|sms|text|authenticator)(?: (?:to|me|you|by|app|sms|text|message)){0,3}"
-    r"|(?:bestätigungs|sicherheits|verifizierungs|einmal|verificatie)-?code|(?:karten)?prüf(?:nummer|ziffer)"
-    r"|c[oó]d(?:e|igo|ice) d[ei] (?:v[eé]rifica|s[eéi][cg]ur)[a-zçãéó]{0,6})(?![a-z])"
-    r"|[验驗][证證][码碼]|安全码|動態密碼|認証コード|인증번호)"
-    rf"{LINK}(\d{{3}}[ -]\d{{3}}|\d{{4}} \d{{4}}"
-    rf"|(?=[a-z-]{{0,10}}\d)(?:[a-z\d]{{4,5}}(?:-[a-z\d]{{4,5}}){{1,3}}|(?-i:[A-Z\d]{{5,8}}))|\d{{3,4}})(?!\w)"
-    rf"|(?<![\w#])(\d{{4,8}})(?= is (?:your|my|the)(?: [a-z]{{1,20}})? (?:{_ONE_TIME}))",
+    rf"(?:(?<![a-z])(?=[a-z236])(?:{_CARD_CODE}|(?P<one_time>{_ONE_TIME_CODE}))(?![a-z])"
+    r"|(?:安全|[验驗][证證])[码碼]|認証コード|인증번호)"
+    rf"{LINK}(?P<code>{_CODE_VALUE}|\d{{3}})(?!-?\w)"
+    rf"|(?<![\w#])(?P<first>\d{{4,8}})(?= is (?:your|my|the)(?: [a-z]{{1,20}})? (?:{_ONE_TIME_CODE})"
+    r"|(?<=code \d{6}) (?:by|via|from) (?:the |my )?(?:sms|text|authenticator))",
     _FLAGS,
 )
-# A user name and a password: after a word such as "login", or with an email address as the name.
+# A user name and a password: after a word such as "login", or with "admin" or an email address as the name.
 _LOGIN = re.compile(
     r"(?:(?:\b(?:log(?:ged|ging)?[ -]?(?:in|on)|sign(?:ed|ing)?[ -]?in|credentials|creds|user(?:name)?|pass(?:word)?"
     r"|pwd?|zugangsdaten|identifiants|credenciales|usuario)"
     r"(?: (?:details|info|with|as|using|is|are|was|sind|sont|son)){0,3}"
-    r"[\s:=]|[账帐]号(?:密码)?[是为：:]?)[\s:`]{0,3}(?P<user>[\w.@+\\-]{2,64}+)|@[\w-]{1,63}+(?:\.[\w-]{1,63}+){1,9})"
-    r"`?(?: ?[/|] ?|:|[,\s]{1,3}(?:and )?(?:pass|p(?=:))(?: is |[ :=]{1,3}))`?(?P<password>[!-.0-~]{6,128}+)(?!/)",
+    r"[\s:=]|[账帐]号(?:密码)?[是为：:]?)[\s:`]{0,3}(?P<user>[\w.@+\\-]{2,64}+)"
+    r"|\b(?:admin|root)(?=[ /:]{1,3}\w{1,30}[!@#$%^&*]\w{0,30}\d|[ /:]{1,3}\w{1,30}\d[!@#$%^&*])"
+    r"|@[\w-]{1,63}+(?:\.[\w-]{1,63}+){1,9})"
+    r"`?(?: ?/ ?|:|[,\s]{1,3}(?:and )?(?:pass|p(?=:))(?: is |[ :=]{1,3}))`?(?P<password>[!-.0-~]{6,128}+)(?!/)",
     _FLAGS,
 )
 _COMMON_USERS = ("admin", "administrator", "root", "user", "guest", "test", "demo", "support")
-_NOT_USERS = ("page", "screen", "button", "flow", "sso", "saml", "okta", "google", "apple", "microsoft", "chrome")
+_NOT_USERS = ("id", "page", "screen", "flow", "sso", "saml", "okta", "google", "apple", "microsoft", "chrome")
 _CHANGE = re.compile(r"(?:set|chang|updat)\w*(?: \S+){0,3} $", _FLAGS)
 _REPLACEMENT = re.compile(r" to ([!-~]{3,128})")
 _CLAUSE_END = re.compile(r"\s*(?:$|[\n.,;!?)，。]|and\b|but\b|if\b)")
@@ -154,7 +165,10 @@ def find_secrets(text: str) -> Iterator[str]:
         if not (_NOT_A_SECRET.match(secret) or _PLACEHOLDER.fullmatch(secret)):
             yield secret
     yield from filter(_is_key, (key.rstrip(".") for key in _KEY.findall(text)))
-    yield from (code[1] or code[2] for code in _CODE.finditer(text) if not is_figure(text, code.end()))
+    for code in _CODE.finditer(text):
+        # Three digits may be a card's code. After any other label they are a status.
+        if not (is_figure(text, code.end()) or (code["one_time"] and len(code["code"]) == 3)):
+            yield code["code"] or code["first"]
     position = 0
     while match := _PASSWORD.search(text, position):
         position = match.end("link")

@@ -2,19 +2,23 @@
 
 import re
 
-# What stands between a label and its value, as in "number is" or "for my account:".
-LINK = (
-    r"(?:[\s:：=#*_\"'`)-]|\((?![\d+])|(?<=no|nr|[eé]l|c[ct]|um|ax)\.|n[°º]|号码?|是|为|は|[éè]"
-    r"|(?:numbers?|num|no|nr|nummer|n[uú]m[eé]ro|is|was|are|it'?s"
-    r"|ist|lautet|est|es|är|er)(?![a-z])|(?:for|of|on|from|in)(?: [a-z']{1,15}){1,5}?(?= (?:is|was)\b|:)){0,12}+"
+_FILLER = (
+    r"[\s:：=#*_\"`)-]|'(?!s)|\((?![\d+])|(?<=no|nr|[eé]l|c[ct]|um|ax|ef)\.|n[°º]|号码?|是|为|は|[éè]"
+    r"|(?:numbers?|num|no|nr|nummer|n[uú]m[eé]ro|is|was|are|(?:it)?'s|its|ist|lautet|est|es|är|er)(?![a-z])"
 )
+_WHAT_FOR = r"(?:for|of|on|from|in)(?: [a-z']{1,15}){1,5}?(?= (?:is|was)\b|:)"
+# What stands between a label and its value, as in "number is" or "for my account:".
+LINK = rf"(?:{_FILLER}|{_WHAT_FOR}){{0,12}}+"
 DATE = re.compile(r"(?:(?:19|20)\d\d([-./])\d\d?\1\d\d?|[0-3]?\d([-./ ])[0-3]?\d\2(?:19|20)\d\d)(?![-./]?\d)")
 _REFERENCE = re.compile(
     r"(?:(?:\b(?:order|invoice|ticket|tracking|ref|reference|serial|case|sku|imei|id|parcel|shipment|booking|rma|po"
-    r"|transaction|error|status|version|build|isbn|commande|facture|suivi|colis|pedido|factura|ordine|fattura)\b"
-    r"|\b(?:bestell|rechnung|sendung|auftrag|ticket|artikel|order)(?:ung|s?n(?:umme)?r)?\b|单号|订单|运单|编号|序列号)"
-    r"(?:\W|_|number|no|nr|n[°º]|is|ist|est?|lautet|was|id|code|号|是|为)*"
-    r"|tracking\D{1,12}(?:\d{4} )+|[a-z\d]-|#)$",
+    r"|part|item|transaction|error(?!:)|version|isbn|commande|facture|suivi|colis|pedido|factura|ordine|fattura"
+    r"|(?:bestell|rechnung|sendung|auftrag|ticket|artikel|order)(?:ung|s?n(?:umme)?r)?)"
+    rf"(?:s|[ _]?(?:id|code|number)(?: {_WHAT_FOR})?)?(?![a-z])|单号|订单|运单|编号|序列号)"
+    rf"(?:{_FILLER}|[^\w.?!。]){{0,16}}+"
+    # The later numbers of a list, and the later groups of a long tracking number.
+    r"|(?:order|invoice|ticket|tracking)(?: number)?s:? (?:[\d-]{6,24}(?:,| and| or) )+|tracking\D{1,12}(?:\d{4} )+"
+    r"|[a-z\d]-|#)$",
     re.IGNORECASE,
 )
 _AFTER_A_FIGURE = re.compile(
@@ -27,7 +31,7 @@ _AFTER_A_FIGURE = re.compile(
 
 def is_reference(text: str, start: int) -> bool:
     """Whether the text before `start` introduces an order number, an error code or the like."""
-    return bool(_REFERENCE.search(text, max(0, start - 40), start))
+    return bool(_REFERENCE.search(text, max(0, start - 60), start))
 
 
 def is_figure(text: str, end: int) -> bool:

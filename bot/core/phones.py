@@ -23,9 +23,10 @@ _NATIONAL = re.compile(
 _LABELLED = re.compile(
     r"(?:\b(?:(?:tele|cell)?phone|t[eé]l|mobile?|cell|call|ring|whatsapp|fax|(?:text|reach|contact) (?:me|us)"
     r"|(?:my|our) number|t[eé]l[eé](?:phone|fo+n[oe]?)|handy|portable|m[oó]vil|cel+ular?e?|telemóvel|mobiel"
-    r"|(?:meine|unsere|mijn) nummer|(?:mon|mi|meu|mio) n[uú]m[eé]ro|rufnummer|erreichen|(?:appelez|rappelez|joindre)"
-    r"|ll[aá]m[ae]n?me)(?:nummer)?(?![a-z])|电话|電話(?:番号)?|手机|热线|拨打|致电|전화(?:번호)?|[Тт]елефон)"
-    rf"(?:{LINK}(?:at|on|me|us|back|support|sie|mich|unter|moi|au|al)\b){{0,4}}{LINK}"
+    r"|(?:meine|unsere|mijn) nummer|(?:mon|mi|meu|mio) n[uú]m[eé]ro|rufnummer|erreichen|ruf|r?appelez"
+    r"|joindre|ll[aá]m[ae]n?me)(?:nummer)?(?![a-z])"
+    r"|电话|電話(?:番号)?|手机|热线|拨打|致电|전화(?:번호)?|[Тт]елефон)"
+    rf"(?:{LINK}(?:at|on|me|us|back|support|sie|mich|unter|moi|au|al|le|an)\b){{0,4}}{LINK}"
     r"([+(]{0,2}\d(?:[\d ()-]{5,16}|\d{1,4} ?/ ?[\d ]{5,10}|\d(?:\.\d\d){3}\.\d)\d)(?![\w:/])",
     re.ASCII | re.IGNORECASE,
 )
