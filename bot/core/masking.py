@@ -23,7 +23,6 @@ _EMAIL = re.compile(
 _BEFORE_A_HOST = re.compile(r"(?:://(?:[^\s/]*:)?|\b(?:ssh|sftp|scp|rsync)(?: -\S+(?: [^\s@-][^\s@]*)?)* )$")
 _A_HOST = re.compile(r"git@|[^@]+@(?:\dx\.(?:png|jpe?g|webp|gif|svg)|[^\s:]+:(?:[~/]|[\w.-]+/))")
 _PLAIN_SEPARATORS = str.maketrans("\xa0\u202f\u2009\u2010\u2011\u2012", "   ---")
-_MANY_DIGITS = re.compile(r"(?:\d[ ()./-]{0,2}){6}|\d{4}[A-Za-z]|[A-Za-z]\d{3}")
 _VALUE_START = re.compile(r"(?<![A-Za-z0-9])\S")
 _ALPHANUMERIC = re.compile("[A-Za-z0-9]")
 _BEFORE_A_FIGURE = re.compile(r"(?:[$€£¥]|\d[.,:/]|HTTP |port )$")
@@ -72,7 +71,7 @@ def _find_values(text: str, regions: Sequence[str]) -> Iterator[_Found]:
     if "@" in text:
         yield from (_Found("email", email, email.lower()) for email in _emails(text))
     yield from (_Found("secret", secret, secret) for secret in map(str.strip, find_secrets(text)))
-    if _MANY_DIGITS.search(text):
+    if re.search(r"\d\d", text):
         yield from _numbers(text, regions)
 
 

@@ -16,7 +16,7 @@ _SHAPE = re.compile(
 )
 # Most other countries write a 0, an area code and groups of digits. Three groups of four are a parcel's number.
 _NATIONAL = re.compile(
-    r"(?<![\w#.,:/$=-])(?<!\d )(?!\d{4}.\d{4}.\d{4})(?:0[1-9](?:[ .-]\d\d){4}"
+    r"(?<![\w#.,:/$=-])(?<!\d )(?!\d{4}.\d{4}.\d{4})(?:0[1-9](?:[ .-]\d\d|\d\d)(?:[ .-]\d\d){3}"
     r"|(?:\(0[1-9]\d{0,3}\) ?|0[1-9]\d{0,3}(?: ?[/-] ?| ))\d{3,8}(?:[ -]\d{2,6}){0,3})(?![\w/-]|[ .,:]\d\d)",
     re.ASCII,
 )

@@ -131,6 +131,8 @@ LOG = "".join(f"2026-12-01 14:00:{n % 60:02} 10.1.{n % 250}.7 GET /a/{n} 502 {n}
         ("The transaction on my card is ", "4111111111111111", "", "card"),
         ("Error: ", "4111111111111111", " was declined", "card"),
         ("Ticket from a customer: ", "020 7946 0958", "", "phone"),
+        ("Use ", "LV31 AAFG A05A 8B0A 1B88 9", "", "account"),
+        ("Merci, ", "0450 00 12 34", "", "phone"),
         ("CVV ", "7391", "", "secret"),
         ("cvc2: ", "123", "", "secret"),
         ("The security code on the back is ", "737", ".", "secret"),
