@@ -50,7 +50,9 @@ def race(folder: Path, peers_python: str | None) -> None:
 
         arguments = ["grade", "cases.jsonl", "--json", "--concurrency", str(IN_FLIGHT)]
         ours = run_grader(arguments, folder, OPENAI_BASE_URL=model.base_url).seconds
-        report("reply-grader", ours, f"{ours / (CASES * LATENCY / IN_FLIGHT):.2f} times the server's limit")
+        working = time.perf_counter() - model.first_call_at
+        ratio = working / (CASES * LATENCY / IN_FLIGHT)
+        report("reply-grader", ours, f"{working:.1f} s of it from the first call, {ratio:.2f} times the server's limit")
         model.decide = answer_a_peer
         environment = NO_TELEMETRY | {"HOME": str(folder), "OPENAI_BASE_URL": model.base_url, "OPENAI_API_KEY": "none"}
         for peer in ("openevals", "autoevals", "deepeval") if peers_python else ():

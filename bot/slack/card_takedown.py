@@ -83,12 +83,14 @@ def run(bot: Bot, job: Job) -> None:
     with with_urgency(Urgency.YIELDING):
         readers = bot.audience.readers(channel)
         if why := why_private(readers):
-            search_soon(bot, channel)
             if deliveries.has_any_in(bot.store, channel) and not job.payload.get("is_noted"):
                 log.info("Taking down the cards in %s, which outsiders can read.", channel)
                 audit.note(bot.store, bot.clock(), None, "took down cards", None, channel=channel, cause=why)
                 jobs.note_progress(bot.store, job, is_noted=True)
-            _take_all_down(bot, channel, job)
+            # Two checks of one channel would spend its allowances on the same cards.
+            with bot.reply_locks.holding(channel):
+                _take_all_down(bot, channel, job)
+            search_soon(bot, channel)
         elif not readers.channel.get("is_archived"):
             for card in deliveries.outdated_in(bot.store, channel):
                 if logged := grades.current_of(bot.store, card.reply_id or 0):

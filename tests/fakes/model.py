@@ -52,6 +52,7 @@ class FakeModel(Loopback):
         self.script = deque()
         self.decide = lambda request: None
         self.latency = latency
+        self.first_call_at = None
         self.gate = threading.Event()
         self.gate.set()
         self._slots = threading.Semaphore(slots)
@@ -63,6 +64,7 @@ class FakeModel(Loopback):
         return prompt_of(self.requests[-1])
 
     def answer(self, path, headers, body):
+        self.first_call_at = self.first_call_at or time.perf_counter()
         request = json.loads(body)
         self.requests.append(request)
         self.gate.wait(60)
