@@ -75,7 +75,7 @@ def deliver(bot: Bot, logged: LoggedGrade, job: Job, owed: OwedCard, agent: str 
     cards = _confirmed_cards(bot, logged.reply_id)
     _update_private_copies(bot, logged, [card for card in cards if not card.key.startswith(_BESIDE)], job.id)
     # An interrupted job keeps to the route it took, or there would be two cards.
-    earlier_diversions = (card.diversion for card in cards if card.job_id == job.id and card.diversion)
+    earlier_diversions = (card.diversion for card in cards if card.job_id == job.id and card.is_direct)
     diversion: str | None = job.payload.get("diversion") or next(earlier_diversions, None)
     if logged.reply.channel and not diversion:
         card = next((card for card in cards if not card.is_direct), None)

@@ -100,7 +100,7 @@ def run(bot: Bot, job: Job) -> None:
 def _take_all_down(bot: Bot, channel: str, job: Job) -> None:
     """Delete a channel's cards. Updates have an allowance of their own, so while deleting must wait, blank the rest."""
     try:
-        for card in sorted(deliveries.in_channel(bot.store, channel), key=lambda card: card.diversion == _BLANKED):
+        for card in sorted(deliveries.in_channel(bot.store, channel), key=_is_blank):
             if not _take_down(bot, card):
                 # Slack's refusal is about the channel, so the other cards would fail too.
                 _warn_reviewers(bot, card, job)
@@ -108,9 +108,13 @@ def _take_all_down(bot: Bot, channel: str, job: Job) -> None:
     except MustWait:
         with suppress(MustWait, SlackRefusedError):
             for card in deliveries.in_channel(bot.store, channel):
-                if card.ts and card.diversion != _BLANKED:
+                if card.ts and not _is_blank(card):
                     bot.poster.update(replace(card, grade_id=None, diversion=_BLANKED), Card("Removed."))
         raise
+
+
+def _is_blank(card: Delivery) -> bool:
+    return card.diversion == _BLANKED and card.grade_id is None
 
 
 def search_soon(bot: Bot, channel: str) -> None:
@@ -124,7 +128,8 @@ def search(bot: Bot, job: Job) -> None:
     with suppress(SlackRefusedError):
         for page in history_pages(bot.api, channel, float(state.get(bot.store, "installed_at") or 0)):
             for message in (message for start in page for message in _with_own_replies(bot, channel, start)):
-                if bot.me.wrote(message) and message.get("subtype") in (None, "bot_message"):
+                # By its author, since the other company may run this bot too.
+                if message.get("user") == bot.me.user and message.get("subtype") in (None, "bot_message"):
                     deliveries.note_found(bot.store, channel, message["ts"], bot.clock())
                     check_soon(bot, channel)
 

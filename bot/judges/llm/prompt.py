@@ -38,8 +38,9 @@ Rules:
 - Score each criterion on its own. Length earns nothing.
 - Accuracy follows the claims. A contradicted, known false or unsupported one puts it under 8, and at 3 or under if \
 it would mislead. Doing, promising or asking what the sources forbid is contradicted, and makes any reply an answer.
-- With no supported claim, accuracy is at most 7. If the reply's facts are not about what was asked, it is at most 4.
-- Saying that the answer is not known, when the sources lack it, is no claim, and is accurate and complete.
+- Unless sources support the main claims, accuracy is at most 7, however true they seem. If nothing is faulted but the \
+facts are about something else than was asked, it is 4.
+- But saying that the answer is not known, when the sources lack it, is no claim, and is accurate and complete.
 - A wrongly answered question counts as answered, but lowers completeness too. A fair clarifying question does not.
 - Coherence is how the reply reads, not whether it fits the question. Rudeness lowers it, unless a criterion \
 covers tone.
