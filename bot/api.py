@@ -1,4 +1,4 @@
-"""The Python API for grading and drafting replies. It writes nothing to disk, and needs no Slack setting."""
+"""The Python API for grading and drafting replies. It stores no text or grade, and needs no Slack setting."""
 
 from collections.abc import Mapping
 from pathlib import Path

@@ -14,7 +14,7 @@ from bot.slack.slash_command import SUBCOMMANDS
 from tests.fakes.slack import MANIFEST
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def page(name):
@@ -50,7 +50,7 @@ def test_every_slash_command_and_rubric_key_is_documented():
 
 
 def test_every_page_is_listed_and_every_link_leads_somewhere():
-    assert all(f"(docs/{path.name})" in PAGES[0].read_text("utf-8") for path in PAGES[1:])
+    assert all(f"(docs/{path.name})" in PAGES[0].read_text("utf-8") for path in PAGES[2:])
     for path in PAGES:
         for target in re.findall(r'(?:\]\(|src=")(?!https?:)([^)"#]+)', path.read_text("utf-8")):
             assert (path.parent / target).exists(), target
