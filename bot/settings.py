@@ -264,9 +264,14 @@ def _refuse_near_misses(names: Iterable[str]) -> None:
     """Stop at a variable that nearly matches a setting. Others, such as those that Kubernetes adds, are not ours."""
     by_ending = {variable.removeprefix(_PREFIX): variable for variable in VARIABLES}
     slips = []
-    for name in sorted(set(names) - set(VARIABLES)):
+    for name in sorted(name for name in set(names) - set(VARIABLES) if name.upper().startswith(_PREFIX)):
         ending = name.upper().removeprefix(_PREFIX)
-        if ending != name.upper() and (near := difflib.get_close_matches(ending, by_ending, cutoff=_NEARLY_THE_SAME)):
+        near = difflib.get_close_matches(ending, by_ending, cutoff=_NEARLY_THE_SAME)
+        # DB_PATH and PRICE_INPUT are near too, but not a container's PORT_3000_TCP or SERVICE_HOST.
+        near += [
+            other for other in by_ending if ending.split("_")[0] in other.split("_") and not re.search(r"\d", name)
+        ]
+        if near:
             meant = next((other for other in near if ending in other), near[0])
             slips.append(f"{name} is not a setting; did you mean {by_ending[meant]}?")
     if slips:

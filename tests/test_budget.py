@@ -52,11 +52,11 @@ def test_a_stored_verdict_and_a_free_model_need_no_budget(grader, model, three_c
     assert grader("grade", "-", cases=cases(5, "Free"), env={"GRADER_INPUT_PRICE": "0"}).exit_code == 0
 
 
-@pytest.mark.parametrize("answer", ["no usage", "too slow"])
+@pytest.mark.parametrize("answer", [None, -1, 2**64, "too slow"])
 def test_a_call_whose_tokens_are_not_reported_is_estimated(grader, model, store, three_calls, answer):
-    without_usage = completion(verdict())
-    del without_usage.body["usage"]
-    model.decide = lambda _: without_usage if answer == "no usage" else Raw(200, " " * 5000, trickle=0.02)
+    odd = completion(verdict())
+    odd.body["usage"] = answer and {"prompt_tokens": 900, "completion_tokens": answer}
+    model.decide = lambda _: Raw(200, " " * 5000, trickle=0.02) if answer == "too slow" else odd
     grader("grade", "-", cases=cases(5), env={"GRADER_TIMEOUT": "0.5" if answer == "too slow" else ""})
     assert store.value("SELECT total(cost) FROM judgements") >= 2
     assert len(model.requests) == 2

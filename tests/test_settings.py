@@ -82,6 +82,8 @@ def test_a_key_goes_only_to_the_server_that_it_was_set_for(monkeypatch, given, s
         ("GRADER_RETENTION_DAY", "GRADER_RETENTION_DAYS"),
         ("GRADER_RETENTION", "GRADER_RETENTION_DAYS"),
         ("GRADER_TEAMONLY", "GRADER_TEAM_ONLY"),
+        ("GRADER_DB_PATH", "GRADER_DB"),
+        ("GRADER_DAILY_LIMIT", "GRADER_DAILY_BUDGET"),
         ("GRADER_BUDGET", "GRADER_DAILY_BUDGET"),
         ("GRADER_OPENAI_API_KEY", "OPENAI_API_KEY"),
     ],

@@ -11,7 +11,7 @@ from bot.core.rubric import Rubric, Scores
 from bot.core.verdict import FAULTED, CriterionScore
 
 Outcome = Literal["upheld", "changed", "voided"]
-RULED = "A reviewer gave this score."
+_RULED = "A reviewer decided this."
 OUTDATED = "article outdated"
 DISPUTE_REASONS = ("judge wrong", OUTDATED, "missing context", "not my reply")
 
@@ -134,7 +134,7 @@ class LoggedGrade:
         is_cleared = False
         for name, score in scores.items():
             judged = grade.detailed_scores.get(name)
-            results[name] = judged if judged and judged.score == score else CriterionScore(score=score, feedback=RULED)
+            results[name] = judged if judged and judged.score == score else CriterionScore(score=score, feedback=_RULED)
             if judged and judged.score is not None and self.rubric.criteria[name].checks_facts:
                 is_cleared |= score is None or score > judged.score
         claims = [claim for claim in grade.evidence.claims if not (is_cleared and claim.status in FAULTED)]
@@ -147,6 +147,10 @@ class LoggedGrade:
         if grade.overall_score is None and final["overall_score"] is not None:
             final |= {"status": "graded", "reason": None, "kind": "answer"}
         return grade.model_copy(update=final)
+
+    def is_outgrown_by(self, reply: Reply) -> bool:
+        """Whether the agent has added messages to the reply since it was graded."""
+        return reply.message_count > self.reply.message_count
 
     @property
     def stands(self) -> bool:

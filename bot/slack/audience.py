@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -49,8 +49,8 @@ _EXPLANATIONS = {
     "If it does not, a reviewer can choose thread delivery in `/grade settings`.",
     Diversion.CHOSEN: "a reviewer chose private delivery for the channel. That can be changed in `/grade settings`.",
     Diversion.CANNOT_POST: "Slack does not let the bot post in that thread. Unlock or unarchive it, then grade again.",
-    Diversion.CRITICAL: "you are a reviewer, and this randomly sampled reply is critical.",
-    Diversion.BESIDE: "the reply's card shows the grade that counts.",
+    Diversion.CRITICAL: "you are a reviewer, and this reply was critical when it was sampled.",
+    Diversion.BESIDE: "it was not the reply's first grade, and no reviewer asked for it.",
 }
 
 
@@ -108,8 +108,10 @@ class Audience:
         if re.fullmatch(r"[CG][A-Z0-9_]+", id_or_name):
             return id_or_name
         name = id_or_name.removeprefix("#").lower()
-        channels = self._api.items("conversations.list", "channels", types="public_channel,private_channel", limit=1000)
-        return next((channel["id"] for channel in channels if channel.get("name") == name), None)
+        return next((channel["id"] for channel in self.channels() if channel.get("name") == name), None)
+
+    def channels(self) -> Iterator[Json]:
+        return self._api.items("conversations.list", "channels", types="public_channel,private_channel", limit=1000)
 
     def members(self, channel_id: str) -> set[str]:
         return set(self._api.items("conversations.members", "members", channel=channel_id, limit=1000))

@@ -55,8 +55,13 @@ class ChannelChecks:
 
     def tick(self) -> None:
         """Check the next channels. One that Slack fails on stays on the list, and holds up none of the others."""
+        store = self._bot.store
+        is_restored = self._is_first_round and store.is_restored
         if not self._unchecked:
-            self._unchecked = deliveries.channels_posted_in(self._bot.store)
+            # A backup does not know which channels got their first card after it was made.
+            listed = self._bot.audience.channels() if is_restored else ()
+            joined = {channel["id"] for channel in listed if channel.get("is_member", True)}
+            self._unchecked = sorted(joined.union(deliveries.channels_posted_in(store)))
         channels = self._unchecked.copy() if self._is_first_round else self._unchecked[:_CHANNELS_AN_HOUR]
         failure = None
         for channel in channels:
@@ -69,12 +74,14 @@ class ChannelChecks:
         if failure:
             raise failure
         self._is_first_round = False
+        if is_restored:
+            store.note_caught_up()
 
     def _check(self, channel: str) -> None:
         bot = self._bot
         with with_urgency(Urgency.BACKGROUND), suppress(SlackRefusedError):
             if why_private(bot.audience.readers(channel)) or deliveries.outdated_in(bot.store, channel):
-                check_soon(bot, channel)
+                check_soon(bot, channel, even_without_cards=True)
 
 
 def run(bot: Bot, job: Job) -> None:

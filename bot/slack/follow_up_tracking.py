@@ -40,6 +40,10 @@ def update_follow_ups(bot: Bot, logged: LoggedGrade, later_replies: list[str] | 
     store = bot.store
     stored = follow_ups.of_reply(store, logged.reply_id)
     owed = owed_after(logged.final) if logged.stands else []
+    # The agent may have added the harmful part after the first message was graded.
+    later_samples = [other for other in grades.beside(store, logged) if other.origin == "sampled"]
+    if any(other.grade.critical for other in later_samples) and not logged.review.ruling:
+        owed.append("critical")
     if not (logged.has_text or logged.review.is_void):
         # The evidence was removed with the text, but what was owed is still owed.
         owed += [kind for kind, item in stored.items() if kind != "critical" and item["closed_as"] is None]

@@ -22,11 +22,6 @@ from bot.store.database import Store
 from bot.store.jobs import Job
 
 
-def may_replace(bot: Bot, requester: str | None, reply: Reply) -> bool:
-    """Say whether a new grade that this person asks for takes the place of the one that counts."""
-    return requester is not None and requester != reply.agent and bot.directory.person(requester).is_reviewer
-
-
 def earlier_additions(bot: Bot, logged: LoggedGrade | None) -> Additions:
     """Recover what a requester added to an earlier grade, so that a regrade keeps it."""
     brief = grades.brief_of(bot.store, logged.id) if logged else None
@@ -87,12 +82,13 @@ def grade_found(bot: Bot, found: FoundReply, job: Job, additions: Additions, not
     settings = channels.settings_of(bot.store, found.channel.id)
     found = without_removed(bot.store, found, has_question=bool(additions.question))
     task = task_of(found.conversation, found.exchange, file_access(bot.settings, settings), additions.question)
+    is_reviewer = job.requester is not None and bot.directory.person(job.requester).is_reviewer
     task = replace(
         task,
         reply=found.reply,
         origin="requested" if job.requester else "sampled",
         requester=job.requester,
-        reviewer=job.requester if may_replace(bot, job.requester, found.reply) else None,
+        reviewer=job.requester if is_reviewer and job.requester != found.reply.agent else None,
         asked_at=job.created_at,
         additions=additions,
         notes=[*task.notes, *notes],

@@ -56,7 +56,7 @@ class Viewer:
     def require(self, shown: Shown, source: str | None, *, is_theirs: bool = False) -> None:
         if why := self.why_not(shown, source, is_theirs=is_theirs):
             if why is Diversion.CHOSEN:
-                raise NotAllowedError("That channel's grades are private to their agents and to reviewers.")
+                raise NotAllowedError("That channel's grades are sent privately, and this one was not sent to you.")
             raise NotAllowedError("That is from a conversation that you cannot read.")
 
     def sees(self, shown: Shown, source: str | None, *, is_theirs: bool = False) -> bool:

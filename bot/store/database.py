@@ -4,7 +4,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Self
@@ -270,9 +270,19 @@ class Store:
         try:
             with self._explaining_errors():
                 self.db.conn.execute("VACUUM INTO ?", [str(target)])
+                with closing(sqlite3.connect(target)) as copy:
+                    copy.execute("PRAGMA user_version = 1")  # See `is_restored`.
         except BaseException:
             target.unlink()
             raise
+
+    @property
+    def is_restored(self) -> bool:
+        """Whether this file was made as a backup, and so may lack what happened after it was made."""
+        return bool(self.value("PRAGMA user_version"))
+
+    def note_caught_up(self) -> None:
+        self.write("PRAGMA user_version = 0")
 
     def close(self) -> None:
         with self._writing:

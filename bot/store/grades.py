@@ -12,7 +12,7 @@ from bot.core.task import Task
 from bot.core.verdict import CriterionScore, Verdict
 from bot.store import audit, judgements
 from bot.store.database import Parameters, Row, Store
-from bot.store.reviews import review_of
+from bot.store.reviews import close_disputes, review_of
 
 TEXT_REMOVED = "The text of this grade is no longer stored."
 _NOT_COUNTED = "graded only with added context"
@@ -61,23 +61,24 @@ def _find_or_add_reply(store: Store, task: Task, now: float) -> Row:
 
 def _may_count(store: Store, task: Task, judgement_id: int, current: LoggedGrade | None) -> bool:
     """Decide whether a new grade is the one that counts. Once a reply has one, it takes a reviewer to replace it."""
-    if current and current.review.blocks_regrading:  # A dispute or ruling may have come while the judge was at work.
-        return False
+    # "Let me check" had no score, and the answer has followed it.
+    is_first_answer = current and current.final.overall_score is None and current.is_outgrown_by(task.reply)
+    if current and current.review.blocks_regrading and not is_first_answer:
+        return False  # A dispute or ruling may have come while the judge was at work.
     if task.reviewer or task.origin in ("pasted", "file"):
         return True
     if task.additions.steer_the_judge:
         return False
-    if current is None or not current.counts:
+    if current is None or not current.counts or is_first_answer:
         return True
-    if current.review.revision:
-        return False
-    if task.origin == "imported":
-        # The operator asked for this, but cannot know that the agent has edited the reply since.
-        earlier = brief_of(store, current.id)
-        reply = judgements.text_of(store, judgement_id, "reply")
-        return current.origin == "imported" and reply.startswith(earlier.reply if earlier else "")
-    # "Let me check" had no score, and the answer has followed it.
-    return current.grade.overall_score is None and task.reply.message_count > current.reply.message_count
+    # The operator asks for an import, but cannot know that the agent has edited the reply since the last one.
+    is_import = task.origin == current.origin == "imported" and not current.review.revision
+    return is_import and not _is_edited(store, current, judgement_id)
+
+
+def _is_edited(store: Store, earlier: LoggedGrade, judgement_id: int) -> bool:
+    brief = brief_of(store, earlier.id)
+    return brief is not None and not judgements.text_of(store, judgement_id, "reply").startswith(brief.reply)
 
 
 def record(
@@ -98,6 +99,10 @@ def record(
             return current.id
         if not becomes_current and (repeated := [grade_id for grade_id, counted in alike.items() if not counted]):
             return int(repeated[-1])
+        notes = grade.notes
+        if counts and current and current.counts and (earlier := current.final.overall_score) is not None:
+            before = ", given before the reply was edited" if _is_edited(store, current, judgement_id) else ""
+            notes = [*notes, f"This takes the place of a grade of {earlier:.1f}{before}."]
         grade_id = store.add(
             "grades",
             {
@@ -112,12 +117,13 @@ def record(
                 "facts_checked": grade.facts_checked,
                 "scores": json.dumps(grade.scores, ensure_ascii=False),
                 "message_count": task.reply.message_count,
-                "notes": json.dumps(grade.notes),
+                "notes": json.dumps(notes),
                 "added": json.dumps(task.additions.outline()),
                 "counts": counts,
             },
         )
         if counts:
+            close_disputes(store, reply["id"], now)
             store.write(
                 """
                 UPDATE replies SET not_graded = ?, (grade_id, setup_id, overall, critical, facts_checked, scores) =

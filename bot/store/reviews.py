@@ -32,7 +32,8 @@ def review_of(store: Store, grade_id: int) -> Review:
 
 
 def _require_unchanged(store: Store, grade_id: int, revision: int) -> None:
-    sql = "SELECT 1 FROM grades g JOIN replies r ON r.id = g.reply_id WHERE g.id = ? AND r.grade_id = g.id"
+    # A later grade than the current one stands beside it, and a ruling can make it count.
+    sql = "SELECT 1 FROM grades g JOIN replies r ON r.id = g.reply_id WHERE g.id = ? AND r.grade_id <= g.id"
     if not store.value(sql, [grade_id]) or review_of(store, grade_id).revision != revision:
         raise InputError("This grade changed while your form was open, so nothing was saved; look at its card again.")
 
@@ -72,17 +73,23 @@ def rule(store: Store, logged: LoggedGrade, revision: int, ruling: Ruling, now: 
         note = _storable_note(store, grade_id, ruling.note)
         decision = {"reviewer": ruling.reviewer, "outcome": ruling.outcome, "note": note, "ruled_at": now}
         store.add("rulings", final | decision | {"shows_note": ruling.shows_note})
-        store.write("UPDATE disputes SET closed_at = ? WHERE grade_id = ? AND closed_at IS NULL", [now, grade_id])
+        close_disputes(store, logged.reply_id, now)
         store.write("UPDATE grades SET counts = 1 WHERE id = ?", [grade_id])
         store.write(
             """
             UPDATE replies SET scores = :scores, overall = :overall, critical = :critical, not_graded = :not_graded,
-                (setup_id, facts_checked) = (SELECT setup_id, facts_checked FROM grades WHERE id = :grade_id)
+                (grade_id, setup_id, facts_checked) =
+                    (SELECT id, setup_id, facts_checked FROM grades WHERE id = :grade_id)
             WHERE id = (SELECT reply_id FROM grades WHERE id = :grade_id)
             """,
             final | {"not_graded": "voided by a reviewer" if void else unscored},
         )
         return audit.note(store, now, ruling.reviewer, ruling.outcome, grade_id, scores=ruling.scores)
+
+
+def close_disputes(store: Store, reply_id: int, now: float) -> None:
+    sql = "UPDATE disputes SET closed_at = ? WHERE closed_at IS NULL"
+    store.write(f"{sql} AND grade_id IN (SELECT id FROM grades WHERE reply_id = ?)", [now, reply_id])
 
 
 def open_disputes(store: Store) -> list[int]:

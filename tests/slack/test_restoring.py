@@ -49,16 +49,19 @@ def test_old_buttons_and_forms_do_not_act_on_the_rows_that_took_their_ids(office
     assert [office.sql(f"SELECT * FROM {table}") for table in tables] == before
 
 
-@pytest.mark.parametrize("event", ["channel_shared", "member_joined_channel"])
+@pytest.mark.parametrize("event", ["channel_shared", "member_joined_channel", None])
 def test_cards_that_the_database_has_forgotten_still_come_down_for_outsiders(office, slack, restore, event):
     office.grade(office.thread()[1])
     office.grade(office.thread("Where is my parcel?")[1])
-    restore()
-    if event == "channel_shared":
-        slack.channels[SUPPORT]["is_ext_shared"] = True
-        office.event(type=event, channel=SUPPORT)
+    if event:
+        restore()
+        wait_for(lambda: not office.bot.store.is_restored)
     else:
+        office.stop()
+    if event == "member_joined_channel":
         slack.channels[SUPPORT]["members"].append(GUEST)
-        office.event(type=event, channel=SUPPORT, user=GUEST)
+    else:
+        slack.channels[SUPPORT]["is_ext_shared"] = True
+    office.event(type=event, channel=SUPPORT, user=GUEST) if event else restore()
     wait_for(lambda: not slack.posts())
     assert len(slack.messages[SUPPORT]) == 4

@@ -57,8 +57,12 @@ def test_private_delivery_keeps_single_scores_to_the_agent_the_requester_and_rev
     reply = office.thread()[1]
     office.grade(reply, by=AGENT)
     [card] = slack.posts(AGENT)
+    assert "5.2" not in shown(office.ask(COLLEAGUE, "digest"))
+    for number in range(4):
+        office.grade(office.thread(f"Question {number}?")[1], by=AGENT)
+    assert "from 5 replies" in shown(posted_digest(office))
     assert "Zebra" not in str([office.ask(COLLEAGUE, "digest"), posted_digest(office)])
-    assert "private to their agents" in shown(office.form(COLLEAGUE, card, "Details"))
+    assert "not sent to you" in shown(office.form(COLLEAGUE, card, "Details"))
     assert all("Zebra" in shown(view) for view in (office.ask(LEAD, "digest"), office.ask(AGENT, "me")))
     office.grade(reply, by=COLLEAGUE)
     assert "Evidence" in shown(office.form(COLLEAGUE, slack.posts(COLLEAGUE)[0], "Details"))
@@ -67,8 +71,20 @@ def test_private_delivery_keeps_single_scores_to_the_agent_the_requester_and_rev
 @pytest.mark.parametrize("has_guest", [False, True])
 def test_the_posted_digest_quotes_only_what_all_its_readers_can_open(office, slack, has_guest):
     slack.channels["CLEADS"]["members"] += [GUEST] if has_guest else []
-    office.grade(office.thread()[1])
+    for number in range(5):
+        office.grade(office.thread(f"Question {number}?")[1])
     assert [word in str(posted_digest(office)) for word in ("Zebra", SUPPORT)] == [not has_guest] * 2
+
+
+def test_a_staff_guest_who_joins_later_finds_the_digests_redrawn(office, slack):
+    office.grade(office.thread()[1])
+    digest = posted_digest(office)
+    assert "Zebra" in shown(digest)
+    slack.channels["CLEADS"]["members"].append(GUEST)
+    office.event(type="member_joined_channel", channel="CLEADS", user=GUEST)
+    office.settle()
+    assert slack.posts("CLEADS") == [digest]
+    assert "Zebra" not in shown(digest)
 
 
 def test_an_agent_who_was_removed_from_a_channel_keeps_their_score_but_not_its_words(office, slack):

@@ -11,6 +11,7 @@ from bot.core.text import CJK
 from bot.judges.llm import failures
 
 _SMALLEST_CONTEXT_WINDOW = 1024
+_MOST_TOKENS = 10**8
 _CJK_CHARACTER = re.compile(f"[{CJK}]")
 _WORD = re.compile(f"[^\\W_{CJK}]+")
 
@@ -70,12 +71,13 @@ class Completion(BaseModel):
 
     @property
     def tokens(self) -> tuple[int, int, int, int] | None:
-        """The tokens read, written, read from the cache and written to it, if the server reports them."""
+        """The tokens read, written, read from the cache and written to it, if the server reports them sanely."""
         if not (self.usage and self.usage.prompt_tokens):
             return None
         cache = self.usage.prompt_tokens_details or _TokenDetails()
         written = self.usage.completion_tokens or 0
-        return self.usage.prompt_tokens, written, cache.cached_tokens or 0, cache.cache_write_tokens or 0
+        counts = self.usage.prompt_tokens, written, cache.cached_tokens or 0, cache.cache_write_tokens or 0
+        return counts if all(0 <= count <= _MOST_TOKENS for count in counts) else None
 
     @property
     def shows_thinking(self) -> bool:

@@ -51,7 +51,7 @@ def held_to_evidence(verdict: Verdict, brief: Brief, rubric: Rubric, *, has_inve
     if unscored := [name for name, score in scores.items() if score is None and not rubric.criteria[name].optional]:
         raise BrokenAnswerError(f"{unscored[0]} has no score")
     fact_scores = {name: score for name, score in scores.items() if rubric.criteria[name].checks_facts}
-    faults = [claim.status for claim in evidence.claims if claim.status in FAULTED]
+    faults = [claim.status for claim in verdict.evidence.claims if claim.status in FAULTED]
     if faults and fact_scores and all(score is None or score >= GOOD for score in fact_scores.values()):
         raise BrokenAnswerError(f"a claim is {faults[0]}, yet {next(iter(fact_scores))} is not under {GOOD}")
     if critical := [name for name in rubric.critical(scores) if name in fact_scores]:

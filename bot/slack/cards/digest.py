@@ -136,21 +136,25 @@ def _calibration_line(digest: Digest) -> str | None:
     )
 
 
+def _critical(digest: Digest, sees: Sees) -> list[Json]:
+    shown = _visible(digest.critical_examples, sees)
+    more = digest.critical_count - len(shown)
+    block = section(
+        f"⚠️ *{counted(digest.critical_count, 'critical failure')}*",
+        *map(score_lines.example_line, shown),
+        f"…and {more:,} more." if more and shown else None,
+        _NOT_SHOWN if len(shown) < len(digest.critical_examples) else None,
+    )
+    return [block] if digest.critical_count else []
+
+
+def _owed(digest: Digest, sees: Sees) -> list[Json]:
+    return [*_follow_ups(digest), *_critical(digest, sees), *_for_reviewers(digest, sees), *_gaps(digest, sees)]
+
+
 def _to_do(digest: Digest, sees: Sees) -> list[Json]:
     """Draw what the team should act on, from open follow-ups to a reply worth praising."""
-    blocks = _follow_ups(digest)
-    if digest.critical_count:
-        critical = _visible(digest.critical_examples, sees)
-        more = digest.critical_count - len(critical)
-        blocks.append(
-            section(
-                f"⚠️ *{counted(digest.critical_count, 'critical failure')}*",
-                *map(score_lines.example_line, critical),
-                f"…and {more:,} more." if more and critical else None,
-                _NOT_SHOWN if len(critical) < len(digest.critical_examples) else None,
-            )
-        )
-    blocks += [*_for_reviewers(digest, sees), *_gaps(digest, sees)]
+    blocks = _owed(digest, sees)
     if digest.weakest:
         blocks.append(
             section(
@@ -212,13 +216,13 @@ def digest_card(digest: Digest, sees: Sees, *, chart: bool = True) -> Card:
     title = f"Support quality, {score_lines.day(digest.monday)} to {score_lines.day(sunday)}"
     if not digest.finished:
         title += " so far"
-    if not digest.count:
-        line = f"{title}: no replies were graded."
+    is_revealing = digest.count < FEWEST_FOR_AN_AVERAGE and not all(sees(Shown.SCORE, c) for c in digest.channels)
+    if not digest.count or is_revealing:
+        few = f"with {counted(digest.count, 'reply', 'replies')} graded, a mean would give a private score away"
+        line = f"{title}: {few if digest.count else 'no replies were graded'}."
         if digest.not_graded:
             line += f" {_not_graded_line(digest)}"
-        return Card(
-            line, [section(line), *_follow_ups(digest), *_for_reviewers(digest, sees), *_first_replies(digest, sees)]
-        )
+        return Card(line, [section(line), *_owed(digest, sees), *_first_replies(digest, sees)])
 
     text = f"{title}: {score_lines.mean(digest)} from {counted(digest.count, 'reply', 'replies')}"
     above_trend = [

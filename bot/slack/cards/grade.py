@@ -19,10 +19,7 @@ _FEEDBACK_BUDGET = 3600
 _LONGEST_FEEDBACK = 700
 _LONGEST_EXCERPT = 200
 _MOST_BESIDE = 3
-_BESIDE = (
-    "↔️ *This grade stands beside an earlier one, which still counts.* "
-    "Only a reviewer can change that; the agent can dispute it from `/grade me`."
-)
+_BESIDE = "↔️ *This grade stands beside an earlier one, and changes no figure unless a reviewer upholds it.*"
 _UNCOUNTED = "↔️ *This grade rests on what its requester added, so it counts only if a reviewer upholds it.*"
 
 
@@ -97,13 +94,14 @@ def _review_lines(logged: LoggedGrade) -> list[str]:
         if ruling.note and ruling.shows_note:
             lines.append(quoted(ruling.note, 600))
     if dispute := logged.review.open_dispute:
-        lines.append(f"⚖️ *Disputed* ({safe(', '.join(dispute.criteria), 200)}): it stands until a reviewer decides.")
+        about = safe(", ".join(dispute.criteria) or "not scored", 200)
+        lines.append(f"⚖️ *Disputed* ({about}): it stands until a reviewer decides.")
     return lines
 
 
 def _buttons(logged: LoggedGrade, with_details: bool) -> list[Json]:
     # Pasted text counts nowhere, so there is nothing to contest.
-    is_contestable = logged.origin != "pasted" and logged.is_current
+    is_contestable = logged.origin != "pasted" and (logged.is_current or not logged.counts)
     offered = {
         Action.DETAILS: with_details and logged.has_text,
         Action.DISPUTE: is_contestable and logged.stands and not logged.review.open_dispute,

@@ -10,7 +10,7 @@ from bot.core.text import counted
 from bot.knowledge.lessons import MOST_SHOWN
 from bot.slack.cards.blocks import Card, button, context, divider, link, place, quoted, safe, section
 from bot.slack.cards.form_inputs import choice_input, modal, text_input
-from bot.slack.cards.grade import Action, beside_blocks
+from bot.slack.cards.grade import Action
 from bot.store.database import Row
 
 REMOVE_LESSON = "remove_lesson"
@@ -55,10 +55,11 @@ def dispute_form(logged: LoggedGrade) -> Json:
     marks = {name: _score_text(scores.get(name), criterion) for name, criterion in logged.rubric.criteria.items()}
     criteria = {name: f"{wording.title(name)}: {mark}" for name, mark in marks.items()}
     kind = "checkboxes" if len(criteria) <= _MOST_CHECKBOXES else "multi_static_select"
+    asked = "Which scores are wrong?" if scores else "Which criteria should have a score?"
     reasons = {reason: reason.capitalize() for reason in DISPUTE_REASONS}
     blocks = [
         _subject(logged),
-        choice_input("criteria", "Which scores are wrong?", criteria, kind=kind),
+        choice_input("criteria", asked, criteria, kind=kind, optional=not scores),
         choice_input("reason", "Why?", reasons, kind="radio_buttons"),
         text_input("note", "Anything the reviewer should know", optional=True),
         context("The grade stands, and is flagged, until a reviewer decides."),
@@ -66,11 +67,13 @@ def dispute_form(logged: LoggedGrade) -> Json:
     return modal("Dispute this grade", blocks, callback_id=DISPUTE_FORM, submit="Dispute")
 
 
-def ruling_form(logged: LoggedGrade, beside: Sequence[LoggedGrade] = (), *, may_teach: bool = False) -> Json:
+def ruling_form(logged: LoggedGrade, background: Sequence[Json] = (), *, may_teach: bool = False) -> Json:
     """Draw the form on which a reviewer rules on a grade. `may_teach` offers to make the ruling a lesson."""
-    blocks = [_subject(logged), *beside_blocks(beside)]
+    blocks = [_subject(logged), *background]
+    if not logged.counts:
+        blocks.append(context("If you uphold or change this grade, it becomes the one that counts."))
     if dispute := logged.review.open_dispute:
-        grounds = f"*Disputed:* {safe(', '.join(dispute.criteria))} ({dispute.reason})"
+        grounds = f"*Disputed:* {safe(', '.join(dispute.criteria) or 'not scored')} ({dispute.reason})"
         blocks.append(section(grounds, quoted(dispute.note, 2000) if dispute.note else None))
     blocks.append(choice_input("outcome", "Decision", OUTCOMES, kind="radio_buttons"))
     for name, criterion in logged.rubric.criteria.items():

@@ -30,7 +30,7 @@ from bot.slack.cards.blocks import Card, sees_all
 from bot.slack.cards.digest import digest_card, gaps_card
 from bot.slack.cards.evidence import evidence_blocks
 from bot.slack.cards.form_inputs import modal
-from bot.slack.cards.grade import grade_card
+from bot.slack.cards.grade import beside_blocks, grade_card
 from bot.slack.cards.progress import progress_card
 from bot.slack.cards.team import team_card
 from bot.store.channels import ChannelSettings
@@ -123,7 +123,7 @@ def _reviews(logged: LoggedGrade) -> Samples:
     samples: Samples = {
         "a reviewed grade's card": grade_card(reviewed),
         "the dispute form": review.dispute_form(logged),
-        "the review form": review.ruling_form(reviewed, [logged], may_teach=True),
+        "the review form": review.ruling_form(reviewed, beside_blocks([logged]), may_teach=True),
         "the blind review form": review.blind_form(Brief(question=_QUESTION, reply=_REPLY), logged.rubric),
         "a blind review's result": review.comparison(logged, scores),
         "/grade lessons": review.lesson_list([lesson], hidden=0, page=1),

@@ -13,6 +13,7 @@ from bot.slack.cards.form_inputs import modal
 from bot.slack.cards.grade import Action, beside_blocks, grade_card
 from bot.slack.forms import FormToOpen, opens_form
 from bot.slack.listeners import after_ack, clicked_id, for_colleagues
+from bot.slack.reply_grading import earlier_additions
 from bot.slack.visibility import Viewer
 from bot.store import deliveries, grades
 
@@ -37,7 +38,15 @@ def clicked_grade(bot: Bot, asker: Asker, body: Json, *, quotes: bool = True) ->
 
 def _evidence(bot: Bot, logged: LoggedGrade) -> list[Json]:
     evidence = evidence_blocks(logged.final) if logged.has_text else [section(grades.TEXT_REMOVED)]
-    return [*evidence, *beside_blocks(grades.beside(bot.store, logged) if logged.is_current else [])]
+    return [*evidence, *background_blocks(bot, logged)]
+
+
+def background_blocks(bot: Bot, logged: LoggedGrade) -> list[Json]:
+    """Draw what a reviewer should weigh besides the grade: what its requester added, and the grades beside it."""
+    added = earlier_additions(bot, logged)
+    parts = {"Question": added.question, "Context": added.context, "Expected answer": added.expected_answer}
+    blocks = [section(f"*{part}, added by the requester*", quoted(text, 600)) for part, text in parts.items() if text]
+    return blocks + beside_blocks(grades.beside(bot.store, logged) if logged.is_current else [])
 
 
 def _private_note(bot: Bot, asker: Asker, logged: LoggedGrade) -> list[Json]:

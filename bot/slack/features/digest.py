@@ -21,10 +21,12 @@ from bot.slack.cards.digest import digest_card, gaps_card
 from bot.slack.visibility import Viewer
 from bot.store import deliveries, state
 from bot.store.deliveries import Delivery
+from bot.store.jobs import Job
 from bot.store.score_sums import Scope
 
 log = logging.getLogger(__name__)
 
+REDRAW_JOB = "redraw digests"
 _RETRY_SECONDS = 30
 _GAPS_LISTED = 15
 _LAST_POSTED = "digest_posted_at"
@@ -73,6 +75,18 @@ def post_digest(bot: Bot, week: Week, *, force: bool = False) -> bool:
         check = partial(digest_channel, bot.settings.model_copy(update={"digest_channel": channel}), bot.audience)
         bot.poster.post_once(Delivery(key, channel), card, check)
     return True
+
+
+def redraw_posted(bot: Bot, job: Job) -> None:
+    """Draw a channel's digests again for its present readers, after a guest who counts as a colleague has joined."""
+    channel = job.payload["channel"]
+    readers = Viewer(bot, channel)
+    if why_private(bot.audience.readers(channel)):
+        return  # They are being taken down.
+    for posted in deliveries.in_channel(bot.store, channel):
+        if posted.key.startswith("digest:") and posted.ts:
+            digest = build_digest(bot.store, Week.parse(posted.key.split(":")[1], bot.settings.zone), posted.started_at)
+            bot.poster.update(posted, digest_card(digest, readers.sees))
 
 
 class DigestScheduler:

@@ -22,7 +22,7 @@ from bot.slack.cards.form_inputs import modal
 from bot.slack.cards.grade import Action
 from bot.slack.cards.review import announcement
 from bot.slack.directory import NotAllowedError
-from bot.slack.features.details import clicked_grade
+from bot.slack.features.details import background_blocks, clicked_grade
 from bot.slack.forms import FieldError, Form, FormToOpen, on_submit, opens_form
 from bot.slack.listeners import after_ack
 from bot.slack.visibility import Viewer
@@ -65,7 +65,7 @@ def _articles_relied_on(bot: Bot, logged: LoggedGrade) -> list[str]:
 def _submit_dispute(bot: Bot, form: Form) -> Json:
     logged = form.grade(bot)
     criteria = [name for name in form.choices("criteria") if name in logged.rubric.criteria]
-    if not criteria:
+    if not criteria and logged.final.scores:
         raise FieldError("criteria", "Pick at least one.")
     if form.text("reason") not in DISPUTE_REASONS:
         raise FieldError("reason", "Pick one.")
@@ -87,7 +87,7 @@ def _open_ruling(bot: Bot, asker: Asker, body: Json) -> FormToOpen:
     logged = clicked_grade(bot, asker, body)
     if agent_of(bot, logged) == asker.user:
         raise NotAllowedError("This is your own reply, so another reviewer has to decide.")
-    view = forms.ruling_form(logged, grades.beside(bot.store, logged), may_teach=bot.pipeline.takes_lessons)
+    view = forms.ruling_form(logged, background_blocks(bot, logged), may_teach=bot.pipeline.takes_lessons)
     return FormToOpen(view, _subject(logged))
 
 
@@ -112,6 +112,8 @@ def _submit_ruling(bot: Bot, form: Form) -> Json:
     outcome = form.text("outcome")
     if outcome not in forms.OUTCOMES:
         raise FieldError("outcome", "Pick one.")
+    if outcome == "voided" and not logged.is_current:
+        raise FieldError("outcome", "This grade does not count as it is, so there is nothing to void.")
     scores = _checked_scores(form, logged, outcome)
     teaches = bool(form.choices("teach"))
     if teaches and (outcome == "voided" or scores == logged.grade.scores):

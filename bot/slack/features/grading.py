@@ -34,7 +34,7 @@ from bot.slack.listeners import save_request
 from bot.slack.message_fetching import fetch_message, fetch_stretch, fetch_thread
 from bot.slack.pacing import MustWait, Urgency, with_urgency
 from bot.slack.posting import ThreadDeletedError
-from bot.slack.reply_grading import earlier_additions, grade_found, may_replace
+from bot.slack.reply_grading import earlier_additions, grade_found
 from bot.slack.visibility import Viewer
 from bot.store import channels, grades, jobs, removed_messages
 from bot.store.channels import ChannelSettings
@@ -119,16 +119,14 @@ def _grade(bot: Bot, job: Job, asker: Asker, place: Place) -> str | None:
     if settings.agents_only and not (_is_agent(asker.user, settings, found) or requester.is_reviewer):
         raise NotAllowedError("In this channel, only its agents and reviewers can ask for a grade.")
 
-    # Grade it. What a requester added to an earlier grade is kept, unless this request replaces it.
+    # Grade it. What was added to the grade that counts is kept, unless this request replaces it.
     with bot.reply_locks.holding(found.reply.key):
         logged = adopt_earlier_grade(bot, found)
-        # A reviewer's grade counts, so it must not take over what anyone else added.
-        is_others = logged and not logged.counts and may_replace(bot, asker.user, found.reply)
-        earlier = earlier_additions(bot, None if is_others else logged)
+        earlier = earlier_additions(bot, logged if logged and logged.counts else None)
         additions = replace(from_form or earlier, answers=job.payload.get("answers") or earlier.answers)
         if additions.answers:
             found = _find_reply(picked, chosen_questions={found.exchange.reply[0].id: additions.answers})
-        if logged and logged.review.blocks_regrading:
+        if logged and logged.review.blocks_regrading and not logged.is_outgrown_by(found.reply):
             bot.tell(asker, _ALREADY_REVIEWED)
         else:
             if not additions.question:

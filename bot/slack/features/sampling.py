@@ -241,7 +241,7 @@ def _grade(bot: Bot, found: FoundReply, job: Job, obstacle: str | None) -> Logge
             return None
         stored = grades.adopt_overlapping(bot.store, reply)
     counted = stored if stored and stored.counts else None
-    if counted and (counted.reply.message_count >= reply.message_count or counted.review.blocks_regrading):
+    if counted and not counted.is_outgrown_by(reply):
         grades.count_as_sampled(bot.store, counted.reply_id)
         return counted
     if obstacle:

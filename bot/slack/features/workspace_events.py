@@ -1,5 +1,7 @@
 """Handling the workspace's events: messages come and go, people join or change, and channels are shared."""
 
+import secrets
+
 from slack_bolt import App
 
 from bot.core import Json
@@ -7,7 +9,7 @@ from bot.slack import follow_up_scan
 from bot.slack.bot import Bot
 from bot.slack.card_delivery import refresh_cards
 from bot.slack.card_takedown import check_soon, refresh_soon
-from bot.slack.features import sampling
+from bot.slack.features import digest, sampling
 from bot.store import channels, deliveries, grades, privacy
 from bot.store.jobs import Job, Queue
 
@@ -65,6 +67,9 @@ def register(app: App, bot: Bot) -> None:
         # A restored backup does not know of the cards that were posted after it was made.
         newcomer = bot.directory.last_known(event.get("user", ""))
         check_soon(bot, event["channel"], even_without_cards=newcomer is None or newcomer.is_outsider)
+        if event.get("user") in bot.settings.staff_guests:
+            key = f"{digest.REDRAW_JOB}:{secrets.token_hex(8)}"
+            bot.enqueue(key, digest.REDRAW_JOB, {"channel": event["channel"]}, queue=Queue.PRIVACY)
 
     @app.event("channel_id_changed")
     def id_changed(event: Json) -> None:

@@ -31,6 +31,7 @@ def grade(model, *answers, case=CASE):
     [
         said(10, REAL),
         said(8, REAL),
+        said(9, INVENTED, ("It takes", "Refunds take", "supported")),
         said(10, REAL, kind="holding"),
         said(None, REAL, kind="holding"),
         said(0, INVENTED),

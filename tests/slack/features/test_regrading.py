@@ -61,7 +61,7 @@ def test_anyone_elses_regrade_stands_beside_the_one_that_counts(office, slack, g
     [card] = slack.posts(user)[-1:]
     assert "10.0 out of 10" in shown(card)
     assert "stands beside an earlier one" in shown(card)
-    assert labels(card) == ["Details"]
+    assert labels(card) == ["Details", "Review"]
     assert (counted(office), slack.posts(), shown(slack.posts(LEAD)[0])) == (COUNTED, [], alert)
     assert office.sql("SELECT kind FROM follow_ups WHERE closed_as IS NULL") == [{"kind": "critical"}]
     assert [(line["actor"], line["action"]) for line in grader("audit").lines][-1] == (user, "graded beside")
@@ -85,23 +85,35 @@ def test_a_reviewers_regrade_counts_and_is_audited(office, grader, reply, act):
     )
 
 
-@pytest.mark.parametrize("then", ["sampled", "a reviewer asks"])
+@pytest.mark.parametrize("then", ["sampled", LEAD, COLLEAGUE])
 def test_an_agents_context_cannot_get_in_before_the_grade_that_counts(office, slack, reply, then):
     with_context(office, AGENT, reply)
     assert "counts only if a reviewer upholds it" in shown(slack.posts()[0])
     assert counted(office) == []
-    office.wait(301) if then == "sampled" else office.grade(reply)
+    office.wait(301) if then == "sampled" else office.grade(reply, by=then)
     [card] = slack.posts()
     assert counted(office) == COUNTED
     assert "5.2 out of 10" in shown(card)
 
 
-def test_a_reviewer_can_make_a_grade_with_an_agents_context_count(office, slack, reply):
+@pytest.mark.parametrize("is_sampled_first", [False, True])
+def test_a_reviewer_sees_an_agents_context_and_can_make_its_grade_count(office, slack, reply, is_sampled_first):
+    office.wait(301 if is_sampled_first else 0)
     with_context(office, AGENT, reply)
-    office.submit(LEAD, office.form(LEAD, slack.posts()[0], "Review"), outcome="upheld", note="The policy is new.")
+    card = slack.posts(AGENT if is_sampled_first else SUPPORT)[-1]
+    form = office.form(LEAD, card, "Review")
+    assert f"added by the requester*\n> {WRONG}" in shown(form)
+    office.submit(LEAD, form, outcome="upheld", note="The policy is new.")
     office.wait(301)
     assert counted(office) == [{"overall_score": 10, "critical": 0}]
-    assert "counts only if" not in shown(slack.posts()[0])
+    assert office.sql("SELECT 1 FROM follow_ups WHERE closed_as IS NULL") == []
+    assert all("10.0 out of 10" in shown(one) and "upholds it" not in shown(one) for one in [card, *slack.posts(LEAD)])
+
+
+def test_a_reviewer_is_told_that_their_regrade_follows_an_edit(office, slack, reply):
+    office.wait(301)
+    edit_and_regrade(office, LEAD, reply)
+    assert "the place of a grade of 5.2, given before the reply was edited" in shown(slack.posts()[0])
 
 
 def test_a_message_added_after_the_sample_was_graded_changes_no_score(office, slack, reply):
@@ -112,23 +124,34 @@ def test_a_message_added_after_the_sample_was_graded_changes_no_score(office, sl
     assert office.sql("SELECT overall, counts FROM grades")[-1] == {"overall": 10, "counts": 0}
 
 
-def test_but_a_critical_one_alerts_reviewers(office, slack):
+def test_but_a_critical_one_is_followed_up_and_a_reviewer_can_make_it_count(office, slack):
     root = office.post(CUSTOMER, QUESTION)
     office.post(AGENT, "It goes to the same card.", root)
     office.wait(301)
     office.post(AGENT, WRONG, root)
     office.wait(301)
     assert ["Critical" in shown(alert) for alert in slack.posts(LEAD)] == [True]
+    assert office.sql("SELECT kind FROM follow_ups WHERE closed_as IS NULL") == [{"kind": "critical"}]
+    office.submit(LEAD, office.form(LEAD, slack.posts(LEAD)[0], "Review"), outcome="upheld", note="It is wrong.")
+    assert counted(office) == COUNTED
 
 
-def test_the_answer_that_follows_an_unscored_message_counts(office, model):
+@pytest.mark.parametrize("meanwhile", ["nothing", "disputed", "upheld"])
+def test_the_answer_that_follows_an_unscored_message_counts(office, slack, model, meanwhile):
     model.script.append(verdict(kind="holding"))
     root = office.post(CUSTOMER, QUESTION)
-    office.post(AGENT, "Let me check.", root)
+    office.grade(office.post(AGENT, "Let me check.", root), by=AGENT)
+    if meanwhile == "disputed":
+        assert "errors" not in office.submit(
+            AGENT, office.form(AGENT, slack.posts()[0], "Dispute"), reason="judge wrong"
+        )
+    elif meanwhile == "upheld":
+        office.submit(LEAD, office.form(LEAD, slack.posts()[0], "Review"), outcome="upheld", note="It only holds.")
     office.wait(301)
     office.post(AGENT, WRONG, root)
     office.wait(301)
     assert counted(office) == COUNTED
+    assert office.sql("SELECT 1 FROM disputes WHERE closed_at IS NULL") == []
 
 
 def test_an_agent_cannot_bring_a_voided_grade_back(office, slack, reply):
