@@ -101,7 +101,7 @@ def test_checks_wait_their_turn_up_to_the_limit_and_leave_room_for_grades(idle_o
     refusals = [check(office, f"Draft {number}.").get("errors") for number in range(7)]
     assert [bool(refusal) for refusal in refusals] == [False] * 5 + [True] * 2
     office.shortcut(LEAD, office.thread()[1])
-    wait_for(lambda: ANSWER in model.prompt if model.requests else False)
+    wait_for(lambda: ANSWER in str(list(model.requests)))
     assert sum("Draft" in str(request) for request in list(model.requests)) <= 1
     model.gate.set()
     wait_for(lambda: office.told(COLLEAGUE).count("Your draft: ") == 5)

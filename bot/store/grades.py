@@ -86,15 +86,15 @@ def record(
 ) -> int:
     """Store a grade and return its id, or that of an earlier grade that says the same.
 
-    One that may not count stands beside the current grade. It becomes the current one only if that counts no more.
+    One that may not count stands beside the current grade. If that does not count either, it takes its place.
     """
     with store.transaction():
         reply = _find_or_add_reply(store, task, now)
         current = load(store, reply["grade_id"]) if reply["grade_id"] else None
         counts = _may_count(store, task, judgement_id, current)
         becomes_current = counts or current is None or not current.counts
-        sql = "SELECT id, counts FROM grades WHERE reply_id = ? AND judgement_id = ?"
-        alike = {row["id"]: row["counts"] for row in store.rows(sql, [reply["id"], judgement_id])}
+        sql = "SELECT id, counts FROM grades WHERE reply_id = ? AND judgement_id = ? AND id >= ?"
+        alike = {row["id"]: row["counts"] for row in store.rows(sql, [reply["id"], judgement_id, reply["grade_id"]])}
         if current and current.id in alike and (current.counts or not counts):
             return current.id
         if not becomes_current and (repeated := [grade_id for grade_id, counted in alike.items() if not counted]):
