@@ -16,6 +16,11 @@ LINES: dict[str, Callable[[], str]] = {
     "a table of numbers": lambda: " ".join(str(draw.randrange(10**4)) for _ in range(8)) + "\n",
     "bank details": lambda: f"IBAN DE89 3704 {draw.randrange(10**4):04} 0532 0130 00, SSN 536-90-4399, CVV 737\n",
     "labels and key headers": lambda: "password token= curl eyJ sk- -----BEGIN PRIVATE KEY----- a://b: ",
+    "labels in sentences": lambda: (
+        f"login is jo and Ab{draw.getrandbits(20)} as my password, the phone number on my order is 415–555–2671, "
+        "card number 4111 1111 1111 1112, bank 20-45-77 43218765, passport, as asked, is "
+    ),
+    "labels without values": lambda: "password (*:* login with a, card no is for my ssn, a, is last 4 of 12 M: ",
 }
 
 

@@ -21,6 +21,7 @@ _CARD = re.compile(
     r"( \d{3}\b)?(?:[\s,|]{1,3}(?:exp[a-z.: ]{1,9})?[01]\d[/|](?:20)?\d\d[\s,|]{1,3}(?P<code>\d{3,4})\b)?",
     _FLAGS,
 )
+_CARD_LABEL = re.compile(rf"(?:(?<!gift )(?<!loyalty )\b(?:(?:master)?card|visa|amex)|卡)(?: used)?{LINK}$", _FLAGS)
 _IBAN = re.compile(rf"\b(?=([a-z]{{2}} ?\d\d(?:{_GAP}?[a-z\d]){{11,30}}))", _FLAGS)
 _PAYMENT = re.compile(r"card|visa|amex|pa(?:y|id)|charg|bill|refund|iban|bank|卡", _FLAGS)
 # Numbers written so distinctively that they need no label, by the stdnum module that checks them.
@@ -51,7 +52,7 @@ _PLAIN_IDENTITIES = (
 _ACCOUNT_LABELS = (
     r"iban|(?:bank|checking|savings|current) acc(?:oun)?t"
     r"|(?:account|acct?|a/c)(?=[ ._]{0,2}(?:n(?:um(?:ber)?|o|r)\b|#))"
-    r"|sort[ _-]?code|(?:routing|transit)(?=[ _]n|\W{0,3}\d{5})|aba|bsb|clabe|cbu|rib|blz|bankleitzahl"
+    r"|sort[ _-]?code|s/c|(?:routing|transit)(?=[ _]n|\W{0,3}\d{5})|aba|bsb|clabe|cbu|rib|blz|bankleitzahl"
     r"|konto-?(?:nr|nummer)|rekeningnummer|num[eé]ro de compte|n[uú]mero d[ea] (?:cuenta|conta)|cuenta bancaria"
 )
 _IDENTITY_LABELS = (
@@ -59,6 +60,7 @@ _IDENTITY_LABELS = (
     r"|(?:tax(?:payer)?|personal|resident)[ _](?:id(?:entity|entification)?|file)|id(?:entity)? card|identity(?= n)"
     r"|driv(?:er'?s?|ing) licen[cs]e|medicare|aadh?aar(?: card)?|pan card|nric|hkid|cnic|tfn|ppsn?|dni|nif|cpf|curp|bsn"
     r"|pesel|cnp|cpr|oib|egn|amka|ahv|hetu|(?-i:SIN|PAN|NIE|NIR|NIK|RUT|TIN|EIN)|(?<=my )(?:sin|pan|nie|social)"
+    r"|(?:ss|dl)(?= ?#| n(?:o|umber)\b)"
     r"|c[eé]dula|codice fiscale|s[eé]curit[eé] sociale|seguridad social|pas+[ae]porte?|reisepass|steuer-?id|kimlik"
     r"|henkilötunnus|isikukood|kennitala|rodné číslo"
     r"|(?:person|fødsels|burgerservice|rijksregister|steuer(?:identifikations)?"
@@ -70,13 +72,20 @@ _LABEL = re.compile(
     r"|(?P<chinese_account>银行[账帐][号户]|收款账[号户]|口座番号)|身[份分][证證]|护照|マイナンバー|주민등록번호|СНИЛС|ИНН",
     _FLAGS,
 )
-_BANKING = re.compile(r"bank|sort.?code|routing|transit|bsb|blz|swift", _FLAGS)
+_BANKING = re.compile(r"bank|sort.?code|\bs/c|routing|transit|bsb|blz|swift|barclays|hsbc|lloyds|natwest", _FLAGS)
 # As in "my routing and account numbers are 021000021 and 31926819".
 _SECOND_OF_A_PAIR = re.compile(r"(?:routing|sort code)\D{1,40}[\d-]{6,9} ?(?:and|/|,) ?(\d{6,17})\b", _FLAGS)
+# A British sort code and account number. Unless a bank is named, they could be a date and an order number.
+_SORT_CODE_AND_ACCOUNT = re.compile(r"(?<![\w./-])(\d\d([ -]?)\d\d\2\d\d)[ ,/]{1,3}(\d{8})(?![\w-])", re.ASCII)
+_NO_DATE = re.compile(r"(?!(?:0[1-9]|1[0-2])-[0-3]|\d\d-(?:0[1-9]|1[0-2]))\d\d-")
+_LAST_FOUR = re.compile(
+    rf"last (?:4|four)(?: digits)? of (?:[a-z]{{2,5}} )?(?:ssn|social(?: security)?){LINK}(\d{{4}})\b", _FLAGS
+)
 _PRICE = re.compile(r"\d+\.\d\d")
 _GROUP = r"[a-z]{0,6}\d[a-z\d]{0,33}+"
 _LABELLED = re.compile(
-    rf"{LINK}(?P<aside>[^\d\n.!?。]{{1,40}}?)??(?<![a-z\d])(?P<number>(?=[\w./-]{{7}}\w){_GROUP}(?:[./+-]{_GROUP}){{0,9}}"
+    rf"{LINK}(?:, [a-z' ]{{1,30}},(?= is\b){LINK})?"
+    rf"(?P<aside>[^\d\n.!?。]{{1,40}}?)??(?<![a-z\d])(?P<number>(?=[\w./-]{{7}}\w){_GROUP}(?:[./+-]{_GROUP}){{0,9}}"
     rf"|(?:[a-z]{{2}} (?=\d\d \d\d \d\d ?[a-d]\b)|[a-z]{{2}}\d\d [a-z]{{4}} )?"
     rf"{_GROUP}(?:[ ./-]{_GROUP}){{0,9}}(?: (?-i:[A-D])\b)?)",
     _FLAGS,
@@ -101,11 +110,6 @@ def _iban_length(country: str) -> int:
     return 4 + sum(map(int, re.findall(r"\d+", layout))) if layout else 0
 
 
-def _is_card(number: str) -> bool:
-    digits = digits_of(number)
-    return bool(_ISSUED_CARD_NUMBER.fullmatch(digits)) and _passes("luhn", digits)
-
-
 def _payment_numbers(text: str) -> Iterator[tuple[str, int, str]]:
     def is_payment(start: int) -> bool:
         return bool(_PAYMENT.search(text, max(0, start - 60), start))
@@ -120,8 +124,12 @@ def _payment_numbers(text: str) -> Iterator[tuple[str, int, str]]:
             if card[1].count("\n") > 1 or re.search(r"\d _|_ +\d{4}", around):
                 continue
         # Three more digits are the end of a long card number, or its security code.
-        number = next(filter(_is_card, (card[1] + (card[2] or ""), card[1])), None)
-        if number and (not is_reference(text, start) or (" " in number and is_payment(start))):
+        issued = [n for n in (card[1] + (card[2] or ""), card[1]) if _ISSUED_CARD_NUMBER.fullmatch(digits_of(n))]
+        number = next((n for n in issued if _passes("luhn", digits_of(n))), None)
+        is_labelled = issued and _CARD_LABEL.search(text, max(0, start - 60), start)
+        if is_labelled and not number and not is_reference(text, start):
+            number = issued[0]
+        if number and (is_labelled or not is_reference(text, start) or (" " in number and is_payment(start))):
             yield "card", start, number
             if card["code"] and not is_figure(text, card.end()):
                 yield "secret", card.start("code"), card["code"]
@@ -158,6 +166,13 @@ def find_account_numbers(text: str) -> Iterator[tuple[str, int, str]]:
     yield from _payment_numbers(text)
     yield from _labelled_numbers(text)
     yield from (("account", pair.start(1), pair[1]) for pair in _SECOND_OF_A_PAIR.finditer(text))
+    for pair in _SORT_CODE_AND_ACCOUNT.finditer(text):
+        start = pair.start()
+        if (_NO_DATE.match(pair[1]) or _BANKING.search(text, max(0, start - 40), start)) and not is_reference(
+            text, start
+        ):
+            yield from (("account", pair.start(part), pair[part]) for part in (1, 3))
+    yield from (("identity", last.start(1), last[1]) for last in _LAST_FOUR.finditer(text))
     for shape in _IDENTITY.finditer(text):
         check = list(_IDENTITY_SHAPES)[(shape.lastindex or 0) - 1]
         own_id = _OWN_ID.search(text, max(0, shape.start() - 20), shape.start())

@@ -32,7 +32,8 @@ _BY_CONTEXT = re.compile(
     _FLAGS,
 )
 _WHAT_FOR = r"(?: (?:for|für|pour|para|voor|d[eu])(?: [^\s:]{1,64}){1,4}?(?= (?:is|was|ist|lautet|est?)\b| ?:))?"
-_GAP = r"(?:[\s:：]|```){0,8}"
+# Bold or italics may close after the colon, as in "*Password:* ".
+_GAP = r"(?:[\s:：]|```|(?<=[:：])[*_]{1,2}(?=\s)){0,8}"
 _KEY = re.compile(
     r"(?:(?:api|access|account|secret|private|license|signing|encryption|master)[ _-]?key"
     r"|(?:token|secret|bearer)(?![a-z_])|密钥|令牌)[\"']?"
@@ -40,13 +41,14 @@ _KEY = re.compile(
     _FLAGS,
 )
 _PASSWORD = re.compile(
-    r"(?:(?:(?<![a-z])(?:password|passcode|passphrase|passwd|pwd|pw|(?P<digits>pin)|mot de passe|mdp"
+    r"(?:(?:(?<![a-z])(?:pas{1,3}w(?:or|ro|o|r)d|passcode|passphrase|passwd|pwd|pw|(?P<digits>pin)|mot de passe|mdp"
     r"|contrase[ñÑn]a|clave|senha|palavra-passe|wachtwoord|lösenord|adgangskode|passord|salasana|hasło|heslo|şifrem?"
     r"|parola|kata sandi)|(?:pass|kenn)wort|(?<=[a-z])password(?=\W*[:=])|_pass(?=\W*[:=]))\b"
-    r"|密[码碼]|口令|パスワード|비밀번호|[Пп]ароль|mật khẩu)[\"'*]?"
+    r"|密[码碼]|口令|パスワード|비밀번호|[Пп]ароль|mật khẩu)[\"'*]{0,2}"
     rf"(?P<link>{_WHAT_FOR} ?(?:(?:is now|is|was|will be|(?:has been )?(?:re)?set to|to|from)\b"
     r"|[:=：]|- |(?P<foreign>(?:ist|lautet|war|est|es|era|é|è|är|er|on|jest) |[は는])|就?是|(?:重置|改)?[为成])?)"
-    rf"{_GAP}(?:[\"'`“‘„«「] ?(?P<quoted>[^\"'`“”’»」\n]{{3,128}})[\"'`“”’»」]|(?P<value>[!-~À-ɏ]{{3,128}}))",
+    rf"{_GAP}(?P<bracket>\((?=\S{{6,64}}\)))?"
+    r"(?:[\"'`“‘„«「] ?(?P<quoted>[^\"'`“”’»」\n]{3,128})[\"'`“”’»」]|(?P<value>[!-~À-ɏ]{3,128}))",
     _FLAGS,
 )
 _CARD_CODE = (
@@ -74,25 +76,46 @@ _CODE = re.compile(
     r"|(?<=code \d{6}) (?:by|via|from) (?:the |my )?(?:sms|text|authenticator))",
     _FLAGS,
 )
+# With no card in sight, "security code 403" is a status. Beside a delivery, "pin code 560001" is an Indian postcode.
+_STATUS = re.compile(r"security code (?:40[0-5]|429|50[0-4])", _FLAGS)
+_A_CARD = re.compile(r"card|visa|amex|pay|back|\d{4}|\d/\d", _FLAGS)
+_POSTCODE = re.compile(r"pin.code\D*[1-8]\d\d ?\d{3}", _FLAGS)
+_DELIVERY = re.compile(r"\b(?:delivery?|ship(?:ping)?|postal|serviceable)\b", _FLAGS)
+_SENT = re.compile(r"\b(?:sent|sms|text(?:ed)?|otp)\b", _FLAGS)
+_LOG_IN = r"log(?:ged|ging)?[ -]?(?:in|on)|sign(?:ed|ing)?[ -]?in|credentials|creds|pass(?:word)?"
 # A user name and a password: after a word such as "login", or with "admin" or an email address as the name.
 _LOGIN = re.compile(
-    r"(?:(?:\b(?:log(?:ged|ging)?[ -]?(?:in|on)|sign(?:ed|ing)?[ -]?in|credentials|creds|user(?:name)?|pass(?:word)?"
-    r"|pwd?|zugangsdaten|identifiants|credenciales|usuario)"
+    rf"(?:(?:\b(?:{_LOG_IN}|user(?:name)?|u(?=:)|pwd?|zugangsdaten|identifiants|credenciales|usuario)"
     r"(?: (?:details|info|with|as|using|is|are|was|sind|sont|son)){0,3}"
-    r"[\s:=]|[账帐]号(?:密码)?[是为：:]?)[\s:`]{0,3}(?P<user>[\w.@+\\-]{2,64}+)"
+    r"[\s:=]|[账帐]号(?:密码)?[是为：:]?)[\s:`*]{0,3}(?P<user>[\w.@+\\-]{2,64}+)"
     r"|\b(?:admin|root)(?=[ /:]{1,3}\w{1,30}[!@#$%^&*]\w{0,30}\d|[ /:]{1,3}\w{1,30}\d[!@#$%^&*])"
     r"|@[\w-]{1,63}+(?:\.[\w-]{1,63}+){1,9})"
     r"`?(?: ?/ ?|:|[,\s]{1,3}(?:and )?(?:pass|p(?=:))(?: is |[ :=]{1,3}))`?(?P<password>[!-.0-~]{6,128}+)(?!/)",
     _FLAGS,
 )
+# Where only the sentence marks a password: "my login is jsmith and ...", "I tried ... as my password".
+_IN_A_SENTENCE = re.compile(
+    rf"\b(?:{_LOG_IN})(?:(?: (?:details|info|with|using|is|are|was|were)){{1,3}}:?|:)\*{{0,2}} "
+    r"(?P<user>[\w.+-]{1,64}@[\w.-]{1,64}|(?-i:[a-z])[\w.-]{1,63})(?:,? and|,) (?P<second>[!-~]{6,64}+)"
+    r"|(?<!\S)(?P<first>[!-~]{6,64}+) as (?:my|the|your|a)(?: new| temporary)? password\b(?! (?:manager|hint|reset))",
+    _FLAGS,
+)
+_NUMBERED_THING = re.compile(
+    r"(?:windows|win|office|microsoft|iphone|ipad|ios|android|chrome|ubuntu)\d{1,3}|1password"
+    r"|(?:order|invoice|ticket|error|step)[#_-]?\d+",
+    _FLAGS,
+)
 _COMMON_USERS = ("admin", "administrator", "root", "user", "guest", "test", "demo", "support")
 _NOT_USERS = ("id", "page", "screen", "flow", "sso", "saml", "okta", "google", "apple", "microsoft", "chrome")
+_PUNCTUATION = ".,;?)*`\"'"
 _CHANGE = re.compile(r"(?:set|chang|updat)\w*(?: \S+){0,3} $", _FLAGS)
 _REPLACEMENT = re.compile(r" to ([!-~]{3,128})")
+_OTHER_ONE = re.compile(r"[ ,.a-z]{0,16}\b(?:new|old|current) one(?: is| was|:) ([!-~]{6,128})", _FLAGS)
 _CLAUSE_END = re.compile(r"\s*(?:$|[\n.,;!?)，。]|and\b|but\b|if\b)")
-# A price, version, path, address, masking tag, or placeholder in a sample.
+# A price, version, path, address, masking tag, placeholder in a sample, or way of encrypting.
 _NOT_A_SECRET = re.compile(
     r"\$[\d.,]+$|v?\d+(?:\.\d+){2}\S*$|[\[(<{/]|~/|http|@c|\$[{(A-Z_]+\}?$|[*x.]+$|(?:os|process)\.env"
+    r"|(?i:(?:aes|sha|rsa)-?(?:[123]|128|256|512|2048|4096)(?:-[a-z]+)?|\d+-bit|md5|pbkdf2|argon2(?:id)?|base64)$"
 )
 _PLACEHOLDER = re.compile(r"[A-Z]+(?:_[A-Z]+)+|(?i:pass(?:word)?)")
 _A_NAME_IN_CODE = re.compile(r"[a-z]+(?:[A-Z][a-z]{2,})+")
@@ -123,6 +146,8 @@ def _password(match: re.Match[str], text: str) -> str | None:
     value = match["value"].rstrip(".,;?)*`")
     if len(value) < 3 or _NOT_A_SECRET.match(value) or (value[0].isdigit() and is_figure(text, match.end())):
         return None
+    if match["bracket"]:
+        return next(_if_password_like(value), None)
     word = value.rstrip("!")
     if match["digits"] and not word.isdecimal():
         return None
@@ -143,18 +168,45 @@ def _is_key(value: str) -> bool:
     return bool(is_random and not (_NOT_A_SECRET.match(value.lstrip("/")) or _A_NAME_IN_CODE.fullmatch(value)))
 
 
+def _is_other(value: str) -> bool:
+    """Whether this is a menu path, a file, a date or an order number, standing where a password might."""
+    return bool(_NOT_A_SECRET.match(value) or re.search(r"\.[a-z]{2,4}$|\d\.\d|=|^[a-z]+[-_#]\d+$", value))
+
+
+def _if_password_like(value: str) -> Iterator[str]:
+    """Yield a value that has no label of its own, if it looks like nothing but a password."""
+    value = value.strip(_PUNCTUATION)
+    is_mixed = re.search(r"[a-z]", value) and re.search(r"\d|\w[!@#$%^&*]\w", value)
+    if is_mixed and not (
+        _is_other(value) or _NUMBERED_THING.fullmatch(value.rstrip("!")) or re.search(r"/|^\d+-", value)
+    ):
+        yield value
+
+
+def _is_user(name: str) -> bool:
+    return name in _COMMON_USERS or not (name in _NOT_USERS or name in _everyday_words())
+
+
 def _login_passwords(text: str) -> Iterator[str]:
     for login in _LOGIN.finditer(text):
-        user, password = (login["user"] or "").lower(), login["password"].rstrip(".,;?)*`\"'")
-        # A menu path, a file, a date or an order number may stand in the same place.
+        user, password = (login["user"] or "").lower(), login["password"].rstrip(_PUNCTUATION)
         is_mixed = re.search(r"[a-z]", password) and re.search(r"\d|\w[!@#$%^&*]", password)
-        is_other = _NOT_A_SECRET.match(password) or re.search(r"\.[a-z]{2,4}$|\d\.\d|=|^[a-z]+[-_#]\d+$", password)
-        if user in _COMMON_USERS:
-            is_pair = is_mixed or password.isdigit()
-        else:
-            is_pair = is_mixed and user not in _NOT_USERS and user not in _everyday_words()
-        if is_pair and not is_other:
+        if (is_mixed or (user in _COMMON_USERS and password.isdigit())) and _is_user(user) and not _is_other(password):
             yield password
+    for sentence in _IN_A_SENTENCE.finditer(text):
+        if sentence["first"] or _is_user(sentence["user"].lower()):
+            yield from _if_password_like(sentence["first"] or sentence["second"])
+
+
+def _is_secret_code(code: re.Match[str], text: str) -> bool:
+    around = text[max(0, code.start() - 60) : code.end() + 40]
+    return not (
+        is_figure(text, code.end())
+        # Three digits may be a card's code. After any other label they are a status.
+        or (code["one_time"] and len(code["code"]) == 3)
+        or (_STATUS.fullmatch(code[0]) and not _A_CARD.search(around))
+        or (_POSTCODE.fullmatch(code[0]) and _DELIVERY.search(around) and not _SENT.search(around))
+    )
 
 
 def find_secrets(text: str) -> Iterator[str]:
@@ -165,10 +217,7 @@ def find_secrets(text: str) -> Iterator[str]:
         if not (_NOT_A_SECRET.match(secret) or _PLACEHOLDER.fullmatch(secret)):
             yield secret
     yield from filter(_is_key, (key.rstrip(".") for key in _KEY.findall(text)))
-    for code in _CODE.finditer(text):
-        # Three digits may be a card's code. After any other label they are a status.
-        if not (is_figure(text, code.end()) or (code["one_time"] and len(code["code"]) == 3)):
-            yield code["code"] or code["first"]
+    yield from (code["code"] or code["first"] for code in _CODE.finditer(text) if _is_secret_code(code, text))
     position = 0
     while match := _PASSWORD.search(text, position):
         position = match.end("link")
@@ -176,4 +225,6 @@ def find_secrets(text: str) -> Iterator[str]:
             yield password
             if match["link"].endswith("from") and (new := _REPLACEMENT.match(text, match.end())):
                 yield new[1].rstrip(".,;")
+            if other := _OTHER_ONE.match(text, match.end()):
+                yield from _if_password_like(other[1])
     yield from _login_passwords(text)

@@ -11,8 +11,10 @@ _WHAT_FOR = r"(?:for|of|on|from|in)(?: [a-z']{1,15}){1,5}?(?= (?:is|was)\b|:)"
 LINK = rf"(?:{_FILLER}|{_WHAT_FOR}){{0,12}}+"
 DATE = re.compile(r"(?:(?:19|20)\d\d([-./])\d\d?\1\d\d?|[0-3]?\d([-./ ])[0-3]?\d\2(?:19|20)\d\d)(?![-./]?\d)")
 _REFERENCE = re.compile(
-    r"(?:(?:\b(?:order|invoice|ticket|tracking|ref|reference|serial|case|sku|imei|id|parcel|shipment|booking|rma|po"
-    r"|part|item|transaction|error(?!:)|version|isbn|commande|facture|suivi|colis|pedido|factura|ordine|fattura"
+    r"(?:(?:\b(?:order|invoice|ticket|tracking|ref|reference|serial|case|sku|imei|id|rma|po"
+    # These are everyday nouns too, which may just end a clause.
+    r"|(?:parcel|shipment|booking|part|item|transaction|error(?!:))(?!,| - )"
+    r"|version|isbn|commande|facture|suivi|colis|pedido|factura|ordine|fattura"
     r"|(?:bestell|rechnung|sendung|auftrag|ticket|artikel|order)(?:ung|s?n(?:umme)?r)?)"
     rf"(?:s|[ _]?(?:id|code|number)(?: {_WHAT_FOR})?)?(?![a-z])|单号|订单|运单|编号|序列号)"
     rf"(?:{_FILLER}|[^\w.?!。]){{0,16}}+"

@@ -5,6 +5,7 @@ One value gets one tag throughout a case, so the judge can still see that a repl
 
 import hashlib
 import re
+import string
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -22,7 +23,11 @@ _EMAIL = re.compile(
 # What only looks like an address: a host to log in to, a remote path, a picture for sharp screens.
 _BEFORE_A_HOST = re.compile(r"(?:://(?:[^\s/]*:)?|\b(?:ssh|sftp|scp|rsync)(?: -\S+(?: [^\s@-][^\s@]*)?)* )$")
 _A_HOST = re.compile(r"git@|[^@]+@(?:\dx\.(?:png|jpe?g|webp|gif|svg)|[^\s:]+:(?:[~/]|[\w.-]+/))")
-_PLAIN_SEPARATORS = str.maketrans("\xa0\u202f\u2009\u2010\u2011\u2012", "   ---")
+_PLAIN_CHARACTERS = str.maketrans("\xa0\u202f\u2009\u2010\u2011\u2012", "   ---") | {
+    ord(plain) + 0xFEE0: ord(plain) for plain in string.digits + string.ascii_letters + "+-"
+}
+# After a word, an en dash is punctuation, and a hyphen would join the two.
+_EN_DASH = re.compile(r"(?<=[\d ])–")
 _VALUE_START = re.compile(r"(?<![A-Za-z0-9])\S")
 _ALPHANUMERIC = re.compile("[A-Za-z0-9]")
 _BEFORE_A_FIGURE = re.compile(r"(?:[$€£¥]|\d[.,:/]|HTTP |port )$")
@@ -44,6 +49,11 @@ class _Found(NamedTuple):
     def check(self) -> str:
         """A 16-bit hash of the value: enough to tell a case's few values apart, and too short to give one away."""
         return hashlib.sha256(f"{self.kind} {self.identity}".encode()).hexdigest()[:4]
+
+
+def _plain(text: str) -> str:
+    """Turn full-width characters and typographic separators into ASCII, each in its own position."""
+    return _EN_DASH.sub("-", text.translate(_PLAIN_CHARACTERS))
 
 
 def _emails(text: str) -> Iterator[str]:
@@ -106,7 +116,7 @@ class Masker:
                     return tag
 
         for text in texts:
-            for found in _find_values(text.translate(_PLAIN_SEPARATORS), regions):
+            for found in _find_values(_plain(text), regions):
                 if found.text in self._tag_of:
                     continue
                 key = (found.kind, found.identity)
@@ -124,7 +134,7 @@ class Masker:
     def mask(self, text: str) -> str:
         if not self._tag_of:
             return text
-        plain = text.translate(_PLAIN_SEPARATORS)
+        plain = _plain(text)
         parts: list[str] = []
         copied_to = 0
         for place in _VALUE_START.finditer(plain):
@@ -134,10 +144,10 @@ class Masker:
             for length in self._lengths_by_start.get(plain[start : start + _SHORTEST_VALUE], ()):
                 tag = self._tag_of.get(plain[start : start + length])
                 if tag and _stands_alone(plain, start, start + length):
-                    parts += [plain[copied_to:start], tag]
+                    parts += [text[copied_to:start], tag]
                     copied_to = start + length
                     break
-        return "".join([*parts, plain[copied_to:]]) if parts else text
+        return "".join([*parts, text[copied_to:]])
 
     def unmask(self, text: str) -> str:
         """Put the values back in place of their tags. A draft should give the real support address."""

@@ -22,13 +22,22 @@ _NATIONAL = re.compile(
 )
 _LABELLED = re.compile(
     r"(?:\b(?:(?:tele|cell)?phone|t[eé]l|mobile?|cell|call|ring|whatsapp|fax|(?:text|reach|contact) (?:me|us)"
-    r"|(?:my|our) number|t[eé]l[eé](?:phone|fo+n[oe]?)|handy|portable|m[oó]vil|cel+ular?e?|telemóvel|mobiel"
+    r"|(?:my|our|contact) number|t[eé]l[eé](?:phone|fo+n[oe]?)|handy|portable|m[oó]vil|cel+ular?e?|telemóvel|mobiel"
     r"|(?:meine|unsere|mijn) nummer|(?:mon|mi|meu|mio) n[uú]m[eé]ro|rufnummer|erreichen|ruf|r?appelez"
-    r"|joindre|ll[aá]m[ae]n?me)(?:nummer)?(?![a-z])"
+    r"|joindre|ll[aá]m[ae]n?me|mob|wa\.me/|[mtp](?=: ?[02-9]\d{9,10}\b))(?:nummer)?(?![a-z])"
     r"|电话|電話(?:番号)?|手机|热线|拨打|致电|전화(?:번호)?|[Тт]елефон)"
-    rf"(?:{LINK}(?:at|on|me|us|back|support|sie|mich|unter|moi|au|al|le|an)\b){{0,4}}{LINK}"
+    rf"\.{{0,3}}(?:{LINK}(?:at|on|me|us|back|support|sie|mich|unter|moi|au|al|le|an)\b){{0,4}}{LINK}"
     r"([+(]{0,2}\d(?:[\d ()-]{5,16}|\d{1,4} ?/ ?[\d ]{5,10}|\d(?:\.\d\d){3}\.\d)\d)(?![\w:/])",
     re.ASCII | re.IGNORECASE,
+)
+# In "the phone number on my order is", the order only says whose phone it is.
+_PHONE_OF_AN_ORDER = re.compile(
+    r"\b(?:call|ring|text me|phone) (?:[a-z ]{1,30} )?(?:for|about|of) (?:the |this |my )?"
+    r"(?:booking|parcel|shipment|item):? $"
+    r"|\b(?:(?:(?:tele|cell)?phone|mobile|cell|tel|whatsapp|fax|contact) (?:number|no\.?|#) (?:for|on|of|in|with)"
+    r"|(?:(?:tele)?phone|mobile|cell) (?:for|on)(?= (?:my|y?our|the|this) ))"
+    r"(?: (?!number|no\b|id\b|ref)[a-z']{1,15}){1,4}(?: (?:is|was|to|should be):?|:)[\s*]{0,4}$",
+    re.IGNORECASE,
 )
 _RANGE = re.compile(r"\d{4} ?- ?\d{4}")
 _NUMBER_RUN = re.compile(r"(?:(?<![A-Za-z])|(?=\+))[+(]{0,2}\d[\d ()./-]{5,}\d\w?", re.ASCII)
@@ -64,7 +73,8 @@ def find_phones(text: str, regions: Sequence[str]) -> Iterator[str]:
     phones += [(shape.start(), shape[0]) for shape in _NATIONAL.finditer(text) if 10 <= len(digits_of(shape[0])) <= 12]
     phones += [(labelled.start(1), labelled[1]) for labelled in _LABELLED.finditer(text)]
     for start, phone in [*phones, *_dialable(text, regions)]:
-        if len(digits_of(phone)) >= 7 and not (
-            DATE.match(phone) or _RANGE.fullmatch(phone) or is_reference(text, start)
-        ):
+        if len(digits_of(phone)) < 7 or DATE.match(phone) or _RANGE.fullmatch(phone):
+            continue
+        # No order number starts with a plus.
+        if "+" in phone or not is_reference(text, start) or _PHONE_OF_AN_ORDER.search(text, max(0, start - 80), start):
             yield phone
