@@ -1,6 +1,6 @@
 """Draw the pictures in the docs from what the real bot sends to the loopback Slack.
 
-    pip install pillow && npm install --prefix scripts/pictures    # and Chromium on PATH
+    npm install --prefix scripts/pictures    # and Chromium on PATH
     python -m scripts.pictures [FOLDER]
 
 The conversations, and the model's answers to them, are model-written examples.
@@ -29,7 +29,7 @@ REPLY = "Sorry about that! Export links last 7 days, so yours has expired. Run t
 RESULTS = {
     "accuracy": (10, "The seven days match the Exports article."),
     "relevance": (9, "Goes straight to the broken link and how to get a new one."),
-    "completeness": (5, "The second question got no answer. Say that exports can be scheduled, and where."),
+    "completeness": (5, "The second question got no answer."),
     "coherence": (9, "Cause, then fix: easy to follow."),
 }
 ARTICLE = "Export links expire after 7 days. Exports can run on a daily or weekly schedule, under Settings > Exports."
@@ -63,6 +63,7 @@ def card(office: Office, folder: Path) -> None:
         office.bot.store, Article("exports", "Exports", plain_sections(ARTICLE), "https://help.example.com/exports"), 0
     )
     criteria = {name: {"feedback": feedback, "score": score} for name, (score, feedback) in RESULTS.items()}
+    criteria["completeness"]["advice"] = "Say that exports can be scheduled, and where."
     office.model.script.append(verdict() | EVIDENCE | {"criteria": criteria})
     reply = office.thread(QUESTION, REPLY)[1]
     office.grade(reply)

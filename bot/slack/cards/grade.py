@@ -9,7 +9,6 @@ from bot.core.identifiers import is_slack_user
 from bot.core.logged_grade import LoggedGrade
 from bot.core.rubric import Criterion, Rubric
 from bot.core.text import counted
-from bot.core.verdict import CriterionScore
 from bot.slack.audience import Diversion
 from bot.slack.cards.blocks import Card, actions, button, context, link, place, quoted, safe, section
 from bot.slack.cards.evidence import worst_finding
@@ -32,18 +31,18 @@ class Action(StrEnum):
     OPEN = "open"
 
 
-def _criterion(name: str, result: CriterionScore, criterion: Criterion, limit: int, judge_score: float | None) -> Json:
+def _criterion(name: str, score: float | None, said: str, criterion: Criterion, judge_score: float | None) -> Json:
     """Draw one criterion's final score and feedback, with the judge's score beside it if a reviewer changed it."""
     label = f"*{safe(wording.title(name))}*"
     beside = ""
-    if judge_score != result.score:
+    if judge_score != score:
         beside = f" (judge: {'none' if judge_score is None else wording.score_label(judge_score, criterion)})"
-    if result.score is None:
-        return section(f"{label}  cannot be assessed{beside}", safe(result.feedback, limit))
-    mark = ":white_check_mark:" if result.score else ":x:"
-    picture = mark if criterion.yes_no else wording.score_bar(result.score)
-    score = f"{picture}  *{wording.score_label(result.score, criterion)}*{beside}  ×{criterion.weight:g}"
-    return section(f"{label}  {score}", safe(result.feedback, limit))
+    if score is None:
+        return section(f"{label}  cannot be assessed{beside}", said)
+    mark = ":white_check_mark:" if score else ":x:"
+    picture = mark if criterion.yes_no else wording.score_bar(score)
+    shown = f"{picture}  *{wording.score_label(score, criterion)}*{beside}  ×{criterion.weight:g}"
+    return section(f"{label}  {shown}", said)
 
 
 def score_blocks(grade: Grade, rubric: Rubric, judged: Grade | None = None, *, has_text: bool = True) -> list[Json]:
@@ -70,11 +69,11 @@ def score_blocks(grade: Grade, rubric: Rubric, judged: Grade | None = None, *, h
     if judged.scores == grade.scores:
         blocks += worst_finding(grade)
     feedback_limit = min(_LONGEST_FEEDBACK, _FEEDBACK_BUDGET // len(grade.detailed_scores))
-    blocks += [
-        _criterion(name, result, rubric.criteria[name], feedback_limit, judged.scores.get(name))
-        for name, result in grade.detailed_scores.items()
-    ]
-    if weakest := wording.to_improve(grade, rubric):
+    weakest = wording.to_improve(grade, rubric)
+    for name, result in grade.detailed_scores.items():
+        said = safe(result.feedback if name == weakest else result.comment, feedback_limit)
+        blocks.append(_criterion(name, result.score, said, rubric.criteria[name], judged.scores.get(name)))
+    if weakest:
         advice = grade.detailed_scores[weakest].advice
         blocks.append(section(f":dart: *Improve first: {safe(weakest)}.* {safe(advice, 500)}"))
     else:
