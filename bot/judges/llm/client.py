@@ -19,7 +19,7 @@ from bot.judges.llm.prices import Prices
 from bot.settings import Settings, is_loopback
 
 if TYPE_CHECKING:
-    from openai import OpenAI
+    from openai.resources.chat import CompletionsWithStreamingResponse
 
 MAX_RESPONSE_BYTES = 2_000_000
 # Requests that were sent this close together may be served in any order.
@@ -51,7 +51,7 @@ class Client:
         self._importing = threading.Lock()
 
     @cached_property
-    def _openai(self) -> "OpenAI":
+    def _completions(self) -> "CompletionsWithStreamingResponse":
         import openai  # This takes a second, which a run that reuses every verdict is spared.
 
         key = self._settings.openai_api_key
@@ -70,12 +70,12 @@ class Client:
             # Its retries know no deadline, and would repeat a call that a spent quota refused.
             max_retries=0,
         )
-        client.chat.completions.with_streaming_response  # noqa: B018 (it is imported on first use)
-        return client
+        return client.chat.completions.with_streaming_response
 
     def new_calls(self) -> Calls:
         with self._importing:
-            self._openai  # noqa: B018 (loaded before the clock starts)
+            # Both are slow to load the first time, so that is done once, before the clock starts.
+            _ = self._completions, self._prices.listed_model
         return Calls(time.monotonic() + self._settings.timeout)
 
     def late(self) -> JudgeUnavailableError:
@@ -113,10 +113,11 @@ class Client:
         failure = partial(failures.named, model=self._settings.model, has_pictures=has_pictures)
         longest = self._settings.timeout * (len(self._sent_at) + 2)
         try:
-            with self._openai.chat.completions.with_streaming_response.create(
+            with self._completions.create(
                 model=self._settings.model,
-                messages=request["messages"],
-                extra_body=request,  # Some fields are other servers' own, so the package has no argument for them.
+                messages=[],
+                # The whole request goes here: some fields are other servers' own, and the rest need no conversion.
+                extra_body=request,
                 timeout=httpx2.Timeout(longest, connect=min(5, longest)),
             ) as response:
                 body = bytearray()

@@ -31,7 +31,7 @@ class Prices:
         self._settings = settings
 
     @cached_property
-    def _listed_model(self) -> "ModelInfo | None":
+    def listed_model(self) -> "ModelInfo | None":
         from genai_prices.data_snapshot import get_snapshot
 
         settings = self._settings
@@ -50,9 +50,9 @@ class Prices:
         per_input, per_output = self._settings.input_price, self._settings.output_price
         prices = {}
         if per_input is None or per_output is None:
-            if self._listed_model is None:
+            if self.listed_model is None:
                 return None
-            listed = self._listed_model.get_prices(datetime.now(UTC))
+            listed = self.listed_model.get_prices(datetime.now(UTC))
             if per_input is None and per_output is None:
                 return listed
             prices = {"input_mtok": listed.input_mtok, "output_mtok": listed.output_mtok}
