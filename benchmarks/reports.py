@@ -15,6 +15,7 @@ from bot.core.periods import Length, Period, Week
 from bot.reports.digest import build_digest
 from bot.reports.progress import build_progress
 from bot.reports.team import team_figures
+from bot.slack.cards.blocks import sees_all
 from bot.slack.cards.digest import digest_card
 from bot.slack.cards.progress import progress_card
 from bot.store.database import Store
@@ -79,11 +80,13 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder, Store(Path(folder) / "grader.db") as store:
         fill(store, options.weeks)
         digest = build_digest(store, LAST_WEEK, LAST_WEEK.end)
-        card = digest_card(digest, digest.channels)
-        seconds = median_seconds(lambda: digest_card(build_digest(store, LAST_WEEK, LAST_WEEK.end)))
+        card = digest_card(digest, sees_all)
+        seconds = median_seconds(lambda: digest_card(build_digest(store, LAST_WEEK, LAST_WEEK.end), sees_all))
         print(f"digest of {digest.count:,} replies: {seconds:.2f} s")
         print(f"  {len(card.blocks)} blocks, {len(shown(vars(card))):,} characters, faults: {faults(card.blocks)}")
-        seconds = median_seconds(lambda: progress_card(build_progress(store, "U7", LAST_WEEK), "", (), LAST_WEEK.zone))
+        seconds = median_seconds(
+            lambda: progress_card(build_progress(store, "U7", LAST_WEEK), "", sees_all, LAST_WEEK.zone)
+        )
         print(f"personal view: {seconds:.3f} s")
         for length in get_args(Length):
             period = Period.containing(length, LAST_WEEK.start, LAST_WEEK.zone)

@@ -92,7 +92,7 @@ class Tally:
                 f" (mean {self.unchecked_score / self.unchecked:.1f}, not comparable with the "
                 f"{(self.total_score - self.unchecked_score) / checked:.1f} of the {checked:,} checked)"
             )
-        return f"{line}. Neither an article (`grader kb add`) nor the case's context covers them."
+        return f"{line}. No claim in them was matched to an article (`grader kb add`) or the case's context."
 
 
 class Run:
