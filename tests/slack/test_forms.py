@@ -8,6 +8,7 @@ from tests.fakes.slack import AGENT, COLLEAGUE, LEAD, MANIFEST
 @pytest.mark.parametrize("team_only", ["false", "true"])
 def test_every_form_opens_before_any_other_call_and_is_saved_with_none(idle_office, slack, team_only):
     slack.page_size = 1  # So that the listing at start-up knows nobody who matters.
+    slack.limits.times = 100  # Seven starts in a minute would use up the calls to users.list.
     slack.groups["SSUPPORT"] = [AGENT]
     office = idle_office.start(GRADER_TEAM_ONLY=team_only)
     reply = office.thread()[1]
