@@ -139,10 +139,13 @@ class FakeSlack(Loopback):
         self.files[path] = Raw(200, content, {"Content-Type": mimetype})
         described = {"name": name, "mimetype": mimetype, "mode": "hosted", "size": len(content)}
         described["url_private"] = self.url + path
-        if mimetype == "application/pdf":
-            self.files[f"{path}/view"] = Raw(302, "", {"Location": f"{self.url}/?redir=viewer"})
-            described |= {"url_private": f"{self.url}{path}/view", "url_private_download": self.url + path}
         return described | fields
+
+    def with_viewer(self, file):
+        """Make a file's `url_private` lead to a viewer, as a PDF's does, so that only the other address has it."""
+        address = file["url_private"]
+        self.files[f"{address.removeprefix(self.url)}/view"] = Raw(302, "", {"Location": f"{self.url}/?redir=viewer"})
+        return file | {"url_private": f"{address}/view", "url_private_download": address}
 
     def redirect(self, file, to=None):
         """Move a file, as Enterprise Grid does to files-origin.slack.com, or have it point `to` somewhere else."""

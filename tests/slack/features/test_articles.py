@@ -44,7 +44,7 @@ def test_a_reviewer_uploads_finds_reads_and_removes(office, model):
 def test_a_pdf_and_a_redirected_file_are_added_after_a_passing_failure(office, slack):
     slack.faults["download"].append(Raw(503))
     files = [
-        slack.upload("a.pdf", pdf(words(50, 50, "Refunds are free.")), "application/pdf"),
+        slack.with_viewer(slack.upload("a.pdf", pdf(words(50, 50, "Refunds are free.")), "application/pdf")),
         slack.redirect(slack.upload("faq.csv", FAQ.encode(), "text/csv")),
     ]
     assert "3 added, 0 updated, 0 unchanged, 0 skipped" in shown(add(office, files=files))
