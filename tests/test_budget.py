@@ -32,7 +32,8 @@ def test_many_threads_together_go_at_most_one_call_past_the_budget_and_a_restart
     model.latency = 0.05
     rows = [case | {"customer_query": case["reply"]} for case in cases(20)]
     graded = grader(*command.split(), "--json", "--concurrency", 16, cases=rows).lines
-    assert "budget for the model is spent" in graded[-1]["reason"]
+    # Any of the threads may be the ones that get the last of the budget.
+    assert sum("budget for the model is spent" in (grade["reason"] or "") for grade in graded) >= 17
     judge_for.cache_clear()
     assert grader(*command.split(), cases=cases(2, "Later")).exit_code == 1
     assert len(model.requests) == 3
