@@ -122,4 +122,5 @@ class Chat:
             if need not in self.dialect.needs:
                 self.dialect.needs |= {need}
                 told = f"needs {need}" if " " in need else f"rejects `{need}`"
-                log.warning("The model server %s, and requests allow for that from now on.", told)
+                privacy = "; check what it keeps of prompts" if need == "store" else ""
+                log.warning("The model server %s, and requests allow for that from now on%s.", told, privacy)

@@ -138,6 +138,7 @@ def test_a_rejected_option_is_dropped_aloud_and_remembered(model, caplog, option
     assert grade(model).overall_score == 7.6
     assert len(model.requests) == calls + 1
     assert "rejects" in caplog.text
+    assert ("check what it keeps of prompts" in caplog.text) == (option == "store")
     assert "max_tokens" in model.requests[-1]
     assert option not in model.requests[-1]
 
