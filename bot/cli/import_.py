@@ -180,7 +180,7 @@ def _replies_by_channel(
     """Yield each channel's rubric, its settings and its replies to grade."""
     for channel_id in history.channels:
         channel = channels.settings_of(store, channel_id) if store else ChannelSettings(channel=channel_id)
-        rubric = find_rubric(options.rubric or channel.rubric or settings.rubric, settings.db)
+        rubric = find_rubric(options.rubric or channel.rubric or settings.rubric, store or settings.db)
         with terminal.ProgressBar("Reading threads") as bar:
             replies = past_replies(history, channel, wanted, store, on_thread_read=bar.advance)
         yield rubric, channel, replies

@@ -142,7 +142,7 @@ def from_export(settings: Settings, path: str, wanted: Sequence[str]) -> Iterato
         if unknown := names - {*chosen, *chosen.values()}:
             raise InputError(f"The export has no channel {min(unknown)}; it has {', '.join(export.channels.values())}.")
         with Store.reading(settings.db) as store:
-            identity = state.get(store, "identity") if store else None
+            identity = state.get(store, "identity")
         teams = Counter(str(user["team_id"]) for user in export.users.values() if user.get("team_id"))
         # An export names neither the workspace's address nor this bot; `grader serve` notes both.
         me = Identity(**json.loads(identity)) if identity else Identity(url="https://slack.com")

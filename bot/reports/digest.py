@@ -160,6 +160,7 @@ def weakest_first(criteria: dict[str, Estimate]) -> list[str]:
 def build_digest(store: Store, week: Week, now: float) -> Digest:
     scope = Scope(week.start, week.end)
     weekly = weekly_totals(store, week)
+    trend = trend_points(store, weekly)
     slices = score_sums.slices(store, scope)
     setups = score_sums.setups(store, frozenset(part.setup_id for part in slices))
     criteria = criterion_estimates(store, scope, setups.values())
@@ -174,14 +175,14 @@ def build_digest(store: Store, week: Week, now: float) -> Digest:
         monday=week.monday,
         timezone=week.zone.key,
         finished=now >= week.end,
-        change=change(store, weekly[week.shifted(-1)], weekly[week]),
+        change=change(weekly[week.shifted(-1)], weekly[week], setup_changed=trend[-1].setup_changed),
         criteria=criteria,
         weakest=weakest,
         weakest_examples=examples(store, lowest, weakest),
         critical_count=sum(part.critical for part in slices),
         critical_examples=examples(store, score_sums.critical(store, scope, _CRITICAL_EXAMPLES)),
         praise=next(iter(examples(store, score_sums.best(store, scope, GOOD))), None),
-        trend=trend_points(store, weekly),
+        trend=trend,
         channels=_estimates_by(slices, lambda part: part.channel),
         origins=_estimates_by(slices, lambda part: part.origin),
         setups=[

@@ -72,13 +72,13 @@ def trend_points(store: Store, weekly: dict[Week, Totals], agent: str | None = N
     return trend
 
 
-def change(store: Store, before: Totals, now: Totals) -> Change | None:
+def change(before: Totals, now: Totals, *, setup_changed: bool) -> Change | None:
     """Compare two weeks' means, or return None if either week has no grades."""
     if not (before.sums.size and now.sums.size):
         return None
     difference = round(now.sums.total / now.sums.size - before.sums.total / before.sums.size, 6)
     result = Change(direction="unclear", difference=difference, previous=Estimate.of(before.sums))
-    if _setup_changed(store, before, now):
+    if setup_changed:
         result.why = "the rubric or judge changed"
     elif abs(before.hand_picked / before.sums.size - now.hand_picked / now.sums.size) > _LARGEST_SHIFT_IN_SHARE:
         result.why = "the share of hand-picked replies changed"

@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Iterator, Set
-from typing import Any
 from urllib.parse import urlsplit
 
 from bot.core import Json
@@ -63,8 +62,9 @@ class Dialect:
     ) -> Json:
         """Build a request's body, with the needs in `also` for it alone. The operator's fields override all others."""
         needs = self.needs | also
+        operator_effort = self.operator_fields.get(_EFFORT, "none")
         # An answer that is cut off has been paid for in vain, so a model that thinks gets room for it.
-        if LITTLE_ROOM not in needs and (needs & {_EFFORT_LOW, THINKS} or self._operator_effort != "none"):
+        if LITTLE_ROOM not in needs and (needs & {_EFFORT_LOW, THINKS} or operator_effort != "none"):
             max_tokens += _THINKING_TOKENS
         fields: Json = dict.fromkeys(_TOKEN_CAPS, max_tokens)
         fields |= {"temperature": temperature, _EFFORT: "low" if _EFFORT_LOW in needs else "none", "store": False}
@@ -81,10 +81,6 @@ class Dialect:
         if fields.get("prompt_cache_options") and self._caches:
             messages = [_cached(messages[0]), *messages[1:]]
         return {"messages": messages} | {name: value for name, value in fields.items() if value is not None}
-
-    @property
-    def _operator_effort(self) -> Any:
-        return self.operator_fields.get(_EFFORT, "none")
 
     def suspects(self, refusal: str, sent: Json, *, is_overflow: bool) -> Iterator[tuple[str, str]]:
         """Yield each field that a refusal may be about, the likeliest first, with the need that would mend it."""

@@ -23,7 +23,7 @@ from bot.slack.cards import help_centre as cards
 from bot.slack.file_transfer import download
 from bot.slack.forms import FieldError, Form, FormToOpen, on_submit, opens_form
 from bot.slack.listeners import after_ack, for_colleagues, save_request
-from bot.store import article_sources, articles, audit, jobs
+from bot.store import article_sources, articles, audit
 from bot.store.database import Row
 from bot.store.jobs import Job
 
@@ -128,10 +128,8 @@ def add_uploads(bot: Bot, job: Job) -> None:
     names = [name for name, _ in uploads]
     changes_any = any(isinstance(item, Article) or item.withdrawn for _, items in uploads for item in items)
     # Audited before the first change, since a crash may come after any of them.
-    if changes_any and not job.payload.get("is_audited"):
-        with bot.store.transaction():
-            audit.note(bot.store, bot.clock(), asker.user, "articles_added", None, files=names)
-            jobs.note_progress(bot.store, job, is_audited=True)
+    if changes_any:
+        audit.note_once(bot.store, job, bot.clock(), asker.user, "articles_added", files=names)
     for name, items in uploads:
         importer.upload(name, items)
     _update_embeddings(bot)

@@ -127,10 +127,7 @@ def export(bot: Bot, job: Job) -> None:
     asker = Asker(**job.payload["asker"])
 
     def audit_once() -> None:
-        if not job.payload.get("is_audited"):
-            with bot.store.transaction():
-                audit.note(bot.store, bot.clock(), asker.user, "exported", None, **job.payload["holds"])
-                jobs.note_progress(bot.store, job, is_audited=True)
+        audit.note_once(bot.store, job, bot.clock(), asker.user, "exported", **job.payload["holds"])
 
     may_be_sent = "sending" in job.payload
     if may_be_sent:
