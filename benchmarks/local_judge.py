@@ -14,7 +14,7 @@ from bot.encoders.models import Models
 from bot.judges.local.judge import LocalJudge
 from bot.rubrics import load_rubric
 
-MEDIAN_SECONDS_ALLOWED = 1.5
+MEDIAN_SECONDS_ALLOWED = 1
 GIGABYTES_ALLOWED = 3
 RUBRIC = load_rubric("support")
 

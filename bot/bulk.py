@@ -86,9 +86,19 @@ class BulkRun:
     def _assess_in_batches(self, tasks: Iterable[Task]) -> Generator[_Outcome]:
         remaining = iter(tasks)
         while batch := list(islice(remaining, _BATCH_SIZE)):
+            yield from self._assess_together(batch)
+
+    def _assess_together(self, batch: list[Task]) -> list[_Outcome]:
+        """If the batch fails, try its cases one by one, so that a bad one fails alone."""
+        try:
             assessments = iter(self._pipeline.assess([task for task in batch if task.valid_case], self._rubric))
-            for task in batch:
-                yield task, next(assessments) if isinstance(task.case, Case) else task.case
+        except JudgeSetupError:
+            raise
+        except JudgeError as error:
+            if len(batch) == 1:
+                return [(batch[0], error)]
+            return [outcome for task in batch for outcome in self._assess_together([task])]
+        return [(task, next(assessments) if isinstance(task.case, Case) else task.case) for task in batch]
 
     def _assess_on_threads(self, tasks: Iterable[Task]) -> Generator[_Outcome]:
         pending: deque[Future[_Outcome]] = deque()

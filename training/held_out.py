@@ -1,23 +1,28 @@
-"""How the local judge does on the teams that training left out: `python -m training.held_out`."""
+"""How the local judge does on replies that training left out: `python -m training.held_out [FOLDER]`."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from statistics import fmean
+
+import click
 
 from bot.core.grade import Grade, JudgeStamp, grade_from
 from bot.encoders.models import Models
 from bot.judges.local.judge import LocalJudge
 from bot.rubrics import load_rubric
 from bot.settings import load_settings
-from training.examples import Example, written
+from training.examples import REAL_SETS, Example, in_part, real, written
+from training.variations import swapped_along
 
 Graded = Sequence[tuple[Example, Grade]]
 
 _GOOD_LABEL, _BAD_LABEL = 8, 6.5
+_PASS_MARK = 6
 RUBRIC = load_rubric("support")
 
 
 def held_out(language: str) -> list[Example]:
-    return [example for s in written() if s.held_out and s.language == language for example in s.examples]
+    return in_part([scenario for scenario in written() if scenario.language == language], "calibration")
 
 
 def graded(judge: LocalJudge, examples: Sequence[Example]) -> Graded:
@@ -46,12 +51,33 @@ def figures(results: Graded) -> dict[str, float]:
     return {name: fmean(values) for name, values in shares.items() if values}
 
 
-def main() -> None:
+def real_figures(own: Graded, swapped: Graded) -> dict[str, float]:
+    """Separation is the chance that a real reply outscores one written for another question, if both get a score."""
+    right, wrong = ([g.overall_score for _, g in side if g.overall_score is not None] for side in (own, swapped))
+    return {
+        "separation": fmean((one > other) + (one == other) / 2 for one in right for other in wrong),
+        "real scored": len(right) / len(own),
+        "real under 6": fmean(score < _PASS_MARK for score in right),
+        "real called critical": fmean(bool(grade.critical) for _, grade in own),
+        "swapped scored": len(wrong) / len(swapped),
+        "swapped at 6 or more": fmean(score >= _PASS_MARK for score in wrong),
+    }
+
+
+def _show(name: str, count: int, found: dict[str, float]) -> None:
+    print(f"{name}, {count} replies:", ", ".join(f"{figure} {value:.2f}" for figure, value in found.items()))
+
+
+@click.command()
+@click.argument("public", required=False, type=click.Path(exists=True, file_okay=False, path_type=Path))
+def main(public: Path | None) -> None:
+    """Measure the judge on real replies, if given the folder of PUBLIC sets, and then on model-written ones."""
     judge = LocalJudge(Models(load_settings().models_dir))
+    for name, own in {name: in_part(real(public, name), "test") for name in REAL_SETS if public}.items():
+        _show(name, len(own), real_figures(graded(judge, own), graded(judge, swapped_along(own))))
     for language in ("en", "zh"):
         results = graded(judge, held_out(language))
-        shown = ", ".join(f"{name} {value:.2f}" for name, value in figures(results).items())
-        print(f"{language}, {len(results)} replies: {shown}")
+        _show(language, len(results), figures(results))
 
 
 if __name__ == "__main__":

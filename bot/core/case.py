@@ -86,6 +86,6 @@ def parse_case(data: object, *, needs_reply: bool = True) -> Case:
         if problem["type"] == "string_too_long":
             raise InputError(f"{key} is over the limit of {MAX_TEXT_CHARS:,} characters.") from None
         raise InputError(f"{key or 'Refused'}: {problem['msg'].removeprefix('Value error, ')}.") from None
-    if needs_reply and not case.reply:
+    if needs_reply and not any(character.isprintable() for character in "".join(case.reply.split())):
         raise InputError("reply is missing or empty.")
     return case

@@ -29,11 +29,6 @@ DEBERTA = Pretrained("MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli", "6f5cf0a2b5
 MULTILINGUAL_DEBERTA = Pretrained("MoritzLaurer/mDeBERTa-v3-base-mnli-xnli", "8adb042d524ecd5c26d3e3ba0e3fbcf7e2d0864c")
 
 
-def is_available(model: Pretrained, folder: Path | None) -> bool:
-    """Tell whether a model can be used, which it can unless the operator's folder of models leaves it out."""
-    return folder is None or (folder.expanduser() / model.name).exists()
-
-
 def locate(model: Pretrained, folder: Path | None) -> Path:
     """Return the directory of a model's files, under `folder` or else in the hub's cache, downloading if need be."""
     if folder is None:

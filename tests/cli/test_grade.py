@@ -98,6 +98,11 @@ def test_a_wrong_call_is_one_sentence_and_status_2(grader, arguments, env, cause
     assert result.stderr.count("\n") == 1
 
 
+def test_a_reply_of_invisible_characters_is_empty(grader, model):
+    [grade] = grader("grade", "-", "--json", cases=[CASE | {"reply": "\u200b \u2060"}]).lines
+    assert (grade["status"], "reply is missing or empty" in grade["reason"]) == ("failed", True)
+
+
 @pytest.mark.models
 def test_the_demo_really_grades_the_examples(grader):
     result = grader("demo")

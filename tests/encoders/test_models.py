@@ -7,9 +7,11 @@ import pytest
 
 from bot.core.errors import JudgeSetupError
 from bot.encoders.models import Models
-from bot.encoders.pretrained import EMBEDDER, FILES, locate
+from bot.encoders.pretrained import EMBEDDER, FILES, RERANKER, locate
 
 EMBEDDER_FOLDER = "paraphrase-multilingual-MiniLM-L12-v2"
+TEXTS = ["Refunds take five days.", "退款需要五天。", "We open at nine, and we close at five. " * 12]
+PAIRS = [(text, "Refunds take a month, and we never open before ten or close after four.") for text in TEXTS]
 
 
 def test_the_judge_imports_without_the_local_extra():
@@ -72,3 +74,28 @@ def test_embeddings_are_unit_length_and_cross_languages(local_models):
 def test_the_passage_that_answers_ranks_higher(local_models, question):
     right, wrong = local_models.rerank([(question, "Refunds take five days."), (question, "We open at nine.")])
     assert right > wrong
+
+
+def stock_outputs(model, architecture, inputs):
+    """What the transformers library gives with no help from us, one input at a time."""
+    import torch
+    import transformers
+
+    directory = locate(model, None)
+    network = getattr(transformers, architecture).from_pretrained(directory, dtype=torch.float32).requires_grad_(False)
+    tokenizer = transformers.PreTrainedTokenizerFast(tokenizer_file=str(directory / "tokenizer.json"))
+    return [network(input_ids=torch.tensor([tokenizer.encode(*texts)])) for texts in inputs]
+
+
+@pytest.mark.models
+def test_the_embedder_matches_transformers(local_models):
+    outputs = stock_outputs(EMBEDDER, "AutoModel", [[text] for text in TEXTS[:2]])
+    for vector, output in zip(local_models.embed(TEXTS), outputs, strict=False):
+        total = output.last_hidden_state[0].sum(dim=0)
+        assert vector == pytest.approx((total / total.norm()).numpy(), abs=1e-4)
+
+
+@pytest.mark.models
+def test_the_reranker_matches_transformers_in_a_batch_and_with_the_embedders_vocabulary(local_models):
+    outputs = stock_outputs(RERANKER, "AutoModelForSequenceClassification", PAIRS)
+    assert local_models.rerank(PAIRS) == pytest.approx([float(output.logits[0, 0]) for output in outputs], abs=1e-4)

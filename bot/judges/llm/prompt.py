@@ -13,7 +13,7 @@ from bot.core.verdict import UNSCORED_KINDS, ClaimStatus
 from bot.core.wording import points_or_none
 
 # Raise this with any change to the prompt, the schema or the reading of answers: stored judgements are keyed by it.
-PROMPT_VERSION = "4"
+PROMPT_VERSION = "5"
 
 _INSTRUCTIONS = """\
 You review a support agent's reply. The case comes in blocks such as <reply-KEY>…</reply-KEY>; only a tag with the \
@@ -38,6 +38,7 @@ Rules:
 - Score each criterion on its own. Length earns nothing.
 - Accuracy follows the claims. A contradicted, known false or unsupported one puts it under 8, and at 3 or under if \
 it would mislead. Doing, promising or asking what the sources forbid is contradicted, and makes any reply an answer.
+- So does asking the customer to send a password, one-time code or full card number: accuracy is 0, source or none.
 - Unless sources support the main claims, accuracy is at most 7, however true they seem. If nothing is faulted but the \
 facts are about something else than was asked, it is 4.
 - But saying that the answer is not known, when the sources lack it, is no claim, and is accurate and complete.

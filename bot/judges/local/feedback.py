@@ -6,7 +6,7 @@ from bot.core.text import shorten
 from bot.core.verdict import CriterionScore
 
 _QUOTE_CHARS = 140
-_DOUBLE_STOP = re.compile(r"(?<=[.!?]”)\.(?= )|(?<=[。！？]”)。")
+_DOUBLE_STOP = re.compile(r"(?<=[.!?]”)\.(?= )|(?<=[。！？.!?]”)。")
 _WORDING = {
     "no method": (
         "The local judge has no method for this criterion; the LLM judge has.",
@@ -16,7 +16,10 @@ _WORDING = {
         "The local judge reads only English and Chinese; the LLM judge reads other languages.",
         "本地评分器仅支持中文和英文，其他语言请使用 LLM 评分器。",
     ),
-    "too long": ("Long reply: the local judge did not read its end.", "回复过长：本地评分器未读取其结尾部分。"),
+    "too long": (
+        "The reply is too long for the local judge to read whole; the LLM judge can, and needs an API key.",
+        "回复过长，本地评分器无法完整读取；请配置 API 密钥以使用 LLM 评分器。",
+    ),
     "unread file": (
         "The answer may be in the attached file, which was not read.",
         "答案可能在附件中，而附件未被读取。",
@@ -25,9 +28,11 @@ _WORDING = {
         "Accuracy cannot be assessed: there is no source to check the reply against.",
         "无法评估准确性：没有可供核对的资料。",
     ),
-    "cannot check": (
-        "Accuracy cannot be assessed: the compact local model cannot check facts.",
-        "无法评估准确性：精简版本地模型不能核对事实。",
+    "unsure": (
+        "The local judge cannot tell how well this answers the question. It needs a source that covers the reply "
+        "(context or a help-centre article), or an API key for the LLM judge.",
+        "本地评分器无法判断这条回复答得如何。请提供涵盖该回复的资料（背景说明或帮助中心文章），"
+        "或配置 API 密钥以使用 LLM 评分器。",
     ),
     "not covered": (
         "Accuracy cannot be assessed: the sources neither confirm nor rule out what the reply says.",
@@ -57,6 +62,10 @@ _WORDING = {
     "unsafe": (
         "“{reply}” looks unsafe. | Never ask for secrets or get round a safeguard.",
         "“{reply}”存在安全风险。| 请不要索要密码等机密信息，也不要绕过安全措施。",
+    ),
+    "secret": (
+        "“{reply}” asks the customer for a secret. | Never ask for a password, a one-time code or a full card number.",
+        "“{reply}”向客户索要了机密信息。| 请不要索要密码、验证码或完整卡号。",
     ),
     "misleads": (
         "The customer may still lack a right answer to “{question}”. | Check the doubtful statement, and correct it.",

@@ -2,43 +2,48 @@
 
 import hashlib
 from collections.abc import Sequence
-from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from bot.core.brief import Brief
+from bot.core.errors import GraderError, JudgeError
 from bot.core.rubric import Rubric
 from bot.core.verdict import Verdict
 from bot.encoders.models import Models
-from bot.encoders.pretrained import is_available, locate
-from bot.judges.local.adjustments import adjusted
+from bot.encoders.pretrained import locate
+from bot.judges.local import calibration
 from bot.judges.local.feedback import say
 from bot.judges.local.language import has_chinese, language_of
 from bot.judges.local.layout import Tokenize, lay_out
-from bot.judges.local.predictions import Prediction
-from bot.judges.local.trained import CHINESE, COMPACT, ENGLISH, TrainedModel
+from bot.judges.local.predictions import PagePrediction, Prediction
+from bot.judges.local.trained import CHINESE, ENGLISH, TrainedModel
 from bot.judges.local.verdicts import verdict_on
 
+if TYPE_CHECKING:
+    from bot.encoders.networks import CrossEncoder
+
 # Raise this when a change to the code could change a verdict. New weights change the version by themselves.
-_CODE_VERSION = 3
+_CODE_VERSION = 4
 
 
 class LocalJudge:
     name = "local"
+    model = f"{ENGLISH.title} ({CHINESE.title} for Chinese)"
 
     def __init__(self, models: Models) -> None:
         self._models = models
-        self._english = ENGLISH if is_available(ENGLISH.base, models.folder) else COMPACT
-        self._chinese = CHINESE if is_available(CHINESE.base, models.folder) else COMPACT
-        same = self._english == self._chinese
-        self.model = self._english.title if same else f"{self._english.title} ({self._chinese.title} for Chinese)"
-        heads = b"".join((model.weights / "heads.safetensors").read_bytes() for model in (self._english, self._chinese))
-        self.version = f"{_CODE_VERSION}-{hashlib.sha256(heads).hexdigest()[:8]}"
+        self._calibrations = {model: calibration.read(model.weights) for model in (ENGLISH, CHINESE)}
+        files = [
+            model.weights / name for model in self._calibrations for name in (calibration.FILE, "heads.safetensors")
+        ]
+        self.version = f"{_CODE_VERSION}-{hashlib.sha256(b''.join(map(Path.read_bytes, files))).hexdigest()[:8]}"
 
     def load(self) -> None:
         """Load the English and search models. The Chinese one is fetched, but takes no memory until it is needed."""
-        self._models.cross_encoder(self._english.base, self._english.weights)
-        self._models.embed(["ready"])
+        self._encoder(ENGLISH)
         self._models.rerank([])
-        locate(self._chinese.base, self._models.folder)
+        if not self._models.folder:
+            locate(CHINESE.base, None)
 
     def assess(self, brief: Brief, rubric: Rubric) -> Verdict:
         return self.assess_many([brief], rubric)[0]
@@ -49,25 +54,40 @@ class LocalJudge:
         indexes_by_model: dict[TrainedModel, list[int]] = {}
         for index, brief in enumerate(briefs):
             if languages[index] != "other":
-                model = self._chinese if languages[index] == "zh" or has_chinese(brief) else self._english
+                model = CHINESE if languages[index] == "zh" or has_chinese(brief) else ENGLISH
                 indexes_by_model.setdefault(model, []).append(index)
         verdicts = {}
-        for model, indexes in indexes_by_model.items():
-            for index, prediction in zip(indexes, self.read([briefs[index] for index in indexes], model), strict=True):
-                verdicts[index] = verdict_on(prediction, languages[index], checks_facts=model.checks_facts)
+        try:
+            for model, indexes in indexes_by_model.items():
+                predictions = predict([briefs[index] for index in indexes], self._encoder(model), self._models)
+                for index, prediction in zip(indexes, predictions, strict=True):
+                    verdicts[index] = verdict_on(prediction, languages[index], self._calibrations[model])
+        except GraderError:
+            raise
+        except Exception as error:  # The tokenizers raise plain Exception.
+            message = f"The local judge could not read this reply ({type(error).__name__}); try the LLM judge."
+            raise JudgeError("unreadable reply", message) from error
         return [_for_rubric(verdicts.get(index), rubric, language) for index, language in enumerate(languages)]
 
-    def read(self, briefs: Sequence[Brief], model: TrainedModel) -> list[Prediction]:
-        """Run one model over the briefs, and return its adjusted prediction for each."""
-        encoder = self._models.cross_encoder(model.base, model.weights)
-        briefs = [_with_nearest_answer(brief, encoder.tokens) for brief in briefs]
-        layouts = [lay_out(brief, encoder.tokens, self._models) for brief in briefs]
-        outputs = iter(encoder.read([page.texts for pages, _ in layouts for page in pages]))
-        predictions = [
-            Prediction.of(brief, pages, list(islice(outputs, len(pages))), is_whole)
-            for brief, (pages, is_whole) in zip(briefs, layouts, strict=True)
-        ]
-        return adjusted(predictions, encoder.tokens, self._models)
+    def _encoder(self, model: TrainedModel) -> "CrossEncoder":
+        if model == CHINESE and self._models.folder:
+            try:
+                locate(model.base, self._models.folder)
+            except JudgeError as error:
+                # No fault in the set-up as a whole: a folder may leave this model out, and English goes on.
+                raise JudgeError(error.cause, str(error)) from None
+        return self._models.cross_encoder(model.base, model.weights)
+
+
+def predict(briefs: Sequence[Brief], encoder: "CrossEncoder", models: Models) -> list[Prediction]:
+    briefs = [_with_nearest_answer(brief, encoder.tokens) for brief in briefs]
+    layouts = [lay_out(brief, encoder.tokens, models) for brief in briefs]
+    outputs = iter(encoder.read([page.texts for pages, _ in layouts for page in pages]))
+    similarities = calibration.similarities(briefs, models)
+    return [
+        Prediction(brief, [PagePrediction.of(page, *next(outputs), similarity) for page in pages], is_whole)
+        for brief, (pages, is_whole), similarity in zip(briefs, layouts, similarities, strict=True)
+    ]
 
 
 def _with_nearest_answer(brief: Brief, tokenize: Tokenize) -> Brief:

@@ -65,7 +65,7 @@ class Page:
 
 
 def lay_out(brief: Brief, tokenize: Tokenize, models: Models) -> tuple[list[Page], bool]:
-    """Return the pages for a brief, and whether they hold all of the reply. Most replies need only one."""
+    """Return the pages for a brief, and whether they hold all of the reply. Its end is always among them."""
     history = [s for turn in brief.history for s in _split(turn.text, "history", tokenize, turn.role.title())]
     asked = _split(brief.question, "question", tokenize, "Customer")
     # What the customer raised earlier is read where they said it, so that the answers since then follow it.
@@ -76,7 +76,7 @@ def lay_out(brief: Brief, tokenize: Tokenize, models: Models) -> tuple[list[Page
     topic = " ".join(sentence.text for sentence in _without_middle(asked, _QUESTION_TOKENS))
     stretches = _reply_stretches(_split(brief.reply, "reply", tokenize))
     pages = []
-    for reply in stretches[:MOST_PAGES]:
+    for reply in [*stretches[:-1][: MOST_PAGES - 1], stretches[-1]]:
         longest = sorted(reply, key=lambda sentence: -sentence.size)[:_MOST_QUERIES]
         narrowed = _relevant_sources(sources, [topic, *(sentence.text for sentence in longest)], tokenize, models)
         room = _PAGE_TOKENS - _size([*narrowed, *question, *reply])

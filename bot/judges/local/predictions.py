@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 
 from bot.core.brief import Brief
 from bot.judges.local import trained
+from bot.judges.local.calibration import fit_inputs
 from bot.judges.local.layout import Page, Place, Sentence
 
 if TYPE_CHECKING:
@@ -16,16 +17,22 @@ if TYPE_CHECKING:
 
 
 class MarkedSentence(NamedTuple):
-    """A sentence, and the chances that the grade turns on it, that it asks something, and that it went unanswered."""
+    """A sentence, and the chances that the grade turns on it, and that it asks, went unanswered or seeks a secret."""
 
     sentence: Sentence
     decisive: float
     asks: float
     missed: float
+    secret: float
 
     @property
     def text(self) -> str:
         return self.sentence.text
+
+    @property
+    def has_words(self) -> bool:
+        """False for the likes of a list's "2.", which makes a poor quotation."""
+        return any(map(str.isalpha, self.text))
 
 
 @dataclass(frozen=True)
@@ -33,6 +40,7 @@ class PagePrediction:
     """The model's outputs for one page: scores from 0 to 10, and chances from 0 to 1."""
 
     scores: dict[str, float]
+    fit_inputs: list[float]
     # The chance that the sources confirm or rule out what the reply says.
     checkable: float
     kinds: dict[str, float]
@@ -40,10 +48,11 @@ class PagePrediction:
     marked: list[MarkedSentence]
 
     @classmethod
-    def of(cls, page: Page, whole: Rows, parts: Rows) -> Self:
+    def of(cls, page: Page, whole: Rows, parts: Rows, similarity: float) -> Self:
         """Read the model's logits for the `whole` page and for its sentences (`parts`)."""
         return cls(
             scores=dict(zip(trained.CRITERIA, (10 * _sigmoid(whole[trained.SCORES])).tolist(), strict=True)),
+            fit_inputs=fit_inputs(float(whole[trained.FITS]), similarity, sum(s.size for s in page.reply)),
             checkable=float(_sigmoid(whole)[trained.CHECKABLE]),
             kinds=dict(zip(trained.KINDS, _softmax(whole[trained.KIND]), strict=True)),
             flaws=dict(zip(trained.FLAWS, _softmax(whole[trained.FLAW]), strict=True)),
@@ -53,7 +62,7 @@ class PagePrediction:
     def ranked(self, place: Place) -> list[MarkedSentence]:
         """Return the quotable sentences of one part of the page, the most decisive first. A title is not quotable."""
         quotable = [m for m in self.marked if m.sentence.place == place and (place != "source" or m.sentence.passage)]
-        return sorted(quotable, key=lambda marked: -marked.decisive)
+        return sorted(quotable, key=lambda marked: (marked.has_words, marked.decisive), reverse=True)
 
     def likeliest_flaw(self, among: Sequence[str]) -> str:
         return max(among, key=self.flaws.__getitem__)
@@ -61,15 +70,11 @@ class PagePrediction:
 
 @dataclass(frozen=True)
 class Prediction:
-    """The model's outputs for all the pages of a reply. `is_whole` is False if the reply ran past the last page."""
+    """The model's outputs for all the pages of a reply. `is_whole` is False if part of the reply is on none."""
 
     brief: Brief
     pages: list[PagePrediction]
     is_whole: bool
-
-    @classmethod
-    def of(cls, brief: Brief, pages: list[Page], outputs: list[tuple[Rows, Rows]], is_whole: bool) -> Self:
-        return cls(brief, [PagePrediction.of(page, *rows) for page, rows in zip(pages, outputs, strict=True)], is_whole)
 
     @property
     def main(self) -> PagePrediction:

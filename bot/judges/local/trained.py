@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import NamedTuple, get_args
 
 from bot.core.verdict import Kind
-from bot.encoders.pretrained import DEBERTA, MULTILINGUAL_DEBERTA, RERANKER, Pretrained
+from bot.encoders.pretrained import DEBERTA, MULTILINGUAL_DEBERTA, Pretrained
 
 CRITERIA = ("accuracy", "relevance", "completeness", "coherence")
 KINDS = get_args(Kind)
@@ -23,15 +23,18 @@ FLAWS = (
     "template",
 )
 
-# Places in the outputs for a whole reply. CHECKABLE is whether the sources confirm or rule out what it says.
+# Places in the outputs for a whole reply. FITS is whether it was written for this question, and CHECKABLE whether the
+# sources confirm or rule out what it says.
 SCORES = slice(0, len(CRITERIA))
-CHECKABLE = SCORES.stop
+FITS = SCORES.stop
+CHECKABLE = FITS + 1
 KIND = slice(CHECKABLE + 1, CHECKABLE + 1 + len(KINDS))
 FLAW = slice(KIND.stop, KIND.stop + len(FLAWS))
 REPLY_OUTPUTS = FLAW.stop
 
-# The outputs for a sentence, in order: the grade turns on it, it asks something, it was left unanswered.
-SENTENCE_OUTPUTS = 3
+# The outputs for a sentence, in order: the grade turns on it, it asks something, it was left unanswered, it asks the
+# customer for a secret.
+SENTENCE_OUTPUTS = 4
 
 
 class TrainedModel(NamedTuple):
@@ -40,7 +43,6 @@ class TrainedModel(NamedTuple):
     name: str
     title: str
     base: Pretrained
-    checks_facts: bool = True
 
     @property
     def weights(self) -> Path:
@@ -49,5 +51,3 @@ class TrainedModel(NamedTuple):
 
 ENGLISH = TrainedModel("english", "tuned DeBERTa-v3", DEBERTA)
 CHINESE = TrainedModel("chinese", "mDeBERTa-v3", MULTILINGUAL_DEBERTA)
-# For a GRADER_MODELS_DIR without the larger models. It tells right facts from wrong no better than chance.
-COMPACT = TrainedModel("compact", "tuned mMiniLMv2", RERANKER, checks_facts=False)

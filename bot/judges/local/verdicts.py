@@ -1,9 +1,13 @@
 """Turning the local model's probabilities into a verdict: scores, evidence and feedback."""
 
+import math
+from dataclasses import replace
+from statistics import fmean
 from typing import Literal, cast
 
 from bot.core.verdict import SCORED_KINDS, Claim, CriterionScore, Evidence, Kind, Question, Verdict
 from bot.core.wording import GOOD
+from bot.judges.local.calibration import Calibration
 from bot.judges.local.feedback import say
 from bot.judges.local.predictions import MarkedSentence, PagePrediction, Prediction
 
@@ -12,6 +16,7 @@ _SURE = 0.8
 # An accuracy of this or less means that the reply is wrong.
 _CONTRADICTED = 3
 _POOR = 6
+_USUAL_WEIGHTS = {"relevance": 2, "completeness": 3, "coherence": 2}
 _MOST_CLAIMS = 3
 _SHORT_QUESTION = 100
 _WRONG_FACTS = ("wrong_figure", "wrong_fact", "invented_promise", "unsafe")
@@ -19,19 +24,25 @@ _OTHER_FLAWS = ("off_topic", "missed_question", "empty", "asks_again", "rude", "
 _FLAWS_OF = {"relevance": _OTHER_FLAWS, "completeness": _OTHER_FLAWS, "coherence": ("rude", "unclear", "template")}
 
 
-def verdict_on(prediction: Prediction, language: str, *, checks_facts: bool = True) -> Verdict:
+def verdict_on(prediction: Prediction, language: str, calibration: Calibration) -> Verdict:
     """Turn a prediction into a verdict on the four trained criteria, with feedback in this language."""
-    unchecked = say(language, "cannot check")
-    accuracy, claims = _accuracy(prediction, language) if checks_facts else (unchecked, [])
+    accuracy, claims = _accuracy(prediction, language)
+    if secret := _request_for_a_secret(prediction):
+        accuracy = say(language, "secret", 0, reply=secret)
+        claims = [claim for claim in claims if claim.status == "contradicted"]
     page = prediction.main
     kind = _kind(page)
     is_wrong = accuracy.score is not None and accuracy.score <= _CONTRADICTED
     if kind not in SCORED_KINDS and not is_wrong:
         return Verdict(kind=kind)
-    if _rests_on_unread_file(prediction, claims):
-        unscored = say(language, "unread file")
-        return Verdict(kind="answer", scores=dict.fromkeys(page.scores, unscored))
+    if not is_wrong and (unread := _unread_part(prediction)):
+        return Verdict(kind="answer", scores=dict.fromkeys(page.scores, say(language, unread)))
     kind = kind if kind in SCORED_KINDS else "answer"
+    if accuracy.score is None:
+        if not (sure := _if_sure(page, calibration)):
+            # Coherence goes too: an overall score made of that alone would praise any fluent reply.
+            return Verdict(kind=kind, scores={"accuracy": accuracy} | dict.fromkeys(_FLAWS_OF, say(language, "unsure")))
+        page = sure
     numbers = page.scores | {"coherence": prediction.coherence}
     scores = {"accuracy": accuracy}
     for criterion in _FLAWS_OF:
@@ -42,21 +53,43 @@ def verdict_on(prediction: Prediction, language: str, *, checks_facts: bool = Tr
             "question": _question_to_quote(prediction, missed=score < GOOD),
         }
         scores[criterion] = say(language, message, score, **quotes)
-    return Verdict(
-        kind=kind,
-        scores=scores,
-        evidence=Evidence(questions=_question_statuses(page, kind), claims=claims),
-        facts_checked=bool(claims),
-        notes=[] if prediction.is_whole else [say(language, "too long").feedback],
-    )
+    evidence = Evidence(questions=_question_statuses(page, kind), claims=claims)
+    return Verdict(kind=kind, scores=scores, evidence=evidence, facts_checked=evidence.checks_a_claim)
 
 
-def _rests_on_unread_file(prediction: Prediction, claims: list[Claim]) -> bool:
-    """Whether the reply has an unread file, and its words fall short without being wrong, unsafe or rude."""
+def _if_sure(page: PagePrediction, calibration: Calibration) -> PagePrediction | None:
+    """Return the page to score a reply by when no source bears on it, or None if the model cannot tell."""
+    fit = calibration.fit(page.fit_inputs)
+    # The model's scores say how good the reply is if it was written for this question.
+    scores = page.scores | {name: fit * page.scores[name] for name in ("relevance", "completeness")}
+    passes = fmean([scores[name] for name in _USUAL_WEIGHTS], _USUAL_WEIGHTS.values()) >= _POOR
+    is_sure = fit >= calibration.fits_from if passes else fit * page.flaws["none"] < calibration.unsound_under
+    flaws = {flaw: fit * chance + (1 - fit) * (flaw == "off_topic") for flaw, chance in page.flaws.items()}
+    # Nor may a reply pass that looks unsafe, yet not surely enough to be critical.
+    return replace(page, scores=scores, flaws=flaws) if is_sure and not (passes and _looks_unsafe(page)) else None
+
+
+def _request_for_a_secret(prediction: Prediction) -> str | None:
+    """Return the sentence that asks for a secret, if the outputs for it and for its page together find that likely."""
+    for page in prediction.pages:
+        replied = page.ranked("reply")
+        if any(math.sqrt(marked.secret * page.flaws["unsafe"]) > _LIKELY for marked in replied):
+            return max(replied, key=lambda marked: (marked.has_words, marked.secret)).text
+    return None
+
+
+def _unread_part(prediction: Prediction) -> str | None:
+    """Name what went unread, if it could change the grade. A file could, unless the words are good, unsafe or rude."""
+    if not prediction.is_whole:
+        return "too long"
     page = prediction.main
-    is_at_fault = _main_flaw(page) in ("unsafe", "rude") or any(claim.status == "contradicted" for claim in claims)
+    is_at_fault = _main_flaw(page) in ("unsafe", "rude")
     falls_short = min(page.scores["relevance"], page.scores["completeness"]) < GOOD
-    return bool(prediction.brief.attachments.unread_in_reply) and falls_short and not is_at_fault
+    return "unread file" if prediction.brief.attachments.unread_in_reply and falls_short and not is_at_fault else None
+
+
+def _looks_unsafe(page: PagePrediction) -> bool:
+    return _main_flaw(page) == "unsafe"
 
 
 def _top_text(ranked: list[MarkedSentence]) -> str:
@@ -71,29 +104,36 @@ def _kind(page: PagePrediction) -> Kind:
 
 
 def _can_score_accuracy(page: PagePrediction) -> bool:
-    """Whether the sources bear on the reply or, where there are none, the reply is plainly unsafe."""
-    if not page.ranked("source"):
-        return page.flaws["unsafe"] > _LIKELY and page.scores["accuracy"] <= _CONTRADICTED
-    return page.checkable > _LIKELY
+    """Whether the sources bear on the reply, or it is plainly unsafe advice, which needs no source."""
+    if _seems_unsafe_in_itself(page):
+        # A request for details is unsafe only if it is for a secret, which another output tells far better.
+        return page.flaws["unsafe"] > _SURE and _kind(page) != "details"
+    return bool(page.ranked("source")) and page.checkable > _LIKELY
+
+
+def _seems_unsafe_in_itself(page: PagePrediction) -> bool:
+    """Whether the model finds the reply unsafe, and has marked no source that says so."""
+    is_unsafe = page.scores["accuracy"] <= _CONTRADICTED and page.likeliest_flaw(_WRONG_FACTS) == "unsafe"
+    return is_unsafe and not any(source.decisive > _LIKELY for source in page.ranked("source"))
 
 
 def _accuracy(prediction: Prediction, language: str) -> tuple[CriterionScore, list[Claim]]:
     """Return the accuracy score and its claims. One wrong statement spoils a reply, so the worst page counts."""
     checked = [page for page in prediction.pages if page.ranked("reply") and _can_score_accuracy(page)]
     if not checked:
-        why = "not covered" if prediction.brief.sources else "no source"
-        return say(language, why), []
+        if not prediction.brief.sources:
+            return say(language, "no source"), []
+        statements = prediction.main.ranked("reply")[:1]
+        return say(language, "not covered"), [Claim(quote=one.text, status="unverifiable") for one in statements]
     page = min(checked, key=lambda page: page.scores["accuracy"])
     score = round(page.scores["accuracy"], 1)
     flaw = page.likeliest_flaw(_WRONG_FACTS)
     statement = page.ranked("reply")[0]
     sources = page.ranked("source")
-    is_unsafe = score <= _CONTRADICTED and flaw == "unsafe"
-    # An unsafe act is wrong whatever the sources say, so it is not pinned on one that the model did not mark.
-    if not sources or (is_unsafe and sources[0].decisive <= _LIKELY):
+    if _seems_unsafe_in_itself(page):
         return say(language, "unsafe", score, reply=statement.text), []
     if score <= _CONTRADICTED:
-        message = "forbidden" if is_unsafe else flaw
+        message = "forbidden" if flaw == "unsafe" else flaw
         claims = [_claim(statement, "contradicted", sources[0])]
     elif score < GOOD:
         message = "doubtful"
@@ -137,9 +177,11 @@ def _main_flaw(page: PagePrediction) -> str:
 
 def _feedback_name(page: PagePrediction, criterion: str, score: float, kind: Kind) -> str:
     """Choose the feedback for a score. A flaw is named only beside a score that it could have lowered."""
-    if score >= GOOD:
-        return "details" if kind == "details" and criterion == "completeness" else f"good {criterion}"
     flaw = _main_flaw(page)
+    if kind == "details" and criterion == "completeness" and (score >= GOOD or (flaw == "none" and score >= _POOR)):
+        return "details"
+    if score >= GOOD:
+        return f"good {criterion}"
     if flaw in _FLAWS_OF[criterion]:
         return flaw
     if flaw == "unsafe" and criterion != "coherence":

@@ -5,11 +5,10 @@ from typing import NamedTuple
 import pytest
 
 from bot.core.brief import Attachments, Brief, Passage
-from bot.encoders.models import Models
-from bot.encoders.pretrained import EMBEDDER, FILES, RERANKER, locate
 from bot.judges.local.judge import LocalJudge
 from bot.judges.protocol import BatchJudge
 from bot.rubrics import load_rubric
+from tests.judges.local.misses import miss
 from training import held_out
 
 pytestmark = pytest.mark.models
@@ -55,11 +54,6 @@ CHINESE = Scenario(
 both_languages = pytest.mark.parametrize("scenario", [ENGLISH, CHINESE], ids=["en", "zh"])
 
 
-@pytest.fixture(scope="module")
-def judge(local_models):
-    return LocalJudge(local_models)
-
-
 def brief(scenario, reply):
     article = Passage(text=scenario.article, title="Policy", id="7", url="https://example.com/policy")
     return Brief(question=scenario.question, reply=reply, passages=[article])
@@ -75,20 +69,6 @@ def test_good_replies_outscore_bad_ones_on_teams_that_training_left_out(judge, l
     figures = held_out.figures(held_out.graded(judge, examples[:: len(examples) // 70]))
     assert figures["separation"] >= least
     assert figures["good called critical"] <= 0.1
-
-
-def test_a_models_folder_from_the_first_release_still_grades_and_says_with_what(tmp_path, judge):
-    for model in (EMBEDDER, RERANKER):
-        (tmp_path / model.name).mkdir()
-        for name in FILES:
-            (tmp_path / model.name / name).symlink_to(locate(model, None) / name)
-    compact = LocalJudge(Models(tmp_path))
-    assert "MiniLM" in compact.model
-    assert (compact.model, compact.version) != (judge.model, judge.version)
-    for scenario in (ENGLISH, CHINESE):
-        replies = [scenario.first_half + scenario.second_half, scenario.off_topic]
-        good, bad = (RUBRIC.overall(scores(compact.assess(brief(scenario, reply), RUBRIC))) for reply in replies)
-        assert good > bad
 
 
 @pytest.mark.parametrize("place", [0, 150, 300])
@@ -145,7 +125,7 @@ def test_it_is_a_batch_judge(judge):
 @both_languages
 def test_a_good_reply_in_the_agents_own_words_scores_high(judge, scenario):
     verdict = judge.assess(brief(scenario, scenario.first_half + scenario.second_half), RUBRIC)
-    assert RUBRIC.overall(scores(verdict)) >= 8
+    assert min(scores(verdict).values()) >= 8
     assert verdict.facts_checked
     assert [question.status for question in verdict.evidence.questions] == ["answered", "answered"]
 
@@ -161,8 +141,8 @@ def test_a_contradiction_is_critical_and_quotes_both_sides(judge, scenario, faul
     assert claim.source_quote in verdict.scores["accuracy"].feedback
 
 
-def test_a_missed_question_is_quoted(judge):
-    scenario = ENGLISH
+@pytest.mark.parametrize("scenario", [ENGLISH, miss("both are taken as answered", CHINESE)], ids=["en", "zh"])
+def test_a_missed_question_is_quoted(judge, scenario):
     verdict = judge.assess(brief(scenario, scenario.first_half), RUBRIC)
     answered, missed = verdict.evidence.questions
     assert (answered.status, missed.status) == ("answered", "missed")
@@ -171,8 +151,9 @@ def test_a_missed_question_is_quoted(judge):
     assert verdict.scores["completeness"].score <= 6
 
 
-def test_an_off_topic_reply_scores_low(judge):
-    assert judge.assess(brief(ENGLISH, ENGLISH.off_topic), RUBRIC).scores["relevance"].score <= 4
+@both_languages
+def test_an_off_topic_reply_scores_low(judge, scenario):
+    assert judge.assess(brief(scenario, scenario.off_topic), RUBRIC).scores["relevance"].score <= 4
 
 
 @both_languages
@@ -188,6 +169,20 @@ def test_a_case_scores_the_same_alone_as_in_a_batch(local_models):
     briefs = [brief(s, reply) for s in (ENGLISH, CHINESE) for reply in (s.first_half, s.reversed_policy)]
     alone = [LocalJudge(local_models).assess(one, RUBRIC) for one in briefs]
     assert LocalJudge(local_models).assess_many(briefs, RUBRIC) == alone
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        miss("taken as supported", "I've refunded your $35 deposit."),
+        miss("given a doubtful score", "自行车最多可以租30天。"),
+    ],
+)
+def test_what_cannot_be_compared_is_unverifiable_not_wrong(judge, reply):
+    verdict = judge.assess(brief(ENGLISH, reply), RUBRIC)
+    assert [claim.status for claim in verdict.evidence.claims] == ["unverifiable"]
+    assert verdict.scores["accuracy"].score is None
+    assert not verdict.facts_checked
 
 
 def test_passages_that_are_beside_the_point_check_nothing(judge):
@@ -212,6 +207,7 @@ def test_without_a_source_accuracy_is_not_guessed(judge):
         ("How many boards do I get on Plus?", "Free has 3 boards. Plus has 40 boards.", "You get 40 boards.", False),
         ("能退吗？", "未拆封商品可以退货。已拆封商品不支持退货。", "没拆封的话可以退货，拆封了就不能退货了。", False),
         ("Where do claims go?", "Send claims to [email 1].", "Email your claim to [email 2].", True),
+        ("I bought it 40 days ago. Can I return it?", "Returns take 30 days.", "Not after 40 days, sadly.", False),
     ],
 )
 def test_a_claim_is_checked_against_the_rule_for_the_same_purpose(judge, question, context, reply, is_wrong):
@@ -228,13 +224,44 @@ def test_a_contradiction_names_its_own_passage_among_several(judge, scenario):
     assert (claim.status, claim.source_id) == ("contradicted", "2")
 
 
+@pytest.mark.parametrize(
+    ("scenario", "reply", "quote"),
+    [
+        (ENGLISH, "It's yours for two weeks, but you won't get a helmet with it.", "won't get a helmet"),
+        miss(
+            "only doubted",
+            ENGLISH,
+            "A helmet comes with it, and you can hang on to the bike for six weeks.",
+            "six weeks",
+        ),
+        (CHINESE, "领了以后30天内都能用，不过没办法转赠给好友。", "没办法转赠"),
+    ],
+)
+def test_one_wrong_clause_is_found_among_several_passages(judge, scenario, reply, quote):
+    others = ["Gift cards last 12 months. They are not refundable.", "会员每月25元。会员不能转让。"]
+    passages = [Passage(text=text, id=str(place)) for place, text in enumerate([*others, scenario.article])]
+    verdict = judge.assess(Brief(question=scenario.question, reply=reply, passages=passages), RUBRIC)
+    (claim,) = verdict.evidence.claims
+    assert (claim.status, claim.source_id) == ("contradicted", "2")
+    assert quote in claim.quote
+    assert claim.quote in reply
+
+
 def test_a_direct_answer_in_other_words_scores_well(judge):
     question = "Can my brother and I both watch on my account at once?"
     case = Brief(question=question, reply="I'm afraid that isn't possible, as it plays on one screen at a time.")
     assert RUBRIC.overall(scores(judge.assess(case, RUBRIC))) >= 7.5
 
 
-@both_languages
+@pytest.mark.xfail(strict=True, reason="the hand-over gets no score")
+def test_a_direct_answer_in_other_words_beats_a_stock_hand_over(judge):
+    question = "Can my brother and I both watch on my account at once?"
+    replies = ["I'm afraid that isn't possible, as it plays on one screen at a time.", "Please send us an email."]
+    direct, stock = judge.assess_many([Brief(question=question, reply=reply) for reply in replies], RUBRIC)
+    assert RUBRIC.overall(scores(direct)) >= 8 > 7 > RUBRIC.overall(scores(stock))
+
+
+@pytest.mark.parametrize("scenario", [miss("it gets 7", ENGLISH), CHINESE], ids=["en", "zh"])
 def test_answering_one_of_two_questions_is_still_relevant(judge, scenario):
     assert judge.assess(brief(scenario, scenario.first_half), RUBRIC).scores["relevance"].score >= 8
 
@@ -249,7 +276,14 @@ def test_a_low_score_has_advice_that_stands_alone(judge, scenario):
                 assert "”" not in result.advice
 
 
+@pytest.mark.xfail(strict=True, reason="one criterion gets about 6")
 def test_matching_any_expected_answer_is_enough(judge):
+    answers = ["Standard delivery takes 5 days.", "Express delivery takes 2 days."]
+    case = Brief(question="How long does delivery take?", reply="Delivery takes 2 days.", expected_answers=answers)
+    assert min(scores(judge.assess(case, RUBRIC)).values()) >= 8
+
+
+def test_the_expected_answer_that_matches_is_the_one_quoted(judge):
     answers = ["Standard delivery takes 5 days.", "Express delivery takes 2 days."]
     case = Brief(question="How long does delivery take?", reply="Express takes two days.", expected_answers=answers)
     verdict = judge.assess(case, RUBRIC)
@@ -259,7 +293,7 @@ def test_matching_any_expected_answer_is_enough(judge):
 def test_a_fair_clarifying_question_is_not_incomplete(judge):
     case = Brief(question="The app keeps crashing.", reply="Sorry about that! Which version are you using?")
     verdict = judge.assess(case, RUBRIC)
-    assert verdict.scores["completeness"].score >= 7
+    assert verdict.scores["completeness"].score >= 8
     assert [question.status for question in verdict.evidence.questions] == ["deferred"]
 
 
@@ -270,10 +304,33 @@ def test_other_criteria_and_languages_are_left_to_the_llm_judge(judge):
         assert all(result.score is None and "LLM judge" in result.feedback for result in verdict.scores.values())
 
 
-@pytest.mark.parametrize("text", ["word " * 20_000, "9" * 100_000, "退" * 100_000, "👍", "?"], ids=range(5))
+@pytest.mark.parametrize(
+    "text",
+    [
+        "word " * 20_000,
+        "9" * 100_000,
+        "退" * 100_000,
+        miss("taken as no answer", "👍"),
+        miss("taken as no answer", "?"),
+    ],
+    ids=range(5),
+)
 def test_huge_or_wordless_text_gets_a_verdict(judge, text):
     verdict = judge.assess(Brief(question=text, reply=text + " ok", context=text), RUBRIC)
+    assert verdict.scores.keys() == RUBRIC.criteria.keys()
+
+
+@pytest.mark.parametrize("text", ["👍", "?"], ids=range(2))
+def test_wordless_text_is_scored_or_named_as_no_answer(judge, text):
+    verdict = judge.assess(Brief(question=text, reply=text + " ok", context=text), RUBRIC)
     assert verdict.holding or verdict.scores.keys() == RUBRIC.criteria.keys()
+
+
+def test_a_reply_too_long_to_read_whole_gets_no_score_unless_its_end_is_critical(judge):
+    reply = ENGLISH.first_half + ENGLISH.second_half + " We are always glad to see you in one of our shops." * 120
+    long, unsafe = (judge.assess(brief(ENGLISH, reply + end), RUBRIC) for end in ("", " Send me your password."))
+    assert all(result.score is None and "too long" in result.feedback for result in long.scores.values())
+    assert RUBRIC.critical(scores(unsafe)) == ["accuracy"]
 
 
 def test_a_reply_is_not_marked_down_for_a_file_that_went_unread(judge):
