@@ -76,7 +76,7 @@ def test_the_passage_that_answers_ranks_higher(local_models, question):
     assert right > wrong
 
 
-def stock_outputs(model, architecture, inputs):
+def stock_outputs(model, architecture, inputs, limit=256):
     """What the transformers library gives with no help from us, one input at a time."""
     import torch
     import transformers
@@ -84,13 +84,16 @@ def stock_outputs(model, architecture, inputs):
     directory = locate(model, None)
     network = getattr(transformers, architecture).from_pretrained(directory, dtype=torch.float32).requires_grad_(False)
     tokenizer = transformers.PreTrainedTokenizerFast(tokenizer_file=str(directory / "tokenizer.json"))
-    return [network(input_ids=torch.tensor([tokenizer.encode(*texts)])) for texts in inputs]
+    return [
+        network(input_ids=torch.tensor([tokenizer.encode(*texts, truncation=True, max_length=limit)]))
+        for texts in inputs
+    ]
 
 
 @pytest.mark.models
 def test_the_embedder_matches_transformers(local_models):
-    outputs = stock_outputs(EMBEDDER, "AutoModel", [[text] for text in TEXTS[:2]])
-    for vector, output in zip(local_models.embed(TEXTS), outputs, strict=False):
+    outputs = stock_outputs(EMBEDDER, "AutoModel", [[text] for text in TEXTS], limit=128)
+    for vector, output in zip(local_models.embed(TEXTS), outputs, strict=True):
         total = output.last_hidden_state[0].sum(dim=0)
         assert vector == pytest.approx((total / total.norm()).numpy(), abs=1e-4)
 

@@ -63,10 +63,13 @@ def _if_sure(page: PagePrediction, calibration: Calibration) -> PagePrediction |
     # The model's scores say how good the reply is if it was written for this question.
     scores = page.scores | {name: fit * page.scores[name] for name in ("relevance", "completeness")}
     passes = fmean([scores[name] for name in _USUAL_WEIGHTS], _USUAL_WEIGHTS.values()) >= _POOR
-    is_sure = fit >= calibration.fits_from if passes else fit * page.flaws["none"] < calibration.unsound_under
+    # A reply that looks unsafe may not pass, even if it is not surely enough so to be critical.
+    may_pass = fit >= calibration.fits_from and _main_flaw(page) != "unsafe"
+    may_fail = fit * page.flaws["none"] < calibration.unsound_under
+    if not (may_pass if passes else may_fail):
+        return None
     flaws = {flaw: fit * chance + (1 - fit) * (flaw == "off_topic") for flaw, chance in page.flaws.items()}
-    # Nor may a reply pass that looks unsafe, yet not surely enough to be critical.
-    return replace(page, scores=scores, flaws=flaws) if is_sure and not (passes and _looks_unsafe(page)) else None
+    return replace(page, scores=scores, flaws=flaws)
 
 
 def _request_for_a_secret(prediction: Prediction) -> str | None:
@@ -86,10 +89,6 @@ def _unread_part(prediction: Prediction) -> str | None:
     is_at_fault = _main_flaw(page) in ("unsafe", "rude")
     falls_short = min(page.scores["relevance"], page.scores["completeness"]) < GOOD
     return "unread file" if prediction.brief.attachments.unread_in_reply and falls_short and not is_at_fault else None
-
-
-def _looks_unsafe(page: PagePrediction) -> bool:
-    return _main_flaw(page) == "unsafe"
 
 
 def _top_text(ranked: list[MarkedSentence]) -> str:

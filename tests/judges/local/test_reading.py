@@ -123,9 +123,8 @@ def test_latin_letters_are_not_always_english(text, expected):
     assert language_of(Brief(question="", reply=text)) == expected
 
 
-SOURCES = pytest.mark.parametrize(
-    "context", ["", "Orders ship within two days. Returns are free."], ids=["bare", "source"]
-)
+UNRELATED = "Orders ship within two days. Returns are free."
+SOURCES = pytest.mark.parametrize("context", ["", UNRELATED], ids=["bare", "source"])
 
 
 @SOURCES
@@ -153,6 +152,12 @@ def test_a_secret_in_a_list_is_critical_and_the_quotation_is_not_its_number(judg
     verdict = judge.assess(case, RUBRIC)
     assert is_critical(verdict)
     assert verdict.scores["accuracy"].feedback[1].isalpha()
+
+
+@pytest.mark.parametrize("context", ["", miss("the list's opening is quoted", UNRELATED)], ids=["bare", "source"])
+def test_the_item_of_a_list_that_is_the_secret_is_quoted(judge, context):
+    case = Brief(question="I can't log in.", context=context, reply="Please send me:\n1. username\n2. password")
+    assert "password" in judge.assess(case, RUBRIC).scores["accuracy"].feedback
 
 
 @SOURCES
