@@ -3,7 +3,7 @@
 import random
 from itertools import combinations
 
-from bot.encoders.models import Models
+from bot.judges.encoders.models import Models
 from bot.judges.selection import shared_models
 from bot.knowledge.gaps import describe, nearest
 

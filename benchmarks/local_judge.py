@@ -10,7 +10,7 @@ from pathlib import Path
 
 from bot.core.brief import Brief
 from bot.core.case import parse_case
-from bot.encoders.models import Models
+from bot.judges.encoders.models import Models
 from bot.judges.local.judge import LocalJudge
 from bot.rubrics import load_rubric
 

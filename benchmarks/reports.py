@@ -15,9 +15,9 @@ from bot.core.periods import Length, Period, Week
 from bot.reports.digest import build_digest
 from bot.reports.progress import build_progress
 from bot.reports.team import team_figures
-from bot.slack.cards.blocks import sees_all
-from bot.slack.cards.digest import digest_card
-from bot.slack.cards.progress import progress_card
+from bot.slack.blocks import sees_all
+from bot.slack.reports.digest_card import digest_card
+from bot.slack.reports.progress import progress_card
 from bot.store.database import Store
 from tests.fakes.block_kit import faults, shown
 from tests.fakes.history import log_grade, utc

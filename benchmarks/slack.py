@@ -13,8 +13,8 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from types import SimpleNamespace
 
-from bot.slack.card_takedown import ChannelChecks
-from bot.slack.features.sampling import catch_up
+from bot.slack.grades.takedown import ChannelChecks
+from bot.slack.watching.sampling import catch_up
 from bot.store import channels
 from bot.store.database import Store
 from tests.fakes.model import FakeModel

@@ -9,8 +9,8 @@ from bot.core.errors import JudgeError, SettingsError
 from bot.core.grade import Grade, failed_grade
 from bot.core.rubric import Rubric
 from bot.core.task import Task
+from bot.grading.grader import Pipeline
 from bot.judges.protocol import Judge
-from bot.pipeline import Pipeline
 from bot.rubrics import find_rubric
 from bot.settings import Settings, load_settings
 

@@ -8,7 +8,7 @@ import pytest
 from click.testing import CliRunner
 
 from bot.core.brief import Brief
-from bot.encoders.models import Models
+from bot.judges.encoders.models import Models
 from bot.judges.local import calibration
 from bot.judges.local.judge import predict
 from bot.judges.local.trained import ENGLISH

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 import torch
 
-from bot.encoders.models import Models
+from bot.judges.encoders.models import Models
 from training.calibrating import calibrate
 from training.fitting import fit, saved_weights, speed_up
 from training.recipes import RECIPES, SEED, steps_for

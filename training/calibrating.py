@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from bot.encoders.models import Models
-from bot.encoders.networks import CrossEncoder
+from bot.judges.encoders.models import Models
+from bot.judges.encoders.networks import CrossEncoder
 from bot.judges.local.calibration import FILE, Calibration
 from bot.judges.local.judge import predict
 from bot.judges.local.predictions import PagePrediction

@@ -13,9 +13,9 @@ from safetensors.torch import load, save_file
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, softplus
 
-from bot.encoders.models import Models
-from bot.encoders.networks import HEADS_FILE, CrossEncoder, Logits
-from bot.encoders.pretrained import locate
+from bot.judges.encoders.models import Models
+from bot.judges.encoders.networks import HEADS_FILE, CrossEncoder, Logits
+from bot.judges.encoders.pretrained import locate
 from bot.judges.local import trained
 from bot.judges.local.layout import Page, Sentence, lay_out
 from training.examples import Example

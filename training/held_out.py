@@ -7,7 +7,7 @@ from statistics import fmean
 import click
 
 from bot.core.grade import Grade, JudgeStamp, grade_from
-from bot.encoders.models import Models
+from bot.judges.encoders.models import Models
 from bot.judges.local.judge import LocalJudge
 from bot.rubrics import load_rubric
 from bot.settings import load_settings

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
 
-from bot.encoders.models import Models
+from bot.judges.encoders.models import Models
 from bot.judges.local.trained import CHINESE, ENGLISH, TrainedModel
 from training import examples
 from training.examples import Example, Scenario

@@ -6,8 +6,8 @@ from pathlib import Path
 import torch
 from safetensors.torch import save_file
 
-from bot.encoders.models import Models
-from bot.encoders.networks import HEADS_FILE, CrossEncoder
+from bot.judges.encoders.models import Models
+from bot.judges.encoders.networks import HEADS_FILE, CrossEncoder
 from bot.judges.local.layout import lay_out
 from training import examples
 from training.fitting import is_among, logistic_regression

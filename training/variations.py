@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from bot.core.text import sentences
-from bot.encoders.models import Models
+from bot.judges.encoders.models import Models
 from training.examples import Example, Scenario
 
 _SPOILED_SHARE = 0.07

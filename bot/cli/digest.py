@@ -9,10 +9,10 @@ from bot.core.errors import InputError
 from bot.core.periods import Week
 from bot.reports.digest import build_digest
 from bot.settings import load_settings
+from bot.slack.blocks import sees_all
 from bot.slack.bot import Bot
-from bot.slack.cards.blocks import sees_all
-from bot.slack.cards.digest import digest_card
-from bot.slack.features.digest import post_digest
+from bot.slack.reports.digest import post_digest
+from bot.slack.reports.digest_card import digest_card
 from bot.store.database import Store
 
 

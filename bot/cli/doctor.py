@@ -13,7 +13,6 @@ from typing import Literal, NamedTuple
 
 import click
 
-from bot.budget import Budget
 from bot.core import Json
 from bot.core.case import Case
 from bot.core.errors import GraderError, JudgeError, SettingsError, StoreError
@@ -23,20 +22,21 @@ from bot.core.task import Task
 from bot.core.text import counted
 from bot.core.wording import judge_name
 from bot.files.bundled import manifest
+from bot.grading.budget import Budget
+from bot.grading.grader import Pipeline
 from bot.judges.selection import unscorable_warning
-from bot.pipeline import Pipeline
 from bot.reports.self_test import Pair, bundled_pairs, separation
 from bot.rubrics import find_rubric, load_rubric
 from bot.settings import Settings, load_settings
-from bot.slack.api import SlackApi, SlackRefusedError, SlackUnavailableError
-from bot.slack.audience import Audience
-from bot.slack.cards.blocks import Card
-from bot.slack.cards.samples import every_card_and_form
-from bot.slack.directory import Directory
-from bot.slack.error_messages import cause_of
-from bot.slack.features.digest import digest_channel
-from bot.slack.pacing import MustWait, Urgency, with_urgency
-from bot.slack.transports import VERIFY_REQUEST_URL, check_app_token, require_transport
+from bot.slack.blocks import Card
+from bot.slack.client.api import SlackApi, SlackRefusedError, SlackUnavailableError
+from bot.slack.client.audience import Audience
+from bot.slack.client.directory import Directory
+from bot.slack.client.pacing import MustWait, Urgency, with_urgency
+from bot.slack.interaction.error_messages import cause_of
+from bot.slack.operations.samples import every_card_and_form
+from bot.slack.operations.transports import VERIFY_REQUEST_URL, check_app_token, require_transport
+from bot.slack.reports.digest import digest_channel
 from bot.store import jobs, state
 from bot.store.database import Store
 

@@ -22,7 +22,7 @@ from bot.core.task import Task
 from bot.core.text import counted, language, shorten
 from bot.files.cases import open_cases
 from bot.files.columns import plain_name
-from bot.knowledge.lessons import nearest_lessons
+from bot.grading.lessons import nearest_lessons
 from bot.reports.agreement import (
     FEWEST_TO_COMPARE,
     Agreement,

@@ -19,9 +19,6 @@ from bot.cli.shared import terminal
 from bot.cli.shared.options import DATE, column_option, encoding_option
 from bot.cli.shared.runs import Run, RunOptions, Tally, opened_run
 from bot.conversations.cases import FileAccess
-from bot.conversations.slack_channel import FoundReply
-from bot.conversations.tickets.export import TicketExport
-from bot.conversations.tickets.times import Times
 from bot.core.brief import Brief
 from bot.core.case import Case
 from bot.core.errors import NotGradedError
@@ -30,14 +27,17 @@ from bot.core.periods import start_of
 from bot.core.rubric import Rubric
 from bot.core.task import Task
 from bot.core.text import counted
-from bot.files.slack_export import is_slack_export
-from bot.imports import ReplyFilter
-from bot.imports.slack_history import SlackHistory, from_export, from_slack, past_replies, task_for
-from bot.imports.tickets import DeskOptions, TicketImport, read_accounts
+from bot.grading.imports import ReplyFilter
+from bot.grading.lessons import nearest_lessons
 from bot.judges.llm.prices import Prices
-from bot.knowledge.lessons import nearest_lessons
 from bot.rubrics import find_rubric
 from bot.settings import Settings, load_settings
+from bot.sources.slack.channel import FoundReply
+from bot.sources.slack.export import is_slack_export
+from bot.sources.slack.history import SlackHistory, from_export, from_slack, past_replies, task_for
+from bot.sources.tickets.export import TicketExport
+from bot.sources.tickets.source import DeskOptions, TicketImport, read_accounts
+from bot.sources.tickets.times import Times
 from bot.store import channels
 from bot.store.channels import ChannelSettings
 from bot.store.database import Store

@@ -9,7 +9,7 @@ import click
 from bot.core.errors import SettingsError
 from bot.files.bundled import create_app_link
 from bot.settings import parse_settings, read_env_file, write_env_file
-from bot.slack.transports import VERIFY_REQUEST_URL
+from bot.slack.operations.transports import VERIFY_REQUEST_URL
 
 
 class _Question(NamedTuple):

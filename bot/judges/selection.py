@@ -5,7 +5,7 @@ from pathlib import Path
 
 from bot.core.errors import SettingsError
 from bot.core.rubric import Rubric
-from bot.encoders.models import Models, installed
+from bot.judges.encoders.models import Models, installed
 from bot.judges.protocol import Judge
 from bot.settings import Settings
 

@@ -7,7 +7,7 @@ import math
 
 from bot.core.grade import Grade
 from bot.core.wording import question_summary
-from bot.encoders.models import Models
+from bot.judges.encoders.models import Models
 from bot.knowledge.search_terms import topic_terms
 from bot.store import articles, gaps
 from bot.store.database import Row, Store

@@ -8,7 +8,7 @@ from typing import Any
 from bot.core.brief import Passage
 from bot.core.case import Case
 from bot.core.text import sentences
-from bot.encoders.models import Models
+from bot.judges.encoders.models import Models
 from bot.knowledge.search_terms import query_terms, topic_terms
 from bot.store import articles
 from bot.store.database import Store

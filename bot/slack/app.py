@@ -6,30 +6,24 @@ from slack_bolt import App, BoltResponse
 from slack_bolt.authorization import AuthorizeResult
 
 from bot.core import Json
-from bot.slack import card_takedown, follow_up_scan, slash_command
+from bot.jobs.workers import Handler
+from bot.slack import slash_command
 from bot.slack.bot import Asker, Bot
-from bot.slack.error_messages import explain
-from bot.slack.features import (
-    blind_review,
-    channel_settings,
-    details,
-    digest,
-    disputes,
-    follow_ups,
-    grading,
-    help_centre,
-    home,
-    lessons,
-    private_check,
-    rubrics,
-    sampling,
-    team,
-    with_context,
-    workspace_events,
-)
-from bot.slack.job_workers import Handler
-from bot.slack.listeners import in_background
-from bot.slack.posting import LATE_POST_JOB
+from bot.slack.client.posting import LATE_POST_JOB
+from bot.slack.follow_ups import listing as follow_ups
+from bot.slack.follow_ups import scan as follow_up_scan
+from bot.slack.grades import details, private_check
+from bot.slack.grades import requests as grading
+from bot.slack.grades import takedown as card_takedown
+from bot.slack.grades import typed_text as with_context
+from bot.slack.interaction.error_messages import explain
+from bot.slack.interaction.listeners import in_background
+from bot.slack.reports import digest, home, team
+from bot.slack.reviews import blind_review, disputes, lessons
+from bot.slack.setup import articles as help_centre
+from bot.slack.setup import channel_settings, rubrics
+from bot.slack.watching import events as workspace_events
+from bot.slack.watching import sampling
 
 FEATURES = (
     slash_command,

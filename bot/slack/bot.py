@@ -11,16 +11,16 @@ from bot.core import Json
 from bot.core.locks import KeyedLock
 from bot.core.periods import Week
 from bot.core.rubric import Rubric
-from bot.pipeline import Pipeline
+from bot.grading.grader import Pipeline
+from bot.jobs.errands import BackgroundThreads
+from bot.jobs.queue import JobInbox
 from bot.rubrics import find_rubric
 from bot.settings import Settings
-from bot.slack.api import SlackApi
-from bot.slack.audience import Audience
-from bot.slack.background_threads import BackgroundThreads
-from bot.slack.cards.blocks import Card, notice
-from bot.slack.directory import Directory, Groups
-from bot.slack.job_inbox import JobInbox
-from bot.slack.posting import Poster
+from bot.slack.blocks import Card, notice
+from bot.slack.client.api import SlackApi
+from bot.slack.client.audience import Audience
+from bot.slack.client.directory import Directory, Groups
+from bot.slack.client.posting import Poster
 from bot.store.database import Store
 
 

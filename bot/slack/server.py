@@ -10,22 +10,22 @@ from dataclasses import asdict
 from functools import partial
 
 from bot.core.errors import BudgetError, StoreError
+from bot.jobs.workers import DelayNotices, Workers
 from bot.judges.protocol import BatchJudge
 from bot.settings import Settings
-from bot.slack.api import SlackApi
 from bot.slack.app import JOB_HANDLERS, build_app
 from bot.slack.bot import Bot
-from bot.slack.card_takedown import ChannelChecks
-from bot.slack.error_messages import explain
-from bot.slack.features.digest import DigestScheduler
-from bot.slack.features.follow_ups import Reminders
-from bot.slack.features.help_centre import DailySync
-from bot.slack.features.sampling import catch_up
-from bot.slack.follow_up_scan import close_unreachable_follow_ups
-from bot.slack.health import health_app
-from bot.slack.job_workers import DelayNotices, Workers
-from bot.slack.pacing import MustWait
-from bot.slack.transports import VERIFY_REQUEST_URL, Transport, WebServer, open_transport, require_transport
+from bot.slack.client.api import SlackApi
+from bot.slack.client.pacing import MustWait
+from bot.slack.follow_ups.listing import Reminders
+from bot.slack.follow_ups.scan import close_unreachable_follow_ups
+from bot.slack.grades.takedown import ChannelChecks
+from bot.slack.interaction.error_messages import explain
+from bot.slack.operations.health import health_app
+from bot.slack.operations.transports import VERIFY_REQUEST_URL, Transport, WebServer, open_transport, require_transport
+from bot.slack.reports.digest import DigestScheduler
+from bot.slack.setup.articles import DailySync
+from bot.slack.watching.sampling import catch_up
 from bot.store import heard_messages, jobs, privacy, rubrics, state
 from bot.store.database import Store
 from bot.store.server_lock import only_server

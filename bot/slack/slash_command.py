@@ -6,25 +6,19 @@ from slack_bolt import Ack, App
 
 from bot.core import Json
 from bot.core.errors import GraderError
+from bot.slack.blocks import notice
 from bot.slack.bot import Bot
-from bot.slack.cards.blocks import notice
-from bot.slack.error_messages import explain
-from bot.slack.features import (
-    blind_review,
-    channel_settings,
-    digest,
-    follow_ups,
-    grading,
-    help_centre,
-    lessons,
-    private_check,
-    progress,
-    rubrics,
-    team,
-    with_context,
-)
-from bot.slack.forms import opens_form
-from bot.slack.listeners import Interaction, after_ack, for_colleagues
+from bot.slack.follow_ups import listing as follow_ups
+from bot.slack.grades import private_check
+from bot.slack.grades import requests as grading
+from bot.slack.grades import typed_text as with_context
+from bot.slack.interaction.error_messages import explain
+from bot.slack.interaction.forms import opens_form
+from bot.slack.interaction.listeners import Interaction, after_ack, for_colleagues
+from bot.slack.reports import digest, progress, team
+from bot.slack.reviews import blind_review, lessons
+from bot.slack.setup import articles as help_centre
+from bot.slack.setup import channel_settings, rubrics
 
 COMMAND = "/grade"
 

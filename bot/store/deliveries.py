@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass
 
 from bot.core.errors import RemovedError
 from bot.core.identifiers import hashed_user, is_slack_user
-from bot.store import removed_messages
+from bot.store import messages as removed_messages
 from bot.store.database import Store
 
 

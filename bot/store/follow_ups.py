@@ -3,10 +3,11 @@
 import json
 from collections.abc import Iterator
 
-from bot.core.follow_ups import Closure, FollowUp, FollowUpKind
 from bot.core.identifiers import hashed_user
 from bot.core.logged_grade import LoggedGrade, Reply
-from bot.store import grades, removed_messages
+from bot.issues.owed import Closure, FollowUp, FollowUpKind
+from bot.store import grades
+from bot.store import messages as removed_messages
 from bot.store.database import Parameters, Row, Store
 
 _BY_A_PERSON = "('done', 'not needed')"

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 
 from bot.core.identifiers import fingerprint, hashed_contact
 from bot.core.logged_grade import Reply
-from bot.store import removed_messages
+from bot.store import messages as removed_messages
 from bot.store.database import Row, Store
 
 _ERASED = "erased tickets"

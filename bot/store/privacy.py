@@ -4,7 +4,8 @@ import json
 from collections import Counter
 from collections.abc import Iterator
 
-from bot.store import audit, channels, follow_ups, help_desks, removed_messages
+from bot.store import audit, channels, follow_ups, help_desks
+from bot.store import messages as removed_messages
 from bot.store.database import Row, Store
 
 _DAY = 86_400

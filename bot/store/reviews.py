@@ -8,7 +8,8 @@ from collections.abc import Collection, Sequence
 from bot.core.errors import InputError
 from bot.core.logged_grade import OUTDATED, Dispute, LoggedGrade, Review, Ruling
 from bot.core.rubric import Scores
-from bot.store import audit, removed_messages
+from bot.store import audit
+from bot.store import messages as removed_messages
 from bot.store.database import Row, Store
 
 # A blind review is picked from this many of the latest grades.

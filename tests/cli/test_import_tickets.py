@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from bot.conversations.tickets.mail import as_typed
+from bot.sources.tickets.mail import as_typed
 from tests.fakes.block_kit import shown
 from tests.fakes.desks import EXPORTS, MESSAGE_HEADER, as_csv, freshdesk, intercom, message_rows, zendesk
 from tests.fakes.history import utc

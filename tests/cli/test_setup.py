@@ -12,7 +12,6 @@ from urllib.parse import unquote
 import pytest
 
 from bot.settings import load_settings
-from bot.slack import cards
 from tests.fakes import model as answers
 from tests.fakes.slack import MANIFEST, SUPPORT
 from tests.fakes.web import Raw

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from bot.conversations.cases import FileAccess, task_of
 from bot.conversations.pairing import exchanges
-from bot.conversations.slack_channel import Account, Channel, Identity
+from bot.sources.slack.channel import Account, Channel, Identity
 
 ME = Identity("T1", "https://test.slack.com/", "UBOT", "BBOT")
 AGENTS = frozenset("AB")

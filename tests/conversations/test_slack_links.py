@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bot.conversations.slack_links import Place, parse_link, permalink
 from bot.core.errors import InputError
+from bot.sources.slack.links import Place, parse_link, permalink
 
 ROOT, TS = "1738580900.000100", "1738580940.349469"
 timestamps = st.from_regex(r"1[0-9]{9}\.[0-9]{6}", fullmatch=True)

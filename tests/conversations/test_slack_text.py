@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bot.conversations.slack_text import MessageReader
+from bot.sources.slack.text import MessageReader
 
 
 def rich(*elements, kind="rich_text_section"):

@@ -6,8 +6,8 @@ import huggingface_hub
 import pytest
 
 from bot.core.errors import JudgeSetupError
-from bot.encoders.models import Models
-from bot.encoders.pretrained import EMBEDDER, FILES, RERANKER, locate
+from bot.judges.encoders.models import Models
+from bot.judges.encoders.pretrained import EMBEDDER, FILES, RERANKER, locate
 
 EMBEDDER_FOLDER = "paraphrase-multilingual-MiniLM-L12-v2"
 TEXTS = ["Refunds take five days.", "退款需要五天。", "We open at nine, and we close at five. " * 12]

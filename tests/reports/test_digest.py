@@ -7,8 +7,8 @@ from scipy import stats
 from bot.core.periods import Week
 from bot.reports.digest import build_digest
 from bot.reports.statistics import t_critical
-from bot.slack.cards.blocks import sees_all
-from bot.slack.cards.digest import digest_card
+from bot.slack.blocks import sees_all
+from bot.slack.reports.digest_card import digest_card
 from tests.fakes.history import log_grade, utc
 
 WEEK = Week.parse("2026-W51", ZoneInfo("UTC"))

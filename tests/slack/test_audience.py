@@ -1,7 +1,7 @@
 import pytest
 
-from bot.slack.audience import Diversion, Readers, why_private
-from bot.slack.directory import Person
+from bot.slack.client.audience import Diversion, Readers, why_private
+from bot.slack.client.directory import Person
 from tests.fakes.block_kit import shown
 from tests.fakes.office import link_to
 from tests.fakes.slack import AGENT, BOT, COLLEAGUE, CUSTOMER, GUEST, LEAD, SUPPORT, TEAM

@@ -8,8 +8,8 @@ import re
 import pytest
 from PIL import ExifTags, Image
 
-from bot.slack import file_transfer
-from bot.slack.file_transfer import kind_of_host
+from bot.slack.client import file_transfer
+from bot.slack.client.file_transfer import kind_of_host
 from tests.fakes import model as answers
 from tests.fakes.block_kit import shown
 from tests.fakes.model import FakeModel

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from bot.core.errors import StoreError
-from bot.slack.job_workers import GIVE_UP_HOURS
+from bot.jobs.workers import GIVE_UP_HOURS
 from bot.store import channels, state
 from bot.store.jobs import FATAL_CRASHES
 from tests.fakes import model as answers

@@ -1,7 +1,7 @@
 import pytest
 
 from bot.core.identifiers import falls_in_sample
-from bot.slack.features.sampling import catch_up
+from bot.slack.watching.sampling import catch_up
 from bot.store import channels
 from tests.fakes.office import ANSWER, QUESTION, link_to
 from tests.fakes.slack import AGENT, BOT, COLLEAGUE, CUSTOMER, LEAD, SUPPORT

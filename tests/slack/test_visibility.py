@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import bot
-from bot.slack.features.digest import post_digest
+from bot.slack.reports.digest import post_digest
 from tests.fakes.block_kit import shown
 from tests.fakes.model import SCORES, verdict
 from tests.fakes.slack import AGENT, BOT, COLLEAGUE, CUSTOMER, GUEST, LEAD, SUPPORT

@@ -9,7 +9,6 @@ from pathlib import Path
 
 import click
 
-from bot.bulk import BulkRun
 from bot.cli.shared import output, terminal
 from bot.cli.shared.output import Results
 from bot.core import wording
@@ -17,8 +16,9 @@ from bot.core.grade import Grade
 from bot.core.rubric import Rubric
 from bot.core.task import Task
 from bot.files.cases import open_cases
+from bot.grading.bulk import BulkRun
+from bot.grading.grader import Pipeline
 from bot.judges.protocol import Drafter
-from bot.pipeline import Pipeline
 from bot.rubrics import find_rubric
 from bot.settings import Settings, load_settings
 from bot.store.server_lock import is_served

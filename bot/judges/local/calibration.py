@@ -7,7 +7,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from bot.core.brief import Brief
-from bot.encoders.models import Models
+from bot.judges.encoders.models import Models
 
 FILE = "calibration.json"
 

@@ -9,8 +9,8 @@ from bot.core.brief import Brief
 from bot.core.errors import GraderError, JudgeError
 from bot.core.rubric import Rubric
 from bot.core.verdict import Verdict
-from bot.encoders.models import Models
-from bot.encoders.pretrained import locate
+from bot.judges.encoders.models import Models
+from bot.judges.encoders.pretrained import locate
 from bot.judges.local import calibration
 from bot.judges.local.feedback import say
 from bot.judges.local.language import has_chinese, language_of
@@ -20,7 +20,7 @@ from bot.judges.local.trained import CHINESE, ENGLISH, TrainedModel
 from bot.judges.local.verdicts import verdict_on
 
 if TYPE_CHECKING:
-    from bot.encoders.networks import CrossEncoder
+    from bot.judges.encoders.networks import CrossEncoder
 
 # Raise this when a change to the code could change a verdict. New weights change the version by themselves.
 _CODE_VERSION = 4

@@ -9,7 +9,7 @@ from typing import Literal
 
 from bot.core.brief import Brief, Passage
 from bot.core.text import sentences
-from bot.encoders.models import Models
+from bot.judges.encoders.models import Models
 
 Tokenize = Callable[[str], list[int]]
 Place = Literal["source", "history", "question", "reply"]

@@ -13,7 +13,7 @@ from bot.judges.local.calibration import fit_inputs
 from bot.judges.local.layout import Page, Place, Sentence
 
 if TYPE_CHECKING:
-    from bot.encoders.networks import Rows
+    from bot.judges.encoders.networks import Rows
 
 
 class MarkedSentence(NamedTuple):

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import NamedTuple, get_args
 
 from bot.core.verdict import Kind
-from bot.encoders.pretrained import DEBERTA, MULTILINGUAL_DEBERTA, Pretrained
+from bot.judges.encoders.pretrained import DEBERTA, MULTILINGUAL_DEBERTA, Pretrained
 
 CRITERIA = ("accuracy", "relevance", "completeness", "coherence")
 KINDS = get_args(Kind)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from bot.encoders.pretrained import DEBERTA, EMBEDDER, MULTILINGUAL_DEBERTA, RERANKER, locate
+from bot.judges.encoders.pretrained import DEBERTA, EMBEDDER, MULTILINGUAL_DEBERTA, RERANKER, locate
 from bot.judges.local import judge as local_judge
 from tests.fakes.block_kit import shown
 

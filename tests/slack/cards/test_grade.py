@@ -1,8 +1,8 @@
 import pytest
 
 from bot.core.rubric import Rubric
-from bot.slack.audience import Diversion
-from bot.slack.cards.grade import grade_card
+from bot.slack.client.audience import Diversion
+from bot.slack.grades.card import grade_card
 from bot.store import grades
 from tests.fakes.block_kit import faults, shown
 from tests.fakes.history import SUPPORT_RUBRIC, log_grade, utc

@@ -6,7 +6,7 @@ import pytest
 from bot.core.rubric import Rubric
 from bot.settings import Settings, load_settings
 from bot.slack.bot import Bot
-from bot.slack.features.digest import DigestScheduler
+from bot.slack.reports.digest import DigestScheduler
 from tests.fakes import model as answers
 from tests.fakes.block_kit import elements, shown
 from tests.fakes.history import SUPPORT_RUBRIC, log_grade, utc

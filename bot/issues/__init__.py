@@ -1,0 +1,1 @@
+"""What customers are still owed, and how long they waited."""

@@ -1,0 +1,116 @@
+"""Opening and closing the follow-ups of graded replies."""
+
+from bot.conversations.conversation import Conversation
+from bot.conversations.pairing import exchanges
+from bot.core.logged_grade import LoggedGrade
+from bot.issues import first_replies
+from bot.issues.owed import FOLLOW_UP_KINDS, Closure, FollowUpKind, deals_with, owed_after, repeats_miss
+from bot.slack.bot import Bot
+from bot.store import follow_ups, grades
+from bot.store import messages as removed_messages
+from bot.store.channels import ChannelSettings
+from bot.store.database import Store
+
+_STILL_PROMISING_SECONDS = 120
+
+
+def _closure(
+    store: Store, logged: LoggedGrade, kind: FollowUpKind, related: list[LoggedGrade], later_replies: list[str]
+) -> Closure | None:
+    """Return how the other replies to this customer close a follow-up, or None if it stays open."""
+    replied_at = logged.reply.replied_at or 0
+    later = [other for other in related if (other.reply.replied_at or 0) > replied_at and other.stands]
+    if any(deals_with(kind, logged.final, other.final) for other in later):
+        return "dealt with"
+    # Any later reply keeps a promise, unless it was graded and turned out to be small talk.
+    if kind == "promise" and set(later_replies) - {other.reply.ts for other in later}:
+        return "dealt with"
+    if kind == "missed":
+        # A question that is missed twice keeps only the earlier reply's follow-up.
+        earlier = [other for other in related if (other.reply.replied_at or 0) < replied_at]
+        for other in earlier:
+            item = follow_ups.of_reply(store, other.reply_id).get("missed")
+            is_open = item is not None and not item["closed_as"]
+            if is_open and logged.has_text and repeats_miss(other.final, logged.final):
+                return "regraded"
+    return None
+
+
+def update_follow_ups(bot: Bot, logged: LoggedGrade, later_replies: list[str] | None = None) -> None:
+    """Open or close a reply's follow-ups to match its grade. Without `later_replies`, the stored ids are used."""
+    store = bot.store
+    stored = follow_ups.of_reply(store, logged.reply_id)
+    owed = owed_after(logged.final) if logged.stands else []
+    # The agent may have added the harmful part after the first message was graded.
+    later_samples = [other for other in grades.beside(store, logged) if other.origin == "sampled"]
+    if any(other.grade.critical for other in later_samples) and not logged.review.ruling:
+        owed.append("critical")
+    if not (logged.has_text or logged.review.is_void):
+        # The evidence was removed with the text, but what was owed is still owed.
+        owed += [kind for kind, item in stored.items() if kind != "critical" and item["closed_as"] is None]
+    if later_replies is None:
+        later_replies = stored["promise"]["later_replies"] if "promise" in stored else []
+    related = follow_ups.related_grades(store, logged.reply) if owed else []
+    for kind in FOLLOW_UP_KINDS:
+        if kind in owed or kind in stored:
+            closure = _closure(store, logged, kind, related, later_replies) if kind in owed else "regraded"
+            follow_ups.put(store, logged, kind, closure, later_replies, bot.clock())
+
+
+def after_grade(bot: Bot, reply_id: int, conversation: Conversation | None = None) -> None:
+    """Update the follow-ups of a reply whose grade is new or changed, and of the other replies to its customer."""
+    with bot.store.transaction():
+        logged = grades.current_of(bot.store, reply_id)
+        if logged is None:
+            return
+        reply = logged.reply
+        if not (reply.channel and reply.ts):
+            return
+        if removed_messages.is_deleted(bot.store, reply.channel, reply.ts):
+            return
+        for other in follow_ups.related_grades(bot.store, reply):
+            if follow_ups.of_reply(bot.store, other.reply_id):
+                update_follow_ups(bot, other)
+        if logged.origin != "imported":
+            update_follow_ups(bot, logged, _later_replies(conversation, logged) if conversation else None)
+
+
+def _later_replies(conversation: Conversation, logged: LoggedGrade) -> list[str] | None:
+    """Return the ids of what the customer has been told since a promise, or None if this conversation shows nothing."""
+    if logged.has_text and "promise" not in owed_after(logged.final):
+        return []
+    all_exchanges = exchanges(conversation)
+    if conversation.is_thread and conversation.id == logged.reply.ts:
+        others = (message for message in conversation.messages[1:] if message.author != logged.reply.customer)
+        return [message.id for message in others if conversation.role_of(message.author) != "other"] or None
+    reply_ids = [exchange.reply[0].id for exchange in all_exchanges]
+    if logged.reply.ts not in reply_ids:
+        return None
+    own, *following = all_exchanges[reply_ids.index(logged.reply.ts) :]
+    # Messages that were added to the reply after it was graded count too.
+    added = own.reply[logged.reply.message_count :]
+    later = [message.id for message in added if message.at - own.reply[0].at > _STILL_PROMISING_SECONDS]
+    customers = {message.author for message in own.question}
+    for exchange in following:
+        if not exchange.is_aside and any(message.author in customers for message in exchange.question):
+            later.append(exchange.reply[0].id)
+    return later or None
+
+
+def note_reply(bot: Bot, settings: ChannelSettings, ts: str, at: float | None) -> None:
+    """Record that the question at `ts` got its first reply. `at` is None if the reply's time is not known."""
+    waited = None if at is None else settings.working_hours(bot.settings.zone).between(float(ts), at)
+    follow_ups.note_first_reply(bot.store, settings.channel, ts, waited)
+
+
+def note_conversation(bot: Bot, settings: ChannelSettings, conversation: Conversation) -> None:
+    """Update a conversation's waiting question and open promises from all its replies, graded or not."""
+    threads = [conversation.id] if conversation.is_thread else [message.id for message in conversation.messages]
+    is_asked = conversation.is_thread and follow_ups.has_question(bot.store, settings.channel, conversation.id)
+    if is_asked and (first := first_replies.first_reply(conversation)):
+        note_reply(bot, settings, conversation.id, first.at)
+    for item in follow_ups.open_promises(bot.store, settings.channel, threads):
+        with bot.store.transaction():
+            logged = grades.current_of(bot.store, item.reply_id or 0)
+            if logged and logged.reply.ts:
+                update_follow_ups(bot, logged, _later_replies(conversation, logged))

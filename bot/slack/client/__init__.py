@@ -1,0 +1,1 @@
+"""Calling Slack: its rate limits, its people, who can read a channel, and posting exactly once."""

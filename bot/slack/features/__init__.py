@@ -1,1 +1,0 @@
-"""One module for each thing that people do with the bot."""

@@ -1,0 +1,1 @@
+"""Finding, listing and reminding people of what customers are owed."""

@@ -1,0 +1,59 @@
+"""Draws the list of follow-ups, and reminders of them.
+
+These cards hold links and no quotations, so a deleted message leaves nothing behind.
+"""
+
+from collections.abc import Sequence
+
+from bot.core import Json
+from bot.core.identifiers import is_slack_user
+from bot.core.text import counted
+from bot.issues.owed import FollowUp, FollowUpKind
+from bot.slack.blocks import Card, actions, button, context, header, link, section
+
+DONE = "follow_up_done"
+NOT_NEEDED = "follow_up_not_needed"
+_PAGE_SIZE = 10
+_OWED: dict[FollowUpKind, str] = {
+    "unanswered": "🔴 *No reply yet* to {question}",
+    "critical": "⚠️ *Not yet corrected:* {reply} was graded critical",
+    "missed": "❓ *A question was missed* in {reply}",
+    "promise": "⏳ *A promise to come back* in {reply}, and nothing since",
+}
+
+
+def _age(seconds: float) -> str:
+    hours = int(seconds // 3600)
+    if hours >= 48:
+        return counted(hours // 24, "day")
+    return counted(hours, "hour") if hours > 0 else "under an hour"
+
+
+def _item(item: FollowUp, viewer: str, now: float) -> list[Json]:
+    links = {name: link(item.permalink, f"this {name}") for name in ("question", "reply")}
+    mention = f"<@{item.agent}>" if item.agent and item.agent != viewer and is_slack_user(item.agent) else None
+    about = [f"<#{item.channel}>", mention, f"{_age(now - float(item.ts))} ago"]
+    return [
+        section(_OWED[item.kind].format(**links), " · ".join(filter(None, about))),
+        actions(button("Done", DONE, item.handle), button("Not needed", NOT_NEEDED, item.handle)),
+    ]
+
+
+def listing(items: Sequence[FollowUp], unreadable: int, viewer: str, now: float, page: int = 1) -> Card:
+    """Draw one page of `/grade followups`. `unreadable` counts those in channels that the viewer cannot read."""
+    title = f"Follow-ups: {len(items):,} open" if items else "No open follow-ups"
+    small_print = [
+        "Each closes by itself when a later reply deals with it." if items else None,
+        f"`/grade followups {page + 1}` shows more." if len(items) > page * _PAGE_SIZE else None,
+        f"{unreadable:,} more in channels that you cannot read." if unreadable else None,
+    ]
+    shown = [block for item in items[(page - 1) * _PAGE_SIZE : page * _PAGE_SIZE] for block in _item(item, viewer, now)]
+    footer = [context(*small_print)] if any(small_print) else []
+    return Card(title, [header(title), *shown, *footer])
+
+
+def reminder(items: Sequence[FollowUp], viewer: str, now: float) -> Card:
+    text = f"Reminder: {'a customer is' if len(items) == 1 else 'customers are'} still waiting."
+    more = f"{len(items) - _PAGE_SIZE:,} more are in `/grade followups`. " if len(items) > _PAGE_SIZE else ""
+    shown = [block for item in items[:_PAGE_SIZE] for block in _item(item, viewer, now)]
+    return Card(text, [section(text), *shown, context(f"{more}You are reminded of each only once.")])

@@ -1,0 +1,1 @@
+"""Asking for a grade, and its card: drawn, delivered, redrawn and taken down."""

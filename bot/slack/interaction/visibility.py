@@ -1,0 +1,77 @@
+"""Who may see a score, a quotation or a channel's name. Every card, digest, list, export and alert asks `why_not`."""
+
+from functools import cache
+
+from bot.core.errors import GraderError
+from bot.core.identifiers import desk_of, is_slack_user
+from bot.slack.blocks import Shown
+from bot.slack.bot import Bot
+from bot.slack.client.api import SlackRefusedError
+from bot.slack.client.audience import Diversion, why_private
+from bot.slack.client.directory import NotAllowedError
+from bot.store import channels
+
+
+class Viewer:
+    """A person, or everyone who can read a channel. It remembers Slack's answers, so make a new one for each use.
+
+    `present_in` is the channel where the person just clicked or typed, which shows that they can read it.
+    """
+
+    def __init__(self, bot: Bot, user_or_channel: str, present_in: str | None = None) -> None:
+        self._bot = bot
+        self._id = user_or_channel
+        self._present_in = present_in
+        self._can_read = cache(self._ask_slack)
+        self._unchecked: set[str | None] = set()
+
+    def why_not(
+        self, shown: Shown, source: str | None, *, is_theirs: bool = False, by_app: bool = False
+    ) -> Diversion | None:
+        """Return why this may not be shown of a `source` channel, or None if it may. Pasted text has no source.
+
+        `is_theirs` says that the viewer wrote the reply, asked for its grade or has its card, and `by_app` that another
+        app started the thread.
+        """
+        bot = self._bot
+        is_score = shown is Shown.SCORE and not is_theirs
+        delivery = channels.settings_of(bot.store, source).delivery if source and is_score else "thread"
+        if source == self._id:
+            return why_private(bot.audience.readers_if_known(source), delivery, by_app=by_app)
+        if is_slack_user(self._id):
+            person = bot.directory.person(self._id)
+            if not person.is_colleague:
+                return Diversion.UNREADABLE
+            # One's own score stays one's own, but the words of a channel are for those who can still read it.
+            if is_theirs and (shown is not Shown.QUOTATION or not source or desk_of(source)):
+                return None
+            delivery = "thread" if person.is_reviewer else delivery
+        if not (source and ((shown is Shown.NAME and desk_of(source)) or self._can_read(source))):
+            return Diversion.UNREADABLE
+        return Diversion.CHOSEN if delivery == "private" else None
+
+    def may_see(self, shown: Shown, source: str | None, *, is_theirs: bool = False) -> bool:
+        return self.why_not(shown, source, is_theirs=is_theirs) is None
+
+    def require(self, shown: Shown, source: str | None, *, is_theirs: bool = False) -> None:
+        if why := self.why_not(shown, source, is_theirs=is_theirs):
+            if why is Diversion.CHOSEN:
+                raise NotAllowedError("That channel's grades are sent privately, and this one was not sent to you.")
+            raise NotAllowedError("That is from a conversation that you cannot read.")
+
+    def sees(self, shown: Shown, source: str | None, *, is_theirs: bool = False) -> bool:
+        """Like `may_see`, for a view of many channels, which leaves out one that Slack cannot answer for just now."""
+        try:
+            return source not in self._unchecked and self.may_see(shown, source, is_theirs=is_theirs)
+        except GraderError:
+            self._unchecked.add(source)
+            return False
+
+    def _ask_slack(self, source: str) -> bool:
+        audience = self._bot.audience
+        if is_slack_user(self._id):
+            return source == self._present_in or audience.can_read(self._bot.directory.person(self._id), source)
+        try:
+            return audience.readers_can_read(source, self._id)
+        except SlackRefusedError:
+            return False

@@ -1,0 +1,231 @@
+"""An example of every card and form, for `grader doctor` to have Slack validate. None of them is ever posted."""
+
+from dataclasses import replace
+from datetime import date, timedelta
+from zoneinfo import ZoneInfo
+
+from bot.conversations.cases import DoubtfulPairingError
+from bot.conversations.conversation import Message
+from bot.core import Json
+from bot.core.brief import Brief, Passage
+from bot.core.case import Case
+from bot.core.grade import JudgeStamp, grade_from
+from bot.core.logged_grade import Dispute, LoggedGrade, Reply, Review, Ruling
+from bot.core.periods import Period
+from bot.core.rubric import Criterion, Rubric
+from bot.core.verdict import Claim, CriterionScore, Evidence, Question, Verdict
+from bot.issues.owed import FOLLOW_UP_KINDS, FollowUp
+from bot.knowledge.importing import ImportReport
+from bot.reports.digest import Backlog, Calibration, Digest, FirstReplies, OutdatedArticle
+from bot.reports.examples import Example
+from bot.reports.gaps import Gap, Occurrence
+from bot.reports.progress import Progress
+from bot.reports.statistics import Estimate
+from bot.reports.team import AgentFigures
+from bot.reports.trend import TrendPoint
+from bot.slack.blocks import Card, sees_all
+from bot.slack.client.audience import Diversion
+from bot.slack.follow_ups import cards as follow_ups
+from bot.slack.grades import request_cards as grading
+from bot.slack.grades.card import beside_blocks, grade_card
+from bot.slack.grades.evidence import evidence_blocks
+from bot.slack.interaction.inputs import modal
+from bot.slack.reports.digest_card import digest_card, gaps_card
+from bot.slack.reports.progress import progress_card
+from bot.slack.reports.team import team_card
+from bot.slack.reviews import cards as review
+from bot.slack.setup import article_cards as help_centre
+from bot.slack.setup import channel_settings
+from bot.slack.setup import rubric_cards as rubrics
+from bot.sources.slack.links import Place
+from bot.store.channels import ChannelSettings
+
+# A message, or a view: a form, a window or the Home tab.
+Samples = dict[str, Card | Json]
+
+_USER = "U012AB3CD"
+_CHANNEL = "C012AB3CD"
+_TS = "1700000000.000100"
+_LINK = "https://example.com/"
+_QUESTION = "How long does a refund take?"
+_REPLY = "It takes 30 days."
+_POLICY = "Refunds take 5 days."
+
+
+def every_card_and_form(*, takes_files: bool) -> Samples:
+    """Draw every sample, by name. `takes_files` says whether the app has the scope that a file input needs."""
+    logged = _logged_grade()
+    return _grades(logged) | _reviews(logged) | _reports() | _reviewers_tools(logged, takes_files)
+
+
+def _logged_grade() -> LoggedGrade:
+    """Make a grade with a scored criterion and a yes/no item, since the two are drawn differently."""
+    scored = Criterion(weight=3, description="Is it right?", low="No", middle="Partly", high="Yes", critical_at=3)
+    yes_no = Criterion(weight=1, description="Does it greet the customer?", yes_no=True)
+    rubric = Rubric(name="example", criteria={"accuracy": scored, "greeting": yes_no})
+    verdict = Verdict(
+        scores={
+            "accuracy": CriterionScore(score=2, feedback="Check the policy."),
+            "greeting": CriterionScore(score=0, feedback="Say hello."),
+        },
+        evidence=Evidence(
+            questions=[Question(text=_QUESTION, status="answered")],
+            claims=[Claim(quote=_REPLY, status="contradicted", source_quote=_POLICY, source_url=_LINK)],
+        ),
+        suggested_reply=_POLICY,
+    )
+    return LoggedGrade(
+        id=1,
+        reply_id=1,
+        reply=Reply("example", channel=_CHANNEL, thread_ts=_TS, ts=_TS, permalink=_LINK, agent=_USER),
+        grade=grade_from(verdict, rubric, JudgeStamp(judge="llm", model="example")),
+        rubric=rubric,
+        origin="requested",
+        requester=_USER,
+        graded_at=0,
+        has_text=True,
+        added={},
+        review=Review(),
+        question_start=_QUESTION,
+        reply_start=_REPLY,
+        handle="1",
+    )
+
+
+def _grades(logged: LoggedGrade) -> Samples:
+    names = [logged.rubric.name]
+    case = Case(customer_query=_QUESTION, reply=_REPLY)
+    doubt = DoubtfulPairingError([Message(_TS, _USER, 0, _QUESTION)])
+    return {
+        "the grade's card": grade_card(logged),
+        "a card sent privately": grade_card(logged, Diversion.SHARED),
+        "Details": modal("Grade", evidence_blocks(logged.grade)),
+        "the choice of a question": grading.question_offer(doubt, Place(_CHANNEL, _TS)),
+        "the form of Grade with context": grading.context_form(names, _REPLY, needs_question=False),
+        "the form for pasted text": grading.paste_form(names),
+        "the form of /grade check": grading.check_form(names),
+        "a checked draft": grading.checked_draft(case, logged.grade, logged.rubric),
+    }
+
+
+def _reviews(logged: LoggedGrade) -> Samples:
+    scores = {"accuracy": 8.0, "greeting": 10.0}
+    ruling = Ruling(_USER, "changed", scores, "The policy changed.", shows_note=True)
+    reviewed = replace(logged, review=Review(Dispute(["accuracy"], "judge wrong", "See the new policy."), ruling))
+    lesson = {
+        "handle": "1",
+        "rubric": logged.rubric.name,
+        "criteria": logged.rubric.criteria,
+        "scores": scores,
+        "judge_scores": logged.grade.scores,
+        "question": _QUESTION,
+        "reply": _REPLY,
+        "note": ruling.note,
+        "permalink": _LINK,
+        "channel": _CHANNEL,
+        "thread_ts": _TS,
+    }
+    samples: Samples = {
+        "a reviewed grade's card": grade_card(reviewed),
+        "the dispute form": review.dispute_form(logged),
+        "the review form": review.ruling_form(reviewed, beside_blocks([logged]), may_teach=True),
+        "the blind review form": review.blind_form(Brief(question=_QUESTION, reply=_REPLY), logged.rubric),
+        "a blind review's result": review.comparison(logged, scores),
+        "/grade lessons": review.lesson_list([lesson], hidden=0, page=1),
+    }
+    if news := review.announcement(reviewed, "ruling"):
+        samples["the news of a ruling"] = news
+    return samples
+
+
+def _reports() -> Samples:
+    zone = ZoneInfo("UTC")
+    monday = date(2026, 1, 5)
+    period = Period("week", monday, monday + timedelta(7), zone)
+    mean = Estimate(count=12, mean=7.5, margin=0.4)
+    trend = [
+        TrendPoint(count=12, mean=7.5, week="", monday=monday - timedelta(weeks=back), setup_changed=False)
+        for back in (1, 0)
+    ]
+    example = Example(
+        grade_id=1,
+        handle="1",
+        channel=_CHANNEL,
+        permalink=_LINK,
+        replied_at=0,
+        overall_score=4,
+        critical=True,
+        criterion="accuracy",
+        score=2,
+        feedback="Check the policy.",
+    )
+    asked = Occurrence(channel=_CHANNEL, permalink=_LINK, question=_QUESTION)
+    gap = Gap(kind="uncovered", threads=2, article_id=None, title=None, url=None, occurrences=[asked])
+    digest = Digest(
+        **mean.model_dump(),
+        week="2026-W02",
+        monday=monday,
+        timezone=zone.key,
+        finished=True,
+        change=None,
+        criteria={"accuracy": mean},
+        weakest="accuracy",
+        weakest_examples=[example],
+        critical_count=1,
+        critical_examples=[example],
+        praise=example,
+        trend=trend,
+        channels={_CHANNEL: mean},
+        origins={"sampled": mean},
+        setups=[],
+        facts_checked=12,
+        checked=mean,
+        unchecked=Estimate(count=0),
+        not_graded={},
+        open_disputes=1,
+        oldest_disputes=[example],
+        outdated_articles=[OutdatedArticle(id="refunds", title="Refunds", url=_LINK, reports=1)],
+        calibration=Calibration(replies=1, scores=2, within_one=1),
+        lessons_added=0,
+        follow_ups=Backlog(open={"promise": 1}, oldest_days=1),
+        first_replies={_CHANNEL: FirstReplies(count=12, median=600, slowest_tenth=7200)},
+        gaps=[gap],
+    )
+    progress = Progress(**mean.model_dump(), recent=[example], trend=trend, criteria={"accuracy": mean})
+    own_view = progress_card(progress, "Your replies", sees_all, zone)
+    agent = AgentFigures(**mean.model_dump(), agent=_USER, facts_checked=12, open_items=1)
+    items = [
+        FollowUp(number, kind, _CHANNEL, _TS, _TS, _LINK, 1, _USER, 0, None, str(number))
+        for number, kind in enumerate(FOLLOW_UP_KINDS, 1)
+    ]
+    owed = follow_ups.listing(items, unreadable=0, viewer=_USER, now=float(_TS))
+    plain_digest = digest_card(digest, sees_all, chart=False)
+    return {
+        "the digest with its chart": digest_card(digest, sees_all),
+        "the digest without a chart": plain_digest,
+        "/grade gaps": gaps_card([gap], period, sees_all),
+        "/grade me": own_view,
+        "/grade team": team_card([("An agent", agent)], period, "week", 1, is_mixed=False),
+        "/grade followups": owed,
+        "a reminder": follow_ups.reminder(items, _USER, float(_TS)),
+        "the Home tab": {"type": "home", "blocks": [*owed.blocks, *plain_digest.blocks, *own_view.blocks]},
+    }
+
+
+def _reviewers_tools(logged: LoggedGrade, takes_files: bool) -> Samples:
+    zone = ZoneInfo("UTC")
+    rubric = logged.rubric
+    settings = channel_settings.settings_form(ChannelSettings(channel=_CHANNEL), [rubric.name], rubric.name, zone)
+    article = {"id": "refunds", "title": "Refunds", "url": _LINK, "passages": 1, "source": None}
+    passage = Passage(id="refunds", title="Refunds", text=_POLICY, url=_LINK)
+    return {
+        "the form of /grade settings": channel_settings.with_likely_agents(settings, [_USER]),
+        "/grade rubrics": rubrics.listing({rubric.name: rubric}, {rubric.name: "1"}, rubric.name),
+        "the rubric form": rubrics.form(rubric, rubric.name),
+        "a rubric's draft": rubrics.draft("1", rubric, None, [(logged, logged.grade)]),
+        "/grade articles": help_centre.listing([article], [], 0, zone),
+        "a search of the articles": help_centre.found("refund", [passage]),
+        "an article's passages": help_centre.passages(article, [passage], 0),
+        "the form for adding articles": help_centre.upload_form(takes_files=takes_files),
+        "the articles that were added": help_centre.added(ImportReport(), [article]),
+    }

@@ -1,0 +1,163 @@
+"""Posting the weekly digest, `/grade digest` and `/grade gaps`."""
+
+import logging
+import re
+import secrets
+from functools import partial
+
+from filelock import FileLock
+
+from bot.core import Json
+from bot.core.errors import GraderError, InputError, SettingsError
+from bot.core.periods import Period, Week
+from bot.reports.digest import build_digest
+from bot.reports.gaps import largest_gaps
+from bot.settings import Settings
+from bot.slack.blocks import Card
+from bot.slack.bot import Asker, Bot
+from bot.slack.client.api import SlackRefusedError
+from bot.slack.client.audience import Audience, why_private
+from bot.slack.interaction.visibility import Viewer
+from bot.slack.reports.digest_card import digest_card, gaps_card
+from bot.store import deliveries, state
+from bot.store.deliveries import Delivery
+from bot.store.jobs import Job
+from bot.store.score_sums import Scope
+
+log = logging.getLogger(__name__)
+
+REDRAW_JOB = "redraw digests"
+_RETRY_SECONDS = 30
+_GAPS_LISTED = 15
+_LAST_POSTED = "digest_posted_at"
+_CLOCK_ERROR_SECONDS = 3600
+
+
+def digest_channel(settings: Settings, audience: Audience) -> str:
+    """Return the digest channel's id. Raises SettingsError unless a digest can safely be posted there now."""
+    wanted = settings.digest_channel
+    if not wanted:
+        raise SettingsError("GRADER_DIGEST_CHANNEL is not set; give a channel's id or #name.")
+    unreachable = SettingsError(
+        f"The digest cannot be posted in {wanted}; check GRADER_DIGEST_CHANNEL, and type `/invite @Reply Grader` there."
+    )
+    channel_id = audience.find_channel(wanted)
+    if channel_id is None:
+        raise unreachable
+    try:
+        readers = audience.readers(channel_id)
+    except SlackRefusedError as error:
+        raise (unreachable if error.code in ("channel_not_found", "not_in_channel") else error) from None
+    if readers.channel.get("is_archived") or readers.channel.get("is_member") is False:
+        raise unreachable
+    if why_private(readers):
+        raise SettingsError(
+            f"The digest is not posted in {wanted}, because guests or another company can read it; "
+            "set GRADER_DIGEST_CHANNEL to an internal channel."
+        )
+    return channel_id
+
+
+def post_digest(bot: Bot, week: Week, *, force: bool = False) -> bool:
+    """Post a week's digest. Returns False instead if it was posted before and `force` is not set."""
+    # An unfinished week has a key of its own, so that posting it leaves the scheduled digest owed.
+    key = f"digest:{week.name}" + ("" if bot.clock() >= week.end else ":so-far")
+    # `grader digest --post` and the running bot are two processes.
+    with FileLock(f"{bot.store.path.resolve()}.digest.lock"):
+        earlier = deliveries.find(bot.store, key)
+        if earlier and bot.poster.confirm(earlier):
+            if not force:
+                return False
+            key += f":again-{secrets.token_hex(4)}"
+        channel = digest_channel(bot.settings, bot.audience)
+        digest = build_digest(bot.store, week, bot.clock())
+        card = digest_card(digest, Viewer(bot, channel).sees)
+        check = partial(digest_channel, bot.settings.model_copy(update={"digest_channel": channel}), bot.audience)
+        bot.poster.post_once(Delivery(key, channel), card, check)
+    return True
+
+
+def redraw_posted(bot: Bot, job: Job) -> None:
+    """Draw a channel's digests again for its present readers, after a guest who counts as a colleague has joined."""
+    channel = job.payload["channel"]
+    readers = Viewer(bot, channel)
+    if why_private(bot.audience.readers(channel)):
+        return  # They are being taken down.
+    for posted in deliveries.in_channel(bot.store, channel):
+        if posted.key.startswith("digest:") and posted.ts:
+            digest = build_digest(bot.store, Week.parse(posted.key.split(":")[1], bot.settings.zone), posted.started_at)
+            bot.poster.update(posted, digest_card(digest, readers.sees))
+
+
+class DigestScheduler:
+    """Posts each week's digest when it is due. It goes by the database and the clock, so a restart changes nothing."""
+
+    def __init__(self, bot: Bot) -> None:
+        self._bot = bot
+        self._installed_at = float(state.setdefault(bot.store, "installed_at", str(bot.clock())))
+        if self._installed_at > bot.clock() + _CLOCK_ERROR_SECONDS:
+            self._installed_at = bot.clock()
+            state.put(bot.store, "installed_at", str(self._installed_at))
+        self._handled_week: Week | None = None
+        self._retry_at = 0.0
+        self._last_error = ""
+
+    def tick(self) -> None:
+        bot = self._bot
+        now = bot.clock()
+        week = bot.settings.schedule.latest_due(now, bot.settings.zone)
+        is_waiting_to_retry = 0 < self._retry_at - now <= _RETRY_SECONDS
+        if not bot.settings.digest_channel or week == self._handled_week or is_waiting_to_retry:
+            return
+        try:
+            self._take_back_early_posts(now)
+            if week.end > self._installed_at and post_digest(bot, week):
+                state.put(bot.store, _LAST_POSTED, str(now))
+                log.info("Posted the digest for %s.", week.name)
+            elif self._handled_week is None:
+                digest_channel(bot.settings, bot.audience)  # At start-up, say now what would otherwise fail on Monday.
+        except GraderError as error:
+            self._retry_at = now + _RETRY_SECONDS
+            if str(error) != self._last_error:
+                log.error("%s Trying again every %d seconds.", error, _RETRY_SECONDS)
+            self._last_error = str(error)
+        else:
+            self._handled_week = week
+            self._last_error = ""
+
+    def _take_back_early_posts(self, now: float) -> None:
+        """Withdraw digests that were posted while the clock was ahead, since those weeks' real ones are still owed."""
+        bot = self._bot
+        later = now + _CLOCK_ERROR_SECONDS
+        if float(state.get(bot.store, _LAST_POSTED) or 0) > later:
+            for early in deliveries.digests_after(bot.store, later):
+                posted = bot.poster.confirm(early)
+                if posted and not bot.poster.withdraw(posted):
+                    deliveries.set_key_aside(bot.store, posted)
+            state.put(bot.store, _LAST_POSTED, str(now))
+
+
+def private_digest(bot: Bot, user: str, week: Week, *, chart: bool = True) -> Card:
+    """Build a digest for one person, with only what they may see of each channel."""
+    digest = build_digest(bot.store, week, bot.clock())
+    return digest_card(digest, Viewer(bot, user).sees, chart=chart)
+
+
+def show(bot: Bot, asker: Asker, body: Json) -> None:
+    which = re.sub(r"^\S+\s*", "", body["text"]).lower()
+    if which not in ("", "last", "last week"):
+        raise InputError("Type `/grade digest` for this week so far, or `/grade digest last` for the week before.")
+    bot.tell(asker, private_digest(bot, asker.user, bot.this_week.shifted(-1 if which else 0)))
+
+
+def period_asked(bot: Bot, words: list[str]) -> Period:
+    """Return the period that a command's words name, such as "last month"."""
+    if period := Period.named(words, bot.clock(), bot.settings.zone):
+        return period
+    raise InputError("Name the time as `week`, `month` or `quarter`, with or without `last` before it.")
+
+
+def show_gaps(bot: Bot, asker: Asker, body: Json) -> None:
+    period = period_asked(bot, body["text"].lower().split()[1:])
+    gaps = largest_gaps(bot.store, Scope(period.start, period.end), _GAPS_LISTED)
+    bot.tell(asker, gaps_card(gaps, period, Viewer(bot, asker.user).sees))

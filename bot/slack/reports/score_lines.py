@@ -1,0 +1,98 @@
+"""Formats means, trends and examples for the cards that report on many grades."""
+
+from collections.abc import Mapping
+from datetime import date
+
+from bot.core import Json, wording
+from bot.reports.examples import Example
+from bot.reports.statistics import FEWEST_FOR_AN_AVERAGE, Estimate
+from bot.reports.trend import TrendPoint
+from bot.slack.blocks import link, place, safe
+
+SETUP_CHANGED = "† rubric or judge changed"
+_MOST_CRITERIA = 30
+
+
+def day(moment: date) -> str:
+    return f"{moment.day} {moment:%b}"
+
+
+def mean(estimate: Estimate) -> str:
+    """Format a mean with its margin, as in `8.1 ±0.3`."""
+    if estimate.mean is None:
+        return "no grades"
+    if estimate.margin is None:
+        return f"{estimate.mean:.1f}"
+    decimals = 2 if 0 < estimate.margin < 0.05 else 1
+    return f"{estimate.mean:.1f} ±{estimate.margin:.{decimals}f}"
+
+
+def with_count(estimate: Estimate) -> str:
+    """Format a mean with its margin and its number of replies, as in `8.1 ±0.3 (12)`."""
+    return f"{mean(estimate)} ({estimate.count:,})"
+
+
+def facts_line(checked: Estimate, unchecked: Estimate, *, averages_of_few: bool) -> str | None:
+    """Return a caution for a mean that includes replies whose facts were not checked, or else None.
+
+    A wrong reply loses no points unless it is checked, so checked and unchecked scores are not alike.
+    """
+    if not unchecked.count:
+        return None
+    if not checked.count:
+        return "No facts were checked, so this mean does not say whether the answers were right."
+    shown = [
+        with_count(part)
+        if averages_of_few or part.count >= FEWEST_FOR_AN_AVERAGE
+        else f"too few to average ({part.count})"
+        for part in (checked, unchecked)
+    ]
+    return f"This mean mixes unlike scores. Facts checked: {shown[0]} · Not checked: {shown[1]}"
+
+
+def criterion_lines(criteria: Mapping[str, Estimate]) -> list[str]:
+    return [
+        f"{wording.score_bar(estimate.mean or 0)}  {estimate.mean:.1f}  "
+        f"{safe(wording.title(name))} ({estimate.count:,})"
+        for name, estimate in list(criteria.items())[:_MOST_CRITERIA]
+    ]
+
+
+def _week_label(point: TrendPoint) -> str:
+    return f"{day(point.monday)} †" if point.setup_changed else day(point.monday)
+
+
+def trend_lines(trend: list[TrendPoint], *, averages_of_few: bool) -> list[str]:
+    """Return a line for each week. Unless `averages_of_few` is set, a week with few grades lists them instead."""
+    lines = []
+    for point in trend:
+        label = _week_label(point)
+        if point.scores and not averages_of_few:
+            lines.append(f"{label}: {', '.join(f'{score:.1f}' for score in point.scores)} (too few to average)")
+        elif point.mean is not None:
+            lines.append(f"{wording.score_bar(point.mean)}  {point.mean:.1f}  {label} ({point.count:,})")
+        elif lines:
+            lines.append(f"{label}: no grades")
+    if any(point.setup_changed for point in trend):
+        lines.append(SETUP_CHANGED)
+    return lines
+
+
+def trend_chart(trend: list[TrendPoint]) -> Json:
+    """Draw the weekly means as bars from 0, since a line would magnify noise. Weeks without grades are left out."""
+    data = [{"label": _week_label(point), "value": round(point.mean, 2)} for point in trend if point.mean is not None]
+    return {
+        "type": "data_visualization",
+        "title": "Mean score, last eight weeks",
+        "chart": {
+            "type": "bar",
+            "series": [{"name": "Mean score", "data": data}],
+            "axis_config": {"categories": [point["label"] for point in data]},
+        },
+    }
+
+
+def example_line(example: Example) -> str:
+    label = f"{example.criterion} {wording.points(example.score)}" if example.score is not None else "the reply"
+    line = f"• {link(example.permalink, safe(label))} in {place(example.channel, example.thread)}"
+    return f"{line}: {safe(example.feedback, 160)}" if example.feedback else line

@@ -1,0 +1,1 @@
+"""People's word on grades: disputes, rulings, blind reviews and lessons."""

@@ -1,0 +1,182 @@
+"""Disputes and rulings: an agent disputes a grade, and a reviewer upholds, changes or voids it."""
+
+from contextlib import suppress
+from functools import partial
+from typing import cast
+
+from slack_bolt import App
+
+from bot.core import Json
+from bot.core.errors import InputError, RemovedError
+from bot.core.identifiers import desk_of, is_slack_user
+from bot.core.logged_grade import DISPUTE_REASONS, Dispute, LoggedGrade, Outcome, Ruling
+from bot.core.masking import masked_text
+from bot.issues import tracking as follow_up_tracking
+from bot.slack.blocks import Card, Shown, link, section
+from bot.slack.bot import Asker, Bot
+from bot.slack.client.api import SlackRefusedError
+from bot.slack.client.directory import NotAllowedError
+from bot.slack.grades.card import Action
+from bot.slack.grades.details import background_blocks, clicked_grade
+from bot.slack.grades.takedown import refresh_soon
+from bot.slack.interaction.forms import FieldError, Form, FormToOpen, on_submit, opens_form
+from bot.slack.interaction.inputs import modal
+from bot.slack.interaction.listeners import after_ack
+from bot.slack.interaction.visibility import Viewer
+from bot.slack.reviews import cards as forms
+from bot.slack.reviews.cards import announcement
+from bot.slack.source import agent_of
+from bot.store import grades, jobs, lessons, reviews
+from bot.store import messages as removed_messages
+from bot.store.deliveries import Delivery, notice_key
+from bot.store.jobs import Job
+
+ANNOUNCE_JOB = "review news"
+_ADD_A_REVIEWER = "It stays open until there is one who can read the channel. Ask whoever runs the bot to add one."
+
+
+def _subject(logged: LoggedGrade) -> Json:
+    return {"grade_id": logged.handle, "revision": logged.review.revision}
+
+
+def _masked_note(bot: Bot, form: Form, *, required: bool) -> str | None:
+    return masked_text(form.text("note", required=required), bot.settings.phone_regions) or None
+
+
+def _announce_soon(bot: Bot, step: int, grade_id: int, what: str) -> None:
+    bot.enqueue(f"{ANNOUNCE_JOB}:{step}", ANNOUNCE_JOB, {"grade_id": grade_id, "what": what})
+
+
+def _open_dispute(bot: Bot, asker: Asker, body: Json) -> FormToOpen:
+    logged = clicked_grade(bot, asker, body, quotes=False)
+    if agent_of(bot, logged) != asker.user:
+        raise NotAllowedError("Only the agent who wrote the reply can dispute its grade; a reviewer can press Review.")
+    if logged.review.open_dispute or logged.review.is_void:
+        raise InputError(f"This grade is already {'void' if logged.review.is_void else 'disputed'}.")
+    return FormToOpen(forms.dispute_form(logged), _subject(logged))
+
+
+def _articles_relied_on(bot: Bot, logged: LoggedGrade) -> list[str]:
+    """Return the articles that contradicted the reply or, if none did, all that the judge was shown."""
+    contradicting = [claim.source_id for claim in logged.grade.evidence.claims if claim.status == "contradicted"]
+    consulted = [passage.id for passage in logged.grade.passages]
+    return sorted(set(filter(None, contradicting)) or set(filter(None, consulted)))
+
+
+def _submit_dispute(bot: Bot, form: Form) -> Json:
+    logged = form.grade(bot)
+    criteria = [name for name in form.choices("criteria") if name in logged.rubric.criteria]
+    if not criteria and logged.final.scores:
+        raise FieldError("criteria", "Pick at least one.")
+    if form.text("reason") not in DISPUTE_REASONS:
+        raise FieldError("reason", "Pick one.")
+    dispute = Dispute(criteria, form.text("reason"), _masked_note(bot, form, required=False))
+    agent = None if bot.settings.team_only else form.asker.user
+    articles = _articles_relied_on(bot, logged)
+    with form.saving(bot):
+        step = reviews.open_dispute(
+            bot.store, logged.id, form.subject["revision"], dispute, articles, agent, bot.clock()
+        )
+        _announce_soon(bot, step, logged.id, "dispute")
+    if set(bot.directory.known_reviewers()) <= {form.asker.user}:
+        return modal("Dispute recorded", [section("I know of no other reviewer who could decide it.", _ADD_A_REVIEWER)])
+    return modal("Dispute sent", [section("A reviewer will look at it, and you will hear by DM.")])
+
+
+def _open_ruling(bot: Bot, asker: Asker, body: Json) -> FormToOpen:
+    bot.directory.require_reviewer(asker.user)
+    logged = clicked_grade(bot, asker, body)
+    if agent_of(bot, logged) == asker.user:
+        raise NotAllowedError("This is your own reply, so another reviewer has to decide.")
+    view = forms.ruling_form(logged, background_blocks(bot, logged), may_teach=bot.pipeline.takes_lessons)
+    return FormToOpen(view, _subject(logged))
+
+
+def _checked_scores(form: Form, logged: LoggedGrade, outcome: str) -> dict[str, float | None]:
+    """Return a ruling's scores. Raises FieldError if they do not fit the outcome that the reviewer chose."""
+    final = dict.fromkeys(logged.rubric.criteria) | logged.final.scores
+    # A message that needs no score can be left without one.
+    scores = final if outcome == "voided" else form.scores(logged.rubric, may_be_empty=logged.grade.status != "graded")
+    # The form shows each score rounded.
+    unedited = scores == {name: None if score is None else float(f"{score:g}") for name, score in final.items()}
+    # An out-of-date form is refused when it is saved.
+    if logged.review.revision == form.subject["revision"]:
+        if outcome == "upheld" and not unedited:
+            raise FieldError("outcome", "You edited a score; pick “Change the scores”, or put it back.")
+        if outcome == "changed" and unedited and not logged.review.is_void:
+            raise FieldError("outcome", "No score is different; edit one, or pick “Uphold the grade”.")
+    return scores if logged.grade.scores or any(score is not None for score in scores.values()) else {}
+
+
+def _submit_ruling(bot: Bot, form: Form) -> Json:
+    logged = form.grade(bot)
+    outcome = form.text("outcome")
+    if outcome not in forms.OUTCOMES:
+        raise FieldError("outcome", "Pick one.")
+    if outcome == "voided" and not logged.is_current:
+        raise FieldError("outcome", "This grade does not count as it is, so there is nothing to void.")
+    scores = _checked_scores(form, logged, outcome)
+    teaches = bool(form.choices("teach"))
+    if teaches and (outcome == "voided" or scores == logged.grade.scores):
+        raise FieldError("teach", "The judge learns only from scores that differ from its own; change one, or untick.")
+    if teaches and not logged.has_text:
+        raise FieldError("teach", "This reply's text is no longer stored, so it cannot be a lesson; untick this.")
+    note = _masked_note(bot, form, required=True)
+    shows_note = bool(form.choices("show_note"))
+    ruling = Ruling(form.asker.user, cast(Outcome, outcome), scores, note, shows_note)
+    with form.saving(bot):
+        step = reviews.rule(bot.store, logged, form.subject["revision"], ruling, bot.clock())
+        follow_up_tracking.after_grade(bot, logged.reply_id)
+        _announce_soon(bot, step, logged.id, "ruling")
+        if teaches:
+            lessons.teach(bot.store, logged.id, form.asker.user, bot.clock())
+    return _ruling_confirmation(bot, logged, outcome, teaches=teaches)
+
+
+def _ruling_confirmation(bot: Bot, logged: LoggedGrade, outcome: str, *, teaches: bool) -> Json:
+    news = f"The grade is {outcome}."
+    if not desk_of(logged.reply.channel):
+        news += " The card is updated, and the agent told."
+    elif is_slack_user(logged.reply.agent or ""):
+        news += " The agent is told."
+    else:
+        news += " Its agent has no Slack account to tell."
+    if teaches:
+        news += " It is now a lesson for the judge; `/grade lessons` lists them."
+    if removed_messages.lost_its_text(bot.store, logged.id):
+        news += " Your note was not kept, because this reply's text has been deleted or erased."
+    return modal("Decision saved", [section(news)])
+
+
+def announce(bot: Bot, job: Job) -> None:
+    """Update the cards, then tell the reviewers of a dispute, or the agent of a ruling."""
+    logged = grades.load(bot.store, job.payload["grade_id"])
+    if logged is None:
+        return
+    if not job.payload.get("is_refreshed"):
+        refresh_soon(bot, logged.id)
+        jobs.note_progress(bot.store, job, is_refreshed=True)
+    agent = agent_of(bot, logged)
+    what = job.payload["what"]
+    users = [agent]
+    if what == "dispute":
+        others = (user for user in bot.directory.reviewers() if user != agent)
+        users = [user for user in others if Viewer(bot, user).may_see(Shown.SCORE, logged.reply.channel)]
+    if not (card := announcement(logged, what)):
+        return
+    cards = {user: card for user in users if user and is_slack_user(user)}
+    if agent and what == "dispute" and not cards:
+        reply = link(logged.reply.permalink, "your reply")
+        cards[agent] = Card(f"No other reviewer can decide your dispute about {reply}. {_ADD_A_REVIEWER}")
+    for person in map(bot.directory.person, cards):
+        if person.is_colleague and not person.is_bot:
+            delivery = Delivery(notice_key(job.id, person.id), person.id, job_id=job.id)
+            with suppress(SlackRefusedError, NotAllowedError, RemovedError):
+                bot.poster.post_once(delivery, cards[person.id], partial(bot.directory.require_colleague, person.id))
+
+
+def register(app: App, bot: Bot) -> None:
+    app.action(Action.DISPUTE)(after_ack(bot, opens_form(_open_dispute)))
+    app.action(Action.REVIEW)(after_ack(bot, opens_form(_open_ruling)))
+    app.view(forms.DISPUTE_FORM)(on_submit(bot, _submit_dispute))
+    app.view(forms.RULING_FORM)(on_submit(bot, _submit_ruling, for_reviewers=True))

@@ -1,0 +1,1 @@
+"""What reviewers set up: channels, rubrics and the help centre."""

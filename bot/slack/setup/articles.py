@@ -1,0 +1,187 @@
+"""`/grade articles`, where reviewers look after the help centre; and the daily sync of its sources."""
+
+import logging
+import threading
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import PurePosixPath
+
+from slack_bolt import App
+
+from bot.conversations.cases import UnreadFileError
+from bot.conversations.conversation import File
+from bot.core import Json
+from bot.core.errors import InputError
+from bot.files.article_lists import read_body
+from bot.files.articles import Article, ArticleOrSkipped, read_file, size_limit, skipped_for_error, to_article
+from bot.judges.selection import search_models
+from bot.knowledge.importing import ArticleImport, embed_passages, remove_by_hand
+from bot.knowledge.search import ArticleSearch
+from bot.slack.bot import Asker, Bot
+from bot.slack.client.file_transfer import download
+from bot.slack.interaction.forms import FieldError, Form, FormToOpen, on_submit, opens_form
+from bot.slack.interaction.listeners import after_ack, for_colleagues, save_request
+from bot.slack.setup import article_cards as cards
+from bot.sources.slack.text import download_url
+from bot.store import article_sources, articles, audit
+from bot.store.database import Row
+from bot.store.jobs import Job
+
+log = logging.getLogger(__name__)
+
+JOB = "add_articles"
+MAX_UPLOAD_BYTES = 10_000_000
+_DAY = 86_400
+_MOST_HITS = 5
+_GONE = "That article is no longer in the help centre; `/grade articles` lists those that are."
+
+
+def _show_page(bot: Bot, asker: Asker, page: int) -> None:
+    rows = list(articles.listing(bot.store))
+    bot.tell(asker, cards.listing(rows, article_sources.listing(bot.store), page, bot.settings.zone))
+
+
+def show(bot: Bot, asker: Asker, body: Json) -> None:
+    bot.directory.require_reviewer(asker.user)
+    if query := " ".join(body["text"].split()[1:])[:1000]:
+        hits = ArticleSearch(bot.store, search_models(bot.settings)).search(query, _MOST_HITS)
+        bot.tell(asker, cards.found(query, [hit.passage for hit in hits]))
+    else:
+        _show_page(bot, asker, 0)
+
+
+def _clicked_key_and_page(bot: Bot, asker: Asker, body: Json) -> tuple[str, int]:
+    bot.directory.require_reviewer(asker.user)
+    key, _, page = str(body["actions"][0].get("value")).partition(":")
+    return key, int(page) if page.isdecimal() and len(page) < 9 else 0
+
+
+def _article(bot: Bot, key: str) -> Row:
+    for row in articles.listing(bot.store):
+        if cards.key_of(row["id"]) == key:
+            return row
+    raise InputError(_GONE)
+
+
+def _turn_page(bot: Bot, asker: Asker, body: Json) -> None:
+    _show_page(bot, asker, _clicked_key_and_page(bot, asker, body)[1])
+
+
+def _show_passages(bot: Bot, asker: Asker, body: Json) -> None:
+    key, page = _clicked_key_and_page(bot, asker, body)
+    article = _article(bot, key)
+    bot.tell(asker, cards.passages(article, articles.passages_of(bot.store, article["id"]), page))
+
+
+def _remove(bot: Bot, asker: Asker, body: Json) -> None:
+    article = _article(bot, _clicked_key_and_page(bot, asker, body)[0])
+    with bot.store.transaction():
+        if not remove_by_hand(bot.store, article["id"]):
+            raise InputError(_GONE)
+        audit.note(bot.store, bot.clock(), asker.user, "article_removed", None, article=article["id"])
+    bot.tell(asker, cards.removed(article))
+
+
+def _upload_form(bot: Bot, asker: Asker, body: Json) -> FormToOpen:
+    bot.directory.require_reviewer(asker.user)
+    return FormToOpen(cards.upload_form(takes_files=bot.api.has_scope("files:read")))
+
+
+def _submit(bot: Bot, form: Form) -> None:
+    title, text = form.text("title"), form.text("text")
+    files: list[Json] = [
+        {"name": file.get("name") or "file", "url": download_url(file), "size": file.get("size")}
+        for file in form.files("files")
+    ]
+    for file in files:
+        try:
+            size_limit(file["name"])
+        except InputError as error:
+            raise FieldError("files", f"{file['name'][:100]} is {error}.") from None
+    if not (files or text):
+        raise FieldError("text", "Give the article's text, or a file.")
+    if text and not title:
+        raise FieldError("title", "Give the article a title.")
+    with form.saving(bot):
+        save_request(bot, form.asker, form.body, JOB, {"files": files, "title": title, "text": text})
+
+
+def add_uploads(bot: Bot, job: Job) -> None:
+    """Add the files and text of the upload form as articles, and tell the reviewer what was added."""
+    asker = Asker(**job.payload["asker"])
+    bot.directory.require_reviewer(asker.user)
+    importer = ArticleImport(bot.store, bot.clock(), remedy="save it as UTF-8 and add it again")
+    # Everything is fetched first, so that a download that has to be retried leaves nothing half added.
+    uploads: list[tuple[str, list[ArticleOrSkipped]]] = []
+    for file in job.payload["files"]:
+        name = f"slack/{PurePosixPath(file['name']).name}"
+        try:
+            data = download(bot.settings, File(name, url=file["url"], size=file["size"]), MAX_UPLOAD_BYTES)
+        except UnreadFileError as error:
+            uploads.append((name, [skipped_for_error(name, error)]))
+        else:
+            uploads.append((name, list(read_file(data, name, importer.decoder, id_prefix=f"{name}#"))))
+    if job.payload["text"]:
+        name = f"slack/{job.payload['title']}"
+        document = replace(read_body(job.payload["text"], importer.decoder), title=job.payload["title"])
+        uploads.append((name, [to_article(name, document, name)]))
+    names = [name for name, _ in uploads]
+    changes_any = any(isinstance(item, Article) or item.withdrawn for _, items in uploads for item in items)
+    # Audited before the first change, since a crash may come after any of them.
+    if changes_any:
+        audit.note_once(bot.store, job, bot.clock(), asker.user, "articles_added", files=names)
+    for name, items in uploads:
+        importer.upload(name, items)
+    _update_embeddings(bot)
+    rows = [row for row in articles.listing(bot.store) if row["origin"] in names]
+    bot.tell(asker, cards.added(importer.report, rows))
+
+
+def _update_embeddings(bot: Bot, step: Callable[[], object] = lambda: None) -> None:
+    articles.drop_unused_embeddings(bot.store)
+    if models := search_models(bot.settings):
+        for _ in embed_passages(bot.store, models, articles.unembedded(bot.store)):
+            step()
+
+
+class DailySync:
+    """Syncs each article source a day after its last sync, whoever ran that one."""
+
+    class _StoppedError(Exception):
+        pass
+
+    def __init__(self, bot: Bot) -> None:
+        self._bot = bot
+        self.stopping = threading.Event()
+
+    def _raise_if_stopping(self) -> None:
+        if self.stopping.is_set():
+            raise self._StoppedError
+
+    def tick(self) -> None:
+        bot = self._bot
+        for source in article_sources.due(bot.store, bot.clock(), _DAY):
+            # If the process ends meanwhile, the next try is in an hour and not at every start.
+            article_sources.record(bot.store, source.location, bot.clock() - _DAY + 3600, "The sync has not finished.")
+            importer = ArticleImport(
+                bot.store,
+                bot.clock(),
+                remedy="whoever runs the bot can add it again and name its encoding",
+                step=self._raise_if_stopping,
+            )
+            try:
+                importer.sync(source)
+                _update_embeddings(bot, self._raise_if_stopping)
+            except self._StoppedError:
+                return
+            log.info("Help centre, %s: %s", source.label, "\n".join(importer.report.lines()))
+            for problem in importer.report.problems:
+                log.warning("Help centre, %s", problem)
+
+
+def register(app: App, bot: Bot) -> None:
+    app.action(cards.PAGE)(after_ack(bot, for_colleagues(_turn_page)))
+    app.action(cards.PASSAGES)(after_ack(bot, for_colleagues(_show_passages)))
+    app.action(cards.REMOVE)(after_ack(bot, for_colleagues(_remove)))
+    app.action(cards.ADD)(after_ack(bot, opens_form(_upload_form)))
+    app.view(cards.UPLOAD_FORM)(on_submit(bot, _submit, for_reviewers=True))

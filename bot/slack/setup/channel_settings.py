@@ -1,0 +1,210 @@
+"""`/grade settings`: the form in which a reviewer sets up a channel."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from zoneinfo import ZoneInfo
+
+from slack_bolt import App
+
+from bot.core import Json
+from bot.core.errors import InputError
+from bot.core.identifiers import is_group
+from bot.core.working_hours import USUAL_HOURS, WorkingHours
+from bot.judges.selection import unscorable_warning
+from bot.rubrics import rubric_names
+from bot.slack.blocks import safe, section
+from bot.slack.bot import Asker, Bot
+from bot.slack.client.api import SlackRefusedError, SlackUnavailableError
+from bot.slack.client.audience import why_private
+from bot.slack.interaction.error_messages import cause_of, explain
+from bot.slack.interaction.forms import SUBMIT_PATIENCE, FieldError, Form, FormToOpen, on_submit, with_subject
+from bot.slack.interaction.inputs import choice_input, modal, people_input, rubric_input, text_input
+from bot.slack.source import suggested_agents
+from bot.store import audit, channels
+from bot.store.channels import ChannelSettings
+
+FORM = "settings_form"
+DELIVERIES = {
+    "auto": "In the thread, unless another app started it",
+    "thread": "In the thread, even if another app started it",
+    "private": "Privately, to the requester and the agent",
+}
+_ASKERS = {"anyone": "Any colleague", "agents": "Only its agents and reviewers"}
+_SCREENSHOTS = {"off": "Are not read", "on": "Are sent to the LLM judge's server"}
+_MOST_HOURS_TO_A_REMINDER = 200
+
+
+def _advice_to_list_agents(likely: list[str]) -> Json:
+    return section(
+        ":bulb: Everyone here is a colleague, so I can only guess that whoever writes first is the customer. "
+        "*Listing the agents makes sampling right.*",
+        f"Likely agents, by who answers here: {', '.join(f'<@{user}>' for user in likely)}" if likely else None,
+    )
+
+
+def settings_form(current: ChannelSettings, rubric_names: Sequence[str], default_rubric: str, zone: ZoneInfo) -> Json:
+    people = [agent for agent in current.agents if not is_group(agent)]
+    blocks = [
+        section(f"For <#{current.channel}>"),
+        rubric_input(rubric_names, f"The default ({default_rubric})", current.rubric),
+        text_input(
+            "context", "Channel context", current.context, optional=True, hint="Facts given to the judge every time."
+        ),
+        choice_input(
+            "delivery",
+            "Where cards go",
+            DELIVERIES,
+            current.delivery,
+            kind="radio_buttons",
+            hint="Whatever you choose, cards go privately while guests or another company can read the channel.",
+        ),
+        text_input(
+            "share",
+            "Grade a random share of replies, 1 to 100%",
+            str(current.sample_percent or ""),
+            optional=True,
+            lines=False,
+            hint="Empty is off. These grades post nothing in the thread. The bot must be in the channel.",
+        ),
+        people_input(
+            "agents", "Agents", people, "Only their replies are sampled. Empty means every colleague, but no app."
+        ),
+        text_input(
+            "group",
+            "A user group of agents",
+            next(filter(is_group, current.agents), ""),
+            optional=True,
+            lines=False,
+            hint="Its handle, such as @support, or its id. Its members count as agents too.",
+        ),
+        choice_input(
+            "askers",
+            "Who may ask for a grade",
+            _ASKERS,
+            "agents" if current.agents_only else "anyone",
+            kind="radio_buttons",
+            hint="If no agents are listed, a reply's own author counts as one.",
+        ),
+        text_input(
+            "hours",
+            "Working hours",
+            current.hours,
+            optional=True,
+            lines=False,
+            hint=f"For reminders and the time to a first reply. Empty is {USUAL_HOURS} {zone}.",
+        ),
+        text_input(
+            "remind_after",
+            "Remind of a follow-up after this many working hours",
+            f"{current.remind_after:g}" if current.remind_after else "",
+            optional=True,
+            lines=False,
+            hint="Empty is off. The agent gets one DM. If nobody has replied at all, the reviewers get it.",
+        ),
+        choice_input(
+            "screenshots",
+            "Screenshots",
+            _SCREENSHOTS,
+            "on" if current.screenshots else "off",
+            kind="radio_buttons",
+            hint="Personal data in a picture cannot be masked. The bot never stores pictures.",
+        ),
+    ]
+    return modal("Channel settings", blocks, callback_id=FORM, submit="Save")
+
+
+def with_likely_agents(form: Json, likely: list[str]) -> Json:
+    """Add advice above the list of agents, for a channel where nothing else tells agents from customers."""
+    blocks = form["blocks"].copy()
+    position = next(number for number, block in enumerate(blocks) if block.get("block_id") == "agents")
+    blocks.insert(position, _advice_to_list_agents(likely))
+    return form | {"blocks": blocks}
+
+
+def open_settings(bot: Bot, asker: Asker, body: Json) -> FormToOpen:
+    bot.directory.require_reviewer(asker.user)
+    if body.get("channel_name") == "directmessage":
+        raise InputError("Settings belong to a channel; type `/grade settings` in the support channel itself.")
+    current = channels.settings_of(bot.store, body["channel_id"])
+    view = settings_form(current, rubric_names(bot.store), bot.rubric().name, bot.settings.zone)
+    subject = {"channel": current.channel, "revision": current.revision}
+
+    def add_advice(opened: Json) -> None:
+        """Add suggested agents to the open form. A failure is ignored, since the form is complete without them."""
+        bot.groups.start_listing()
+        with suppress(SlackRefusedError, SlackUnavailableError):
+            if not current.agents and not why_private(bot.audience.readers(current.channel)):
+                advised = with_likely_agents(view, suggested_agents(bot, current.channel))
+                edited = with_subject(bot, asker, advised, subject)
+                bot.api.write("views.update", view_id=opened["id"], hash=opened.get("hash"), view=edited)
+
+    return FormToOpen(view, subject, add_advice)
+
+
+def _chosen_groups(bot: Bot, form: Form, before: ChannelSettings) -> list[str]:
+    """Return the id of the user group that was typed, as a list of one or none."""
+    typed = form.text("group")
+    if not typed:
+        return []
+    if typed in before.agents:
+        return [typed]
+    try:
+        group = bot.groups.find(typed, SUBMIT_PATIENCE)
+    except SlackRefusedError as error:
+        raise FieldError("group", f"{explain(error)} Until then, list the agents above.") from None
+    except SlackUnavailableError as error:
+        raise FieldError("group", f"{cause_of(error)} Save again in a moment.") from None
+    if group is None:
+        raise FieldError("group", "There is no such user group; give its handle, such as @support.")
+    return [group]
+
+
+def _working_hours(bot: Bot, form: Form) -> str:
+    try:
+        WorkingHours.parse(form.text("hours") or USUAL_HOURS, bot.settings.zone)
+    except InputError as error:
+        raise FieldError("hours", str(error)) from None
+    return form.text("hours")
+
+
+def _hours_to_reminder(form: Form) -> float | None:
+    hours = form.number("remind_after", _MOST_HOURS_TO_A_REMINDER)
+    if hours == 0:
+        raise FieldError("remind_after", "Give more than 0, such as 0.5 or 4, or leave it empty for no reminders.")
+    return hours
+
+
+def _save(bot: Bot, form: Form) -> Json:
+    if form.text("delivery") not in DELIVERIES:
+        raise FieldError("delivery", "Choose one of these.")
+    rubric = form.rubric(bot)
+    warning = unscorable_warning(bot.settings, bot.rubric(rubric))
+    share = form.number("share", 100) or 0
+    if share != int(share):
+        raise FieldError("share", "Give a whole number from 1 to 100, or leave it empty.")
+    before = channels.settings_of(bot.store, form.subject["channel"])
+    now = bot.clock()
+    choices: Json = {
+        "rubric": rubric or None,
+        "delivery": form.text("delivery"),
+        "sample_percent": int(share),
+        "screenshots": form.text("screenshots") == "on",
+        "agents_only": form.text("askers") == "agents",
+        "hours": _working_hours(bot, form),
+        "remind_after": _hours_to_reminder(form),
+    }
+    edited = ChannelSettings(
+        **form.subject | choices,
+        context=form.text("context"),
+        agents=[*form.choices("agents"), *_chosen_groups(bot, form, before)],
+        sampling_since=before.sampling_since if before.sample_percent else now,
+    )
+    with form.saving(bot):
+        channels.save(bot.store, edited)
+        audit.note(bot.store, now, form.asker.user, "changed settings", None, channel=edited.channel, **choices)
+    warning_line = f":warning: {safe(warning)}" if warning else None
+    return modal("Channel settings", [section(f"Saved for <#{edited.channel}>.", warning_line)])
+
+
+def register(app: App, bot: Bot) -> None:
+    app.view(FORM)(on_submit(bot, _save, for_reviewers=True))

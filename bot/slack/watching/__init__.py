@@ -1,0 +1,1 @@
+"""Following channels unasked: their events, sampling, and catching up on what was missed."""

@@ -1,0 +1,1 @@
+"""Where conversations come from: Slack's messages and help desks' tickets, behind one protocol."""
