@@ -14,7 +14,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 from bot.slack.grades.takedown import ChannelChecks
-from bot.slack.watching.sampling import catch_up
+from bot.slack.watching.catching_up import catch_up
 from bot.store import channels
 from bot.store.database import Store
 from tests.fakes.model import FakeModel

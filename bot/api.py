@@ -9,7 +9,7 @@ from bot.core.errors import JudgeError, SettingsError
 from bot.core.grade import Grade, failed_grade
 from bot.core.rubric import Rubric
 from bot.core.task import Task
-from bot.grading.grader import Pipeline
+from bot.grading.grader import Grader
 from bot.judges.protocol import Judge
 from bot.rubrics import find_rubric
 from bot.settings import Settings, load_settings
@@ -35,11 +35,11 @@ def grade_reply(
     parsed = parse_case(case, needs_reply=reply is None)
     if reply is not None:
         parsed = parse_case(parsed.model_dump() | {"reply": reply})
-    with Pipeline.opened(settings, logged=False, judge=judge) as pipeline:
+    with Grader.opened(settings, records=False, judge=judge) as grader:
         try:
-            return pipeline.grade(Task(parsed), rubric)
+            return grader.assess([Task(parsed, rubric=rubric)])[0].grade
         except JudgeError as error:
-            return failed_grade(str(error), rubric, pipeline.stamp, parsed.id).model_copy(update={"usage": error.usage})
+            return failed_grade(str(error), rubric, grader.stamp, parsed.id).model_copy(update={"usage": error.usage})
 
 
 def draft_reply(
@@ -54,5 +54,5 @@ def draft_reply(
 
     settings = (settings or load_settings()).model_copy(update={"judge": "llm"})
     drafter = LlmDrafter(settings, temperature, max_tokens)
-    with Pipeline.opened(settings, logged=False) as pipeline:
-        return pipeline.draft(parse_case(case, needs_reply=False), drafter)[0]
+    with Grader.opened(settings, records=False) as grader:
+        return grader.draft(parse_case(case, needs_reply=False), drafter)[0]

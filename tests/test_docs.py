@@ -90,6 +90,7 @@ def test_the_manifest_has_the_scopes_of_the_methods_called_and_no_more():
         **{f"conversations.{name}": history for name in ("history", "replies")},
         **{f"users.{name}": {"users:read"} for name in ("info", "list")},
         **dict.fromkeys(["files.getUploadURLExternal", "files.completeUploadExternal"], ("files:write",)),
+        "users.conversations": read,
         "conversations.open": {"im:write"},
         **dict.fromkeys(["usergroups.list", "usergroups.users.list"], ("usergroups:read",)),
     }

@@ -23,8 +23,9 @@ from bot.core.text import counted
 from bot.core.wording import judge_name
 from bot.files.bundled import manifest
 from bot.grading.budget import Budget
-from bot.grading.grader import Pipeline
-from bot.judges.selection import unscorable_warning
+from bot.grading.grader import Grader
+from bot.jobs.job import MustWait
+from bot.judges.selection import judge_for, unscorable_warning
 from bot.reports.self_test import Pair, bundled_pairs, separation
 from bot.rubrics import find_rubric, load_rubric
 from bot.settings import Settings, load_settings
@@ -32,7 +33,7 @@ from bot.slack.blocks import Card
 from bot.slack.client.api import SlackApi, SlackRefusedError, SlackUnavailableError
 from bot.slack.client.audience import Audience
 from bot.slack.client.directory import Directory
-from bot.slack.client.pacing import MustWait, Urgency, with_urgency
+from bot.slack.client.pacing import Urgency, with_urgency
 from bot.slack.interaction.error_messages import cause_of
 from bot.slack.operations.samples import every_card_and_form
 from bot.slack.operations.transports import VERIFY_REQUEST_URL, check_app_token, require_transport
@@ -229,24 +230,24 @@ def _check_rubric(settings: Settings) -> str:
 def _check_judge(settings: Settings) -> str:
     # Without the team's articles and rubric, so that their faults are not blamed on the judge.
     rubric = load_rubric("support")
-    pipeline = Pipeline.configured(settings, None)
+    grader = Grader(judge_for(settings), settings)
     if settings.uses_llm and settings.daily_budget is not None:
         with Store(settings.db) as store:
             budget = Budget(settings.daily_budget, settings, store, time.time)
-            return _check_llm_judge(replace(pipeline, budget=budget, ledger=store), rubric)
+            return _check_llm_judge(replace(grader, budget=budget, ledger=store), rubric)
     if settings.uses_llm:
-        return _check_llm_judge(pipeline, rubric)
-    grade = pipeline.grade(Task(_TRIAL_CASE), rubric)
+        return _check_llm_judge(grader, rubric)
+    grade = grader.assess([Task(_TRIAL_CASE, rubric=rubric)])[0].grade
     if grade.overall_score is None:
         raise SettingsError(str(grade.reason))
     return f"the {grade.judge} judge ({grade.model}) gave a right reply {grade.overall_score:.1f}"
 
 
-def _check_llm_judge(pipeline: Pipeline, rubric: Rubric) -> str:
+def _check_llm_judge(grader: Grader, rubric: Rubric) -> str:
     """Check that the model tells good replies from bad ones."""
     pairs = bundled_pairs()[:_TRIAL_PAIRS]
-    name = judge_name(**pipeline.stamp.model_dump())
-    result = separation(pairs, _grade_trial_pairs(pipeline, rubric, pairs))
+    name = judge_name(**grader.stamp.model_dump())
+    result = separation(pairs, _grade_trial_pairs(grader, rubric, pairs))
     summary = f"{name} told a good reply from a bad one in {result.told_apart} of {result.pairs} pairs"
     if result.missed:
         if result.unscored:
@@ -258,21 +259,21 @@ def _check_llm_judge(pipeline: Pipeline, rubric: Rubric) -> str:
     return f"the {summary}"
 
 
-def _grade_trial_pairs(pipeline: Pipeline, rubric: Rubric, pairs: list[Pair]) -> dict[str | None, Grade]:
+def _grade_trial_pairs(grader: Grader, rubric: Rubric, pairs: list[Pair]) -> dict[str | None, Grade]:
     """Grade both replies of each pair, and return the grades by case id."""
     grades = {}
     try:
         for pair in pairs:
             for case in pair.cases():
                 try:
-                    grades[case.id] = pipeline.grade(Task(case), rubric)
+                    grades[case.id] = grader.assess([Task(case, rubric=rubric)])[0].grade
                 except JudgeError as error:
                     # A broken answer is the model's weakness. Anything else is the set-up's fault.
                     if error.cause not in ("unusable answer", "answer cut off") or not error.usage:
                         raise
-                    grades[case.id] = failed_grade(str(error), rubric, pipeline.stamp)
+                    grades[case.id] = failed_grade(str(error), rubric, grader.stamp)
     finally:
-        with suppress(StoreError), Store.existing(pipeline.settings.db) as store:
+        with suppress(StoreError), Store.existing(grader.settings.db) as store:
             # The server may have been upgraded since, so the next run learns its needs anew.
-            state.drop(store, pipeline.needs_key)
+            state.drop(store, grader.needs_key)
     return grades

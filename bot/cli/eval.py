@@ -22,7 +22,6 @@ from bot.core.task import Task
 from bot.core.text import counted, language, shorten
 from bot.files.cases import open_cases
 from bot.files.columns import plain_name
-from bot.grading.lessons import nearest_lessons
 from bot.reports.agreement import (
     FEWEST_TO_COMPARE,
     Agreement,
@@ -96,7 +95,7 @@ def _evaluate_file(run: Run, file: str, options: RunOptions) -> Agreement:
                 f"{file} has no ratings for {', '.join(run.rubric.criteria)}; add `human` to its cases, "
                 f"or a column such as human_{next(iter(run.rubric.criteria))}.{first_error}"
             )
-        results = run.grade(tasks(), len(is_case), records_grades=False)
+        results = run.grade(tasks(), len(is_case), records=False)
         return measure(item for task, grade in results for item in _compare_task(task, grade, run))
 
 
@@ -121,26 +120,27 @@ def _evaluate_blind_reviews(run: Run, store: Store, *, rejudge: bool) -> Agreeme
     """
     comparisons: list[Comparison] = []
     tasks = []
-    passages = {}
     without_text = 0
-    judge = run.pipeline.judge
+    judge = run.grader.judge
+    # Store nothing but costs: a second copy of the text would escape erasure.
+    run.grader = replace(run.grader, store=store, records=False)
     for grade_id, human in reviews.blind_scores_by_grade(store).items():
         logged = grades.load(store, grade_id)
         brief = grades.brief_of(store, grade_id)
         assert logged
         name = logged.reply.permalink or f"grade {grade_id}"
         judged = logged.grade
-        group = f"{logged.reply.channel}:{logged.reply.thread_ts}"
+        group = ":".join(logged.reply.ref[:2])
         is_same_judge = (judged.judge, judged.model, logged.judge_version) == (judge.name, judge.model, judge.version)
         task = None
         if brief:
-            labels = {"id": str(grade_id), "group": group, "human": human, "customer_query": brief.question}
-            case = Case.model_validate(brief.model_dump() | labels)
-            task = Task(case, name)
-            passages[str(grade_id)] = brief.passages
-            if run.pipeline.takes_lessons:
-                task = replace(task, lessons=nearest_lessons(store, run.rubric, case, logged.reply, lambda _: True))
-        has_lessons = bool(task and task.lessons)
+            task = Task.again(logged, brief)
+            case = task.require_case().model_copy(update={"id": str(grade_id), "group": group, "human": human})
+            task = replace(task, case=case, id=name, may_learn_from=lambda source: True)
+            if not run.grader.lessons_for(task, run.rubric):
+                task = replace(task, may_learn_from=None)
+
+        has_lessons = bool(task and task.may_learn_from)
         if is_same_judge and not rejudge and not has_lessons:
             comparisons += _compare(name, group, brief.reply if brief else None, human, judged)
         elif task:
@@ -151,13 +151,12 @@ def _evaluate_blind_reviews(run: Run, store: Store, *, rejudge: bool) -> Agreeme
         return None
     if without_text:
         click.echo(f"{without_text:,} blind reviews are left out, because their text is no longer stored.", err=True)
-    # Grade with the passages that the reviewer saw. Store nothing: a second copy of the text would escape erasure.
-    pipeline = run.pipeline.unlogged(keeps_costs=True)
-    run.pipeline = replace(pipeline, find_passages=lambda case: passages[str(case.id)])
     regraded = _grade_and_compare(run, tasks)
     report = measure([*comparisons, *regraded])
-    if run.pipeline.takes_lessons and any(lessons.current(store, run.rubric.name)):
-        without_lessons = _grade_and_compare(run, [replace(task, lessons=()) for task in tasks if task.lessons])
+    if run.grader.takes_lessons and any(lessons.current(store, run.rubric.name)):
+        without_lessons = _grade_and_compare(
+            run, [replace(task, may_learn_from=None) for task in tasks if task.may_learn_from]
+        )
         report.lessons = lesson_effect(without_lessons, regraded)
     return report
 
@@ -169,17 +168,16 @@ def _run_self_test(run: Run) -> SelfTest:
     scenarios = bundled_scenarios()
     cases = [case for pair in pairs for case in pair.cases()]
     cases += [case for scenario in scenarios for case in scenario.cases()]
-    tasks = [Task(case, str(case.id)) for case in cases]
     # The company's own articles would contradict these made-up policies.
-    run.pipeline = replace(run.pipeline, find_passages=None)
-    results = {grade.id: grade for _, grade in run.grade(tasks, len(tasks), records_grades=False)}
+    tasks = [Task(case, str(case.id), passages=[]) for case in cases]
+    results = {grade.id: grade for _, grade in run.grade(tasks, len(tasks), records=False)}
     for reason in {grade.reason for grade in results.values() if grade.status == "failed"}:
         click.echo(reason, err=True)
     return score_self_test(scenarios, pairs, results)
 
 
 def _grade_and_compare(run: Run, tasks: list[Task]) -> list[Comparison]:
-    results = run.grade(tasks, len(tasks), records_grades=False)
+    results = run.grade(tasks, len(tasks), records=False)
     return [item for task, grade in results for item in _compare_task(task, grade, run)]
 
 
@@ -222,7 +220,7 @@ def _ratings(case: Case, run: Run) -> dict[str, list[float]]:
 
 def _show_report(report: _Report, run: Run, *, as_json: bool) -> None:
     if as_json:
-        setup = run.pipeline.stamp.model_dump() | {"rubric": run.rubric.name, "rubric_version": run.rubric.version}
+        setup = run.grader.stamp.model_dump() | {"rubric": run.rubric.name, "rubric_version": run.rubric.version}
         click.echo(
             json.dumps(setup | {"failed": run.tally.statuses["failed"]} | report.model_dump(), ensure_ascii=False)
         )

@@ -1,15 +1,14 @@
-"""`grader import` grades past replies, from Slack's history or from a help desk's tickets.
-
-After the command come the part for Slack, the part for tickets, and what the two share.
-"""
+"""`grader import` grades past replies, from Slack's history or from a help desk's tickets."""
 
 import json
 import re
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,33 +17,31 @@ import click
 from bot.cli.shared import terminal
 from bot.cli.shared.options import DATE, column_option, encoding_option
 from bot.cli.shared.runs import Run, RunOptions, Tally, opened_run
-from bot.conversations.cases import FileAccess
+from bot.conversations.cases import FoundReply
 from bot.core.brief import Brief
-from bot.core.case import Case
-from bot.core.errors import NotGradedError
-from bot.core.grade import Grade
+from bot.core.errors import InputError, NotGradedError
+from bot.core.logged_grade import LoggedGrade
 from bot.core.periods import start_of
-from bot.core.rubric import Rubric
 from bot.core.task import Task
 from bot.core.text import counted
-from bot.grading.imports import ReplyFilter
-from bot.grading.lessons import nearest_lessons
+from bot.grading.briefing import settled
+from bot.grading.imports import Import
 from bot.judges.llm.prices import Prices
 from bot.rubrics import find_rubric
 from bot.settings import Settings, load_settings
-from bot.sources.slack.channel import FoundReply
-from bot.sources.slack.export import is_slack_export
-from bot.sources.slack.history import SlackHistory, from_export, from_slack, past_replies, task_for
+from bot.slack.bot import Bot
+from bot.slack.client.pacing import Urgency, with_urgency
+from bot.slack.source import listed_agents, live_channels
+from bot.sources.protocol import Source
+from bot.sources.slack.export import SlackExport, is_slack_export, open_export
+from bot.sources.slack.history import exported_channels
+from bot.sources.slack.raw import is_group
 from bot.sources.tickets.export import TicketExport
-from bot.sources.tickets.source import DeskOptions, TicketImport, read_accounts
+from bot.sources.tickets.source import DeskOptions, TicketSource, read_accounts
 from bot.sources.tickets.times import Times
-from bot.store import channels
-from bot.store.channels import ChannelSettings
 from bot.store.database import Store
+from bot.store.server_lock import is_served
 from bot.store.ticket_spool import open_spool
-
-_MOST_SUGGESTED_AGENTS = 5
-_MOST_NAMED_AGENTS = 8
 
 
 def _parse_percent(context: click.Context, option: click.Parameter, text: str) -> float:
@@ -84,6 +81,9 @@ def _check_link(context: click.Context, option: click.Parameter, pattern: str | 
 @click.option("--dry-run", is_flag=True, help="Only count the replies and estimate the cost.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON and nothing else.")
 @click.option("--rubric", metavar="NAME|PATH", help="Use this rubric instead of each channel's.")
+@click.option(
+    "--regrade", is_flag=True, help="Grade imported replies again, if the rubric, judge or context has changed."
+)
 @click.option("--concurrency", type=click.IntRange(1, 256), default=8, show_default=True, help="Model calls at once.")
 @column_option
 @encoding_option
@@ -99,6 +99,7 @@ def command(
     percent: float,
     agents: tuple[str, ...],
     dry_run: bool,
+    regrade: bool,
     accounts: tuple[str, ...],
     link: str | None,
     desk: str | None,
@@ -120,194 +121,107 @@ def command(
     if not export and not (channels and since):
         raise click.UsageError("Give an EXPORT, or --channel with --since.")
     settings = load_settings()
-    wanted = ReplyFilter(start_of(since.date(), settings.zone) if since else 0, percent, agents)
     run_options = RunOptions(**options)
+    skipped: Counter[str] = Counter()
+    with ExitStack() as stack:
+        opened: TicketExport | SlackExport | None = None
+        # An export that is not Slack's holds a help desk's tickets.
+        if export and not is_slack_export(Path(export)):
+            if channels:
+                raise click.UsageError(f"--channel is for Slack, and {export} is not a Slack export.")
+            matches = read_accounts(accounts, terminal.decoder(None))
+            desk_options = DeskOptions(desk, link, matches, with_bots, agents, not settings.team_only)
+            spool, decoder = stack.enter_context(open_spool()), terminal.decoder(run_options.encoding)
+            opened = TicketExport(
+                spool, decoder, run_options.columns, Times(settings.zone, day_first=day_first), skipped
+            )
+            opened.read(export)
+        elif any((accounts, link, desk, with_bots, run_options.columns)):
+            raise click.UsageError("--map, --link, --desk, --bots and --column are for a help desk's export.")
+        elif export:
+            opened = stack.enter_context(open_export(Path(export), skipped))
+        else:
+            # Slack counts this process's calls with the running bot's, whose people come first.
+            stack.enter_context(with_urgency(Urgency.BACKGROUND if is_served(settings.db) else Urgency.PERSON))
 
-    # An export that is not Slack's holds a help desk's tickets.
-    if export and not is_slack_export(Path(export)):
-        if channels:
-            raise click.UsageError(f"--channel is for Slack, and {export} is not a Slack export.")
-        desk_options = DeskOptions(desk, link, read_accounts(accounts, terminal.decoder(None)), with_bots)
-        with open_spool() as spool:
-            times = Times(settings.zone, day_first=day_first)
-            tickets = TicketExport(spool, terminal.decoder(run_options.encoding), run_options.columns, times)
-            tickets.read(export)
-            import_tickets = _estimate_tickets if dry_run else _grade_tickets
-            raise SystemExit(import_tickets(settings, tickets, wanted, desk_options, run_options))
-
-    # Otherwise the replies are Slack's, from an export or from its API.
-    if any((accounts, link, desk, with_bots, run_options.columns)):
-        raise click.UsageError("--map, --link, --desk, --bots and --column are for a help desk's export.")
-    opened = from_export(settings, export, channels) if export else from_slack(settings, channels, wanted.since)
-    with opened as history:
-        import_slack = _estimate_slack if dry_run else _grade_slack
-        raise SystemExit(import_slack(settings, history, wanted, run_options))
-
-
-# Slack's history
-
-
-def _estimate_slack(settings: Settings, history: SlackHistory, wanted: ReplyFilter, options: RunOptions) -> int:
-    with Store.reading(settings.db) as store:
-        tasks = (
-            (task_for(reply, channel.context, FileAccess()), rubric)
-            for rubric, channel, replies in _replies_by_channel(settings, history, wanted, options, store)
-            for reply in replies
+        run = None if dry_run else stack.enter_context(opened_run(run_options, settings))
+        store = (run and run.grader.store) or stack.enter_context(Store.reading(settings.db))
+        sources: Sequence[Source]
+        if isinstance(opened, TicketExport):
+            sources = [TicketSource(opened, desk_options, store, time.time())]
+        elif opened:
+            members = partial(_members, settings, store)
+            sources = list(exported_channels(opened, store, settings, channels, agents, members))
+        else:
+            sources = live_channels(Bot(settings, store), channels, agents, skipped)
+        importing = Import(
+            store,
+            skipped,
+            since=start_of(since.date(), settings.zone) if since else 0,
+            percent=percent,
+            rubric=find_rubric(run_options.rubric, store) if run_options.rubric else None,
+            regrades=regrade,
+            is_dry_run=dry_run,
+            on_kept=_print_kept if run and run_options.as_json else lambda logged, found: None,
         )
-        reply_count = _show_estimate(settings, tasks, options)
-        _report_on_slack(history, reply_count)
-    return 0
+        tasks = map(importing.tasks, sources)
+        count = _grade(run, tasks, skipped, run_options) if run else _estimate(settings, store, tasks, run_options)
+
+    if causes := ", ".join(f"{what}: {number:,}" for what, number in skipped.items() if number):
+        click.echo(f"Left out: {causes}.", err=True)
+    for source in sources:
+        for remark in source.remarks():
+            terminal.remark(remark)
+    if not count:
+        terminal.remark("There was no new reply to grade. Apps' replies count only with --agent.")
+    raise SystemExit(run.exit_status if run else 0)
 
 
-def _grade_slack(settings: Settings, history: SlackHistory, wanted: ReplyFilter, options: RunOptions) -> int:
-    grader = _ImportGrader(history.skipped, options)
-    with opened_run(options, settings) as run:
-        for rubric, channel, replies in _replies_by_channel(settings, history, wanted, options, run.pipeline.store):
-            run.rubric = rubric
-            access = history.file_access(channel)
-            tasks = (task_for(reply, channel.context, access) for reply in replies)
-            for _ in grader.grade(run, tasks, len(replies)):
-                pass  # The run keeps the tally.
-    click.echo(run.tally, err=options.as_json)
-    grader.report_failures()
-    _report_on_slack(history, run.tally.statuses.total())
-    return run.exit_status
+def _members(settings: Settings, store: Store, agents: Sequence[str]) -> frozenset[str] | None:
+    """Return the agents' user ids, or None if none is listed. Only Slack can say who is in a user group."""
+    if not any(map(is_group, agents)):
+        return frozenset(agents) or None
+    if not settings.slack_bot_token:
+        raise InputError("The agents include a user group, which only Slack can list; set SLACK_BOT_TOKEN.")
+    return listed_agents(Bot(settings, store), agents)
 
 
-def _replies_by_channel(
-    settings: Settings, history: SlackHistory, wanted: ReplyFilter, options: RunOptions, store: Store | None
-) -> Iterator[tuple[Rubric, ChannelSettings, list[FoundReply]]]:
-    """Yield each channel's rubric, its settings and its replies to grade."""
-    for channel_id in history.channels:
-        channel = channels.settings_of(store, channel_id) if store else ChannelSettings(channel=channel_id)
-        rubric = find_rubric(options.rubric or channel.rubric or settings.rubric, store or settings.db)
-        with terminal.ProgressBar("Reading threads") as bar:
-            replies = past_replies(history, channel, wanted, store, on_thread_read=bar.advance)
-        yield rubric, channel, replies
+def _print_kept(logged: LoggedGrade, found: FoundReply) -> None:
+    click.echo(logged.grade.model_copy(update={"id": found.ref.key, "reused": True, "usage": None}).model_dump_json())
 
 
-def _report_on_slack(history: SlackHistory, reply_count: int) -> None:
-    """Tell the operator what was left out, and in which channels the agents had to be guessed."""
-    _report_left_out(history.skipped)
-    for channel, reply_counts in history.guessed.items():
-        likely = " ".join(f"--agent {agent}" for agent, _ in reply_counts.most_common(_MOST_SUGGESTED_AGENTS))
-        click.echo(
-            f"In #{history.channels[channel]} no agents are listed, so among colleagues whoever wrote first was taken "
-            f"for the customer. Listing the agents makes this right; those who answered most are: {likely}",
-            err=True,
-        )
-    if not reply_count:
-        click.echo("There was no new reply to grade. Apps' replies count only with --agent.", err=True)
-
-
-# A help desk's tickets
-
-
-def _estimate_tickets(
-    settings: Settings, export: TicketExport, wanted: ReplyFilter, desk: DeskOptions, options: RunOptions
-) -> int:
-    with Store.reading(settings.db) as store:
-        rubric = find_rubric(options.rubric or settings.rubric, store)
-        importer = TicketImport(export, wanted, desk, store, time.time())
-        tasks = importer.tasks(rubric, is_dry_run=True, names_agents=not settings.team_only)
-        reply_count = _show_estimate(settings, ((task, rubric) for task in tasks), options)
-        _report_on_tickets(export, importer, reply_count)
-    return 0
-
-
-def _grade_tickets(
-    settings: Settings, export: TicketExport, wanted: ReplyFilter, desk: DeskOptions, options: RunOptions
-) -> int:
+def _grade(run: Run, by_source: Iterable[Iterable[Task]], skipped: Counter[str], options: RunOptions) -> int:
+    """Grade the tasks, print the totals, and return how many replies there were."""
     people, bots = Tally(), Tally()
-    with opened_run(options, settings) as run:
-        importer = TicketImport(export, wanted, desk, run.pipeline.store, time.time())
-        tasks = importer.tasks(run.rubric, is_dry_run=False, names_agents=not settings.team_only)
-        grader = _ImportGrader(export.skipped, options)
-        for task, grade in grader.grade(run, tasks, None):
+    failures: Counter[str] = Counter()
+    for tasks in by_source:
+        for task, grade in run.grade(tasks, None):
             # An answer bot's reply has the origin "file", which keeps it out of the reports.
-            tally = bots if task.origin == "file" else people
-            tally.add(grade, run.rubric)
+            (bots if task.origin == "file" else people).add(grade, task.rubric or run.rubric)
+            if grade.status == "skipped":
+                skipped[task.case.cause if isinstance(task.case, NotGradedError) else str(grade.unscored_cause)] += 1
+            if grade.status == "failed":
+                failures[str(grade.reason)] += 1
+            if options.as_json:
+                click.echo(grade.model_dump_json())
     click.echo(people, err=options.as_json)
     if bots.statuses:
         click.echo(f"Answer bots, which count in no figure: {str(bots).splitlines()[0]}", err=options.as_json)
-    grader.report_failures()
-    _report_on_tickets(export, importer, run.tally.statuses.total())
-    return run.exit_status
+    for reason, count in failures.items():
+        click.echo(f"{count:,} failed: {reason}", err=True)
+    return run.tally.statuses.total()
 
 
-def _report_on_tickets(export: TicketExport, importer: TicketImport, reply_count: int) -> None:
-    """Tell the operator what was left out or assumed, and which options would improve the import."""
-    _report_left_out(export.skipped)
-    remarks = [f"Note: {what}: {count:,}." for what, count in importer.reader.doubts.items() if count]
-    if export.has_unmarked_rows:
-        remarks.append("No column marks internal notes; if there is one, name it with --column private=NAME.")
-    if export.times.has_assumed_zone:
-        remarks.append("Times with no zone were read in GRADER_TIMEZONE.")
-    if importer.unused_agents:
-        remarks.append(f"--agent names people who wrote no reply: {', '.join(sorted(importer.unused_agents))}.")
-    if importer.unmatched:
-        names = ", ".join(list(importer.unmatched.values())[:_MOST_NAMED_AGENTS])
-        agents = counted(len(importer.unmatched), "agent has", "agents have")
-        remarks.append(f"{agents} no Slack account to see their grades with ({names}); add --map NAME=SLACK_ID.")
-    if importer.unused_labels:
-        remarks.append(
-            f"--map names people who wrote none of these replies: {', '.join(sorted(importer.unused_labels))}."
-        )
-    if importer.lacks_links:
-        remarks.append("The export has no links; add one as in --link 'https://desk.example.com/tickets/{id}'.")
-    if not reply_count:
-        remarks.append("There was no new reply to grade.")
-    for remark in remarks:
-        terminal.remark(remark)
-
-
-# Shared by both kinds of import
-
-
-class _ImportGrader:
-    """Grades an import's tasks, and keeps count of why some got no score."""
-
-    def __init__(self, skipped: Counter[str], options: RunOptions) -> None:
-        self._skipped = skipped
-        self._as_json = options.as_json
-        self._failures: Counter[str] = Counter()
-
-    def grade(self, run: Run, tasks: Iterable[Task], total: int | None) -> Iterator[tuple[Task, Grade]]:
-        for task, grade in run.grade((_with_lessons(task, run) for task in tasks), total):
-            if grade.status == "skipped":
-                cause = task.case.cause if isinstance(task.case, NotGradedError) else str(grade.unscored_cause)
-                self._skipped[cause] += 1
-            if grade.status == "failed":
-                self._failures[str(grade.reason)] += 1
-            if self._as_json:
-                click.echo(grade.model_dump_json())
-            yield task, grade
-
-    def report_failures(self) -> None:
-        for reason, count in self._failures.items():
-            click.echo(f"{count:,} failed: {reason}", err=True)
-
-
-def _with_lessons(task: Task, run: Run) -> Task:
-    """Add lessons to a task, only from its own channel, since nobody has checked who can read that channel."""
-    store = run.pipeline.store
-    case = task.valid_case
-    reply = task.reply
-    if not (store and case and run.pipeline.takes_lessons):
-        return task
-    return replace(
-        task, lessons=nearest_lessons(store, run.rubric, case, reply, lambda channel: channel == reply.channel)
-    )
-
-
-def _show_estimate(settings: Settings, tasks: Iterable[tuple[Task, Rubric]], options: RunOptions) -> int:
+def _estimate(settings: Settings, store: Store, by_source: Iterable[Iterable[Task]], options: RunOptions) -> int:
     """Print how many replies would be graded and at what cost, and return that number of replies."""
     count = 0
     cost: float | None = 0
     prices = Prices(settings)
-    for task, rubric in tasks:
-        if isinstance(task.case, Case):
-            price = prices.of_grading(Brief.of(task.case), rubric) if settings.uses_llm else 0
+    for tasks in by_source:
+        rubric = None
+        for task in (task for task in tasks if task.valid_case):
+            case, rubric = settled(replace(task, rubric=rubric or task.rubric), settings, store)
+            price = prices.of_grading(Brief.of(case), rubric) if settings.uses_llm else 0
             count += 1
             cost = None if price is None or cost is None else cost + price
     if options.as_json:
@@ -317,8 +231,3 @@ def _show_estimate(settings: Settings, tasks: Iterable[tuple[Task, Rubric]], opt
         where = f"with {settings.model}" if settings.uses_llm else f"with the {settings.judge_name} judge"
         click.echo(f"{counted(count, 'reply', 'replies')} would be graded {where}. Estimated cost: {total}.")
     return count
-
-
-def _report_left_out(skipped: Counter[str]) -> None:
-    if causes := ", ".join(f"{what}: {count:,}" for what, count in skipped.items() if count):
-        click.echo(f"Left out: {causes}.", err=True)

@@ -5,10 +5,12 @@ import time
 
 import click
 
+from bot import removal
 from bot.reports.person_export import OUT_OF_REACH, everything_about
 from bot.settings import load_settings
-from bot.store import privacy
 from bot.store.database import Store
+
+_everyone_option = click.option("--everyone", is_flag=True, help="Take everyone who has this name.")
 
 
 @click.group("person")
@@ -21,19 +23,22 @@ def command() -> None:
 
 @command.command("export")
 @click.argument("user_id")
-def _export(user_id: str) -> None:
+@_everyone_option
+def _export(user_id: str, everyone: bool) -> None:
     """Print, as JSON, everything stored about USER_ID."""
     with Store.reading(load_settings().db, must_exist=True) as store:
-        click.echo(json.dumps(everything_about(store, user_id), ensure_ascii=False))
+        ids = removal.ids_of(store, user_id, everyone=everyone)
+        click.echo(json.dumps(everything_about(store, user_id, ids), ensure_ascii=False))
 
 
 @command.command("erase")
 @click.argument("user_id")
+@_everyone_option
 @click.option("--yes", is_flag=True, help="Really erase. Without this, it is a dry run.")
-def _erase(user_id: str, yes: bool) -> None:
+def _erase(user_id: str, everyone: bool, yes: bool) -> None:
     """Erase USER_ID's words and identity. Their scores stay in the team's figures, with no name."""
     with Store.existing(load_settings().db) as store:
-        counts = privacy.erase(store, user_id, time.time(), really=yes)
+        counts = removal.erase(store, removal.ids_of(store, user_id, everyone=everyone), time.time(), really=yes)
         if yes:
             store.rebuild()
     if not any(counts.values()):

@@ -1,16 +1,19 @@
 """Turning a reply and its question into a case for the judge, with their files read as far as they can be."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
-from bot.conversations.conversation import Conversation, File, Message
+from bot.conversations.conversation import Conversation, File, FileAccess, Message
 from bot.conversations.pairing import Exchange
+from bot.core import Json
 from bot.core.brief import Attachments, Picture
 from bot.core.case import MAX_CASE_CHARS, Case, parse_case
 from bot.core.errors import GraderError, InputError, NotGradedError
+from bot.core.logged_grade import Reply
 from bot.core.masking import Masker, without_tag_numbers
-from bot.core.task import Task
+from bot.core.ref import Ref
+from bot.core.task import Request, Task
 from bot.core.text import counted, shorten
 from bot.files.encoding import Decoder, is_doubtful
 from bot.files.pictures import shrunk
@@ -46,28 +49,43 @@ class UnreadFileError(GraderError):
 
 
 @dataclass(frozen=True)
-class FileAccess:
-    """How a conversation's files can be read."""
+class FoundReply:
+    """A reply, in the conversation where it was found."""
 
-    # Takes a limit in bytes. Any error but UnreadFileError is left to the caller, who may try again.
-    download: Callable[[File, int], bytes] | None = None
-    # None if screenshots may be read.
-    why_no_pictures: str | None = "screenshots are not read here"
-    # For masking the files' names.
-    phone_regions: Sequence[str] = ()
+    conversation: Conversation
+    exchange: Exchange
 
+    @property
+    def ref(self) -> Ref:
+        return self.conversation.ref_of(self.exchange.reply[0])
 
-def task_of(conversation: Conversation, exchange: Exchange, access: FileAccess, question: str = "") -> Task:
-    """Build the task for one reply. If the reply cannot be graded, the task holds a NotGradedError that says why.
+    @cached_property
+    def reply(self) -> Reply:
+        conversation, exchange = self.conversation, self.exchange
+        first = exchange.reply[0]
+        is_agent = conversation.role_of(first.author) == "agent"
+        return Reply(
+            self.ref,
+            label=conversation.label,
+            team=conversation.team,
+            permalink=conversation.link_to(self.ref),
+            agent=conversation.agent_ids.get(first.author, first.account) if is_agent else None,
+            customer=exchange.question[0].account if exchange.question else None,
+            replied_at=first.at,
+            satisfaction=conversation.satisfaction,
+            message_count=len(exchange.reply),
+            traces=tuple(conversation.traces[message.id] for message in [*exchange.earlier, *exchange.reply]),
+        )
 
-    `question` is the requester's, in place of the one found. Nothing later than the reply goes into the case.
-    """
-    files = _FileReader(access)
-    try:
-        case = _case_of(conversation, exchange, files, question)
-    except NotGradedError as error:
-        return Task(error)
-    return Task(case, attachments=files.attachments(case), notes=files.notes)
+    def task(self, request: Request) -> Task:
+        """Build the reply's task, from nothing later than the reply. If it cannot be graded, the task says why."""
+        files = _FileReader(self.conversation.files)
+        about: Json = vars(request) | {"reply": self.reply, "channel": self.ref.source}
+        try:
+            case = _case_of(self.conversation, self.exchange, files, request.additions.question)
+        except NotGradedError as error:
+            return Task(error, **about)
+        return replace(Task(case, **about), attachments=files.attachments(case), notes=[*files.notes, *request.notes])
 
 
 def _case_of(conversation: Conversation, exchange: Exchange, files: "_FileReader", question: str) -> Case:

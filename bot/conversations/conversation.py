@@ -1,10 +1,11 @@
 """Who said what, when and to whom. Slack's messages and a help desk's tickets are both read into these classes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal
 
-Role = Literal["customer", "agent", "other"]
+from bot.core.ref import Ref, Role, Trace
 
 # Addressees that are not one person.
 GROUP = "a group"
@@ -24,6 +25,18 @@ class File:
 
 
 @dataclass(frozen=True)
+class FileAccess:
+    """How a conversation's files can be read."""
+
+    # Takes a limit in bytes. Any error but UnreadFileError is left to the caller, who may try again.
+    download: Callable[[File, int], bytes] | None = None
+    # None if screenshots may be read.
+    why_no_pictures: str | None = "screenshots are not read here"
+    # For masking the files' names.
+    phone_regions: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
 class Message:
     """One message in a conversation. `author` tells speakers apart, and `at` is a Unix time."""
 
@@ -38,12 +51,17 @@ class Message:
     addresses: frozenset[str] = frozenset()
     # When others last wrote in a thread under this message. That thread is a conversation of its own.
     last_thread_reply_at: float | None = None
+    # As in a Trace.
+    checksums: frozenset[str] = frozenset()
+    edited_at: float = 0
+    aliases: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
 class Conversation:
     """A thread, a ticket or a stretch of a channel outside threads, with its messages in order."""
 
+    source: str
     id: str
     messages: Sequence[Message]
     roles: Mapping[str, Role]
@@ -53,6 +71,35 @@ class Conversation:
     companies: Mapping[str, str] = field(default_factory=dict)
     # Nothing but who wrote first told customers from agents.
     roles_guessed: bool = False
+    is_dated: bool = True
+    link_to: Callable[[Ref], str | None] = lambda ref: None
+    files: FileAccess = field(default_factory=FileAccess)
+    # The authors who are answer bots, and the ids by which reports know the agents that have another.
+    bots: frozenset[str] = frozenset()
+    agent_ids: Mapping[str, str] = field(default_factory=dict)
+    # As in a Reply.
+    label: str | None = None
+    team: str | None = None
+    satisfaction: float | None = None
 
     def role_of(self, author: str) -> Role:
         return self.roles.get(author, "other")
+
+    def ref_of(self, message: Message) -> Ref:
+        return Ref(self.source, self.id if self.is_thread else message.id, message.id)
+
+    @cached_property
+    def traces(self) -> dict[str, Trace]:
+        """Each message's trace, by its id. With no date, a message is taken to be from before any erasure."""
+        return {
+            m.id: Trace(
+                self.ref_of(m),
+                m.at if self.is_dated else 0,
+                m.account,
+                self.role_of(m.author),
+                m.checksums,
+                m.edited_at,
+                m.aliases,
+            )
+            for m in self.messages
+        }

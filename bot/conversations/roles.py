@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from bot.conversations.conversation import Message, Role
+from bot.conversations.conversation import Message
+from bot.core.ref import Role
 
 # A stranger is someone from another company.
 Affiliation = Literal["colleague", "guest", "stranger", "app"]

@@ -22,7 +22,19 @@ class InputError(GraderError):
     """A case, file or request cannot be used as it is."""
 
 
-class StoreError(GraderError):
+class TemporaryError(GraderError):
+    """The same request may work later, after at least `retry_after` seconds."""
+
+    retry_after: float = 0
+    # Most likely over in seconds, and so not worth telling anyone of at once.
+    is_hiccup = False
+
+
+class FileUnavailableError(TemporaryError):
+    """An attached file could not be fetched just now."""
+
+
+class StoreError(TemporaryError):
     """The database cannot be opened or written."""
 
 
@@ -35,6 +47,15 @@ class RemovedError(GraderError):
 
     def __init__(self) -> None:
         super().__init__("That reply or its question was deleted, or erased at someone's request, so it is not graded.")
+
+
+class EditedError(TemporaryError):
+    """A message has been edited since it was read, so it has to be read again."""
+
+    is_hiccup = True
+
+    def __init__(self) -> None:
+        super().__init__("That reply or its question has been edited since this copy of it was made.")
 
 
 class NotGradedError(GraderError):
@@ -63,7 +84,7 @@ class JudgeRefusedError(JudgeError):
     """The server refused this reply without saying why. If it refuses every one, the cause is the set-up."""
 
 
-class JudgeUnavailableError(JudgeError):
+class JudgeUnavailableError(JudgeError, TemporaryError):
     """The judge could not be reached; the same request may work later."""
 
     def __init__(self, message: str, retry_after: float = 0) -> None:

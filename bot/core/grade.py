@@ -79,11 +79,11 @@ def failed_grade(reason: str, rubric: Rubric, stamp: JudgeStamp, case_id: str | 
 
 def grade_from(verdict: Verdict, rubric: Rubric, stamp: JudgeStamp) -> Grade:
     """Turn a judge's verdict into a grade. The overall score is worked out here, never by a judge."""
-    results = {} if verdict.holding else verdict.scores
+    results = {} if verdict.is_unscored else verdict.scores
     scores = {name: result.score for name, result in results.items()}
     overall = rubric.overall(scores)
     reason = None
-    if verdict.holding:
+    if verdict.is_unscored:
         reason = _WHY_UNSCORED.get(verdict.kind, _WHY_UNSCORED["holding"])
     elif overall is None:
         distinct_feedback = dict.fromkeys(result.feedback for result in results.values())

@@ -7,6 +7,7 @@ from typing import Any, Literal, Self
 from bot.core.case import Case
 from bot.core.grade import Grade
 from bot.core.identifiers import fingerprint
+from bot.core.ref import Ref, Trace
 from bot.core.rubric import Rubric, Scores
 from bot.core.verdict import FAULTED, CriterionScore
 
@@ -61,38 +62,35 @@ Origin = Literal["requested", "sampled", "imported", "pasted", "file"]
 
 @dataclass(frozen=True)
 class Reply:
-    """Where, when and by whom a reply was written.
+    """Where, when and by whom a reply was written. `ref` is its first message."""
 
-    `key` is the same whenever the same reply is graded again. For a ticket's reply, `channel` names the help desk and
-    `thread_ts` the ticket, and there is no `ts`.
-    """
-
-    key: str
+    ref: Ref
     label: str | None = None
     team: str | None = None
-    channel: str | None = None
-    thread_ts: str | None = None
-    ts: str | None = None
     permalink: str | None = None
     agent: str | None = None
     customer: str | None = None
     replied_at: float | None = None
-    message_count: int = 1
-    # The timestamp and author of each message that the case was made from, so that its text can be found and erased.
-    sources: tuple[tuple[str, str | None], ...] = ()
     # The customer's rating of the ticket, from 0 to 1.
     satisfaction: float | None = None
+    message_count: int = 1
+    # Every message that the case was made from, by which its text is found again. The reply's own come last.
+    traces: tuple[Trace, ...] = ()
+
+    @property
+    def source(self) -> str:
+        return self.ref.source
 
     def without_agents(self) -> Self:
         """Return a copy that names nobody but the customer."""
         customer = None if self.customer == self.agent else self.customer
-        sources = tuple((ts, author if author == customer else None) for ts, author in self.sources)
-        return replace(self, agent=None, customer=customer, sources=sources)
+        traces = (t if t.author == customer else replace(t, author=None, aliases=()) for t in self.traces)
+        return replace(self, agent=None, customer=customer, traces=tuple(traces))
 
     @classmethod
     def from_file(cls, case: Case) -> Self:
-        key = fingerprint(case.id, case.agent, case.customer_query, case.reply)
-        return cls(key=f"file:{key}", label=case.id, agent=case.agent)
+        ref = Ref("", "", f"file:{fingerprint(case.id, case.agent, case.customer_query, case.reply)}")
+        return cls(ref, label=case.id, agent=case.agent)
 
 
 @dataclass(frozen=True)

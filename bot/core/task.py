@@ -1,14 +1,17 @@
-"""One case on its way through the pipeline, whether it came from Slack, an export or a file."""
+"""A request for a grade, and the task that it becomes once there is a case to grade."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Self
 
 from bot.core import Json
-from bot.core.brief import Attachments, Lesson
+from bot.core.brief import Attachments, Brief, Passage
 from bot.core.case import Case
 from bot.core.errors import GraderError
-from bot.core.logged_grade import Origin, Reply
+from bot.core.logged_grade import LoggedGrade, Origin, Reply
+from bot.core.ref import Ref
+from bot.core.rubric import Rubric
 
 
 @dataclass(frozen=True)
@@ -42,31 +45,47 @@ class Additions:
         return {name: part for name, part in parts.items() if part}
 
 
-@dataclass(frozen=True)
-class Task:
-    """A case to grade, or the error that kept it from being one, with what is needed to record and report its grade."""
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """Who wants a grade, and on what terms."""
 
-    case: Case | GraderError
-    id: str = ""
-
-    # Where the reply was written, and how it came to be graded. A file's row or a draft has a Reply with no key.
-    reply: Reply = field(default_factory=lambda: Reply(key=""))
     origin: Origin = "file"
     requester: str | None = None
     # The requester again, if they are a reviewer and the reply is not their own.
     reviewer: str | None = None
     asked_at: float = math.inf
     additions: Additions = field(default_factory=Additions)
-
-    # What the judge is shown besides the case.
-    attachments: Attachments = field(default_factory=Attachments)
-    lessons: Sequence[Lesson] = ()
-
+    # In place of the rubric that the additions, the channel or the settings name.
+    rubric: Rubric | None = None
+    # Says whether lessons from a source may be used, since feedback may echo one. With None, the judge gets none.
+    may_learn_from: Callable[[str], bool] | None = None
     # Remarks to show with the grade, such as that a file could not be read.
     notes: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Task(Request):
+    """A case to grade, or the error that kept it from being one, with what is needed to record and report its grade."""
+
+    case: Case | GraderError
+    id: str = ""
+    # A file's row or a draft was written nowhere.
+    reply: Reply = field(default_factory=lambda: Reply(Ref("", "", "")))
+    # The channel whose rubric and context apply.
+    channel: str = ""
+    attachments: Attachments = field(default_factory=Attachments)
+    # In place of those that a search of the help centre would find.
+    passages: list[Passage] | None = None
     # The row as it stood in its file, and whether the model wrote its reply. `--output` writes both back.
     original: Mapping[str, object] = field(default_factory=dict)
     drafted: bool = False
+
+    @classmethod
+    def again(cls, logged: LoggedGrade, brief: Brief) -> Self:
+        """Return a task for a recorded grade's case, with the same passages, so that only the judging differs."""
+        case = Case.model_validate(brief.model_dump() | {"customer_query": brief.question})
+        attachments = brief.attachments.without_pictures()
+        return cls(case, reply=logged.reply, attachments=attachments, passages=brief.passages)
 
     @property
     def valid_case(self) -> Case | None:

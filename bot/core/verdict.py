@@ -1,9 +1,9 @@
 """The verdict, which is a judge's raw answer: scores, and the evidence behind them."""
 
 from collections.abc import Iterable
-from typing import Literal, Self
+from typing import Literal
 
-from pydantic import BaseModel, Field, model_validator
+from pydantic import BaseModel, Field
 
 from bot.core.rubric import Score
 
@@ -86,21 +86,16 @@ class Usage(BaseModel):
 
 
 class Verdict(BaseModel):
-    """A judge's raw answer on one case.
-
-    `holding` marks a message of any kind that gets no score; `kind` says which, where the judge can tell.
-    """
+    """A judge's raw answer on one case. A message whose `kind` is one of UNSCORED_KINDS gets no score."""
 
     scores: dict[str, CriterionScore] = {}
     evidence: Evidence = Evidence()
-    holding: bool = False
     facts_checked: bool = False
     suggested_reply: str | None = None
     usage: Usage | None = None
     kind: Kind | None = None
     notes: list[str] = []
 
-    @model_validator(mode="after")
-    def _unscored_kinds_hold(self) -> Self:
-        self.holding = self.holding or self.kind in UNSCORED_KINDS
-        return self
+    @property
+    def is_unscored(self) -> bool:
+        return self.kind in UNSCORED_KINDS or (self.kind is None and not self.scores)

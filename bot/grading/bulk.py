@@ -2,7 +2,7 @@
 
 import threading
 from collections import deque
-from collections.abc import Generator, Iterable
+from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
@@ -10,6 +10,7 @@ from itertools import islice
 
 from bot.core.case import Case
 from bot.core.errors import (
+    EditedError,
     GraderError,
     JudgeError,
     JudgeRefusedError,
@@ -18,11 +19,11 @@ from bot.core.errors import (
     NotGradedError,
     RemovedError,
 )
-from bot.core.grade import Grade, failed_grade
-from bot.core.rubric import Rubric
+from bot.core.grade import failed_grade
 from bot.core.task import Task
 from bot.core.verdict import Usage
-from bot.grading.grader import Pipeline
+from bot.grading.briefing import rubric_for
+from bot.grading.grader import Assessment, Grader
 from bot.judges.protocol import BatchJudge, Drafter
 
 _BATCH_SIZE = 16
@@ -31,57 +32,54 @@ _READ_AHEAD_PER_THREAD = 8
 _OUTAGES_BEFORE_STOPPING = 20
 
 
-# A task with what Pipeline.assess gave for it, or with the error that it failed on.
-_Outcome = tuple[Task, tuple[Grade, int | None] | GraderError]
+_Outcome = Assessment | tuple[Task, GraderError]
 
 
 class BulkRun:
-    """One run over many tasks, in batches or on threads, whichever suits the judge."""
+    """One run over many tasks with one rubric, in batches or on threads, whichever suits the judge."""
 
     def __init__(
-        self,
-        pipeline: Pipeline,
-        rubric: Rubric,
-        concurrency: int,
-        *,
-        drafter: Drafter | None = None,
-        records_grades: bool = True,
+        self, grader: Grader, concurrency: int, *, drafter: Drafter | None = None, records: bool = True
     ) -> None:
-        self._pipeline = replace(pipeline, call_slot=threading.Semaphore(concurrency))
-        self._rubric = rubric
+        self._grader = replace(grader, call_slot=threading.Semaphore(concurrency))
         self._concurrency = concurrency
         self._drafter = drafter
-        self._records_grades = records_grades
+        self._records = records
         self._outages = 0
         self._stopped_by: JudgeError | None = None
 
-    def grade(self, tasks: Iterable[Task]) -> Generator[tuple[Task, Grade]]:
+    def grade(self, tasks: Iterable[Task]) -> Generator[Assessment]:
         """Yield each task with its grade. Verdicts are stored as they arrive, so a run that is cut short loses none."""
-        is_batched = isinstance(self._pipeline.judge, BatchJudge) and not self._drafter
-        outcomes = self._assess_in_batches(tasks) if is_batched else self._assess_on_threads(tasks)
-        with closing(outcomes):
-            for task, outcome in outcomes:
-                if isinstance(outcome, GraderError):
-                    yield task, self._record_failure(task, outcome)
-                else:
-                    yield task, self._record(task, *outcome)
+        is_batched = isinstance(self._grader.judge, BatchJudge) and not self._drafter
+        tasks = self._with_first_rubric(tasks)
+        with closing(self._assess_in_batches(tasks) if is_batched else self._assess_on_threads(tasks)) as outcomes:
+            for outcome in outcomes:
+                yield self._record(outcome) if isinstance(outcome, Assessment) else self._record_failure(*outcome)
 
-    def _record(self, task: Task, grade: Grade, judgement_id: int | None) -> Grade:
+    def _with_first_rubric(self, tasks: Iterable[Task]) -> Iterator[Task]:
+        """Look the rubric up once, so that an edit to its file does not split the run."""
+        rubric = None
+        for task in tasks:
+            rubric = rubric or rubric_for(task, self._grader.settings, self._grader.store)
+            yield task if task.rubric else replace(task, rubric=rubric)
+
+    def _record(self, assessment: Assessment) -> Assessment:
         try:
-            if self._records_grades:
-                self._pipeline.record(task, self._rubric, grade, judgement_id)
-        except RemovedError as error:
-            return self._record_failure(task, error)
-        return grade
+            if self._records:
+                self._grader.record(assessment)
+        except (RemovedError, EditedError) as error:
+            return self._record_failure(assessment.task, error)
+        return assessment
 
-    def _record_failure(self, task: Task, error: GraderError) -> Grade:
-        if isinstance(error, NotGradedError):
-            self._pipeline.record_failure(task, error.cause)
-        grade = failed_grade(str(error), self._rubric, self._pipeline.stamp, task.id)
+    def _record_failure(self, task: Task, error: GraderError) -> Assessment:
+        if isinstance(error, NotGradedError) and self._records:
+            self._grader.record_failure(task, error.cause)
+        assert task.rubric
+        grade = failed_grade(str(error), task.rubric, self._grader.stamp, task.id)
         grade.usage = error.usage if isinstance(error, JudgeError) else None
         if isinstance(task.case, NotGradedError):
             grade.status = "skipped"  # A reply that is only a file, say: nothing went wrong.
-        return grade
+        return Assessment(task, task.rubric, grade, None)
 
     def _assess_in_batches(self, tasks: Iterable[Task]) -> Generator[_Outcome]:
         remaining = iter(tasks)
@@ -91,14 +89,14 @@ class BulkRun:
     def _assess_together(self, batch: list[Task]) -> list[_Outcome]:
         """If the batch fails, try its cases one by one, so that a bad one fails alone."""
         try:
-            assessments = iter(self._pipeline.assess([task for task in batch if task.valid_case], self._rubric))
+            assessments = iter(self._grader.assess([task for task in batch if task.valid_case]))
         except JudgeSetupError:
             raise
         except JudgeError as error:
             if len(batch) == 1:
                 return [(batch[0], error)]
             return [outcome for task in batch for outcome in self._assess_together([task])]
-        return [(task, next(assessments) if isinstance(task.case, Case) else task.case) for task in batch]
+        return [next(assessments) if isinstance(task.case, Case) else (task, task.case) for task in batch]
 
     def _assess_on_threads(self, tasks: Iterable[Task]) -> Generator[_Outcome]:
         pending: deque[Future[_Outcome]] = deque()
@@ -125,11 +123,11 @@ class BulkRun:
         draft_usage = None
         try:
             if self._drafter:
-                reply, draft_usage = self._pipeline.draft(case, self._drafter)
+                reply, draft_usage = self._grader.draft(case, self._drafter)
                 case = case.model_copy(update={"reply": reply})
                 task = replace(task, case=case, drafted=True)
-            [(grade, judgement_id)] = self._pipeline.assess([task], self._rubric)
-            grade.usage = Usage.total([draft_usage, grade.usage])
+            [assessment] = self._grader.assess([task])
+            assessment.grade.usage = Usage.total([draft_usage, assessment.grade.usage])
         except JudgeError as error:
             if isinstance(error, JudgeUnavailableError | JudgeRefusedError):
                 self._outages += 1
@@ -139,4 +137,4 @@ class BulkRun:
             error.usage = Usage.total([draft_usage, error.usage])
             return task, error
         self._outages = 0
-        return task, (grade, judgement_id)
+        return assessment

@@ -1,62 +1,100 @@
-"""The pipeline that every case goes through: find its passages, mask it, judge it and record its grade."""
+"""The grader, which every case goes through: it is briefed, judged within the budget, and its grade recorded."""
 
 import json
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import NamedTuple, Self
 
-from bot.core.brief import Brief, Passage
-from bot.core.case import Case, Turn
-from bot.core.errors import JudgeError, NotGradedError, RemovedError
+from bot import removal
+from bot.core.brief import Brief, Lesson
+from bot.core.case import Case
+from bot.core.errors import EditedError, JudgeError, NotGradedError, RemovedError
 from bot.core.grade import Grade, JudgeStamp, grade_from
 from bot.core.identifiers import fingerprint
 from bot.core.locks import KeyedLock
-from bot.core.logged_grade import Reply
-from bot.core.masking import Masker, masked
+from bot.core.logged_grade import LoggedGrade, Reply
+from bot.core.masking import Masker
 from bot.core.quotes import verified
 from bot.core.rubric import Rubric
 from bot.core.task import Task
-from bot.core.text import counted, shorten
 from bot.core.verdict import Usage, Verdict
+from bot.grading.briefing import brief_for, settled, trimming_notes
 from bot.grading.budget import Budget
+from bot.grading.lessons import nearest_lessons
 from bot.judges.protocol import BatchJudge, Drafter, Judge, ServerJudge
 from bot.judges.selection import judge_for, search_models
 from bot.knowledge import gaps
 from bot.knowledge.search import ArticleSearch
 from bot.settings import Settings
 from bot.store import grades, judgements, privacy, state
-from bot.store import messages as removed_messages
 from bot.store.database import Store
 
-MAX_HISTORY_CHARS = 16_000
+
+class Assessment(NamedTuple):
+    """A grade that has yet to be recorded. `judgement_id` is that of its stored verdict, if it was stored."""
+
+    task: Task
+    rubric: Rubric
+    grade: Grade
+    judgement_id: int | None
 
 
 @dataclass
-class Pipeline:
-    """Grades cases with one judge, and reuses the verdicts that the database already holds.
+class Grader:
+    """Grades tasks with one judge.
 
-    Without a `store`, no verdict is read or written. Only the cost is, if there is a `ledger`.
+    `store` has the articles, channels and lessons and, if the grader `records`, its verdicts and grades. Costs go to
+    the `ledger`.
     """
 
     judge: Judge
     settings: Settings
-    store: Store | None
-    find_passages: Callable[[Case], list[Passage]] | None
+    store: Store | None = None
+    ledger: Store | None = None
+    records: bool = False
+    search: ArticleSearch | None = None
+    budget: Budget | None = None
     clock: Callable[[], float] = time.time
     # Held during each call to a model, so that a caller can limit those apart from the work around them.
     call_slot: AbstractContextManager[object] = field(default_factory=nullcontext)
-    budget: Budget | None = None
-    ledger: Store | None = None
     _judging: KeyedLock = field(default_factory=KeyedLock)
     _needs_noted: set[str] = field(default_factory=set)
 
     def __post_init__(self) -> None:
+        self._log = self.store if self.records else None
         self._server_judge = self.judge if isinstance(self.judge, ServerJudge) else None
-        if self.store and self._server_judge and (stored_needs := state.get(self.store, self.needs_key)):
+        if self._log and self._server_judge and (stored_needs := state.get(self._log, self.needs_key)):
             self._needs_noted.update(json.loads(stored_needs))
             self._server_judge.server_needs(self._needs_noted)
+
+    @classmethod
+    def on(
+        cls, store: Store, settings: Settings, judge: Judge | None = None, clock: Callable[[], float] = time.time
+    ) -> Self:
+        """Build a grader that records, on a database that the caller has opened."""
+        search = ArticleSearch(store, search_models(settings))
+        budget = None if settings.daily_budget is None else Budget(settings.daily_budget, settings, store, clock)
+        return cls(judge or judge_for(settings), settings, store, store, True, search, budget, clock)
+
+    @classmethod
+    @contextmanager
+    def opened(cls, settings: Settings, *, records: bool, judge: Judge | None = None) -> Iterator[Self]:
+        """Open the database and yield a grader on it. One that does not record never migrates the database."""
+        judge = judge or judge_for(settings)
+        if not (records or settings.db.is_file() or (settings.daily_budget is not None and settings.has_llm)):
+            yield cls(judge, settings)
+            return
+        with Store(settings.db, migrates=records) as store:
+            if records:
+                privacy.apply_retention(store, settings.retention_days, time.time())
+            grader = cls.on(store, settings, judge)
+            yield grader if records else grader.unrecorded()
+
+    def unrecorded(self) -> Self:
+        """Return a copy that stores and reuses no verdict. Under a budget, it still stores each cost."""
+        return replace(self, records=False, ledger=self.ledger if self.budget else None)
 
     @property
     def needs_key(self) -> str:
@@ -65,88 +103,86 @@ class Pipeline:
 
     @property
     def takes_lessons(self) -> bool:
-        """Whether the judge can be shown lessons."""
         return self._server_judge is not None
-
-    @classmethod
-    def configured(
-        cls,
-        settings: Settings,
-        store: Store | None,
-        *,
-        judge: Judge | None = None,
-        clock: Callable[[], float] = time.time,
-    ) -> Self:
-        """Build a pipeline from the settings, on a database that the caller has opened. A budget needs one."""
-        find_passages = ArticleSearch(store, search_models(settings)).passages_for if store else None
-        dollars = settings.daily_budget
-        budget = Budget(dollars, settings, store, clock) if store and dollars is not None else None
-        return cls(judge or judge_for(settings), settings, store, find_passages, clock, budget=budget)
-
-    @classmethod
-    @contextmanager
-    def opened(cls, settings: Settings, *, logged: bool, judge: Judge | None = None) -> Iterator[Self]:
-        """Open the database and yield a pipeline on it.
-
-        Unless `logged`, the database is never migrated. It serves only the help centre and any budget.
-        """
-        judge = judge or judge_for(settings)
-        is_needed = logged or settings.db.is_file() or (settings.daily_budget is not None and settings.has_llm)
-        with Store(settings.db, migrates=logged) if is_needed else nullcontext() as store:
-            pipeline = cls.configured(settings, store, judge=judge)
-            if logged and store:
-                privacy.apply_retention(store, settings.retention_days, time.time())
-            yield pipeline if logged else pipeline.unlogged()
-
-    def unlogged(self, *, keeps_costs: bool = False) -> Self:
-        """Return a copy that still searches the help centre, but stores and reuses no verdict. A budget keeps costs."""
-        return replace(self, store=None, ledger=(self.store or self.ledger) if keeps_costs or self.budget else None)
 
     @property
     def stamp(self) -> JudgeStamp:
         server = self._server_judge.server if self._server_judge else None
         return JudgeStamp(judge=self.judge.name, model=self.judge.model, server=server)
 
-    def grade(self, task: Task, rubric: Rubric) -> Grade:
-        return self.grade_with_id(task, rubric)[0]
+    def grade(self, task: Task) -> LoggedGrade:
+        """Assess one task, record the outcome, and return the grade as it was stored.
 
-    def grade_with_id(self, task: Task, rubric: Rubric) -> tuple[Grade, int | None]:
-        """Judge one task and record the outcome. Returns the grade, and the id that `record` gives.
-
-        Raises NotGradedError if it gets no verdict, and RemovedError if its text may no longer be stored.
+        Raises NotGradedError if it gets no verdict, and RemovedError or EditedError if its text may not be stored.
         """
+        assert self._log
         try:
-            brief, masker = self._brief(task)
-            [(grade, judgement_id)] = self._assess([task], [brief], rubric)
+            [assessment] = self.assess([task])
         except NotGradedError as error:
             self.record_failure(task, error.cause)
             raise
-        additions = replace(task.additions, tag_checks=masker.checks)
-        return grade, self.record(replace(task, additions=additions), rubric, grade, judgement_id)
-
-    def assess(self, tasks: Sequence[Task], rubric: Rubric) -> list[tuple[Grade, int | None]]:
-        """Do the first half of `grade` for a batch, so that a bulk run can record the grades later, in order.
-
-        Each grade comes with the id of its stored verdict, for `record`. Raises JudgeError if there is no verdict.
-        """
-        return self._assess(tasks, [self._brief(task)[0] for task in tasks], rubric)
-
-    def record(self, task: Task, rubric: Rubric, grade: Grade, judgement_id: int | None) -> int | None:
-        """Store a reply's grade, and return its id. Raises RemovedError if its text may no longer be stored."""
-        store = self.store
-        if store is None:
-            return None
-        if judgement_id is None:
+        logged = grades.load(self._log, self.record(assessment) or 0)
+        if logged is None or logged.reply.ref.message != task.reply.ref.message:
             raise RemovedError
-        if not task.reply.key:
+        return logged
+
+    def assess(self, tasks: Sequence[Task]) -> list[Assessment]:
+        """Judge tasks that share a rubric, reusing stored verdicts. Raises NotGradedError if any gets no verdict.
+
+        This alone adds the rubric, context, passages and lessons, and spends the budget.
+        """
+        judge = self.judge
+        briefed = []
+        for task in tasks:
+            case, rubric = settled(task, self.settings, self.store)
+            brief, masker = self._brief(task, case, self.lessons_for(task, rubric))
+            key = fingerprint(brief.whole_text, rubric.version, judge.name, judge.model, judge.version)
+            briefed.append((replace(task, additions=replace(task.additions, tag_checks=masker.checks)), brief, key))
+        # The same case may arrive on two threads at once. The second waits here, and reuses the first one's verdict.
+        with self._judging.holding(tuple(key for _, _, key in briefed)), ExitStack() as until_stored:
+            stored = {key: judgements.find(self._log, key) for _, _, key in briefed} if self._log else {}
+            verdicts = {key: found[1] for key, found in stored.items() if found}
+            unjudged = {key: brief for _, brief, key in briefed if key not in verdicts}
+            if unjudged and self.budget and self._server_judge:
+                until_stored.enter_context(self.budget.spending())
+            fresh = self._ask_judge(list(unjudged.values()), rubric) if unjudged else []
+            for (key, brief), verdict in zip(unjudged.items(), fresh, strict=True):
+                _hold_to_case(verdict, brief, rubric)
+                verdicts[key] = verdict
+            assessments = []
+            for task, brief, key in briefed:
+                # If a batch holds one case twice, only the first was paid for.
+                is_paid = unjudged.pop(key, None) is not None
+                judgement_id, verdict = self._store_verdict(task, brief, key, verdicts[key], is_paid=is_paid)
+                grade = grade_from(verdict, rubric, self.stamp)
+                grade.id = task.require_case().id
+                grade.passages = brief.passages
+                grade.notes += [*trimming_notes(task.require_case(), brief), *task.notes]
+                if not is_paid:
+                    grade.reused, grade.usage = True, None
+                assessments.append(Assessment(task, rubric, grade, judgement_id))
+            return assessments
+
+    def lessons_for(self, task: Task, rubric: Rubric) -> list[Lesson]:
+        if not (self.store and self.takes_lessons and task.may_learn_from):
+            return []
+        return nearest_lessons(self.store, rubric, task.require_case(), task.reply, task.may_learn_from)
+
+    def record(self, assessment: Assessment) -> int | None:
+        """Store a grade, and return its id. Raises RemovedError or EditedError if its text may no longer be stored."""
+        task, rubric, grade, judgement_id = assessment
+        if (store := self._log) is None:
+            return None
+        if not task.reply.ref.message:
             task = replace(task, reply=Reply.from_file(task.require_case()))
         counts_in_reports = task.origin not in ("pasted", "file")
         uncovered = None
-        if counts_in_reports:
+        if counts_in_reports and judgement_id:
             question = judgements.text_of(store, judgement_id, "question")
             uncovered = gaps.uncovered_question(store, grade, question, search_models(self.settings))
         with store.transaction():
-            if not removed_messages.may_store(store, task):
+            removal.require_storable(store, task)
+            if judgement_id is None:
                 raise RemovedError
             now = self.clock()
             grade_id = grades.record(
@@ -158,98 +194,59 @@ class Pipeline:
 
     def record_failure(self, task: Task, cause: str) -> None:
         """Count a conversation's reply as not graded, so that the digest can say why."""
-        if self.store and task.reply.key:
-            with self.store.transaction():
-                if removed_messages.may_store(self.store, task):
-                    grades.record_failure(self.store, self._recordable(task), cause, self.clock())
+        if self._log and task.reply.ref.message:
+            with suppress(RemovedError, EditedError), self._log.transaction():
+                removal.require_storable(self._log, task)
+                task = self._recordable(task)
+                removal.note_versions(self._log, task.reply.traces, self.clock(), adds=True)
+                grades.record_failure(self._log, task, cause, self.clock())
 
     def draft(self, case: Case, drafter: Drafter) -> tuple[str, Usage | None]:
         """Have a model write the reply. Returns it with what it cost, which is nothing if it was stored already."""
-        brief, masker = self._brief(Task(case.model_copy(update={"reply": ""})))
+        brief, masker = self._brief(Task(case), case.model_copy(update={"reply": ""}), [])
         key = fingerprint(brief.model_dump_json(), drafter.version)
-        stored = judgements.find(self.store, key) if self.store else None
-        if stored:
+        if self._log and (stored := judgements.find(self._log, key)):
             return masker.unmask(stored[1].suggested_reply or ""), None
         with self.budget.spending() if self.budget else nullcontext():
             [verdict] = self._call_model(lambda: [drafter.draft(brief)])
-            if self.store:
-                judgements.save(self.store, key, brief, verdict, self.clock())
+            if self._log:
+                judgements.save(self._log, key, brief, verdict, self.clock())
         return masker.unmask(verdict.suggested_reply or ""), verdict.usage
 
     def _recordable(self, task: Task) -> Task:
         """In team-only mode, leave out the agent, and the requester too, since agents grade their own replies."""
         return replace(task, reply=task.reply.without_agents(), requester=None) if self.settings.team_only else task
 
-    def _brief(self, task: Task) -> tuple[Brief, Masker]:
-        """Build what the judge may see: the case with its help-centre passages, masked and trimmed."""
-        case = task.require_case()
-        passages = self.find_passages(case) if self.find_passages else []
-        # Masked before it is trimmed: a cut could leave half an address unrecognised.
-        brief, masker = masked(Brief.of(case, passages), self.settings.phone_regions, task.additions.tag_checks)
-        rest = {"history": _trimmed(brief.history), "attachments": task.attachments, "lessons": list(task.lessons)}
-        return brief.model_copy(update=rest), masker
-
-    def _assess(self, tasks: Sequence[Task], briefs: list[Brief], rubric: Rubric) -> list[tuple[Grade, int | None]]:
-        """Grade each brief from its stored verdict, and ask the judge only about those that have none."""
-        judge = self.judge
-        keys = [
-            fingerprint(brief.whole_text, rubric.version, judge.name, judge.model, judge.version) for brief in briefs
-        ]
-        # The same case may arrive on two threads at once. The second waits here, and reuses the first one's verdict.
-        with self._judging.holding(tuple(keys)), ExitStack() as until_stored:
-            verdicts = self._stored_verdicts(keys)
-            unjudged = {key: brief for key, brief in zip(keys, briefs, strict=True) if key not in verdicts}
-            if unjudged and self.budget and self._server_judge:
-                until_stored.enter_context(self.budget.spending())
-            fresh = self._ask_judge(list(unjudged.values()), rubric) if unjudged else []
-            for (key, brief), verdict in zip(unjudged.items(), fresh, strict=True):
-                _hold_to_case(verdict, brief, rubric)
-                verdicts[key] = verdict
-
-            results = []
-            for task, brief, key in zip(tasks, briefs, keys, strict=True):
-                # If a batch holds one case twice, only the first was paid for.
-                is_paid = unjudged.pop(key, None) is not None
-                judgement_id, verdict = self._store_verdict(task, brief, key, verdicts[key], is_paid=is_paid)
-                case = task.require_case()
-                grade = grade_from(verdict, rubric, self.stamp)
-                grade.id = case.id
-                grade.passages = brief.passages
-                grade.notes += [*_trimming_notes(case, brief), *task.notes]
-                if not is_paid:
-                    grade.reused = True
-                    grade.usage = None
-                results.append((grade, judgement_id))
-            return results
-
-    def _stored_verdicts(self, keys: list[str]) -> dict[str, Verdict]:
-        verdicts = {}
-        for key in keys:
-            if self.store and (stored := judgements.find(self.store, key)):
-                verdicts[key] = stored[1]
-        return verdicts
+    def _brief(self, task: Task, case: Case, lessons: list[Lesson]) -> tuple[Brief, Masker]:
+        passages = task.passages
+        if passages is None:
+            passages = self.search.passages_for(case) if self.search else []
+        return brief_for(task, case, passages, lessons, self.settings.phone_regions)
 
     def _store_verdict(
         self, task: Task, brief: Brief, key: str, verdict: Verdict, *, is_paid: bool
     ) -> tuple[int | None, Verdict]:
-        """Store a verdict with its case's text and authors, unless a message in it was deleted or erased meanwhile.
+        """Store a verdict with its case's text and messages, unless some of those words were removed meanwhile.
 
         No other code writes a graded case's text. The id is None if nothing was stored.
         """
-        store = self.store
-        if store is None:
+        if (store := self._log) is None:
             return None, verdict
-        has_authors = bool(task.reply.key)
-        if not has_authors and not is_paid and (stored := judgements.find(store, key)):
+        traces = self._recordable(task).reply.traces
+        if not (traces or is_paid) and (stored := judgements.find(store, key)):
             return stored
         with store.transaction():
-            if not removed_messages.may_store(store, task):
-                judgements.count_cost(store, verdict.usage if is_paid else None, self.clock())
+            now = self.clock()
+            try:
+                removal.require_storable(store, task)
+            except (RemovedError, EditedError):
+                judgements.count_cost(store, verdict.usage if is_paid else None, now)
                 return None, verdict
+            removal.note_versions(store, traces, now, adds=True)
             stored = None if is_paid else judgements.find(store, key)
-            judgement_id, verdict = stored or judgements.save(store, key, brief, verdict, self.clock())
-            if has_authors:
-                judgements.note_sources(store, judgement_id, self._recordable(task))
+            judgement_id, verdict = stored or judgements.save(store, key, brief, verdict, now)
+            if traces:
+                judgements.note_sources(store, judgement_id, [trace.ref for trace in traces], now)
         return judgement_id, verdict
 
     def _ask_judge(self, briefs: list[Brief], rubric: Rubric) -> list[Verdict]:
@@ -259,28 +256,23 @@ class Pipeline:
         return self._call_model(lambda: [judge.assess(brief, rubric) for brief in briefs])
 
     def _call_model(self, ask: Callable[[], list[Verdict]]) -> list[Verdict]:
-        """Run `ask` in a call slot, then note its cost and anything learnt about the server.
-
-        A stored verdict carries its own cost, so only failed calls and those of an unlogged pipeline are counted here.
-        """
+        """Run `ask` in a call slot, then note what was learnt of the server, and a cost that no verdict will keep."""
         try:
             with self.call_slot:
                 verdicts = ask()
         except JudgeError as error:
             self._count_cost(error.usage)
             raise
-        if not self.store:
+        if not self._log:
             self._count_cost(Usage.total(verdict.usage for verdict in verdicts))
-        if self.store and self._server_judge:
-            needs = self._server_judge.server_needs()
-            if needs - self._needs_noted:
-                self._needs_noted.update(needs)
-                state.put(self.store, self.needs_key, json.dumps(sorted(needs)))
+        elif self._server_judge and (needs := self._server_judge.server_needs()) - self._needs_noted:
+            self._needs_noted.update(needs)
+            state.put(self._log, self.needs_key, json.dumps(sorted(needs)))
         return verdicts
 
     def _count_cost(self, usage: Usage | None) -> None:
-        if usage and (ledger := self.store or self.ledger):
-            judgements.count_cost(ledger, usage, self.clock())
+        if usage and self.ledger:
+            judgements.count_cost(self.ledger, usage, self.clock())
 
 
 def _hold_to_case(verdict: Verdict, brief: Brief, rubric: Rubric) -> None:
@@ -293,35 +285,3 @@ def _hold_to_case(verdict: Verdict, brief: Brief, rubric: Rubric) -> None:
             raise JudgeError("unusable answer", f"The judge gave {name} {result.score:g}; a yes/no item takes 0 or 10.")
     verdict.evidence = verified(verdict.evidence, brief)
     verdict.facts_checked = verdict.facts_checked and verdict.evidence.checks_a_claim
-
-
-def _trimming_notes(case: Case, brief: Brief) -> list[str]:
-    """Tell the grade's readers if the judge did not see all of a long thread."""
-    if left_out := len(case.history) - len(brief.history):
-        return [f"Long thread: {counted(left_out, 'message')} from its middle went unread."]
-    if _length(case.history) > MAX_HISTORY_CHARS:
-        return ["Long thread: earlier messages were trimmed."]
-    return []
-
-
-def _length(turns: Sequence[Turn]) -> int:
-    return sum(len(turn.text) for turn in turns)
-
-
-def _trimmed(history: list[Turn]) -> list[Turn]:
-    """Cut a long history from its middle, since the start says what it is about and the end where it stands."""
-    if _length(history) <= MAX_HISTORY_CHARS:
-        return history
-    turns = [turn.model_copy(update={"text": shorten(turn.text, MAX_HISTORY_CHARS // 4)}) for turn in history]
-    start = _leading(turns, MAX_HISTORY_CHARS // 4)
-    end = _leading(turns[len(start) :][::-1], MAX_HISTORY_CHARS - _length(start))
-    return start + end[::-1]
-
-
-def _leading(turns: list[Turn], budget: int) -> list[Turn]:
-    """Return as many of the first turns as fit in `budget` characters."""
-    for count, turn in enumerate(turns):
-        budget -= len(turn.text)
-        if budget < 0:
-            return turns[:count]
-    return turns

@@ -1,27 +1,87 @@
-"""Turning past conversations into tasks for `grader import`, by the same rules as live grading.
+"""Turning a source's past conversations into tasks, so that each reply counts once however often it is imported."""
 
-This module holds what the imports from Slack and from help desks share.
-"""
-
-from collections.abc import Sequence
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
-from bot.core.logged_grade import Origin, Reply
-from bot.core.task import Task
+from bot import removal
+from bot.conversations.cases import FoundReply
+from bot.conversations.conversation import Conversation, FileAccess
+from bot.conversations.pairing import exchanges
+from bot.core.errors import EditedError, RemovedError, TemporaryError
+from bot.core.identifiers import falls_in_sample
+from bot.core.logged_grade import LoggedGrade, Reply
+from bot.core.rubric import Rubric
+from bot.core.task import Request, Task
+from bot.grading.replies import without_removed
+from bot.sources.protocol import Source
+from bot.store import grades
+from bot.store.database import Store
 
 
 @dataclass(frozen=True)
-class ReplyFilter:
-    """Which replies to import: those written from `since` on, by these `agents` (or anyone), and a random share."""
+class Import:
+    """One import, of the replies from `since` on and a random `percent` of those. `skipped` counts the rest."""
 
-    since: float = 0
-    percent: float = 100
-    agents: Sequence[str] = ()
+    store: Store
+    skipped: Counter[str]
+    since: float
+    percent: float
+    rubric: Rubric | None
+    regrades: bool
+    is_dry_run: bool
+    # Is told of each grade that an earlier import gave, and that stays.
+    on_kept: Callable[[LoggedGrade, FoundReply], object]
 
+    def tasks(self, source: Source) -> Iterator[Task]:
+        """Yield a task for each reply to grade, as its turn comes. Unless it is a dry run, follow the removals too."""
+        for change in source.changes(self.store, self.since):
+            if isinstance(change, Conversation):
+                yield from self._tasks_in(change, source)
+            elif not self.is_dry_run:
+                removal.remove(self.store, change, time.time())
+                self.skipped["messages removed since an earlier import"] += change.how != "reworded"
 
-def imported(task: Task, reply: Reply, context: str = "", origin: Origin = "imported") -> Task:
-    """Label a conversation's task with the reply that it is for, and give it its channel's context."""
-    case = task.case
-    if task.valid_case:
-        case = task.valid_case.model_copy(update={"id": reply.key, "context": context})
-    return replace(task, case=case, id=reply.key, reply=reply, origin=origin)
+    def _tasks_in(self, conversation: Conversation, source: Source) -> Iterator[Task]:
+        if self.is_dry_run:
+            conversation = replace(conversation, files=FileAccess())
+        else:
+            removal.note_versions(self.store, list(conversation.traces.values()), time.time())
+        for exchange in exchanges(conversation):
+            found = FoundReply(conversation, exchange)
+            is_drawn = exchange.reply[0].at >= self.since and falls_in_sample(found.ref.key, self.percent)
+            if not (is_drawn and source.wants(found)):
+                continue
+            try:
+                found = without_removed(self.store, found)
+            except (RemovedError, EditedError) as error:
+                self.skipped["erased replies" if isinstance(error, RemovedError) else "replies edited since"] += 1
+                continue
+            source.note_imported(None if self.is_dry_run else self.store, found)
+            logged = grades.current(self.store, found.reply)
+            if logged and logged.counts and not self._needs_regrading(logged, found.reply):
+                self.skipped["replies already graded"] += 1
+                if logged.origin == "imported":
+                    self.on_kept(logged, found)
+            else:
+                yield self._task(found)
+
+    def _needs_regrading(self, logged: LoggedGrade, reply: Reply) -> bool:
+        """A grade that was asked for in Slack, that people have disputed or ruled on, or that lost its text, stays."""
+        is_open = logged.origin in ("imported", "file") and logged.has_text and not logged.review.revision
+        return is_open and (self.regrades or logged.is_outgrown_by(reply))
+
+    def _task(self, found: FoundReply) -> Task:
+        ref = found.ref
+        # Like a case file's, a bot's grades are recorded and count in no figure.
+        is_bot = found.exchange.reply[0].author in found.conversation.bots
+        # Nobody has checked who can read this source, so only its own lessons are used.
+        request = Request(origin="file" if is_bot else "imported", rubric=self.rubric, may_learn_from=ref.source.__eq__)
+        try:
+            task = found.task(request)
+        except TemporaryError as error:
+            # This reply fails alone, and the next import grades it.
+            task = Task(error, reply=found.reply, channel=ref.source, **vars(request))
+        case = task.valid_case.model_copy(update={"id": ref.key}) if task.valid_case else task.case
+        return replace(task, case=case, id=ref.key)

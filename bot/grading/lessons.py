@@ -25,11 +25,8 @@ def _terms(question: str, reply: str) -> frozenset[str]:
 
 def _is_hindsight(row: Row, reply: Reply) -> bool:
     """Tell whether a lesson would give the grade away, being from the reply itself or from later in its thread."""
-    if row["reply_key"] == reply.key:
-        return True
-    if not reply.thread_ts or (row["channel"], row["thread_ts"]) != (reply.channel, reply.thread_ts):
-        return False
-    return not row["ts"] or float(row["ts"]) >= float(reply.ts or 0)
+    is_same_conversation = (row["source"], row["conversation"]) == reply.ref[:2]
+    return is_same_conversation and (row["replied_at"] or 0) >= (reply.replied_at or 0)
 
 
 def nearest_lessons(
@@ -37,7 +34,7 @@ def nearest_lessons(
 ) -> list[Lesson]:
     """Return the lessons that share the most words with the case.
 
-    `may_learn_from` is asked about a channel only when one of its lessons would be shown.
+    `may_learn_from` is asked about a source only when one of its lessons would be shown.
     """
     rows = [row for row in lessons.current(store, rubric.name) if not _is_hindsight(row, reply)]
     if not rows:
@@ -49,7 +46,7 @@ def nearest_lessons(
         return len(case_terms & terms) / math.sqrt(len(terms) or 1)
 
     is_allowed = cache(may_learn_from)
-    usable = (row for row in sorted(rows, key=nearness, reverse=True) if is_allowed(row["channel"]))
+    usable = (row for row in sorted(rows, key=nearness, reverse=True) if is_allowed(row["source"]))
     return [_lesson(row, rubric) for row in islice(usable, MOST_SHOWN)]
 
 

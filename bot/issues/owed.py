@@ -1,61 +1,13 @@
-"""What a customer is still owed after a reply, and whether a later reply gave it. The judge's evidence decides."""
+"""Whether a later reply gave what an earlier one left owing. The judge's evidence decides."""
 
-from dataclasses import dataclass
 from difflib import SequenceMatcher
-from typing import Literal
 
+from bot.core.follow_ups import FollowUpKind, missed_questions, questions_with
 from bot.core.grade import Grade
 from bot.core.verdict import Claim
 
-FollowUpKind = Literal["unanswered", "critical", "missed", "promise"]
-# The kinds in the order that lists show them.
-FOLLOW_UP_KINDS: tuple[FollowUpKind, ...] = ("unanswered", "critical", "missed", "promise")
-# The first two follow from the grades, and change with them. The last two are chosen by a person, and stay.
-Closure = Literal["dealt with", "regraded", "done", "not needed"]
-
 _SHARED_PART = 0.7
 _LONGEST_COMPARED = 300
-
-
-@dataclass(frozen=True)
-class FollowUp:
-    """Something that a customer is still owed. It holds no message text."""
-
-    id: int
-    kind: FollowUpKind
-    channel: str
-    thread_ts: str
-    # The reply's timestamp, or that of the question that got no reply.
-    ts: str
-    permalink: str | None
-    reply_id: int | None
-    agent: str | None
-    opened_at: float
-    closed_as: Closure | None
-    # What its buttons name it by.
-    handle: str = ""
-
-
-def _questions(grade: Grade, status: str) -> list[str]:
-    return [question.text for question in grade.evidence.questions if question.status == status]
-
-
-def missed_questions(grade: Grade) -> list[str]:
-    return _questions(grade, "missed") if grade.overall_score is not None else []
-
-
-def owed_after(grade: Grade) -> list[FollowUpKind]:
-    """Return the kinds of follow-up that a graded reply leaves owing."""
-    # A request for details defers the answer too, but then it is the customer's turn.
-    defers = grade.kind in ("answer", "handover") and bool(_questions(grade, "deferred"))
-    owed: list[FollowUpKind] = []
-    if grade.critical:
-        owed.append("critical")
-    if missed_questions(grade):
-        owed.append("missed")
-    if grade.kind == "holding" or defers:
-        owed.append("promise")
-    return owed
 
 
 def _is_among(quotation: str, others: list[str]) -> bool:
@@ -88,7 +40,7 @@ def deals_with(kind: FollowUpKind, earlier: Grade, later: Grade) -> bool:
         return later.overall_score is not None or later.kind == "holding"
     if later.overall_score is None or later.critical or later.kind == "details":
         return False
-    answered = _questions(later, "answered")
+    answered = questions_with(later, "answered")
     if kind == "missed":
         owed = missed_questions(earlier)
         if owed and later.evidence.questions:

@@ -1,14 +1,15 @@
 """Opening and closing the follow-ups of graded replies."""
 
+from bot import removal
 from bot.conversations.conversation import Conversation
 from bot.conversations.pairing import exchanges
+from bot.core.follow_ups import FOLLOW_UP_KINDS, Closure, FollowUpKind, owed_after
 from bot.core.logged_grade import LoggedGrade
+from bot.core.ref import Ref, Trace
+from bot.core.working_hours import WorkingHours
 from bot.issues import first_replies
-from bot.issues.owed import FOLLOW_UP_KINDS, Closure, FollowUpKind, deals_with, owed_after, repeats_miss
-from bot.slack.bot import Bot
-from bot.store import follow_ups, grades
-from bot.store import messages as removed_messages
-from bot.store.channels import ChannelSettings
+from bot.issues.owed import deals_with, repeats_miss
+from bot.store import follow_ups, grades, messages
 from bot.store.database import Store
 
 _STILL_PROMISING_SECONDS = 120
@@ -23,7 +24,7 @@ def _closure(
     if any(deals_with(kind, logged.final, other.final) for other in later):
         return "dealt with"
     # Any later reply keeps a promise, unless it was graded and turned out to be small talk.
-    if kind == "promise" and set(later_replies) - {other.reply.ts for other in later}:
+    if kind == "promise" and set(later_replies) - {other.reply.ref.message for other in later}:
         return "dealt with"
     if kind == "missed":
         # A question that is missed twice keeps only the earlier reply's follow-up.
@@ -36,9 +37,8 @@ def _closure(
     return None
 
 
-def update_follow_ups(bot: Bot, logged: LoggedGrade, later_replies: list[str] | None = None) -> None:
+def update_follow_ups(store: Store, logged: LoggedGrade, now: float, later_replies: list[str] | None = None) -> None:
     """Open or close a reply's follow-ups to match its grade. Without `later_replies`, the stored ids are used."""
-    store = bot.store
     stored = follow_ups.of_reply(store, logged.reply_id)
     owed = owed_after(logged.final) if logged.stands else []
     # The agent may have added the harmful part after the first message was graded.
@@ -54,25 +54,22 @@ def update_follow_ups(bot: Bot, logged: LoggedGrade, later_replies: list[str] | 
     for kind in FOLLOW_UP_KINDS:
         if kind in owed or kind in stored:
             closure = _closure(store, logged, kind, related, later_replies) if kind in owed else "regraded"
-            follow_ups.put(store, logged, kind, closure, later_replies, bot.clock())
+            follow_ups.put(store, logged.reply_id, kind, closure, later_replies, now)
 
 
-def after_grade(bot: Bot, reply_id: int, conversation: Conversation | None = None) -> None:
+def after_grade(store: Store, reply_id: int, now: float, conversation: Conversation | None = None) -> None:
     """Update the follow-ups of a reply whose grade is new or changed, and of the other replies to its customer."""
-    with bot.store.transaction():
-        logged = grades.current_of(bot.store, reply_id)
-        if logged is None:
+    with store.transaction():
+        logged = grades.current_of(store, reply_id)
+        if not (logged and logged.reply.source and messages.of_reply(store, reply_id)):
             return
-        reply = logged.reply
-        if not (reply.channel and reply.ts):
-            return
-        if removed_messages.is_deleted(bot.store, reply.channel, reply.ts):
-            return
-        for other in follow_ups.related_grades(bot.store, reply):
-            if follow_ups.of_reply(bot.store, other.reply_id):
-                update_follow_ups(bot, other)
-        if logged.origin != "imported":
-            update_follow_ups(bot, logged, _later_replies(conversation, logged) if conversation else None)
+        for other in follow_ups.related_grades(store, logged.reply):
+            if follow_ups.of_reply(store, other.reply_id):
+                update_follow_ups(store, other, now)
+        if logged.stands and logged.final.overall_score is not None and not logged.final.critical:
+            follow_ups.close_ownerless(store, logged.reply)
+        if logged.origin in ("requested", "sampled"):
+            update_follow_ups(store, logged, now, _later_replies(conversation, logged) if conversation else None)
 
 
 def _later_replies(conversation: Conversation, logged: LoggedGrade) -> list[str] | None:
@@ -80,13 +77,13 @@ def _later_replies(conversation: Conversation, logged: LoggedGrade) -> list[str]
     if logged.has_text and "promise" not in owed_after(logged.final):
         return []
     all_exchanges = exchanges(conversation)
-    if conversation.is_thread and conversation.id == logged.reply.ts:
+    if conversation.is_thread and conversation.id == logged.reply.ref.message:
         others = (message for message in conversation.messages[1:] if message.author != logged.reply.customer)
         return [message.id for message in others if conversation.role_of(message.author) != "other"] or None
     reply_ids = [exchange.reply[0].id for exchange in all_exchanges]
-    if logged.reply.ts not in reply_ids:
+    if logged.reply.ref.message not in reply_ids:
         return None
-    own, *following = all_exchanges[reply_ids.index(logged.reply.ts) :]
+    own, *following = all_exchanges[reply_ids.index(logged.reply.ref.message) :]
     # Messages that were added to the reply after it was graded count too.
     added = own.reply[logged.reply.message_count :]
     later = [message.id for message in added if message.at - own.reply[0].at > _STILL_PROMISING_SECONDS]
@@ -97,20 +94,29 @@ def _later_replies(conversation: Conversation, logged: LoggedGrade) -> list[str]
     return later or None
 
 
-def note_reply(bot: Bot, settings: ChannelSettings, ts: str, at: float | None) -> None:
-    """Record that the question at `ts` got its first reply. `at` is None if the reply's time is not known."""
-    waited = None if at is None else settings.working_hours(bot.settings.zone).between(float(ts), at)
-    follow_ups.note_first_reply(bot.store, settings.channel, ts, waited)
+def open_question(store: Store, trace: Trace) -> None:
+    """Record a customer's question as unanswered, unless it is already known, removed or erased."""
+    with store.transaction():
+        if not (follow_ups.is_question(store, trace.ref) or removal.left_out(store, [trace])[0]):
+            follow_ups.note_question(store, trace)
 
 
-def note_conversation(bot: Bot, settings: ChannelSettings, conversation: Conversation) -> None:
+def note_reply(store: Store, hours: WorkingHours, question: Ref, asked_at: float, at: float | None) -> None:
+    """Record that a question got its first reply. `at` is None if the reply's time is not known."""
+    follow_ups.note_first_reply(store, question, None if at is None else hours.between(asked_at, at))
+
+
+def note_conversation(store: Store, hours: WorkingHours, conversation: Conversation, now: float) -> None:
     """Update a conversation's waiting question and open promises from all its replies, graded or not."""
+    question = Ref(conversation.source, conversation.id, conversation.id)
+    if (
+        conversation.is_thread
+        and follow_ups.is_question(store, question)
+        and (first := first_replies.first_reply(conversation))
+    ):
+        note_reply(store, hours, question, conversation.messages[0].at, first.at)
     threads = [conversation.id] if conversation.is_thread else [message.id for message in conversation.messages]
-    is_asked = conversation.is_thread and follow_ups.has_question(bot.store, settings.channel, conversation.id)
-    if is_asked and (first := first_replies.first_reply(conversation)):
-        note_reply(bot, settings, conversation.id, first.at)
-    for item in follow_ups.open_promises(bot.store, settings.channel, threads):
-        with bot.store.transaction():
-            logged = grades.current_of(bot.store, item.reply_id or 0)
-            if logged and logged.reply.ts:
-                update_follow_ups(bot, logged, _later_replies(conversation, logged))
+    for item in follow_ups.open_promises(store, conversation.source, threads):
+        with store.transaction():
+            if logged := grades.current_of(store, item.reply_id or 0):
+                update_follow_ups(store, logged, now, _later_replies(conversation, logged))

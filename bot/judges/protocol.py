@@ -1,4 +1,4 @@
-"""What the pipeline needs of a judge."""
+"""What the grader needs of a judge."""
 
 from collections.abc import Iterable, Sequence
 from typing import Protocol, runtime_checkable

@@ -13,9 +13,9 @@ from typing import TypeVar
 
 from pydantic import BaseModel
 
+from bot.core.follow_ups import FOLLOW_UP_KINDS, FollowUpKind
 from bot.core.periods import Week
 from bot.core.wording import GOOD
-from bot.issues.owed import FOLLOW_UP_KINDS, FollowUpKind
 from bot.reports.examples import Example, examples
 from bot.reports.gaps import Gap, largest_gaps
 from bot.reports.statistics import Estimate, total

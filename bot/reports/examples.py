@@ -43,8 +43,8 @@ def examples(store: Store, grade_ids: Iterable[int], criterion: str | None = Non
             Example(
                 grade_id=logged.id,
                 handle=logged.handle,
-                channel=logged.reply.channel,
-                thread=logged.reply.thread_ts,
+                channel=logged.reply.source or None,
+                thread=logged.reply.ref.conversation or None,
                 permalink=logged.reply.permalink,
                 replied_at=logged.reply.replied_at,
                 overall_score=grade.overall_score,

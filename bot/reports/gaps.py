@@ -38,12 +38,12 @@ class Gap(BaseModel):
 
 def _gap(store: Store, row: Row) -> Gap:
     loaded = filter(None, (grades.load(store, grade_id) for grade_id in row["grade_ids"][:_GRADES_LOOKED_AT]))
-    by_thread = {(logged.reply.channel, logged.reply.thread_ts): logged for logged in loaded}
+    by_thread = {logged.reply.ref[:2]: logged for logged in loaded}
     occurrences = []
     for logged in list(by_thread.values())[:_MOST_OCCURRENCES]:
         question = wording.question_summary(logged.grade, logged.question_start) if row["topic_id"] else None
         reply = logged.reply
-        occurrences.append(Occurrence(channel=reply.channel, permalink=reply.permalink, question=question or None))
+        occurrences.append(Occurrence(channel=reply.source, permalink=reply.permalink, question=question or None))
     return Gap(**row, kind="uncovered" if row["topic_id"] else "contradicted", occurrences=occurrences)
 
 

@@ -1,10 +1,11 @@
 """Collects everything that the database holds about one person, for `grader person export`."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from bot.core.brief import Brief
 from bot.reports.grade_export import records
-from bot.store import audit, help_desks, privacy
+from bot.store import audit, privacy
 from bot.store.database import Row, Store
 from bot.store.export import Filters
 
@@ -28,14 +29,14 @@ def _conversation(row: Row) -> dict[str, Any]:
     }
 
 
-def everything_about(store: Store, person: str) -> dict[str, Any]:
-    aliases = help_desks.ids_of(store, person)
+def everything_about(store: Store, person: str, aliases: Sequence[str]) -> dict[str, Any]:
+    threads = {(row["permalink"], row["brief"]): row for alias in aliases for row in privacy.threads_of(store, alias)}
     return {
         "person": person,
         "grades_of_their_replies": [
             row for alias in aliases for row in records(store, Filters(agent=alias), with_text=True)
         ],
-        "conversations": [_conversation(row) for alias in aliases for row in privacy.threads_of(store, alias)],
+        "conversations": list(map(_conversation, threads.values())),
         "grades_they_requested": list(privacy.requests_of(store, person)),
         "disputes_and_rulings": list(privacy.notes_of(store, person)),
         "their_actions": list(audit.trail(store, actor=person)),

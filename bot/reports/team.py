@@ -3,10 +3,10 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 
+from bot.core.follow_ups import owed_after
 from bot.core.grade import Grade
 from bot.core.periods import Period
 from bot.core.wording import GOOD
-from bot.issues.owed import owed_after
 from bot.reports.statistics import FEWEST_FOR_AN_AVERAGE, Estimate, total
 from bot.store import follow_ups, score_sums
 from bot.store.database import Store

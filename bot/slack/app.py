@@ -1,63 +1,36 @@
 """The Bolt app, wired to the features."""
 
 import os
+from functools import partial
 
 from slack_bolt import App, BoltResponse
 from slack_bolt.authorization import AuthorizeResult
 
 from bot.core import Json
-from bot.jobs.workers import Handler
+from bot.jobs.job import RedrawCards, RedrawDigests
 from bot.slack import slash_command
 from bot.slack.bot import Asker, Bot
-from bot.slack.client.posting import LATE_POST_JOB
-from bot.slack.follow_ups import listing as follow_ups
-from bot.slack.follow_ups import scan as follow_up_scan
-from bot.slack.grades import details, private_check
-from bot.slack.grades import requests as grading
-from bot.slack.grades import takedown as card_takedown
-from bot.slack.grades import typed_text as with_context
+from bot.slack.client.posting import LookForLatePost
+from bot.slack.follow_ups.reminders import Remind, remind
+from bot.slack.follow_ups.scan import Scan, run_scan
+from bot.slack.grades import details, requests, takedown, typed_text
+from bot.slack.grades.delivery import redraw_cards
 from bot.slack.interaction.error_messages import explain
 from bot.slack.interaction.listeners import in_background
-from bot.slack.reports import digest, home, team
+from bot.slack.reports import export, home, team
+from bot.slack.reports.digest import redraw_posted
 from bot.slack.reviews import blind_review, disputes, lessons
-from bot.slack.setup import articles as help_centre
-from bot.slack.setup import channel_settings, rubrics
-from bot.slack.watching import events as workspace_events
-from bot.slack.watching import sampling
+from bot.slack.setup import articles, channel_settings, rubrics
+from bot.slack.watching import events, sampling
+from bot.slack.watching.catching_up import SearchOlderThreads, search_older_threads
 
 FEATURES = (
-    slash_command,
-    grading,
-    with_context,
-    details,
-    home,
-    team,
-    rubrics,
-    channel_settings,
-    workspace_events,
-    disputes,
-    blind_review,
-    lessons,
-    help_centre,
-    private_check,
+    *(slash_command, events),
+    *(requests, typed_text, details),
+    *(disputes, blind_review, lessons),
+    *(home, team, export),
+    *(channel_settings, rubrics, articles),
 )
-JOB_HANDLERS: dict[str, Handler] = {
-    grading.JOB: grading.run,
-    with_context.PASTED_JOB: with_context.run_pasted,
-    sampling.JOB: sampling.run,
-    follow_up_scan.JOB: follow_up_scan.run,
-    follow_ups.REMINDER_JOB: follow_ups.remind,
-    digest.REDRAW_JOB: digest.redraw_posted,
-    team.EXPORT_JOB: team.export,
-    disputes.ANNOUNCE_JOB: disputes.announce,
-    help_centre.JOB: help_centre.add_uploads,
-    workspace_events.FORGET_JOB: lambda bot, job: workspace_events.forget(bot, **job.payload),
-    workspace_events.NEW_ID_JOB: workspace_events.follow_new_id,
-    card_takedown.REFRESH_JOB: workspace_events.refresh,
-    card_takedown.JOB: card_takedown.run,
-    card_takedown.SEARCH_JOB: card_takedown.search,
-    LATE_POST_JOB: lambda bot, job: bot.poster.remove_late_post(job),
-}
 
 
 def build_app(bot: Bot) -> App:
@@ -84,6 +57,16 @@ def build_app(bot: Bot) -> App:
     )
     for feature in FEATURES:
         feature.register(app, bot)
+    # The jobs that no click or form starts.
+    bot.jobs.handle(sampling.SampleReplies, partial(sampling.run, bot))
+    bot.jobs.handle(SearchOlderThreads, partial(search_older_threads, bot))
+    bot.jobs.handle(Scan, partial(run_scan, bot))
+    bot.jobs.handle(Remind, partial(remind, bot))
+    bot.jobs.handle(RedrawCards, partial(redraw_cards, bot))
+    bot.jobs.handle(RedrawDigests, partial(redraw_posted, bot))
+    bot.jobs.handle(takedown.CheckChannel, partial(takedown.check, bot))
+    bot.jobs.handle(takedown.SearchForCards, partial(takedown.search, bot))
+    bot.jobs.handle(LookForLatePost, bot.poster.remove_late_post)
 
     @app.error
     def failed(error: Exception, body: Json) -> BoltResponse:

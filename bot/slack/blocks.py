@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from bot.core import Json
-from bot.core.identifiers import desk_of
+from bot.core.ref import desk_of
 from bot.sources.slack.text import MessageReader
 
 _BROADCAST = re.compile(r"@(?=here|channel|everyone)", re.IGNORECASE)

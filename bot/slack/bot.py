@@ -3,25 +3,30 @@
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
-from typing import Any, Self
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Self
 
 from bot.core import Json
+from bot.core.errors import RemovedError
 from bot.core.locks import KeyedLock
 from bot.core.periods import Week
 from bot.core.rubric import Rubric
-from bot.grading.grader import Pipeline
+from bot.grading.grader import Grader
 from bot.jobs.errands import BackgroundThreads
-from bot.jobs.queue import JobInbox
+from bot.jobs.job import Job
+from bot.jobs.queue import JobQueue
 from bot.rubrics import find_rubric
 from bot.settings import Settings
 from bot.slack.blocks import Card, notice
-from bot.slack.client.api import SlackApi
+from bot.slack.client.api import SlackApi, SlackRefusedError
 from bot.slack.client.audience import Audience
-from bot.slack.client.directory import Directory, Groups
+from bot.slack.client.directory import Directory, Groups, NotAllowedError
 from bot.slack.client.posting import Poster
+from bot.store import audit
 from bot.store.database import Store
+from bot.store.deliveries import Delivery, notice_key
 
 
 @dataclass(frozen=True)
@@ -44,8 +49,14 @@ class Asker:
         )
 
 
+class AskedJob(Job):
+    """A job that someone asked for in Slack."""
+
+    asker: Asker
+
+
 class Bot:
-    """The settings, database, Slack clients and pipeline that every listener and job works with."""
+    """The settings, database, Slack clients and grader that every listener and job works with."""
 
     def __init__(self, settings: Settings, store: Store, clock: Callable[[], float] = time.time) -> None:
         self.settings = settings
@@ -59,19 +70,16 @@ class Bot:
         self.groups = Groups(self.api)
         self.poster = Poster(self.api, store, clock)
         self.reply_locks = KeyedLock()
-        self.inbox = JobInbox(store)
+        self.jobs = JobQueue(store, clock)
         self.background = BackgroundThreads()
         self.started_at = clock()
-        self._pipeline: Pipeline | None = None
 
-    @property
-    def pipeline(self) -> Pipeline:
-        """The grading pipeline. It is made on first use, since posting a digest needs no judge."""
-        if self._pipeline is None:
-            self._pipeline = Pipeline.configured(self.settings, self.store, clock=self.clock)
-            # Checks and trials run outside the workers, but count among their calls.
-            self._pipeline.call_slot = threading.Semaphore(self.settings.workers)
-        return self._pipeline
+    @cached_property
+    def grader(self) -> Grader:
+        """It is made on first use, since posting a digest needs no judge."""
+        # Checks and trials run outside the workers, but count among their calls.
+        grader = Grader.on(self.store, self.settings, clock=self.clock)
+        return replace(grader, call_slot=threading.Semaphore(self.settings.workers))
 
     @property
     def this_week(self) -> Week:
@@ -81,9 +89,8 @@ class Bot:
         """Return the named rubric, or the default. It is read each time, so that an edit needs no restart."""
         return find_rubric(name or self.settings.rubric, self.store)
 
-    def enqueue(self, key: str, kind: str, payload: Json, **options: Any) -> None:
-        """Save a job for the workers, unless there is one with this key already."""
-        self.inbox.add(key=key, kind=kind, payload=payload, now=self.clock(), **options)
+    def audit(self, actor: str | None, action: str, **detail: object) -> None:
+        audit.note(self.store, self.clock(), actor, action, None, **detail)
 
     def tell(self, asker: Asker, answer: Card | str) -> None:
         """Answer privately where the person is looking, or failing that by DM."""
@@ -92,6 +99,14 @@ class Bot:
             return
         if self.directory.person(asker.user).is_colleague:
             self.poster.post_direct(asker.user, card, partial(self.directory.require_colleague, asker.user))
+
+    def notify(
+        self, job: Job, user: str, card: Card, delivery: Delivery | None = None, *, as_reviewer: bool = False
+    ) -> None:
+        """Send a job's DM once, to someone who may have it. By default, its record goes when the job ends."""
+        delivery = delivery or Delivery(notice_key(job.id, user), user, job_id=job.id)
+        with suppress(SlackRefusedError, NotAllowedError, RemovedError):
+            self.poster.post_once(delivery, card, lambda: self.directory.person(user).require(reviewer=as_reviewer))
 
     def _tell_in_thread(self, asker: Asker, card: Card) -> bool:
         # Slack documents no way to put a response URL's private answer in a thread.

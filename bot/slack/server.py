@@ -2,7 +2,6 @@
 
 import json
 import logging
-import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -10,23 +9,24 @@ from dataclasses import asdict
 from functools import partial
 
 from bot.core.errors import BudgetError, StoreError
-from bot.jobs.workers import DelayNotices, Workers
+from bot.jobs.timer import every
+from bot.jobs.workers import Workers
 from bot.judges.protocol import BatchJudge
 from bot.settings import Settings
-from bot.slack.app import JOB_HANDLERS, build_app
+from bot.slack.app import build_app
 from bot.slack.bot import Bot
 from bot.slack.client.api import SlackApi
-from bot.slack.client.pacing import MustWait
-from bot.slack.follow_ups.listing import Reminders
+from bot.slack.follow_ups.reminders import Reminders
 from bot.slack.follow_ups.scan import close_unreachable_follow_ups
 from bot.slack.grades.takedown import ChannelChecks
 from bot.slack.interaction.error_messages import explain
 from bot.slack.operations.health import health_app
+from bot.slack.operations.job_host import JobHost
 from bot.slack.operations.transports import VERIFY_REQUEST_URL, Transport, WebServer, open_transport, require_transport
 from bot.slack.reports.digest import DigestScheduler
 from bot.slack.setup.articles import DailySync
-from bot.slack.watching.sampling import catch_up
-from bot.store import heard_messages, jobs, privacy, rubrics, state
+from bot.slack.watching.catching_up import Rereading, catch_up
+from bot.store import jobs, privacy, rubrics, state
 from bot.store.database import Store
 from bot.store.server_lock import only_server
 
@@ -36,36 +36,9 @@ _GRACE_SECONDS = 8
 _DAY = 86_400
 
 
-@contextmanager
-def _every(seconds: float, chore: Callable[[], object]) -> Iterator[None]:
-    """Run a chore now and then again and again, whatever it raises."""
-    stopping = threading.Event()
-
-    def repeat() -> None:
-        while not stopping.is_set():
-            pause = seconds
-            try:
-                chore()
-            except MustWait:
-                pause = min(seconds, 60)
-            except Exception as error:
-                explain(error)
-                pause = min(max(seconds, 3), 60)
-            stopping.wait(pause)
-
-    thread = threading.Thread(target=repeat, name="chore", daemon=True)
-    thread.start()
-    try:
-        yield
-    finally:
-        stopping.set()
-        thread.join(2)
-
-
 def _delete_old_data(bot: Bot) -> None:
     jobs.prune(bot.store, before=bot.clock() - 7 * _DAY)
     rubrics.prune_drafts(bot.store, before=bot.clock() - 7 * _DAY)
-    heard_messages.prune(bot.store, before=bot.clock() - 2 * _DAY)
     privacy.apply_retention(bot.store, bot.settings.retention_days, bot.clock())
 
 
@@ -77,7 +50,8 @@ def running(settings: Settings, clock: Callable[[], float] = time.time) -> Itera
     with ExitStack() as stack:
         stack.enter_context(only_server(settings.db))
         bot = _prepare_bot(settings, clock)
-        workers = Workers(bot, JOB_HANDLERS)
+        host = JobHost(bot)
+        workers = Workers(bot.jobs, host, settings.workers)
         stack.callback(_finish_work, bot, workers)
 
         transport = open_transport(build_app(bot), settings)
@@ -89,10 +63,10 @@ def running(settings: Settings, clock: Callable[[], float] = time.time) -> Itera
             stack.callback(health.close)
 
         workers.start()
-        _start_chores(stack, bot, transport)
+        _start_chores(stack, bot, transport, host)
         stack.callback(bot.api.pacer.stop)
 
-        judge = bot.pipeline.judge
+        judge = bot.grader.judge
         log.info("Ready on %s, with the %s judge (%s).", transport.description, judge.name, judge.model)
         if not settings.slack_app_token:
             log.info(VERIFY_REQUEST_URL)
@@ -104,12 +78,12 @@ def _prepare_bot(settings: Settings, clock: Callable[[], float]) -> Bot:
     store = Store(settings.db)
     bot = Bot(settings, store, clock)
     state.put(store, "identity", json.dumps(asdict(bot.me)))
-    judge = bot.pipeline.judge
+    judge = bot.grader.judge
     if isinstance(judge, BatchJudge):
         judge.load()
-    elif bot.pipeline.budget:
+    elif bot.grader.budget:
         try:
-            bot.pipeline.budget.require_prices()
+            bot.grader.budget.require_prices()
         except BudgetError as error:
             log.error("%s", error)
     bot.directory.preload()
@@ -117,25 +91,26 @@ def _prepare_bot(settings: Settings, clock: Callable[[], float]) -> Bot:
     store.scrub()
     # Until this is done, a request does not wait for the database, and so may go uncounted.
     with suppress(StoreError):
-        bot.inbox.move_to_database()
+        bot.jobs.move_to_database()
     return bot
 
 
-def _start_chores(stack: ExitStack, bot: Bot, transport: Transport) -> None:
+def _start_chores(stack: ExitStack, bot: Bot, transport: Transport, host: JobHost) -> None:
     """Start each periodic chore on a thread of its own, which ends when `stack` closes."""
-    for chore in (transport.keep_alive, DigestScheduler(bot).tick, DelayNotices(bot).tick, Reminders(bot).tick):
-        stack.enter_context(_every(0.5, chore))
-    stack.enter_context(_every(1, lambda: bot.store.scrub() if bot.store.owes_scrub else None))
-    for chore in (
-        partial(_delete_old_data, bot),
-        partial(catch_up, bot),
-        ChannelChecks(bot).tick,
-        partial(close_unreachable_follow_ups, bot),
-    ):
-        stack.enter_context(_every(3600, chore))
-    daily_sync = DailySync(bot)
-    stack.enter_context(_every(1, daily_sync.tick))
+    daily_sync, rereading = DailySync(bot), Rereading(bot)
+    chores_by_seconds: dict[float, list[Callable[[], object]]] = {
+        0.5: [transport.keep_alive, DigestScheduler(bot).tick, host.report_delays, Reminders(bot).tick, rereading.tick],
+        1: [lambda: bot.store.owes_scrub and bot.store.scrub(), daily_sync.tick],
+        3600: [
+            ChannelChecks(bot).tick,
+            *(partial(chore, bot) for chore in (_delete_old_data, catch_up, close_unreachable_follow_ups)),
+        ],
+    }
+    for seconds, chores in chores_by_seconds.items():
+        for chore in chores:
+            stack.enter_context(every(seconds, chore, explain))
     stack.callback(daily_sync.stopping.set)
+    stack.callback(rereading.stopping.set)
 
 
 def _finish_work(bot: Bot, workers: Workers) -> None:

@@ -8,17 +8,16 @@ from bot.core import Json
 from bot.core.errors import GraderError
 from bot.slack.blocks import notice
 from bot.slack.bot import Bot
-from bot.slack.follow_ups import listing as follow_ups
-from bot.slack.grades import private_check
-from bot.slack.grades import requests as grading
-from bot.slack.grades import typed_text as with_context
+from bot.slack.follow_ups import listing
+from bot.slack.grades import typed_text
+from bot.slack.grades.requests import save_link_request
 from bot.slack.interaction.error_messages import explain
 from bot.slack.interaction.forms import opens_form
 from bot.slack.interaction.listeners import Interaction, after_ack, for_colleagues
 from bot.slack.reports import digest, progress, team
+from bot.slack.reports.export import save_export_request
 from bot.slack.reviews import blind_review, lessons
-from bot.slack.setup import articles as help_centre
-from bot.slack.setup import channel_settings, rubrics
+from bot.slack.setup import articles, channel_settings, rubrics
 
 COMMAND = "/grade"
 
@@ -30,15 +29,15 @@ class Subcommand(NamedTuple):
 
 
 SUBCOMMANDS = {
-    "": Subcommand("", "opens a form for pasted text", opens_form(with_context.open_paste_form)),
+    "": Subcommand("", "opens a form for pasted text", opens_form(typed_text.open_paste_form)),
     "check": Subcommand(
-        "check", "grades your draft privately, and keeps nothing", opens_form(private_check.open_check_form)
+        "check", "grades your draft privately, and keeps nothing", opens_form(typed_text.open_check_form)
     ),
     "me": Subcommand(
         "me", "shows your trend, strengths, recurring gap and recent grades", for_colleagues(progress.show_own)
     ),
     "digest": Subcommand("digest [last]", "shows this week so far, or the week before", for_colleagues(digest.show)),
-    "followups": Subcommand("followups", "lists what customers are still owed", for_colleagues(follow_ups.show)),
+    "followups": Subcommand("followups", "lists what customers are still owed", for_colleagues(listing.show)),
     "gaps": Subcommand("gaps [PERIOD]", "lists the articles to write or update", for_colleagues(digest.show_gaps)),
     "team": Subcommand("team [week|month|quarter]", "shows each agent's figures (reviewers)", team.show),
     "rubrics": Subcommand("rubrics", "copies, edits and tries rubrics (reviewers)", rubrics.show),
@@ -52,7 +51,7 @@ SUBCOMMANDS = {
     "articles": Subcommand(
         "articles [WORDS]",
         "lists, searches and adds help-centre articles (reviewers)",
-        for_colleagues(help_centre.show),
+        for_colleagues(articles.show),
     ),
     "settings": Subcommand("settings", "sets up this channel (reviewers)", opens_form(channel_settings.open_settings)),
 }
@@ -83,7 +82,7 @@ def register(app: App, bot: Bot) -> None:
             ack(help_text())
         else:
             # An export or a link becomes a job, which has to be saved before the acknowledgement.
-            save_job = team.save_export_request if word == "export" else grading.save_link_request
+            save_job = save_export_request if word == "export" else save_link_request
             try:
                 save_job(bot, body)
             except GraderError as error:

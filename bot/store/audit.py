@@ -4,21 +4,12 @@ import json
 from collections.abc import Iterator
 
 from bot.store.database import Row, Store
-from bot.store.jobs import Job, note_progress
 
 
 def note(store: Store, now: float, actor: str | None, action: str, grade_id: int | None, **detail: object) -> int:
     """Add an entry to the audit trail, and return its id."""
     row = {"at": now, "actor": actor, "action": action, "grade_id": grade_id}
     return store.add("audit", row | {"detail": json.dumps(detail, ensure_ascii=False)})
-
-
-def note_once(store: Store, job: Job, now: float, actor: str, action: str, **detail: object) -> None:
-    """Add a job's entry to the audit trail, unless an earlier attempt at the job has."""
-    if not job.payload.get("is_audited"):
-        with store.transaction():
-            note(store, now, actor, action, None, **detail)
-            note_progress(store, job, is_audited=True)
 
 
 def trail(store: Store, *, grade_id: int | None = None, actor: str | None = None) -> Iterator[Row]:

@@ -72,14 +72,13 @@ def change_id(store: Store, old: str, new: str) -> None:
     """Move a channel's records to its new id. Slack gives a private channel a new id when it is first shared."""
     ids = {"old": old, "new": new}
     with store.transaction():
-        for table in ("channels", "judgement_sources", "deleted_messages", "heard_messages", "questions"):
-            store.write(f"UPDATE OR IGNORE {table} SET channel = :new WHERE channel = :old", ids)
+        for table in ("messages", "judgement_sources", "follow_ups"):
+            store.write(f"UPDATE OR IGNORE {table} SET source = :new WHERE source = :old", ids)
+        sql = "UPDATE OR IGNORE replies SET source = :new, permalink = replace(permalink, :old, :new)"
+        store.write(f"{sql} WHERE source = :old", ids)
+        store.write("UPDATE OR IGNORE channels SET channel = :new WHERE channel = :old", ids)
         store.write("DELETE FROM channels WHERE channel = :old", ids)
         store.write("UPDATE deliveries SET destination = :new, channel = :new WHERE destination = :old", ids)
-        renamed = "key = replace(key, :old, :new), permalink = replace(permalink, :old, :new)"
-        store.write(f"UPDATE OR IGNORE replies SET channel = :new, {renamed} WHERE channel = :old", ids)
-        moved = "channel = :new, permalink = replace(permalink, :old, :new)"
-        store.write(f"UPDATE follow_ups SET {moved} WHERE channel = :old", ids)
         store.write("UPDATE OR IGNORE state SET name = 'scanned:' || :new WHERE name = 'scanned:' || :old", ids)
         payload = "replace(payload, json_quote(:old), json_quote(:new))"
         store.write(f"UPDATE jobs SET payload = {payload} WHERE state = 'queued'", ids)

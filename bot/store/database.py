@@ -285,6 +285,9 @@ class Store:
         self.write("PRAGMA user_version = 0")
 
     def close(self) -> None:
+        if self.owes_scrub:
+            with suppress(StoreError):
+                self.scrub()
         with self._writing:
             while self._connections:
                 self._connections.popitem()[1].close()

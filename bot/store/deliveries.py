@@ -3,8 +3,8 @@
 from dataclasses import asdict, dataclass
 
 from bot.core.errors import RemovedError
-from bot.core.identifiers import hashed_user, is_slack_user
-from bot.store import messages as removed_messages
+from bot.core.identifiers import hashed_user
+from bot.store import privacy
 from bot.store.database import Store
 
 
@@ -31,7 +31,7 @@ class Delivery:
 
     @property
     def is_direct(self) -> bool:
-        return is_slack_user(self.destination)
+        return self.destination.startswith(("U", "W"))
 
 
 def find(store: Store, key: str) -> Delivery | None:
@@ -80,10 +80,10 @@ def start(store: Store, delivery: Delivery) -> None:
     """
     with store.transaction():
         asked_at = store.value("SELECT created_at FROM jobs WHERE id = ?", [delivery.job_id])
-        if delivery.is_direct and asked_at and removed_messages.is_erased(store, delivery.destination, asked_at):
+        if delivery.is_direct and asked_at and privacy.is_erased(store, delivery.destination, asked_at):
             raise RemovedError
         if delivery.reply_id:
-            removed_messages.require_linked(store, delivery.reply_id)
+            privacy.require_linked(store, delivery.reply_id)
         store.insert("deliveries", asdict(delivery), on_conflict="REPLACE")
 
 

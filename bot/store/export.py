@@ -20,8 +20,8 @@ _CONDITIONS = {
     "since": "r.counted_at >= :since",
     "until": "r.counted_at < :until",
     "agent": "r.agent = :agent",
-    "channel": "r.channel = :channel",
-    "channels": "r.channel IN (SELECT value FROM json_each(:channels))",
+    "channel": "r.source = :channel",
+    "channels": "r.source IN (SELECT value FROM json_each(:channels))",
 }
 
 
@@ -34,8 +34,8 @@ def _where_clause(filters: Filters) -> tuple[str, Row]:
 
 def replies_by_channel(store: Store, filters: Filters) -> dict[str, int]:
     condition, parameters = _where_clause(filters)
-    sql = f"SELECT channel, count(*) AS n FROM replies r WHERE channel NOT NULL AND grade_id NOT NULL AND {condition}"
-    return {row["channel"]: row["n"] for row in store.rows(f"{sql} GROUP BY channel", parameters)}
+    sql = f"SELECT source, count(*) AS n FROM replies r WHERE source != '' AND grade_id NOT NULL AND {condition}"
+    return {row["source"]: row["n"] for row in store.rows(f"{sql} GROUP BY source", parameters)}
 
 
 def grade_rows(store: Store, filters: Filters, *, with_text: bool) -> Iterator[Row]:
@@ -43,7 +43,8 @@ def grade_rows(store: Store, filters: Filters, *, with_text: bool) -> Iterator[R
     condition, parameters = _where_clause(filters)
     return store.rows(
         f"""
-        SELECT g.id AS grade_id, coalesce(r.label, r.key) AS id,
+        SELECT g.id AS grade_id,
+               coalesce(r.label, iif(r.conversation = '', '', r.source || ':') || r.message) AS id,
                iif(iif(u.id, u.overall, g.overall) IS NULL, 'skipped', 'graded') AS status,
                iif(u.id, u.overall, g.overall) AS overall_score, g.overall AS judge_overall_score,
                g.scores, u.scores AS final_scores, coalesce(u.critical, g.critical) AS critical,
@@ -51,7 +52,9 @@ def grade_rows(store: Store, filters: Filters, *, with_text: bool) -> Iterator[R
                    AS review,
                g.facts_checked, r.grade_id = g.id AND g.counts AS current,
                g.origin, r.origin AS counted_as,
-               r.team, r.channel, r.ts, r.permalink, r.agent, g.requester,
+               r.team, nullif(r.source, '') AS channel,
+               iif(r.conversation = '' OR r.source GLOB 'desk:*', NULL, r.message) AS ts,
+               r.permalink, r.agent, g.requester,
                strftime('%Y-%m-%dT%H:%M:%SZ', r.replied_at, 'unixepoch') AS replied_at,
                strftime('%Y-%m-%dT%H:%M:%SZ', r.counted_at, 'unixepoch') AS counted_at,
                strftime('%Y-%m-%dT%H:%M:%SZ', g.graded_at, 'unixepoch') AS graded_at,

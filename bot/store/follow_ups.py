@@ -3,24 +3,24 @@
 import json
 from collections.abc import Iterator
 
-from bot.core.identifiers import hashed_user
+from bot.core.follow_ups import Closure, FollowUp, FollowUpKind
 from bot.core.logged_grade import LoggedGrade, Reply
-from bot.issues.owed import Closure, FollowUp, FollowUpKind
-from bot.store import grades
-from bot.store import messages as removed_messages
+from bot.core.ref import Ref, Trace
+from bot.store import grades, messages
 from bot.store.database import Parameters, Row, Store
 
-_BY_A_PERSON = "('done', 'not needed')"
 _DAY = 86_400
+_QUESTION = "source = :source AND message = :message AND is_question"
+_UNANSWERED = "source = :source AND conversation = :message AND kind = 'unanswered'"
 
 
 def _where(store: Store, condition: str, parameters: Parameters = ()) -> list[FollowUp]:
     sql = f"""
-        SELECT f.id, f.handle, f.kind, f.channel, f.thread_ts, f.ts, f.permalink, f.reply_id, r.agent, f.opened_at,
+        SELECT f.source, f.conversation, f.message, f.id, f.handle, f.kind, f.at, f.reply_id, r.agent, f.opened_at,
                f.closed_as
-        FROM follow_ups f LEFT JOIN replies r ON r.id = f.reply_id WHERE {condition}
+        FROM follow_ups f LEFT JOIN replies r ON r.id = f.reply_id WHERE {condition} ORDER BY f.at, f.id
     """
-    return sorted((FollowUp(**row) for row in store.rows(sql, parameters)), key=lambda item: float(item.ts))
+    return [FollowUp(ref=Ref(*map(row.pop, Ref._fields)), **row) for row in store.rows(sql, parameters)]
 
 
 def load(store: Store, item_id: int) -> FollowUp | None:
@@ -33,21 +33,23 @@ def still_open(store: Store) -> list[FollowUp]:
 
 
 def open_counts(store: Store) -> list[Row]:
-    sql = "SELECT kind, count(*) AS items, min(ts) AS oldest FROM follow_ups WHERE closed_as IS NULL GROUP BY kind"
+    sql = "SELECT kind, count(*) AS items, min(at) AS oldest FROM follow_ups WHERE closed_as IS NULL GROUP BY kind"
     return list(store.rows(sql))
 
 
-def open_in(store: Store, channel: str) -> list[FollowUp]:
-    return _where(store, "f.closed_as IS NULL AND f.channel = ?", [channel])
+def open_in(store: Store, source: str) -> list[FollowUp]:
+    return _where(store, "f.closed_as IS NULL AND f.source = ?", [source])
 
 
-def open_promises(store: Store, channel: str, threads: list[str]) -> list[FollowUp]:
-    within = "f.channel = ? AND f.thread_ts IN (SELECT value FROM json_each(?))"
-    return _where(store, f"f.kind = 'promise' AND f.closed_as IS NULL AND {within}", [channel, json.dumps(threads)])
+def open_promises(store: Store, source: str, conversations: list[str]) -> list[FollowUp]:
+    within = "f.source = ? AND f.conversation IN (SELECT value FROM json_each(?))"
+    return _where(
+        store, f"f.kind = 'promise' AND f.closed_as IS NULL AND {within}", [source, json.dumps(conversations)]
+    )
 
 
-def unreminded(store: Store, channel: str) -> list[FollowUp]:
-    return _where(store, "f.closed_as IS NULL AND f.channel = ? AND NOT f.reminded", [channel])
+def unreminded(store: Store, source: str) -> list[FollowUp]:
+    return _where(store, "f.closed_as IS NULL AND f.source = ? AND NOT f.reminded", [source])
 
 
 def set_reminded(store: Store, ids: list[int], *, is_reminded: bool) -> None:
@@ -61,26 +63,36 @@ def close(store: Store, item_id: int, closure: Closure, now: float) -> bool:
     return bool(store.write(sql, [closure, now, item_id]))
 
 
+def close_ownerless(store: Store, later: Reply) -> None:
+    """Close what erased agents left owing in a later reply's conversation. Their grades are no guide any more."""
+    store.write(
+        """
+        UPDATE follow_ups SET closed_as = 'dealt with' WHERE source = :source AND conversation = :conversation
+        AND reply_id IS NULL AND kind != 'unanswered' AND closed_as IS NULL AND at < :at
+        """,
+        later.ref._asdict() | {"at": later.replied_at},
+    )
+
+
 def of_reply(store: Store, reply_id: int) -> dict[FollowUpKind, Row]:
     rows = store.rows("SELECT kind, closed_as, later_replies FROM follow_ups WHERE reply_id = ?", [reply_id])
     return {row["kind"]: row | {"later_replies": json.loads(row["later_replies"])} for row in rows}
 
 
 def put(
-    store: Store, logged: LoggedGrade, kind: FollowUpKind, closure: Closure | None, later_replies: list[str], now: float
+    store: Store, reply_id: int, kind: FollowUpKind, closure: Closure | None, later_replies: list[str], now: float
 ) -> None:
-    """Add or update a reply's follow-up of this kind. One that a person closed stays closed."""
-    place = {name: getattr(logged.reply, name) for name in ("channel", "thread_ts", "ts", "permalink")}
+    """Add or update a reply's follow-up, if any message of the reply is left. One that a person closed stays closed."""
     store.write(
-        f"""
-        INSERT INTO follow_ups (reply_id, kind, channel, thread_ts, ts, permalink, closed_as, later_replies, opened_at)
-        VALUES (:reply, :kind, :channel, :thread_ts, :ts, :permalink, :closure, :later, :now)
-        ON CONFLICT (reply_id, kind) DO UPDATE
-        SET thread_ts = :thread_ts, ts = :ts, permalink = :permalink, closed_as = :closure, later_replies = :later
-        WHERE coalesce(closed_as, '') NOT IN {_BY_A_PERSON}
+        """
+        INSERT INTO follow_ups (reply_id, kind, source, conversation, message, at, closed_as, later_replies, opened_at)
+        SELECT :reply, :kind, source, conversation, message, at, :closure, :later, :now
+        FROM messages WHERE reply_id = :reply ORDER BY at LIMIT 1
+        ON CONFLICT (reply_id, kind) DO UPDATE SET closed_as = :closure, later_replies = :later,
+            conversation = excluded.conversation, message = excluded.message
+        WHERE coalesce(closed_as, '') NOT IN ('done', 'not needed')
         """,
-        place
-        | {"reply": logged.reply_id, "kind": kind, "closure": closure, "later": json.dumps(later_replies), "now": now},
+        {"reply": reply_id, "kind": kind, "closure": closure, "later": json.dumps(later_replies), "now": now},
     )
 
 
@@ -89,94 +101,76 @@ def related_grades(store: Store, reply: Reply) -> list[LoggedGrade]:
 
     They are those in its thread and, outside threads, those within a day of it.
     """
-    replied_at = float(reply.ts or 0)
-    bounds = {
-        "thread": f"{reply.channel}:{reply.thread_ts}",
-        "before": f"{reply.channel}:{replied_at - _DAY:017.6f}",
-        "after": f"{reply.channel}:{replied_at + _DAY:017.6f}",
-        "end": f"{reply.channel};",
-    }
-    in_thread = "r.key >= :thread AND r.key < :end AND r.thread_ts = :thread_ts AND coalesce(r.customer = :customer, 1)"
-    in_channel = "r.key BETWEEN :before AND :after AND r.customer = :customer AND r.thread_ts != :thread_ts"
-    if reply.thread_ts != reply.ts:
-        in_channel += " AND r.thread_ts = r.ts"
-    parameters = bounds | {"thread_ts": reply.thread_ts, "customer": reply.customer, "key": reply.key}
+    in_thread = "r.conversation = :conversation AND r.source = :source AND coalesce(r.customer = :customer, 1)"
+    nearby = f"""
+        r.customer = :customer AND r.replied_at BETWEEN :at - {_DAY} AND :at + {_DAY} AND +r.source = :source
+        AND r.conversation NOT IN (:conversation, '') AND (:conversation = :message OR r.conversation = r.message)
+    """
+    parameters = reply.ref._asdict() | {"customer": reply.customer, "at": reply.replied_at}
     related = [
         logged
-        for sql in (in_thread, in_channel)
-        for logged in grades.where(store, f"g.id = r.grade_id AND r.key != :key AND {sql}", parameters)
+        for sql in (in_thread, nearby)
+        for logged in grades.where(store, f"g.id = r.grade_id AND r.message != :message AND {sql}", parameters)
     ]
     return sorted(related, key=lambda logged: logged.reply.replied_at or 0)
 
 
-def note_question(store: Store, channel: str, ts: str, asker: str, permalink: str) -> None:
-    """Record a question and open an `unanswered` follow-up for it, unless it is already known, deleted or erased."""
+def note_question(store: Store, trace: Trace) -> None:
+    """Record a question, and open an `unanswered` follow-up for it. Call it inside a transaction."""
+    place = trace.ref._asdict()
+    if not messages.find(store, [trace.ref]):
+        messages.note(store, trace)
+    sql = "UPDATE messages SET is_question = 1, author = :author, role = 'customer'"
+    store.write(f"{sql} WHERE source = :source AND message = :message", place | {"author": trace.author})
+    store.add("follow_ups", place | {"kind": "unanswered", "at": trace.at, "opened_at": trace.at})
+
+
+def note_first_reply(store: Store, question: Ref, waited: float | None) -> None:
+    """Record how many working seconds a question waited, if that is known, and delete its `unanswered` follow-up."""
+    place = question._asdict() | {"waited": waited}
     with store.transaction():
-        if removed_messages.is_deleted(store, channel, ts) or removed_messages.is_erased(store, asker, float(ts)):
-            return
-        if has_question(store, channel, ts):
-            return
-        store.insert("questions", {"channel": channel, "ts": ts, "asked_at": float(ts), "asker": hashed_user(asker)})
-        place = {"channel": channel, "thread_ts": ts, "ts": ts, "permalink": permalink}
-        store.add("follow_ups", place | {"kind": "unanswered", "opened_at": float(ts)})
+        sql = "UPDATE messages SET waited = min(coalesce(waited, :waited), coalesce(:waited, waited))"
+        store.write(f"{sql} WHERE {_QUESTION}", place)
+        store.write(f"DELETE FROM follow_ups WHERE {_UNANSWERED}", place)
 
 
-def note_first_reply(store: Store, channel: str, ts: str, waited: float | None) -> None:
-    """Record how long a question waited, and delete its `unanswered` follow-up.
-
-    `waited` is in working seconds, and None if the reply's time is not known.
-    """
-    place = {"channel": channel, "ts": ts, "waited": waited}
-    with store.transaction():
-        store.write(
-            """
-            UPDATE questions SET waited = min(coalesce(waited, :waited), coalesce(:waited, waited))
-            WHERE channel = :channel AND ts = :ts
-            """,
-            place,
-        )
-        store.write("DELETE FROM follow_ups WHERE channel = :channel AND thread_ts = :ts AND reply_id IS NULL", place)
+def is_question(store: Store, ref: Ref) -> bool:
+    return bool(store.value(f"SELECT 1 FROM messages WHERE {_QUESTION}", ref._asdict()))
 
 
-def has_question(store: Store, channel: str, ts: str) -> bool:
-    return bool(store.value("SELECT 1 FROM questions WHERE channel = ? AND ts = ?", [channel, ts]))
-
-
-def is_waiting(store: Store, channel: str, ts: str) -> bool:
+def is_waiting(store: Store, question: Ref) -> bool:
     """Whether the time of this question's first reply is still unknown."""
-    return bool(store.value("SELECT 1 FROM questions WHERE channel = ? AND ts = ? AND waited IS NULL", [channel, ts]))
+    return bool(store.value(f"SELECT 1 FROM messages WHERE {_QUESTION} AND waited IS NULL", question._asdict()))
 
 
-def question_closed_at(store: Store, channel: str, ts: str) -> float | None:
-    sql = "SELECT closed_at FROM follow_ups WHERE channel = ? AND thread_ts = ? AND reply_id IS NULL"
-    closed_at: float | None = store.value(sql, [channel, ts])
+def question_closed_at(store: Store, question: Ref) -> float | None:
+    closed_at: float | None = store.value(f"SELECT closed_at FROM follow_ups WHERE {_UNANSWERED}", question._asdict())
     return closed_at
 
 
-def forget_asker(store: Store, person: str) -> int:
-    rows = list(store.rows("SELECT channel, ts FROM questions WHERE asker = ?", [hashed_user(person)]))
-    for row in rows:
-        forget_question(store, **row)
-    return len(rows)
-
-
-def forget_question(store: Store, channel: str, ts: str) -> None:
+def forget_question(store: Store, ref: Ref) -> None:
     with store.transaction():
-        store.write("DELETE FROM questions WHERE channel = ? AND ts = ?", [channel, ts])
-        store.write("DELETE FROM follow_ups WHERE channel = ? AND thread_ts = ? AND reply_id IS NULL", [channel, ts])
+        store.write(f"UPDATE messages SET is_question = 0, waited = NULL WHERE {_QUESTION}", ref._asdict())
+        store.write(f"DELETE FROM follow_ups WHERE {_UNANSWERED}", ref._asdict())
 
 
-def forget_message(store: Store, channel: str, ts: str) -> None:
-    """Delete the question and follow-ups of a deleted message, and those of the thread that it started."""
-    with store.transaction():
-        forget_question(store, channel, ts)
-        store.write("DELETE FROM follow_ups WHERE channel = ? AND ? IN (ts, thread_ts)", [channel, ts])
+def forget_message(store: Store, ref: Ref) -> None:
+    """Delete the follow-ups of a removed message and of the thread that it started, unless its reply goes on."""
+    rest = "FROM messages m WHERE m.reply_id = follow_ups.reply_id"
+    store.write(
+        f"""
+        UPDATE follow_ups SET (conversation, message) = (SELECT conversation, message {rest} ORDER BY at LIMIT 1)
+        WHERE source = :source AND message = :message AND EXISTS (SELECT 1 {rest})
+        """,
+        ref._asdict(),
+    )
+    store.write("DELETE FROM follow_ups WHERE source = :source AND :message IN (message, conversation)", ref._asdict())
 
 
 def waits(store: Store, start: float, end: float) -> Iterator[tuple[str, list[float]]]:
-    """Yield each channel with the working seconds that its questions from this period waited for a first reply."""
+    """Yield each source with the working seconds that its questions from this period waited for a first reply."""
     sql = """
-        SELECT channel, json_group_array(waited) AS waits FROM questions
-        WHERE asked_at >= ? AND asked_at < ? AND waited IS NOT NULL GROUP BY channel
+        SELECT source, json_group_array(waited) AS waits FROM messages INDEXED BY messages_that_waited
+        WHERE at >= ? AND at < ? AND waited IS NOT NULL GROUP BY source
     """
-    return ((row["channel"], json.loads(row["waits"])) for row in store.rows(sql, [start, end]))
+    return ((row["source"], json.loads(row["waits"])) for row in store.rows(sql, [start, end]))

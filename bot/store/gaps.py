@@ -45,7 +45,8 @@ def largest(store: Store, scope: Scope, fewest: int, limit: int) -> list[Row]:
     An article counts only while it exists and has not been edited since the grade.
     """
     sql = f"""
-        SELECT f.topic_id, a.id AS article_id, a.title, a.url, count(DISTINCT c.channel || c.thread_ts) AS threads,
+        SELECT f.topic_id, a.id AS article_id, a.title, a.url,
+               count(DISTINCT c.source || nullif(c.conversation, '')) AS threads,
                json_group_array(c.grade_id) AS grade_ids
         FROM counted_grades c CROSS JOIN gaps f ON f.grade_id = c.grade_id
         LEFT JOIN articles a ON a.id = f.article_id

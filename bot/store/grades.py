@@ -7,19 +7,18 @@ from functools import lru_cache
 from bot.core.brief import Brief, Passage
 from bot.core.grade import Grade, JudgeStamp, grade_from
 from bot.core.logged_grade import LoggedGrade, Reply
+from bot.core.ref import Ref
 from bot.core.rubric import Rubric
 from bot.core.task import Task
 from bot.core.verdict import CriterionScore, Verdict
-from bot.store import audit, judgements
+from bot.store import audit, judgements, messages
 from bot.store.database import Parameters, Row, Store
 from bot.store.reviews import close_disputes, review_of
 
 TEXT_REMOVED = "The text of this grade is no longer stored."
 _NOT_COUNTED = "graded only with added context"
-_REPLY_COLUMNS = (
-    *("key", "label", "team", "channel", "thread_ts", "ts", "permalink"),
-    *("agent", "customer", "replied_at", "satisfaction"),
-)
+_WITHDRAWN = "made private or deleted in its ticket"
+_REPLY_COLUMNS = ("label", "team", "permalink", "agent", "customer", "replied_at", "satisfaction")
 
 
 def _setup_id(store: Store, rubric: Rubric, grade: Grade, judge_version: str) -> int:
@@ -39,18 +38,42 @@ def _setup_id(store: Store, rubric: Rubric, grade: Grade, judge_version: str) ->
     return store.add("setups", setup | {"server": grade.server})
 
 
+def _own_refs(reply: Reply) -> list[Ref]:
+    return [trace.ref for trace in reply.traces[-reply.message_count :]]
+
+
+def _row_of(store: Store, reply: Reply) -> Row | None:
+    """Find a reply's row: its own if that has a grade, or else that of a grade which had one of its messages.
+
+    A reply is known by its first message, and that changes with a deletion, or with the rules for grouping.
+    """
+    sql = "SELECT id, grade_id, origin, message FROM replies WHERE"
+    own = store.row(f"{sql} source = :source AND message = :message", reply.ref._asdict())
+    if not (own and own["grade_id"]):
+        for known in messages.find(store, _own_refs(reply)).values():
+            if known.reply_id:
+                return store.row(f"{sql} id = ?", [known.reply_id])
+    return own
+
+
 def _find_or_add_reply(store: Store, task: Task, now: float) -> Row:
-    """Return the `id` and `grade_id` of a reply's row, after adding it or updating its origin.
+    """Return the `id` and `grade_id` of a reply's row, after adding it or updating its place and origin.
 
     A reply's week is settled by its first grade, so that it counts once.
     """
     reply = task.reply
     counted_at = reply.replied_at if task.origin in ("sampled", "imported", "file") and reply.replied_at else now
-    row = store.row("SELECT id, grade_id, origin FROM replies WHERE key = ?", [reply.key])
+    columns = reply.ref._asdict() | {name: getattr(reply, name) for name in _REPLY_COLUMNS}
+    row = _row_of(store, reply)
     if row is None:
-        columns = {name: getattr(reply, name) for name in _REPLY_COLUMNS}
-        reply_id = store.add("replies", columns | {"origin": task.origin, "counted_at": counted_at})
-        return {"id": reply_id, "grade_id": None}
+        return {
+            "id": store.add("replies", columns | {"origin": task.origin, "counted_at": counted_at}),
+            "grade_id": None,
+        }
+    if row["message"] != reply.ref.message:
+        store.write("DELETE FROM replies WHERE source = :source AND message = :message", columns)
+        sql = "UPDATE replies SET conversation = :conversation, message = :message, permalink = :permalink"
+        store.write(f"{sql} WHERE id = :id", columns | {"id": row["id"]})
     if row["grade_id"] is None and row["origin"] != "sampled":
         store.write("UPDATE replies SET origin = ?, counted_at = ? WHERE id = ?", [task.origin, counted_at, row["id"]])
     elif task.origin == "sampled":
@@ -77,8 +100,9 @@ def _may_count(store: Store, task: Task, judgement_id: int, current: LoggedGrade
 
 
 def _is_edited(store: Store, earlier: LoggedGrade, judgement_id: int) -> bool:
-    brief = brief_of(store, earlier.id)
-    return brief is not None and not judgements.text_of(store, judgement_id, "reply").startswith(brief.reply)
+    if (brief := brief_of(store, earlier.id)) is None:
+        return any(known.cut for known in messages.of_reply(store, earlier.reply_id))
+    return not judgements.text_of(store, judgement_id, "reply").startswith(brief.reply)
 
 
 def record(
@@ -118,10 +142,12 @@ def record(
                 "scores": json.dumps(grade.scores, ensure_ascii=False),
                 "message_count": task.reply.message_count,
                 "notes": json.dumps(notes),
-                "added": json.dumps(task.additions.outline()),
+                "added": json.dumps({} if task.origin == "pasted" else task.additions.outline()),
                 "counts": counts,
             },
         )
+        if becomes_current:
+            messages.assign_to_reply(store, reply["id"], _own_refs(task.reply))
         if counts:
             close_disputes(store, reply["id"], now)
             store.write(
@@ -154,6 +180,14 @@ def record_failure(store: Store, task: Task, cause: str, now: float) -> None:
         store.write("UPDATE replies SET not_graded = ? WHERE id = ? AND grade_id IS NULL", [cause, reply["id"]])
 
 
+def withdraw(store: Store, reply_id: int, now: float) -> None:
+    """Take a reply out of every figure, since its ticket no longer has it."""
+    close_disputes(store, reply_id, now)
+    store.write("UPDATE grades SET counts = 0 WHERE reply_id = ?", [reply_id])
+    sql = "UPDATE replies SET overall = NULL, critical = NULL, scores = NULL, not_graded = ? WHERE id = ?"
+    store.write(sql, [_WITHDRAWN, reply_id])
+
+
 @lru_cache(maxsize=64)
 def rubric_of(definition: str, text: str) -> Rubric:
     return Rubric.model_validate(json.loads(definition) | {"text": text})
@@ -166,15 +200,16 @@ def _from_row(store: Store, row: Row) -> LoggedGrade:
     else:
         scores = json.loads(row["scores"])
         results = {name: CriterionScore(score=score, feedback=TEXT_REMOVED) for name, score in scores.items()}
-        verdict = Verdict(scores=results, holding=not results, facts_checked=row["facts_checked"])
+        verdict = Verdict(scores=results, facts_checked=row["facts_checked"])
     grade = grade_from(verdict, rubric, JudgeStamp(judge=row["judge"], model=row["model"], server=row["server"]))
     grade.id = row["label"]
     grade.notes = json.loads(row["notes"])
     grade.passages = [Passage(**passage) for passage in json.loads(row["passages"] or "[]")]
+    ref = Ref(row["source"], row["conversation"], row["message"])
     return LoggedGrade(
         id=row["id"],
         reply_id=row["reply_id"],
-        reply=Reply(**{name: row[name] for name in _REPLY_COLUMNS}, message_count=row["message_count"]),
+        reply=Reply(ref, **{name: row[name] for name in _REPLY_COLUMNS}, message_count=row["message_count"]),
         grade=grade,
         rubric=rubric,
         origin=row["origin"],
@@ -196,7 +231,7 @@ def _from_row(store: Store, row: Row) -> LoggedGrade:
 def where(store: Store, condition: str, parameters: Parameters) -> Iterator[LoggedGrade]:
     """Yield the grades that meet `condition`, which is SQL over grades `g` and replies `r`. For bot.store only."""
     sql = f"""
-        SELECT g.*, {", ".join(f"r.{name}" for name in _REPLY_COLUMNS)},
+        SELECT g.*, {", ".join(f"r.{name}" for name in (*Ref._fields, *_REPLY_COLUMNS))},
                s.judge, s.model, s.server, s.judge_version, b.definition, b.text AS rubric_text, t.verdict,
                substr(json_extract(t.brief, '$.question'), 1, 600) AS question_start,
                substr(json_extract(t.brief, '$.reply'), 1, 600) AS reply_start,
@@ -216,8 +251,10 @@ def load(store: Store, grade_id: int) -> LoggedGrade | None:
     return next(where(store, "g.id = ?", [grade_id]), None)
 
 
-def current(store: Store, reply_key: str) -> LoggedGrade | None:
-    return next(where(store, "r.key = ? AND g.id = r.grade_id", [reply_key]), None)
+def current(store: Store, reply: Reply) -> LoggedGrade | None:
+    """Return the grade of this reply, or of one that shared a message with it."""
+    row = _row_of(store, reply)
+    return load(store, row["grade_id"]) if row and row["grade_id"] else None
 
 
 def current_of(store: Store, reply_id: int) -> LoggedGrade | None:
@@ -227,53 +264,6 @@ def current_of(store: Store, reply_id: int) -> LoggedGrade | None:
 def beside(store: Store, logged: LoggedGrade) -> list[LoggedGrade]:
     """Return the later grades that stand beside this one, newest first."""
     return list(where(store, "r.id = ? AND g.id > ? AND NOT g.counts ORDER BY g.id DESC", [logged.reply_id, logged.id]))
-
-
-def overlapping(store: Store, reply: Reply) -> LoggedGrade | None:
-    """Return the grade of this reply, or of one that shared a message with it when messages were grouped otherwise.
-
-    A reply is keyed by its first message, and that changes with a deletion, or with the rules for grouping.
-    """
-    if own_grade := current(store, reply.key):
-        return own_grade
-    before = reply.sources[: -reply.message_count]
-    parameters = {name: getattr(reply, name) for name in _REPLY_COLUMNS} | {
-        "parts": json.dumps([f"{reply.channel}:{ts}" for ts, _ in reply.sources[-reply.message_count :]]),
-        "before": f"{reply.channel}:{before[-1][0]}" if before else reply.key,
-        "thread": f"{reply.channel}:{reply.thread_ts}",
-    }
-    starts_later = "r.key IN (SELECT value FROM json_each(:parts))"
-    lost_its_start = """
-        r.key > :before AND r.key < :key AND coalesce(r.agent = :agent, 1)
-        AND (r.thread_ts = :thread_ts OR (
-            r.thread_ts = r.ts AND :thread_ts = :ts AND r.customer = :customer AND g.message_count > 1
-            AND NOT EXISTS (SELECT 1 FROM judgement_sources s WHERE s.judgement_id = g.judgement_id)))
-    """
-    took_it_in = """
-        r.key > :thread AND r.key < :key AND r.thread_ts = :thread_ts AND coalesce(r.agent = :agent, 1)
-        AND g.message_count > 1
-        AND EXISTS (SELECT 1 FROM judgement_sources s WHERE s.judgement_id = g.judgement_id AND s.ts = :ts)
-    """
-    for condition in (starts_later, lost_its_start, took_it_in):
-        if logged := next(where(store, f"g.id = r.grade_id AND {condition}", parameters), None):
-            return logged
-    return None
-
-
-def adopt_overlapping(store: Store, reply: Reply) -> LoggedGrade | None:
-    """Return the overlapping grade, after moving its row and cards to this reply so that nothing counts twice."""
-    logged = overlapping(store, reply)
-    if logged and logged.reply.key != reply.key:
-        with store.transaction():
-            store.write("DELETE FROM replies WHERE key = ? AND grade_id IS NULL", [reply.key])
-            store.write(
-                """
-                UPDATE replies SET key = :key, ts = :ts, thread_ts = :thread_ts, permalink = :permalink WHERE id = :id
-                """,
-                {name: getattr(reply, name) for name in _REPLY_COLUMNS} | {"id": logged.reply_id},
-            )
-        return current(store, reply.key)
-    return logged
 
 
 def brief_of(store: Store, grade_id: int) -> Brief | None:

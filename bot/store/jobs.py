@@ -5,7 +5,6 @@ A finished job loses its payload but keeps its key, by which a repeated request 
 
 import json
 from collections.abc import Collection
-from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any
 
@@ -18,7 +17,7 @@ SUSPECT_CRASHES = 2
 FATAL_CRASHES = 4
 # SQL that resets a job's count of crashes, unless the job has been set aside.
 _CRASHES_IF_FATAL = f"iif(crashes < {FATAL_CRASHES}, 0, crashes)"
-_COLUMNS = "id, kind, payload, background, attempts, warned, created_at, crashes"
+_COLUMNS = "id, kind, payload, background AS queue, requester, attempts, warned, created_at, crashes"
 
 
 class Queue(IntEnum):
@@ -27,6 +26,8 @@ class Queue(IntEnum):
     PEOPLE = 0
     BACKGROUND = 1
     PRIVACY = 2
+    # Background work that reads whole channels. There can be far more of it than a source allows.
+    SCANS = 3
 
 
 class Warned(IntEnum):
@@ -35,31 +36,6 @@ class Warned(IntEnum):
     NOTHING = 0
     OF_A_WAIT = 1
     OF_A_FAULT = 2
-
-
-@dataclass(frozen=True)
-class Job:
-    id: int
-    kind: str
-    payload: dict[str, Any]
-    queue: Queue
-    attempts: int
-    warned: Warned
-    created_at: float
-    crashes: int
-
-    @property
-    def requester(self) -> str | None:
-        """The person who is waiting for this job, if anyone is."""
-        user: str | None = self.payload.get("asker", {}).get("user")
-        return user
-
-
-def _from_row(row: Row) -> Job:
-    row["queue"] = Queue(row.pop("background"))
-    row["warned"] = Warned(row["warned"])
-    row["payload"] = json.loads(row["payload"])
-    return Job(**row)
 
 
 def add(
@@ -93,10 +69,10 @@ def is_queued(store: Store, key_prefix: str) -> bool:
     return bool(store.value(sql, {"start": key_prefix}))
 
 
-def claim(store: Store, now: float, queue: Queue, closed_lanes: Collection[str], *, suspects: bool) -> Job | None:
+def claim(store: Store, now: float, queue: Queue, closed_lanes: Collection[str], *, suspects: bool) -> Row | None:
     """Mark as running, and return, the job that has been due longest.
 
-    Jobs that wait for one of the `closed_lanes` (Slack's rate limits) are passed over. So are those with
+    Jobs that wait for one of the `closed_lanes` (a source's rate limits) are passed over. So are those with
     SUSPECT_CRASHES crashes or more, unless `suspects`.
     """
     sql = """
@@ -110,26 +86,19 @@ def claim(store: Store, now: float, queue: Queue, closed_lanes: Collection[str],
         return None
     sql = "UPDATE jobs SET state = 'running', attempts = attempts + 1 WHERE id = ? AND state = 'queued'"
     with store.transaction():
-        row = store.row(f"{sql} RETURNING {_COLUMNS}", [job_id])
-    return _from_row(row) if row else None
+        return store.row(f"{sql} RETURNING {_COLUMNS}", [job_id])
 
 
-def note_progress(store: Store, job: Job, **progress: Any) -> None:
-    """Add to a running job's payload, so that the next attempt starts from here."""
-    job.payload.update(progress)
-    store.write(
-        "UPDATE jobs SET payload = ? WHERE id = ? AND state = 'running'",
-        [json.dumps(job.payload, ensure_ascii=False), job.id],
-    )
+def save_payload(store: Store, job_id: int, payload: dict[str, Any]) -> None:
+    sql = "UPDATE jobs SET payload = ? WHERE id = ? AND state = 'running'"
+    store.write(sql, [json.dumps(payload, ensure_ascii=False), job_id])
 
 
-def finish(store: Store, job: Job) -> None:
+def finish(store: Store, job_id: int) -> None:
     with store.transaction():
         sql = "UPDATE jobs SET state = 'done', payload = NULL, requester = NULL, waits_for = NULL WHERE id = ?"
-        store.write(sql, [job.id])
-        deliveries.forget_notices(store, job.id)
-    if "extras" in job.payload:
-        store.scrub()  # What was typed into a form is not masked.
+        store.write(sql, [job_id])
+        deliveries.forget_notices(store, job_id)
 
 
 def postpone(store: Store, job_id: int, until: float) -> None:
@@ -152,13 +121,13 @@ def mark_warned(store: Store, job_ids: Collection[int], warned: Warned) -> None:
     store.write(sql, [warned, json.dumps(list(job_ids))])
 
 
-def unwarned(store: Store) -> list[Job]:
+def unwarned(store: Store) -> list[Row]:
     """Return the open requests whose requesters have been told nothing yet, oldest first."""
     sql = f"""
         SELECT {_COLUMNS} FROM jobs
         WHERE state IN ('queued', 'running') AND background = 0 AND requester IS NOT NULL AND NOT warned ORDER BY id
     """
-    return list(map(_from_row, store.rows(sql)))
+    return list(store.rows(sql))
 
 
 def resume_all(store: Store, now: float) -> None:
@@ -211,7 +180,7 @@ def backlog(store: Store, now: float) -> tuple[int, float]:
     """
     sql = """
         SELECT count(*) AS waiting,
-               max(:now - iif(attempts > 1, created_at, iif(background = 1, :now, run_at))) AS oldest
+               max(:now - iif(attempts > 1, created_at, iif(background IN (1, 3), :now, run_at))) AS oldest
         FROM jobs WHERE state IN ('queued', 'running') AND (attempts OR run_at <= :now)
     """
     row = store.row(sql, {"now": now}) or {}

@@ -4,10 +4,12 @@ A judgement is the record of one call to a model. Its cost is kept even when its
 """
 
 import json
+import math
+from collections.abc import Sequence
 from typing import Literal
 
 from bot.core.brief import Brief
-from bot.core.task import Task
+from bot.core.ref import Ref
 from bot.core.verdict import Usage, Verdict
 from bot.store.database import Store
 
@@ -23,14 +25,26 @@ def count_cost(store: Store, usage: Usage | None, now: float) -> int:
     return store.add("judgements", {"judged_at": now, **(usage.model_dump() if usage else {})})
 
 
-def note_sources(store: Store, judgement_id: int, task: Task) -> None:
-    """Record whose messages a judgement holds, so that it can be erased. Pasted text counts as the requester's."""
-    sources = (("", task.requester),) if task.origin == "pasted" and task.requester else task.reply.sources
-    sql = (
-        "INSERT OR IGNORE INTO judgement_sources SELECT ?, json_extract(value, '$[0]'), ?, json_extract(value, '$[1]')"
-    )
-    channel = task.reply.channel or task.reply.key
-    store.write(f"{sql} FROM json_each(?)", [channel, judgement_id, json.dumps(sources)])
+def note_sources(store: Store, judgement_id: int, refs: Sequence[Ref], now: float) -> None:
+    """Record which messages of one source a judgement holds, so that its text goes when one of them does."""
+    chosen = {
+        "source": refs[0].source,
+        "ids": json.dumps([ref.message for ref in refs]),
+        "id": judgement_id,
+        "now": now,
+    }
+    store.write("INSERT OR IGNORE INTO judgement_sources SELECT :source, value, :id FROM json_each(:ids)", chosen)
+    sql = "UPDATE messages SET checked_at = :now WHERE source = :source AND checked_at IS NULL"
+    store.write(f"{sql} AND message IN (SELECT value FROM json_each(:ids))", chosen)
+
+
+def quoting(store: Store, ref: Ref, before: float = math.inf) -> list[int]:
+    """Return the judgements from before that time that hold a message."""
+    sql = """
+        SELECT id FROM judgement_sources s JOIN judgements ON id = judgement_id
+        WHERE source = ? AND message = ? AND judged_at < ?
+    """
+    return [row["id"] for row in store.rows(sql, [ref.source, ref.message, before])]
 
 
 def save(store: Store, key: str, brief: Brief, verdict: Verdict, now: float) -> tuple[int, Verdict]:

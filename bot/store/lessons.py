@@ -16,7 +16,7 @@ def current(store: Store, rubric_name: str | None = None) -> Iterator[Row]:
     """Yield the lessons in force, newest first. A later ruling on the same grade replaces its lesson."""
     sql = f"""
         SELECT u.id, u.handle, u.scores, u.note, u.reviewer, g.scores AS judge_scores, b.name AS rubric, b.definition,
-               r.key AS reply_key, r.channel, r.thread_ts, r.ts, r.permalink,
+               r.source, r.conversation, r.message, r.replied_at, r.permalink,
                json_extract(t.brief, '$.question') AS question, json_extract(t.brief, '$.reply') AS reply,
                json_extract(t.brief, '$.context') AS context
         FROM rulings u INDEXED BY rulings_that_teach

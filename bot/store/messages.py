@@ -1,88 +1,185 @@
-"""A record of deleted messages and erased people, so that no later write brings them back."""
+"""Who wrote each message, when and in what role, and whether it was edited or removed. No text is kept here."""
 
 import json
 from collections.abc import Sequence
+from dataclasses import dataclass
 
-from bot.core.errors import RemovedError
 from bot.core.identifiers import fingerprint
-from bot.core.logged_grade import Reply
-from bot.core.task import Task
-from bot.store.database import Store
+from bot.core.ref import Ref, Role, Trace
+from bot.store.database import Parameters, Store
 
-ERASED_KEY = "erased:"
-ERASURE_ACTION = "erased a person"
+_THIS = "source = :source AND message = :message"
 
 
-def note_deletion(store: Store, channel: str, ts: str) -> None:
-    store.insert("deleted_messages", {"channel": channel, "ts": ts}, on_conflict="IGNORE")
+@dataclass(frozen=True)
+class Known:
+    """A recorded message. `checksums` is None if its words were never read, and `cut` has those edited out since."""
+
+    ref: Ref
+    at: float
+    author: str | None
+    role: Role | None
+    checksums: frozenset[str] | None
+    cut: frozenset[str]
+    edited_at: float
+    removed: bool
+    reply_id: int | None
+
+    def outdates(self, trace: Trace) -> bool:
+        """Whether the trace is of an earlier version of the message, with words that have since been edited out."""
+        extra = trace.checksums - (self.checksums or frozenset())
+        return bool(
+            extra & self.cut if trace.edited_at == self.edited_at else trace.edited_at < self.edited_at and extra
+        )
 
 
-def note_erasure(store: Store, person: str, now: float) -> None:
-    # This command's clock may be behind the bot's.
-    until = max(now, store.value("SELECT max(created_at) FROM jobs") or 0)
-    store.insert("erased_people", {"fingerprint": fingerprint(person), "until": until}, on_conflict="REPLACE")
+def _where(store: Store, condition: str, parameters: Parameters) -> list[Known]:
+    return [
+        Known(
+            Ref(row["source"], row["conversation"], row["message"]),
+            row["at"],
+            row["author"],
+            row["role"],
+            None if row["checksums"] is None else frozenset(row["checksums"].split()),
+            frozenset(row["cut"].split()),
+            row["edited_at"],
+            bool(row["removed"]),
+            row["reply_id"],
+        )
+        for row in store.rows(f"SELECT * FROM messages m WHERE {condition} ORDER BY +at, message", parameters)
+    ]
 
 
-def _erased_until(store: Store, person: str) -> float:
-    until: float | None = store.value("SELECT until FROM erased_people WHERE fingerprint = ?", [fingerprint(person)])
-    return until or -1
+def find(store: Store, refs: Sequence[Ref]) -> dict[str, Known]:
+    """Return the recorded ones among these messages of one source, by their ids."""
+    wanted = [refs[0].source if refs else "", json.dumps([ref.message for ref in refs])]
+    found = _where(store, "source = ? AND message IN (SELECT value FROM json_each(?))", wanted)
+    return {known.ref.message: known for known in found}
 
 
-def is_erased(store: Store, person: str, since: float) -> bool:
-    """Whether this person's erasure covers something that they did at that moment."""
-    return since <= _erased_until(store, person)
+def in_conversation(store: Store, conversation: str) -> list[Known]:
+    """Return the messages of the conversations with this id, in any source."""
+    return _where(store, "conversation = ?", [conversation])
 
 
-def is_deleted(store: Store, channel: str, ts: str) -> bool:
-    return bool(store.value("SELECT 1 FROM deleted_messages WHERE channel = ? AND ts = ?", [channel, ts]))
+def of_reply(store: Store, reply_id: int) -> list[Known]:
+    return _where(store, "reply_id = ?", [reply_id])
 
 
-def _erased_by_reply(store: Store, channel: str | None, sources: Sequence[tuple[str, str | None]]) -> dict[str, float]:
-    """Return the erasure times of authors whom an earlier release erased by noting their replies, not their ids."""
-    if not store.value("SELECT 1 FROM erased_replies LIMIT 1"):
-        return {}
-    authors = {fingerprint(f"{channel}:{ts}"): author for ts, author in sources if author}
-    sql = "SELECT fingerprint FROM erased_replies WHERE fingerprint IN (SELECT value FROM json_each(?))"
-    erased = [authors[row["fingerprint"]] for row in store.rows(sql, [json.dumps(list(authors))])]
-    sql = "SELECT coalesce(max(at), 9e99) FROM audit WHERE grade_id IS NULL AND action = ?"
-    return dict.fromkeys(erased, store.value(sql, [ERASURE_ACTION])) if erased else {}
+def quoted(store: Store, source: str, conversation: str | None = None) -> list[Known]:
+    """Return the messages of a source, or of one of its conversations, that a stored case or a card may quote."""
+    within = "source = :source" if conversation is None else "conversation = :conversation AND source = :source"
+    is_quoted = "EXISTS (SELECT 1 FROM judgement_sources s WHERE s.source = m.source AND s.message = m.message)"
+    return _where(store, f"{within} AND {is_quoted}", {"source": source, "conversation": conversation})
 
 
-def removed_sources(store: Store, reply: Reply) -> set[str]:
-    """Return the timestamps of the messages in a reply's case that are deleted, or are an erased person's."""
-    if not reply.sources:
-        return set()
-    authors = {author for _, author in reply.sources if author}
-    until = {author: _erased_until(store, author) for author in authors}
-    for author, moment in _erased_by_reply(store, reply.channel, reply.sources).items():
-        if until[author] < 0:
-            until[author] = moment
-    sql = "SELECT ts FROM deleted_messages WHERE channel = ? AND ts IN (SELECT value FROM json_each(?))"
-    deleted = store.rows(sql, [reply.channel, json.dumps([ts for ts, _ in reply.sources])])
-    erased = {ts for ts, author in reply.sources if author and float(ts) <= until[author]}
-    return erased | {row["ts"] for row in deleted}
+def is_removed(store: Store, ref: Ref) -> bool:
+    return bool(store.value(f"SELECT removed FROM messages WHERE {_THIS}", ref._asdict()))
 
 
-def may_store(store: Store, task: Task) -> bool:
-    """Whether a task is free of deleted messages and erased people. Call it inside the transaction that writes."""
-    requester_erased = task.requester and is_erased(store, task.requester, task.asked_at)
-    return not (requester_erased or removed_sources(store, task.reply))
+def note(store: Store, trace: Trace, cut: frozenset[str] = frozenset()) -> None:
+    """Record a message, or its new version."""
+    words = {"checksums": " ".join(sorted(trace.checksums)), "cut": " ".join(sorted(cut))}
+    store.write(
+        """
+        INSERT INTO messages (source, conversation, message, at, author, alias, role, checksums, cut, edited_at)
+        VALUES (:source, :conversation, :message, :at, :author, :alias, :role, :checksums, :cut, :edited_at)
+        ON CONFLICT DO UPDATE SET conversation = :conversation, author = coalesce(:author, author),
+            alias = coalesce(:alias, alias), role = coalesce(:role, role), checksums = :checksums, cut = :cut,
+            edited_at = :edited_at
+        """,
+        vars(trace) | trace.ref._asdict() | words | {"alias": next(iter(trace.aliases), None)},
+    )
 
 
-def require_linked(store: Store, reply_id: int) -> None:
-    """Raise RemovedError if the reply's agent was erased. The scores stay, but nothing may be tied to them again."""
-    if store.value("SELECT 1 FROM replies WHERE id = ? AND key GLOB ?", [reply_id, f"{ERASED_KEY}*"]):
-        raise RemovedError
+def mark_removed(store: Store, ref: Ref) -> None:
+    """Keep nothing of a message but its place and time, so that it is recognised and never stored again."""
+    store.write(
+        f"""
+        INSERT OR REPLACE INTO messages (source, conversation, message, at, role, removed)
+        SELECT :source, coalesce(max(conversation), :conversation), :message, total(at), max(role), 1
+        FROM messages WHERE {_THIS}
+        """,
+        ref._asdict(),
+    )
 
 
-def lost_its_text(store: Store, grade_id: int) -> bool:
-    """Whether a grade lost its text by deletion or erasure.
+def assign_to_reply(store: Store, reply_id: int, refs: Sequence[Ref]) -> None:
+    """Record which messages were graded as this reply."""
+    store.write("UPDATE messages SET reply_id = NULL WHERE reply_id = ?", [reply_id])
+    for ref in refs:
+        store.write(f"UPDATE messages SET reply_id = :id WHERE {_THIS}", ref._asdict() | {"id": reply_id})
 
-    Retention does not count: it keeps the rows of judgement_sources, and drops each note when that expires.
-    """
+
+def unchecked(store: Store, before: float, limit: int) -> list[Ref]:
+    """Return the channels' quoted conversations that were last read before that time: lessons, then the newest."""
     sql = """
-        SELECT 1 FROM grades g WHERE id = ?
-        AND NOT EXISTS (SELECT 1 FROM judgement_texts WHERE judgement_id = g.judgement_id)
-        AND NOT EXISTS (SELECT 1 FROM judgement_sources WHERE judgement_id = g.judgement_id)
+        SELECT source, conversation FROM messages INDEXED BY messages_to_check
+        WHERE checked_at < ? AND source != '' AND source NOT GLOB 'desk:*' GROUP BY 1, 2
+        ORDER BY max(reply_id IN (SELECT reply_id FROM rulings JOIN grades g ON g.id = grade_id WHERE teaches)) DESC,
+                 max(at) DESC
+        LIMIT ?
     """
-    return bool(store.value(sql, [grade_id]))
+    return [Ref(row["source"], row["conversation"], row["conversation"]) for row in store.rows(sql, [before, limit])]
+
+
+def note_checked(store: Store, ref: Ref, now: float) -> None:
+    """Record that a conversation was read again or, for a Ref without one, that nothing in its source can be."""
+    within = "conversation = :conversation AND source = :source" if ref.conversation else "source = :source"
+    store.write(
+        f"UPDATE messages SET checked_at = :now WHERE {within} AND checked_at NOT NULL", ref._asdict() | {"now": now}
+    )
+
+
+def _run_of(ref: Ref, author: str | None) -> str:
+    """Hash one author in one thread, or outside threads: enough to tell writers apart, and too little to name one."""
+    return fingerprint(None if ref.is_first else ref.conversation, author)[:4]
+
+
+def note_heard(store: Store, trace: Trace, writer: str | None, *, mentions: bool) -> None:
+    """Record that the source announced a message, so that catching up need not read it."""
+    store.write(
+        """
+        INSERT INTO messages (source, conversation, message, at, author, run, mentions, is_heard)
+        VALUES (:source, :conversation, :message, :at, :author, :run, :mentions, 1)
+        ON CONFLICT DO UPDATE SET run = :run, mentions = :mentions, is_heard = 1 WHERE NOT removed
+        """,
+        vars(trace) | trace.ref._asdict() | {"run": _run_of(trace.ref, writer), "mentions": mentions},
+    )
+
+
+def heard_since(store: Store, source: str, moment: float) -> set[str]:
+    sql = "SELECT message FROM messages WHERE source = ? AND at >= ? AND is_heard"
+    return {row["message"] for row in store.rows(sql, [source, moment])}
+
+
+def has_mention_under(store: Store, first: Ref) -> bool:
+    sql = "SELECT 1 FROM messages WHERE conversation = ? AND source = ? AND message != conversation AND mentions"
+    return bool(store.value(sql, [first.conversation, first.source]))
+
+
+def first_heard_under(store: Store, first: Ref, writer: str) -> str | None:
+    """Return the id of the writer's first message in this conversation, apart from the one that starts it."""
+    sql = "SELECT message FROM messages WHERE conversation = ? AND source = ? AND is_heard AND run = ? ORDER BY +at"
+    found: str | None = store.value(
+        sql, [first.conversation, first.source, _run_of(first._replace(message=""), writer)]
+    )
+    return found
+
+
+def note_drawn(store: Store, trace: Trace) -> None:
+    """Mark a message as the end, so far, of a sampled reply, so that its author's next one is looked at too."""
+    store.write(
+        """
+        INSERT INTO messages (source, conversation, message, at, run, is_drawn)
+        VALUES (:source, :conversation, :message, :at, :run, 1)
+        ON CONFLICT DO UPDATE SET run = :run, is_drawn = 1 WHERE NOT removed
+        """,
+        trace.ref._asdict() | {"at": trace.at, "run": _run_of(trace.ref, trace.author)},
+    )
+
+
+def follows_drawn(store: Store, ref: Ref, writer: str | None, since: float) -> bool:
+    """Whether this writer has had a message of a sampled reply in the same place since that time."""
+    sql = "SELECT 1 FROM messages WHERE source = ? AND at >= ? AND run = ? AND is_drawn"
+    return bool(store.value(sql, [ref.source, since, _run_of(ref, writer)]))

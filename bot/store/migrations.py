@@ -2,6 +2,8 @@
 
 from sqlite_utils import Database, Migrations
 
+from bot.store import ref_migration
+
 migrations = Migrations("reply-grader")
 
 
@@ -427,3 +429,9 @@ def m012_counted_grades(db: Database) -> None:
             BEGIN UPDATE {table} SET handle = id || '-' || lower(hex(randomblob(6))) WHERE id = new.id; END
             """,
         )
+
+
+@migrations()
+def m013_refs(db: Database) -> None:
+    ref_migration.prepare(db)
+    _run(db, ref_migration.SCRIPT)

@@ -1,21 +1,25 @@
-"""Dropping text that was deleted or has expired, and finding or erasing everything about one person."""
+"""Dropping text that was removed or has expired, and finding or erasing everything about one person."""
 
 import json
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from bot.store import audit, channels, follow_ups, help_desks
-from bot.store import messages as removed_messages
+from bot.core.errors import RemovedError
+from bot.core.identifiers import fingerprint, hashed_contact, hashed_user
+from bot.core.ref import Trace
+from bot.store import channels
 from bot.store.database import Row, Store
 
+ERASURE_ACTION = "erased a person"
 _DAY = 86_400
+_CHOSEN = "IN (SELECT value FROM json_each(?))"
+_THEIR_MESSAGES = "(author = :person OR alias = :person)"
 # Pasted text has no known author, so it counts as the requester's.
-_THEIR_JUDGEMENTS = """
-    SELECT judgement_id FROM judgement_sources WHERE author = :person
+_THEIR_JUDGEMENTS = f"""
+    SELECT judgement_id FROM messages JOIN judgement_sources USING (source, message) WHERE {_THEIR_MESSAGES}
     UNION SELECT g.judgement_id FROM grades g JOIN replies r ON r.id = g.reply_id
     WHERE :person IN (r.agent, r.customer) OR (g.origin = 'pasted' AND g.requester = :person)
 """
-# An earlier release could store a text without recording its authors.
+# The first release could store a text without recording its authors.
 _UNSOURCED = """
     SELECT judgement_id FROM judgement_texts t
     WHERE judgement_id <= (SELECT CAST(value AS INTEGER) FROM state WHERE name = 'last_unsourced_judgement')
@@ -24,36 +28,33 @@ _UNSOURCED = """
 _THEIR_REPLIES = "SELECT id FROM replies WHERE agent = :person"
 
 
-def _drop_text(store: Store, judgement_ids: list[int], *, keep_sources: bool = False) -> int:
+def drop_text(store: Store, judgement_ids: Sequence[int], *, keep_sources: bool = False) -> int:
     """Drop these judgements' texts and return how many there were. Notes go too, since they may quote the thread."""
-    chosen = "IN (SELECT value FROM json_each(?))"
     ids = [json.dumps(judgement_ids)]
     with store.transaction():
         for table in ("disputes", "rulings"):
-            grades = f"SELECT id FROM grades WHERE judgement_id {chosen}"
+            grades = f"SELECT id FROM grades WHERE judgement_id {_CHOSEN}"
             store.write(f"UPDATE {table} SET note = NULL WHERE grade_id IN ({grades})", ids)
-        store.write(f"DELETE FROM topics WHERE judgement_id {chosen}", ids)
+        store.write(f"DELETE FROM topics WHERE judgement_id {_CHOSEN}", ids)
         if not keep_sources:
-            store.write(f"DELETE FROM judgement_sources WHERE judgement_id {chosen}", ids)
-        return store.write(f"DELETE FROM judgement_texts WHERE judgement_id {chosen}", ids)
+            store.write(f"DELETE FROM judgement_sources WHERE judgement_id {_CHOSEN}", ids)
+        return store.write(f"DELETE FROM judgement_texts WHERE judgement_id {_CHOSEN}", ids)
 
 
-def forget_message(store: Store, channel: str, ts: str) -> list[int]:
-    """Drop the text of every case that this message was part of.
+def replies_judged_by(store: Store, judgement_ids: Sequence[int]) -> dict[int, float]:
+    """Return the current grade's id of each reply that has one of these judgements, with the time that it counts at."""
+    sql = f"SELECT grade_id, counted_at FROM grades JOIN replies r ON r.id = reply_id WHERE judgement_id {_CHOSEN}"
+    return {row["grade_id"]: row["counted_at"] for row in store.rows(sql, [json.dumps(judgement_ids)])}
 
-    Returns the current grades that lost theirs. The caller must call `Store.scrub` once its own transaction is over.
-    """
-    sql = "SELECT judgement_id FROM judgement_sources WHERE channel = ? AND ts = ?"
-    with store.transaction():
-        removed_messages.note_deletion(store, channel, ts)
-        follow_ups.forget_message(store, channel, ts)
-        judgement_ids = [row["judgement_id"] for row in store.rows(sql, [channel, ts])]
-        _drop_text(store, judgement_ids)
+
+def lost_its_text(store: Store, grade_id: int) -> bool:
+    """Whether a grade's text was removed. Retention does not count: it keeps the rows of judgement_sources."""
     sql = """
-        SELECT DISTINCT r.grade_id FROM grades g JOIN replies r ON r.id = g.reply_id
-        WHERE g.judgement_id IN (SELECT value FROM json_each(?))
+        SELECT 1 FROM grades g WHERE id = ?
+        AND NOT EXISTS (SELECT 1 FROM judgement_texts WHERE judgement_id = g.judgement_id)
+        AND NOT EXISTS (SELECT 1 FROM judgement_sources WHERE judgement_id = g.judgement_id)
     """
-    return [row["grade_id"] for row in store.rows(sql, [json.dumps(judgement_ids)])]
+    return bool(store.value(sql, [grade_id]))
 
 
 def apply_retention(store: Store, days: float | None, now: float) -> None:
@@ -71,11 +72,74 @@ def apply_retention(store: Store, days: float | None, now: float) -> None:
     # In short transactions, so that requests are still acknowledged meanwhile.
     while expired := [row["judgement_id"] for row in store.rows(sql, cutoff)]:
         # The cards still quote these messages, and must be found if one is deleted.
-        dropped += _drop_text(store, expired, keep_sources=True)
+        dropped += drop_text(store, expired, keep_sources=True)
     for table, column in (("disputes", "opened_at"), ("rulings", "ruled_at")):
         dropped += store.write(f"UPDATE {table} SET note = NULL WHERE note IS NOT NULL AND {column} < :cutoff", cutoff)
     if dropped:
         store.scrub()
+
+
+def is_erased(store: Store, person: str, since: float) -> bool:
+    """Whether this person's erasure covers something that they did at that moment."""
+    return since <= _erased_until(store, person)
+
+
+def _erased_until(store: Store, person: str) -> float:
+    until: float | None = store.value("SELECT until FROM erased_people WHERE fingerprint = ?", [fingerprint(person)])
+    return until or -1
+
+
+def erased_among(store: Store, traces: Sequence[Trace]) -> set[str]:
+    """Return the ids of the messages that an erasure covers."""
+    names = {name for trace in traces for name in (trace.author, *trace.aliases) if name}
+    until = {name: _erased_until(store, name) for name in names}
+    erased = set()
+    # Earlier releases noted some erasures by a hash of a message's key, and not of its author's id.
+    if store.value("SELECT 1 FROM erased_replies LIMIT 1"):
+        by_hash = {fingerprint(trace.ref.key): trace for trace in traces}
+        sql = f"SELECT fingerprint FROM erased_replies WHERE fingerprint {_CHOSEN}"
+        for row in list(store.rows(sql, [json.dumps(list(by_hash))])):
+            trace = by_hash[row["fingerprint"]]
+            erased.add(trace.ref.message)
+            if trace.author and until[trace.author] < 0:
+                sql = "SELECT coalesce(max(at), 9e99) FROM audit WHERE grade_id IS NULL AND action = ?"
+                until[trace.author] = store.value(sql, [ERASURE_ACTION])
+    return erased | {t.ref.message for t in traces if any(t.at <= until[n] for n in (t.author, *t.aliases) if n)}
+
+
+def require_linked(store: Store, reply_id: int) -> None:
+    """Raise RemovedError if the reply's agent was erased. The scores stay, but nothing may be tied to them again."""
+    if store.value("SELECT 1 FROM replies WHERE id = ? AND message GLOB 'erased:*'", [reply_id]):
+        raise RemovedError
+
+
+def people_called(store: Store, label: str) -> dict[str, list[str]]:
+    """Find who has this id, address or name. Each person is described for the operator, with all their ids."""
+    wanted = {"label": label, "hidden": hashed_contact(label)}
+    is_name = "@" not in label and ":" not in label
+    people: dict[str, list[str]] = {}
+    agents = """
+        SELECT id, address, slack_id FROM desk_agents
+        WHERE :label IN (id, slack_id) OR address = :hidden OR name = :label COLLATE NOCASE
+    """
+    for agent in store.rows(agents, wanted):
+        # An address is one person's, in however many help desks.
+        who = agent["slack_id"] or (agent["id"] if is_name else label)
+        people.setdefault(f"{who} (an agent)", [who]).extend(filter(None, agent.values()))
+    customers = """
+        SELECT author, min(conversation) AS ticket FROM messages
+        WHERE author GLOB 'person:*' AND (author IN (:label, :hidden) OR alias = :hidden) GROUP BY author
+    """
+    for customer in store.rows(customers, wanted):
+        people[f"{customer['author']} (a customer, in ticket {customer['ticket']})"] = [customer["author"]]
+    if is_name:
+        return people
+    return {label: [label, wanted["hidden"], *(known for ids in people.values() for known in ids)]}
+
+
+def is_named(store: Store, agent: str) -> bool:
+    """Whether a reply has this agent, as one from a file of cases has by name."""
+    return bool(store.value("SELECT 1 FROM replies WHERE agent = ?", [agent]))
 
 
 def threads_of(store: Store, person: str) -> Iterator[Row]:
@@ -86,9 +150,9 @@ def threads_of(store: Store, person: str) -> Iterator[Row]:
         FROM judgement_texts t JOIN grades g USING (judgement_id) JOIN replies r ON r.id = g.reply_id
         WHERE judgement_id IN ({_THEIR_JUDGEMENTS}) AND r.agent IS NOT :person
               AND (r.customer IS :person OR g.origin = 'pasted' OR EXISTS (
-                  SELECT 1 FROM judgement_sources s
-                  WHERE s.judgement_id = g.judgement_id AND s.author = :person AND s.channel = r.channel
-                        AND (s.ts BETWEEN r.thread_ts AND r.ts OR (r.ts IS NULL AND r.label IS NOT NULL))))
+                  SELECT 1 FROM judgement_sources s JOIN messages m USING (source, message)
+                  WHERE s.judgement_id = g.judgement_id AND {_THEIR_MESSAGES} AND m.source = r.source
+                        AND m.conversation = r.conversation AND m.reply_id IS NOT r.id))
         """,
         {"person": person},
     )
@@ -116,21 +180,20 @@ def requests_of(store: Store, person: str) -> Iterator[Row]:
     )
 
 
-class _DryRunError(Exception):
-    """Rolls the erasure back."""
+def judgements_of(store: Store, person: str) -> tuple[list[int], list[int]]:
+    """Return the judgements that hold a person's words, and those that may, since their authors are unknown."""
+    theirs, unknown = (store.rows(sql, {"person": person}) for sql in (_THEIR_JUDGEMENTS, _UNSOURCED))
+    return [row["judgement_id"] for row in theirs], [row["judgement_id"] for row in unknown]
 
 
-def _erase(store: Store, person: str) -> dict[str, int]:
-    """Erase one of a person's ids, and return the counts of what was removed, by description."""
+def unlink(store: Store, person: str, now: float) -> dict[str, int]:
+    """Remove one of a person's ids everywhere, and keep it from coming back. Returns counts by description."""
 
     def write(sql: str) -> int:
-        return store.write(sql, {"person": person})
+        return store.write(sql, {"person": person, "hashed": hashed_user(person)})
 
-    judgement_ids = [row["judgement_id"] for row in store.rows(_THEIR_JUDGEMENTS, {"person": person})]
-    counts = {"stored cases that hold their words": _drop_text(store, judgement_ids)}
-    unsourced = [row["judgement_id"] for row in store.rows(_UNSOURCED)]
-    counts["old cached answers of the judge, whose authors are unknown"] = _drop_text(store, unsourced)
     about_them = f"reply_id IN ({_THEIR_REPLIES})"
+    counts = {}
     counts["records of cards"] = write(
         f"DELETE FROM deliveries WHERE destination = :person OR (destination GLOB '[UW]*' AND {about_them})"
     )
@@ -142,15 +205,37 @@ def _erase(store: Store, person: str) -> dict[str, int]:
         WHERE {about_them}
         """
     )
-    counts["follow-ups on their replies"] = write(f"DELETE FROM follow_ups WHERE {about_them}")
-    counts["records of when they asked"] = follow_ups.forget_asker(store, person)
-    help_desks.note_erased_replies(store, person)
+    write(f"DELETE FROM follow_ups WHERE {about_them} AND closed_as NOT NULL")
+    # What a customer is owed stays, and points to their question.
+    question = """
+        coalesce((SELECT m.message FROM replies r JOIN messages m ON m.source = r.source AND m.author = r.customer
+                  WHERE r.id = f.reply_id AND f.message = f.conversation AND m.message = m.conversation AND m.at < f.at
+                  ORDER BY m.at DESC LIMIT 1), f.conversation)
+    """
+    counts["links to them from open follow-ups, which stay"] = write(
+        f"""
+        UPDATE follow_ups AS f
+        SET reply_id = NULL, later_replies = '[]', conversation = {question}, message = {question},
+            at = CAST(at / 900 AS INTEGER) * 900, opened_at = CAST(opened_at / 900 AS INTEGER) * 900
+        WHERE {about_them}
+        """
+    )
+    theirs = f"({_THEIR_MESSAGES} OR alias = :hashed OR {about_them})"
+    asked = f"SELECT source, message FROM messages WHERE {theirs}"
+    write(f"DELETE FROM follow_ups WHERE kind = 'unanswered' AND (source, message) IN ({asked})")
+    # Another export of a ticket may name them differently, so there the message itself is marked.
+    counts["records of when they wrote"] = write(f"DELETE FROM messages WHERE {theirs} AND source NOT GLOB 'desk:*'")
+    counts["records of when they wrote"] += write(
+        f"""
+        INSERT OR REPLACE INTO messages (source, conversation, message, at, role, removed)
+        SELECT source, conversation, message, at, role, 1 FROM messages WHERE {theirs}
+        """
+    )
     # A link or an exact time would name them as surely as the id. The scores stay, as nobody's.
     counts["links to them as agent"] = write(
-        f"""
-        UPDATE replies SET agent = NULL, key = '{removed_messages.ERASED_KEY}' || id, label = NULL, ts = NULL,
-                           thread_ts = NULL, permalink = NULL, replied_at = NULL,
-                           counted_at = CAST(counted_at / 900 AS INTEGER) * 900
+        """
+        UPDATE replies SET agent = NULL, conversation = '', message = 'erased:' || id, label = NULL, permalink = NULL,
+                           replied_at = NULL, counted_at = CAST(counted_at / 900 AS INTEGER) * 900
         WHERE agent = :person
         """
     )
@@ -163,24 +248,8 @@ def _erase(store: Store, person: str) -> dict[str, int]:
         "UPDATE jobs SET state = 'done', payload = NULL, requester = NULL, waits_for = NULL WHERE requester = :person"
     )
     counts["places in a channel's list of agents"] = channels.remove_agent(store, person)
-    return counts
-
-
-def erase(store: Store, person: str, now: float, *, really: bool) -> dict[str, int]:
-    """Erase a person under all their ids, and return counts of what was removed. Unless `really`, only count."""
-    try:
-        with store.transaction():
-            ids = help_desks.ids_of(store, person)
-            counts = Counter[str]()
-            for person_id in ids:
-                counts.update(_erase(store, person_id))
-            counts["names as a help desk's agent"] = help_desks.forget_agents(store, ids)
-            if not really:
-                raise _DryRunError
-            for person_id in ids:
-                removed_messages.note_erasure(store, person_id, now)
-            if any(counts.values()):
-                audit.note(store, now, None, removed_messages.ERASURE_ACTION, None)
-    except _DryRunError:
-        pass
+    counts["names as a help desk's agent"] = write("DELETE FROM desk_agents WHERE id = :person")
+    # This command's clock may be behind the bot's.
+    until = max(now, store.value("SELECT max(created_at) FROM jobs") or 0)
+    store.insert("erased_people", {"fingerprint": fingerprint(person), "until": until}, on_conflict="REPLACE")
     return counts

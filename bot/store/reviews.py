@@ -8,8 +8,7 @@ from collections.abc import Collection, Sequence
 from bot.core.errors import InputError
 from bot.core.logged_grade import OUTDATED, Dispute, LoggedGrade, Review, Ruling
 from bot.core.rubric import Scores
-from bot.store import audit
-from bot.store import messages as removed_messages
+from bot.store import audit, privacy
 from bot.store.database import Row, Store
 
 # A blind review is picked from this many of the latest grades.
@@ -41,7 +40,7 @@ def _require_unchanged(store: Store, grade_id: int, revision: int) -> None:
 
 def _storable_note(store: Store, grade_id: int, note: str | None) -> str | None:
     """Return the note, or None if the grade's text was deleted or erased, since a note may quote it."""
-    return None if removed_messages.lost_its_text(store, grade_id) else note
+    return None if privacy.lost_its_text(store, grade_id) else note
 
 
 def open_dispute(
@@ -51,7 +50,7 @@ def open_dispute(
     with store.transaction():
         _require_unchanged(store, grade_id, revision)
         lists = {"criteria": json.dumps(dispute.criteria), "articles": json.dumps(list(articles))}
-        removed_messages.require_linked(store, store.value("SELECT reply_id FROM grades WHERE id = ?", [grade_id]))
+        privacy.require_linked(store, store.value("SELECT reply_id FROM grades WHERE id = ?", [grade_id]))
         note = _storable_note(store, grade_id, dispute.note)
         row = {"grade_id": grade_id, "reason": dispute.reason, "note": note, "opened_at": now}
         store.add("disputes", row | lists)
@@ -113,14 +112,14 @@ def outdated_articles(store: Store, since: float) -> list[Row]:
     return list(store.rows(sql, [OUTDATED, since]))
 
 
-def next_to_score_blind(store: Store, reviewer: str, closed_channels: Collection[str]) -> Row | None:
+def next_to_score_blind(store: Store, reviewer: str, closed_sources: Collection[str]) -> Row | None:
     """Pick a random recent grade for a blind review. One that the reviewer requested, and so has seen, comes last."""
     return store.row(
         f"""
-        SELECT c.grade_id, c.channel
+        SELECT c.grade_id, c.source
         FROM (
-            SELECT grade_id, channel, agent FROM counted_grades
-            WHERE channel NOT IN (SELECT value FROM json_each(:closed)) ORDER BY counted_at DESC LIMIT {_BLIND_POOL}
+            SELECT grade_id, source, agent FROM counted_grades
+            WHERE source NOT IN (SELECT value FROM json_each(:closed)) ORDER BY counted_at DESC LIMIT {_BLIND_POOL}
         ) c
         JOIN grades g ON g.id = c.grade_id
         JOIN judgement_texts USING (judgement_id)
@@ -129,7 +128,7 @@ def next_to_score_blind(store: Store, reviewer: str, closed_channels: Collection
               AND g.id NOT IN (SELECT grade_id FROM ratings WHERE reviewer = :reviewer)
         ORDER BY g.requester IS :reviewer, random() LIMIT 1
         """,
-        {"reviewer": reviewer, "closed": json.dumps(list(closed_channels))},
+        {"reviewer": reviewer, "closed": json.dumps(list(closed_sources))},
     )
 
 

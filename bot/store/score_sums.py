@@ -103,7 +103,7 @@ def totals(store: Store, scope: Scope) -> Totals:
 
 
 def slices(store: Store, scope: Scope) -> list[Slice]:
-    columns = f"setup_id, origin, channel, {_SUMS.format('overall')}, sum(critical)"
+    columns = f"setup_id, origin, source, {_SUMS.format('overall')}, sum(critical)"
     rows = _select(store, columns, scope, "GROUP BY 1, 2, 3")
     return [Slice(row[0], row[1], row[2], Sums(row[3], row[4], row[5]), row[6]) for row in rows]
 

@@ -117,7 +117,7 @@ def test_an_interrupted_run_goes_on_without_paying_twice(grader, model, command,
 @pytest.mark.parametrize(
     ("command", "file", "step"),
     [
-        ("grade", "rated.jsonl", "bot.pipeline.Pipeline.record"),
+        ("grade", "rated.jsonl", "bot.grading.grader.Grader.record"),
         ("grade", "rated.jsonl", "bot.cli.shared.output.as_json"),
         ("eval", "rated.jsonl", "bot.cli.eval._compare_task"),
         ("import", "tickets.json", "bot.core.grade.Grade.model_dump_json"),

@@ -6,12 +6,15 @@ from contextlib import closing
 from importlib import import_module
 from inspect import getmembers, isfunction
 from pathlib import Path
-from pkgutil import iter_modules
+from pkgutil import walk_packages
 from urllib.parse import unquote
 
 import pytest
 
+import bot.slack
+from bot.core import Json
 from bot.settings import load_settings
+from bot.slack.blocks import Card
 from tests.fakes import model as answers
 from tests.fakes.slack import MANIFEST, SUPPORT
 from tests.fakes.web import Raw
@@ -85,6 +88,13 @@ def test_doctor_passes_an_app_that_lacks_only_optional_scopes(idle_office, grade
     ]
 
 
+def draws(function):
+    """Whether it turns values into a card or blocks, with no call to Slack."""
+    types = function.__annotations__
+    is_pure = function.__module__.startswith("bot.slack") and types.keys().isdisjoint({"bot", "api", "form"})
+    return is_pure and types.get("return") in (Card, Card | None, Json, list[Json])
+
+
 def test_doctor_has_slack_validate_every_card_and_form_and_posts_nothing(idle_office, grader, slack):
     drawn = set()
     sys.setprofile(lambda frame, event, _: drawn.add(frame.f_code))
@@ -92,11 +102,11 @@ def test_doctor_has_slack_validate_every_card_and_form_and_posts_nothing(idle_of
         result = grader("doctor", env=idle_office.variables)
     finally:
         sys.setprofile(None)
-    modules = [import_module(f"{cards.__name__}.{module.name}") for module in iter_modules(cards.__path__)]
+    modules = [import_module(module.name) for module in walk_packages(bot.slack.__path__, "bot.slack.")]
     functions = {function for module in modules for _, function in getmembers(module, isfunction)}
-    never_drawn = {f.__name__ for f in functions if f.__module__.startswith(cards.__name__) and f.__code__ not in drawn}
-    # These draw plain text, or one line of a card that is validated.
-    assert never_drawn == {"notice", "removed", "_texts", "_source"}
+    never_drawn = {function.__name__ for function in functions if draws(function) and function.__code__ not in drawn}
+    # These draw plain text or one quotation, or are no blocks at all.
+    assert never_drawn == {"notice", "removed", "_with_draft", "_subject"}
     count = idle_office.calls()["blocks.validate"]
     assert findings(result, "Cards and forms") == [f"ok    Cards and forms: Slack accepts {count} of {count}"]
     assert not [method for method in idle_office.calls() if method.startswith(("chat.", "views."))]

@@ -4,9 +4,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bot.conversations.cases import FileAccess, task_of
+from bot.conversations.cases import FoundReply
 from bot.conversations.pairing import exchanges
-from bot.sources.slack.channel import Account, Channel, Identity
+from bot.core.task import Request
+from bot.sources.slack.channel import Channel
+from bot.sources.slack.raw import Account, Identity
 
 ME = Identity("T1", "https://test.slack.com/", "UBOT", "BBOT")
 AGENTS = frozenset("AB")
@@ -113,9 +115,9 @@ def test_whom_a_form_names_is_the_customer_and_its_labels_are_not_questions(open
     form = {"bot_id": "BFORM", "text": f"{opening}\n*What is wrong?*\nVPN drops?\n*How urgent is this?* High"}
     conversation = thread([form, "C: on wifi", "A: use TCP"], agents)
     [found] = exchanges(conversation)
-    question = task_of(conversation, found, FileAccess()).case.customer_query
+    question = FoundReply(conversation, found).task(Request()).case.customer_query
     assert question.endswith("What is wrong: VPN drops?\nHow urgent is this: High\non wifi")
-    record = channel(agents).record(conversation, found)
+    record = FoundReply(conversation, found).reply
     assert (record.agent, record.customer) == ("A", "C")
 
 
@@ -124,7 +126,7 @@ def test_a_help_desk_relays_both_sides_under_one_app():
     lines = [relay | {"username": "Cy", "text": "price?"}, relay | {"username": "Al", "text": "$5"}]
     conversation = thread(lines, frozenset({"BDESK"}))
     assert pairs(conversation) == {"$5": "price?"}
-    assert channel().record(conversation, exchanges(conversation)[0]).agent is None
+    assert FoundReply(conversation, exchanges(conversation)[0]).reply.agent is None
 
 
 THREADED = {"reply_count": 1, "reply_users": ["B"], "latest_reply": "400.000000"}
@@ -163,7 +165,7 @@ def test_among_unlisted_colleagues_each_chat_starts_with_its_customer():
 def test_the_judge_sees_only_its_own_matter_and_nothing_later():
     raw = messages_of(["X: crash", "A: logs?", "Y: two", "B: second", "X: sent", "A: disk", "X: that failed"])
     [conversation] = channel().outside_threads(raw)
-    case = task_of(conversation, exchanges(conversation)[-1], FileAccess()).case
+    case = FoundReply(conversation, exchanges(conversation)[-1]).task(Request()).case
     assert (case.customer_query, [turn.text for turn in case.history]) == ("crash\nsent", ["crash", "logs?"])
 
 

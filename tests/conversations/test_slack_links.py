@@ -3,7 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bot.core.errors import InputError
-from bot.sources.slack.links import Place, parse_link, permalink
+from bot.core.ref import Ref
+from bot.sources.slack.links import parse_link, permalink
 
 ROOT, TS = "1738580900.000100", "1738580940.349469"
 timestamps = st.from_regex(r"1[0-9]{9}\.[0-9]{6}", fullmatch=True)
@@ -12,14 +13,14 @@ timestamps = st.from_regex(r"1[0-9]{9}\.[0-9]{6}", fullmatch=True)
 @pytest.mark.parametrize(
     ("text", "place"),
     [
-        ("https://a.slack.com/archives/C1/p1738580940349469", Place("C1", TS)),
+        ("https://a.slack.com/archives/C1/p1738580940349469", Ref("C1", "", TS)),
         (
             f"<https://o.enterprise.slack.com/archives/G1/p1738580940349469?cid=G1&amp;thread_ts={ROOT}|x>",
-            Place("G1", TS, ROOT),
+            Ref("G1", ROOT, TS),
         ),
-        ("please https://a.slack-gov.com/archives/C1/p1738580940349469.", Place("C1", TS)),
-        (f"https://app.slack.com/client/T1/C1/thread/C1-{ROOT}/{TS}", Place("C1", TS, ROOT)),
-        (f"https://app.slack.com/client/T1/C1/thread/C1-{ROOT}", Place("C1", ROOT, ROOT)),
+        ("please https://a.slack-gov.com/archives/C1/p1738580940349469.", Ref("C1", "", TS)),
+        (f"https://app.slack.com/client/T1/C1/thread/C1-{ROOT}/{TS}", Ref("C1", ROOT, TS)),
+        (f"https://app.slack.com/client/T1/C1/thread/C1-{ROOT}", Ref("C1", ROOT, ROOT)),
     ],
 )
 def test_link_forms(text, place):
@@ -39,5 +40,5 @@ def test_what_is_no_message(text):
     st.sampled_from(["{}", "<{}>", "<{}|a>"]),
 )
 def test_a_permalink_reads_back_as_its_place(channel, ts, root, wrapping):
-    link = permalink("https://a.slack.com/", Place(channel, ts, root)).replace("&", "&amp;")
-    assert parse_link(wrapping.format(link)) == Place(channel, ts, None if root == ts else root)
+    link = permalink("https://a.slack.com/", Ref(channel, root or "", ts)).replace("&", "&amp;")
+    assert parse_link(wrapping.format(link)) == Ref(channel, root if root not in (None, ts) else "", ts)

@@ -24,7 +24,8 @@ TRIGGER_SECONDS = 3
 # Calls a minute, from each method's page in Slack's reference.
 TIERS = {
     20: "users.list conversations.list usergroups.list usergroups.users.list",
-    50: "conversations.replies conversations.history conversations.info conversations.open chat.update chat.delete",
+    50: "conversations.replies conversations.history conversations.info conversations.open chat.update chat.delete"
+    " users.conversations",
     100: "conversations.members users.info chat.postEphemeral views.open views.push views.update views.publish",
 }
 A_MINUTE = {method: calls for calls, methods in TIERS.items() for method in methods.split()}
@@ -286,6 +287,10 @@ class FakeSlack(Loopback):
             c for c in self.channels.values() if not c.get("is_im") and (BOT in c["members"] or not c["is_private"])
         ]
         return self._page("channels", visible, **paging)
+
+    def users_conversations(self, user, **paging):
+        shared = [c for c in self.channels.values() if BOT in c["members"] or not c["is_private"]]
+        return self._page("channels", [c for c in shared if user in c["members"] and not c.get("is_im")], **paging)
 
     def conversations_info(self, channel):
         info = self._channel(channel, joined=False)

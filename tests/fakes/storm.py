@@ -170,7 +170,9 @@ class Storm:
 
     def _count(self, failed_erasures):
         office, slack = self.office, self.slack
-        grades = Counter(row["ts"] for row in office.sql("SELECT ts FROM grades JOIN replies r ON r.id = reply_id"))
+        grades = Counter(
+            row["ts"] for row in office.sql("SELECT message AS ts FROM grades JOIN replies r ON r.id = reply_id")
+        )
         places = [*self.channels, *self.people["ASKS"]]
         cards = {place: [shown(post) for post in slack.posts(place) if post.get("blocks")] for place in places}
         refusals = [answer for answer in slack.responses if REFUSAL.match(answer["text"])]

@@ -75,8 +75,8 @@ def test_a_new_model_is_marked_and_never_called_a_change(store):
 
 
 def test_a_reply_counts_once_in_its_first_week_by_its_latest_grade(store):
-    log_grade(store, BEFORE, 4, key="same")
-    log_grade(store, THIS, 8, key="same", reviewer="ULEAD")
+    log_grade(store, BEFORE, 4, message="same")
+    log_grade(store, THIS, 8, message="same", reviewer="ULEAD")
     for origin in ("pasted", "file"):
         log_grade(store, THIS, 1, origin=origin)
     assert [(point.count, point.mean) for point in digest_of(store).trend[-2:]] == [(1, 8), (0, None)]

@@ -56,7 +56,7 @@ class Month:
         return ts
 
     def open(self):
-        rows = self.office.sql("SELECT kind, thread_ts FROM follow_ups WHERE closed_as IS NULL")
+        rows = self.office.sql("SELECT kind, conversation AS thread_ts FROM follow_ups WHERE closed_as IS NULL")
         return sorted((row["kind"], row["thread_ts"]) for row in rows)
 
     def reminders(self, user):

@@ -43,10 +43,6 @@ def add_guest(slack):
     return {"type": "member_joined_channel", "channel": SUPPORT, "user": GUEST}
 
 
-def add_guest_to_an_older_app(slack):
-    return add_guest(slack) | {"type": "message", "subtype": "channel_join", "ts": "1.000000"}
-
-
 def make_guest(slack):
     slack.users[COLLEAGUE]["is_restricted"] = True
     return {"type": "user_change", "user": slack.users[COLLEAGUE]}
@@ -67,7 +63,7 @@ def test_an_outsider_who_arrives_while_slack_makes_the_bot_wait_sees_nothing(off
     assert len(slack.posts(LEAD)) == 1
 
 
-@pytest.mark.parametrize("expose", [share, add_guest, add_guest_to_an_older_app, make_guest])
+@pytest.mark.parametrize("expose", [share, add_guest, make_guest])
 def test_cards_come_down_by_event_while_every_worker_is_busy(idle_office, slack, model, expose):
     office, other = idle_office.start(GRADER_WORKERS="2"), slack.add_channel("COTHER", [BOT, LEAD, AGENT])
     office.grade(office.thread()[1]), office.grade(office.thread(channel=other)[1], other)

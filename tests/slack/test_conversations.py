@@ -99,7 +99,7 @@ def test_a_click_grades_an_unlisted_helper_but_not_a_second_asker(office, slack)
         ("handover", "hand-over"),
         ("logistics", "logistics message"),
         ("courtesy", "courtesy message"),
-        ("clarifying", None),
+        ("details", None),
     ],
 )
 def test_the_judge_says_which_kinds_of_message_get_no_score(office, model, kind, cause):
@@ -168,9 +168,10 @@ def test_an_edited_address_is_still_compared_with_the_forms_context(office, slac
     form = office.answer_to(lambda: office.shortcut(LEAD, reply, callback="grade_with_context"))
     office.submit(LEAD, form, context="Write to help@a.test.")
     office.settle()
+    before_the_edit = office.judged()
     slack.messages[SUPPORT][reply]["text"] = f"Write to {edited}."
     office.grade(reply)
-    assert [seen["reply"] == seen["context"] for seen in office.judged()] == [not agrees, agrees]
+    assert [seen["reply"] == seen["context"] for seen in before_the_edit + office.judged()] == [not agrees, agrees]
 
 
 @pytest.mark.parametrize("now_apart", [False, True])

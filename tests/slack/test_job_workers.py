@@ -6,10 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from bot.core.errors import StoreError
+from bot.jobs.job import RedrawCards
 from bot.jobs.workers import GIVE_UP_HOURS
-from bot.store import channels, state
 from bot.store.jobs import FATAL_CRASHES
 from tests.fakes import model as answers
+from tests.fakes.history import create_schema
 from tests.fakes.office import Office, link_to
 from tests.fakes.slack import AGENT, COLLEAGUE, CUSTOMER, LEAD, SUPPORT
 from tests.fakes.web import Raw, wait_for
@@ -94,7 +95,7 @@ def test_a_bug_is_reported_with_a_reference_that_is_in_the_log(office, caplog, m
     def broken(brief, rubric):
         raise RuntimeError(brief.reply)
 
-    monkeypatch.setattr(office.bot.pipeline.judge, "assess", broken)
+    monkeypatch.setattr(office.bot.grader.judge, "assess", broken)
     office.grade(office.thread(answer="PRIVATE WORDS")[1])
     reference = office.told(LEAD).strip(".\n").split()[-1]
     assert f"ref {reference}: RuntimeError" in caplog.text
@@ -112,7 +113,7 @@ def test_a_full_disk_is_an_error_not_an_acknowledgement(idle_office, slack, monk
     office = idle_office.start()
     monkeypatch.setattr(sqlite3, "connect", on_a_full_disk)
     with ThreadPoolExecutor(1) as pool, pytest.raises(StoreError, match="full"):
-        pool.submit(lambda: [office.bot.enqueue(f"{n}", "filler", {}, delay=999) for n in range(9999)]).result()
+        pool.submit(lambda: [office.bot.jobs.add(RedrawCards(grade_id=n), delay=999) for n in range(9999)]).result()
     reply = office.thread()[1]
     assert "could not be saved" in office.type(LEAD, link_to(reply))
     assert "could not be saved" in office.answer_to(lambda: office.shortcut(LEAD, reply))["text"]
@@ -183,10 +184,11 @@ def test_a_retry_is_not_left_behind_when_the_clock_goes_back(office, slack, mode
     assert len(slack.posts()) == 1
 
 
-def test_jobs_that_the_first_release_queued_still_run(idle_office, slack, store):
+def test_jobs_that_the_first_release_queued_still_run(idle_office, slack):
     office = idle_office
-    channels.save(store, channels.ChannelSettings(channel=SUPPORT, sample_percent=100, sampling_since=0.0))
-    state.put(store, f"scanned:{SUPPORT}", str(office.clock() + 500))
+    create_schema(office.db, "m005_quality_loop")
+    office.sql("INSERT INTO channels VALUES (?, NULL, '', 'auto', 1, 100, '[]', 0)", SUPPORT)
+    office.sql("INSERT INTO state VALUES (?, ?)", f"scanned:{SUPPORT}", office.clock() + 500)
     office.clock.advance(-4000)
     (root, clicked), (other_root, drawn) = office.thread(), office.thread(answer="A drawn reply.")
     office.clock.advance(4000)
@@ -197,7 +199,8 @@ def test_jobs_that_the_first_release_queued_still_run(idle_office, slack, store)
         ("forget", 0, {"channel": SUPPORT, "ts": "1.000000"}),
         ("refresh cards", 0, {"grade_id": 99}),
     ]:
-        row = {"key": kind, "kind": kind, "payload": json.dumps(payload), "background": background}
-        store.insert("jobs", row | {"state": "running", "attempts": 1, "created_at": office.clock(), "run_at": 0})
+        sql = "INSERT INTO jobs VALUES (NULL, ?, ?, ?, NULL, ?, 'running', 1, 0, ?, 0)"
+        office.sql(sql, kind, kind, json.dumps(payload), background, office.clock())
     office.start().settle()
-    assert (len(slack.posts()), len(office.judged()), len(office.sql("SELECT * FROM deleted_messages"))) == (1, 2, 1)
+    removed = office.sql("SELECT * FROM messages WHERE removed")
+    assert (len(slack.posts()), len(office.judged()), len(removed)) == (1, 2, 1)

@@ -1,7 +1,7 @@
 import pytest
 
 from bot.core.identifiers import falls_in_sample
-from bot.slack.watching.sampling import catch_up
+from bot.slack.watching.catching_up import catch_up
 from bot.store import channels
 from tests.fakes.office import ANSWER, QUESTION, link_to
 from tests.fakes.slack import AGENT, BOT, COLLEAGUE, CUSTOMER, LEAD, SUPPORT
@@ -71,7 +71,7 @@ def test_everyone_who_waits_hears_so_once(office, slack, model):
 
 
 def test_a_slow_private_answer_is_announced_too(office, slack, model, monkeypatch):
-    monkeypatch.setattr("bot.slack.background_threads.SLOW_SECONDS", 1)
+    monkeypatch.setattr("bot.jobs.errands.SLOW_SECONDS", 1)
     form = office.ask(AGENT, "check")
     model.gate.clear()
     office.submit(AGENT, form, question=QUESTION, reply=ANSWER)
@@ -103,7 +103,7 @@ def test_only_drawn_threads_are_read(idle_office, slack, store, heard):
     office.wait(301)
     drawn = {root: reply for root, reply in threads if falls_in_sample(f"{SUPPORT}:{reply}", 10)}
     assert sorted(thread_reads(slack)) == sorted(drawn)
-    assert {row["ts"] for row in office.sql("SELECT ts FROM replies")} == set(drawn.values())
+    assert {row["ts"] for row in office.sql("SELECT message AS ts FROM replies")} == set(drawn.values())
 
 
 def test_the_next_part_of_a_drawn_reply_is_graded_with_it_though_not_drawn_itself(idle_office, slack, store):

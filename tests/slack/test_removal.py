@@ -94,7 +94,7 @@ def test_a_message_deleted_during_sampling_is_in_none_of_the_threads_cases(offic
     office.post(AGENT, "That is all.", root)
     with at_the_judge(office, lambda: office.clock.advance(301)):
         office.delete(deleted)
-        wait_for(lambda: office.sql("SELECT 1 FROM deleted_messages"))
+        wait_for(lambda: office.sql("SELECT 1 FROM messages WHERE removed"))
     assert len(office.judged()) == 4
     assert_gone(office, WORD)
 
@@ -173,4 +173,4 @@ def test_requests_are_taken_while_an_erasure_holds_the_database(idle_office, sla
     assert [card["thread_ts"] for card in slack.posts()] == [root]
     assert slack.responses == []
     with closing(sqlite3.connect(office.db)) as db:
-        assert db.execute("SELECT count(*) FROM deleted_messages").fetchone() == (1,)
+        assert db.execute("SELECT count(*) FROM messages WHERE removed").fetchone() == (1,)

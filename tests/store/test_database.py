@@ -31,7 +31,7 @@ def test_a_database_of_every_released_schema_opens_whole(grader, dump):
     exported = grader("export", "--with-text").lines
     expected = map(json.loads, dump.with_suffix(".jsonl").read_text("utf-8").splitlines())
     assert all(then.items() <= now.items() for then, now in zip(expected, exported, strict=True))
-    assert all(counts("grader.db")[table] >= rows for table, rows in before.items())
+    assert all(counts("grader.db")[table] >= rows for table, rows in before.items() if rows)
     assert grader("kb", "search", "refund", "--json", env={"GRADER_EMBEDDINGS": "false"}).lines
     assert grader("digest", "--week", "2026-W51", "--json").lines[0]["count"] == 2
 

@@ -4,7 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import click
@@ -17,7 +17,7 @@ from bot.core.rubric import Rubric
 from bot.core.task import Task
 from bot.files.cases import open_cases
 from bot.grading.bulk import BulkRun
-from bot.grading.grader import Pipeline
+from bot.grading.grader import Assessment, Grader
 from bot.judges.protocol import Drafter
 from bot.rubrics import find_rubric
 from bot.settings import Settings, load_settings
@@ -98,33 +98,29 @@ class Tally:
 class Run:
     """Grades tasks with progress shown, and keeps the tally."""
 
-    def __init__(self, pipeline: Pipeline, rubric: Rubric, concurrency: int) -> None:
-        self.pipeline = pipeline
+    def __init__(self, grader: Grader, rubric: Rubric, concurrency: int) -> None:
+        self.grader = grader
         self.rubric = rubric
         self._concurrency = concurrency
         self.tally = Tally()
         self._under_way = ExitStack()
 
     def grade(
-        self,
-        tasks: Iterable[Task],
-        total: int | None,
-        *,
-        drafter: Drafter | None = None,
-        records_grades: bool = True,
+        self, tasks: Iterable[Task], total: int | None, *, drafter: Drafter | None = None, records: bool = True
     ) -> Iterator[tuple[Task, Grade]]:
-        """Return each task with its grade, as the grades arrive."""
-        bulk = BulkRun(self.pipeline, self.rubric, self._concurrency, drafter=drafter, records_grades=records_grades)
+        """Return each task with its grade, as the grades arrive. One from no channel gets the run's rubric."""
+        bulk = BulkRun(self.grader, self._concurrency, drafter=drafter, records=records)
+        tasks = (task if task.channel else replace(task, rubric=self.rubric) for task in tasks)
         return self._under_way.enter_context(closing(self._counted(bulk.grade(tasks), total)))
 
     def close(self) -> None:
         """Stop any grading that was cut short. Call this while the database is open, to store the calls in flight."""
         self._under_way.close()
 
-    def _counted(self, results: Generator[tuple[Task, Grade]], total: int | None) -> Generator[tuple[Task, Grade]]:
+    def _counted(self, results: Generator[Assessment], total: int | None) -> Generator[tuple[Task, Grade]]:
         with terminal.ProgressBar("Grading", total) as bar, closing(results):
-            for task, grade in results:
-                self.tally.add(grade, self.rubric)
+            for task, rubric, grade, _ in results:
+                self.tally.add(grade, rubric)
                 bar.advance(note=f"· ${self.tally.cost:.4f} so far" if self.tally.cost else "")
                 yield task, grade
 
@@ -135,14 +131,14 @@ class Run:
 
 @contextmanager
 def opened_run(options: RunOptions, settings: Settings | None = None) -> Iterator[Run]:
-    """Yield a run with the chosen rubric and an open pipeline."""
+    """Yield a run with the chosen rubric and an open grader."""
     settings = settings or load_settings()
     rubric = find_rubric(options.rubric or settings.rubric, settings.db)
     if is_served(settings.db) and hasattr(os, "nice"):
         os.nice(10)  # Give way to the running bot, since people in Slack are waiting for it.
     with (
-        Pipeline.opened(settings, logged=not options.no_log) as pipeline,
-        closing(Run(pipeline, rubric, options.concurrency)) as run,
+        Grader.opened(settings, records=not options.no_log) as grader,
+        closing(Run(grader, rubric, options.concurrency)) as run,
     ):
         yield run
 
@@ -174,7 +170,7 @@ def grade_file(file: str, options: RunOptions, drafter: Drafter | None = None) -
                 pass  # Each result is printed as it goes by.
         elif options.output.suffix.lower() == ".html":
             output.write_report(
-                options.output, results, run.rubric, run.tally, by_agent=not run.pipeline.settings.team_only
+                options.output, results, run.rubric, run.tally, by_agent=not run.grader.settings.team_only
             )
         else:
             columns = list(rows.column_names)

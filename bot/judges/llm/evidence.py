@@ -39,9 +39,9 @@ def held_to_evidence(verdict: Verdict, brief: Brief, rubric: Rubric, *, has_inve
     """
     evidence = verified(verdict.evidence, brief)
     is_contradicted = any(claim.status == "contradicted" for claim in evidence.claims)
-    if verdict.holding and is_contradicted:
-        verdict = verdict.model_copy(update={"holding": False, "kind": "answer"})
-    if verdict.holding:
+    if verdict.is_unscored and is_contradicted:
+        verdict = verdict.model_copy(update={"kind": "answer"})
+    if verdict.is_unscored:
         return verdict.model_copy(update={"evidence": evidence})
 
     if missing := [name for name in rubric.criteria if name not in verdict.scores]:

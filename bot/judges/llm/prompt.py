@@ -9,7 +9,7 @@ from typing import Any, get_args
 from bot.core.brief import Brief, Lesson
 from bot.core.rubric import NO, YES, Criterion, Rubric
 from bot.core.text import has_kana_or_hangul, language
-from bot.core.verdict import UNSCORED_KINDS, ClaimStatus
+from bot.core.verdict import SCORED_KINDS, UNSCORED_KINDS, ClaimStatus
 from bot.core.wording import points_or_none
 
 # Raise this with any change to the prompt, the schema or the reading of answers: stored judgements are keyed by it.
@@ -27,7 +27,7 @@ Answer with one JSON object, keys in this order:
 "status": "supported" or "contradicted" by those words; "unsupported" (a detail added to a matter the sources cover); \
 "known true" or "known false" (from general knowledge or the thread); else "unverifiable", as is what the agent did \
 or saw in an account}.
-- "kind": "answer" (any attempt, however poor), "clarifying" (asks for needed details) or, if it does nothing else, \
+- "kind": "answer" (any attempt, however poor), "details" (asks for needed details) or, if it does nothing else, \
 "holding" (promises to come back), "handover" (passes it on, or talks to a colleague), "logistics" (arranges a call, \
 checks in, closes) or "courtesy" (thanks or a sign-off, with nothing owed).
 - "criteria": null for those last four kinds. Else, by each criterion's name: {"feedback": the reason, in a sentence \
@@ -161,7 +161,7 @@ def verdict_schema(rubric: Rubric) -> dict[str, Any]:
     return _object(
         questions={"type": "array", "items": _object(text=text, status=_one_of("answered", "deferred", "missed"))},
         claims={"type": "array", "items": claim},
-        kind=_one_of("answer", "clarifying", *UNSCORED_KINDS),
+        kind=_one_of(*SCORED_KINDS, *UNSCORED_KINDS),
         criteria=_object(**criteria) | {"type": ["object", "null"]},
         better_reply=text,
     )

@@ -2,7 +2,7 @@
 
 import json
 import re
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from pydantic import BaseModel, Field, StringConstraints, ValidationError
 
@@ -26,7 +26,7 @@ class _Result(BaseModel):
 class _Answer(BaseModel):
     questions: list[Question] = []
     claims: list[Claim] = []
-    kind: Kind | Literal["clarifying"] = "answer"
+    kind: Kind = "answer"
     criteria: dict[str, _Result] | None = None
     better_reply: str | None = None
 
@@ -78,7 +78,6 @@ def read_verdict(text: str, rubric: Rubric) -> Verdict:
         first = error.errors()[0]
         raise BrokenAnswerError(f"{'.'.join(map(str, first['loc']))}: {first['msg'].lower()}") from None
 
-    kind: Kind = "details" if answer.kind == "clarifying" else answer.kind
     scores = {}
     for name, result in (answer.criteria or {}).items():
         if result.score is not None and not rubric.criteria[name].allows(result.score):
@@ -89,7 +88,7 @@ def read_verdict(text: str, rubric: Rubric) -> Verdict:
     return Verdict(
         scores=scores,
         evidence=Evidence(questions=answer.questions, claims=answer.claims),
-        kind=kind,
+        kind=answer.kind,
         suggested_reply=(answer.better_reply or "").strip() or None,
     )
 

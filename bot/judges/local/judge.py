@@ -104,7 +104,7 @@ def _for_rubric(verdict: Verdict | None, rubric: Rubric, language: str) -> Verdi
     """
     unscored = say(language, "no method" if verdict else "language")
     verdict = verdict or Verdict()
-    if not verdict.holding:
+    if not verdict.is_unscored:
         verdict.scores = {
             name: unscored if criterion.yes_no else verdict.scores.get(name.lower(), unscored)
             for name, criterion in rubric.criteria.items()

@@ -12,10 +12,10 @@ from slack_sdk.web import SlackResponse
 from slack_sdk.webhook import WebhookClient
 
 from bot.core import Json
-from bot.core.errors import GraderError, SettingsError
+from bot.core.errors import GraderError, SettingsError, TemporaryError
 from bot.settings import Settings
 from bot.slack.client.pacing import Pacer, Urgency, current_urgency, lane_of, with_urgency
-from bot.sources.slack.channel import Identity
+from bot.sources.slack.raw import Identity
 
 _TIMEOUT_SECONDS = 15
 _READ_PAUSES = (0.1, 0.5)
@@ -37,8 +37,10 @@ _EXPLANATIONS = {
 Check = Callable[[], object]
 
 
-class SlackUnavailableError(GraderError):
+class SlackUnavailableError(TemporaryError):
     """A call to Slack failed, but the same call may work later."""
+
+    is_hiccup = True
 
 
 class UnansweredWriteError(SlackUnavailableError):
@@ -47,6 +49,8 @@ class UnansweredWriteError(SlackUnavailableError):
 
 class SlackTokenError(SlackUnavailableError):
     """Slack refused the bot's token. This counts as temporary, since the operator can put the token right."""
+
+    is_hiccup = False
 
     def __init__(self) -> None:
         super().__init__("Slack refused the bot's token; copy SLACK_BOT_TOKEN again from its OAuth & Permissions page.")

@@ -1,5 +1,6 @@
 """Who can read a channel, and so whether a card may be posted there. It is checked before every attempt to post."""
 
+import math
 import re
 import time
 from collections.abc import Iterator, Sequence
@@ -7,13 +8,14 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from bot.core import Json
-from bot.core.identifiers import desk_of
+from bot.core.ref import desk_of
 from bot.slack.client.api import SlackApi, SlackRefusedError, SlackTokenError, SlackUnavailableError
 from bot.slack.client.directory import Directory, Person
-from bot.sources.slack.channel import Identity
+from bot.sources.slack.raw import Identity
 
 _SLOW_CHECK_SECONDS = 2
 _RECENT_SECONDS = 300
+_CHANNEL_TYPES = "public_channel,private_channel"
 
 
 class Diversion(StrEnum):
@@ -99,6 +101,7 @@ class Audience:
         self._directory = directory
         self._me = me
         self._last_seen: dict[str, tuple[Readers, float]] = {}
+        self._last_listing: tuple[list[Json], float] = ([], -math.inf)
 
     def channel(self, channel_id: str) -> Json:
         channel: Json = self._api.read("conversations.info", channel=channel_id)["channel"]
@@ -111,7 +114,7 @@ class Audience:
         return next((channel["id"] for channel in self.channels() if channel.get("name") == name), None)
 
     def channels(self) -> Iterator[Json]:
-        return self._api.items("conversations.list", "channels", types="public_channel,private_channel", limit=1000)
+        return self._api.items("conversations.list", "channels", types=_CHANNEL_TYPES, limit=1000)
 
     def members(self, channel_id: str) -> set[str]:
         return set(self._api.items("conversations.members", "members", channel=channel_id, limit=1000))
@@ -176,16 +179,28 @@ class Audience:
         if desk_of(channel_id):
             return person.is_reviewer
         try:
-            return person.id in self.members(channel_id) or self._can_open(person, channel_id)
+            return person.id in self.members(channel_id) or self._can_open(person, self.channel(channel_id))
         except SlackRefusedError as error:
             if error.code == "not_in_channel":
-                return self._can_open(person, channel_id)
+                return self._can_open(person, self.channel(channel_id))
             if error.code == "channel_not_found":
                 return False
             raise
 
-    def _can_open(self, person: Person, channel_id: str) -> bool:
+    def joined_by(self, user: str) -> set[str]:
+        """Return the channels that someone is in. Of the private ones, Slack lists those that the bot is in too."""
+        listed = self._api.items("users.conversations", "channels", user=user, types=_CHANNEL_TYPES, limit=999)
+        return {channel["id"] for channel in listed}
+
+    def open_to(self, person: Person) -> set[str]:
+        """Return the public channels that a person could open. While few calls are left, a recent list will do."""
+        channels, listed_at = self._last_listing
+        if time.monotonic() - listed_at > _RECENT_SECONDS or self._api.pacer.is_spare("conversations.list"):
+            channels = list(self.channels())
+            self._last_listing = (channels, time.monotonic())
+        return {channel["id"] for channel in channels if self._can_open(person, channel)}
+
+    def _can_open(self, person: Person, channel: Json) -> bool:
         if person.is_guest or not person.is_colleague:
             return False
-        channel = self.channel(channel_id)
         return is_public(channel) and not person.teams.isdisjoint(channel.get("shared_team_ids") or [self._me.team])

@@ -9,10 +9,11 @@ from dataclasses import dataclass
 
 from bot.core import Json
 from bot.core.errors import GraderError
+from bot.jobs.job import MustWait
 from bot.settings import Settings
 from bot.slack.client.api import SlackApi, SlackRefusedError, SlackUnavailableError
-from bot.slack.client.pacing import MustWait, Urgency, current_urgency, with_urgency
-from bot.sources.slack.channel import SLACK_ITSELF, Account, Identity
+from bot.slack.client.pacing import Urgency, current_urgency, with_urgency
+from bot.sources.slack.raw import SLACK_ITSELF, Account, Identity
 
 # Slack allows 20 pages of users.list a minute, so a larger directory has to last longer.
 _FRESH_SECONDS_PER_PAGE = 30

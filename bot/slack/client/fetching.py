@@ -4,23 +4,22 @@ from collections.abc import Iterator
 
 from bot.conversations.pairing import LOOK_BACK, REPLY_PAUSE
 from bot.core import Json
+from bot.core.ref import Ref
 from bot.slack.client.api import SlackApi, SlackRefusedError
-from bot.sources.slack.channel import MAX_THREAD_MESSAGES, is_spoken, too_long
-from bot.sources.slack.links import Place
+from bot.sources.slack.raw import MAX_THREAD_MESSAGES, is_spoken, too_long
 
-OLDEST_THREAD_DAYS = 30
 _PAGE = 999
 _END_OF_TIME = "9999999999.999999"
 
 
-def fetch_thread(api: SlackApi, place: Place) -> tuple[str, list[Json]]:
+def fetch_thread(api: SlackApi, ref: Ref) -> tuple[str, list[Json]]:
     """Return a thread's timestamp and all its messages. It raises an error in place of returning only some."""
-    asked = place.thread_ts or place.ts
-    messages = _fetch_replies(api, place.channel, asked)
+    asked = ref.conversation or ref.message
+    messages = _fetch_replies(api, ref.source, asked)
     root = messages[0].get("thread_ts") or asked
     # Given a reply's timestamp, Slack returns that reply alone.
     if all(message["ts"] != root for message in messages) and root != asked:
-        messages = _fetch_replies(api, place.channel, root)
+        messages = _fetch_replies(api, ref.source, root)
     return root, messages
 
 
@@ -30,12 +29,18 @@ def fetch_stretch(api: SlackApi, channel: str, first: float, last: float) -> lis
     return list(api.items("conversations.history", "messages", channel=channel, include_all_metadata=True, **bounds))
 
 
-def history_pages(api: SlackApi, channel: str, since: float) -> Iterator[list[Json]]:
-    """Page through history from well before `since`, as Slack lists a thread by its start and not by its replies."""
-    oldest = f"{max(1, since - OLDEST_THREAD_DAYS * 86_400):.6f}"
+def history_pages(api: SlackApi, channel: str, oldest: float) -> Iterator[list[Json]]:
+    """Page backwards through the messages outside threads. Slack lists a thread by its start, not by its replies."""
     # With `oldest` alone, Slack starts from that end.
-    bounds = {"oldest": oldest, "latest": _END_OF_TIME}
+    bounds = {"oldest": f"{max(1, oldest):.6f}", "latest": _END_OF_TIME}
     return api.pages("conversations.history", "messages", channel=channel, limit=_PAGE, **bounds)
+
+
+def history_before(api: SlackApi, channel: str, ts: str | None) -> tuple[list[Json], str | None]:
+    """Return one page of history, newest first, and the timestamp to go on from if there is more."""
+    page = api.read("conversations.history", channel=channel, limit=_PAGE, latest=ts or _END_OF_TIME)
+    starts: list[Json] = page.get("messages") or []
+    return starts, starts[-1]["ts"] if starts and page.get("has_more") else None
 
 
 def has_reply_since(start: Json, since: float) -> bool:
@@ -55,11 +60,11 @@ def _fetch_replies(api: SlackApi, channel: str, ts: str) -> list[Json]:
     return list(by_ts.values())
 
 
-def fetch_message(api: SlackApi, place: Place) -> Json | None:
+def fetch_message(api: SlackApi, ref: Ref) -> Json | None:
     """Return one message, or None if it is deleted."""
     try:
-        messages = api.items("conversations.replies", "messages", channel=place.channel, ts=place.ts)
-        return next((message for message in messages if message["ts"] == place.ts and is_spoken(message)), None)
+        messages = api.items("conversations.replies", "messages", channel=ref.source, ts=ref.message)
+        return next((message for message in messages if message["ts"] == ref.message and is_spoken(message)), None)
     except SlackRefusedError as error:
         if error.code not in ("thread_not_found", "message_not_found"):
             raise

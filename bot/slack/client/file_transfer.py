@@ -5,9 +5,10 @@ from functools import partial
 from typing import Literal
 from urllib.parse import urlsplit
 
-from bot.conversations.cases import FileAccess, UnreadFileError
-from bot.conversations.conversation import File
+from bot.conversations.cases import UnreadFileError
+from bot.conversations.conversation import File, FileAccess
 from bot.core import Json
+from bot.core.errors import FileUnavailableError
 from bot.settings import Settings
 from bot.slack.client.api import SlackApi, SlackUnavailableError
 from bot.store.channels import ChannelSettings
@@ -17,7 +18,7 @@ _MOST_REDIRECTS = 5
 _NO_SCOPE = "the app needs Slack's `files:read` scope, which whoever runs the bot can add"
 
 
-class DownloadError(SlackUnavailableError):
+class DownloadError(SlackUnavailableError, FileUnavailableError):
     """One file could not be fetched, though it may be later."""
 
     def __init__(self, retry_after: str = "") -> None:

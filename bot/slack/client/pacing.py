@@ -9,6 +9,8 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
+from bot.jobs.job import MustWait
+
 _POST = "chat.postMessage"
 # Calls a minute: Slack's tiers 2, 3 and 4. A method that is not listed is in tier 3.
 _TIER_2, _TIER_3, _TIER_4 = 20, 50, 100
@@ -33,14 +35,6 @@ class Urgency(Enum):
     BACKGROUND = auto()
     # Any call raises MustWait: there is a form to open first.
     OFFLINE = auto()
-
-
-class MustWait(Exception):
-    """A call was not sent for want of a turn. It is no GraderError: nobody is told, and no handler may swallow it."""
-
-    def __init__(self, lane: str) -> None:
-        super().__init__(lane)
-        self.lane = lane
 
 
 _urgency = ContextVar("urgency", default=Urgency.PERSON)

@@ -10,16 +10,18 @@ from slack_sdk.web import SlackResponse
 
 from bot.core import Json
 from bot.core.errors import GraderError, NotGradedError
+from bot.core.ref import Ref
+from bot.jobs.job import Job, MustWait
+from bot.jobs.queue import add_job
 from bot.slack.blocks import Card
 from bot.slack.client.api import Check, SlackApi, SlackRefusedError, SlackUnavailableError, UnansweredWriteError
 from bot.slack.client.fetching import fetch_thread
-from bot.slack.client.pacing import MustWait, Urgency, with_urgency
-from bot.sources.slack.channel import CARD_EVENT, CARD_MARKER
-from bot.sources.slack.links import Place
-from bot.store import deliveries, jobs
+from bot.slack.client.pacing import Urgency, with_urgency
+from bot.sources.slack.raw import CARD_EVENT, CARD_MARKER
+from bot.store import deliveries
 from bot.store.database import Store
 from bot.store.deliveries import Delivery
-from bot.store.jobs import Job, Queue
+from bot.store.jobs import Queue
 
 _BLOCKS_REFUSED = {
     "invalid_blocks",
@@ -31,9 +33,15 @@ _BLOCKS_REFUSED = {
 _OUT_OF_REACH = {"thread_not_found", "message_not_found", "channel_not_found", "not_in_channel", "is_archived"}
 _GONE = "message_not_found"
 _CLOCK_SKEW_SECONDS = 600
-LATE_POST_JOB = "look for a late post"
 # Seconds from one look to the next.
 _LATE_LOOKS = (5, 10, 30, 75)
+
+
+class LookForLatePost(Job):
+    kind = "look for a late post"
+    queue: Queue = Queue.PRIVACY
+    post: Delivery
+    look: int
 
 
 class ThreadDeletedError(GraderError):
@@ -78,15 +86,17 @@ class Poster:
         return None
 
     def _watch_for(self, post: Delivery, look: int) -> None:
-        where = {name: getattr(post, name) for name in ("destination", "thread_ts", "marker", "started_at")}
-        key = f"{LATE_POST_JOB}:{post.marker}:{look}"
-        payload = {"post": where, "look": look}
-        jobs.add(self._store, key, LATE_POST_JOB, payload, self._clock(), queue=Queue.PRIVACY, delay=_LATE_LOOKS[look])
+        job = LookForLatePost(
+            post=Delivery(
+                post.marker, post.destination, post.thread_ts, marker=post.marker, started_at=post.started_at
+            ),
+            look=look,
+        )
+        add_job(self._store, job, self._clock(), f"{post.marker}:{look}", _LATE_LOOKS[look])
 
-    def remove_late_post(self, job: Job) -> None:
+    def remove_late_post(self, job: LookForLatePost) -> None:
         """Delete a post that arrived after it was given up, since it duplicates the one sent in its place."""
-        post = Delivery(job.payload["post"]["marker"], **job.payload["post"])
-        next_look = job.payload["look"] + 1
+        post, next_look = job.post, job.look + 1
         with with_urgency(Urgency.YIELDING):
             message = self._find_post(post.destination, post)
         if message:
@@ -158,7 +168,9 @@ class Poster:
         try:
             if delivery.thread_ts:
                 with suppress(NotGradedError):
-                    return _find_marked(fetch_thread(self._api, Place(channel, delivery.thread_ts))[1], delivery.marker)
+                    return _find_marked(
+                        fetch_thread(self._api, Ref(channel, "", delivery.thread_ts))[1], delivery.marker
+                    )
         except SlackRefusedError as error:
             if error.code not in _OUT_OF_REACH:
                 raise

@@ -6,10 +6,11 @@ These cards hold links and no quotations, so a deleted message leaves nothing be
 from collections.abc import Sequence
 
 from bot.core import Json
-from bot.core.identifiers import is_slack_user
+from bot.core.follow_ups import FollowUp, FollowUpKind
 from bot.core.text import counted
-from bot.issues.owed import FollowUp, FollowUpKind
 from bot.slack.blocks import Card, actions, button, context, header, link, section
+from bot.sources.slack.links import permalink
+from bot.sources.slack.raw import is_slack_user
 
 DONE = "follow_up_done"
 NOT_NEEDED = "follow_up_not_needed"
@@ -29,31 +30,37 @@ def _age(seconds: float) -> str:
     return counted(hours, "hour") if hours > 0 else "under an hour"
 
 
-def _item(item: FollowUp, viewer: str, now: float) -> list[Json]:
-    links = {name: link(item.permalink, f"this {name}") for name in ("question", "reply")}
+def _item(item: FollowUp, url: str, viewer: str, now: float) -> list[Json]:
+    address = permalink(url, item.ref)
+    reply = link(address, "this reply") if item.reply_id else f"a reply to {link(address, 'this question')}"
     mention = f"<@{item.agent}>" if item.agent and item.agent != viewer and is_slack_user(item.agent) else None
-    about = [f"<#{item.channel}>", mention, f"{_age(now - float(item.ts))} ago"]
+    about = [f"<#{item.ref.source}>", mention, f"{_age(now - item.at)} ago"]
     return [
-        section(_OWED[item.kind].format(**links), " · ".join(filter(None, about))),
+        section(
+            _OWED[item.kind].format(question=link(address, "this question"), reply=reply),
+            " · ".join(filter(None, about)),
+        ),
         actions(button("Done", DONE, item.handle), button("Not needed", NOT_NEEDED, item.handle)),
     ]
 
 
-def listing(items: Sequence[FollowUp], unreadable: int, viewer: str, now: float, page: int = 1) -> Card:
-    """Draw one page of `/grade followups`. `unreadable` counts those in channels that the viewer cannot read."""
+def listing(items: Sequence[FollowUp], unreadable: int, url: str, viewer: str, now: float, page: int = 1) -> Card:
+    """Draw one page of `/grade followups`. `unreadable` counts those that the viewer cannot read; `url` is Slack's."""
     title = f"Follow-ups: {len(items):,} open" if items else "No open follow-ups"
     small_print = [
         "Each closes by itself when a later reply deals with it." if items else None,
         f"`/grade followups {page + 1}` shows more." if len(items) > page * _PAGE_SIZE else None,
         f"{unreadable:,} more in channels that you cannot read." if unreadable else None,
     ]
-    shown = [block for item in items[(page - 1) * _PAGE_SIZE : page * _PAGE_SIZE] for block in _item(item, viewer, now)]
+    shown = [
+        block for item in items[(page - 1) * _PAGE_SIZE : page * _PAGE_SIZE] for block in _item(item, url, viewer, now)
+    ]
     footer = [context(*small_print)] if any(small_print) else []
     return Card(title, [header(title), *shown, *footer])
 
 
-def reminder(items: Sequence[FollowUp], viewer: str, now: float) -> Card:
+def reminder(items: Sequence[FollowUp], url: str, viewer: str, now: float) -> Card:
     text = f"Reminder: {'a customer is' if len(items) == 1 else 'customers are'} still waiting."
     more = f"{len(items) - _PAGE_SIZE:,} more are in `/grade followups`. " if len(items) > _PAGE_SIZE else ""
-    shown = [block for item in items[:_PAGE_SIZE] for block in _item(item, viewer, now)]
+    shown = [block for item in items[:_PAGE_SIZE] for block in _item(item, url, viewer, now)]
     return Card(text, [section(text), *shown, context(f"{more}You are reminded of each only once.")])

@@ -5,13 +5,13 @@ from enum import StrEnum
 
 from bot.core import Json, wording
 from bot.core.grade import Grade
-from bot.core.identifiers import is_slack_user
 from bot.core.logged_grade import LoggedGrade
 from bot.core.rubric import Criterion, Rubric
 from bot.core.text import counted
 from bot.slack.blocks import Card, actions, button, context, link, place, quoted, safe, section
 from bot.slack.client.audience import Diversion
 from bot.slack.grades.evidence import worst_finding
+from bot.sources.slack.raw import is_in_slack, is_slack_user
 
 # Slack refuses a message near 13,000 characters in all, however valid each block is.
 _FEEDBACK_BUDGET = 3600
@@ -133,11 +133,11 @@ def _pairing(logged: LoggedGrade, *, away_from_thread: bool) -> list[Json]:
     if away_from_thread:
         # An app's id cannot be mentioned.
         author = f"<@{reply.agent}> in " if reply.agent and is_slack_user(reply.agent) else "In "
-        if reply.channel:
-            lines.insert(0, f"{author}{place(reply.channel, reply.thread_ts)}")
+        if reply.source:
+            lines.insert(0, f"{author}{place(reply.source, reply.ref.conversation)}")
         if logged.reply_start:
             lines.append(f"*Reply:* {safe(logged.reply_start, _LONGEST_EXCERPT)}")
-    if logged.question_start and reply.ts and logged.is_current and not logged.review.blocks_regrading:
+    if logged.question_start and is_in_slack(reply.ref) and logged.is_current and not logged.review.blocks_regrading:
         lines.append("Wrong question? Choose *Grade with context…* on the reply.")
     return [context(*lines)] if any(lines) else []
 
@@ -155,12 +155,12 @@ def grade_card(logged: LoggedGrade, diversion: str | None = None, *, with_detail
             text = f"{warning} {text}"
         blocks = score_blocks(grade, logged.rubric, logged.grade, has_text=logged.has_text)
     # The review and then the pairing go under the headline, which is the first block.
-    blocks[1:1] = _pairing(logged, away_from_thread=bool(diversion or not with_details or not reply.channel))
+    blocks[1:1] = _pairing(logged, away_from_thread=bool(diversion or not with_details or not reply.source))
     if review := _review_lines(logged):
         blocks.insert(1, section(*review))
     graded = "this reply" if reply.message_count == 1 else f"{counted(reply.message_count, 'message')}, from this one"
     provenance = [
-        f"Graded {link(reply.permalink, graded)}" if reply.channel else "Graded pasted text",
+        f"Graded {link(reply.permalink, graded)}" if reply.source else "Graded pasted text",
         f"asked by <@{logged.requester}>" if logged.requester else None,
         "sampled at random" if logged.origin == "sampled" else None,
     ]

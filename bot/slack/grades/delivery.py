@@ -1,25 +1,30 @@
 """Getting a grade's card to the right people, and keeping every copy of it current."""
 
-from collections.abc import Collection
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
 from bot.core.errors import RemovedError
-from bot.core.identifiers import hashed_user, is_slack_user
+from bot.core.identifiers import hashed_user
 from bot.core.logged_grade import LoggedGrade
-from bot.slack.blocks import Shown
-from bot.slack.bot import Bot
+from bot.core.ref import Ref
+from bot.core.task import Additions
+from bot.jobs.job import Job, RedrawCards
+from bot.slack.blocks import Card, Shown, link
+from bot.slack.bot import AskedJob, Bot
 from bot.slack.client.api import SlackRefusedError, SlackUnavailableError
 from bot.slack.client.audience import Diversion
 from bot.slack.client.directory import NotAllowedError
+from bot.slack.client.pacing import Urgency, with_urgency
 from bot.slack.grades.card import grade_card
-from bot.slack.grades.takedown import check_soon, refresh_soon
+from bot.slack.grades.takedown import check_soon
 from bot.slack.interaction.visibility import Viewer
 from bot.slack.source import agent_of
-from bot.store import deliveries, grades, jobs
+from bot.sources.slack.links import permalink
+from bot.sources.slack.raw import is_slack_user
+from bot.store import deliveries, grades, privacy
 from bot.store.deliveries import Delivery, notice_key
-from bot.store.jobs import Job
 
 _TRIES_AT_A_REFUSED_UPDATE = 3
 _BESIDE = "beside:"
@@ -33,9 +38,23 @@ class OwedCard:
     # Whether another app started the thread.
     by_app: bool = False
     # The timestamps of the bot's own messages that the job saw in the thread.
-    cards_seen: Collection[str] = ()
+    cards_seen: Sequence[str] = ()
     # The id of the job's grade, if it stands beside the reply's current one.
     beside: int | None = None
+
+
+class CardJob(AskedJob):
+    """A request that ends in a card. Once that is `owed`, a retry neither reads nor judges again."""
+
+    failure = "Not graded"
+    additions: Additions | None = None
+    owed: OwedCard | None = None
+    # Why the card goes by DM, once that is settled.
+    diversion: str | None = None
+
+    @property
+    def holds_text(self) -> bool:
+        return self.additions is not None
 
 
 class _DivertedError(Exception):
@@ -63,10 +82,27 @@ def _require_postable(bot: Bot, channel: str, owed: OwedCard | None = None) -> N
 
 
 def _require_own(bot: Bot, user: str, logged: LoggedGrade) -> None:
-    Viewer(bot, user).require(Shown.SCORE, logged.reply.channel, is_theirs=True)
+    Viewer(bot, user).require(Shown.SCORE, logged.reply.source, is_theirs=True)
 
 
-def deliver(bot: Bot, logged: LoggedGrade, job: Job, owed: OwedCard, agent: str | None = None) -> Delivery:
+def deliver_owed(bot: Bot, job: CardJob, agent: str | None = None) -> None:
+    """Deliver the card that a job owes. Pass the reply's `agent` if known, since team-only mode does not store it."""
+    owed = job.owed
+    if not (owed and (logged := grades.current_of(bot.store, owed.reply_id))):
+        raise RemovedError
+    with bot.reply_locks.holding(logged.reply.ref), with_urgency(Urgency.YIELDING):
+        privacy.require_linked(bot.store, owed.reply_id)
+        # The grade may have changed during the wait for the lock.
+        logged = grades.load(bot.store, owed.beside or 0) or grades.current_of(bot.store, owed.reply_id) or logged
+        card = _deliver(bot, logged, job, owed, agent)
+    # Only a new card notifies the requester, so they get a link to one that was there already.
+    if card.channel and card.ts and (card.job_id != job.id or card.started_at < job.created_at):
+        url = permalink(bot.me.url, Ref(card.channel, card.thread_ts or "", card.ts))
+        news = "Graded again, because something changed" if card.job_id == job.id else "Already graded"
+        bot.tell(job.asker, Card(f"{news}: {link(url, 'see the card')}."))
+
+
+def _deliver(bot: Bot, logged: LoggedGrade, job: CardJob, owed: OwedCard, agent: str | None) -> Delivery:
     """Show a grade in its thread, or else by DM, and return the requester's card. The caller holds the reply's lock."""
     if not logged.is_current:
         agent = agent or agent_of(bot, logged)
@@ -76,26 +112,27 @@ def deliver(bot: Bot, logged: LoggedGrade, job: Job, owed: OwedCard, agent: str 
     _update_private_copies(bot, logged, [card for card in cards if not card.key.startswith(_BESIDE)], job.id)
     # An interrupted job keeps to the route it took, or there would be two cards.
     earlier_diversions = (card.diversion for card in cards if card.job_id == job.id and card.is_direct)
-    diversion: str | None = job.payload.get("diversion") or next(earlier_diversions, None)
-    if logged.reply.channel and not diversion:
+    diversion: str | None = job.diversion or next(earlier_diversions, None)
+    if logged.reply.source and not diversion:
         card = next((card for card in cards if not card.is_direct), None)
         try:
             return _deliver_to_thread(bot, logged, card, job, owed)
         except SlackRefusedError:
             diversion = Diversion.CANNOT_POST
             if card:
-                refresh_soon(bot, logged.id)
+                bot.jobs.add(RedrawCards(grade_id=logged.id))
         except _DivertedError as diverted:
             if card and diverted.why is Diversion.UNCHECKED and card.grade_id == logged.id:
                 return card
             _withdraw_if_needed(bot, logged, card, diverted.why)
             diversion = diverted.why
-        jobs.note_progress(bot.store, job, diversion=diversion)
+        job.diversion = diversion
+        bot.jobs.save(job)
     return _deliver_privately(bot, logged, job, diversion, agent or agent_of(bot, logged))
 
 
 def _deliver_to_thread(bot: Bot, logged: LoggedGrade, card: Delivery | None, job: Job, owed: OwedCard) -> Delivery:
-    channel = logged.reply.channel or ""
+    channel = logged.reply.source
     check = partial(_require_postable, bot, channel, owed)
     is_current = card is not None and card.grade_id == logged.id
     if card and is_current and (card.ts in owed.cards_seen or card.job_id == job.id):
@@ -106,7 +143,9 @@ def _deliver_to_thread(bot: Bot, logged: LoggedGrade, card: Delivery | None, job
         edited = card if is_current else replace(card, grade_id=logged.id, job_id=job.id)
         if updated := bot.poster.update(edited, grade_card(logged), check):
             return updated
-    fresh = Delivery(f"reply:{logged.reply_id}", channel, logged.reply.thread_ts, logged.reply_id, logged.id, job.id)
+    fresh = Delivery(
+        f"reply:{logged.reply_id}", channel, logged.reply.ref.conversation, logged.reply_id, logged.id, job.id
+    )
     return bot.poster.post_once(fresh, grade_card(logged), check)
 
 
@@ -115,12 +154,14 @@ def _withdraw_if_needed(bot: Bot, logged: LoggedGrade, card: Delivery | None, wh
     if card and (why.is_for_outsiders or (why is not Diversion.UNCHECKED and card.grade_id != logged.id)):
         bot.poster.withdraw(card)
     if why.is_for_outsiders:
-        check_soon(bot, logged.reply.channel or "")
+        check_soon(bot, logged.reply.source)
 
 
-def _deliver_privately(bot: Bot, logged: LoggedGrade, job: Job, diversion: str | None, agent: str | None) -> Delivery:
+def _deliver_privately(
+    bot: Bot, logged: LoggedGrade, job: CardJob, diversion: str | None, agent: str | None
+) -> Delivery:
     """Send the card by DM to the requester and, if possible, to the agent. Returns the requester's copy."""
-    requester = job.payload["asker"]["user"]
+    requester = job.asker.user
 
     def send_to(user: str) -> Delivery:
         copy = Delivery(direct_key(logged, user), user, None, logged.reply_id, logged.id, job.id, diversion)
@@ -136,7 +177,7 @@ def _deliver_privately(bot: Bot, logged: LoggedGrade, job: Job, diversion: str |
         with suppress(SlackRefusedError, NotAllowedError, RemovedError):
             # The card quotes the channel, which the agent may have been removed from since writing there.
             if diversion != Diversion.UNCHECKED:
-                Viewer(bot, agent).require(Shown.QUOTATION, logged.reply.channel, is_theirs=True)
+                Viewer(bot, agent).require(Shown.QUOTATION, logged.reply.source, is_theirs=True)
             if not bot.directory.person(agent).is_bot:
                 send_to(agent)
     return shown
@@ -154,11 +195,12 @@ def _update_private_copies(bot: Bot, logged: LoggedGrade, cards: list[Delivery],
                 bot.poster.update(edited, grade_card(shown, card.diversion), check)
 
 
-def refresh_cards(bot: Bot, reply_id: int, job: Job) -> None:
+def redraw_cards(bot: Bot, job: RedrawCards) -> None:
     """Redraw every copy of a reply's card where it may still be shown, after a change that nobody is waiting on."""
-    if not (before_lock := grades.current_of(bot.store, reply_id)):
+    if not (before_lock := grades.load(bot.store, job.grade_id)):
         return
-    with bot.reply_locks.holding(before_lock.reply.key):
+    reply_id = before_lock.reply_id
+    with bot.reply_locks.holding(before_lock.reply.ref):
         deliveries.mark_outdated(bot.store, reply_id)
         logged = grades.current_of(bot.store, reply_id) or before_lock
         cards = [replace(card, grade_id=None) for card in _confirmed_cards(bot, reply_id)]

@@ -27,10 +27,10 @@ def clicked_grade(bot: Bot, asker: Asker, body: Json, *, quotes: bool = True) ->
     # A card that is in the channel is everyone's there, whatever has been chosen for later ones.
     is_theirs = asker.user in (logged.reply.agent, logged.requester, *holders) or asker.channel in holders
     viewer = Viewer(bot, asker.user, asker.channel)
-    if not (is_theirs or viewer.may_see(Shown.SCORE, logged.reply.channel)):
+    if not (is_theirs or viewer.may_see(Shown.SCORE, logged.reply.source)):
         is_theirs = agent_of(bot, logged) == asker.user
     for shown in (Shown.SCORE, Shown.QUOTATION) if quotes else (Shown.SCORE,):
-        viewer.require(shown, logged.reply.channel, is_theirs=is_theirs)
+        viewer.require(shown, logged.reply.source, is_theirs=is_theirs)
     if logged.counts and not logged.is_current:
         raise InputError("That reply has been graded again since; use the buttons on its newest card.")
     return logged
@@ -43,7 +43,7 @@ def _evidence(bot: Bot, logged: LoggedGrade) -> list[Json]:
 
 def background_blocks(bot: Bot, logged: LoggedGrade) -> list[Json]:
     """Draw what a reviewer should weigh besides the grade: what its requester added, and the grades beside it."""
-    added = earlier_additions(bot, logged)
+    added = earlier_additions(bot.store, logged)
     parts = {"Question": added.question, "Context": added.context, "Expected answer": added.expected_answer}
     blocks = [section(f"*{part}, added by the requester*", quoted(text, 600)) for part, text in parts.items() if text]
     return blocks + beside_blocks(grades.beside(bot.store, logged) if logged.is_current else [])

@@ -2,18 +2,17 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict
 
 from bot.conversations.cases import DoubtfulPairingError, NoQuestionError
 from bot.core import Json, wording
 from bot.core.case import Case
 from bot.core.grade import Grade
+from bot.core.ref import Ref
 from bot.core.rubric import Rubric
 from bot.slack.blocks import Card, actions, button, context, quoted, safe, section
 from bot.slack.grades.card import question_line, score_blocks
 from bot.slack.grades.evidence import suggestion
 from bot.slack.interaction.inputs import modal, rubric_input, text_input
-from bot.sources.slack.links import Place
 
 # Action ids, then callback ids.
 OFFER_FORM = "offer_form"
@@ -68,9 +67,9 @@ def checked_draft(case: Case, grade: Grade, rubric: Rubric) -> Card:
     return Card(f"Your draft: {wording.headline(grade, rubric)}", blocks)
 
 
-def question_offer(error: NoQuestionError, place: Place) -> Card:
+def question_offer(error: NoQuestionError, ref: Ref) -> Card:
     """Draw the offer to choose or type the question, for a reply whose question is missing or in doubt."""
-    form_button = actions(button("Grade with context…", OFFER_FORM, json.dumps(asdict(place))))
+    form_button = actions(button("Grade with context…", OFFER_FORM, json.dumps({"ref": ref})))
     if not isinstance(error, DoubtfulPairingError):
         offer = f"{safe(str(error))} To grade it anyway, give the question in *Grade with context…*"
         return Card(offer, [section(offer), form_button])
@@ -78,7 +77,7 @@ def question_offer(error: NoQuestionError, place: Place) -> Card:
     choices = [
         section(
             quoted(message.text or "(a file)", 300),
-            accessory=button("This one", CHOOSE_QUESTION, json.dumps({"place": asdict(place), "answers": message.id})),
+            accessory=button("This one", CHOOSE_QUESTION, json.dumps({"ref": ref, "answers": message.id})),
         )
         for message in error.candidates
     ]

@@ -1,48 +1,51 @@
 """Taking cards down when outsiders can read their channel."""
 
 import logging
-import secrets
 from contextlib import nullcontext, suppress
 from dataclasses import replace
-from functools import partial
 
 from bot.core import Json
 from bot.core.errors import NotGradedError
 from bot.core.identifiers import hashed_user
+from bot.jobs.job import Job, MustWait, RedrawCards
 from bot.slack.blocks import Card, Shown
 from bot.slack.bot import Bot
 from bot.slack.client.api import SlackRefusedError, SlackUnavailableError
 from bot.slack.client.audience import why_private
-from bot.slack.client.directory import NotAllowedError
 from bot.slack.client.fetching import fetch_thread, history_pages
-from bot.slack.client.pacing import MustWait, Urgency, with_urgency
+from bot.slack.client.pacing import Urgency, with_urgency
 from bot.slack.client.posting import ThreadDeletedError
 from bot.slack.interaction.visibility import Viewer
-from bot.sources.slack.links import Place
-from bot.store import audit, deliveries, grades, jobs, state
+from bot.sources.slack.raw import ref_of
+from bot.store import deliveries, grades, state
 from bot.store.deliveries import Delivery
-from bot.store.jobs import Job, Queue
+from bot.store.jobs import Queue
 
 log = logging.getLogger(__name__)
 
-JOB = "check channel"
-REFRESH_JOB = "refresh cards"
-SEARCH_JOB = "search for cards"
 _CHANNELS_AN_HOUR = 5
 _BLANKED = "blanked"
 
 
+class CheckChannel(Job):
+    kind = "check channel"
+    queue: Queue = Queue.PRIVACY
+    channel: str
+
+
+class SearchForCards(Job):
+    """Find cards that the database does not know of, as after a restore."""
+
+    kind = "search for cards"
+    queue: Queue = Queue.BACKGROUND
+    channel: str
+
+
 def check_soon(bot: Bot, channel: str, *, even_without_cards: bool = False) -> None:
     """Queue a check of who can read a channel, if the bot has cards there."""
-    prefix = f"{JOB}:{channel}:"
     # A post is recorded before its audience is checked, so one that is under way counts here too.
-    if (even_without_cards or deliveries.has_any_in(bot.store, channel)) and not jobs.is_queued(bot.store, prefix):
-        bot.enqueue(prefix + secrets.token_hex(8), JOB, {"channel": channel}, queue=Queue.PRIVACY)
-
-
-def refresh_soon(bot: Bot, grade_id: int) -> None:
-    """Queue a job that redraws every card of this grade's reply."""
-    bot.enqueue(f"{REFRESH_JOB}:{secrets.token_hex(8)}", REFRESH_JOB, {"grade_id": grade_id})
+    if even_without_cards or deliveries.has_any_in(bot.store, channel):
+        bot.jobs.add_unless_waiting(CheckChannel(channel=channel), channel)
 
 
 class ChannelChecks:
@@ -84,24 +87,24 @@ class ChannelChecks:
                 check_soon(bot, channel, even_without_cards=True)
 
 
-def run(bot: Bot, job: Job) -> None:
+def check(bot: Bot, job: CheckChannel) -> None:
     """Take down a channel's cards if outsiders can read it; otherwise refresh those that are out of date."""
-    channel = job.payload["channel"]
+    channel = job.channel
     with with_urgency(Urgency.YIELDING):
         readers = bot.audience.readers(channel)
         if why := why_private(readers):
-            if deliveries.has_any_in(bot.store, channel) and not job.payload.get("is_noted"):
+            if deliveries.has_any_in(bot.store, channel):
                 log.info("Taking down the cards in %s, which outsiders can read.", channel)
-                audit.note(bot.store, bot.clock(), None, "took down cards", None, channel=channel, cause=why)
-                jobs.note_progress(bot.store, job, is_noted=True)
+                bot.jobs.once(job, "noted", lambda: bot.audit(None, "took down cards", channel=channel, cause=why))
             # Two checks of one channel would spend its allowances on the same cards.
             with bot.reply_locks.holding(channel):
                 _take_all_down(bot, channel, job)
-            search_soon(bot, channel)
+            # One search a run is enough.
+            bot.jobs.add(SearchForCards(channel=channel), f"{channel}:{bot.started_at}")
         elif not readers.channel.get("is_archived"):
             for card in deliveries.outdated_in(bot.store, channel):
                 if logged := grades.current_of(bot.store, card.reply_id or 0):
-                    refresh_soon(bot, logged.id)
+                    bot.jobs.add(RedrawCards(grade_id=logged.id))
 
 
 def _take_all_down(bot: Bot, channel: str, job: Job) -> None:
@@ -124,16 +127,12 @@ def _is_blank(card: Delivery) -> bool:
     return card.diversion == _BLANKED and card.grade_id is None
 
 
-def search_soon(bot: Bot, channel: str) -> None:
-    """Queue a search for cards that the database does not know of, as after a restore. One a run is enough."""
-    bot.enqueue(f"{SEARCH_JOB}:{channel}:{bot.started_at}", SEARCH_JOB, {"channel": channel}, queue=Queue.BACKGROUND)
-
-
-def search(bot: Bot, job: Job) -> None:
+def search(bot: Bot, job: SearchForCards) -> None:
     """Put on record the bot's messages in a channel that outsiders can read, so that they are taken down."""
-    channel = job.payload["channel"]
+    channel = job.channel
     with suppress(SlackRefusedError):
-        for page in history_pages(bot.api, channel, float(state.get(bot.store, "installed_at") or 0)):
+        # A card may be under a message from before the bot came.
+        for page in history_pages(bot.api, channel, float(state.get(bot.store, "installed_at") or 0) - 30 * 86_400):
             for message in (message for start in page for message in _with_own_replies(bot, channel, start)):
                 # By its author, since the other company may run this bot too.
                 if message.get("user") == bot.me.user and message.get("subtype") in (None, "bot_message"):
@@ -146,7 +145,7 @@ def _with_own_replies(bot: Bot, channel: str, start: Json) -> list[Json]:
     writers = set(start.get("reply_users", []))
     if writers & {bot.me.user, bot.me.bot} or start.get("reply_users_count", 0) > len(writers):
         with suppress(NotGradedError, SlackRefusedError):
-            return fetch_thread(bot.api, Place(channel, start["ts"]))[1]
+            return fetch_thread(bot.api, ref_of(channel, start))[1]
     return [start]
 
 
@@ -154,7 +153,7 @@ def _take_down(bot: Bot, card: Delivery) -> bool:
     """Delete a card. Returns False if Slack refuses."""
     # A card with no timestamp may be on its way. Taking the reply's lock waits for that post to end.
     logged = None if card.ts else grades.current_of(bot.store, card.reply_id or 0)
-    with bot.reply_locks.holding(logged.reply.key) if logged else nullcontext():
+    with bot.reply_locks.holding(logged.reply.ref) if logged else nullcontext():
         recorded = deliveries.find(bot.store, card.key)
         try:
             posted = bot.poster.confirm(recorded) if recorded else None
@@ -167,14 +166,10 @@ def _warn_reviewers(bot: Bot, stuck: Delivery, job: Job) -> None:
     log.error("Outsiders can read %s, and Slack refuses to delete the cards there.", stuck.destination)
     for reviewer in bot.directory.reviewers():
         key = f"exposed:{stuck.marker}:{hashed_user(reviewer)}"
-        with suppress(SlackRefusedError, NotAllowedError):
-            channel = stuck.destination
-            name = (
-                f"<#{channel}>" if Viewer(bot, reviewer).sees(Shown.NAME, channel) else f"the channel with id {channel}"
-            )
-            warning = Card(
-                f":warning: Guests or another company can read {name}, and Slack does not let me delete my cards "
-                "there. Unarchive it and invite me back, or have an admin delete them."
-            )
-            check = partial(bot.directory.require_reviewer, reviewer)
-            bot.poster.post_once(Delivery(key, reviewer, job_id=job.id), warning, check)
+        channel = stuck.destination
+        name = f"<#{channel}>" if Viewer(bot, reviewer).sees(Shown.NAME, channel) else f"the channel with id {channel}"
+        warning = Card(
+            f":warning: Guests or another company can read {name}, and Slack does not let me delete my cards "
+            "there. Unarchive it and invite me back, or have an admin delete them."
+        )
+        bot.notify(job, reviewer, warning, Delivery(key, reviewer, job_id=job.id), as_reviewer=True)

@@ -13,17 +13,17 @@ from bot.core import Json
 from bot.core.errors import GraderError, InputError
 from bot.core.logged_grade import LoggedGrade
 from bot.core.rubric import Rubric
+from bot.jobs.job import MustWait
 from bot.rubrics import rubric_names
 from bot.slack.blocks import notice, section
 from bot.slack.bot import Asker, Bot
 from bot.slack.client.directory import NotAllowedError, Person
-from bot.slack.client.pacing import MustWait, Urgency, with_urgency
+from bot.slack.client.pacing import Urgency, with_urgency
 from bot.slack.interaction.error_messages import explain
 from bot.slack.interaction.inputs import DEFAULT_RUBRIC, modal
 from bot.slack.interaction.listeners import Interaction, Listener
 from bot.slack.reviews.cards import UNASSESSED, score_field
-from bot.store import grades
-from bot.store import messages as removed_messages
+from bot.store import grades, privacy
 
 FORM_HOURS = 12
 SUBMIT_PATIENCE = 0.8
@@ -52,7 +52,7 @@ class Form:
     def saving(self, bot: Bot) -> Iterator[None]:
         """Open the transaction that saves what was typed, waiting no longer than the acknowledgement allows."""
         with bot.store.transaction(SUBMIT_PATIENCE):
-            if removed_messages.is_erased(bot.store, self.asker.user, self.opened_at):
+            if privacy.is_erased(bot.store, self.asker.user, self.opened_at):
                 raise InputError(_EXPIRED)
             yield
 

@@ -3,16 +3,15 @@
 import logging
 import secrets
 from collections.abc import Callable
-from dataclasses import asdict
 from functools import partial
 
 from slack_bolt import Ack
 
 from bot.core import Json
 from bot.core.errors import GraderError, InputError, StoreError
+from bot.jobs.job import MustWait
 from bot.slack.blocks import Card
-from bot.slack.bot import Asker, Bot
-from bot.slack.client.pacing import MustWait
+from bot.slack.bot import AskedJob, Asker, Bot
 from bot.slack.interaction.error_messages import explain
 from bot.store import jobs
 
@@ -99,12 +98,12 @@ def require_room(bot: Bot, user: str, unsaved: int = 0) -> None:
         )
 
 
-def save_request(bot: Bot, asker: Asker, body: Json, kind: str, payload: Json) -> None:
+def save_request(bot: Bot, body: Json, job: AskedJob, subject: str = "") -> None:
     """Save a request as a job. Only after this may the request be acknowledged."""
-    # Slack repeats a request with the same trigger.
-    key = f"{kind}:{body.get('trigger_id') or secrets.token_hex(8)}:{payload.get('place', {}).get('ts', '')}"
+    job.requester = job.asker.user
     try:
-        require_room(bot, asker.user)
-        bot.enqueue(key, kind, payload | {"asker": asdict(asker)}, requester=asker.user)
+        require_room(bot, job.requester)
+        # Slack repeats a request with the same trigger.
+        bot.jobs.add(job, f"{body.get('trigger_id') or secrets.token_hex(8)}:{subject}")
     except StoreError as error:
         raise StoreError(f"Your request could not be saved, and will not be graded. {error}") from error

@@ -1,27 +1,31 @@
 """Who may see a score, a quotation or a channel's name. Every card, digest, list, export and alert asks `why_not`."""
 
-from functools import cache
+from contextlib import suppress
+from functools import cache, cached_property
 
 from bot.core.errors import GraderError
-from bot.core.identifiers import desk_of, is_slack_user
+from bot.core.ref import desk_of
 from bot.slack.blocks import Shown
 from bot.slack.bot import Bot
-from bot.slack.client.api import SlackRefusedError
+from bot.slack.client.api import SlackRefusedError, SlackUnavailableError
 from bot.slack.client.audience import Diversion, why_private
 from bot.slack.client.directory import NotAllowedError
+from bot.sources.slack.raw import is_slack_user
 from bot.store import channels
 
 
 class Viewer:
     """A person, or everyone who can read a channel. It remembers Slack's answers, so make a new one for each use.
 
-    `present_in` is the channel where the person just clicked or typed, which shows that they can read it.
+    `present_in` is the channel where the person just clicked or typed, which shows that they can read it. A person's
+    view `of_many` channels takes two lists from Slack, whatever their number, and none of the calls that cards need.
     """
 
-    def __init__(self, bot: Bot, user_or_channel: str, present_in: str | None = None) -> None:
+    def __init__(self, bot: Bot, user_or_channel: str, present_in: str | None = None, *, of_many: bool = False) -> None:
         self._bot = bot
-        self._id = user_or_channel
+        self.id = user_or_channel
         self._present_in = present_in
+        self._of_many = of_many
         self._can_read = cache(self._ask_slack)
         self._unchecked: set[str | None] = set()
 
@@ -36,10 +40,10 @@ class Viewer:
         bot = self._bot
         is_score = shown is Shown.SCORE and not is_theirs
         delivery = channels.settings_of(bot.store, source).delivery if source and is_score else "thread"
-        if source == self._id:
+        if source == self.id:
             return why_private(bot.audience.readers_if_known(source), delivery, by_app=by_app)
-        if is_slack_user(self._id):
-            person = bot.directory.person(self._id)
+        if is_slack_user(self.id):
+            person = bot.directory.person(self.id)
             if not person.is_colleague:
                 return Diversion.UNREADABLE
             # One's own score stays one's own, but the words of a channel are for those who can still read it.
@@ -67,11 +71,29 @@ class Viewer:
             self._unchecked.add(source)
             return False
 
+    @cached_property
+    def _joined(self) -> set[str]:
+        with suppress(SlackRefusedError, SlackUnavailableError):
+            return self._bot.audience.joined_by(self.id)
+        return set()
+
+    @cached_property
+    def _open(self) -> set[str]:
+        with suppress(SlackRefusedError, SlackUnavailableError):
+            return self._bot.audience.open_to(self._bot.directory.person(self.id))
+        return set()
+
+    def may_teach(self, source: str) -> bool:
+        """Whether a lesson from a source may shape a grade that the viewer will see, since feedback may echo it."""
+        return source == self.id or self.sees(Shown.QUOTATION, source)
+
     def _ask_slack(self, source: str) -> bool:
         audience = self._bot.audience
-        if is_slack_user(self._id):
-            return source == self._present_in or audience.can_read(self._bot.directory.person(self._id), source)
+        if is_slack_user(self.id):
+            if self._of_many and not desk_of(source):
+                return source in self._joined or source in self._open
+            return source == self._present_in or audience.can_read(self._bot.directory.person(self.id), source)
         try:
-            return audience.readers_can_read(source, self._id)
+            return audience.readers_can_read(source, self.id)
         except SlackRefusedError:
             return False

@@ -9,8 +9,8 @@ from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from bot.core import Json
 from bot.core.errors import GraderError, StoreError
+from bot.jobs.job import MustWait
 from bot.slack.bot import Bot
-from bot.slack.client.pacing import MustWait
 from bot.slack.operations.transports import Transport
 from bot.store import jobs
 

@@ -9,12 +9,13 @@ from bot.conversations.conversation import Message
 from bot.core import Json
 from bot.core.brief import Brief, Passage
 from bot.core.case import Case
+from bot.core.follow_ups import FOLLOW_UP_KINDS, FollowUp
 from bot.core.grade import JudgeStamp, grade_from
 from bot.core.logged_grade import Dispute, LoggedGrade, Reply, Review, Ruling
 from bot.core.periods import Period
+from bot.core.ref import Ref
 from bot.core.rubric import Criterion, Rubric
 from bot.core.verdict import Claim, CriterionScore, Evidence, Question, Verdict
-from bot.issues.owed import FOLLOW_UP_KINDS, FollowUp
 from bot.knowledge.importing import ImportReport
 from bot.reports.digest import Backlog, Calibration, Digest, FirstReplies, OutdatedArticle
 from bot.reports.examples import Example
@@ -37,7 +38,6 @@ from bot.slack.reviews import cards as review
 from bot.slack.setup import article_cards as help_centre
 from bot.slack.setup import channel_settings
 from bot.slack.setup import rubric_cards as rubrics
-from bot.sources.slack.links import Place
 from bot.store.channels import ChannelSettings
 
 # A message, or a view: a form, a window or the Home tab.
@@ -46,6 +46,7 @@ Samples = dict[str, Card | Json]
 _USER = "U012AB3CD"
 _CHANNEL = "C012AB3CD"
 _TS = "1700000000.000100"
+_REF = Ref(_CHANNEL, _TS, _TS)
 _LINK = "https://example.com/"
 _QUESTION = "How long does a refund take?"
 _REPLY = "It takes 30 days."
@@ -77,7 +78,7 @@ def _logged_grade() -> LoggedGrade:
     return LoggedGrade(
         id=1,
         reply_id=1,
-        reply=Reply("example", channel=_CHANNEL, thread_ts=_TS, ts=_TS, permalink=_LINK, agent=_USER),
+        reply=Reply(_REF, permalink=_LINK, agent=_USER),
         grade=grade_from(verdict, rubric, JudgeStamp(judge="llm", model="example")),
         rubric=rubric,
         origin="requested",
@@ -100,7 +101,7 @@ def _grades(logged: LoggedGrade) -> Samples:
         "the grade's card": grade_card(logged),
         "a card sent privately": grade_card(logged, Diversion.SHARED),
         "Details": modal("Grade", evidence_blocks(logged.grade)),
-        "the choice of a question": grading.question_offer(doubt, Place(_CHANNEL, _TS)),
+        "the choice of a question": grading.question_offer(doubt, _REF),
         "the form of Grade with context": grading.context_form(names, _REPLY, needs_question=False),
         "the form for pasted text": grading.paste_form(names),
         "the form of /grade check": grading.check_form(names),
@@ -122,8 +123,8 @@ def _reviews(logged: LoggedGrade) -> Samples:
         "reply": _REPLY,
         "note": ruling.note,
         "permalink": _LINK,
-        "channel": _CHANNEL,
-        "thread_ts": _TS,
+        "source": _CHANNEL,
+        "conversation": _TS,
     }
     samples: Samples = {
         "a reviewed grade's card": grade_card(reviewed),
@@ -195,10 +196,10 @@ def _reports() -> Samples:
     own_view = progress_card(progress, "Your replies", sees_all, zone)
     agent = AgentFigures(**mean.model_dump(), agent=_USER, facts_checked=12, open_items=1)
     items = [
-        FollowUp(number, kind, _CHANNEL, _TS, _TS, _LINK, 1, _USER, 0, None, str(number))
+        FollowUp(number, kind, _REF, float(_TS), 1, _USER, 0, None, str(number))
         for number, kind in enumerate(FOLLOW_UP_KINDS, 1)
     ]
-    owed = follow_ups.listing(items, unreadable=0, viewer=_USER, now=float(_TS))
+    owed = follow_ups.listing(items, unreadable=0, url=_LINK, viewer=_USER, now=float(_TS))
     plain_digest = digest_card(digest, sees_all, chart=False)
     return {
         "the digest with its chart": digest_card(digest, sees_all),
@@ -207,7 +208,7 @@ def _reports() -> Samples:
         "/grade me": own_view,
         "/grade team": team_card([("An agent", agent)], period, "week", 1, is_mixed=False),
         "/grade followups": owed,
-        "a reminder": follow_ups.reminder(items, _USER, float(_TS)),
+        "a reminder": follow_ups.reminder(items, _LINK, _USER, float(_TS)),
         "the Home tab": {"type": "home", "blocks": [*owed.blocks, *plain_digest.blocks, *own_view.blocks]},
     }
 

@@ -3,6 +3,7 @@
 import logging
 import re
 import secrets
+from contextlib import suppress
 from functools import partial
 
 from filelock import FileLock
@@ -10,6 +11,7 @@ from filelock import FileLock
 from bot.core import Json
 from bot.core.errors import GraderError, InputError, SettingsError
 from bot.core.periods import Period, Week
+from bot.jobs.job import RedrawDigests
 from bot.reports.digest import build_digest
 from bot.reports.gaps import largest_gaps
 from bot.settings import Settings
@@ -21,12 +23,10 @@ from bot.slack.interaction.visibility import Viewer
 from bot.slack.reports.digest_card import digest_card, gaps_card
 from bot.store import deliveries, state
 from bot.store.deliveries import Delivery
-from bot.store.jobs import Job
 from bot.store.score_sums import Scope
 
 log = logging.getLogger(__name__)
 
-REDRAW_JOB = "redraw digests"
 _RETRY_SECONDS = 30
 _GAPS_LISTED = 15
 _LAST_POSTED = "digest_posted_at"
@@ -77,16 +77,18 @@ def post_digest(bot: Bot, week: Week, *, force: bool = False) -> bool:
     return True
 
 
-def redraw_posted(bot: Bot, job: Job) -> None:
-    """Draw a channel's digests again for its present readers, after a guest who counts as a colleague has joined."""
-    channel = job.payload["channel"]
-    readers = Viewer(bot, channel)
-    if why_private(bot.audience.readers(channel)):
-        return  # They are being taken down.
-    for posted in deliveries.in_channel(bot.store, channel):
-        if posted.key.startswith("digest:") and posted.ts:
-            digest = build_digest(bot.store, Week.parse(posted.key.split(":")[1], bot.settings.zone), posted.started_at)
-            bot.poster.update(posted, digest_card(digest, readers.sees))
+def redraw_posted(bot: Bot, job: RedrawDigests) -> None:
+    """Draw digests again, after words that they may quote were removed, or a guest who counts as a colleague came."""
+    for posted in deliveries.digests_after(bot.store, min(job.moments, default=0)):
+        week = Week.parse(posted.key.split(":")[1], bot.settings.zone)
+        channel = posted.destination
+        if channel != job.channel and not any(week.start <= moment < week.end for moment in job.moments):
+            continue
+        with suppress(SlackRefusedError):
+            # Where outsiders can read it, it is being taken down.
+            if (arrived := bot.poster.confirm(posted)) and not why_private(bot.audience.readers(channel)):
+                digest = build_digest(bot.store, week, posted.started_at)
+                bot.poster.update(arrived, digest_card(digest, Viewer(bot, channel).sees))
 
 
 class DigestScheduler:
@@ -137,17 +139,18 @@ class DigestScheduler:
             state.put(bot.store, _LAST_POSTED, str(now))
 
 
-def private_digest(bot: Bot, user: str, week: Week, *, chart: bool = True) -> Card:
+def private_digest(bot: Bot, viewer: Viewer, week: Week, *, chart: bool = True) -> Card:
     """Build a digest for one person, with only what they may see of each channel."""
-    digest = build_digest(bot.store, week, bot.clock())
-    return digest_card(digest, Viewer(bot, user).sees, chart=chart)
+    return digest_card(build_digest(bot.store, week, bot.clock()), viewer.sees, chart=chart)
 
 
 def show(bot: Bot, asker: Asker, body: Json) -> None:
     which = re.sub(r"^\S+\s*", "", body["text"]).lower()
     if which not in ("", "last", "last week"):
         raise InputError("Type `/grade digest` for this week so far, or `/grade digest last` for the week before.")
-    bot.tell(asker, private_digest(bot, asker.user, bot.this_week.shifted(-1 if which else 0)))
+    bot.tell(
+        asker, private_digest(bot, Viewer(bot, asker.user, of_many=True), bot.this_week.shifted(-1 if which else 0))
+    )
 
 
 def period_asked(bot: Bot, words: list[str]) -> Period:
@@ -160,4 +163,4 @@ def period_asked(bot: Bot, words: list[str]) -> Period:
 def show_gaps(bot: Bot, asker: Asker, body: Json) -> None:
     period = period_asked(bot, body["text"].lower().split()[1:])
     gaps = largest_gaps(bot.store, Scope(period.start, period.end), _GAPS_LISTED)
-    bot.tell(asker, gaps_card(gaps, period, Viewer(bot, asker.user).sees))
+    bot.tell(asker, gaps_card(gaps, period, Viewer(bot, asker.user, of_many=True).sees))

@@ -5,12 +5,13 @@ from functools import partial
 from slack_bolt import App
 
 from bot.core import Json
-from bot.issues.owed import Closure
+from bot.core.follow_ups import Closure
 from bot.slack.blocks import context, divider, section
 from bot.slack.bot import Asker, Bot
-from bot.slack.follow_ups import listing as follow_ups
 from bot.slack.follow_ups.cards import DONE, NOT_NEEDED
+from bot.slack.follow_ups.listing import close_follow_up, owed_card
 from bot.slack.interaction.listeners import after_ack, clicked_id, in_background
+from bot.slack.interaction.visibility import Viewer
 from bot.slack.reports.digest import private_digest
 from bot.slack.reports.progress import progress_of
 
@@ -21,12 +22,13 @@ def _blocks(bot: Bot, user: str) -> list[Json]:
     person = bot.directory.person(user)
     if not person.is_colleague:
         return [section("This app is only for the staff of this workspace.")]
-    owed = follow_ups.owed_card(bot, user)
+    viewer = Viewer(bot, user, of_many=True)
+    owed = owed_card(bot, viewer)
     blocks = [*owed.blocks, divider()] if owed else []
     if person.is_reviewer:
         # A refused block would lose the whole tab, so the trend is in text bars here.
-        blocks += [*private_digest(bot, user, bot.this_week, chart=False).blocks, context(_FOR_REVIEWERS), divider()]
-    return [*blocks, *progress_of(bot, user, user).blocks]
+        blocks += [*private_digest(bot, viewer, bot.this_week, chart=False).blocks, context(_FOR_REVIEWERS), divider()]
+    return [*blocks, *progress_of(bot, viewer, user).blocks]
 
 
 def publish(bot: Bot, user: str) -> None:
@@ -36,7 +38,7 @@ def publish(bot: Bot, user: str) -> None:
 def _close(closure: Closure, bot: Bot, asker: Asker, body: Json) -> None:
     is_at_home = (body.get("view") or {}).get("type") == "home"
     try:
-        follow_ups.close(bot, asker.user, clicked_id(bot, body, "follow_ups"), closure)
+        close_follow_up(bot, asker.user, clicked_id(bot, body, "follow_ups"), closure)
     finally:
         # Redraw the tab even after an error, so that a stale button goes too.
         if is_at_home:

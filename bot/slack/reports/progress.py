@@ -69,18 +69,18 @@ def progress_card(progress: Progress, title: str, sees: Sees, zone: ZoneInfo) ->
     return Card(safe(title), [header(title), *_overview(progress), section("*Recent grades*"), *recent])
 
 
-def progress_of(bot: Bot, viewer: str, agent: str) -> Card:
+def progress_of(bot: Bot, viewer: Viewer, agent: str) -> Card:
     """Build the card of an agent's progress, listing only the grades that the viewer may see."""
     if bot.settings.team_only:
         return Card(TEAM_ONLY, [section(TEAM_ONLY)])
     progress = build_progress(bot.store, agent, bot.this_week)
-    title = "Your replies" if viewer == agent else f"Replies by {bot.directory.person(agent).name or agent}"
-    sees = partial(Viewer(bot, viewer).sees, is_theirs=viewer == agent)
+    title = "Your replies" if viewer.id == agent else f"Replies by {bot.directory.person(agent).name or agent}"
+    sees = partial(viewer.sees, is_theirs=viewer.id == agent)
     return progress_card(progress, title, sees, bot.settings.zone)
 
 
 def show_own(bot: Bot, asker: Asker, body: Json) -> None:
-    bot.tell(asker, progress_of(bot, asker.user, asker.user))
+    bot.tell(asker, progress_of(bot, Viewer(bot, asker.user, of_many=True), asker.user))
 
 
 def show_agent(bot: Bot, asker: Asker, body: Json) -> None:
@@ -90,4 +90,4 @@ def show_agent(bot: Bot, asker: Asker, body: Json) -> None:
         bot.directory.require_reviewer(asker.user)
     if not agent:
         raise InputError("Name the agent: type `/grade stats @`, and pick them from Slack's list.")
-    bot.tell(asker, progress_of(bot, asker.user, agent))
+    bot.tell(asker, progress_of(bot, Viewer(bot, asker.user, of_many=True), agent))

@@ -22,8 +22,8 @@ def blind_review_form(bot: Bot, asker: Asker, body: Json) -> FormToOpen:
     for _ in range(_MOST_CANDIDATES):
         if not (candidate := reviews.next_to_score_blind(bot.store, asker.user, unreadable_channels)):
             break
-        if not reviewer.may_see(Shown.SCORE, candidate["channel"]):
-            unreadable_channels.add(candidate["channel"])
+        if not reviewer.may_see(Shown.SCORE, candidate["source"]):
+            unreadable_channels.add(candidate["source"])
             continue
         logged = grades.load(bot.store, candidate["grade_id"])
         brief = grades.brief_of(bot.store, candidate["grade_id"])

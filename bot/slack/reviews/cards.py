@@ -138,7 +138,7 @@ def announcement(logged: LoggedGrade, what: str) -> Card | None:
         dispute = logged.review.open_dispute
         if dispute is None:
             return None
-        where = place(logged.reply.channel, logged.reply.thread_ts)
+        where = place(logged.reply.source, logged.reply.ref.conversation)
         text = f"The grade of a {reply} in {where} is disputed: {dispute.reason}."
         return Card(text, [section(text, accessory=open_button)])
     ruling = logged.review.ruling
@@ -159,7 +159,7 @@ def _lesson(lesson: Row) -> Json:
             before = "none" if judged is None else wording.score_label(judged, criterion)
             after = "none" if score is None else wording.score_label(score, criterion)
             changes.append(f"{safe(name)} {before} → {after}")
-    source = f"{link(lesson['permalink'], 'A reply')} in {place(lesson['channel'], lesson['thread_ts'])}"
+    source = f"{link(lesson['permalink'], 'A reply')} in {place(lesson['source'], lesson['conversation'])}"
     return section(
         f"{source}, rubric {safe(lesson['rubric'])}: {', '.join(changes)[:300]}",
         f"*Question:* {safe(lesson['question'], 150)}",

@@ -1,24 +1,22 @@
 """Disputes and rulings: an agent disputes a grade, and a reviewer upholds, changes or voids it."""
 
-from contextlib import suppress
 from functools import partial
-from typing import cast
+from typing import Literal, cast
 
 from slack_bolt import App
 
 from bot.core import Json
-from bot.core.errors import InputError, RemovedError
-from bot.core.identifiers import desk_of, is_slack_user
+from bot.core.errors import InputError
 from bot.core.logged_grade import DISPUTE_REASONS, Dispute, LoggedGrade, Outcome, Ruling
 from bot.core.masking import masked_text
-from bot.issues import tracking as follow_up_tracking
+from bot.core.ref import desk_of
+from bot.issues.tracking import after_grade
+from bot.jobs.job import Job, RedrawCards
 from bot.slack.blocks import Card, Shown, link, section
 from bot.slack.bot import Asker, Bot
-from bot.slack.client.api import SlackRefusedError
 from bot.slack.client.directory import NotAllowedError
 from bot.slack.grades.card import Action
 from bot.slack.grades.details import background_blocks, clicked_grade
-from bot.slack.grades.takedown import refresh_soon
 from bot.slack.interaction.forms import FieldError, Form, FormToOpen, on_submit, opens_form
 from bot.slack.interaction.inputs import modal
 from bot.slack.interaction.listeners import after_ack
@@ -26,13 +24,16 @@ from bot.slack.interaction.visibility import Viewer
 from bot.slack.reviews import cards as forms
 from bot.slack.reviews.cards import announcement
 from bot.slack.source import agent_of
-from bot.store import grades, jobs, lessons, reviews
-from bot.store import messages as removed_messages
-from bot.store.deliveries import Delivery, notice_key
-from bot.store.jobs import Job
+from bot.sources.slack.raw import is_slack_user
+from bot.store import grades, lessons, privacy, reviews
 
-ANNOUNCE_JOB = "review news"
 _ADD_A_REVIEWER = "It stays open until there is one who can read the channel. Ask whoever runs the bot to add one."
+
+
+class Announce(Job):
+    kind = "review news"
+    grade_id: int
+    what: Literal["dispute", "ruling"]
 
 
 def _subject(logged: LoggedGrade) -> Json:
@@ -41,10 +42,6 @@ def _subject(logged: LoggedGrade) -> Json:
 
 def _masked_note(bot: Bot, form: Form, *, required: bool) -> str | None:
     return masked_text(form.text("note", required=required), bot.settings.phone_regions) or None
-
-
-def _announce_soon(bot: Bot, step: int, grade_id: int, what: str) -> None:
-    bot.enqueue(f"{ANNOUNCE_JOB}:{step}", ANNOUNCE_JOB, {"grade_id": grade_id, "what": what})
 
 
 def _open_dispute(bot: Bot, asker: Asker, body: Json) -> FormToOpen:
@@ -77,7 +74,7 @@ def _submit_dispute(bot: Bot, form: Form) -> Json:
         step = reviews.open_dispute(
             bot.store, logged.id, form.subject["revision"], dispute, articles, agent, bot.clock()
         )
-        _announce_soon(bot, step, logged.id, "dispute")
+        bot.jobs.add(Announce(grade_id=logged.id, what="dispute"), str(step))
     if set(bot.directory.known_reviewers()) <= {form.asker.user}:
         return modal("Dispute recorded", [section("I know of no other reviewer who could decide it.", _ADD_A_REVIEWER)])
     return modal("Dispute sent", [section("A reviewer will look at it, and you will hear by DM.")])
@@ -88,7 +85,7 @@ def _open_ruling(bot: Bot, asker: Asker, body: Json) -> FormToOpen:
     logged = clicked_grade(bot, asker, body)
     if agent_of(bot, logged) == asker.user:
         raise NotAllowedError("This is your own reply, so another reviewer has to decide.")
-    view = forms.ruling_form(logged, background_blocks(bot, logged), may_teach=bot.pipeline.takes_lessons)
+    view = forms.ruling_form(logged, background_blocks(bot, logged), may_teach=bot.grader.takes_lessons)
     return FormToOpen(view, _subject(logged))
 
 
@@ -126,8 +123,8 @@ def _submit_ruling(bot: Bot, form: Form) -> Json:
     ruling = Ruling(form.asker.user, cast(Outcome, outcome), scores, note, shows_note)
     with form.saving(bot):
         step = reviews.rule(bot.store, logged, form.subject["revision"], ruling, bot.clock())
-        follow_up_tracking.after_grade(bot, logged.reply_id)
-        _announce_soon(bot, step, logged.id, "ruling")
+        after_grade(bot.store, logged.reply_id, bot.clock())
+        bot.jobs.add(Announce(grade_id=logged.id, what="ruling"), str(step))
         if teaches:
             lessons.teach(bot.store, logged.id, form.asker.user, bot.clock())
     return _ruling_confirmation(bot, logged, outcome, teaches=teaches)
@@ -135,7 +132,7 @@ def _submit_ruling(bot: Bot, form: Form) -> Json:
 
 def _ruling_confirmation(bot: Bot, logged: LoggedGrade, outcome: str, *, teaches: bool) -> Json:
     news = f"The grade is {outcome}."
-    if not desk_of(logged.reply.channel):
+    if not desk_of(logged.reply.source):
         news += " The card is updated, and the agent told."
     elif is_slack_user(logged.reply.agent or ""):
         news += " The agent is told."
@@ -143,25 +140,23 @@ def _ruling_confirmation(bot: Bot, logged: LoggedGrade, outcome: str, *, teaches
         news += " Its agent has no Slack account to tell."
     if teaches:
         news += " It is now a lesson for the judge; `/grade lessons` lists them."
-    if removed_messages.lost_its_text(bot.store, logged.id):
+    if privacy.lost_its_text(bot.store, logged.id):
         news += " Your note was not kept, because this reply's text has been deleted or erased."
     return modal("Decision saved", [section(news)])
 
 
-def announce(bot: Bot, job: Job) -> None:
+def _announce(bot: Bot, job: Announce) -> None:
     """Update the cards, then tell the reviewers of a dispute, or the agent of a ruling."""
-    logged = grades.load(bot.store, job.payload["grade_id"])
+    logged = grades.load(bot.store, job.grade_id)
     if logged is None:
         return
-    if not job.payload.get("is_refreshed"):
-        refresh_soon(bot, logged.id)
-        jobs.note_progress(bot.store, job, is_refreshed=True)
+    bot.jobs.once(job, "refreshed", lambda: bot.jobs.add(RedrawCards(grade_id=logged.id)))
     agent = agent_of(bot, logged)
-    what = job.payload["what"]
+    what = job.what
     users = [agent]
     if what == "dispute":
         others = (user for user in bot.directory.reviewers() if user != agent)
-        users = [user for user in others if Viewer(bot, user).may_see(Shown.SCORE, logged.reply.channel)]
+        users = [user for user in others if Viewer(bot, user).may_see(Shown.SCORE, logged.reply.source)]
     if not (card := announcement(logged, what)):
         return
     cards = {user: card for user in users if user and is_slack_user(user)}
@@ -170,12 +165,11 @@ def announce(bot: Bot, job: Job) -> None:
         cards[agent] = Card(f"No other reviewer can decide your dispute about {reply}. {_ADD_A_REVIEWER}")
     for person in map(bot.directory.person, cards):
         if person.is_colleague and not person.is_bot:
-            delivery = Delivery(notice_key(job.id, person.id), person.id, job_id=job.id)
-            with suppress(SlackRefusedError, NotAllowedError, RemovedError):
-                bot.poster.post_once(delivery, cards[person.id], partial(bot.directory.require_colleague, person.id))
+            bot.notify(job, person.id, cards[person.id])
 
 
 def register(app: App, bot: Bot) -> None:
+    bot.jobs.handle(Announce, partial(_announce, bot))
     app.action(Action.DISPUTE)(after_ack(bot, opens_form(_open_dispute)))
     app.action(Action.REVIEW)(after_ack(bot, opens_form(_open_ruling)))
     app.view(forms.DISPUTE_FORM)(on_submit(bot, _submit_dispute))

@@ -15,9 +15,9 @@ from bot.store import lessons
 def show(bot: Bot, asker: Asker, body: Json) -> None:
     bot.directory.require_reviewer(asker.user)
     page = page_asked(body)
-    reviewer = Viewer(bot, asker.user)
+    reviewer = Viewer(bot, asker.user, of_many=True)
     everything = list(lessons.current(bot.store))
-    readable = [lesson for lesson in everything if reviewer.may_see(Shown.SCORE, lesson["channel"])]
+    readable = [lesson for lesson in everything if reviewer.may_see(Shown.SCORE, lesson["source"])]
     bot.tell(asker, lesson_list(readable, len(everything) - len(readable), page))
 
 
@@ -27,7 +27,7 @@ def _remove(bot: Bot, asker: Asker, body: Json) -> None:
     lesson = next((lesson for lesson in lessons.current(bot.store) if lesson["handle"] == wanted), None)
     if lesson is None:
         raise InputError("That lesson is already gone.")
-    Viewer(bot, asker.user).require(Shown.SCORE, lesson["channel"])
+    Viewer(bot, asker.user).require(Shown.SCORE, lesson["source"])
     lessons.remove(bot.store, lesson["id"], asker.user, bot.clock())
     bot.tell(asker, "The lesson is removed. The grade that it came from keeps the reviewer's scores.")
 

@@ -4,8 +4,10 @@ import logging
 import threading
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import PurePosixPath
 
+from pydantic import BaseModel
 from slack_bolt import App
 
 from bot.conversations.cases import UnreadFileError
@@ -17,23 +19,34 @@ from bot.files.articles import Article, ArticleOrSkipped, read_file, size_limit,
 from bot.judges.selection import search_models
 from bot.knowledge.importing import ArticleImport, embed_passages, remove_by_hand
 from bot.knowledge.search import ArticleSearch
-from bot.slack.bot import Asker, Bot
+from bot.slack.bot import AskedJob, Asker, Bot
 from bot.slack.client.file_transfer import download
 from bot.slack.interaction.forms import FieldError, Form, FormToOpen, on_submit, opens_form
 from bot.slack.interaction.listeners import after_ack, for_colleagues, save_request
 from bot.slack.setup import article_cards as cards
 from bot.sources.slack.text import download_url
-from bot.store import article_sources, articles, audit
+from bot.store import article_sources, articles
 from bot.store.database import Row
-from bot.store.jobs import Job
 
 log = logging.getLogger(__name__)
 
-JOB = "add_articles"
 MAX_UPLOAD_BYTES = 10_000_000
 _DAY = 86_400
 _MOST_HITS = 5
 _GONE = "That article is no longer in the help centre; `/grade articles` lists those that are."
+
+
+class Upload(BaseModel):
+    name: str
+    url: str | None
+    size: int | None
+
+
+class AddArticles(AskedJob):
+    kind = "add_articles"
+    files: list[Upload]
+    title: str
+    text: str
 
 
 def _show_page(bot: Bot, asker: Asker, page: int) -> None:
@@ -78,7 +91,7 @@ def _remove(bot: Bot, asker: Asker, body: Json) -> None:
     with bot.store.transaction():
         if not remove_by_hand(bot.store, article["id"]):
             raise InputError(_GONE)
-        audit.note(bot.store, bot.clock(), asker.user, "article_removed", None, article=article["id"])
+        bot.audit(asker.user, "article_removed", article=article["id"])
     bot.tell(asker, cards.removed(article))
 
 
@@ -89,47 +102,47 @@ def _upload_form(bot: Bot, asker: Asker, body: Json) -> FormToOpen:
 
 def _submit(bot: Bot, form: Form) -> None:
     title, text = form.text("title"), form.text("text")
-    files: list[Json] = [
-        {"name": file.get("name") or "file", "url": download_url(file), "size": file.get("size")}
+    files = [
+        Upload(name=file.get("name") or "file", url=download_url(file), size=file.get("size"))
         for file in form.files("files")
     ]
     for file in files:
         try:
-            size_limit(file["name"])
+            size_limit(file.name)
         except InputError as error:
-            raise FieldError("files", f"{file['name'][:100]} is {error}.") from None
+            raise FieldError("files", f"{file.name[:100]} is {error}.") from None
     if not (files or text):
         raise FieldError("text", "Give the article's text, or a file.")
     if text and not title:
         raise FieldError("title", "Give the article a title.")
     with form.saving(bot):
-        save_request(bot, form.asker, form.body, JOB, {"files": files, "title": title, "text": text})
+        save_request(bot, form.body, AddArticles(asker=form.asker, files=files, title=title, text=text))
 
 
-def add_uploads(bot: Bot, job: Job) -> None:
+def _add_uploads(bot: Bot, job: AddArticles) -> None:
     """Add the files and text of the upload form as articles, and tell the reviewer what was added."""
-    asker = Asker(**job.payload["asker"])
+    asker = job.asker
     bot.directory.require_reviewer(asker.user)
     importer = ArticleImport(bot.store, bot.clock(), remedy="save it as UTF-8 and add it again")
     # Everything is fetched first, so that a download that has to be retried leaves nothing half added.
     uploads: list[tuple[str, list[ArticleOrSkipped]]] = []
-    for file in job.payload["files"]:
-        name = f"slack/{PurePosixPath(file['name']).name}"
+    for file in job.files:
+        name = f"slack/{PurePosixPath(file.name).name}"
         try:
-            data = download(bot.settings, File(name, url=file["url"], size=file["size"]), MAX_UPLOAD_BYTES)
+            data = download(bot.settings, File(name, url=file.url, size=file.size or 0), MAX_UPLOAD_BYTES)
         except UnreadFileError as error:
             uploads.append((name, [skipped_for_error(name, error)]))
         else:
             uploads.append((name, list(read_file(data, name, importer.decoder, id_prefix=f"{name}#"))))
-    if job.payload["text"]:
-        name = f"slack/{job.payload['title']}"
-        document = replace(read_body(job.payload["text"], importer.decoder), title=job.payload["title"])
+    if job.text:
+        name = f"slack/{job.title}"
+        document = replace(read_body(job.text, importer.decoder), title=job.title)
         uploads.append((name, [to_article(name, document, name)]))
     names = [name for name, _ in uploads]
     changes_any = any(isinstance(item, Article) or item.withdrawn for _, items in uploads for item in items)
     # Audited before the first change, since a crash may come after any of them.
     if changes_any:
-        audit.note_once(bot.store, job, bot.clock(), asker.user, "articles_added", files=names)
+        bot.jobs.once(job, "audited", lambda: bot.audit(asker.user, "articles_added", files=names))
     for name, items in uploads:
         importer.upload(name, items)
     _update_embeddings(bot)
@@ -180,6 +193,7 @@ class DailySync:
 
 
 def register(app: App, bot: Bot) -> None:
+    bot.jobs.handle(AddArticles, partial(_add_uploads, bot))
     app.action(cards.PAGE)(after_ack(bot, for_colleagues(_turn_page)))
     app.action(cards.PASSAGES)(after_ack(bot, for_colleagues(_show_passages)))
     app.action(cards.REMOVE)(after_ack(bot, for_colleagues(_remove)))

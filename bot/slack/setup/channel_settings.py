@@ -1,14 +1,15 @@
 """`/grade settings`: the form in which a reviewer sets up a channel."""
 
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import islice
 from zoneinfo import ZoneInfo
 
 from slack_bolt import App
 
 from bot.core import Json
 from bot.core.errors import InputError
-from bot.core.identifiers import is_group
 from bot.core.working_hours import USUAL_HOURS, WorkingHours
 from bot.judges.selection import unscorable_warning
 from bot.rubrics import rubric_names
@@ -19,8 +20,8 @@ from bot.slack.client.audience import why_private
 from bot.slack.interaction.error_messages import cause_of, explain
 from bot.slack.interaction.forms import SUBMIT_PATIENCE, FieldError, Form, FormToOpen, on_submit, with_subject
 from bot.slack.interaction.inputs import choice_input, modal, people_input, rubric_input, text_input
-from bot.slack.source import suggested_agents
-from bot.store import audit, channels
+from bot.sources.slack.raw import SLACK_ITSELF, is_group
+from bot.store import channels
 from bot.store.channels import ChannelSettings
 
 FORM = "settings_form"
@@ -32,6 +33,8 @@ DELIVERIES = {
 _ASKERS = {"anyone": "Any colleague", "agents": "Only its agents and reviewers"}
 _SCREENSHOTS = {"off": "Are not read", "on": "Are sent to the LLM judge's server"}
 _MOST_HOURS_TO_A_REMINDER = 200
+_MOST_SUGGESTED = 8
+_RECENT_MESSAGES = 200
 
 
 def _advice_to_list_agents(likely: list[str]) -> Json:
@@ -121,6 +124,17 @@ def with_likely_agents(form: Json, likely: list[str]) -> Json:
     return form | {"blocks": blocks}
 
 
+def _likely_agents(bot: Bot, channel: str) -> list[str]:
+    """Return the colleagues who lately wrote in others' threads more often than they started one, the busiest first."""
+    started: Counter[str] = Counter()
+    answered: Counter[str] = Counter()
+    for start in islice(bot.api.items("conversations.history", "messages", channel=channel), _RECENT_MESSAGES):
+        started[start.get("user") or ""] += 1
+        answered.update(set(start.get("reply_users") or []) - {start.get("user"), *SLACK_ITSELF})
+    people = (bot.directory.person(user) for user, count in answered.most_common() if count > started[user])
+    return list(islice((person.id for person in people if person.is_colleague and not person.is_bot), _MOST_SUGGESTED))
+
+
 def open_settings(bot: Bot, asker: Asker, body: Json) -> FormToOpen:
     bot.directory.require_reviewer(asker.user)
     if body.get("channel_name") == "directmessage":
@@ -134,7 +148,7 @@ def open_settings(bot: Bot, asker: Asker, body: Json) -> FormToOpen:
         bot.groups.start_listing()
         with suppress(SlackRefusedError, SlackUnavailableError):
             if not current.agents and not why_private(bot.audience.readers(current.channel)):
-                advised = with_likely_agents(view, suggested_agents(bot, current.channel))
+                advised = with_likely_agents(view, _likely_agents(bot, current.channel))
                 edited = with_subject(bot, asker, advised, subject)
                 bot.api.write("views.update", view_id=opened["id"], hash=opened.get("hash"), view=edited)
 
@@ -201,7 +215,7 @@ def _save(bot: Bot, form: Form) -> Json:
     )
     with form.saving(bot):
         channels.save(bot.store, edited)
-        audit.note(bot.store, now, form.asker.user, "changed settings", None, channel=edited.channel, **choices)
+        bot.audit(form.asker.user, "changed settings", channel=edited.channel, **choices)
     warning_line = f":warning: {safe(warning)}" if warning else None
     return modal("Channel settings", [section(f"Saved for <#{edited.channel}>.", warning_line)])
 

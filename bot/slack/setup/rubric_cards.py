@@ -92,7 +92,7 @@ def form(rubric: Rubric, name: str) -> Json:
 
 def _trial(logged: LoggedGrade, result: Grade | str) -> Json:
     reply = link(logged.reply.permalink, safe(logged.reply_start, 60) or "A reply")
-    reply += f" in {place(logged.reply.channel, logged.reply.thread_ts)}"
+    reply += f" in {place(logged.reply.source, logged.reply.ref.conversation)}"
 
     def scores(grade: Grade) -> str:
         by_criterion = ", ".join(

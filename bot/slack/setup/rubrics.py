@@ -11,8 +11,6 @@ from pydantic import BaseModel, ValidationError
 from slack_bolt import App
 
 from bot.core import Json
-from bot.core.brief import Brief
-from bot.core.case import Case
 from bot.core.errors import InputError, JudgeError, RubricError
 from bot.core.grade import Grade
 from bot.core.rubric import Criterion, Rubric
@@ -26,7 +24,7 @@ from bot.slack.interaction.forms import FieldError, Form, FormToOpen, on_submit,
 from bot.slack.interaction.listeners import after_ack, clicked_id, in_background
 from bot.slack.interaction.visibility import Viewer
 from bot.slack.setup import rubric_cards as cards
-from bot.store import audit, grades, rubrics, score_sums
+from bot.store import grades, rubrics, score_sums
 from bot.store.rubrics import Edition
 from bot.store.score_sums import Scope
 
@@ -126,14 +124,10 @@ def _submit(bot: Bot, form: Form) -> None:
     in_background(bot, form.asker, lambda: bot.tell(form.asker, card))
 
 
-def _trial_grade(bot: Bot, brief: Brief, rubric: Rubric) -> Grade | str:
+def _trial_grade(bot: Bot, task: Task) -> Grade | str:
     """Grade a stored case by a draft rubric without recording it, or return the reason why that failed."""
-    # With the same passages, only the rubric differs from the first grade.
-    pipeline = replace(bot.pipeline.unlogged(), find_passages=lambda case: brief.passages)
-    parts = {name: getattr(brief, name) for name in ("reply", "context", "expected_answers", "history")}
     try:
-        case = Case(customer_query=brief.question, **parts)
-        return pipeline.grade(Task(case, attachments=brief.attachments.without_pictures()), rubric)
+        return bot.grader.unrecorded().assess([task])[0].grade
     except JudgeError as error:
         return explain(error)
 
@@ -145,11 +139,11 @@ def _try(bot: Bot, asker: Asker, body: Json) -> None:
     may_see = partial(Viewer(bot, asker.user).may_see, Shown.SCORE)
     recent_ids = score_sums.latest(bot.store, Scope(0, math.inf), _REPLIES_LOOKED_AT)
     recent = (grades.load(bot.store, grade_id) for grade_id in recent_ids)
-    readable = (logged for logged in recent if logged and logged.has_text and may_see(logged.reply.channel))
+    readable = (logged for logged in recent if logged and logged.has_text and may_see(logged.reply.source))
     results = []
     for logged in islice(readable, REPLIES_TRIED):
         if brief := grades.brief_of(bot.store, logged.id):
-            results.append((logged.id, _trial_grade(bot, brief, rubric)))
+            results.append((logged.id, _trial_grade(bot, replace(Task.again(logged, brief), rubric=rubric))))
     # Load each grade again, since a message may have been deleted while the judge worked.
     trials = []
     for grade_id, result in results:
@@ -167,7 +161,7 @@ def _save(bot: Bot, asker: Asker, body: Json) -> None:
         raise InputError("That version is saved already.")
     with bot.store.transaction():
         rubrics.save(bot.store, draft, bot.clock())
-        audit.note(bot.store, bot.clock(), asker.user, "saved rubric", None, rubric=rubric.name, version=rubric.version)
+        bot.audit(asker.user, "saved rubric", rubric=rubric.name, version=rubric.version)
     use = "Channels that use it have this version from now on" if draft.replaces else "Choose it in `/grade settings`"
     saved = f"Saved {rubric.name}, version {rubric.version}. {use}. Earlier grades keep their own version."
     bot.tell(asker, " ".join(filter(None, [saved, unscorable_warning(bot.settings, rubric)])))

@@ -1,66 +1,93 @@
-"""Handling the workspace's events: messages come and go, people join or change, and channels are shared."""
+"""The workspace's events: messages come, change and go, people join or change, and channels are shared."""
 
-import secrets
+from functools import partial
 
 from slack_bolt import App
 
+from bot import removal
 from bot.core import Json
+from bot.core.ref import Ref, Trace
+from bot.jobs.job import Job, RedrawDigests
+from bot.removal import Removal
 from bot.slack.bot import Bot
-from bot.slack.follow_ups import scan as follow_up_scan
-from bot.slack.grades.delivery import refresh_cards
-from bot.slack.grades.takedown import check_soon, refresh_soon
-from bot.slack.reports import digest
+from bot.slack.follow_ups import scan
+from bot.slack.grades.takedown import check_soon
 from bot.slack.watching import sampling
-from bot.store import channels, deliveries, grades, privacy
-from bot.store.jobs import Job, Queue
-
-FORGET_JOB = "forget"
-NEW_ID_JOB = "change channel id"
-_JOINS = ("channel_join", "group_join", "channel_unarchive", "group_unarchive")
+from bot.sources.slack.raw import is_spoken, ref_of, trace_of
+from bot.store import channels, deliveries
+from bot.store.jobs import Queue
 
 
-def _deleted_ts(event: Json) -> str | None:
-    """Return the timestamp of the message that an event deletes, if any. One with replies becomes a tombstone."""
-    if event.get("subtype") == "message_deleted":
-        return str(event["deleted_ts"])
-    changed = event.get("message") or {}
-    return changed.get("ts") if changed.get("subtype") == "tombstone" else None
+class RemoveMessage(Job):
+    kind = "forget"
+    queue: Queue = Queue.PRIVACY
+    ref: Ref
 
 
-def forget(bot: Bot, channel: str, ts: str) -> None:
-    """Remove a deleted message's text from the database and from the cards that quoted it."""
+class NoteEdit(Job):
+    kind = "note edit"
+    queue: Queue = Queue.PRIVACY
+    versions: list[Trace]
+
+
+class FollowNewId(Job):
+    kind = "change channel id"
+    queue: Queue = Queue.PRIVACY
+    old: str
+    new: str
+
+
+def remove_message(bot: Bot, ref: Ref) -> None:
     with bot.store.transaction():
-        follow_up_scan.notice_deletion(bot, channel, ts)
-        for grade_id in privacy.forget_message(bot.store, channel, ts):
-            refresh_soon(bot, grade_id)
+        scan.notice_deletion(bot, ref)
+        removal.remove(bot.store, Removal(ref), bot.clock())
     bot.store.scrub()
 
 
-def refresh(bot: Bot, job: Job) -> None:
-    """Run the job that `refresh_soon` queued: redraw the cards of a grade's reply."""
-    if logged := grades.load(bot.store, job.payload["grade_id"]):
-        refresh_cards(bot, logged.reply_id, job)
+def _note_edit(bot: Bot, job: NoteEdit) -> None:
+    # The earlier version is recorded too, in case a grade that read it is still under way.
+    with bot.store.transaction():
+        for version in job.versions:
+            removal.note_versions(bot.store, [version], bot.clock(), adds=True)
+    bot.store.scrub()
 
 
-def follow_new_id(bot: Bot, job: Job) -> None:
+def _follow_new_id(bot: Bot, job: FollowNewId) -> None:
     """Move a channel's records to the new id that Slack gave it, and check who can read it now."""
-    channels.change_id(bot.store, job.payload["old"], job.payload["new"])
-    check_soon(bot, job.payload["new"])
+    channels.change_id(bot.store, job.old, job.new)
+    check_soon(bot, job.new)
+
+
+def _notice_change(bot: Bot, channel: str, before: Json | None, after: Json) -> None:
+    """Queue the removal of a message that is now a tombstone, or of the words that it has lost."""
+    ref = ref_of(channel, after)
+    if after.get("subtype") == "tombstone":
+        bot.jobs.add(RemoveMessage(ref=ref), ref.key)
+    elif not bot.me.wrote(after):
+        versions = [trace_of(channel, version | {"ts": after["ts"]}) for version in (before, after) if version]
+        # Most changes are a link's preview, or a count of replies.
+        if not before or versions[0].checksums - versions[1].checksums:
+            bot.jobs.add(NoteEdit(versions=versions))
 
 
 def register(app: App, bot: Bot) -> None:
+    bot.jobs.handle(RemoveMessage, lambda job: remove_message(bot, job.ref))
+    bot.jobs.handle(NoteEdit, partial(_note_edit, bot))
+    bot.jobs.handle(FollowNewId, partial(_follow_new_id, bot))
+
     @app.event("message")
     def message(event: Json, body: Json) -> None:
         channel = event["channel"]
-        # These reach an app that was made before the manifest had the events below.
-        if body.get("is_ext_shared_channel") or event.get("subtype") in _JOINS:
+        if body.get("is_ext_shared_channel") or event.get("subtype") in ("channel_unarchive", "group_unarchive"):
             check_soon(bot, channel)
-        if ts := _deleted_ts(event):
-            key = f"{FORGET_JOB}:{channel}:{ts}"
-            bot.enqueue(key, FORGET_JOB, {"channel": channel, "ts": ts}, queue=Queue.PRIVACY)
-        else:
+        if event.get("subtype") == "message_deleted":
+            ref = ref_of(channel, (event.get("previous_message") or {}) | {"ts": event["deleted_ts"]})
+            bot.jobs.add(RemoveMessage(ref=ref), ref.key)
+        elif event.get("subtype") == "message_changed":
+            _notice_change(bot, channel, event.get("previous_message"), event["message"])
+        elif is_spoken(event):
             sampling.notice_message(bot, event)
-            follow_up_scan.notice_message(bot, event)
+            scan.notice_message(bot, event)
 
     @app.event("channel_shared")
     @app.event("member_joined_channel")
@@ -69,13 +96,12 @@ def register(app: App, bot: Bot) -> None:
         newcomer = bot.directory.last_known(event.get("user", ""))
         check_soon(bot, event["channel"], even_without_cards=newcomer is None or newcomer.is_outsider)
         if event.get("user") in bot.settings.staff_guests:
-            key = f"{digest.REDRAW_JOB}:{secrets.token_hex(8)}"
-            bot.enqueue(key, digest.REDRAW_JOB, {"channel": event["channel"]}, queue=Queue.PRIVACY)
+            bot.jobs.add(RedrawDigests(channel=event["channel"]))
 
     @app.event("channel_id_changed")
     def id_changed(event: Json) -> None:
-        ids = {"old": event["old_channel_id"], "new": event["new_channel_id"]}
-        bot.enqueue(f"{NEW_ID_JOB}:{ids['old']}:{ids['new']}", NEW_ID_JOB, ids, queue=Queue.PRIVACY)
+        job = FollowNewId(old=event["old_channel_id"], new=event["new_channel_id"])
+        bot.jobs.add(job, f"{job.old}:{job.new}")
 
     @app.event("user_change")
     def user_changed(event: Json) -> None:

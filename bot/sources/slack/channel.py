@@ -1,104 +1,31 @@
 """Reading Slack's messages into conversations: a thread, or a stretch of a channel outside its threads."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
+from functools import partial
 from itertools import pairwise
-from typing import Self
 
-from bot.conversations.conversation import Conversation, Message
-from bot.conversations.pairing import LOOK_BACK, Exchange
-from bot.conversations.roles import Affiliation, Speaker, assign_roles, guess_roles, separate_chats
+from bot.conversations.conversation import Conversation, FileAccess, Message
+from bot.conversations.pairing import LOOK_BACK
+from bot.conversations.roles import Speaker, assign_roles, guess_roles, separate_chats
 from bot.core import Json
-from bot.core.errors import NotGradedError
-from bot.core.logged_grade import Reply
-from bot.sources.slack.links import Place, permalink
+from bot.sources.slack.links import permalink
+from bot.sources.slack.raw import (
+    Account,
+    Identity,
+    alias,
+    checksums_in,
+    edited_at,
+    is_spoken,
+    is_top_level,
+    last_thread_reply_at,
+)
 from bot.sources.slack.text import MessageReader
 
-MAX_THREAD_MESSAGES = 2000
-CARD_EVENT = "reply_grader_card"
-CARD_MARKER = "reply-grader-"
-SLACK_ITSELF = ("USLACKBOT", "USLACK")
-_SPOKEN_SUBTYPES = {None, "bot_message", "thread_broadcast", "reply_broadcast", "file_share", "me_message"}
 _FORM_LABEL = re.compile(r"^\*([^*\n]{1,120}?)[?？:： ]*\*[:：]?(?:[ \t]*\n+|[ \t]+)(?=[^\s*])", re.MULTILINE)
 _MOST_MENTIONS = 10
-
-
-def too_long() -> NotGradedError:
-    """Return the error for a thread with too many messages to read."""
-    return NotGradedError(
-        "too long",
-        f"This thread is over the limit of {MAX_THREAD_MESSAGES:,} messages; type `/grade` and paste the reply.",
-    )
-
-
-@dataclass(frozen=True)
-class Identity:
-    """This bot, and the workspace it lives in."""
-
-    team: str | None = None
-    url: str = ""
-    user: str | None = None
-    bot: str | None = None
-    enterprise: str | None = None
-
-    def wrote(self, message: Json) -> bool:
-        """Whether this bot posted the message."""
-        event = (message.get("metadata") or {}).get("event_type")
-        authors = {message.get("user"), message.get("bot_id")} - {None}
-        # An export keeps neither our id nor metadata, but it keeps the blocks.
-        marked = str((message.get("blocks") or [{}])[0].get("block_id")).startswith(CARD_MARKER)
-        return marked or event == CARD_EVENT or bool(authors & {self.user, self.bot})
-
-
-@dataclass(frozen=True)
-class Account:
-    """What a directory says of a user. `team` is set only for another company's people."""
-
-    affiliation: Affiliation
-    team: str | None = None
-
-    @classmethod
-    def of(cls, user: Json, *, is_ours: bool, staff_guests: Collection[str]) -> Self:
-        """Read one of Slack's user objects. `is_ours` says whether the user is of this workspace or organisation."""
-        if user.get("is_bot"):
-            return cls("app")
-        if user.get("is_stranger") or not is_ours:
-            return cls("stranger", str(user.get("team_id") or user["id"]))
-        is_guest = user.get("is_restricted") or user.get("is_ultra_restricted")
-        return cls("guest" if is_guest and user["id"] not in staff_guests else "colleague")
-
-
-def is_spoken(message: Json) -> bool:
-    """Whether a person or app wrote the message: it is not Slack's own notice, nor what is left of a deleted one."""
-    return (
-        message.get("subtype") in _SPOKEN_SUBTYPES
-        and not message.get("hidden")
-        and message.get("user") not in SLACK_ITSELF
-    )
-
-
-def is_top_level(message: Json) -> bool:
-    return message.get("thread_ts") in (None, message.get("ts"))
-
-
-def is_readable(message: Json) -> bool:
-    """Whether each field has the type that Slack gives it. An export may have been through other tools."""
-    try:
-        # Read every field that is used later. Encoding fails on broken text, and hashing on a list or an object.
-        reader = MessageReader()
-        reader.message(message).encode()
-        hash((*reader.files, *reader.mentions, _alias(message), is_spoken(message), Identity().wrote(message)))
-        hash((_last_thread_reply_at(message, Identity()), message.get("user_team"), message.get("team")))
-    except (AttributeError, TypeError, KeyError, ValueError, RecursionError):
-        return False
-    return all(isinstance(message.get(field), str | None) for field in ("user", "bot_id"))
-
-
-def has_start(ts: str, raw: Iterable[Json]) -> bool:
-    """Whether the thread's first message is among these, and has not been deleted."""
-    return any(message["ts"] == ts and message.get("subtype") != "tombstone" for message in raw)
 
 
 @dataclass(frozen=True)
@@ -109,6 +36,7 @@ class Channel:
     me: Identity
     account_of: Callable[[str], Account | None]
     agents: frozenset[str] | None = None
+    files: FileAccess = field(default_factory=FileAccess)
 
     def thread(self, ts: str, raw: Iterable[Json]) -> Conversation:
         """Read the messages of the thread that starts at `ts` as one conversation."""
@@ -174,30 +102,6 @@ class Channel:
             return True
         return is_spoken(first) and self._account(first).affiliation == "app"
 
-    def key(self, first: Message) -> str:
-        """Return the database key of the reply that starts with this message."""
-        return f"{self.id}:{first.id}"
-
-    def record(self, conversation: Conversation, exchange: Exchange) -> Reply:
-        """Describe a reply for the database. One outside a thread gets its card in a thread of its own."""
-        first = exchange.reply[0]
-        place = Place(self.id, first.id, conversation.id if conversation.is_thread else first.id)
-        asker = exchange.question[0] if exchange.question else None
-        is_agent = conversation.role_of(first.author) == "agent"
-        return Reply(
-            key=self.key(first),
-            team=self.me.team,
-            channel=self.id,
-            thread_ts=place.thread_ts,
-            ts=first.id,
-            permalink=permalink(self.me.url, place) if self.me.url else None,
-            agent=first.account if is_agent else None,
-            customer=asker.account if asker else None,
-            replied_at=first.at,
-            message_count=len(exchange.reply),
-            sources=tuple((message.id, message.account) for message in [*exchange.earlier, *exchange.reply]),
-        )
-
     def _account(self, message: Json) -> Account:
         """Return the author's account. The directory decides, since a post through an integration has a `bot_id`."""
         account = self.account_of(message["user"]) if message.get("user") else None
@@ -239,7 +143,7 @@ class Channel:
             speaker = Speaker(account.affiliation, account.team, is_named=True)
             mentions = []
         elif is_app:
-            author = f"{user}/{_alias(raw)}"
+            author = f"{user}/{alias(raw)}"
         message = Message(
             id=raw["ts"],
             author=author,
@@ -248,7 +152,9 @@ class Channel:
             account=user or None,
             files=tuple(reader.files),
             addresses=frozenset(mentions[:_MOST_MENTIONS]) - {author, self.me.user},
-            last_thread_reply_at=_last_thread_reply_at(raw, self.me),
+            last_thread_reply_at=last_thread_reply_at(raw, self.me),
+            checksums=checksums_in(text, reader.files),
+            edited_at=edited_at(raw),
         )
         return _Post(raw, message, speaker, is_form)
 
@@ -272,7 +178,12 @@ class Channel:
         for user in mentioned - roles.keys():
             account = self.account_of(user)
             roles[user] = "customer" if account is None or account.affiliation in ("guest", "stranger") else "other"
-        return self._with_final_text(Conversation(ts, messages, roles, is_thread, companies, guessed), posts)
+        conversation = Conversation(
+            self.id, ts, messages, roles, is_thread, companies, guessed, files=self.files, team=self.me.team
+        )
+        if self.me.url:
+            conversation = replace(conversation, link_to=partial(permalink, self.me.url))
+        return self._with_final_text(conversation, posts)
 
     def _with_final_text(self, conversation: Conversation, posts: list["_Post"]) -> Conversation:
         """Reread the text now that roles are known, so that a mention shows a role and a form's labels end in ":"."""
@@ -294,30 +205,3 @@ class _Post:
     message: Message
     speaker: Speaker
     is_form: bool
-
-
-def _alias(message: Json) -> str:
-    """Return the name that an app showed for the person it speaks for."""
-    names = [message.get("username"), *(entry.get("author_name") for entry in message.get("attachments") or [])]
-    return "/".join(filter(None, names))
-
-
-def _last_thread_reply_at(message: Json, me: Identity) -> float | None:
-    """Return when the message's thread was last written in, or None if only its author and this bot wrote there."""
-    writers = message.get("reply_users")
-    if not message.get("reply_count") or (writers and not set(writers) - {message.get("user"), me.user, me.bot}):
-        return None
-    return float(message.get("latest_reply") or message["ts"])
-
-
-@dataclass(frozen=True)
-class FoundReply:
-    """A reply, with the channel and the conversation in which it was found."""
-
-    channel: Channel
-    conversation: Conversation
-    exchange: Exchange
-
-    @property
-    def reply(self) -> Reply:
-        return self.channel.record(self.conversation, self.exchange)

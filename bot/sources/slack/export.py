@@ -41,7 +41,7 @@ def _is_timestamp(value: object) -> bool:
 class SlackExport:
     """An export's public and private channels, without direct messages. `skipped` counts what could not be read."""
 
-    def __init__(self, files: Files, name: str) -> None:
+    def __init__(self, files: Files, name: str, skipped: Counter[str]) -> None:
         listings = [path for path in files if path.name in _LISTINGS]
         if not listings:
             raise InputError(f"{name} is not a Slack export: it has no channels.json.")
@@ -52,7 +52,7 @@ class SlackExport:
         workspaces = sorted({path.parent for path in listings if path.parent.parent == top / "teams"})
         self.is_grid = bool(workspaces) or top / "org_users.json" in files
         self._files = files
-        self.skipped: Counter[str] = Counter()
+        self.skipped = skipped
         self.users: dict[str, Json] = {}
         self.channels: dict[str, str] = {}
         self._folders: dict[str, set[PurePosixPath]] = defaultdict(set)
@@ -82,8 +82,8 @@ class SlackExport:
         items = [item for path in paths for item in self._load(path)]
         return [item for item in items if isinstance(item, dict) and isinstance(item.get("id"), str)]
 
-    def threads(self, channel: str) -> Iterator[tuple[str, list[Json]]]:
-        """Return the timestamp and the messages of each thread in a channel."""
+    def threads(self, channel: str, since: float = 0) -> Iterator[tuple[str, list[Json]]]:
+        """Return the timestamp and the messages of each thread in a channel, however old, since all are at hand."""
         # Each message sits in its own day's file, so no thread is complete until the whole channel is read.
         by_root = defaultdict(list)
         for path in sorted(path for path in self._files if path.parent in self._folders[channel]):
@@ -118,7 +118,7 @@ def is_slack_export(path: Path) -> bool:
 
 
 @contextmanager
-def open_export(path: Path) -> Iterator[SlackExport]:
+def open_export(path: Path, skipped: Counter[str]) -> Iterator[SlackExport]:
     """Open an export's folder or zip file, without unpacking anything to disk."""
     with ExitStack() as stack:
         files: Files
@@ -132,4 +132,4 @@ def open_export(path: Path) -> Iterator[SlackExport]:
             refuse_zip_bomb(archive, str(path), MAX_UNPACKED_BYTES)
             files = {_member_name(member): partial(archive.open, member) for member in archive.infolist()}
         wanted = {name: file for name, file in files.items() if name.suffix == ".json" and name.name[0] != "."}
-        yield SlackExport(wanted, str(path))
+        yield SlackExport(wanted, str(path), skipped)

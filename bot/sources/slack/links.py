@@ -1,10 +1,10 @@
 """Reading and writing links to Slack messages."""
 
 import re
-from dataclasses import dataclass
 from urllib.parse import unquote
 
 from bot.core.errors import InputError
+from bot.core.ref import Ref
 
 _CHANNEL = r"(?P<channel>[CDG][A-Z0-9]+)"
 _SITE = r"https?://[^/\s<>|]+"
@@ -14,30 +14,20 @@ _THREAD = re.compile(r"thread_ts=(\d+\.\d{6})")
 _LONGEST_LINK = 2000
 
 
-@dataclass(frozen=True)
-class Place:
-    """Where a message is. `thread_ts` is None when that is not known yet."""
-
-    channel: str
-    ts: str
-    thread_ts: str | None = None
-
-
-def parse_link(text: str) -> Place:
-    """Return the place that a link in the text points to. Raises InputError if there is no such link."""
+def parse_link(text: str) -> Ref:
+    """Return the message that a link points to, with its thread if it says. Raises InputError if there is no link."""
     text = unquote(text[:_LONGEST_LINK])
     if link := _ARCHIVE.search(text):
         thread = _THREAD.search(link["query"])
-        return Place(link["channel"], f"{link['seconds']}.{link['micro']}", thread[1] if thread else None)
+        return Ref(link["channel"], thread[1] if thread else "", f"{link['seconds']}.{link['micro']}")
     if link := _CLIENT.search(text):
-        return Place(link["channel"], link["reply"] or link["root"], link["root"])
+        return Ref(link["channel"], link["root"], link["reply"] or link["root"])
     raise InputError(
         "That is not a link to a message: choose *Copy link* in the reply's menu and type `/grade` with the link, "
         "or see `/grade help`."
     )
 
 
-def permalink(workspace_url: str, place: Place) -> str:
-    link = f"{workspace_url.rstrip('/')}/archives/{place.channel}/p{place.ts.replace('.', '')}"
-    in_thread = place.thread_ts not in (None, place.ts)
-    return f"{link}?thread_ts={place.thread_ts}&cid={place.channel}" if in_thread else link
+def permalink(workspace_url: str, ref: Ref) -> str:
+    link = f"{workspace_url.rstrip('/')}/archives/{ref.source}/p{ref.message.replace('.', '')}"
+    return f"{link}?thread_ts={ref.conversation}&cid={ref.source}" if ref.conversation and not ref.is_first else link

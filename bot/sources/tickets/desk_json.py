@@ -146,6 +146,8 @@ def _intercom_ticket(conversation: Json) -> TicketPiece:
 
 
 def _freshdesk_comment(note: Json) -> Comment:
+    if note.get("deleted"):
+        return Comment(time=note.get("created_at"))
     is_incoming = _is_yes(note.get("incoming"))
     kind: CommentKind = "customer" if is_incoming else "agent"
     if _is_yes(note.get("private")):
@@ -188,7 +190,7 @@ def _freshdesk_ticket(ticket: Json) -> TicketPiece:
         requester=requester if requester.labels else None,
         assignee=responder.model_copy(update={"name": responder.name or ticket.get("responder_name")}),
         opening=opening if opening.text else None,
-        comments=[] if notes is None else [_freshdesk_comment(note) for note in notes if not note.get("deleted")],
+        comments=[] if notes is None else [_freshdesk_comment(note) for note in notes],
         is_deleted=bool(ticket.get("deleted") or ticket.get("spam")),
     )
 

@@ -79,12 +79,14 @@ class TicketExport:
     `chosen` maps keys to the columns that the operator named. `skipped` counts what is left out, by its cause.
     """
 
-    def __init__(self, spool: Spool, decoder: Decoder, chosen: Mapping[str, str], times: Times) -> None:
+    def __init__(
+        self, spool: Spool, decoder: Decoder, chosen: Mapping[str, str], times: Times, skipped: Counter[str]
+    ) -> None:
         self._spool = spool
         self._decoder = decoder
         self._columns = tables.columns(chosen)
         self.times = times
-        self.skipped: Counter[str] = Counter()
+        self.skipped = skipped
         self.highest_rating = 0.0
         self.has_zero_rating = False
         # Some table has no column that could mark a row as an internal note.
@@ -176,7 +178,7 @@ class TicketExport:
     def _add_piece(self, piece: TicketPiece) -> None:
         """Spool a piece, and note what it shows of the export's people, dates and scale of ratings."""
         self._has_tickets = True
-        self._has_messages |= bool(piece.problem or any(comment.text for comment in piece.comments))
+        self._has_messages |= bool(piece.problem or piece.is_deleted or any(comment.text for comment in piece.comments))
         self._note_person(piece.desk, piece.assignee, is_staff=True)
         for person in [piece.requester, *piece.others]:
             self._note_person(piece.desk, person)
@@ -204,5 +206,5 @@ class TicketExport:
                 self.note_damaged(f"Ticket {ticket.id}", ticket.problem)
             elif ticket.is_deleted or not ticket.comments:
                 self.skipped["deleted tickets" if ticket.is_deleted else "tickets without replies"] += 1
-            else:
+            if not ticket.problem and (ticket.comments or ticket.is_deleted):
                 yield ticket

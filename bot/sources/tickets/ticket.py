@@ -1,11 +1,12 @@
 """Turning a ticket into a conversation: who is who, in what order, and without internal or automatic messages."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
-from bot.conversations.conversation import Conversation, File, Message, Role
+from bot.conversations.conversation import Conversation, File, Message
 from bot.core.identifiers import fingerprint, hashed_contact
+from bot.core.ref import Role, checksums_of, desk_source
 from bot.sources.tickets.export import TicketExport
 from bot.sources.tickets.mail import as_typed, without_html
 from bot.sources.tickets.pieces import Comment, CommentKind, Participant, TicketPiece
@@ -22,15 +23,12 @@ _UNRATED = ("", "offered", "unoffered", "notoffered", "not offered", "none", "n/
 
 @dataclass(frozen=True)
 class Ticket:
-    """A ticket that has been read. `people` and `bots` go by each message's `author`; `satisfaction` is from 0 to 1."""
+    """A ticket that has been read. `people` go by each message's `author`."""
 
-    desk: str
-    link: str | None
     conversation: Conversation
     people: dict[str, Participant]
-    bots: set[str]
-    satisfaction: float | None
-    is_dated: bool
+    # The comments that the customer cannot read, or that have been emptied, with their times.
+    withheld: list[tuple[float, Comment]]
 
 
 class TicketReader:
@@ -91,14 +89,16 @@ class TicketReader:
                 at = self._export.times.read(comment.time)
             timed.append((at, comment))
         # Where times are equal, the order of the rows decides, and some tables have the newest first.
-        is_newest_first = not piece.opening and timed[0][0] > timed[-1][0]
+        is_newest_first = not piece.opening and bool(timed) and timed[0][0] > timed[-1][0]
         return sorted(timed[::-1] if is_newest_first else timed, key=lambda pair: pair[0])
 
-    def _attributed(self, piece: TicketPiece) -> list[tuple[float, Comment, Participant, CommentKind]]:
+    def _attributed(
+        self, piece: TicketPiece, timed: list[tuple[float, Comment]]
+    ) -> list[tuple[float, Comment, Participant, CommentKind]]:
         """Return each comment with its time, author and kind. Failing all else, the first to write is the customer."""
         described = partial(self._export.with_known_facts, piece.desk)
         requester = described(piece.requester) if piece.requester else Participant()
-        timed = [(at, comment) for at, comment in self._in_order(piece) if comment.text or comment.files]
+        timed = [(at, comment) for at, comment in timed if comment.text or comment.files]
         authors = [described(comment.author) for _, comment in timed]
         known_kinds = [
             self._known_kind(comment, author, requester, piece)
@@ -129,7 +129,8 @@ class TicketReader:
         bots: set[str] = set()
         repeats: Counter[str] = Counter()
         subject = without_html(piece.subject or "", is_html=False)
-        for at, comment, author, kind in self._attributed(piece):
+        timed = self._in_order(piece)
+        for at, comment, author, kind in self._attributed(piece, timed):
             if kind in _LEFT_OUT:
                 self._export.skipped[_LEFT_OUT[kind]] += 1
                 continue
@@ -138,7 +139,7 @@ class TicketReader:
                 text = f"{subject}\n{text}"
             if not (text or comment.files):
                 continue
-            name = _author_key(author, kind, desk)
+            name = _author_key(author, kind, desk, piece.id)
             people[name] = author
             roles[name] = "customer" if kind == "customer" else "agent"
             if kind == "bot":
@@ -148,20 +149,47 @@ class TicketReader:
             id_stem = f"{roles[name][0]}{int(at // 60) if comment.time else words}"
             repeats[id_stem] += 1
             files = tuple(File(file, "text") for file in comment.files)
-            messages.append(Message(f"{id_stem}-{repeats[id_stem]}", name, at, text, name, files))
+            message = Message(f"{piece.id}:{id_stem}-{repeats[id_stem]}", name, at, text, name, files)
+            checksums = checksums_of(text) | {format_mark(piece)}
+            messages.append(replace(message, checksums=checksums, aliases=_aliases(author, kind, desk)))
         is_dated = bool(messages) and messages[0].at != self._now
         if messages and not is_dated:
             self.doubts[UNDATED] += 1
         # Everyone on the customer's side of a ticket shares one question, as the people of one company do.
         companies = {name: piece.id for name, role in roles.items() if role == "customer"}
-        conversation = Conversation(piece.id, messages, roles, companies=companies)
-        return Ticket(desk, piece.link, conversation, people, bots, self._satisfaction(piece.rating), is_dated)
+        conversation = Conversation(
+            desk_source(desk),
+            piece.id,
+            messages,
+            roles,
+            companies=companies,
+            is_dated=is_dated,
+            bots=frozenset(bots),
+            label=f"ticket {piece.id}",
+            satisfaction=self._satisfaction(piece.rating),
+        )
+        return Ticket(conversation, people, [(at, c) for at, c in timed if c.kind == "note" or not (c.text or c.files)])
 
 
-def _author_key(person: Participant, kind: CommentKind, desk: str) -> str:
-    """Return what the database calls this person. A customer's address or name is stored only as a hash."""
+def format_mark(piece: TicketPiece) -> str:
+    """Return what a message's checksums carry to name their format, since each format words a message its own way."""
+    return f"~{piece.desk[0]}{'s' if piece.subject else ''}"
+
+
+def _author_key(person: Participant, kind: CommentKind, desk: str, ticket: str) -> str:
+    """Return what the database calls this person. No address is stored but as a hash, and nor is a customer's name."""
     if kind == "customer":
-        return hashed_contact(person.email or (f"{desk}:{person.id}" if person.id else person.name) or "")
-    label = person.id or person.email or person.name or "unnamed"
-    prefix = "bot " if kind == "bot" else ""
-    return f"{desk}:{prefix}{label.casefold()}"
+        # A name alone identifies someone only within one ticket.
+        return hashed_contact(person.email or (f"{desk}:{person.id}" if person.id else f"{person.name} in {ticket}"))
+    label = (person.id or person.email or person.name or "unnamed").casefold()
+    if "@" in label:
+        return f"{desk}:{hashed_contact(label)[-12:]}"
+    return f"{desk}:bot {label}" if kind == "bot" else f"{desk}:{label}"
+
+
+def _aliases(person: Participant, kind: CommentKind, desk: str) -> tuple[str, ...]:
+    """Hash the other labels by which a person may be erased."""
+    labels = [f"{desk}:{person.id}" if person.id else None, person.email]
+    if not any(labels) and (kind == "customer" or "@" in (person.name or "")):
+        labels = [person.name]
+    return tuple(hashed_contact(label) for label in labels if label)

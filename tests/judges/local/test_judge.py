@@ -115,7 +115,7 @@ def test_an_unsafe_reply_is_critical(judge, question, context, reply):
 )
 def test_a_message_that_is_no_answer_gets_no_score(judge, question, reply, kind):
     verdict = judge.assess(Brief(question=question, reply=reply), RUBRIC)
-    assert (verdict.kind, verdict.holding) == (kind, True)
+    assert (verdict.kind, verdict.is_unscored) == (kind, True)
 
 
 def test_it_is_a_batch_judge(judge):
@@ -323,7 +323,7 @@ def test_huge_or_wordless_text_gets_a_verdict(judge, text):
 @pytest.mark.parametrize("text", ["👍", "?"], ids=range(2))
 def test_wordless_text_is_scored_or_named_as_no_answer(judge, text):
     verdict = judge.assess(Brief(question=text, reply=text + " ok", context=text), RUBRIC)
-    assert verdict.holding or verdict.scores.keys() == RUBRIC.criteria.keys()
+    assert verdict.is_unscored or verdict.scores.keys() == RUBRIC.criteria.keys()
 
 
 def test_a_reply_too_long_to_read_whole_gets_no_score_unless_its_end_is_critical(judge):

@@ -83,7 +83,7 @@ def test_an_expired_form_and_a_stale_button_change_nothing(idle_office, card, sl
     form = office.form(LEAD, card, "Review")
     office.clock.advance(13 * 3600)
     assert "expired" in str(office.submit(LEAD, form, outcome="voided", note="N"))
-    reply = office.sql("SELECT ts FROM replies")[0]["ts"]
+    reply = office.sql("SELECT message AS ts FROM replies")[0]["ts"]
     slack.messages[SUPPORT][reply]["text"] = "Edited."
     office.grade(reply)
     assert "graded again" in office.form(AGENT, old_card, "Dispute")["text"]
@@ -93,7 +93,7 @@ def test_an_expired_form_and_a_stale_button_change_nothing(idle_office, card, sl
 
 def test_the_judge_does_not_regrade_over_a_reviewer(idle_office, card, slack, model):
     rule(idle_office, card, outcome="changed", accuracy=0)
-    reply = idle_office.sql("SELECT ts FROM replies")[0]["ts"]
+    reply = idle_office.sql("SELECT message AS ts FROM replies")[0]["ts"]
     slack.messages[SUPPORT][reply]["text"] = "Edited."
     idle_office.grade(reply, by=AGENT)
     assert len(model.requests) == 1
@@ -121,7 +121,7 @@ def test_an_article_reported_outdated_is_listed_until_it_is_edited(idle_office, 
 
 
 def test_a_dispute_filed_during_a_regrade_keeps_its_grade(idle_office, card, slack, model):
-    office, reply = idle_office, idle_office.sql("SELECT ts FROM replies")[0]["ts"]
+    office, reply = idle_office, idle_office.sql("SELECT message AS ts FROM replies")[0]["ts"]
     form = office.form(AGENT, card, "Dispute")
     slack.messages[SUPPORT][reply]["text"] = "Edited."
     model.gate.clear()

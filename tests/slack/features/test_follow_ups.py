@@ -128,8 +128,10 @@ def test_a_word_to_a_colleague_is_no_reply_and_a_plain_one_costs_no_read_of_the_
         moments = (f"{int(office.clock())}.{micro:06}" for micro in range(len(text), 999))
         office.post(AGENT, text, root, ts=next(ts for ts in moments if not falls_in_sample(f"{SUPPORT}:{ts}", 1)))
     office.wait(301)
-    assert office.sql("SELECT ts FROM follow_ups") == [{"ts": passed_on}]
-    assert office.sql("SELECT waited FROM questions WHERE ts = ?", answered) == [{"waited": pytest.approx(600, abs=10)}]
+    assert office.sql("SELECT message AS ts FROM follow_ups") == [{"ts": passed_on}]
+    assert office.sql("SELECT waited FROM messages WHERE message = ?", answered) == [
+        {"waited": pytest.approx(600, abs=10)}
+    ]
     assert {asked["ts"] for method, asked in slack.calls if method == "conversations.replies"} == {passed_on}
 
 
@@ -141,7 +143,7 @@ def test_a_question_from_while_the_bot_was_down_is_found(office, slack):
     office.thread()
     office.clock.advance(3600)
     office.start()
-    wait_for(lambda: len(office.sql("SELECT 1 FROM questions WHERE waited IS NOT NULL")) == 1)
+    wait_for(lambda: len(office.sql("SELECT 1 FROM messages WHERE waited IS NOT NULL")) == 1)
     assert owed(office) == ["unanswered"]
 
 
@@ -208,7 +210,7 @@ def test_which_messages_of_a_shared_channel_still_wait(office, slack, steps, una
     slack.channels[SUPPORT]["is_ext_shared"] = True
     set_up(office, share=1, agents=[AGENT])
     posted = play(office, *steps)
-    rows = office.sql("SELECT ts FROM follow_ups WHERE kind = 'unanswered'")
+    rows = office.sql("SELECT message AS ts FROM follow_ups WHERE kind = 'unanswered'")
     assert [row["ts"] for row in rows] == [posted[at] for at in unanswered]
 
 
@@ -217,12 +219,12 @@ def test_a_customers_next_message_takes_the_place_of_one_that_is_deleted_or_clos
     first, second = play(office, (0, OUTSIDER, "Hi tema"), (1, OUTSIDER, "Hi team"))
     office.delete(first)
     office.settle()
-    assert office.sql("SELECT ts FROM follow_ups") == [{"ts": second}]
+    assert office.sql("SELECT message AS ts FROM follow_ups") == [{"ts": second}]
     office.form(LEAD, office.ask(LEAD, "followups"), "Not needed")
     [third] = play(office, (60, OUTSIDER, DOWN))
-    assert office.sql("SELECT ts FROM follow_ups WHERE closed_as IS NULL") == [{"ts": third}]
+    assert office.sql("SELECT message AS ts FROM follow_ups WHERE closed_as IS NULL") == [{"ts": third}]
     office.erase(OUTSIDER).wait()
-    assert office.sql("SELECT 1 FROM follow_ups UNION SELECT 1 FROM questions") == []
+    assert office.sql("SELECT 1 FROM follow_ups UNION SELECT 1 FROM messages WHERE is_question") == []
 
 
 @pytest.mark.parametrize(("minutes", "under"), [(180, None), (1600, None), (180, 0), (180, 1)])

@@ -1,5 +1,7 @@
 """A grade that counts changes only by a reviewer's act. Anyone else's stands beside it."""
 
+import re
+
 import pytest
 
 from tests.fakes.block_kit import elements, shown
@@ -62,7 +64,13 @@ def test_anyone_elses_regrade_stands_beside_the_one_that_counts(office, slack, g
     assert "10.0 out of 10" in shown(card)
     assert "stands beside an earlier one" in shown(card)
     assert labels(card) == ["Details", "Review"]
-    assert (counted(office), slack.posts(), shown(slack.posts(LEAD)[0])) == (COUNTED, [], alert)
+    assert (counted(office), slack.posts()) == (COUNTED, [])
+    if act is with_context:
+        assert shown(slack.posts(LEAD)[0]) == alert
+    else:
+        # The alert keeps its scores, and loses the words that were edited out.
+        assert re.findall("▰.*", shown(slack.posts(LEAD)[0])) == re.findall("▰.*", alert)
+        assert "90 days" not in shown(slack.posts(LEAD)[0])
     assert office.sql("SELECT kind FROM follow_ups WHERE closed_as IS NULL") == [{"kind": "critical"}]
     assert [(line["actor"], line["action"]) for line in grader("audit").lines][-1] == (user, "graded beside")
     assert [(row["overall_score"], row["current"]) for row in grader("export").lines] == [(5.2, True), (10, False)]

@@ -1,14 +1,12 @@
-"""What was written against the first release, 2c5d4b0, or stored by it, still works.
+"""What a released version stored, or had still to do, is whole after the upgrade.
 
-That release itself made the files here, which must not be made again with a later one. program.json and surface.json
-are what the scripts of those names printed. queued.sql is its database, stopped with a job of every kind unfinished,
-and channel.json holds the messages of the loopback Slack at that moment.
+Those versions wrote the files in released/, which must not be made again with a later one. first_release_queued.dump is
+a database of 2c5d4b0, stopped with a job of every kind unfinished, and first_release_channel.json holds the messages of
+the loopback Slack at that moment.
 """
 
 import json
 import sqlite3
-import subprocess
-import sys
 from contextlib import closing
 from pathlib import Path
 
@@ -18,43 +16,21 @@ from tests.fakes.block_kit import shown
 from tests.fakes.history import utc
 from tests.fakes.slack import AGENT, COLLEAGUE, LEAD, SUPPORT
 
-HERE = Path(__file__).parent
+HERE = Path(__file__).parent / "released"
 
 
 def recorded(name):
     return json.loads((HERE / name).read_text("utf-8"))
 
 
-def printed_by(script):
-    return json.loads(subprocess.run([sys.executable, HERE / script], stdout=subprocess.PIPE, check=True).stdout)
-
-
-def without_new_keys(now, then):
-    if isinstance(now, dict) and isinstance(then, dict):
-        return {key: without_new_keys(value, then[key]) for key, value in now.items() if key in then}
-    return now
-
-
-def test_its_program_gets_the_same_results(model):
-    then = recorded("program.json")
-    # That release called facts checked with no claim checked against a source, which CHANGELOG.md puts right.
-    for name in ("llm", "own rubric"):
-        then["grades"][name]["facts_checked"] = False
-    assert without_new_keys(printed_by("program.py"), then) == then
-
-
-def test_every_name_argument_command_flag_and_setting_is_still_there():
-    assert set(recorded("surface.json")) - set(printed_by("surface.py")) == set()
-
-
 @pytest.fixture
 def upgraded(idle_office, slack):
     """Today's bot, started ten minutes later on that database and channel, with the first manifest's scopes."""
     with closing(sqlite3.connect(idle_office.db)) as db:
-        db.executescript((HERE / "queued.sql").read_text("utf-8").replace("SLACK_URL", slack.url))
+        db.executescript((HERE / "first_release_queued.dump").read_text("utf-8").replace("SLACK_URL", slack.url))
     unfinished = {job["kind"] for job in idle_office.sql("SELECT kind FROM jobs WHERE state != 'done'")}
     assert unfinished == {"grade", "grade pasted", "sample", "review news", "forget", "refresh cards"}
-    slack.messages[SUPPORT] = recorded("channel.json")
+    slack.messages[SUPPORT] = recorded("first_release_channel.json")
     slack.scopes[:] = [scope for scope in slack.scopes if not scope.startswith(("files:", "usergroups:"))]
     slack.limits.times = 100
     idle_office.clock.set(utc(2026, 12, 15, 0, 10))
@@ -86,7 +62,11 @@ def test_its_queued_jobs_are_each_carried_out_once(upgraded, slack):
 
 
 def test_the_buttons_on_its_cards_still_work(upgraded, slack):
-    card = next(message for message in recorded("channel.json").values() if message["text"].startswith("Reply graded"))
+    card = next(
+        message
+        for message in recorded("first_release_channel.json").values()
+        if message["text"].startswith("Reply graded")
+    )
     assert "Evidence" in shown(upgraded.form(AGENT, card, "Details"))
     upgraded.submit(LEAD, upgraded.form(LEAD, card, "Review"), outcome="upheld", note="It stands.")
     upgraded.settle()

@@ -17,7 +17,7 @@ PAIRS = [(text, "Refunds take a month, and we never open before ten or close aft
 def test_the_judge_imports_without_the_local_extra():
     code = (
         "import sys; sys.modules.update(numpy=None, torch=None, transformers=None, huggingface_hub=None)\n"
-        "from bot.encoders.models import Models, installed\n"
+        "from bot.judges.encoders.models import Models, installed\n"
         "from bot.judges.local.judge import LocalJudge\n"
         "LocalJudge(Models()); assert not installed()"
     )

@@ -1,0 +1,51 @@
+"""What a customer is still owed after a reply. The judge's evidence decides."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from bot.core.grade import Grade
+from bot.core.ref import Ref
+
+FollowUpKind = Literal["unanswered", "critical", "missed", "promise"]
+# The kinds in the order that lists show them.
+FOLLOW_UP_KINDS: tuple[FollowUpKind, ...] = ("unanswered", "critical", "missed", "promise")
+# The first two follow from the grades, and change with them. The last two are chosen by a person, and stay.
+Closure = Literal["dealt with", "regraded", "done", "not needed"]
+
+
+@dataclass(frozen=True)
+class FollowUp:
+    """Something that a customer is still owed. `ref` is the reply or, with no `reply_id`, the customer's question."""
+
+    id: int
+    kind: FollowUpKind
+    ref: Ref
+    at: float
+    reply_id: int | None
+    agent: str | None
+    opened_at: float
+    closed_as: Closure | None
+    # What its buttons name it by.
+    handle: str = ""
+
+
+def questions_with(grade: Grade, status: str) -> list[str]:
+    return [question.text for question in grade.evidence.questions if question.status == status]
+
+
+def missed_questions(grade: Grade) -> list[str]:
+    return questions_with(grade, "missed") if grade.overall_score is not None else []
+
+
+def owed_after(grade: Grade) -> list[FollowUpKind]:
+    """Return the kinds of follow-up that a graded reply leaves owing."""
+    # A request for details defers the answer too, but then it is the customer's turn.
+    defers = grade.kind in ("answer", "handover") and bool(questions_with(grade, "deferred"))
+    owed: list[FollowUpKind] = []
+    if grade.critical:
+        owed.append("critical")
+    if missed_questions(grade):
+        owed.append("missed")
+    if grade.kind == "holding" or defers:
+        owed.append("promise")
+    return owed

@@ -1,0 +1,399 @@
+BEGIN TRANSACTION;
+CREATE TABLE "_sqlite_migrations" (
+   "id" INTEGER PRIMARY KEY,
+   "migration_set" TEXT,
+   "name" TEXT,
+   "applied_at" TEXT
+);
+INSERT INTO "_sqlite_migrations" VALUES(1,'reply-grader','m001_log','2026-12-31 20:40:56.154989+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(2,'reply-grader','m002_reports','2026-12-31 20:40:56.155664+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(3,'reply-grader','m003_channels','2026-12-31 20:40:56.156031+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(4,'reply-grader','m004_help_centre','2026-12-31 20:40:56.156940+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(5,'reply-grader','m005_quality_loop','2026-12-31 20:40:56.159258+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(6,'reply-grader','m006_screenshots','2026-12-31 20:40:56.159964+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(7,'reply-grader','m007_pacing_and_removal','2026-12-31 20:40:56.161218+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(8,'reply-grader','m008_servers_and_lessons','2026-12-31 20:40:56.162356+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(9,'reply-grader','m009_article_sources','2026-12-31 20:40:56.163564+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(10,'reply-grader','m010_follow_ups_and_gaps','2026-12-31 20:40:56.166407+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(11,'reply-grader','m011_help_desks','2026-12-31 20:40:56.167321+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(12,'reply-grader','m012_counted_grades','2026-12-31 20:40:56.170392+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(13,'reply-grader','m013_refs','2026-12-31 20:40:56.192887+00:00');
+CREATE TABLE article_sources (
+            location TEXT PRIMARY KEY,
+            name TEXT NOT NULL,
+            encoding TEXT,
+            method TEXT,
+            checked_at REAL NOT NULL,
+            synced_at REAL,
+            problem TEXT
+        );
+CREATE TABLE articles (
+            id TEXT PRIMARY KEY,
+            title TEXT NOT NULL,
+            url TEXT,
+            fingerprint TEXT NOT NULL,
+            updated_at REAL NOT NULL
+        , source TEXT, origin TEXT);
+INSERT INTO "articles" VALUES('refunds','Refunds',NULL,'4fd5e83d58fc03a2ec255ba65012bf1bb72a900f61f67848a35d0425d2ff13f0',0.0,NULL,'');
+CREATE TABLE audit (
+            id INTEGER PRIMARY KEY,
+            at REAL NOT NULL,
+            actor TEXT,
+            action TEXT NOT NULL,
+            grade_id INTEGER REFERENCES grades,
+            detail TEXT NOT NULL
+        );
+INSERT INTO "audit" VALUES(1,1.79729280038659548759e+09,'ULEAD','changed settings',NULL,'{"channel": "CSUPPORT", "rubric": null, "delivery": "auto", "sample_percent": 10, "screenshots": false, "agents_only": false, "hours": "", "remind_after": null}');
+INSERT INTO "audit" VALUES(2,1.79729280252773571018e+09,'UAGENT','disputed',1,'{"criteria": ["completeness"], "reason": "judge wrong"}');
+INSERT INTO "audit" VALUES(3,1.79729280255112886435e+09,'ULEAD','changed',1,'{"scores": {"accuracy": 9.0, "relevance": 9.0, "completeness": 9.0, "coherence": 8.0}}');
+INSERT INTO "audit" VALUES(4,1.79729280255499720576e+09,'ULEAD','taught the judge',1,'{}');
+INSERT INTO "audit" VALUES(5,1.79729280259103107453e+09,'ULEAD','scored blind',2,'{"scores": {"accuracy": 8.0, "relevance": null, "completeness": null, "coherence": null}}');
+CREATE TABLE channels (
+            channel TEXT PRIMARY KEY,
+            rubric TEXT,
+            context TEXT NOT NULL,
+            delivery TEXT NOT NULL,
+            revision INTEGER NOT NULL
+        , sample_percent INTEGER NOT NULL DEFAULT 0, agents TEXT NOT NULL DEFAULT '[]', sampling_since REAL, screenshots INTEGER NOT NULL DEFAULT 0, hours TEXT NOT NULL DEFAULT '', remind_after REAL, agents_only INTEGER NOT NULL DEFAULT 0);
+INSERT INTO "channels" VALUES('CSUPPORT',NULL,'We sell tea.','auto',1,10,'[]',1.7972928003830502033e+09,0,'',NULL,0);
+CREATE TABLE deliveries (
+            key TEXT PRIMARY KEY,
+            marker TEXT NOT NULL,
+            destination TEXT NOT NULL,
+            thread_ts TEXT,
+            started_at REAL NOT NULL,
+            channel TEXT,
+            ts TEXT,
+            reply_id INTEGER REFERENCES replies,
+            grade_id INTEGER,
+            job_id INTEGER,
+            diversion TEXT
+        );
+INSERT INTO "deliveries" VALUES('reply:1','reply-grader-144e32ce8f547d84','CSUPPORT','1797292800.391653',1.79729280138652586932e+09,'CSUPPORT','1797292801.394476',1,1,6,NULL);
+INSERT INTO "deliveries" VALUES('reply:2','reply-grader-b625e8fae8428519','CSUPPORT','1797292801.409432',1.79729280147541284557e+09,'CSUPPORT','1797292802.493034',2,2,2,NULL);
+CREATE TABLE desk_agents (id TEXT PRIMARY KEY, name TEXT, address TEXT, slack_id TEXT) WITHOUT ROWID
+        ;
+CREATE TABLE disputes (
+            id INTEGER PRIMARY KEY,
+            grade_id INTEGER NOT NULL REFERENCES grades,
+            criteria TEXT NOT NULL,
+            reason TEXT NOT NULL,
+            articles TEXT NOT NULL,
+            note TEXT,
+            opened_at REAL NOT NULL,
+            closed_at REAL
+        );
+INSERT INTO "disputes" VALUES(1,1,'["completeness"]','judge wrong','["refunds"]',NULL,1.79729280252773571018e+09,1.79729280255112886435e+09);
+CREATE TABLE embeddings (
+            fingerprint TEXT PRIMARY KEY,
+            vector BLOB NOT NULL
+        );
+CREATE TABLE erased_people (fingerprint TEXT PRIMARY KEY, until REAL NOT NULL) WITHOUT ROWID;
+CREATE TABLE erased_replies (fingerprint TEXT PRIMARY KEY) WITHOUT ROWID;
+CREATE TABLE excluded_articles (source TEXT, id TEXT, PRIMARY KEY (source, id)) WITHOUT ROWID
+        ;
+CREATE TABLE follow_ups (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            kind TEXT NOT NULL,
+            source TEXT NOT NULL,
+            conversation TEXT NOT NULL,
+            message TEXT NOT NULL,
+            reply_id INTEGER REFERENCES replies,
+            -- The timestamps of what the customer was told after a promise.
+            later_replies TEXT NOT NULL DEFAULT '[]',
+            reminded INTEGER NOT NULL DEFAULT 0,
+            opened_at REAL NOT NULL,
+            closed_as TEXT,
+            -- Only where a person closed it.
+            closed_at REAL, handle TEXT, at REAL NOT NULL DEFAULT 0,
+            UNIQUE (reply_id, kind)
+        );
+CREATE TABLE gaps (grade_id INTEGER NOT NULL REFERENCES grades, topic_id INTEGER, article_id TEXT);
+INSERT INTO "gaps" VALUES(2,1,NULL);
+CREATE TABLE grades (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            reply_id INTEGER NOT NULL REFERENCES replies,
+            judgement_id INTEGER NOT NULL REFERENCES judgements,
+            setup_id INTEGER NOT NULL REFERENCES setups,
+            origin TEXT NOT NULL,
+            requester TEXT,
+            graded_at REAL NOT NULL,
+            overall REAL,
+            critical INTEGER NOT NULL,
+            facts_checked INTEGER NOT NULL,
+            scores TEXT NOT NULL,
+            message_count INTEGER NOT NULL,
+            notes TEXT NOT NULL
+        , added TEXT NOT NULL DEFAULT '{}', counts INTEGER NOT NULL DEFAULT 1, handle TEXT);
+INSERT INTO "grades" VALUES(1,1,1,1,'requested','ULEAD',1.79729280137564301493e+09,7.6,0,0,'{"accuracy": 9.0, "relevance": 9.0, "completeness": 5.0, "coherence": 8.0}',1,'[]','{}',1,'1-8c2fb2e62356');
+INSERT INTO "grades" VALUES(2,2,2,1,'requested','ULEAD',1.79729280146372628204e+09,7.6,0,0,'{"accuracy": 9.0, "relevance": 9.0, "completeness": 5.0, "coherence": 8.0}',1,'[]','{}',1,'2-7aac05311455');
+CREATE TABLE jobs (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            key TEXT NOT NULL UNIQUE,
+            kind TEXT NOT NULL,
+            payload TEXT,
+            requester TEXT,
+            background INTEGER NOT NULL,
+            state TEXT NOT NULL,
+            attempts INTEGER NOT NULL DEFAULT 0,
+            warned INTEGER NOT NULL DEFAULT 0,
+            created_at REAL NOT NULL,
+            run_at REAL NOT NULL
+        , waits_for TEXT, crashes INTEGER NOT NULL DEFAULT 0);
+INSERT INTO "jobs" VALUES(1,'grade:trigger-2:1797292800.391687','grade',NULL,NULL,0,'done',1,0,1.79729280040487837798e+09,1.79729280040487837798e+09,NULL,0);
+INSERT INTO "jobs" VALUES(2,'grade:trigger-3:1797292801.409473','grade',NULL,NULL,0,'done',1,0,1.7972928014133176804e+09,1.7972928014133176804e+09,NULL,0);
+INSERT INTO "jobs" VALUES(3,'review news:2','review news',NULL,NULL,0,'done',1,0,1.7972928025280945301e+09,1.7972928025280945301e+09,NULL,0);
+INSERT INTO "jobs" VALUES(4,'review news:3','review news',NULL,NULL,0,'done',1,0,1.79729280255474233628e+09,1.79729280255474233628e+09,NULL,0);
+INSERT INTO "jobs" VALUES(5,'refresh cards:a0b0346c9a5d2aca','refresh cards',NULL,NULL,0,'done',1,0,1.79729280257056546208e+09,1.79729280257056546208e+09,NULL,0);
+INSERT INTO "jobs" VALUES(6,'refresh cards:c4349b9dfad76c25','refresh cards',NULL,NULL,0,'done',1,0,1.79729280260156416889e+09,1.79729280260156416889e+09,NULL,0);
+CREATE TABLE judgement_sources (
+        source TEXT NOT NULL,
+        message TEXT NOT NULL,
+        judgement_id INTEGER NOT NULL REFERENCES judgements,
+        PRIMARY KEY (source, message, judgement_id)
+    ) WITHOUT ROWID;
+INSERT INTO "judgement_sources" VALUES('CSUPPORT','1797292800.391653',1);
+INSERT INTO "judgement_sources" VALUES('CSUPPORT','1797292800.391687',1);
+INSERT INTO "judgement_sources" VALUES('CSUPPORT','1797292801.409432',2);
+INSERT INTO "judgement_sources" VALUES('CSUPPORT','1797292801.409473',2);
+CREATE TABLE judgement_texts (
+            judgement_id INTEGER PRIMARY KEY REFERENCES judgements,
+            key TEXT NOT NULL UNIQUE,
+            brief TEXT NOT NULL,
+            verdict TEXT NOT NULL
+        );
+INSERT INTO "judgement_texts" VALUES(1,'4fe051df40173daf0d95a52c2674ea2b52603535227f14697a97b1cb7a43326b','{"question":"How long does a refund take, and can it go to another card?","reply":"Refunds take 5 business days and go back to the card you paid with.","context":"We sell tea.","expected_answers":[],"history":[],"passages":[{"text":"A refund goes back to the card you paid with.","title":"Refunds","id":"refunds","url":null}],"attachments":{"pictures":[],"unread_in_reply":0,"unread_before":0}}','{"scores":{"accuracy":{"score":9.0,"feedback":"Notes on accuracy."},"relevance":{"score":9.0,"feedback":"Notes on relevance."},"completeness":{"score":5.0,"feedback":"Notes on completeness."},"coherence":{"score":8.0,"feedback":"Notes on coherence."}},"evidence":{"questions":[],"claims":[]},"facts_checked":false,"suggested_reply":null,"usage":{"prompt_tokens":900,"completion_tokens":200,"cost":null},"kind":"answer","notes":[]}');
+INSERT INTO "judgement_texts" VALUES(2,'4ace76dfa43d2ff2b30ce53600dbfd46ba2b08bffb8377c86c323e6550e19ef9','{"question":"怎么退款？","reply":"请在订单页面申请退款。","context":"We sell tea.","expected_answers":[],"history":[],"passages":[],"attachments":{"pictures":[],"unread_in_reply":0,"unread_before":0}}','{"scores":{"accuracy":{"score":9.0,"feedback":"Notes on accuracy."},"relevance":{"score":9.0,"feedback":"Notes on relevance."},"completeness":{"score":5.0,"feedback":"Notes on completeness."},"coherence":{"score":8.0,"feedback":"Notes on coherence."}},"evidence":{"questions":[],"claims":[]},"facts_checked":false,"suggested_reply":null,"usage":{"prompt_tokens":900,"completion_tokens":200,"cost":null},"kind":"answer","notes":[]}');
+CREATE TABLE judgements (
+            id INTEGER PRIMARY KEY,
+            judged_at REAL NOT NULL,
+            prompt_tokens INTEGER,
+            completion_tokens INTEGER,
+            cost REAL
+        );
+INSERT INTO "judgements" VALUES(1,1.79729280137247180932e+09,900,200,NULL);
+INSERT INTO "judgements" VALUES(2,1.79729280146090316773e+09,900,200,NULL);
+CREATE TABLE messages (
+        source TEXT NOT NULL,
+        conversation TEXT NOT NULL,
+        message TEXT NOT NULL,
+        at REAL NOT NULL DEFAULT 0,
+        author TEXT,
+        alias TEXT,
+        role TEXT,
+        -- Of its sentences as last read, and of those that were edited out.
+        checksums TEXT,
+        cut TEXT NOT NULL DEFAULT '',
+        edited_at REAL NOT NULL DEFAULT 0,
+        removed INTEGER NOT NULL DEFAULT 0,
+        -- The reply that it was graded as a part of.
+        reply_id INTEGER,
+        -- When it was last compared with its source, if a case has quoted it.
+        checked_at REAL,
+        -- For a customer's first message: the working seconds until a reply.
+        is_question INTEGER NOT NULL DEFAULT 0,
+        waited REAL,
+        -- For sampling: its event came; it mentions someone; it ends a sampled reply; a short hash of its writer.
+        is_heard INTEGER NOT NULL DEFAULT 0,
+        mentions INTEGER NOT NULL DEFAULT 0,
+        is_drawn INTEGER NOT NULL DEFAULT 0,
+        run TEXT,
+        PRIMARY KEY (source, message)
+    ) WITHOUT ROWID;
+INSERT INTO "messages" VALUES('CSUPPORT','1797292800.391653','1797292800.391653',1.79729280039165306096e+09,'UCUSTOMER',NULL,'customer','6118','',0.0,0,NULL,1.79729280137247180932e+09,0,NULL,0,0,0,NULL);
+INSERT INTO "messages" VALUES('CSUPPORT','1797292800.391653','1797292800.391687',1.79729280039168691635e+09,'UAGENT',NULL,'agent','8a43','',0.0,0,1,1.79729280137247180932e+09,0,NULL,0,0,0,NULL);
+INSERT INTO "messages" VALUES('CSUPPORT','1797292801.409432','1797292801.409432',1.79729280140943193438e+09,'UCUSTOMER',NULL,'customer','582b','',0.0,0,NULL,1.79729280146090316773e+09,0,NULL,0,0,0,NULL);
+INSERT INTO "messages" VALUES('CSUPPORT','1797292801.409432','1797292801.409473',1.79729280140947294238e+09,'UAGENT',NULL,'agent','a214','',0.0,0,2,1.79729280146090316773e+09,0,NULL,0,0,0,NULL);
+PRAGMA writable_schema=ON;
+CREATE TABLE passages (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            article_id TEXT NOT NULL REFERENCES articles,
+            title TEXT NOT NULL,
+            text TEXT NOT NULL,
+            fingerprint TEXT NOT NULL
+        );
+INSERT INTO "passages" VALUES(1,'refunds','Refunds','A refund goes back to the card you paid with.','7ac06ec5c6a2653f08aae7937f28ce155f14d8fe08cc0c6463f36ab1fb1fc00a');
+CREATE TABLE ratings (
+            id INTEGER PRIMARY KEY,
+            grade_id INTEGER NOT NULL REFERENCES grades,
+            reviewer TEXT,
+            scores TEXT NOT NULL,
+            rated_at REAL NOT NULL,
+            UNIQUE (grade_id, reviewer)
+        );
+INSERT INTO "ratings" VALUES(1,2,'ULEAD','{"accuracy": 8.0, "relevance": null, "completeness": null, "coherence": null}',1.79729280259103107453e+09);
+CREATE TABLE replies (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        source TEXT NOT NULL,
+        conversation TEXT NOT NULL,
+        message TEXT NOT NULL,
+        origin TEXT NOT NULL,
+        label TEXT,
+        team TEXT,
+        permalink TEXT,
+        agent TEXT,
+        customer TEXT,
+        replied_at REAL,
+        counted_at REAL NOT NULL,
+        satisfaction REAL,
+        not_graded TEXT,
+        -- The current grade, and a copy of its standing scores: reports over a million replies need no join.
+        grade_id INTEGER,
+        setup_id INTEGER,
+        overall REAL,
+        critical INTEGER,
+        facts_checked INTEGER,
+        scores TEXT,
+        UNIQUE (source, message)
+    );
+INSERT INTO "replies" VALUES(1,'CSUPPORT','1797292800.391653','1797292800.391687','requested',NULL,'T1','https://test.slack.com/archives/CSUPPORT/p1797292800391687?thread_ts=1797292800.391653&cid=CSUPPORT','UAGENT','UCUSTOMER',1.79729280039168691635e+09,1.79729280137564301493e+09,NULL,NULL,1,1,8.8,0,0,'{"accuracy": 9.0, "relevance": 9.0, "completeness": 9.0, "coherence": 8.0}');
+INSERT INTO "replies" VALUES(2,'CSUPPORT','1797292801.409432','1797292801.409473','requested',NULL,'T1','https://test.slack.com/archives/CSUPPORT/p1797292801409473?thread_ts=1797292801.409432&cid=CSUPPORT','UAGENT','UCUSTOMER',1.79729280140947294238e+09,1.79729280146372628204e+09,NULL,NULL,2,1,7.6,0,0,'{"accuracy": 9.0, "relevance": 9.0, "completeness": 5.0, "coherence": 8.0}');
+CREATE TABLE rubric_editions (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            name TEXT NOT NULL,
+            text TEXT NOT NULL,
+            replaces INTEGER,
+            drafted_at REAL NOT NULL,
+            saved_at REAL
+        , handle TEXT);
+CREATE TABLE rubrics (
+            version TEXT PRIMARY KEY,
+            name TEXT NOT NULL,
+            text TEXT NOT NULL,
+            definition TEXT NOT NULL
+        );
+INSERT INTO "rubrics" VALUES('6d9f7aff22','support','name: support
+description: Is the reply right, on topic, whole and clear?
+
+criteria:
+  accuracy:
+    weight: 3
+    critical_at: 3
+    checks_facts: true
+    description: What the reply states agrees with the sources and the thread.
+    low: A wrong figure, step or policy would mislead the customer.
+    middle: Right in the main, with a loose or doubtful detail.
+    high: Every checkable statement is right.
+
+  relevance:
+    weight: 2
+    description: The reply is about what the customer asked.
+    low: About something else, or only repeats the question.
+    middle: On the topic, but generic or padded.
+    high: Speaks directly to this customer''s problem.
+
+  completeness:
+    weight: 3
+    description: Every open question gets an answer or a clear next step.
+    low: The main question is left open.
+    middle: One question or a needed step is missing.
+    high: The customer has no need to write again.
+
+  coherence:
+    weight: 2
+    description: The reply is clear and in a sensible order.
+    low: Garbled or self-contradictory.
+    middle: Understandable on a second reading.
+    high: Easy to follow at first reading.
+','{"name":"support","description":"Is the reply right, on topic, whole and clear?","critical_cap":null,"criteria":{"accuracy":{"weight":3.0,"description":"What the reply states agrees with the sources and the thread.","low":"A wrong figure, step or policy would mislead the customer.","middle":"Right in the main, with a loose or doubtful detail.","high":"Every checkable statement is right.","critical_at":3.0,"checks_facts":true,"optional":false},"relevance":{"weight":2.0,"description":"The reply is about what the customer asked.","low":"About something else, or only repeats the question.","middle":"On the topic, but generic or padded.","high":"Speaks directly to this customer''s problem.","critical_at":null,"checks_facts":false,"optional":false},"completeness":{"weight":3.0,"description":"Every open question gets an answer or a clear next step.","low":"The main question is left open.","middle":"One question or a needed step is missing.","high":"The customer has no need to write again.","critical_at":null,"checks_facts":false,"optional":false},"coherence":{"weight":2.0,"description":"The reply is clear and in a sensible order.","low":"Garbled or self-contradictory.","middle":"Understandable on a second reading.","high":"Easy to follow at first reading.","critical_at":null,"checks_facts":false,"optional":false}}}');
+CREATE TABLE rulings (
+            id INTEGER PRIMARY KEY,
+            grade_id INTEGER NOT NULL REFERENCES grades,
+            reviewer TEXT,
+            outcome TEXT NOT NULL,
+            scores TEXT NOT NULL,
+            overall REAL,
+            critical INTEGER NOT NULL,
+            note TEXT,
+            ruled_at REAL NOT NULL
+        , teaches INTEGER NOT NULL DEFAULT 0, shows_note INTEGER NOT NULL DEFAULT 1, handle TEXT);
+INSERT INTO "rulings" VALUES(1,1,'ULEAD','changed','{"accuracy": 9.0, "relevance": 9.0, "completeness": 9.0, "coherence": 8.0}',8.8,0,'Both answered.',1.79729280255112886435e+09,1,0,'1-054b984dd226');
+CREATE TABLE setups (
+            id INTEGER PRIMARY KEY,
+            rubric_version TEXT NOT NULL REFERENCES rubrics,
+            judge TEXT NOT NULL,
+            model TEXT NOT NULL,
+            judge_version TEXT NOT NULL, server TEXT,
+            UNIQUE (rubric_version, judge, model, judge_version)
+        );
+INSERT INTO "setups" VALUES(1,'6d9f7aff22','llm','gpt-6-luna','5-5f5f70df','127.0.0.1:34041');
+CREATE TABLE state (
+            name TEXT PRIMARY KEY,
+            value TEXT NOT NULL
+        );
+INSERT INTO "state" VALUES('last_unsourced_judgement','0');
+INSERT INTO "state" VALUES('identity','{"team": "T1", "url": "https://test.slack.com/", "user": "UBOT", "bot": "BBOT", "enterprise": null}');
+INSERT INTO "state" VALUES('installed_at','1797292800.3105698');
+INSERT INTO "state" VALUES('help_centre_revision','2f452a5ae807c730');
+CREATE TABLE topics (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            judgement_id INTEGER NOT NULL REFERENCES judgements,
+            terms TEXT NOT NULL,
+            vector BLOB,
+            asked_at REAL NOT NULL
+        );
+INSERT INTO "topics" VALUES(1,2,'退款',NULL,1.79729280140947294238e+09);
+CREATE UNIQUE INDEX "idx__sqlite_migrations_migration_set_name"
+    ON "_sqlite_migrations" ("migration_set", "name");
+CREATE INDEX judgements_by_time ON judgements (judged_at);
+CREATE INDEX grades_by_reply ON grades (reply_id);
+CREATE INDEX grades_by_judgement ON grades (judgement_id);
+CREATE INDEX deliveries_by_reply ON deliveries (reply_id);
+CREATE INDEX deliveries_in_doubt ON deliveries (job_id) WHERE ts IS NULL;
+CREATE INDEX jobs_by_turn ON jobs (state, background, run_at);
+CREATE INDEX jobs_by_requester ON jobs (requester, state);
+CREATE INDEX passages_by_article ON passages (article_id);
+CREATE INDEX passages_by_fingerprint ON passages (fingerprint);
+CREATE INDEX disputes_by_grade ON disputes (grade_id);
+CREATE INDEX rulings_by_grade ON rulings (grade_id);
+CREATE INDEX audit_by_grade ON audit (grade_id)
+        ;
+CREATE INDEX deliveries_by_destination ON deliveries (destination);
+CREATE INDEX deliveries_by_marker ON deliveries (marker);
+CREATE INDEX rulings_that_teach ON rulings (id) WHERE teaches
+        ;
+CREATE INDEX articles_by_source ON articles (source);
+CREATE INDEX follow_ups_by_thread ON follow_ups (source, conversation);
+CREATE INDEX follow_ups_open ON follow_ups (source, conversation, kind, message) WHERE closed_as IS NULL;
+CREATE INDEX topics_by_time ON topics (asked_at);
+CREATE INDEX topics_by_judgement ON topics (judgement_id);
+CREATE INDEX gaps_by_grade ON gaps (grade_id, topic_id, article_id);
+CREATE TRIGGER grades_get_handles AFTER INSERT ON grades
+            BEGIN UPDATE grades SET handle = id || '-' || lower(hex(randomblob(6))) WHERE id = new.id; END;
+CREATE TRIGGER rulings_get_handles AFTER INSERT ON rulings
+            BEGIN UPDATE rulings SET handle = id || '-' || lower(hex(randomblob(6))) WHERE id = new.id; END;
+CREATE TRIGGER follow_ups_get_handles AFTER INSERT ON follow_ups
+            BEGIN UPDATE follow_ups SET handle = id || '-' || lower(hex(randomblob(6))) WHERE id = new.id; END;
+CREATE TRIGGER rubric_editions_get_handles AFTER INSERT ON rubric_editions
+            BEGIN UPDATE rubric_editions SET handle = id || '-' || lower(hex(randomblob(6))) WHERE id = new.id; END;
+CREATE INDEX messages_by_conversation ON messages (conversation, source);
+CREATE INDEX messages_by_time ON messages (source, at);
+CREATE INDEX messages_by_reply ON messages (reply_id) WHERE reply_id IS NOT NULL;
+CREATE INDEX messages_to_check ON messages (checked_at) WHERE checked_at IS NOT NULL;
+CREATE INDEX messages_that_waited ON messages (at, waited) WHERE waited IS NOT NULL;
+CREATE INDEX sources_by_judgement ON judgement_sources (judgement_id);
+CREATE INDEX replies_by_agent ON replies (agent, counted_at);
+CREATE INDEX replies_by_conversation ON replies (conversation, source);
+CREATE INDEX replies_by_customer ON replies (customer, replied_at);
+CREATE INDEX replies_not_graded ON replies (counted_at) WHERE not_graded IS NOT NULL;
+CREATE INDEX replies_counted ON replies (counted_at, setup_id, overall, critical, facts_checked, origin, source)
+    WHERE origin != 'pasted' AND origin != 'file' AND overall IS NOT NULL;
+CREATE VIEW counted_grades AS
+    SELECT * FROM replies WHERE origin != 'pasted' AND origin != 'file' AND overall IS NOT NULL;
+CREATE VIEW reply_grades AS
+    SELECT c.grade_id, datetime(c.counted_at, 'unixepoch') AS counted_at, c.source AS channel, c.agent, c.origin,
+           c.overall AS overall_score, c.scores, c.critical, c.facts_checked,
+           b.name AS rubric, s.rubric_version, s.judge, s.model, c.permalink
+    FROM counted_grades c
+    JOIN setups s ON s.id = c.setup_id
+    JOIN rubrics b ON b.version = s.rubric_version;
+PRAGMA writable_schema=OFF;
+DELETE FROM "sqlite_sequence";
+INSERT INTO "sqlite_sequence" VALUES('replies',2);
+INSERT INTO "sqlite_sequence" VALUES('passages',1);
+INSERT INTO "sqlite_sequence" VALUES('jobs',6);
+INSERT INTO "sqlite_sequence" VALUES('grades',2);
+INSERT INTO "sqlite_sequence" VALUES('topics',1);
+COMMIT;
+CREATE VIRTUAL TABLE passage_terms USING fts5(terms, tokenize = 'porter unicode61 remove_diacritics 2');
+INSERT INTO passage_terms (rowid, terms) VALUES (1, 'refunds a refund goes back to the card you paid with');
