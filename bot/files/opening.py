@@ -27,6 +27,10 @@ def read_bytes(path: Path, max_bytes: int) -> bytes:
     return data
 
 
+# Of an export's zip file.
+MAX_UNPACKED_BYTES = 20_000_000_000
+
+
 @contextmanager
 def seekable(file: str) -> Iterator[BinaryIO]:
     """Open a file, or standard input for `-`, so that it can be read more than once."""

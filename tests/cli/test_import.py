@@ -116,3 +116,17 @@ def test_a_wrong_call(grader, arguments, cause):
     result = grader("import", *arguments)
     assert result.exit_code == 2
     assert cause in result.stderr
+
+
+def test_a_later_export_takes_out_what_was_edited_or_deleted_and_an_older_one_brings_nothing_back(grader, model):
+    threads = [
+        (root := message(day, "UC", f"{word}?"), message(day, "UA", "Yes.", root["ts"], 1))
+        for day, word in enumerate(["A", "ZEBRA", "OKAPI", "B"])
+    ]
+    first = [part for thread in threads for part in thread]
+    edited = first[2] | {"text": "Never mind.", "edited": {"ts": f"{MONDAY + 999_999}.000000"}}
+    for messages in (first, [*first[:2], edited, first[3], *first[6:]], first):
+        write_export({"channels.json": [{"id": "C1", "name": "help"}], "help/2026-10-05.json": messages})
+        assert grader("import", "export", "--regrade").exit_code == 0
+    assert [row["customer_query"] for row in grader("export", "--with-text").lines] == ["A?", None, None, "B?"]
+    assert len(model.requests) == 4

@@ -13,6 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
+from bot.rubrics import load_rubric
 from bot.sources.tickets.mail import as_typed
 from tests.fakes.block_kit import shown
 from tests.fakes.desks import EXPORTS, MESSAGE_HEADER, as_csv, freshdesk, intercom, message_rows, zendesk
@@ -414,3 +415,118 @@ def test_ratings_stay_away_from_the_judge_and_eval_relates_them_to_the_scores(gr
     assert "satisfied     5 tickets, mean score 8.2" in grader("eval").stdout
     assert len(model.requests) == calls
     assert not any("REMARK" in prompt_of(request) for request in model.requests)
+
+
+def stored():
+    return b"".join(path.read_bytes() for path in Path().glob("grader.db*"))
+
+
+def counted(grader):
+    return [row["id"] for row in logged(grader)]
+
+
+@pytest.mark.parametrize("later_shape", EXPORTS)
+@pytest.mark.parametrize("shape", ["zendesk", "messages"])
+def test_a_comment_made_private_or_redacted_leaves_in_any_format(grader, bring, model, shape, later_shape):
+    first = {
+        1: ticket(("maria", "Refund me?"), ("tom", "She is ZEBRA lying.")),
+        2: ticket(("maria", "My passport is OKAPI. Rebook me?"), ("tom", "Done.")),
+        3: ticket(("maria", "Is it open?"), ("tom", "Until six.")),
+    }
+    later = first | {
+        1: ticket(("maria", "Refund me?"), ("note", "She is ZEBRA lying.")),
+        2: ticket(("maria", "My passport is ▇▇▇. Rebook me?"), ("tom", "Done.")),
+    }
+    for name, text in (EXPORTS[shape](first), EXPORTS[later_shape](later), EXPORTS[shape](first)):
+        bring(text, name=name)
+    assert [word for word in (b"ZEBRA", b"OKAPI", b"Until six") if word in stored()] == [b"Until six"]
+    assert (counted(grader), len(model.requests)) == (["ticket 2", "ticket 3"], 3)
+
+
+def test_a_deleted_ticket_or_comment_stops_counting(grader, bring):
+    talk = ticket(("maria", "A?"), ("tom", "ZEBRA."), ("maria", "B?"), ("ann", "C."))
+    bring([zendesk(1, ticket(("maria", "Remove my TAPIR"), ("tom", "Done."))), zendesk(2, talk), freshdesk(3, talk)])
+    with_flag = freshdesk(3, talk)
+    with_flag["conversations"][0]["deleted"] = True
+    done = bring([zendesk(1, [], status="deleted"), zendesk(2, [talk[0], *talk[2:]]), with_flag])
+    assert "messages removed since an earlier import: 4" in done.stderr
+    assert (b"ZEBRA" in stored(), b"TAPIR" in stored(), sorted(counted(grader))) == (
+        False,
+        False,
+        ["ticket 2", "ticket 3"],
+    )
+
+
+def test_an_older_or_filtered_export_removes_nothing(grader, bring):
+    talk = ticket(("maria", "A?"), ("tom", "B."), ("maria", "C?"), ("ann", "D."))
+    bring(as_csv(MESSAGE_HEADER, message_rows(1, talk)), name="a.csv")
+    bring(zendesk(2, talk))
+    before = pairs(grader)
+    bring(as_csv(MESSAGE_HEADER, message_rows(1, [talk[0], *talk[2:]])), name="a.csv")
+    bring(zendesk(2, talk[:2]))
+    assert pairs(grader) == before
+
+
+def test_a_reply_counts_once_in_another_time_zone_or_under_a_desks_name(grader, bring):
+    bring(zendesk(1, WEEK[1][:4]))
+    in_berlin = [(at + timedelta(hours=1), who, text) for at, who, text in WEEK[1]]
+    bring(as_csv(MESSAGE_HEADER, message_rows(1, in_berlin)), name="a.csv")
+    bring(zendesk(1, WEEK[1]), "--desk", "support")
+    assert [reply for _, reply in pairs(grader)] == ["Refunded, worth 9.", "In five days, worth 6."]
+
+
+def test_two_desks_tickets_of_one_number_stay_apart(grader, bring):
+    bring(zendesk(1, ticket(("maria", "Hello"), ("tom", "Refunded."))))
+    bring(intercom(1, ticket(("maria", "Hello"), ("tom", "Shipped."), start=MONDAY + timedelta(minutes=7))))
+    assert [reply for _, reply in pairs(grader)] == ["Refunded.", "Shipped."]
+
+
+def test_a_new_rubric_regrades_only_when_asked(grader, bring, model):
+    Path("ours.yml").write_text(load_rubric("support").text + "\n# Reviewed.\n")
+    bring(zendesk(1, simple()))
+    assert "already graded: 1" in bring(zendesk(1, simple()), "--rubric", "ours.yml").stderr
+    for _ in range(2):
+        bring(zendesk(1, simple()), "--rubric", "ours.yml", "--regrade")
+    assert ([row["rubric_version"] for row in logged(grader)], len(model.requests)) == (
+        [load_rubric("ours.yml").version],
+        2,
+    )
+
+
+NAMESAKES = [
+    [1, "2020-12-01 10:00", "Maria", "end-user", True, "A?"],
+    [1, "2020-12-01 10:09", "Tom", "agent", True, "B."],
+    [2, "2020-12-01 11:00", "Tom", "end-user", True, "My ZEBRA?"],
+    [2, "2020-12-01 11:09", "Ann", "agent", True, "C."],
+    [3, "2020-12-01 12:00", "Tom", "end-user", True, "My OKAPI?"],
+    [3, "2020-12-01 12:09", "Ann", "agent", True, "D."],
+]
+
+
+def test_erasing_a_name_that_several_have_asks_which_and_spares_the_others(grader, bring):
+    table = as_csv(MESSAGE_HEADER, NAMESAKES)
+    bring(table, "--map", f"Tom={AGENT}", name="a.csv")
+    refused = grader("person", "erase", "Tom", "--yes")
+    assert (refused.exit_code, "3 people" in refused.stderr, AGENT in refused.stderr) == (2, True, True)
+    assert grader("person", "export", "Tom").exit_code == 2
+    grader("person", "erase", re.search(r"(\S+) \(a customer, in ticket 2", refused.stderr)[1], "--yes")
+    bring(table, name="a.csv")
+    assert [row["customer_query"] for row in logged(grader)] == ["A?", None, "My OKAPI?"]
+    assert logged(grader)[0]["agent"] == AGENT
+    grader("person", "erase", "Tom", "--everyone", "--yes")
+    assert [row["customer_query"] for row in logged(grader)] == [None] * 3
+
+
+@pytest.mark.parametrize("name", ["@tom", "nobody"])
+def test_erasing_a_name_that_is_nobodys_is_an_error(grader, bring, name):
+    bring(zendesk(1, simple()))
+    refused = grader("person", "erase", name, "--yes")
+    assert (refused.exit_code, "member id" in refused.stderr) == (2, True)
+
+
+@pytest.mark.parametrize("column", ["Author email", "Author"])
+def test_an_agents_address_is_stored_only_as_a_hash(grader, bring, column):
+    rows = [[1, "m@example.com", "customer", "Q?"], [1, "tom.private@example.com", "agent", "A."]]
+    bring(as_csv(["Ticket", column, "Role", "Text"], rows), name="a.csv")
+    assert b"@example.com" not in stored()
+    assert "links to them as agent: 1" in grader("person", "erase", "tom.private@example.com").stdout

@@ -153,6 +153,11 @@ class Office(People):
                 self.slack.messages[channel][ts], change = left, {"subtype": "message_changed", "message": left}
         self.event(type="message", channel=channel, **change)
 
+    def edit(self, ts, channel=SUPPORT, **fields):
+        before = self.slack.messages[channel][ts]
+        after = self.slack.messages[channel][ts] = before | {"edited": {"ts": f"{self.clock():.6f}"}} | fields
+        self.event(type="message", subtype="message_changed", channel=channel, message=after, previous_message=before)
+
     def calls(self, since=0):
         return Counter(method for method, _ in self.slack.calls[since:])
 

@@ -20,9 +20,8 @@ from bot.slack.bot import Asker, Bot
 from bot.slack.client.directory import NotAllowedError, Person
 from bot.slack.client.pacing import Urgency, with_urgency
 from bot.slack.interaction.error_messages import explain
-from bot.slack.interaction.inputs import DEFAULT_RUBRIC, modal
+from bot.slack.interaction.inputs import DEFAULT_RUBRIC, UNASSESSED, modal, score_field
 from bot.slack.interaction.listeners import Interaction, Listener
-from bot.slack.reviews.cards import UNASSESSED, score_field
 from bot.store import grades, privacy
 
 FORM_HOURS = 12

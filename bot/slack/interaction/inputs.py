@@ -9,6 +9,13 @@ _MAX_INPUT_CHARS = 3000
 _MOST_OPTIONS = 100
 # The value of the option that chooses no rubric by name.
 DEFAULT_RUBRIC = "*"
+# The value of the option that gives no score.
+UNASSESSED = "unassessed"
+
+
+def score_field(criterion: str) -> str:
+    """Return the name of the input that holds a criterion's score."""
+    return f"score:{criterion}"
 
 
 def modal(title: str, blocks: list[Json], *, callback_id: str | None = None, submit: str = "Submit") -> Json:

@@ -10,7 +10,7 @@ from bot.core.text import counted
 from bot.grading.lessons import MOST_SHOWN
 from bot.slack.blocks import Card, button, context, divider, link, place, quoted, safe, section
 from bot.slack.grades.card import Action
-from bot.slack.interaction.inputs import choice_input, modal, text_input
+from bot.slack.interaction.inputs import UNASSESSED, choice_input, modal, score_field, text_input
 from bot.store.database import Row
 
 REMOVE_LESSON = "remove_lesson"
@@ -18,15 +18,9 @@ DISPUTE_FORM = "dispute_form"
 RULING_FORM = "ruling_form"
 BLIND_FORM = "blind_form"
 OUTCOMES = {"upheld": "Uphold the grade", "changed": "Change the scores", "voided": "Void the grade"}
-UNASSESSED = "unassessed"
 _MOST_CHECKBOXES = 10
 _MOST_HISTORY = 6
 _LESSONS_A_PAGE = 10
-
-
-def score_field(criterion: str) -> str:
-    """Return the name of the input that holds a criterion's score."""
-    return f"score:{criterion}"
 
 
 def _score_text(score: float | None, criterion: Criterion | None = None) -> str:

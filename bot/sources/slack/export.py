@@ -15,9 +15,8 @@ from typing import IO, Any
 from bot.core import Json
 from bot.core.errors import InputError
 from bot.files.encoding import Decoder
-from bot.files.opening import refuse_zip_bomb
+from bot.files.opening import MAX_UNPACKED_BYTES, refuse_zip_bomb
 
-MAX_UNPACKED_BYTES = 20_000_000_000
 MAX_FILE_BYTES = 200_000_000
 _TIMESTAMP = re.compile(r"[0-9]{1,10}\.[0-9]{1,6}")
 _UTF8_FLAG = 0x800

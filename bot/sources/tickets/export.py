@@ -15,10 +15,9 @@ from pydantic import ValidationError
 from bot.core.errors import InputError
 from bot.files.encoding import Decoder
 from bot.files.json_records import json_values
-from bot.files.opening import refuse_zip_bomb, seekable
+from bot.files.opening import MAX_UNPACKED_BYTES, refuse_zip_bomb, seekable
 from bot.files.records import Record, read_records
 from bot.files.workbooks import is_workbook
-from bot.sources.slack.export import MAX_UNPACKED_BYTES
 from bot.sources.tickets import desk_json, tables
 from bot.sources.tickets.pieces import Comment, Participant, TicketPiece
 from bot.sources.tickets.times import Times

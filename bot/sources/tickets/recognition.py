@@ -127,14 +127,21 @@ def recognised(store: Store, ticket: Ticket, piece: TicketPiece) -> tuple[Conver
     removals = [Removal(known.ref, "unsaid") for known in gone if not known.removed]
 
     taken = {known.ref.message for known in stored}
+    # An earlier release recorded only the authors of a reply's question.
+    has_each_message = all(known.role for known in stored)
     renamed = []
     for message in conversation.messages:
         if known := pairs.get(message):
             message = replace(message, id=known.ref.message)
-            if format_mark(piece) not in (known.checksums or ()):
+            is_comparable = format_mark(piece) in (known.checksums or ())
+            if not is_comparable:
                 message = replace(message, checksums=known.checksums or message.checksums)
-                if known.reply_id and _has_lost_words(store, known.reply_id, conversation):
-                    removals.append(Removal(known.ref, "reworded"))
+            if (
+                known.reply_id
+                and not (is_comparable and has_each_message)
+                and _has_lost_words(store, known.reply_id, conversation)
+            ):
+                removals.append(Removal(known.ref, "reworded"))
         else:
             while message.id in taken:
                 message = replace(message, id=f"{message.id}+")
