@@ -13,7 +13,7 @@ from bot.core.identifiers import falls_in_sample
 from bot.core.ref import Ref
 from bot.jobs.job import Job
 from bot.slack.bot import Bot
-from bot.slack.client.api import SlackRefusedError
+from bot.slack.client.api import SlackRefusedError, SlackUnavailableError
 from bot.slack.client.fetching import fetch_message, fetch_thread, has_reply_since, history_before
 from bot.slack.client.pacing import Urgency, with_urgency
 from bot.slack.follow_ups.scan import scan_history, scan_threads_replied_to
@@ -138,7 +138,10 @@ class Rereading:
                 # The bot is not in that channel, so nothing there can be checked.
                 messages.note_checked(bot.store, first._replace(conversation=""), bot.clock())
                 return
-            messages.note_checked(bot.store, first, bot.clock())
+            except SlackUnavailableError:
+                self._idle_at = bot.clock()
+            else:
+                messages.note_checked(bot.store, first, bot.clock())
 
     def _reread(self, first: Ref) -> None:
         bot = self._bot
