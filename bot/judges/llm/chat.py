@@ -1,27 +1,18 @@
-"""Asking a model until it answers: waiting out outages, and changing a request that the server refuses."""
+"""Asking a model, and changing a request that its server refuses until it is accepted."""
 
 import json
 import logging
-import random
 import threading
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 from bot.core import Json
-from bot.core.errors import JudgeError, JudgeSetupError, JudgeUnavailableError, SettingsError
+from bot.core.errors import JudgeSetupError, SettingsError
 from bot.core.identifiers import fingerprint
-from bot.core.verdict import Usage
 from bot.judges.llm.client import Calls, Client
-from bot.judges.llm.completion import Answer, Completion
-from bot.judges.llm.failures import TOO_LONG, BadRequestError, RateLimitedError
+from bot.judges.llm.failures import BadRequestError
 from bot.judges.llm.servers import HARMLESS_NEEDS, THINKS, Dialect, probe_for
 from bot.settings import Settings
 
 log = logging.getLogger(__name__)
-
-_TRIES_WHEN_DOWN = 3
-_TRIES_WHEN_LIMITED = 8
 
 
 class Chat:
@@ -32,31 +23,20 @@ class Chat:
             raise SettingsError("This needs a language model; set OPENAI_API_KEY, or OPENAI_BASE_URL for your own.")
         self.version = fingerprint(settings.server_address, settings.reasoning_effort, settings.extra_body)[:8]
         self.dialect = Dialect(settings)
-        self._client = Client(settings)
-        self._quiet_until = 0.0
+        self.client = Client(settings)
         self._learning = threading.Lock()
         # An answered probe is paid for, so it is not sent again.
         self._probes_answered: set[str] = set()
 
-    @contextmanager
-    def calls(self) -> Iterator[Calls]:
-        """Give one deadline for all the calls of a grade or draft. If that fails, its error says what they cost."""
-        calls = self._client.new_calls()
-        try:
-            yield calls
-        except JudgeError as error:
-            error.usage = Usage.total(calls.spent)
-            raise
-
     def ask(
         self, messages: list[Json], calls: Calls, *, max_tokens: int, temperature: float = 0, schema: Json | None = None
-    ) -> Answer:
+    ) -> str:
         """Return the model's answer. After a refusal, the request is sent again in any form that might mend it."""
         tried: set[str] = set()
         while True:
             request = self.dialect.request(messages, max_tokens, temperature, schema, tried)
             try:
-                completion = self._complete(request, calls)
+                completion = self.client.complete(request, calls)
                 break
             except BadRequestError as refusal:
                 tried.add(self._need_behind(refusal, request, tried, calls))
@@ -64,32 +44,12 @@ class Chat:
             self._learn(THINKS)
         return completion.answer_to(messages, is_json=schema is not None)
 
-    def _complete(self, request: Json, calls: Calls) -> Completion:
-        """Make a call, and repeat it until the deadline while the server is down or rate-limiting."""
-        setbacks = 0
-        resume_at = 0.0
-        while True:
-            resume_at = max(resume_at, self._quiet_until, time.monotonic())
-            if resume_at >= calls.deadline:
-                raise self._client.late()
-            time.sleep(max(0, resume_at - time.monotonic()))
-            try:
-                return self._client.complete(request, calls)
-            except JudgeUnavailableError as failure:
-                setbacks += 1
-                is_limited = isinstance(failure, RateLimitedError)
-                resume_at = time.monotonic() + (failure.retry_after or 0.25 * 2**setbacks * random.uniform(0.75, 1))
-                if setbacks >= (_TRIES_WHEN_LIMITED if is_limited else _TRIES_WHEN_DOWN) or resume_at > calls.deadline:
-                    raise
-                if is_limited:  # The limit is the account's, so every thread holds back.
-                    self._quiet_until = max(self._quiet_until, resume_at)
-
     def _need_behind(self, refusal: BadRequestError, sent: Json, tried: set[str], calls: Calls) -> str:
         """Return what to change in a refused request, or raise the refusal if nothing might mend it.
 
         A case's own text can cause a refusal, or be echoed in one. So only a probe's refusal changes later requests.
         """
-        suspects = [pair for pair in self._suspects(refusal, sent) if pair[1] not in tried]
+        suspects = [pair for pair in self.dialect.suspects(refusal, sent) if pair[1] not in tried]
         for field, need in suspects:
             if need in self.dialect.needs or self._probe_confirms(field, need, sent, calls):
                 if need in self.dialect.operator_fields:
@@ -103,18 +63,15 @@ class Chat:
                 return need
         raise refusal
 
-    def _suspects(self, refusal: BadRequestError, sent: Json) -> Iterator[tuple[str, str]]:
-        return self.dialect.suspects(refusal.words, sent, is_overflow=refusal.cause == TOO_LONG)
-
     def _probe_confirms(self, field: str, need: str, sent: Json, calls: Calls) -> bool:
         probe = probe_for(field, sent)
         key = json.dumps(probe, sort_keys=True)
         try:
             if key not in self._probes_answered:
-                self._complete(probe, calls)
+                self.client.complete(probe, calls)
                 self._probes_answered.add(key)
         except BadRequestError as refusal:
-            return (field, need) in self._suspects(refusal, probe)
+            return (field, need) in self.dialect.suspects(refusal, probe)
         return False
 
     def _learn(self, need: str) -> None:

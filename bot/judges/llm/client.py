@@ -1,9 +1,12 @@
 """Calling the model server through the `openai` package, within a deadline, and counting what each call costs."""
 
 import os
+import random
 import threading
 import time
+from collections.abc import Iterator
 from concurrent.futures import Future, wait
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
@@ -22,6 +25,8 @@ if TYPE_CHECKING:
     from openai.resources.chat import CompletionsWithStreamingResponse
 
 MAX_RESPONSE_BYTES = 2_000_000
+_TRIES_WHEN_DOWN = 3
+_TRIES_WHEN_LIMITED = 8
 # Requests that were sent this close together may be served in any order.
 _TOGETHER_SECONDS = 1
 
@@ -48,6 +53,7 @@ class Client:
         except (ValueError, httpx2.InvalidURL):
             raise SettingsError("A proxy variable such as ALL_PROXY is no http, https or socks5 address.") from None
         self._sent_at: dict[Calls, float] = {}
+        self._quiet_until = 0.0
         self._importing = threading.Lock()
 
     @cached_property
@@ -72,18 +78,45 @@ class Client:
         )
         return client.chat.completions.with_streaming_response
 
-    def new_calls(self) -> Calls:
+    @contextmanager
+    def calls(self) -> Iterator[Calls]:
+        """Give one deadline for all the calls of a grade or draft. If that fails, its error says what they cost."""
         with self._importing:
             # Both are slow to load the first time, so that is done once, before the clock starts.
             _ = self._completions, self._prices.listed_model
-        return Calls(time.monotonic() + self._settings.timeout)
+        calls = Calls(time.monotonic() + self._settings.timeout)
+        try:
+            yield calls
+        except JudgeError as error:
+            error.usage = Usage.total(calls.spent)
+            raise
 
-    def late(self) -> JudgeUnavailableError:
+    def _late(self) -> JudgeUnavailableError:
         return JudgeUnavailableError(
             f"The model gave no answer within {self._settings.timeout:g} s; try again later, or raise GRADER_TIMEOUT."
         )
 
     def complete(self, request: Json, calls: Calls) -> Completion:
+        """Make a call, and repeat it until the deadline while the server is down or rate-limiting."""
+        setbacks = 0
+        resume_at = 0.0
+        while True:
+            resume_at = max(resume_at, self._quiet_until, time.monotonic())
+            if resume_at >= calls.deadline:
+                raise self._late()
+            time.sleep(max(0, resume_at - time.monotonic()))
+            try:
+                return self._complete_once(request, calls)
+            except JudgeUnavailableError as failure:
+                setbacks += 1
+                is_limited = isinstance(failure, failures.RateLimitedError)
+                resume_at = time.monotonic() + (failure.retry_after or 0.25 * 2**setbacks * random.uniform(0.75, 1))
+                if setbacks >= (_TRIES_WHEN_LIMITED if is_limited else _TRIES_WHEN_DOWN) or resume_at > calls.deadline:
+                    raise
+                if is_limited:  # The limit is the account's, so every thread holds back.
+                    self._quiet_until = max(self._quiet_until, resume_at)
+
+    def _complete_once(self, request: Json, calls: Calls) -> Completion:
         """Make one call and add its cost to `calls`. Raises JudgeError if it fails, or the deadline passes."""
         outcome = Future[Completion]()
         sent_at = self._sent_at[calls] = time.monotonic()
@@ -96,7 +129,7 @@ class Client:
             del self._sent_at[calls]
         if not outcome.done():
             calls.spent.append(self._prices.of_unreported(request))  # The server may charge for it all the same.
-            raise self.late()
+            raise self._late()
         completion = outcome.result()
         reported = completion.tokens
         calls.spent.append(self._prices.of(*reported) if reported else self._prices.of_unreported(request))

@@ -1,7 +1,6 @@
 """Reading the text and the tokens of a Chat Completions answer, in any server's shape."""
 
 import re
-from dataclasses import dataclass
 from typing import Any, Self
 
 from pydantic import BaseModel, Field, ValidationError
@@ -14,14 +13,6 @@ _SMALLEST_CONTEXT_WINDOW = 1024
 _MOST_TOKENS = 10**8
 _CJK_CHARACTER = re.compile(f"[{CJK}]")
 _WORD = re.compile(f"[^\\W_{CJK}]+")
-
-
-@dataclass(frozen=True)
-class Answer:
-    """What the model wrote, and whether it was cut off at the limit of tokens."""
-
-    text: str
-    cut_off: bool
 
 
 class _Part(BaseModel):
@@ -87,8 +78,8 @@ class Completion(BaseModel):
             return True
         return bool(message.reasoning or message.reasoning_content or "<think>" in str(message.content))
 
-    def answer_to(self, messages: list[dict[str, Any]], *, is_json: bool) -> Answer:
-        """Return the answer. Raises JudgeError if it was refused or broken off, or the server cut the prompt."""
+    def answer_to(self, messages: list[dict[str, Any]], *, is_json: bool) -> str:
+        """Return the answer. Raises JudgeError if it was refused or is unfinished, or the server cut the prompt."""
         choice = self.choices[0]
         if choice.finish_reason == "content_filter":
             raise failures.filtered()
@@ -103,13 +94,18 @@ class Completion(BaseModel):
                 f"The server cut the prompt, reading only {tokens_read:,} tokens of it; "
                 "give it a larger context window (Ollama: OLLAMA_CONTEXT_LENGTH).",
             )
+        # A cut answer is not used even if it parses: a score of 1 may be what is left of 10.
+        if choice.finish_reason in ("length", "model_length"):
+            raise failures.CutOffError(
+                "answer cut off", "The model's answer was cut off; use a model that thinks less."
+            )
         content = choice.message.content or ""
         text = content if isinstance(content, str) else "".join(str(p.text) for p in content if p.type == "text")
         # Given a schema, some servers take the whole answer for thinking. An object that thoughts follow is no answer.
         thinking = str(choice.message.reasoning_content or choice.message.reasoning or "")
         if is_json and not text.strip() and thinking.rstrip("` \n").endswith("}"):
-            text = thinking
-        return Answer(text, choice.finish_reason in ("length", "model_length"))
+            return thinking
+        return text
 
 
 def _was_cut(tokens_read: int, messages: list[dict[str, Any]]) -> bool:

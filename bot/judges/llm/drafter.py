@@ -7,6 +7,7 @@ from bot.core.errors import JudgeError
 from bot.core.identifiers import fingerprint
 from bot.core.verdict import Usage, Verdict
 from bot.judges.llm.chat import Chat
+from bot.judges.llm.failures import CutOffError
 from bot.judges.llm.prompt import fenced
 from bot.settings import Settings
 
@@ -31,10 +32,12 @@ class LlmDrafter:
         # The draft is graded against the expected answers, so it must not see them.
         unanswered = brief.model_copy(update={"reply": "", "expected_answers": []})
         messages = [{"role": "system", "content": _INSTRUCTIONS}, {"role": "user", "content": fenced(unanswered)}]
-        with self._chat.calls() as calls:
-            answer = self._chat.ask(messages, calls, max_tokens=self._max_tokens, temperature=self._temperature)
-            if answer.cut_off:
-                raise JudgeError("answer cut off", f"The draft was cut off at {self._max_tokens} tokens; allow more.")
-            if reply := _THINKING.sub("", answer.text).strip():
+        with self._chat.client.calls() as calls:
+            try:
+                answer = self._chat.ask(messages, calls, max_tokens=self._max_tokens, temperature=self._temperature)
+            except CutOffError as error:
+                message = f"The draft was cut off at {self._max_tokens} tokens; allow more."
+                raise JudgeError(error.cause, message) from None
+            if reply := _THINKING.sub("", answer).strip():
                 return Verdict(suggested_reply=reply, usage=Usage.total(calls.spent))
             raise JudgeError("unusable answer", "The model wrote an empty draft; try again, or use another model.")

@@ -31,6 +31,10 @@ class NotACompletionError(JudgeError):
     """The server sent HTTP 200, but with a proxy's page or an error object in place of a completion."""
 
 
+class CutOffError(JudgeError):
+    """The answer ended at the limit of tokens."""
+
+
 class BadRequestError(JudgeError):
     """The server refused a request, and may take it in another form. `words` are its own, and are never shown."""
 

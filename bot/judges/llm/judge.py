@@ -10,7 +10,7 @@ from bot.core.verdict import Usage, Verdict
 from bot.judges.llm.chat import Chat
 from bot.judges.llm.client import Calls
 from bot.judges.llm.evidence import InventedQuotationError, held_to_evidence
-from bot.judges.llm.failures import NotACompletionError, PicturesRefusedError
+from bot.judges.llm.failures import CutOffError, NotACompletionError, PicturesRefusedError
 from bot.judges.llm.prompt import PROMPT_VERSION, grading_messages, verdict_schema, with_pictures
 from bot.judges.llm.verdict_parsing import BrokenAnswerError, read_verdict
 from bot.settings import Settings
@@ -34,7 +34,7 @@ class LlmJudge:
         return set(dialect.needs)
 
     def assess(self, brief: Brief, rubric: Rubric) -> Verdict:
-        with self._chat.calls() as calls:
+        with self._chat.client.calls() as calls:
             try:
                 verdict = self._assess(brief, rubric, calls)
             except PicturesRefusedError:
@@ -55,16 +55,12 @@ class LlmJudge:
         for _ in range(2):
             try:
                 answer = self._chat.ask(with_pictures(messages, brief), calls, schema=schema, max_tokens=room)
+                return held_to_evidence(read_verdict(answer, rubric), brief, rubric, has_invented=has_invented)
             except NotACompletionError as error:
                 failure: JudgeError = error
-                continue
-            # A cut answer is not used even if it parses: a score of 1 may be what is left of 10.
-            if answer.cut_off:
-                failure = JudgeError("answer cut off", "The model's answer was cut off; use a model that thinks less.")
+            except CutOffError as error:
+                failure = error
                 room *= 3
-                continue
-            try:
-                return held_to_evidence(read_verdict(answer.text, rubric), brief, rubric, has_invented=has_invented)
             except BrokenAnswerError as fault:
                 has_invented = isinstance(fault, InventedQuotationError)
                 failure = JudgeError(

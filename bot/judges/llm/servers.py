@@ -6,6 +6,7 @@ from collections.abc import Iterator, Set
 from urllib.parse import urlsplit
 
 from bot.core import Json
+from bot.judges.llm.failures import TOO_LONG, BadRequestError
 from bot.settings import Settings
 
 _THINKING_TOKENS = 6000
@@ -82,24 +83,25 @@ class Dialect:
             messages = [_cached(messages[0]), *messages[1:]]
         return {"messages": messages} | {name: value for name, value in fields.items() if value is not None}
 
-    def suspects(self, refusal: str, sent: Json, *, is_overflow: bool) -> Iterator[tuple[str, str]]:
+    def suspects(self, refusal: BadRequestError, sent: Json) -> Iterator[tuple[str, str]]:
         """Yield each field that a refusal may be about, the likeliest first, with the need that would mend it."""
-        if is_overflow:
+        words = refusal.words
+        if refusal.cause == TOO_LONG:
             for cap in _TOKEN_CAPS:
-                if sent.get(cap, 0) > _THINKING_TOKENS and cap not in self.operator_fields and "max_" in refusal:
+                if sent.get(cap, 0) > _THINKING_TOKENS and cap not in self.operator_fields and "max_" in words:
                     yield cap, LITTLE_ROOM
             return
-        if "enable_thinking" in refusal and "enable_thinking" not in sent:
+        if "enable_thinking" in words and "enable_thinking" not in sent:
             yield _TOKEN_CAPS[0], _THINKING_OFF
         for name, others in _OTHER_NAMES.items():
-            refusal = others.sub(name, refusal)
-        named = [*re.findall(r"\w+", refusal), *([_EFFORT] if _ABOUT_THINKING.search(refusal) else [])]
+            words = others.sub(name, words)
+        named = [*re.findall(r"\w+", words), *([_EFFORT] if _ABOUT_THINKING.search(words) else [])]
         for field in dict.fromkeys(named):
             if field not in sent or field == "messages" or (field == "store" and self._must_not_store):
                 continue
             if field in self.operator_fields:
                 yield field, field
-            elif field == _EFFORT and sent[field] == "none" and not _NO_SUCH_FIELD.search(refusal):
+            elif field == _EFFORT and sent[field] == "none" and not _NO_SUCH_FIELD.search(words):
                 yield field, _EFFORT_LOW
             else:
                 yield field, sent[field]["type"] if field == _FORMAT else field
