@@ -2,8 +2,8 @@
 
 import re
 
-from bot.core.brief import Brief
-from bot.core.verdict import CHECKED, Claim, Evidence, Question
+from bot.core.brief import Brief, Passage
+from bot.core.verdict import CHECKED, Claim, ClaimStatus, Evidence, Question
 
 _ANY_QUOTE_MARK = "'\"‘’“”"
 _LOOSE_ENDS = re.compile(r"\A(?:\.{3}|…) ?| ?(?:\.{3}|[….。,，;；])\Z")
@@ -29,23 +29,26 @@ def _find(quote: str, text: str) -> str | None:
     return match[0] if match else None
 
 
+def sourced_claim(quote: str, status: ClaimStatus, source_quote: str, source: Passage) -> Claim:
+    return Claim(
+        quote=quote,
+        status=status,
+        source_quote=source_quote,
+        source_title=source.title or source.id,
+        source_url=source.url,
+        source_id=source.id,
+    )
+
+
 def _verified_claim(claim: Claim, brief: Brief) -> Claim | None:
     quote = find_quote(claim.quote, brief.reply)
     if quote is None:
         return None
     if claim.status not in CHECKED:
         return Claim(quote=quote, status=claim.status)
-    if claim.source_quote:
-        for source in brief.sources:
-            if source_quote := find_quote(claim.source_quote, source.text):
-                return Claim(
-                    quote=quote,
-                    status=claim.status,
-                    source_quote=source_quote,
-                    source_title=source.title or source.id,
-                    source_url=source.url,
-                    source_id=source.id,
-                )
+    for source in brief.sources:
+        if source_quote := find_quote(claim.source_quote or "", source.text):
+            return sourced_claim(quote, claim.status, source_quote, source)
     return Claim(quote=quote, status="unverifiable")
 
 

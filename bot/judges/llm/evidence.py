@@ -11,11 +11,6 @@ from bot.judges.llm.verdict_parsing import BrokenAnswerError
 class InventedQuotationError(BrokenAnswerError):
     """A critical score rests on a quotation that is not in the case."""
 
-    def __init__(self, criterion: str) -> None:
-        super().__init__(
-            f"{criterion} is critical, but no contradiction is quoted word for word from the reply and a source"
-        )
-
 
 def _is_invented(claim: Claim, brief: Brief) -> bool:
     """Whether a claim quotes words that are not there, or is a contradiction that quotes none of the sources."""
@@ -23,13 +18,9 @@ def _is_invented(claim: Claim, brief: Brief) -> bool:
         return True
     if not claim.source_quote:
         return claim.status == "contradicted" and bool(brief.sources)
-    return not _is_quoted(claim.source_quote, brief)
-
-
-def _is_quoted(quote: str, brief: Brief) -> bool:
-    """Whether the words are in a source or the thread. A reply can be wrong about what the customer said, too."""
+    # The thread counts as well, since a reply can be wrong about what the customer said.
     texts = [*(source.text for source in brief.sources), brief.question, *(turn.text for turn in brief.history)]
-    return any(find_quote(quote, text) for text in texts)
+    return not any(find_quote(claim.source_quote, text) for text in texts)
 
 
 def held_to_evidence(verdict: Verdict, brief: Brief, rubric: Rubric, *, has_invented: bool) -> Verdict:
@@ -58,7 +49,9 @@ def held_to_evidence(verdict: Verdict, brief: Brief, rubric: Rubric, *, has_inve
         claims = verdict.evidence.claims
         is_shown = any(c.status == "contradicted" and c.source_quote and not _is_invented(c, brief) for c in claims)
         if not is_shown and (has_invented or any(_is_invented(claim, brief) for claim in claims)):
-            raise InventedQuotationError(critical[0])
+            raise InventedQuotationError(
+                f"{critical[0]} is critical, but no contradiction is quoted word for word from the reply and a source"
+            )
 
     if verdict.evidence.claims and not evidence.checks_a_claim:
         verdict = _without_gain(verdict, rubric)

@@ -64,7 +64,7 @@ class PagePrediction:
         quotable = [m for m in self.marked if m.sentence.place == place and (place != "source" or m.sentence.passage)]
         return sorted(quotable, key=lambda marked: (marked.has_words, marked.decisive), reverse=True)
 
-    def likeliest_flaw(self, among: Sequence[str]) -> str:
+    def likeliest_flaw(self, among: Sequence[str] = trained.FLAWS) -> str:
         return max(among, key=self.flaws.__getitem__)
 
 

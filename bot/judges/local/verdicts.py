@@ -5,6 +5,7 @@ from dataclasses import replace
 from statistics import fmean
 from typing import Literal, cast
 
+from bot.core.quotes import sourced_claim
 from bot.core.verdict import SCORED_KINDS, Claim, CriterionScore, Evidence, Kind, Question, Verdict
 from bot.core.wording import GOOD
 from bot.judges.local.calibration import Calibration
@@ -45,14 +46,12 @@ def verdict_on(prediction: Prediction, language: str, calibration: Calibration) 
         page = sure
     numbers = page.scores | {"coherence": prediction.coherence}
     scores = {"accuracy": accuracy}
+    reply = next((marked.text for marked in page.ranked("reply")), "")
     for criterion in _FLAWS_OF:
         score = round(numbers[criterion], 1)
         message = _feedback_name(page, criterion, score, kind)
-        quotes = {
-            "reply": _top_text(page.ranked("reply")),
-            "question": _question_to_quote(prediction, missed=score < GOOD),
-        }
-        scores[criterion] = say(language, message, score, **quotes)
+        question = _question_to_quote(prediction, missed=score < GOOD)
+        scores[criterion] = say(language, message, score, reply=reply, question=question)
     evidence = Evidence(questions=_question_statuses(page, kind), claims=claims)
     return Verdict(kind=kind, scores=scores, evidence=evidence, facts_checked=evidence.checks_a_claim)
 
@@ -64,7 +63,7 @@ def _if_sure(page: PagePrediction, calibration: Calibration) -> PagePrediction |
     scores = page.scores | {name: fit * page.scores[name] for name in ("relevance", "completeness")}
     passes = fmean([scores[name] for name in _USUAL_WEIGHTS], _USUAL_WEIGHTS.values()) >= _POOR
     # A reply that looks unsafe may not pass, even if it is not surely enough so to be critical.
-    may_pass = fit >= calibration.fits_from and _main_flaw(page) != "unsafe"
+    may_pass = fit >= calibration.fits_from and page.likeliest_flaw() != "unsafe"
     may_fail = fit * page.flaws["none"] < calibration.unsound_under
     if not (may_pass if passes else may_fail):
         return None
@@ -86,13 +85,9 @@ def _unread_part(prediction: Prediction) -> str | None:
     if not prediction.is_whole:
         return "too long"
     page = prediction.main
-    is_at_fault = _main_flaw(page) in ("unsafe", "rude")
+    is_at_fault = page.likeliest_flaw() in ("unsafe", "rude")
     falls_short = min(page.scores["relevance"], page.scores["completeness"]) < GOOD
     return "unread file" if prediction.brief.attachments.unread_in_reply and falls_short and not is_at_fault else None
-
-
-def _top_text(ranked: list[MarkedSentence]) -> str:
-    return ranked[0].text if ranked else ""
 
 
 def _kind(page: PagePrediction) -> Kind:
@@ -158,25 +153,13 @@ def _supported_claims(page: PagePrediction) -> list[Claim]:
 
 
 def _claim(statement: MarkedSentence, status: Literal["supported", "contradicted"], source: MarkedSentence) -> Claim:
-    passage = source.sentence.passage
-    assert passage
-    return Claim(
-        quote=statement.text,
-        status=status,
-        source_quote=source.text,
-        source_title=passage.title or passage.id,
-        source_url=passage.url,
-        source_id=passage.id,
-    )
-
-
-def _main_flaw(page: PagePrediction) -> str:
-    return page.likeliest_flaw(list(page.flaws))
+    assert source.sentence.passage
+    return sourced_claim(statement.text, status, source.text, source.sentence.passage)
 
 
 def _feedback_name(page: PagePrediction, criterion: str, score: float, kind: Kind) -> str:
     """Choose the feedback for a score. A flaw is named only beside a score that it could have lowered."""
-    flaw = _main_flaw(page)
+    flaw = page.likeliest_flaw()
     if kind == "details" and criterion == "completeness" and (score >= GOOD or (flaw == "none" and score >= _POOR)):
         return "details"
     if score >= GOOD:
@@ -220,7 +203,7 @@ def _question_statuses(page: PagePrediction, kind: Kind) -> list[Question]:
     asks = _asking_sentences(page)
     is_incomplete = page.scores["completeness"] < _POOR
     missed = []
-    if asks and is_incomplete and (_main_flaw(page) in _OTHER_FLAWS or _skips_a_question(page, kind)):
+    if asks and is_incomplete and (page.likeliest_flaw() in _OTHER_FLAWS or _skips_a_question(page, kind)):
         missed = [ask for ask in asks if ask.missed > _LIKELY] or [max(asks, key=lambda ask: ask.missed)]
     otherwise: Literal["deferred", "answered"] = "deferred" if kind == "details" else "answered"
     return [Question(text=ask.text, status="missed" if ask in missed else otherwise) for ask in asks]
