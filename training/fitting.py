@@ -31,6 +31,9 @@ _WARM_UP_STEPS = 15
 # The four criteria, and then whether the reply fits its question.
 _SCORE_WEIGHTS = torch.tensor([2.0, 1.0, 1.0, 0.7, 1.0])
 _CLEAR_GAP = 0.3
+# The outputs for a sentence, in order: the grade turns on it, it asks something, it was left unanswered, it asks the
+# customer for a secret.
+_SENTENCE_OUTPUTS = 4
 
 
 def fit(
@@ -42,7 +45,7 @@ def fit(
     earlier: Weights | None,
 ) -> None:
     """Train a model for one round, and save it in `folder`. Dropout stays off: the data is read too few times."""
-    encoder = CrossEncoder(locate(model.base, models.folder), trained.REPLY_OUTPUTS, trained.SENTENCE_OUTPUTS)
+    encoder = CrossEncoder(locate(model.base, models.folder), trained.FLAW.stop, _SENTENCE_OUTPUTS)
     _start_from_pretrained_head(encoder)
     config = LoraConfig(r=_RANK, lora_alpha=2 * _RANK, target_modules=_ADAPTED)
     encoder.model = get_peft_model(encoder.model, config).eval()

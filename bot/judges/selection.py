@@ -6,6 +6,7 @@ from pathlib import Path
 from bot.core.errors import SettingsError
 from bot.core.rubric import Rubric
 from bot.judges.encoders.models import Models, installed
+from bot.judges.local.trained import CRITERIA
 from bot.judges.protocol import Judge
 from bot.settings import Settings
 
@@ -25,8 +26,6 @@ def unscorable_warning(settings: Settings, rubric: Rubric) -> str | None:
     """Return a warning if the configured judge would leave some of the rubric's criteria without a score."""
     if settings.judge_name != "local":
         return None
-    from bot.judges.local.trained import CRITERIA
-
     names = [name for name, criterion in rubric.criteria.items() if criterion.yes_no or name.lower() not in CRITERIA]
     if not names:
         return None

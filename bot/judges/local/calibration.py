@@ -6,9 +6,6 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from bot.core.brief import Brief
-from bot.judges.encoders.models import Models
-
 FILE = "calibration.json"
 
 
@@ -26,12 +23,6 @@ class Calibration(BaseModel):
 
 def read(folder: Path) -> Calibration:
     return Calibration.model_validate_json((folder / FILE).read_bytes())
-
-
-def similarities(briefs: Sequence[Brief], models: Models) -> list[float]:
-    """Return how close each reply is to its question in meaning."""
-    vectors = models.embed([text for brief in briefs for text in (brief.question, brief.reply)])
-    return list((vectors[::2] * vectors[1::2]).sum(axis=1).tolist())
 
 
 def fit_inputs(logit: float, similarity: float, reply_tokens: int) -> list[float]:

@@ -83,7 +83,9 @@ def predict(briefs: Sequence[Brief], encoder: "CrossEncoder", models: Models) ->
     briefs = [_with_nearest_answer(brief, encoder.tokens) for brief in briefs]
     layouts = [lay_out(brief, encoder.tokens, models) for brief in briefs]
     outputs = iter(encoder.read([page.texts for pages, _ in layouts for page in pages]))
-    similarities = calibration.similarities(briefs, models)
+    vectors = models.embed([text for brief in briefs for text in (brief.question, brief.reply)])
+    # How close each reply is to its question in meaning.
+    similarities = (vectors[::2] * vectors[1::2]).sum(axis=1).tolist()
     return [
         Prediction(brief, [PagePrediction.of(page, *next(outputs), similarity) for page in pages], is_whole)
         for brief, (pages, is_whole), similarity in zip(briefs, layouts, similarities, strict=True)

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import zip_longest
 from typing import Literal
 
@@ -100,14 +100,7 @@ def _size(run: Sequence[Sentence]) -> int:
     return sum(sentence.size for sentence in run)
 
 
-def _split(
-    text: str,
-    place: Place,
-    tokenize: Tokenize,
-    speaker: str = "",
-    passage: Passage | None = None,
-    heading: Sentence | None = None,
-) -> list[Sentence]:
+def _split(text: str, place: Place, tokenize: Tokenize, speaker: str = "") -> list[Sentence]:
     """Split text into sentences, halving any that is too long."""
     result = []
     pending = sentences(text)[::-1]
@@ -115,7 +108,7 @@ def _split(
         piece = pending.pop()
         tokens = tokenize(piece)
         if len(tokens) <= _LONGEST_SENTENCE:
-            result.append(Sentence(piece, place, tokens, speaker, passage, heading))
+            result.append(Sentence(piece, place, tokens, speaker))
             continue
         middle = len(piece) // 2
         cut = max(piece.rfind(mark, middle // 2, middle) for mark in " ，") + 1 or middle
@@ -134,7 +127,7 @@ def _source_sentences(passage: Passage, is_article: bool, tokenize: Tokenize) ->
             heading = title
         if not any(map(str.isalnum, line)):
             continue
-        line_sentences = _split(line, "source", tokenize, passage=passage, heading=heading)
+        line_sentences = [replace(s, passage=passage, heading=heading) for s in _split(line, "source", tokenize)]
         if is_row and not in_table:
             heading = line_sentences[0]
         result += line_sentences
@@ -197,8 +190,7 @@ def _by_relevance(sources: list[Sentence], queries: list[str], tokenize: Tokeniz
     closeness += _NEIGHBOUR_SHARE * np.maximum(beside[:, :-2], beside[:, 2:])
     # "Hi Sam!" bears on nothing, and gets no turn before a query that does.
     rankings = [np.argsort(-row, kind="stable")[: np.sum(row >= closeness.max() / 3)] for row in closeness]
-    turns = zip_longest(*rankings)
-    return [sources[index] for turn in turns for index in turn if index is not None]
+    return [sources[index] for turn in zip_longest(*rankings) for index in turn if index is not None]
 
 
 def _shared_words(sources: list[Sentence], queries: list[set[int]]) -> list[list[float]]:

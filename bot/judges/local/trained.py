@@ -1,4 +1,4 @@
-"""The trained models, and what each of their outputs means. Training and grading both read this."""
+"""The trained models, and what their outputs for a reply mean. Training and grading both read this."""
 
 from pathlib import Path
 from typing import NamedTuple, get_args
@@ -30,11 +30,6 @@ FITS = SCORES.stop
 CHECKABLE = FITS + 1
 KIND = slice(CHECKABLE + 1, CHECKABLE + 1 + len(KINDS))
 FLAW = slice(KIND.stop, KIND.stop + len(FLAWS))
-REPLY_OUTPUTS = FLAW.stop
-
-# The outputs for a sentence, in order: the grade turns on it, it asks something, it was left unanswered, it asks the
-# customer for a secret.
-SENTENCE_OUTPUTS = 4
 
 
 class TrainedModel(NamedTuple):
