@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
-from ruamel.yaml.scalarstring import DoubleQuotedScalarString
+from ruamel.yaml.scalarstring import DoubleQuotedScalarString, walk_tree
 
 from bot.core.errors import InputError, RubricError
 from bot.core.rubric import Criterion, Rubric
@@ -39,30 +39,19 @@ def is_in_a_file(name_or_path: str | Path) -> bool:
     return _path_of(name_or_path).is_file()
 
 
-def _quoted(value: object) -> object:
-    if isinstance(value, dict):
-        return {key: _quoted(inner) for key, inner in value.items()}
-    return DoubleQuotedScalarString(value) if isinstance(value, str) else value
-
-
 def as_yaml(rubric: Rubric) -> str:
     """Write each text quoted, on one line and with no-break spaces escaped, so that `_cleaned_yaml` leaves it alone."""
+    document = rubric.model_dump(exclude_defaults=True)
+    walk_tree(document, {"": DoubleQuotedScalarString})  # It converts the texts that contain "", which all do.
     yaml, text = YAML(), io.StringIO()
     yaml.width = sys.maxsize
-    yaml.dump(_quoted(rubric.model_dump(exclude_defaults=True)), text)
+    yaml.dump(document, text)
     return text.getvalue().replace("\xa0", r"\xa0")
 
 
 def load_rubric(name_or_path: str | Path) -> Rubric:
     """Read a rubric from a file, given its name or path. Raises RubricError if it is missing or malformed."""
-    path = _path_of(name_or_path)
-    if not path.is_file():
-        names = ", ".join(available_rubrics())
-        raise RubricError(f"There is no rubric {name_or_path}; give a file's path or one of: {names}.")
-    try:
-        return parse_rubric(read_text(path, MAX_RUBRIC_BYTES), path)
-    except InputError as error:
-        raise RubricError(str(error)) from None
+    return find_rubric(name_or_path, None)
 
 
 def _cleaned_yaml(text: str) -> str:
@@ -133,13 +122,15 @@ def rubric_of_edition(edition: Edition) -> Rubric:
 
 def find_rubric(name_or_path: str | Path, database: Store | Path | None) -> Rubric:
     """Return the rubric from a file, or else from the database, which is not opened unless it is needed."""
-    if is_in_a_file(name_or_path):
-        return load_rubric(name_or_path)
+    if (path := _path_of(name_or_path)).is_file():
+        try:
+            return parse_rubric(read_text(path, MAX_RUBRIC_BYTES), path)
+        except InputError as error:
+            raise RubricError(str(error)) from None
     if isinstance(database, Path):
         with Store.reading(database) as store:
             return find_rubric(name_or_path, store)
     if database and (edition := rubrics.latest(database).get(str(name_or_path))):
         return rubric_of_edition(edition)
-    raise RubricError(
-        f"There is no rubric {name_or_path}; give a file's path or one of: {', '.join(rubric_names(database))}."
-    )
+    names = ", ".join(rubric_names(database))
+    raise RubricError(f"There is no rubric {name_or_path}; give a file's path or one of: {names}.")
