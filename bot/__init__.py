@@ -24,20 +24,13 @@ __all__ = [
     "load_settings",
 ]
 
-_NAMES_BY_MODULE = {
-    "bot.api": ("draft_reply", "grade_reply"),
-    "bot.core.case": ("Case",),
-    "bot.core.errors": ("GraderError",),
-    "bot.core.grade": ("Grade",),
-    "bot.core.rubric": ("Rubric",),
-    "bot.rubrics": ("load_rubric",),
-    "bot.settings": ("Settings", "load_settings"),
-}
+# The modules that define those names, the quickest to import first.
+_MODULES = ("core.errors", "core.rubric", "core.case", "core.grade", "settings", "rubrics", "api")
 
 
 def __getattr__(name: str) -> Any:
     # Imported on first use, so that `grader --help` does not pay for pydantic.
-    for module, names in _NAMES_BY_MODULE.items():
-        if name in names:
-            return getattr(import_module(module), name)
+    if name in __all__:
+        modules = (import_module(f"bot.{module}") for module in _MODULES)
+        return next(getattr(module, name) for module in modules if hasattr(module, name))
     raise AttributeError(f"module 'bot' has no attribute {name!r}")

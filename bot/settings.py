@@ -15,7 +15,7 @@ from zoneinfo import ZoneInfo
 
 import phonenumbers
 from dotenv import dotenv_values, set_key
-from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError, field_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SecretStr, ValidationError, field_validator
 
 from bot.core.errors import InputError, SettingsError
 from bot.core.periods import Schedule, time_zone
@@ -32,6 +32,7 @@ _NEARLY_THE_SAME = 0.65
 
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Price = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+_HomePath = Annotated[Path, AfterValidator(Path.expanduser)]
 
 
 def is_loopback(host: str) -> bool:
@@ -61,8 +62,8 @@ class Settings(BaseModel):
 
     judge: Literal["auto", "llm", "local"] = "auto"
     rubric: str = "support"
-    db: Path = Path("grader.db")
-    models_dir: Path | None = None
+    db: _HomePath = Path("grader.db")
+    models_dir: _HomePath | None = None
     embeddings: bool = True
 
     openai_api_key: SecretStr | None = None
@@ -96,7 +97,7 @@ class Settings(BaseModel):
 
     digest_channel: str | None = None
     digest_at: str = "mon 09:00"
-    timezone: str = "UTC"
+    timezone: Annotated[str, AfterValidator(lambda name: time_zone(name).key)] = "UTC"
 
     def __init__(self, /, *, _is_whole: bool = False, **given: Any) -> None:
         given = {
@@ -111,14 +112,11 @@ class Settings(BaseModel):
     def _request_fields(cls, value: Any) -> str | None:
         if value is None:
             return None
-        try:
+        with suppress(ValueError, TypeError):
             fields = json.loads(value) if isinstance(value, str) else value
-            text = json.dumps(fields, sort_keys=True, allow_nan=False)
-        except (ValueError, TypeError):
-            fields = None
-        if not isinstance(fields, dict) or fields.keys() & {"model", "messages", "stream"}:
-            raise ValueError('should be a JSON object such as {"top_k": 20}, without model, messages or stream')
-        return text
+            if isinstance(fields, dict) and not fields.keys() & {"model", "messages", "stream"}:
+                return json.dumps(fields, sort_keys=True, allow_nan=False)
+        raise ValueError('should be a JSON object such as {"top_k": 20}, without model, messages or stream')
 
     @field_validator("phone_regions", mode="before")
     @classmethod
@@ -134,11 +132,6 @@ class Settings(BaseModel):
         Schedule.parse(text)
         return text
 
-    @field_validator("timezone")
-    @classmethod
-    def _known_zone(cls, name: str) -> str:
-        return time_zone(name).key
-
     @field_validator("judge", "reasoning_effort", mode="before")
     @classmethod
     def _any_case(cls, word: Any) -> Any:
@@ -151,11 +144,6 @@ class Settings(BaseModel):
         if not all(re.fullmatch(r"[UW][A-Z0-9_]+", user_id) for user_id in ids):
             raise ValueError("should be Slack user ids such as U012AB3CD, separated by commas")
         return ids
-
-    @field_validator("db", "models_dir")
-    @classmethod
-    def _expand_home(cls, path: Path | None) -> Path | None:
-        return path.expanduser() if path else None
 
     @field_validator("openai_api_key", "slack_bot_token", "slack_app_token")
     @classmethod
@@ -170,14 +158,11 @@ class Settings(BaseModel):
     def _web_address(cls, url: str | None) -> str | None:
         if url is None:
             return None
-        try:
+        with suppress(ValueError):
             parts = urlsplit(url)
-            valid = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
-        except ValueError:
-            valid = False
-        if not valid:
-            raise ValueError("should be a web address that starts with http:// or https://")
-        return url.rstrip("/") + "/"
+            if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
+                return url.rstrip("/") + "/"
+        raise ValueError("should be a web address that starts with http:// or https://")
 
     @property
     def schedule(self) -> Schedule:
