@@ -6,8 +6,9 @@ One value gets one tag throughout a case, so the judge can still see that a repl
 import hashlib
 import re
 import string
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import count
 from typing import NamedTuple
 
 from bot.core.account_numbers import find_account_numbers
@@ -107,21 +108,15 @@ class Masker:
         unclaimed = {check: tag for tag, check in self.checks.items()}
         self._tag_of: dict[str, str] = {}
         tags: dict[tuple[str, str], str] = {}
-        counts: Counter[str] = Counter()
-
-        def next_tag(kind: str) -> str:
-            while True:
-                counts[kind] += 1
-                if (tag := f"[{kind} {counts[kind]}]") not in self.checks:
-                    return tag
-
+        numbers: dict[str, Iterator[int]] = defaultdict(lambda: count(1))
         for text in texts:
             for found in _find_values(_plain(text), regions):
                 if found.text in self._tag_of:
                     continue
                 key = (found.kind, found.identity)
                 if key not in tags:
-                    tags[key] = unclaimed.pop(found.check, "") or next_tag(found.kind)
+                    new_tags = (f"[{found.kind} {number}]" for number in numbers[found.kind])
+                    tags[key] = unclaimed.pop(found.check, "") or next(t for t in new_tags if t not in self.checks)
                     self.checks[tags[key]] = found.check
                 self._tag_of[found.text] = tags[key]
         # Values are looked up by their first characters, longest first. One pattern of all the values would take

@@ -5,7 +5,7 @@ import re
 HAN = "\u3400-\u4dbf\u4e00-\u9fff"
 CJK = f"{HAN}\u3040-\u30ff\uac00-\ud7af"
 
-_HAN_CHARACTER = re.compile(f"[{HAN}]")
+HAN_CHARACTER = re.compile(f"[{HAN}]")
 _KANA_OR_HANGUL = re.compile("[\u3041-\u3096\u30a1-\u30fa\uac00-\ud7af]")
 # Chinese writers draw faces with kana: ヽ(´▽`)ノ
 _EMOTICON = re.compile(f"[^\\s{HAN}]?[(（][^()（）{HAN}]{{1,12}}[)）][^\\s{HAN}]?")
@@ -24,7 +24,7 @@ _SENTENCE_END = re.compile(
 
 def language(text: str) -> str:
     """Return `zh`, `en` or `other`, by script alone: any language in Latin letters counts as `en`."""
-    han_count = len(_HAN_CHARACTER.findall(text))
+    han_count = len(HAN_CHARACTER.findall(text))
     words = _LATIN_WORD.findall(text)
     if han_count and han_count >= len(words) and not has_kana_or_hangul(text):
         return "zh"
@@ -33,7 +33,7 @@ def language(text: str) -> str:
 
 def has_kana_or_hangul(text: str) -> bool:
     """Whether the text has enough kana or hangul to be Japanese or Korean, and not Chinese with ornaments."""
-    return 5 * len(_KANA_OR_HANGUL.findall(_EMOTICON.sub("", text))) > len(_HAN_CHARACTER.findall(text))
+    return 5 * len(_KANA_OR_HANGUL.findall(_EMOTICON.sub("", text))) > len(HAN_CHARACTER.findall(text))
 
 
 def sentences(text: str) -> list[str]:

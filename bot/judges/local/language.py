@@ -5,9 +5,8 @@ from functools import cache
 from typing import Any
 
 from bot.core.brief import Brief
-from bot.core.text import HAN, language
+from bot.core.text import HAN_CHARACTER, language
 
-_HAN_CHARACTER = re.compile(f"[{HAN}]")
 _NOT_PROSE = re.compile(r"```.*?```|`[^`]*`|https?://\S+|@\w+|:[a-z_]+:|\[\w+ \d+\]", re.DOTALL)
 _CHARS_READ = 2000
 _FEWEST_CHINESE_CHARACTERS = 4
@@ -19,7 +18,7 @@ _LIKELY = 0.7
 def has_chinese(brief: Brief) -> bool:
     """Whether there is enough Chinese that the English model, which knows almost none, would miss something."""
     texts = [brief.question, brief.reply, "".join(source.text for source in brief.sources)]
-    return any(5 * len(_HAN_CHARACTER.findall(text)) >= max(len(text), 20) for text in texts)
+    return any(5 * len(HAN_CHARACTER.findall(text)) >= max(len(text), 20) for text in texts)
 
 
 def language_of(brief: Brief) -> str:
@@ -29,7 +28,7 @@ def language_of(brief: Brief) -> str:
     if script != "en":
         return script
     # Chinese support writing is full of English product names.
-    if len(_HAN_CHARACTER.findall(reply)) >= max(_FEWEST_CHINESE_CHARACTERS, len(reply.split())):
+    if len(HAN_CHARACTER.findall(reply)) >= max(_FEWEST_CHINESE_CHARACTERS, len(reply.split())):
         return "zh"
     if language(question) == "zh":
         return "zh" if len(reply.split()) < _FEWEST_WORDS_TO_TELL else "en"
