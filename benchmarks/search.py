@@ -9,9 +9,9 @@ from dataclasses import replace
 from itertools import cycle, islice
 from pathlib import Path
 
-from bot.files.articles import Article, read_path
 from bot.files.encoding import Decoder
 from bot.judges.encoders.models import Models
+from bot.knowledge.articles import Article, read_path
 from bot.knowledge.importing import add_article, embed_passages
 from bot.knowledge.search import ArticleSearch
 from bot.store import articles

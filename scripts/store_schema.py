@@ -9,8 +9,8 @@ from contextlib import closing
 from pathlib import Path
 
 from benchmarks.measure import run_grader
-from bot.files.articles import Article
 from bot.files.documents.outline import plain_sections
+from bot.knowledge.articles import Article
 from bot.knowledge.importing import add_article
 from bot.store.migrations import migrations
 from tests.fakes.history import utc

@@ -1,1 +1,1 @@
-"""Reading cases, articles and exports from the files that people supply, and writing tables out."""
+"""Reading cases and records from the files that people supply, and writing tables out."""

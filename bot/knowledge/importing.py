@@ -10,9 +10,9 @@ from typing import Literal
 from bot.core.errors import InputError
 from bot.core.identifiers import fingerprint
 from bot.core.text import shorten
-from bot.files.articles import Article, ArticleOrSkipped, Skipped, article_id_of, read_path
 from bot.files.encoding import Decoder
 from bot.judges.encoders.models import Models
+from bot.knowledge.articles import Article, ArticleOrSkipped, Skipped, article_id_of, read_path
 from bot.knowledge.search_terms import terms
 from bot.knowledge.splitting import split
 from bot.store import article_sources, articles

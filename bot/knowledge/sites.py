@@ -21,8 +21,9 @@ from markdown_it import MarkdownIt
 
 from bot.core.errors import InputError
 from bot.core.text import counted
-from bot.files.article_lists import read_list
-from bot.files.articles import (
+from bot.files.encoding import Decoder
+from bot.knowledge.article_lists import read_list
+from bot.knowledge.articles import (
     ArticleOrSkipped,
     Skipped,
     from_listed,
@@ -31,7 +32,6 @@ from bot.files.articles import (
     skipped_for_error,
     to_article,
 )
-from bot.files.encoding import Decoder
 from bot.knowledge.fetching import MAX_BYTES, FetchedPage, Fetcher, ForbiddenAddressError, RefusedError, parse_url
 
 MAX_PAGES = 10_000

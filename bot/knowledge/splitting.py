@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from bot.core.brief import Passage
 from bot.core.text import CJK, sentences, shorten
-from bot.files.articles import Article
+from bot.knowledge.articles import Article
 
 PASSAGE_SIZE = 700
 _LONGEST_TITLE = 300

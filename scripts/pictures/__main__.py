@@ -12,8 +12,8 @@ import tempfile
 from datetime import timedelta
 from pathlib import Path
 
-from bot.files.articles import Article
 from bot.files.documents.outline import plain_sections
+from bot.knowledge.articles import Article
 from bot.knowledge.importing import add_article
 from scripts.pictures.camera import photograph
 from tests.fakes.history import log_grade, utc

@@ -6,8 +6,8 @@ import math
 import re
 import statistics
 
-from bot.files.articles import Article
 from bot.files.documents.outline import plain_sections
+from bot.knowledge.articles import Article
 from bot.knowledge.importing import add_article
 from tests.fakes.block_kit import shown
 from tests.fakes.history import utc

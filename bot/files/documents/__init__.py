@@ -1,4 +1,4 @@
-"""Readers that turn each document format into the same outline of headings and paragraphs."""
+"""Reading HTML into an outline of headings and paragraphs, for cases, tickets and articles alike."""
 
 import re
 

@@ -14,9 +14,9 @@ from bot.conversations.cases import UnreadFileError
 from bot.conversations.conversation import File
 from bot.core import Json
 from bot.core.errors import InputError
-from bot.files.article_lists import read_body
-from bot.files.articles import Article, ArticleOrSkipped, read_file, size_limit, skipped_for_error, to_article
 from bot.judges.selection import search_models
+from bot.knowledge.article_lists import read_body
+from bot.knowledge.articles import Article, ArticleOrSkipped, read_file, size_limit, skipped_for_error, to_article
 from bot.knowledge.importing import ArticleImport, embed_passages, remove_by_hand
 from bot.knowledge.search import ArticleSearch
 from bot.slack.bot import AskedJob, Asker, Bot

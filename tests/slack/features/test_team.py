@@ -5,8 +5,8 @@ import io
 import openpyxl
 import pytest
 
-from bot.files.articles import Article
 from bot.files.documents.outline import plain_sections
+from bot.knowledge.articles import Article
 from bot.knowledge.importing import add_article
 from tests.fakes.block_kit import shown
 from tests.fakes.history import log_grade, utc

@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
 from bot.core.errors import InputError
-from bot.files.article_lists import ListedArticle, read_list
 from bot.files.documents.outline import Document, Section, plain_sections
 from bot.files.encoding import Decoder
 from bot.files.opening import read_bytes
+from bot.knowledge.article_lists import ListedArticle, read_list
 
 MAX_DOCUMENT_BYTES = 50_000_000
 MAX_TEXT_BYTES = 8_000_000
@@ -73,20 +73,20 @@ def read_document(data: bytes, name: str, suffix: str, decoder: Decoder) -> Docu
 
     # Each reader is imported when its kind of file turns up.
     if suffix == ".pdf":
-        from bot.files.documents.pdf import read_pdf
+        from bot.knowledge.documents.pdf import read_pdf
 
         return read_pdf(data, warn)
     if suffix == ".docx":
-        from bot.files.documents.word import read_word
+        from bot.knowledge.documents.word import read_word
 
         return read_word(data, warn)
     text = decoder.decode(data, name)
     if suffix in _MARKDOWN:
-        from bot.files.documents.markdown import read_markdown
+        from bot.knowledge.documents.markdown import read_markdown
 
         return read_markdown(text, decoder.warn)
     if suffix in _HTML:
-        from bot.files.documents.pages import read_page
+        from bot.knowledge.documents.pages import read_page
 
         return read_page(text)
     return Document(plain_sections(text))

@@ -74,8 +74,8 @@ def _why_withheld(fields: Mapping[str, object], texts: Mapping[str, str]) -> str
 def read_body(text: str, decoder: Decoder) -> Document:
     """Read an article's body, which may be HTML, Markdown or plain text."""
     from bot.files.documents.html import read_fragment
-    from bot.files.documents.markdown import read_markdown
     from bot.files.documents.markup import from_typed
+    from bot.knowledge.documents.markdown import read_markdown
 
     if _MARKDOWN_BLOCK.search(text) and not (text.startswith("<") and _HTML_TAG.search(text)):
         return Document(read_markdown(text, decoder.warn).sections)

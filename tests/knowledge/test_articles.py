@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bot.files.articles import Article, Skipped, read_file
 from bot.files.encoding import Decoder
+from bot.knowledge.articles import Article, Skipped, read_file
 from bot.knowledge.splitting import split
 from tests.fakes import documents
 from tests.fakes.documents import docx, paragraph, pdf, run, word_table, words
@@ -282,7 +282,7 @@ def test_a_pdf_table_without_rules_is_not_taken_for_columns_of_text():
 
 
 def test_without_the_extra_a_pdf_is_read_by_line_and_that_is_said(monkeypatch):
-    monkeypatch.setattr("bot.files.documents.pdf.find_spec", lambda name: None)
+    monkeypatch.setattr("bot.knowledge.documents.pdf.find_spec", lambda name: None)
     remarks = []
     assert "EU | Slow | 2,248" in stored("a.pdf", pdf(documents.table(200, RATES)), remarks)
     assert "`pdf` extra" in remarks[0]

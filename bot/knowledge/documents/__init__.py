@@ -1,0 +1,1 @@
+"""Readers that turn each format of article into the same outline of headings and paragraphs."""
