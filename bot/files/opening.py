@@ -1,18 +1,27 @@
-"""Opening input files and zip archives, within the limits on their size."""
+"""Opening input files, folders, zip archives and downloads, within the limits on their size."""
 
+import io
 import shutil
 import sys
 import tempfile
 import zipfile
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
-from typing import BinaryIO
+from typing import IO, BinaryIO
 
 from bot.core.errors import InputError
 
+_MAX_UNPACKED_EXPORT_BYTES = 20_000_000_000
 _MAX_COMPRESSION_RATIO = 200
 _ANY_RATIO_BELOW_BYTES = 20_000_000
+_UTF8_FLAG = 0x800
+# What reading a file of an export may raise. RuntimeError is for a password or an unknown compression.
+DAMAGE_ERRORS = (OSError, RuntimeError, zipfile.BadZipFile, zlib.error)
+
+ExportFiles = dict[str, Callable[[], IO[bytes]]]
 
 
 def read_bytes(path: Path, max_bytes: int) -> bytes:
@@ -25,10 +34,6 @@ def read_bytes(path: Path, max_bytes: int) -> bytes:
     if len(data) > max_bytes:
         raise InputError(f"{path} is over the limit of {max_bytes:,} bytes.")
     return data
-
-
-# Of an export's zip file.
-MAX_UNPACKED_BYTES = 20_000_000_000
 
 
 @contextmanager
@@ -57,3 +62,24 @@ def refuse_zip_bomb(archive: zipfile.ZipFile, name: str, max_bytes: int) -> None
             f"{name} unpacks to {unpacked // 10**6:,} MB, over the limit of {max_bytes // 10**6:,} MB "
             f"or {_MAX_COMPRESSION_RATIO} times its size; split it."
         )
+
+
+def _member_name(member: zipfile.ZipInfo) -> str:
+    name = member.filename.replace("\\", "/")
+    if not member.flag_bits & _UTF8_FLAG:
+        # Slack writes names in UTF-8 without saying so.
+        with suppress(UnicodeError):
+            return name.encode("cp437").decode()
+    return name
+
+
+@contextmanager
+def export_files(path: Path) -> Iterator[ExportFiles]:
+    """Give a way to open each file of a folder or zip file, in order of name, without unpacking anything to disk."""
+    if path.is_dir():
+        yield {file.as_posix(): partial(io.FileIO, file) for file in sorted(path.rglob("*"))}
+        return
+    with zipfile.ZipFile(path) as archive:
+        refuse_zip_bomb(archive, str(path), _MAX_UNPACKED_EXPORT_BYTES)
+        members = sorted(archive.infolist(), key=_member_name)
+        yield {_member_name(member): partial(archive.open, member) for member in members}

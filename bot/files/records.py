@@ -14,6 +14,8 @@ from bot.files.encoding import SAMPLE_BYTES, Decoder
 from bot.files.json_records import json_values
 from bot.files.workbooks import read_sheets
 
+_JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+RECORD_SUFFIXES = (*_JSON_SUFFIXES, ".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods")
 _ROWS_ABOVE_HEADER = 30
 _UNDECODABLE = re.compile("[\udc80-\udcff]")
 _OTHER_ENCODING = "it is in another text encoding than the rest of the file."
@@ -62,7 +64,7 @@ def read_records(
         start = text.read(4096)
         text.seek(0)
         is_json = re.match(r"\ufeff?\s*(?:(?:#|//|```).*\n\s*)*(?:\{|\[\s*[\[{\]])", start)
-        if is_json or name.lower().endswith((".json", ".jsonl", ".ndjson")):
+        if is_json or name.lower().endswith(_JSON_SUFFIXES):
             yield from read_json(text, name) if read_json else _json_records(text, name, columns)
         else:
             yield from _delimited_records(text, name, columns)

@@ -10,6 +10,7 @@ from bot.core.errors import InputError
 from bot.files.documents.outline import Document, Section, plain_sections
 from bot.files.encoding import Decoder
 from bot.files.opening import read_bytes
+from bot.files.records import RECORD_SUFFIXES
 from bot.knowledge.article_lists import ListedArticle, read_list
 
 MAX_DOCUMENT_BYTES = 50_000_000
@@ -20,11 +21,10 @@ MAX_ARTICLE_CHARS = 2_000_000
 _MARKDOWN = {".md", ".markdown", ".mdx"}
 _HTML = {".html", ".htm", ".xhtml"}
 _TEXT = {".txt", ".text"}
-_LISTS = {".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods"}
 _MOST_BYTES = (
     dict.fromkeys(_MARKDOWN | _HTML | _TEXT, MAX_TEXT_BYTES)
     | dict.fromkeys([".pdf", ".docx"], MAX_DOCUMENT_BYTES)
-    | dict.fromkeys(_LISTS, MAX_LIST_BYTES)
+    | dict.fromkeys(RECORD_SUFFIXES, MAX_LIST_BYTES)
 )
 
 
@@ -130,7 +130,7 @@ def read_file(data: bytes, name: str, decoder: Decoder, *, id_prefix: str = "") 
     path = PurePosixPath(name)
     suffix = path.suffix.lower()
     try:
-        if suffix in _LISTS:
+        if suffix in RECORD_SUFFIXES:
             entries = read_list(io.BytesIO(data), name, decoder)
             yield from (from_listed(listed, name, id_prefix) for listed in entries)
             return

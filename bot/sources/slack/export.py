@@ -1,36 +1,22 @@
 """Reading the channels, people and threads of a Slack export, zipped or unpacked."""
 
-import io
 import json
 import re
 import zipfile
-import zlib
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import IO, Any
+from typing import Any
 
 from bot.core import Json
 from bot.core.errors import InputError
 from bot.files.encoding import Decoder
-from bot.files.opening import MAX_UNPACKED_BYTES, refuse_zip_bomb
+from bot.files.opening import DAMAGE_ERRORS, ExportFiles, export_files
 
 MAX_FILE_BYTES = 200_000_000
 _TIMESTAMP = re.compile(r"[0-9]{1,10}\.[0-9]{1,6}")
-_UTF8_FLAG = 0x800
 _LISTINGS = ("channels.json", "groups.json")
-
-Files = dict[PurePosixPath, Callable[[], IO[bytes]]]
-
-
-def _member_name(member: zipfile.ZipInfo) -> PurePosixPath:
-    name = member.filename.replace("\\", "/")
-    if not member.flag_bits & _UTF8_FLAG:
-        # Slack writes names in UTF-8 without saying so.
-        name = name.encode("cp437", "replace").decode("utf-8", "replace")
-    return PurePosixPath(name)
 
 
 def _is_timestamp(value: object) -> bool:
@@ -40,8 +26,10 @@ def _is_timestamp(value: object) -> bool:
 class SlackExport:
     """An export's public and private channels, without direct messages. `skipped` counts what could not be read."""
 
-    def __init__(self, files: Files, name: str, skipped: Counter[str]) -> None:
-        listings = [path for path in files if path.name in _LISTINGS]
+    def __init__(self, files: ExportFiles, name: str, skipped: Counter[str]) -> None:
+        paths = {PurePosixPath(file): opener for file, opener in files.items() if file.endswith(".json")}
+        self._files = {path: opener for path, opener in paths.items() if not path.name.startswith(".")}
+        listings = [path for path in self._files if path.name in _LISTINGS]
         if not listings:
             raise InputError(f"{name} is not a Slack export: it has no channels.json.")
         top = min(listings, key=lambda path: len(path.parts)).parent
@@ -49,8 +37,7 @@ class SlackExport:
         if top.parent.name == "teams":
             top = top.parent.parent
         workspaces = sorted({path.parent for path in listings if path.parent.parent == top / "teams"})
-        self.is_grid = bool(workspaces) or top / "org_users.json" in files
-        self._files = files
+        self.is_grid = bool(workspaces) or top / "org_users.json" in self._files
         self.skipped = skipped
         self.users: dict[str, Json] = {}
         self.channels: dict[str, str] = {}
@@ -69,7 +56,7 @@ class SlackExport:
             with self._files[path]() as stream:
                 data = stream.read(MAX_FILE_BYTES + 1)
             items = json.loads(Decoder().decode(data, path.name)) if len(data) <= MAX_FILE_BYTES else None
-        except (ValueError, RuntimeError, OSError, zipfile.BadZipFile, zlib.error, InputError):
+        except (ValueError, InputError, *DAMAGE_ERRORS):
             items = None
         if not isinstance(items, list):
             raise InputError(f"{path.name} is not a JSON list of at most {MAX_FILE_BYTES // 10**6} MB.")
@@ -103,11 +90,8 @@ class SlackExport:
 def is_slack_export(path: Path) -> bool:
     """Tell whether a folder or zip file is a Slack export. A damaged zip file counts as one, and is refused later."""
     try:
-        if path.is_dir():
-            names = {file.name for file in path.rglob("*.json")}
-        else:
-            with zipfile.ZipFile(path) as archive:
-                names = {_member_name(member).name for member in archive.infolist()}
+        with export_files(path) as files:
+            names = {PurePosixPath(file).name for file in files}
     except (OSError, zipfile.BadZipFile, NotImplementedError):
         return path.suffix.lower() == ".zip"
     if "channels.json" in names:
@@ -120,15 +104,8 @@ def is_slack_export(path: Path) -> bool:
 def open_export(path: Path, skipped: Counter[str]) -> Iterator[SlackExport]:
     """Open an export's folder or zip file, without unpacking anything to disk."""
     with ExitStack() as stack:
-        files: Files
-        if path.is_dir():
-            files = {PurePosixPath(f.relative_to(path).as_posix()): partial(io.FileIO, f) for f in path.rglob("*.json")}
-        else:
-            try:
-                archive = stack.enter_context(zipfile.ZipFile(path))
-            except (zipfile.BadZipFile, NotImplementedError):
-                raise InputError(f"{path} is neither a whole zip file nor a folder; give Slack's export.") from None
-            refuse_zip_bomb(archive, str(path), MAX_UNPACKED_BYTES)
-            files = {_member_name(member): partial(archive.open, member) for member in archive.infolist()}
-        wanted = {name: file for name, file in files.items() if name.suffix == ".json" and name.name[0] != "."}
-        yield SlackExport(wanted, str(path), skipped)
+        try:
+            files = stack.enter_context(export_files(path))
+        except (zipfile.BadZipFile, NotImplementedError):
+            raise InputError(f"{path} is neither a whole zip file nor a folder; give Slack's export.") from None
+        yield SlackExport(files, str(path), skipped)

@@ -1,49 +1,30 @@
 """Reading a help desk's export. Its files are read to the end first, and its tickets then come one at a time."""
 
-import io
 import zipfile
-import zlib
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
-from functools import partial
+from collections.abc import Iterator, Mapping
 from pathlib import Path, PurePosixPath
-from typing import IO, Any, BinaryIO, TextIO, cast
+from typing import Any, BinaryIO, TextIO, cast
 
 from pydantic import ValidationError
 
 from bot.core.errors import InputError
 from bot.files.encoding import Decoder
 from bot.files.json_records import json_values
-from bot.files.opening import MAX_UNPACKED_BYTES, refuse_zip_bomb, seekable
-from bot.files.records import Record, read_records
+from bot.files.opening import DAMAGE_ERRORS, export_files, seekable
+from bot.files.records import RECORD_SUFFIXES, Record, read_records
 from bot.files.workbooks import is_workbook
 from bot.sources.tickets import desk_json, tables
 from bot.sources.tickets.pieces import Comment, Participant, TicketPiece
 from bot.sources.tickets.times import Times
 from bot.store.ticket_spool import Spool
 
-_SUFFIXES = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".ods")
 _MOST_DAMAGE_WARNINGS = 20
 _NOTE_COLUMNS = {"public", "private", "kind"}
 
 
 def _is_wanted(name: str) -> bool:
-    return name.lower().endswith(_SUFFIXES) and not PurePosixPath(name).name.startswith((".", "~$"))
-
-
-@contextmanager
-def _files_inside(location: str) -> Iterator[dict[str, Callable[[], IO[bytes]]] | None]:
-    """Give a way to open each file in a folder or zip file, by name, or None if the location is neither."""
-    path = Path(location)
-    if path.is_dir():
-        yield {str(file): partial(io.FileIO, file) for file in sorted(path.rglob("*")) if _is_wanted(file.name)}
-    elif path.is_file() and zipfile.is_zipfile(path) and not is_workbook(path):
-        with zipfile.ZipFile(path) as archive:
-            refuse_zip_bomb(archive, location, MAX_UNPACKED_BYTES)
-            yield {name: partial(archive.open, name) for name in sorted(archive.namelist()) if _is_wanted(name)}
-    else:
-        yield None
+    return name.lower().endswith((*RECORD_SUFFIXES, ".txt")) and not PurePosixPath(name).name.startswith((".", "~$"))
 
 
 def _json_records(text: TextIO, name: str) -> Iterator[Record]:
@@ -101,21 +82,27 @@ class TicketExport:
 
     def read(self, location: str) -> None:
         """Read a file, a folder or a zip file. Raises InputError if no messages have been found."""
-        with _files_inside(location) as files:
-            if files is None:
-                with seekable(location) as stream:
-                    self._read_file(stream, location)
-            for name, open_member in (files or {}).items():
-                try:
-                    with open_member() as member:
-                        self._read_file(cast(BinaryIO, member), name)
-                except (InputError, OSError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
-                    self._decoder.warn(f"Not read: {error}" if isinstance(error, InputError) else f"{name} is damaged.")
+        path = Path(location)
+        holds_files = path.is_dir() or (path.is_file() and zipfile.is_zipfile(path) and not is_workbook(path))
+        if holds_files:
+            self._read_files_inside(path)
+        else:
+            with seekable(location) as stream:
+                self._read_file(stream, location)
         if not self._has_messages:
             fault = "holds tickets without their messages" if self._has_tickets else "holds no tickets that can be read"
-            not_slack = "" if files is None else " It is not a Slack export either: it has no channels.json."
+            not_slack = " It is not a Slack export either: it has no channels.json." if holds_files else ""
             raise InputError(f"{location} {fault}. {tables.WHICH_EXPORT}.{not_slack}")
         self.times.require_clear()
+
+    def _read_files_inside(self, path: Path) -> None:
+        with export_files(path) as files:
+            for name in filter(_is_wanted, files):
+                try:
+                    with files[name]() as member:
+                        self._read_file(cast(BinaryIO, member), name)
+                except (InputError, *DAMAGE_ERRORS) as error:
+                    self._decoder.warn(f"Not read: {error}" if isinstance(error, InputError) else f"{name} is damaged.")
 
     def _read_file(self, stream: BinaryIO, name: str) -> None:
         ticket_id = ""
