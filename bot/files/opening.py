@@ -4,9 +4,10 @@ import io
 import shutil
 import sys
 import tempfile
+import time
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -34,6 +35,18 @@ def read_bytes(path: Path, max_bytes: int) -> bytes:
     if len(data) > max_bytes:
         raise InputError(f"{path} is over the limit of {max_bytes:,} bytes.")
     return data
+
+
+def read_download(chunks: Iterable[bytes], max_bytes: int, deadline: float) -> bytes:
+    """Join a download's chunks. Raises InputError over the limit, and TimeoutError after the monotonic `deadline`."""
+    data = bytearray()
+    for chunk in chunks:
+        data += chunk
+        if len(data) > max_bytes:
+            raise InputError(f"over the limit of {max_bytes:,} bytes")
+        if time.monotonic() > deadline:
+            raise TimeoutError
+    return bytes(data)
 
 
 @contextmanager

@@ -10,6 +10,7 @@ import httpx2
 from protego import Protego
 
 from bot.core.errors import InputError, SettingsError
+from bot.files.opening import read_download
 from bot.settings import is_loopback
 
 USER_AGENT = "reply-grader"
@@ -129,17 +130,10 @@ class Fetcher:
             raise InputError(f"the limit of {MOST_HOURS} hours for one site was reached")
         time.sleep(max(0, starts_at - time.monotonic()))
         self._last_request_at = starts_at
-        data = bytearray()
         try:
             with self._client.stream("GET", url) as response:
-                for chunk in response.iter_bytes():
-                    data += chunk
-                    if len(data) > MAX_BYTES:
-                        raise InputError(f"over the limit of {MAX_BYTES:,} bytes")
-                    if time.monotonic() > starts_at + REQUEST_SECONDS:
-                        raise httpx2.ReadTimeout("")
-        except httpx2.TimeoutException:
+                return response, read_download(response.iter_bytes(), MAX_BYTES, starts_at + REQUEST_SECONDS)
+        except (httpx2.TimeoutException, TimeoutError):
             raise InputError(f"no whole answer within {REQUEST_SECONDS} s") from None
         except (httpx2.HTTPError, httpx2.InvalidURL) as error:
             raise InputError(f"the connection failed ({error})") from None
-        return response, bytes(data)

@@ -8,7 +8,8 @@ from urllib.parse import urlsplit
 from bot.conversations.cases import UnreadFileError
 from bot.conversations.conversation import File, FileAccess
 from bot.core import Json
-from bot.core.errors import FileUnavailableError
+from bot.core.errors import FileUnavailableError, InputError
+from bot.files.opening import read_download
 from bot.settings import Settings
 from bot.slack.client.api import SlackApi, SlackUnavailableError
 from bot.store.channels import ChannelSettings
@@ -81,21 +82,17 @@ def download(settings: Settings, file: File, most_bytes: int) -> bytes:
                     raise DownloadError(answer.headers.get("Retry-After", ""))
                 if status != 200:
                     raise UnreadFileError(_NO_SCOPE if status in (401, 403) else f"Slack refused it (HTTP {status})")
-                content = bytearray()
-                for chunk in answer.iter_bytes():
-                    content += chunk
-                    if len(content) > most_bytes:
-                        raise UnreadFileError(f"the limit is {most_bytes // 10**6} MB")
-                    if time.monotonic() > deadline:
-                        raise DownloadError
-        except httpx2.TransportError:
+                content = read_download(answer.iter_bytes(), most_bytes, deadline)
+        except InputError:
+            raise UnreadFileError(f"the limit is {most_bytes // 10**6} MB") from None
+        except (httpx2.TransportError, TimeoutError):
             raise DownloadError from None
         except (httpx2.HTTPError, httpx2.InvalidURL):
             break
         # The sign-in page may also come in the file's place, and only its size tells it from an HTML file.
         if answer.headers.get("Content-Type", "").lower().startswith("text/html") and len(content) != file.size:
             raise UnreadFileError(_NO_SCOPE)
-        return bytes(content)
+        return content
     raise UnreadFileError("the download failed")
 
 
