@@ -88,9 +88,9 @@ def _member_name(member: zipfile.ZipInfo) -> str:
 
 @contextmanager
 def export_files(path: Path) -> Iterator[ExportFiles]:
-    """Give a way to open each file of a folder or zip file, in order of name, without unpacking anything to disk."""
+    """Give a way to open each file of a folder or zip file, by its name there, without unpacking anything to disk."""
     if path.is_dir():
-        yield {file.as_posix(): partial(io.FileIO, file) for file in sorted(path.rglob("*"))}
+        yield {file.relative_to(path).as_posix(): partial(io.FileIO, file) for file in sorted(path.rglob("*"))}
         return
     with zipfile.ZipFile(path) as archive:
         refuse_zip_bomb(archive, str(path), _MAX_UNPACKED_EXPORT_BYTES)

@@ -13,6 +13,7 @@ from bot.core import Json
 from bot.core.errors import InputError
 from bot.files.encoding import Decoder
 from bot.files.opening import DAMAGE_ERRORS, ExportFiles, export_files
+from bot.files.workbooks import is_workbook
 
 MAX_FILE_BYTES = 200_000_000
 _TIMESTAMP = re.compile(r"[0-9]{1,10}\.[0-9]{1,6}")
@@ -90,6 +91,8 @@ class SlackExport:
 def is_slack_export(path: Path) -> bool:
     """Tell whether a folder or zip file is a Slack export. A damaged zip file counts as one, and is refused later."""
     try:
+        if path.is_file() and is_workbook(path):
+            return False
         with export_files(path) as files:
             names = {PurePosixPath(file).name for file in files}
     except (OSError, zipfile.BadZipFile, NotImplementedError):

@@ -97,9 +97,10 @@ class TicketExport:
 
     def _read_files_inside(self, path: Path) -> None:
         with export_files(path) as files:
-            for name in filter(_is_wanted, files):
+            for member_name in filter(_is_wanted, files):
+                name = str(path / member_name) if path.is_dir() else member_name
                 try:
-                    with files[name]() as member:
+                    with files[member_name]() as member:
                         self._read_file(cast(BinaryIO, member), name)
                 except (InputError, *DAMAGE_ERRORS) as error:
                     self._decoder.warn(f"Not read: {error}" if isinstance(error, InputError) else f"{name} is damaged.")
