@@ -3,7 +3,7 @@
 import html
 import re
 import unicodedata
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
@@ -71,15 +71,15 @@ def _parse_history(cell: str) -> object:
     return [{"role": role, "text": text.strip()} for role, text in zip(turns[::2], turns[1::2], strict=True)]
 
 
-def _without_html(value: object, name: str, decoder: Decoder) -> object:
+def _without_html(value: object, warn: Callable[[str], None]) -> object:
     if isinstance(value, list):
-        return [_without_html(item, name, decoder) for item in value]
+        return [_without_html(item, warn) for item in value]
     if not isinstance(value, str) or len(value) > MAX_CASE_CHARS or "```" in value:
         return value
     if looks_like_html(value):
         from bot.files.documents.html import text_of_fragment
 
-        decoder.warn(f"{name} has texts in HTML, which are graded as a browser would show them.")
+        warn("has texts in HTML, which are graded as a browser would show them.")
         return text_of_fragment(value)
     if not _ESCAPED_LETTER.search(value):
         return value
@@ -87,7 +87,7 @@ def _without_html(value: object, name: str, decoder: Decoder) -> object:
     return re.sub(r"&#?\w+;", lambda entity: html.unescape(entity[0]), value)
 
 
-def _normalise_turns(history: list[object], name: str, decoder: Decoder) -> Iterator[object]:
+def _normalise_turns(history: list[object], warn: Callable[[str], None]) -> Iterator[object]:
     """Yield a history's turns as `role` and `text`, also from a chat model's messages, which use other names."""
     for turn in history:
         if not isinstance(turn, dict):
@@ -98,17 +98,17 @@ def _normalise_turns(history: list[object], name: str, decoder: Decoder) -> Iter
         if isinstance(text, list):
             text = "\n".join(str(part["text"]) for part in text if isinstance(part, dict) and "text" in part)
         if role in _IGNORED_ROLES or (text is None and "tool_calls" in turn):
-            decoder.warn(f"{name} has system or tool messages in its histories, which are left out.")
+            warn("has system or tool messages in its histories, which are left out.")
         else:
-            yield {"role": _ROLES.get(role, role), "text": _without_html(text, name, decoder)}
+            yield {"role": _ROLES.get(role, role), "text": _without_html(text, warn)}
 
 
-def _normalise_texts(fields: Mapping[str, object], name: str, decoder: Decoder) -> dict[str, object]:
+def _normalise_texts(fields: Mapping[str, object], warn: Callable[[str], None]) -> dict[str, object]:
     """Return a case's fields with HTML turned into text, the history normalised and a list of contexts joined."""
-    plain = {key: _without_html(value, name, decoder) if key in _TEXT_KEYS else value for key, value in fields.items()}
+    plain = {key: _without_html(value, warn) if key in _TEXT_KEYS else value for key, value in fields.items()}
     history = plain.get("history")
     if isinstance(history, list):
-        plain["history"] = list(_normalise_turns(history, name, decoder))
+        plain["history"] = list(_normalise_turns(history, warn))
     context = plain.get("context")
     if isinstance(context, list) and all(isinstance(part, str) for part in context):
         plain["context"] = "\n\n".join(context)
@@ -168,22 +168,10 @@ class CaseFile:
     It is checked from end to end before any case is graded, and streamed each time it is read.
     """
 
-    def __init__(
-        self,
-        stream: BinaryIO,
-        name: str,
-        needs_reply: bool,
-        chosen: Mapping[str, str],
-        rated: Collection[str],
-        decoder: Decoder,
-    ) -> None:
-        if unknown := [key for key in chosen if key not in ALIASES and not _RATING_COLUMN.fullmatch(key)]:
-            raise InputError(f"--column cannot map {unknown[0]}; the keys are {', '.join(ALIASES)}_CRITERION.")
-        required = ["customer_query", "reply"] if needs_reply else ["customer_query"]
-        self._columns = Columns(ALIASES, required, chosen, "name the right one with --column {key}=NAME")
+    def __init__(self, stream: BinaryIO, name: str, columns: Columns, rated: Collection[str], decoder: Decoder) -> None:
         self._stream = stream
         self._name = name
-        self._needs_reply = needs_reply
+        self._columns = columns
         # Each remark is made once, however often the file is read.
         self._decoder = replace(decoder, warn=cache(decoder.warn))
         self._criteria = set(map(plain_name, rated))
@@ -207,7 +195,7 @@ class CaseFile:
         if not readable and not self.column_names:
             raise InputError(f"{self._name} holds no readable case. {next(iter(self)).case}")
         if readable and not has_columns:
-            self._explain_missing_keys()
+            self._columns.positions(list(self.column_names), self._name)  # Raises, and names what is missing.
 
     def _warn_of_rival_columns(self) -> None:
         names = list(self.column_names)
@@ -216,11 +204,8 @@ class CaseFile:
             if len(rivals) > 1:
                 self._decoder.warn(f"{self._name}: {' and '.join(rivals)} could each be {key}, and the first is read.")
 
-    def _explain_missing_keys(self) -> None:
-        try:
-            self._columns.positions(list(self.column_names))
-        except InputError as error:
-            raise InputError(f"{self._name}: {error}") from None
+    def _warn(self, remark: str) -> None:
+        self._decoder.warn(f"{self._name} {remark}")
 
     def _records(self) -> Iterator[Record]:
         return read_records(self._stream, self._name, self._columns, self._decoder)
@@ -234,10 +219,11 @@ class CaseFile:
                 raise fields
             if record.from_table:
                 fields = _parse_cells(fields, record.original, self._criteria)
-            fields = _normalise_texts(fields, self._name, self._decoder) | {"id": case_id}
+            fields = _normalise_texts(fields, self._warn) | {"id": case_id}
             if not self._criteria:
                 fields["human"] = None  # Ratings that nobody asked for cannot spoil a row.
-            return Task(parse_case(fields, needs_reply=self._needs_reply), case_id, original=record.original)
+            case = parse_case(fields, needs_reply="reply" in self._columns.required)
+            return Task(case, case_id, original=record.original)
         except InputError as error:
             within = record.place if record.sheet else f"{record.place} of the file"
             place = f"Row {number}" if record.line == number and not record.sheet else f"Row {number} ({within})"
@@ -260,7 +246,10 @@ def open_cases(
 
     `columns` maps keys to the user's column names. `rated` names the criteria whose human ratings are wanted.
     """
+    chosen = columns or {}
+    if unknown := [key for key in chosen if key not in ALIASES and not _RATING_COLUMN.fullmatch(key)]:
+        raise InputError(f"--column cannot map {unknown[0]}; the keys are {', '.join(ALIASES)}_CRITERION.")
+    required = ["customer_query", "reply"] if needs_reply else ["customer_query"]
+    wanted = Columns(ALIASES, required, chosen, "name the right one with --column {key}=NAME")
     with seekable(file) as stream:
-        yield CaseFile(
-            stream, "Standard input" if file == "-" else file, needs_reply, columns or {}, rated, decoder or Decoder()
-        )
+        yield CaseFile(stream, "Standard input" if file == "-" else file, wanted, rated, decoder or Decoder())

@@ -54,20 +54,21 @@ class Columns:
         present = [key for key in {*self.aliases, *self.chosen} if self.candidates(key, header)]
         return sum(key in self.required for key in present), len(present)
 
-    def positions(self, header: Sequence[str]) -> dict[str, int]:
+    def positions(self, header: Sequence[str], file_name: str) -> dict[str, int]:
         """Return the index of each key's column. Raises InputError if a column is missing or ambiguous."""
         positions = {}
         for key in dict.fromkeys([*self.aliases, *self.chosen]):
             candidates = self.candidates(key, header)
+            remedy = self.remedy.format(key=key)
             if not candidates and (key in self.required or key in self.chosen):
                 names = [shorten(name.strip(), 40) for name in header if name.strip()][:_MOST_NAMES_LISTED]
                 raise InputError(
-                    f"there is no {self.chosen.get(key, key)} column (found: {', '.join(names) or 'none'}); "
-                    f"{self.remedy.format(key=key)}."
+                    f"{file_name}: there is no {self.chosen.get(key, key)} column "
+                    f"(found: {', '.join(names) or 'none'}); {remedy}."
                 )
             if len(candidates) > 1 and key not in ("id", "group", "agent"):
                 rivals = " and ".join(header[index].strip() for index in candidates)
-                raise InputError(f"the columns {rivals} could each be {key}; {self.remedy.format(key=key)}.")
+                raise InputError(f"{file_name}: the columns {rivals} could each be {key}; {remedy}.")
             if candidates:
                 positions[key] = candidates[0]
         return positions

@@ -175,12 +175,9 @@ def _table_records(rest: Iterator[NumberedRow], name: str, columns: Columns) -> 
         return
     header_index = _find_header(top, columns)[1]
     header = top[header_index][1]
-    try:
-        if isinstance(header, InputError):
-            raise header
-        positions = columns.positions(header)
-    except InputError as error:
-        raise InputError(f"{name}: {error}") from None
+    if isinstance(header, InputError):
+        raise InputError(f"{name}: {header}")
+    positions = columns.positions(header, name)
     names = _distinct_names(header)
     for line, cells in chain(top[header_index + 1 :], rest):
         if cells == header:

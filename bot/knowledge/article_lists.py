@@ -1,10 +1,10 @@
 """Reading files that hold many articles: FAQ tables, and the JSON of Zendesk, Intercom and Freshdesk."""
 
+import io
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import BinaryIO
 
 from bot.core.errors import InputError
 from bot.core.text import shorten
@@ -71,14 +71,14 @@ def _why_withheld(fields: Mapping[str, object], texts: Mapping[str, str]) -> str
     return "not public" if has_segment or texts.get("help_center_audience") == "restricted" else ""
 
 
-def read_body(text: str, decoder: Decoder) -> Document:
+def read_body(text: str, warn: Callable[[str], None]) -> Document:
     """Read an article's body, which may be HTML, Markdown or plain text."""
     from bot.files.documents.html import read_fragment
     from bot.files.documents.markup import from_typed
     from bot.knowledge.documents.markdown import read_markdown
 
     if _MARKDOWN_BLOCK.search(text) and not (text.startswith("<") and _HTML_TAG.search(text)):
-        return Document(read_markdown(text, decoder.warn).sections)
+        return Document(read_markdown(text, warn).sections)
     return Document(read_fragment(from_typed(text)) if _HTML_TAG.search(text) else plain_sections(text))
 
 
@@ -86,23 +86,23 @@ def _text_fields(fields: Mapping[str, object]) -> dict[str, str]:
     return {key: str(value).strip() for key, value in fields.items() if isinstance(value, str | int | float)}
 
 
-def _document(fields: Mapping[str, object], decoder: Decoder) -> Document | InputError:
+def _document(fields: Mapping[str, object], warn: Callable[[str], None]) -> Document | InputError:
     texts = _text_fields(fields)
     title = " ".join(texts.get("title", "").split())
     if withheld := _why_withheld(fields, texts):
         return Document(title=title, withheld=withheld)
     status = texts.get("status", "")
     if plain_name(status) not in _PUBLISHED:
-        decoder.warn(f"Articles with the status {shorten(status, 40)} were taken to be published.")
+        warn(f"Articles with the status {shorten(status, 40)} were taken to be published.")
     try:
-        body = read_body(texts.get("text", ""), decoder)
+        body = read_body(texts.get("text", ""), warn)
     except InputError as error:
         return error
     return replace(body, title=title, url=texts.get("html_url") or texts.get("url") or None)
 
 
 def _editions(
-    fields: Mapping[str, object], first_locales: dict[str, str], decoder: Decoder
+    fields: Mapping[str, object], first_locales: dict[str, str], warn: Callable[[str], None]
 ) -> Iterator[tuple[str, Document | InputError]]:
     """Yield the id and document of an article and its translations. All but the original add a language to the id."""
     texts = _text_fields(fields)
@@ -113,23 +113,23 @@ def _editions(
     if article_id and locale:
         # If the list does not say which language is the original, it is the first that came with this id.
         is_original = locale == (source_locale or first_locales.setdefault(article_id, locale))
-    yield article_id if is_original else f"{article_id}/{locale}", _document(fields, decoder)
+    yield article_id if is_original else f"{article_id}/{locale}", _document(fields, warn)
     translations = fields.get("translated_content")
     if not (article_id and isinstance(translations, dict)):
         return
     for language, translation in translations.items():
         translated = COLUMNS.renamed(translation) if isinstance(translation, dict) else {}
         if translated.get("text") and language != source_locale and translated["text"] != fields.get("text"):
-            yield f"{article_id}/{language}", _document({**fields, "url": None, **translated}, decoder)
+            yield f"{article_id}/{language}", _document({**fields, "url": None, **translated}, warn)
 
 
-def read_list(stream: BinaryIO, name: str, decoder: Decoder) -> Iterator[ListedArticle]:
+def read_list(data: bytes, name: str, decoder: Decoder) -> Iterator[ListedArticle]:
     """Yield the articles of a table or JSON file, and warn of any columns that were not read."""
     first_locales: dict[str, str] = {}
     unread_columns: dict[str, None] = {}
     asked: Counter[str] = Counter()
     number = 0
-    for number, record in enumerate(read_records(stream, name, COLUMNS, decoder), 1):
+    for number, record in enumerate(read_records(io.BytesIO(data), name, COLUMNS, decoder), 1):
         if isinstance(record.fields, InputError):
             yield ListedArticle(str(number), record.place, "", record.fields)
             continue
@@ -145,7 +145,7 @@ def read_list(stream: BinaryIO, name: str, decoder: Decoder) -> Iterator[ListedA
             question = shorten(" ".join(str(fields.get("title") or number).split()), 80)
             asked[question] += 1
             key = question if asked[question] == 1 else f"{question} ({asked[question]})"
-        for article_id, document in _editions(fields, first_locales, decoder):
+        for article_id, document in _editions(fields, first_locales, decoder.warn):
             yield ListedArticle(key, f"id {article_id}" if article_id else record.place, article_id, document)
         if record.from_table:
             used = set(record.fields.values())

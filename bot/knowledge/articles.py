@@ -1,6 +1,5 @@
 """Reading help-centre articles from files and folders."""
 
-import io
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -131,8 +130,7 @@ def read_file(data: bytes, name: str, decoder: Decoder, *, id_prefix: str = "") 
     suffix = path.suffix.lower()
     try:
         if suffix in RECORD_SUFFIXES:
-            entries = read_list(io.BytesIO(data), name, decoder)
-            yield from (from_listed(listed, name, id_prefix) for listed in entries)
+            yield from (from_listed(listed, name, id_prefix) for listed in read_list(data, name, decoder))
             return
         document = read_document(data, name, suffix, decoder)
         yield to_article(name, replace(document, title=document.title or path.stem), name)

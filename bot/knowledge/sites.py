@@ -125,7 +125,7 @@ class Site:
                 error_type = InputError if queries else _NoListingError
                 raise error_type("the answer is no list of articles")
             if answer.get("articles") != []:
-                for listed in read_list(io.BytesIO(page.data), page.url, self._decoder):
+                for listed in read_list(page.data, page.url, self._decoder):
                     # Each language that is added is an article source of its own, whichever is the original.
                     named = replace(listed, id=listed.id.partition("/")[0])
                     yield from_listed(named, str(url), f"{url.host}/{locale or 'en-us'}/")

@@ -136,7 +136,7 @@ def _add_uploads(bot: Bot, job: AddArticles) -> None:
             uploads.append((name, list(read_file(data, name, importer.decoder, id_prefix=f"{name}#"))))
     if job.text:
         name = f"slack/{job.title}"
-        document = replace(read_body(job.text, importer.decoder), title=job.title)
+        document = replace(read_body(job.text, importer.decoder.warn), title=job.title)
         uploads.append((name, [to_article(name, document, name)]))
     names = [name for name, _ in uploads]
     changes_any = any(isinstance(item, Article) or item.withdrawn for _, items in uploads for item in items)
