@@ -4,7 +4,6 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
 
 import httpx2
 from protego import Protego
@@ -69,10 +68,7 @@ class Fetcher:
         except (ValueError, httpx2.InvalidURL):
             raise SettingsError("A proxy variable such as ALL_PROXY is no http, https or socks5 address.") from None
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
+    def close(self) -> None:
         self._client.close()
 
     def is_on_host(self, url: httpx2.URL) -> bool:

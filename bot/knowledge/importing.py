@@ -3,6 +3,7 @@
 import os
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
@@ -154,7 +155,7 @@ class ArticleImport:
         from bot.knowledge.fetching import Fetcher
         from bot.knowledge.sites import Site
 
-        with Fetcher(source.location) as fetcher:
+        with closing(Fetcher(source.location)) as fetcher:
             site = Site(fetcher, source.method, decoder)
             try:
                 return self._store_all(site.articles(), source.location, is_sync=is_sync)

@@ -42,6 +42,7 @@ _ZENDESK_PATH = re.compile(
     r"(?:/(?P<part>(?:categories|sections|articles)/\d+)[^/]*)?(?:/articles(?:\.json)?)?/?",
     re.IGNORECASE,
 )
+_LISTING_ENDS = {".xml": "sitemap", ".xml.gz": "sitemap", "/llms.txt": "llms.txt"}
 _SUFFIXES = {
     "text/html": ".html",
     "application/xhtml+xml": ".html",
@@ -66,8 +67,9 @@ class Site:
         self.method = method
         self._decoder = decoder
         path = fetcher.start.path
-        self._starts_at_listing = path.endswith((".xml", ".xml.gz", "/llms.txt"))
-        self._folder = "" if self._starts_at_listing else path.removesuffix("/index.html").rstrip("/")
+        # The method that the address calls for, if it is that of a listing.
+        self._named_method = next((method for end, method in _LISTING_ENDS.items() if path.endswith(end)), None)
+        self._folder = "" if self._named_method else path.removesuffix("/index.html").rstrip("/")
         self._seen: set[str] = set()
 
     def articles(self) -> Iterator[ArticleOrSkipped]:
@@ -79,8 +81,8 @@ class Site:
             "one page": self._single_page,
         }
         causes = []
-        methods = [self.method] if self.method else list(readers)
-        for method in methods:
+        only_method = self.method or self._named_method
+        for method in [only_method] if only_method else readers:
             try:
                 items = readers[method]()
                 first = next(items, None)
@@ -139,27 +141,22 @@ class Site:
             page = self._fetcher.get(str(url.copy_with(query=query)))
 
     def _likely_paths(self, name: str) -> list[str]:
+        if self._named_method:
+            return [str(self._fetcher.start)]
         return list(dict.fromkeys([f"{self._folder}/{name}", f"/{name}"]))
 
-    def _urls_from_sitemaps(self) -> Iterator[str]:
-        start = self._fetcher.start
-        if start.path.endswith("/llms.txt"):
-            raise _NoListingError
+    def _urls_from_sitemaps(self) -> list[str]:
         in_robots_txt = [url for url in self._fetcher.robots.sitemaps if self._is_on_host(url)]
-        if self._starts_at_listing:
-            choices = [[str(start)]]
-        else:
-            choices = [in_robots_txt, *([url] for url in self._likely_paths("sitemap.xml"))]
+        likely = [[url] for url in self._likely_paths("sitemap.xml")]
+        choices = likely if self._named_method else [in_robots_txt, *likely]
         cause = _NoListingError(f"it lists no page under {self._folder or '/'} on this host")
         for roots in filter(None, choices):
             try:
                 must_exist = bool(self.method) and roots is in_robots_txt
-                urls = self._urls_in_scope(self._walk_sitemaps(roots, must_exist=must_exist))
+                if urls := self._urls_in_scope(self._walk_sitemaps(roots, must_exist=must_exist)):
+                    return urls
             except _NoListingError as error:
                 cause = error
-                continue
-            if urls:
-                return iter(urls)
         raise cause
 
     def _walk_sitemaps(self, roots: list[str], *, must_exist: bool) -> Iterator[str]:
@@ -181,14 +178,8 @@ class Site:
             else:
                 yield from locations
 
-    def _urls_from_llms_txt(self) -> Iterator[str]:
-        start = self._fetcher.start
-        cause = _NoListingError()
-        if self._starts_at_listing:
-            choices = [str(start)] if start.path.endswith("/llms.txt") else []
-        else:
-            choices = self._likely_paths("llms.txt")
-        for url in choices:
+    def _urls_from_llms_txt(self) -> list[str]:
+        for url in self._likely_paths("llms.txt"):
             try:
                 page = self._fetch_listing(url)
             except _NoListingError as error:
@@ -198,7 +189,7 @@ class Site:
             inline = (child for token in MarkdownIt().parse(text) for child in token.children or [])
             links = (str(child.attrs["href"]) for child in inline if child.type == "link_open")
             if not text.lstrip().startswith("<") and (urls := self._urls_in_scope(links, page.url)):
-                return iter(urls)
+                return urls
             cause = _NoListingError(f"it lists no page under {self._folder or '/'} on this host")
         raise cause
 
@@ -212,7 +203,7 @@ class Site:
                 self._fetcher.get(url)
             except RefusedError:
                 url = self._fetcher.get(f"{url}/").url
-        return self._read_pages(iter([url]))
+        return self._read_pages([url])
 
     def _is_on_host(self, url: str) -> bool:
         with suppress(ForbiddenAddressError):
@@ -237,8 +228,7 @@ class Site:
             self._decoder.warn(f"{self._fetcher.start} lists {pages} on other hosts, which are not fetched.")
         return list(urls)
 
-    def _read_pages(self, listed: Iterator[str]) -> Iterator[ArticleOrSkipped]:
-        urls = dict.fromkeys(listed)
+    def _read_pages(self, urls: list[str]) -> Iterator[ArticleOrSkipped]:
         failed = in_a_row = 0
         for url in urls:
             try:
