@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
 
@@ -77,7 +78,9 @@ def write_xlsx(stream: BinaryIO, header: Sequence[str], rows: Iterable[Sequence[
     with Workbook(stream, {"constant_memory": True, "use_zip64": True, "nan_inf_to_errors": True}) as book:
         bold = book.add_format({"bold": True})
         line = _SHEET_ROWS
-        for row in _at_least_one_row(rows):
+        remaining = iter(rows)
+        # An empty table gets one empty row, so that it still has its header.
+        for row in chain([next(remaining, ())], remaining):
             if line == _SHEET_ROWS:
                 sheet = book.add_worksheet()
                 line = 1
@@ -92,13 +95,6 @@ def write_xlsx(stream: BinaryIO, header: Sequence[str], rows: Iterable[Sequence[
                 elif cell is not None:
                     sheet.write(line, column, cell)
             line += 1
-
-
-def _at_least_one_row(rows: Iterable[Sequence[CellValue]]) -> Iterator[Sequence[CellValue]]:
-    """Yield the rows, or one empty row if there are none, so that an empty table still gets its header."""
-    remaining = iter(rows)
-    yield next(remaining, ())
-    yield from remaining
 
 
 WRITERS = {"csv": write_csv, "xlsx": write_xlsx}

@@ -2,18 +2,17 @@
 
 import re
 from collections.abc import Collection, Iterable
+from xml.sax.saxutils import unescape
 
 from bot.conversations.conversation import EVERYONE, GROUP, File
 from bot.core import Json
 
 _TOKEN = re.compile(r"<([^<>\s|][^<>|]*)(?:\|([^<>]*))?>")
-_ENTITY = re.compile("&(amp|lt|gt);")
 _PREVIEW_MARKS = ("from_url", "original_url", "is_app_unfurl", "app_unfurl_url")
 _PICTURE_TYPES = ("image/png", "image/jpeg", "image/webp")
 _TEXT_TYPES = ("text/", "application/json", "application/xml", "application/x-yaml", "application/x-ndjson")
 _BLOCKS_WITHOUT_CONTENT = (None, "divider", "actions", "context_actions", "input")
 _FILE_MENTIONS = ("canvas", "file", "list_record")
-_CHARACTERS = {"amp": "&", "lt": "<", "gt": ">"}
 
 
 def _lines(parts: Iterable[str]) -> str:
@@ -48,7 +47,7 @@ class MessageReader:
 
     def mrkdwn(self, text: str | None) -> str:
         """Return text in Slack's markup with its mentions, links and escapes written out."""
-        return _ENTITY.sub(lambda entity: _CHARACTERS[entity[1]], _TOKEN.sub(self._token, text or ""))
+        return unescape(_TOKEN.sub(self._token, text or ""))
 
     def _mention(self, user: str | None) -> str:
         self.mentions.append(user or GROUP)
