@@ -71,8 +71,11 @@ class Fetcher:
     def close(self) -> None:
         self._client.close()
 
-    def is_on_host(self, url: httpx2.URL) -> bool:
-        return (url.host, url.port) == (self.start.host, self.start.port)
+    def is_on_host(self, link: str) -> bool:
+        with suppress(ForbiddenAddressError):
+            url = parse_url(link, str(self.start))
+            return (url.host, url.port) == (self.start.host, self.start.port)
+        return False
 
     @cached_property
     def robots(self) -> Protego:
@@ -94,7 +97,7 @@ class Fetcher:
         """Fetch an address through its redirects, checking each against the host and the rules."""
         is_detour = False
         for hop in range(_MOST_REDIRECTS + 1):
-            if not self.is_on_host(url):
+            if not self.is_on_host(str(url)):
                 raise ForbiddenAddressError(f"{'it leads to' if hop else 'on'} another host, {url.netloc.decode()}")
             if rules and not rules.can_fetch(str(url), USER_AGENT):
                 raise ForbiddenAddressError("forbidden by robots.txt")

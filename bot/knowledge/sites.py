@@ -9,7 +9,7 @@ import io
 import json
 import re
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from itertools import chain
@@ -145,8 +145,8 @@ class Site:
             return [str(self._fetcher.start)]
         return list(dict.fromkeys([f"{self._folder}/{name}", f"/{name}"]))
 
-    def _urls_from_sitemaps(self) -> list[str]:
-        in_robots_txt = [url for url in self._fetcher.robots.sitemaps if self._is_on_host(url)]
+    def _urls_from_sitemaps(self) -> Collection[str]:
+        in_robots_txt = [url for url in self._fetcher.robots.sitemaps if self._fetcher.is_on_host(url)]
         likely = [[url] for url in self._likely_paths("sitemap.xml")]
         choices = likely if self._named_method else [in_robots_txt, *likely]
         cause = _NoListingError(f"it lists no page under {self._folder or '/'} on this host")
@@ -174,11 +174,12 @@ class Site:
                 raise InputError(f"The sitemap {url} could not be read: {error}.") from None
             may_be_absent = False
             if is_index:
-                queue += [child for child in dict.fromkeys(locations) if child not in queue and self._is_on_host(child)]
+                on_host = filter(self._fetcher.is_on_host, dict.fromkeys(locations))
+                queue += [child for child in on_host if child not in queue]
             else:
                 yield from locations
 
-    def _urls_from_llms_txt(self) -> list[str]:
+    def _urls_from_llms_txt(self) -> Collection[str]:
         for url in self._likely_paths("llms.txt"):
             try:
                 page = self._fetch_listing(url)
@@ -205,17 +206,12 @@ class Site:
                 url = self._fetcher.get(f"{url}/").url
         return self._read_pages([url])
 
-    def _is_on_host(self, url: str) -> bool:
-        with suppress(ForbiddenAddressError):
-            return self._fetcher.is_on_host(parse_url(url, str(self._fetcher.start)))
-        return False
-
-    def _urls_in_scope(self, links: Iterator[str], base: str = "") -> list[str]:
+    def _urls_in_scope(self, links: Iterator[str], base: str = "") -> Collection[str]:
         """Return the distinct addresses that are on this host and under the path that was asked for."""
         urls: dict[str, None] = {}
         elsewhere = 0
         for link in links:
-            if not self._is_on_host(link):
+            if not self._fetcher.is_on_host(link):
                 elsewhere += 1
                 continue
             url = parse_url(link, base or str(self._fetcher.start))
@@ -226,9 +222,9 @@ class Site:
         if elsewhere and urls:
             pages = counted(elsewhere, "page")
             self._decoder.warn(f"{self._fetcher.start} lists {pages} on other hosts, which are not fetched.")
-        return list(urls)
+        return urls.keys()
 
-    def _read_pages(self, urls: list[str]) -> Iterator[ArticleOrSkipped]:
+    def _read_pages(self, urls: Collection[str]) -> Iterator[ArticleOrSkipped]:
         failed = in_a_row = 0
         for url in urls:
             try:
