@@ -32,10 +32,11 @@ def fill(store: Store, weeks: int) -> None:
     start = LAST_WEEK.shifted(1 - weeks).start
     numbers = f"WITH RECURSIVE n(i) AS (SELECT 2 UNION ALL SELECT i + 1 FROM n WHERE i < {GRADES})"
     store.write(
-        f"""{numbers} INSERT INTO replies (id, key, origin, channel, permalink, agent, replied_at, counted_at, grade_id)
-        SELECT i, 'k' || i, iif(i % 10, 'sampled', 'requested'), 'C' || (i % 23),
-               'https://test.slack.com/archives/C0123456789/p1798000000' || i, 'U' || abs(random() % 200),
-               :start + i * :step, :start + i * :step, i FROM n""",
+        f"""{numbers} INSERT INTO replies (id, source, conversation, message, origin, permalink, agent, replied_at,
+                                           counted_at, grade_id)
+        SELECT i, 'C' || (i % 23), printf('%.6f', at - 600), printf('%.6f', at), iif(i % 10, 'sampled', 'requested'),
+               'https://test.slack.com/archives/C0123456789/p1798000000' || i, 'U' || abs(random() % 200), at, at, i
+        FROM (SELECT i, :start + i * :step AS at FROM n)""",
         {"start": start, "step": (LAST_WEEK.end - start) / (GRADES + 1)},
     )
     drawn = ", ".join(f"10 - abs(random() % {spread}) / 10.0 AS s{n}" for n, spread in enumerate((75, 30, 60, 25)))
@@ -53,12 +54,15 @@ def fill(store: Store, weeks: int) -> None:
 
 def fill_what_is_owed(store: Store) -> None:
     """A question for each reply, a gap for each third, and a follow-up for each tenth, with 5,000 of them open."""
-    store.write("UPDATE replies SET ts = printf('%.6f', counted_at), thread_ts = printf('%.6f', counted_at - 600)")
-    store.write("INSERT INTO questions SELECT channel, thread_ts, counted_at, NULL, abs(random() % 20000) FROM replies")
+    store.write(
+        """INSERT INTO messages (source, conversation, message, at, role, is_question, waited)
+        SELECT source, conversation, conversation, counted_at, 'customer', 1, abs(random() % 20000)
+        FROM replies WHERE id > 1"""
+    )
     store.write("INSERT INTO gaps SELECT id, 1 + abs(random() % 2000), NULL FROM grades WHERE NOT facts_checked")
     store.write(
-        f"""INSERT INTO follow_ups (kind, channel, thread_ts, ts, permalink, reply_id, opened_at, closed_as)
-        SELECT iif(id % 20, 'missed', 'promise'), channel, thread_ts, ts, permalink, id, counted_at,
+        f"""INSERT INTO follow_ups (kind, source, conversation, message, at, reply_id, opened_at, closed_as)
+        SELECT iif(id % 20, 'missed', 'promise'), source, conversation, message, counted_at, id, counted_at,
                iif(id > {GRADES - 50_000}, NULL, 'done') FROM replies WHERE id % 10 = 0"""
     )
 
