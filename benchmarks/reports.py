@@ -11,7 +11,7 @@ from typing import get_args
 from zoneinfo import ZoneInfo
 
 from benchmarks.measure import run_grader
-from bot.core.periods import Length, Period, Week
+from bot.core.periods import Length, Period
 from bot.reports.digest import build_digest
 from bot.reports.progress import build_progress
 from bot.reports.team import team_figures
@@ -23,7 +23,7 @@ from tests.fakes.block_kit import faults, shown
 from tests.fakes.history import log_grade, utc
 
 GRADES = 1_000_000
-LAST_WEEK = Week.parse("2026-W51", ZoneInfo("UTC"))
+LAST_WEEK = Period.parse("2026-W51", ZoneInfo("UTC"))
 
 
 def fill(store: Store, weeks: int) -> None:

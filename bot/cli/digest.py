@@ -6,7 +6,7 @@ import click
 
 from bot.cli.shared import terminal
 from bot.core.errors import InputError
-from bot.core.periods import Week
+from bot.core.periods import Period
 from bot.reports.digest import build_digest
 from bot.settings import load_settings
 from bot.slack.blocks import sees_all
@@ -27,7 +27,8 @@ def command(week_name: str | None, as_json: bool, post: bool, force: bool) -> No
         raise click.UsageError("--force goes with --post.")
     settings = load_settings()
     now = time.time()
-    week = Week.parse(week_name, settings.zone) if week_name else Week.containing(now, settings.zone).shifted(-1)
+    this_week = Period.containing("week", now, settings.zone)
+    week = Period.parse(week_name, settings.zone) if week_name else this_week.shifted(-1)
     if post and week.start > now:
         raise InputError(f"{week.name} has not begun, so there is nothing to post.")
     if not settings.db.exists():

@@ -1,7 +1,8 @@
 """Weeks, months and quarters in a time zone, and when a week's digest is due."""
 
 import re
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from datetime import date, datetime, time, timedelta
 from functools import cache
 from typing import Literal, Self, cast, get_args
@@ -11,6 +12,7 @@ from bot.core.errors import InputError
 
 Length = Literal["week", "month", "quarter"]
 
+_MONTHS = {"month": 1, "quarter": 3}
 DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _SCHEDULE = re.compile(r"(?:every )?([a-z]{3,}?)s?[.,]? (?:at )?(\d{1,2})(?:[:.](\d\d))?(?::00)? ?([ap])?(?:\.?m\.?)?")
 
@@ -32,30 +34,44 @@ def start_of(day: date, zone: ZoneInfo) -> float:
 
 
 @dataclass(frozen=True)
-class Week:
-    monday: date
+class Period:
+    """The calendar week, month or quarter that begins on the day `first`."""
+
+    length: Length
+    first: date
     zone: ZoneInfo
 
     @classmethod
-    def containing(cls, moment: float, zone: ZoneInfo) -> Self:
+    def containing(cls, length: Length, moment: float, zone: ZoneInfo) -> Self:
         day = datetime.fromtimestamp(moment, zone).date()
-        return cls(day - timedelta(day.weekday()), zone)
+        if length == "week":
+            return cls(length, day - timedelta(day.weekday()), zone)
+        return cls(length, date(day.year, day.month - (day.month - 1) % _MONTHS[length], 1), zone)
 
     @classmethod
-    def parse(cls, text: str, zone: ZoneInfo) -> Self:
-        try:
-            if parts := re.fullmatch(r"([12]\d{3})-?W(\d{1,2})", text.strip().upper()):
-                return cls(date.fromisocalendar(int(parts[1]), int(parts[2]), 1), zone)
-        except ValueError:
-            pass
-        raise InputError(f"There is no week {text}; write an ISO week such as 2026-W51.")
+    def parse(cls, iso_week: str, zone: ZoneInfo) -> Self:
+        with suppress(ValueError):
+            if parts := re.fullmatch(r"([12]\d{3})-?W(\d{1,2})", iso_week.strip().upper()):
+                return cls("week", date.fromisocalendar(int(parts[1]), int(parts[2]), 1), zone)
+        raise InputError(f"There is no week {iso_week}; write an ISO week such as 2026-W51.")
 
-    def shifted(self, weeks: int) -> Self:
-        return type(self)(self.monday + timedelta(weeks=weeks), self.zone)
+    @classmethod
+    def named(cls, words: list[str], now: float, zone: ZoneInfo) -> Self | None:
+        """Return the period named by words such as `last month`, or None if they name none. No words mean this week."""
+        lengths = [word for word in words if word not in ("this", "last")] or ["week"]
+        if len(lengths) > 1 or lengths[0] not in get_args(Length):
+            return None
+        return cls.containing(cast(Length, lengths[0]), now, zone).shifted(-1 if "last" in words else 0)
+
+    def shifted(self, periods: int) -> Self:
+        if self.length == "week":
+            return replace(self, first=self.first + timedelta(weeks=periods))
+        years, month = divmod(self.first.month - 1 + periods * _MONTHS[self.length], 12)
+        return replace(self, first=date(self.first.year + years, month + 1, 1))
 
     @property
     def start(self) -> float:
-        return start_of(self.monday, self.zone)
+        return start_of(self.first, self.zone)
 
     @property
     def end(self) -> float:
@@ -63,8 +79,16 @@ class Week:
 
     @property
     def name(self) -> str:
-        year, number, _ = self.monday.isocalendar()
-        return f"{year}-W{number:02}"
+        """The ISO week in which it begins, as `parse` reads it."""
+        return f"{self.first:%G-W%V}"
+
+    @property
+    def in_words(self) -> str:
+        return {
+            "week": f"the week of {self.first.day} {self.first:%b %Y}",
+            "month": f"{self.first:%B %Y}",
+            "quarter": f"Q{(self.first.month + 2) // 3} {self.first.year}",
+        }[self.length]
 
 
 @dataclass(frozen=True)
@@ -87,54 +111,9 @@ class Schedule:
                 return cls(days[0], time(hour, minute))
         raise ValueError("should be a day and a time, such as `mon 09:00`, `Monday 9am` or `fri 4:30pm`")
 
-    def latest_due(self, now: float, zone: ZoneInfo) -> Week:
+    def latest_due(self, now: float, zone: ZoneInfo) -> Period:
         """Return the latest week whose digest should be out by now."""
-        week = Week.containing(now, zone)
+        week = Period.containing("week", now, zone)
         # A time that a clock change skips falls just after it; one that it repeats, at its first occurrence.
-        due = datetime.combine(week.monday + timedelta(self.weekday), self.at, zone).timestamp()
+        due = datetime.combine(week.first + timedelta(self.weekday), self.at, zone).timestamp()
         return week.shifted(-1 if now >= due else -2)
-
-
-@dataclass(frozen=True)
-class Period:
-    """A calendar week, month or quarter: the days from `first` up to `following`."""
-
-    length: Length
-    first: date
-    following: date
-    zone: ZoneInfo
-
-    @classmethod
-    def containing(cls, length: Length, moment: float, zone: ZoneInfo) -> Self:
-        if length == "week":
-            monday = Week.containing(moment, zone).monday
-            return cls(length, monday, monday + timedelta(7), zone)
-        day = datetime.fromtimestamp(moment, zone).date()
-        months = 3 if length == "quarter" else 1
-        first = day.replace(month=day.month - (day.month - 1) % months, day=1)
-        return cls(length, first, (first + timedelta(31 * months)).replace(day=1), zone)
-
-    @classmethod
-    def named(cls, words: list[str], now: float, zone: ZoneInfo) -> Self | None:
-        """Return the period named by words such as `last month`, or None if they name none. No words mean this week."""
-        lengths = [word for word in words if word not in ("this", "last")] or ["week"]
-        if len(lengths) > 1 or lengths[0] not in get_args(Length):
-            return None
-        current = cls.containing(cast(Length, lengths[0]), now, zone)
-        return cls.containing(current.length, current.start - 1, zone) if "last" in words else current
-
-    @property
-    def start(self) -> float:
-        return start_of(self.first, self.zone)
-
-    @property
-    def end(self) -> float:
-        return start_of(self.following, self.zone)
-
-    @property
-    def name(self) -> str:
-        return {
-            "week": f"the week of {self.first.day} {self.first:%b %Y}",
-            "month": f"{self.first:%B %Y}",
-            "quarter": f"Q{(self.first.month + 2) // 3} {self.first.year}",
-        }[self.length]

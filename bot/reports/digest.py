@@ -14,7 +14,7 @@ from typing import TypeVar
 from pydantic import BaseModel
 
 from bot.core.follow_ups import FOLLOW_UP_KINDS, FollowUpKind
-from bot.core.periods import Week
+from bot.core.periods import Period
 from bot.core.wording import GOOD
 from bot.reports.examples import Example, examples
 from bot.reports.gaps import Gap, largest_gaps
@@ -157,7 +157,7 @@ def weakest_first(criteria: dict[str, Estimate]) -> list[str]:
     return sorted(criteria, key=lambda name: criteria[name].mean or 0)
 
 
-def build_digest(store: Store, week: Week, now: float) -> Digest:
+def build_digest(store: Store, week: Period, now: float) -> Digest:
     scope = Scope(week.start, week.end)
     weekly = weekly_totals(store, week)
     trend = trend_points(store, weekly)
@@ -172,7 +172,7 @@ def build_digest(store: Store, week: Week, now: float) -> Digest:
     return Digest(
         **Estimate.of(total(part.sums for part in slices)).model_dump(),
         week=week.name,
-        monday=week.monday,
+        monday=week.first,
         timezone=week.zone.key,
         finished=now >= week.end,
         change=change(weekly[week.shifted(-1)], weekly[week], setup_changed=trend[-1].setup_changed),

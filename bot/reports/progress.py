@@ -2,7 +2,7 @@
 
 import math
 
-from bot.core.periods import Week
+from bot.core.periods import Period
 from bot.core.wording import GOOD
 from bot.reports.digest import criterion_estimates, weakest_first
 from bot.reports.examples import Example, examples
@@ -30,7 +30,7 @@ class Progress(Estimate):
     unchecked: Estimate = Estimate(count=0)
 
 
-def build_progress(store: Store, agent: str, this_week: Week) -> Progress:
+def build_progress(store: Store, agent: str, this_week: Period) -> Progress:
     weekly = weekly_totals(store, this_week, agent)
     sums = total(totals.sums for totals in weekly.values())
     recent = examples(store, score_sums.latest(store, Scope(0, math.inf, agent), _RECENT_GRADES))

@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from bot.core.periods import Week
+from bot.core.periods import Period
 from bot.reports.statistics import FEWEST_FOR_AN_AVERAGE, Estimate, differ
 from bot.store import score_sums
 from bot.store.database import Store
@@ -34,7 +34,7 @@ class Change(BaseModel):
     why: str | None = None
 
 
-def weekly_totals(store: Store, last: Week, agent: str | None = None) -> dict[Week, Totals]:
+def weekly_totals(store: Store, last: Period, agent: str | None = None) -> dict[Period, Totals]:
     """Return the totals of the eight weeks that end with `last`, the oldest first."""
     weeks = [last.shifted(-back) for back in reversed(range(_TREND_WEEKS))]
     return {week: score_sums.totals(store, Scope(week.start, week.end, agent)) for week in weeks}
@@ -53,7 +53,7 @@ def _setup_changed(store: Store, before: Totals, now: Totals) -> bool:
     return before.setups.isdisjoint(now.setups) or any(earlier[channel] != later[channel] for channel in in_both)
 
 
-def trend_points(store: Store, weekly: dict[Week, Totals], agent: str | None = None) -> list[TrendPoint]:
+def trend_points(store: Store, weekly: dict[Period, Totals], agent: str | None = None) -> list[TrendPoint]:
     """Return a point for each week, marking the weeks in which the rubric or judge changed."""
     trend = []
     previous: Totals | None = None
@@ -63,7 +63,7 @@ def trend_points(store: Store, weekly: dict[Week, Totals], agent: str | None = N
             TrendPoint(
                 **Estimate.of(totals.sums).model_dump(),
                 week=week.name,
-                monday=week.monday,
+                monday=week.first,
                 setup_changed=bool(previous and totals.setups and _setup_changed(store, previous, totals)),
                 scores=score_sums.overall_scores(store, Scope(week.start, week.end, agent)) if is_too_few else [],
             )

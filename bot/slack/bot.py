@@ -11,7 +11,7 @@ from typing import Self
 from bot.core import Json
 from bot.core.errors import RemovedError
 from bot.core.locks import KeyedLock
-from bot.core.periods import Week
+from bot.core.periods import Period
 from bot.core.rubric import Rubric
 from bot.grading.grader import Grader
 from bot.jobs.errands import BackgroundThreads
@@ -82,8 +82,8 @@ class Bot:
         return replace(grader, call_slot=threading.Semaphore(self.settings.workers))
 
     @property
-    def this_week(self) -> Week:
-        return Week.containing(self.clock(), self.settings.zone)
+    def this_week(self) -> Period:
+        return Period.containing("week", self.clock(), self.settings.zone)
 
     def rubric(self, name: str | None = None) -> Rubric:
         """Return the named rubric, or the default. It is read each time, so that an edit needs no restart."""

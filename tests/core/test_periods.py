@@ -4,7 +4,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from bot.core.errors import InputError
-from bot.core.periods import Schedule, Week
+from bot.core.periods import Period, Schedule
 from tests.fakes.history import utc
 
 BERLIN = ZoneInfo("Europe/Berlin")
@@ -31,14 +31,14 @@ def test_an_unreadable_schedule_shows_the_valid_forms(text):
 
 
 def test_weeks_with_a_clock_change_are_an_hour_off():
-    spring, autumn = Week.parse("2026-W13", BERLIN), Week.parse("2026-w43", BERLIN)
+    spring, autumn = Period.parse("2026-W13", BERLIN), Period.parse("2026-w43", BERLIN)
     assert [(week.end - week.start) / 3600 for week in (spring, autumn)] == [167, 169]
 
 
 def test_only_some_years_have_a_week_53():
-    assert Week.parse("2026-W53", BERLIN).shifted(1).name == "2027-W01"
+    assert Period.parse("2026-W53", BERLIN).shifted(1).name == "2027-W01"
     with pytest.raises(InputError, match="2026-W51"):
-        Week.parse("2025-W53", BERLIN)
+        Period.parse("2025-W53", BERLIN)
 
 
 @pytest.mark.parametrize("text", ["mon 00:00", "mon 09:00", "sun 02:30"])

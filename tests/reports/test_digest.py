@@ -4,14 +4,14 @@ from zoneinfo import ZoneInfo
 import pytest
 from scipy import stats
 
-from bot.core.periods import Week
+from bot.core.periods import Period
 from bot.reports.digest import build_digest
 from bot.reports.statistics import t_critical
 from bot.slack.blocks import sees_all
 from bot.slack.reports.digest_card import digest_card
 from tests.fakes.history import log_grade, utc
 
-WEEK = Week.parse("2026-W51", ZoneInfo("UTC"))
+WEEK = Period.parse("2026-W51", ZoneInfo("UTC"))
 THIS, BEFORE = utc(2026, 12, 16), utc(2026, 12, 9)
 
 
@@ -85,7 +85,7 @@ def test_a_reply_counts_once_in_its_first_week_by_its_latest_grade(store):
 def test_the_week_is_the_time_zones(store):
     log_grade(store, utc(2026, 12, 13, 16), 8)
     log_grade(store, utc(2026, 12, 20, 16), 2)
-    assert digest_of(store, Week.parse("2026-W51", ZoneInfo("Asia/Shanghai"))).mean == 8
+    assert digest_of(store, Period.parse("2026-W51", ZoneInfo("Asia/Shanghai"))).mean == 8
     assert digest_of(store).mean == 2
 
 

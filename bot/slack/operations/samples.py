@@ -142,7 +142,7 @@ def _reviews(logged: LoggedGrade) -> Samples:
 def _reports() -> Samples:
     zone = ZoneInfo("UTC")
     monday = date(2026, 1, 5)
-    period = Period("week", monday, monday + timedelta(7), zone)
+    period = Period("week", monday, zone)
     mean = Estimate(count=12, mean=7.5, margin=0.4)
     trend = [
         TrendPoint(count=12, mean=7.5, week="", monday=monday - timedelta(weeks=back), setup_changed=False)

@@ -10,7 +10,7 @@ from filelock import FileLock
 
 from bot.core import Json
 from bot.core.errors import GraderError, InputError, SettingsError
-from bot.core.periods import Period, Week
+from bot.core.periods import Period
 from bot.jobs.job import RedrawDigests
 from bot.reports.digest import build_digest
 from bot.reports.gaps import largest_gaps
@@ -58,7 +58,7 @@ def digest_channel(settings: Settings, audience: Audience) -> str:
     return channel_id
 
 
-def post_digest(bot: Bot, week: Week, *, force: bool = False) -> bool:
+def post_digest(bot: Bot, week: Period, *, force: bool = False) -> bool:
     """Post a week's digest. Returns False instead if it was posted before and `force` is not set."""
     # An unfinished week has a key of its own, so that posting it leaves the scheduled digest owed.
     key = f"digest:{week.name}" + ("" if bot.clock() >= week.end else ":so-far")
@@ -80,7 +80,7 @@ def post_digest(bot: Bot, week: Week, *, force: bool = False) -> bool:
 def redraw_posted(bot: Bot, job: RedrawDigests) -> None:
     """Draw digests again, after words that they may quote were removed, or a guest who counts as a colleague came."""
     for posted in deliveries.digests_after(bot.store, min(job.moments, default=0)):
-        week = Week.parse(posted.key.split(":")[1], bot.settings.zone)
+        week = Period.parse(posted.key.split(":")[1], bot.settings.zone)
         channel = posted.destination
         if channel != job.channel and not any(week.start <= moment < week.end for moment in job.moments):
             continue
@@ -100,7 +100,7 @@ class DigestScheduler:
         if self._installed_at > bot.clock() + _CLOCK_ERROR_SECONDS:
             self._installed_at = bot.clock()
             state.put(bot.store, "installed_at", str(self._installed_at))
-        self._handled_week: Week | None = None
+        self._handled_week: Period | None = None
         self._retry_at = 0.0
         self._last_error = ""
 
@@ -139,7 +139,7 @@ class DigestScheduler:
             state.put(bot.store, _LAST_POSTED, str(now))
 
 
-def private_digest(bot: Bot, viewer: Viewer, week: Week, *, chart: bool = True) -> Card:
+def private_digest(bot: Bot, viewer: Viewer, week: Period, *, chart: bool = True) -> Card:
     """Build a digest for one person, with only what they may see of each channel."""
     return digest_card(build_digest(bot.store, week, bot.clock()), viewer.sees, chart=chart)
 

@@ -244,6 +244,6 @@ def digest_card(digest: Digest, sees: Sees, *, chart: bool = True) -> Card:
 
 def gaps_card(gaps: list[Gap], period: Period, sees: Sees) -> Card:
     """Draw the answer to `/grade gaps`."""
-    title = f"Knowledge gaps, {period.name}"
+    title = f"Knowledge gaps, {period.in_words}"
     lines = [section(_gap_line(gap, sees)) for gap in gaps] or [section("None.")]
     return Card(title, [header(title), *lines, context(f"A gap shows once {FEWEST_THREADS} graded threads have it.")])

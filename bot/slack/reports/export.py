@@ -51,7 +51,7 @@ def save_export_request(bot: Bot, body: Json) -> None:
         person.require(reviewer=True)
     job = Export(asker=Asker.of(body), format=kind)
     if period:
-        job.since, job.until, job.period = period.start, period.end, period.name
+        job.since, job.until, job.period = period.start, period.end, period.in_words
     save_request(bot, body, job)
 
 

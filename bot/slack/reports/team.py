@@ -44,7 +44,7 @@ def team_card(
     rows: Sequence[tuple[str, AgentFigures]], period: Period, asked: str, page: int, *, is_mixed: bool
 ) -> Card:
     """Draw one page of the team's figures, counting from 1. `asked` is the period as the reviewer named it."""
-    title = f"The team, {period.name}"
+    title = f"The team, {period.in_words}"
     page = min(page, math.ceil(len(rows) / _PAGE_SIZE) or 1)
     shown = [_agent(name, row) for name, row in rows[(page - 1) * _PAGE_SIZE : page * _PAGE_SIZE]]
     choices = {f"This {length}": length for length in get_args(Length)}
