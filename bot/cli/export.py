@@ -14,7 +14,7 @@ from bot.files.writing import WRITERS, atomic_write
 from bot.reports.grade_export import records, table
 from bot.settings import load_settings
 from bot.store.database import Store
-from bot.store.export import Filters
+from bot.store.scope import Scope
 
 _FORMATS = ("jsonl", "csv", "xlsx")
 
@@ -56,18 +56,18 @@ def command(
     settings = load_settings()
     if output and output.resolve() == settings.db.resolve():
         raise click.UsageError("--output is the database itself; name another file.")
-    filters = Filters(
+    scope = Scope(
         since=start_of(since.date(), settings.zone) if since else None,
         until=start_of(until.date() + timedelta(1), settings.zone) if until else None,
         agent=agent,
-        channel=channel,
+        channels=None if channel is None else [channel],
     )
     with (
         Store.reading(settings.db, must_exist=True) as store,
         atomic_write(output) if output else nullcontext(sys.stdout.buffer) as stream,
     ):
         if file_format in WRITERS:
-            WRITERS[file_format](stream, *table(store, filters, with_text=with_text))
+            WRITERS[file_format](stream, *table(store, scope, with_text=with_text))
         else:
-            for record in records(store, filters, with_text=with_text):
+            for record in records(store, scope, with_text=with_text):
                 stream.write(json.dumps(record, ensure_ascii=False).encode() + b"\n")

@@ -10,8 +10,8 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from bot.core.totals import Sums
 from bot.reports.statistics import Estimate
-from bot.store.score_sums import Sums
 
 _RESAMPLES = 1000
 _FEWEST_RESAMPLES = 200

@@ -7,25 +7,25 @@ agreement with blind reviews.
 import math
 import statistics
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable
 from datetime import date
-from typing import TypeVar
+from typing import Any
 
 from pydantic import BaseModel
 
 from bot.core.follow_ups import FOLLOW_UP_KINDS, FollowUpKind
 from bot.core.periods import Period
+from bot.core.totals import Sums, Totals
 from bot.core.wording import GOOD
 from bot.reports.examples import Example, examples
 from bot.reports.gaps import Gap, largest_gaps
-from bot.reports.statistics import Estimate, total
+from bot.reports.statistics import Estimate
 from bot.reports.trend import Change, TrendPoint, change, trend_points, weekly_totals
 from bot.store import follow_ups, grades, lessons, reviews, score_sums
 from bot.store.database import Store
-from bot.store.score_sums import Scope, Setup, Slice
+from bot.store.scope import Scope
 
-Key = TypeVar("Key", bound=Hashable)
-
+# One query groups by all three, which is quicker than a query for each.
+_SLICED_BY = ("setup_id", "origin", "source")
 _EXAMPLES = 3
 _CRITICAL_EXAMPLES = 5
 
@@ -137,19 +137,12 @@ def calibration(store: Store, since: float, before: float) -> Calibration:
     )
 
 
-def _estimates_by(slices: list[Slice], key: Callable[[Slice], Key]) -> dict[Key, Estimate]:
-    """Group the slices by `key`, and return each group's mean, the largest group first."""
-    groups = defaultdict(list)
-    for part in slices:
-        groups[key(part)].append(part.sums)
-    estimates = {name: Estimate.of(total(parts)) for name, parts in groups.items()}
-    return dict(sorted(estimates.items(), key=lambda item: -item[1].count))
-
-
-def criterion_estimates(store: Store, scope: Scope, setups: Iterable[Setup]) -> dict[str, Estimate]:
-    """Return the mean score on each criterion that any of these set-ups has."""
-    names = list(dict.fromkeys(name for setup in setups for name in setup.criteria))
-    return {name: Estimate.of(sums) for name, sums in score_sums.criterion_sums(store, scope, names).items()}
+def _estimates_by(column: str, slices: dict[tuple[Any, ...], Totals]) -> dict[Any, Estimate]:
+    """Return the mean score under each value of one of `_SLICED_BY`, the commonest first."""
+    groups: dict[Any, Sums] = defaultdict(Sums)
+    for values, part in slices.items():
+        groups[values[_SLICED_BY.index(column)]] += part.overall
+    return {value: Estimate.of(sums) for value, sums in sorted(groups.items(), key=lambda item: -item[1].size)}
 
 
 def weakest_first(criteria: dict[str, Estimate]) -> list[str]:
@@ -158,40 +151,39 @@ def weakest_first(criteria: dict[str, Estimate]) -> list[str]:
 
 
 def build_digest(store: Store, week: Period, now: float) -> Digest:
-    scope = Scope(week.start, week.end)
+    scope = Scope.of(week)
     weekly = weekly_totals(store, week)
     trend = trend_points(store, weekly)
-    slices = score_sums.slices(store, scope)
-    setups = score_sums.setups(store, frozenset(part.setup_id for part in slices))
-    criteria = criterion_estimates(store, scope, setups.values())
+    slices = score_sums.totals_by(store, scope, _SLICED_BY)
+    by_setup = _estimates_by("setup_id", slices)
+    setups = score_sums.setups(store, by_setup)
+    totals = score_sums.totals(store, scope, score_sums.criteria_of(store, by_setup))
+    criteria = {name: Estimate.of(sums) for name, sums in totals.criteria.items()}
     weakest = next(iter(weakest_first(criteria)), None)
     lowest = score_sums.lowest_on(store, scope, weakest, GOOD, _EXAMPLES) if weakest else []
     # Open disputes and follow-ups are as of now, not as of the end of the week.
     disputed = reviews.open_disputes(store)
     since = next(iter(weekly)).start
     return Digest(
-        **Estimate.of(total(part.sums for part in slices)).model_dump(),
+        **Estimate.of(sum((part.overall for part in slices.values()), Sums())).model_dump(),
         week=week.name,
         monday=week.first,
         timezone=week.zone.key,
         finished=now >= week.end,
-        change=change(weekly[week.shifted(-1)], weekly[week], setup_changed=trend[-1].setup_changed),
+        change=change(weekly[week.shifted(-1)], totals, setup_changed=trend[-1].setup_changed),
         criteria=criteria,
         weakest=weakest,
         weakest_examples=examples(store, lowest, weakest),
-        critical_count=sum(part.critical for part in slices),
+        critical_count=totals.critical,
         critical_examples=examples(store, score_sums.critical(store, scope, _CRITICAL_EXAMPLES)),
         praise=next(iter(examples(store, score_sums.best(store, scope, GOOD))), None),
         trend=trend,
-        channels=_estimates_by(slices, lambda part: part.channel),
-        origins=_estimates_by(slices, lambda part: part.origin),
-        setups=[
-            SetupFigures.model_validate(estimate.model_dump() | vars(setups[setup_id]))
-            for setup_id, estimate in _estimates_by(slices, lambda part: part.setup_id).items()
-        ],
-        facts_checked=weekly[week].checked.size,
-        checked=Estimate.of(weekly[week].checked),
-        unchecked=Estimate.of(weekly[week].unchecked),
+        channels=_estimates_by("source", slices),
+        origins=_estimates_by("origin", slices),
+        setups=[SetupFigures(**estimate.model_dump(), **setups[key]) for key, estimate in by_setup.items()],
+        facts_checked=totals.checked.size,
+        checked=Estimate.of(totals.checked),
+        unchecked=Estimate.of(totals.unchecked),
         not_graded=score_sums.not_graded(store, scope),
         open_disputes=len(disputed),
         oldest_disputes=examples(store, disputed[:_CRITICAL_EXAMPLES]),

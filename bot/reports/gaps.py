@@ -7,7 +7,7 @@ from pydantic import BaseModel
 from bot.core import wording
 from bot.store import gaps, grades
 from bot.store.database import Row, Store
-from bot.store.score_sums import Scope
+from bot.store.scope import Scope
 
 FEWEST_THREADS = 2
 _MOST_OCCURRENCES = 3

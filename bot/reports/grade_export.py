@@ -6,7 +6,8 @@ from typing import Any
 
 from bot.core.verdict import CriterionScore
 from bot.store.database import Store
-from bot.store.export import Filters, criterion_names, grade_rows
+from bot.store.export import criterion_names, grade_rows
+from bot.store.scope import Scope
 
 Record = dict[str, Any]
 
@@ -19,9 +20,9 @@ _AFTER_SCORES = (
 _TEXTS = ("customer_query", "reply", "context", "suggested_reply")
 
 
-def records(store: Store, filters: Filters, *, with_text: bool = False) -> Iterator[Record]:
+def records(store: Store, scope: Scope, *, with_text: bool = False) -> Iterator[Record]:
     """Yield a record for each grade. Feedback and evidence quote the messages, so they need `with_text` too."""
-    for row in grade_rows(store, filters, with_text=with_text):
+    for row in grade_rows(store, scope, with_text=with_text):
         for flag in ("critical", "facts_checked", "current"):
             row[flag] = bool(row[flag])
         judged = json.loads(row.pop("scores"))
@@ -42,7 +43,7 @@ def records(store: Store, filters: Filters, *, with_text: bool = False) -> Itera
         yield row
 
 
-def table(store: Store, filters: Filters, *, with_text: bool = False) -> tuple[list[str], Iterator[list[Any]]]:
+def table(store: Store, scope: Scope, *, with_text: bool = False) -> tuple[list[str], Iterator[list[Any]]]:
     """Return the header and the rows, with a column for each criterion that any rubric has had."""
     names = criterion_names(store)
     fixed_columns = {*_BEFORE_SCORES, *_AFTER_SCORES, *_TEXTS}
@@ -59,4 +60,4 @@ def table(store: Store, filters: Filters, *, with_text: bool = False) -> tuple[l
             row += [record.get(key) for key in _TEXTS] + [result.get("feedback") for result in results]
         return row
 
-    return header, map(cells, records(store, filters, with_text=with_text))
+    return header, map(cells, records(store, scope, with_text=with_text))

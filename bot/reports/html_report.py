@@ -1,18 +1,20 @@
 """Renders a run's grades as one self-contained HTML page: the distribution, then the worst replies first."""
 
 import heapq
-from collections import Counter
+from collections import Counter, defaultdict
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from bot.core import wording
 from bot.core.case import Case
+from bot.core.follow_ups import owed_after
 from bot.core.grade import Grade
 from bot.core.rubric import Rubric
 from bot.core.text import shorten
+from bot.core.totals import Totals
 from bot.reports.statistics import FEWEST_FOR_AN_AVERAGE
-from bot.reports.team import TeamInFile
+from bot.reports.team import agent_figures
 
 _MOST_REPLIES = 1000
 _LONGEST_TEXT = 4000
@@ -23,7 +25,8 @@ class HtmlReport:
 
     def __init__(self, rubric: Rubric, *, by_agent: bool) -> None:
         self._by_agent = by_agent
-        self._team = TeamInFile()
+        self._team: dict[str, Totals] = defaultdict(Totals)
+        self._open_items: Counter[str] = Counter()
         self._count = 0
         self._bands: Counter[int] = Counter()
         self._unscored: list[Markup] = []
@@ -38,7 +41,8 @@ class HtmlReport:
     def add(self, grade: Grade, case: Case | None) -> None:
         self._count += 1
         if self._by_agent and case and case.agent:
-            self._team.add(case.agent, grade)
+            self._team[case.agent].add(grade)
+            self._open_items[case.agent] += len(owed_after(grade))
         if grade.overall_score is None:
             if len(self._unscored) < _MOST_REPLIES:
                 self._unscored.append(self._render(grade, case))
@@ -54,11 +58,12 @@ class HtmlReport:
 
     def page(self, tally: str) -> str:
         """Render the whole page. `tally` is the run's summary, which goes at the top."""
+        agents = sorted(self._team, key=str.casefold)
         return self._page_template.render(
             tally=tally,
             count=self._count,
             bands=self._bands,
-            team=self._team.in_name_order(),
+            team=[agent_figures(agent, self._team[agent], self._open_items[agent]) for agent in agents],
             fewest_for_a_mean=FEWEST_FOR_AN_AVERAGE,
             worst=[reply for _, _, reply in sorted(self._worst, reverse=True)],
             unscored=self._unscored,

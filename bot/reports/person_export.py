@@ -7,7 +7,7 @@ from bot.core.brief import Brief
 from bot.reports.grade_export import records
 from bot.store import audit, privacy
 from bot.store.database import Row, Store
-from bot.store.export import Filters
+from bot.store.scope import Scope
 
 # What neither an export nor an erasure can reach.
 OUT_OF_REACH = (
@@ -34,7 +34,7 @@ def everything_about(store: Store, person: str, aliases: Sequence[str]) -> dict[
     return {
         "person": person,
         "grades_of_their_replies": [
-            row for alias in aliases for row in records(store, Filters(agent=alias), with_text=True)
+            row for alias in aliases for row in records(store, Scope(agent=alias), with_text=True)
         ],
         "conversations": list(map(_conversation, threads.values())),
         "grades_they_requested": list(privacy.requests_of(store, person)),

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel
 
+from bot.core.totals import Sums
 from bot.reports.agreement import spearman
 from bot.reports.statistics import Estimate
-from bot.store.score_sums import Sums
 
 _SATISFIED = 0.7
 _FEWEST_FOR_AN_INTERVAL = 10

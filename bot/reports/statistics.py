@@ -1,12 +1,11 @@
 """Computes means with their uncertainty, and tests whether two means differ."""
 
 import math
-from collections.abc import Iterable
 from typing import Self
 
 from pydantic import BaseModel
 
-from bot.store.score_sums import Sums
+from bot.core.totals import Sums
 
 FEWEST_FOR_AN_AVERAGE = 5
 _Z = 1.959964
@@ -26,11 +25,6 @@ def t_critical(degrees: float) -> float:
     return _Z + sum(term / degrees**power for power, term in enumerate(terms, 1))
 
 
-def total(parts: Iterable[Sums]) -> Sums:
-    """Add up the sums of several sets of scores."""
-    return Sums(*map(sum, zip(Sums(), *parts, strict=True)))
-
-
 def _variance_of_mean(sums: Sums) -> float:
     return max(0, sums.squares - sums.total**2 / sums.size) / (sums.size - 1) / sums.size
 
@@ -47,13 +41,12 @@ class Estimate(BaseModel):
     def of(cls, sums: Sums) -> Self:
         if not sums.size:
             return cls(count=0)
-        mean = round(sums.total / sums.size, 6)
+        mean = round(sums.mean, 6)
         if sums.size == 1:
             return cls(count=1, mean=mean)
         margin = round(t_critical(sums.size - 1) * math.sqrt(_variance_of_mean(sums)), 6)
-        return cls(
-            count=sums.size, mean=mean, margin=margin, interval=(round(mean - margin, 6), round(mean + margin, 6))
-        )
+        interval = round(mean - margin, 6), round(mean + margin, 6)
+        return cls(count=sums.size, mean=mean, margin=margin, interval=interval)
 
 
 def differ(first: Sums, second: Sums) -> bool:
@@ -63,7 +56,7 @@ def differ(first: Sums, second: Sums) -> bool:
     """
     if min(first.size, second.size) < FEWEST_FOR_AN_AVERAGE:
         return False
-    gap = abs(first.total / first.size - second.total / second.size)
+    gap = abs(first.mean - second.mean)
     first_variance = _variance_of_mean(first)
     second_variance = _variance_of_mean(second)
     variance = first_variance + second_variance

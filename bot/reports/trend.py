@@ -1,16 +1,17 @@
 """Computes eight weeks of mean scores, and the change from one week to the next."""
 
-from collections import defaultdict
 from datetime import date
+from itertools import pairwise
 from typing import Literal
 
 from pydantic import BaseModel
 
 from bot.core.periods import Period
+from bot.core.totals import Totals
 from bot.reports.statistics import FEWEST_FOR_AN_AVERAGE, Estimate, differ
 from bot.store import score_sums
 from bot.store.database import Store
-from bot.store.score_sums import Scope, Totals
+from bot.store.scope import Scope
 
 _TREND_WEEKS = 8
 _LARGEST_SHIFT_IN_SHARE = 0.25
@@ -37,54 +38,51 @@ class Change(BaseModel):
 def weekly_totals(store: Store, last: Period, agent: str | None = None) -> dict[Period, Totals]:
     """Return the totals of the eight weeks that end with `last`, the oldest first."""
     weeks = [last.shifted(-back) for back in reversed(range(_TREND_WEEKS))]
-    return {week: score_sums.totals(store, Scope(week.start, week.end, agent)) for week in weeks}
+    return {week: score_sums.totals(store, Scope.of(week, agent)) for week in weeks}
 
 
-def _setup_changed(store: Store, before: Totals, now: Totals) -> bool:
-    """Whether a channel's rubric or judge differs between two weeks. One that was quiet in either shows nothing."""
-    if before.setups == now.setups:
-        return False
-    earlier: dict[str, set[int]] = defaultdict(set)
-    later: dict[str, set[int]] = defaultdict(set)
-    for by_channel, totals in ((earlier, before), (later, now)):
-        for part in score_sums.slices(store, totals.scope):
-            by_channel[part.channel].add(part.setup_id)
-    in_both = earlier.keys() & later.keys()
-    return before.setups.isdisjoint(now.setups) or any(earlier[channel] != later[channel] for channel in in_both)
+def _setups_by_channel(store: Store, scope: Scope) -> dict[str, frozenset[int]]:
+    return {channel: part.setups for (channel,), part in score_sums.totals_by(store, scope, ["source"]).items()}
 
 
 def trend_points(store: Store, weekly: dict[Period, Totals], agent: str | None = None) -> list[TrendPoint]:
-    """Return a point for each week, marking the weeks in which the rubric or judge changed."""
+    """Return a point for each week, marking those in which the rubric or judge changed since the last with grades."""
+
+    def setup_changed(before: Period, now: Period) -> bool:
+        """Whether a channel's rubric or judge differs between two weeks. One that was quiet in either shows nothing."""
+        if weekly[before].setups == weekly[now].setups:
+            return False
+        earlier, later = (_setups_by_channel(store, Scope.of(week, agent)) for week in (before, now))
+        differs = any(earlier[channel] != later[channel] for channel in earlier.keys() & later.keys())
+        return differs or weekly[before].setups.isdisjoint(weekly[now].setups)
+
+    with_grades = [week for week, totals in weekly.items() if totals.setups]
+    changed = {now for before, now in pairwise(with_grades) if setup_changed(before, now)}
     trend = []
-    previous: Totals | None = None
     for week, totals in weekly.items():
-        is_too_few = 0 < totals.sums.size < FEWEST_FOR_AN_AVERAGE
-        trend.append(
-            TrendPoint(
-                **Estimate.of(totals.sums).model_dump(),
-                week=week.name,
-                monday=week.first,
-                setup_changed=bool(previous and totals.setups and _setup_changed(store, previous, totals)),
-                scores=score_sums.overall_scores(store, Scope(week.start, week.end, agent)) if is_too_few else [],
-            )
+        point = TrendPoint(
+            **dict(Estimate.of(totals.overall)), week=week.name, monday=week.first, setup_changed=week in changed
         )
-        previous = totals if totals.setups else previous
+        if 0 < point.count < FEWEST_FOR_AN_AVERAGE:
+            point.scores = score_sums.overall_scores(store, Scope.of(week, agent))
+        trend.append(point)
     return trend
 
 
 def change(before: Totals, now: Totals, *, setup_changed: bool) -> Change | None:
     """Compare two weeks' means, or return None if either week has no grades."""
-    if not (before.sums.size and now.sums.size):
+    size_before, size_now = before.overall.size, now.overall.size
+    if not (size_before and size_now):
         return None
-    difference = round(now.sums.total / now.sums.size - before.sums.total / before.sums.size, 6)
-    result = Change(direction="unclear", difference=difference, previous=Estimate.of(before.sums))
+    difference = round(now.overall.mean - before.overall.mean, 6)
+    result = Change(direction="unclear", difference=difference, previous=Estimate.of(before.overall))
     if setup_changed:
         result.why = "the rubric or judge changed"
-    elif abs(before.hand_picked / before.sums.size - now.hand_picked / now.sums.size) > _LARGEST_SHIFT_IN_SHARE:
+    elif abs(before.hand_picked / size_before - now.hand_picked / size_now) > _LARGEST_SHIFT_IN_SHARE:
         result.why = "the share of hand-picked replies changed"
-    elif abs(before.checked.size / before.sums.size - now.checked.size / now.sums.size) > _LARGEST_SHIFT_IN_SHARE:
+    elif abs(before.checked.size / size_before - now.checked.size / size_now) > _LARGEST_SHIFT_IN_SHARE:
         result.why = "the share of replies with facts checked changed"
-    elif differ(before.sums, now.sums):
+    elif differ(before.overall, now.overall):
         result.direction = "up" if difference > 0 else "down"
     if result.why:
         result.direction = "not comparable"

@@ -1,46 +1,18 @@
 """Queries for exporting the database, one grade a row."""
 
-import json
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
 
 from bot.store.database import Row, Store
+from bot.store.scope import Scope
 
 
-@dataclass(frozen=True)
-class Filters:
-    since: float | None = None
-    until: float | None = None
-    agent: str | None = None
-    channel: str | None = None
-    channels: list[str] | None = None
+def replies_by_channel(store: Store, scope: Scope) -> dict[str, int]:
+    sql = f"SELECT source, count(*) AS n FROM replies r WHERE source != '' AND grade_id NOT NULL AND {scope.sql}"
+    return {row["source"]: row["n"] for row in store.rows(f"{sql} GROUP BY source", scope.parameters)}
 
 
-_CONDITIONS = {
-    "since": "r.counted_at >= :since",
-    "until": "r.counted_at < :until",
-    "agent": "r.agent = :agent",
-    "channel": "r.source = :channel",
-    "channels": "r.source IN (SELECT value FROM json_each(:channels))",
-}
-
-
-def _where_clause(filters: Filters) -> tuple[str, Row]:
-    """Return the SQL condition for the filters, and its parameters."""
-    given = {name: value for name, value in asdict(filters).items() if value is not None}
-    condition = " AND ".join(_CONDITIONS[name] for name in given) or "1"
-    return condition, given | {"channels": json.dumps(filters.channels)}
-
-
-def replies_by_channel(store: Store, filters: Filters) -> dict[str, int]:
-    condition, parameters = _where_clause(filters)
-    sql = f"SELECT source, count(*) AS n FROM replies r WHERE source != '' AND grade_id NOT NULL AND {condition}"
-    return {row["source"]: row["n"] for row in store.rows(f"{sql} GROUP BY source", parameters)}
-
-
-def grade_rows(store: Store, filters: Filters, *, with_text: bool) -> Iterator[Row]:
-    """Stream the grades that match the filters, oldest first."""
-    condition, parameters = _where_clause(filters)
+def grade_rows(store: Store, scope: Scope, *, with_text: bool) -> Iterator[Row]:
+    """Stream the grades in the scope, oldest first."""
     return store.rows(
         f"""
         SELECT g.id AS grade_id,
@@ -68,10 +40,10 @@ def grade_rows(store: Store, filters: Filters, *, with_text: bool) -> Iterator[R
         JOIN rubrics b ON b.version = s.rubric_version
         LEFT JOIN rulings u ON u.id = (SELECT max(id) FROM rulings WHERE grade_id = g.id)
         LEFT JOIN judgement_texts t ON t.judgement_id = g.judgement_id
-        WHERE {condition}
+        WHERE {scope.sql}
         ORDER BY g.id
         """,
-        parameters,
+        scope.parameters,
     )
 
 

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable
 
 from bot.store.database import Row, Store
-from bot.store.score_sums import Scope
+from bot.store.scope import Scope
 
 _TOPICS_COMPARED = 500
 _TOPIC_SECONDS = 14 * 86_400
@@ -46,13 +46,13 @@ def largest(store: Store, scope: Scope, fewest: int, limit: int) -> list[Row]:
     """
     sql = f"""
         SELECT f.topic_id, a.id AS article_id, a.title, a.url,
-               count(DISTINCT c.source || nullif(c.conversation, '')) AS threads,
-               json_group_array(c.grade_id) AS grade_ids
-        FROM counted_grades c CROSS JOIN gaps f ON f.grade_id = c.grade_id
+               count(DISTINCT r.source || nullif(r.conversation, '')) AS threads,
+               json_group_array(r.grade_id) AS grade_ids
+        FROM counted_grades r CROSS JOIN gaps f ON f.grade_id = r.grade_id
         LEFT JOIN articles a ON a.id = f.article_id
         WHERE {scope.sql}
-              AND (f.topic_id OR a.updated_at <= (SELECT graded_at FROM grades WHERE id = c.grade_id))
+              AND (f.topic_id OR a.updated_at <= (SELECT graded_at FROM grades WHERE id = r.grade_id))
         GROUP BY 1, 2 HAVING threads >= :fewest ORDER BY threads DESC, 1, 2 LIMIT :limit
     """
-    rows = store.rows(sql, vars(scope) | {"fewest": fewest, "limit": limit})
+    rows = store.rows(sql, scope.parameters | {"fewest": fewest, "limit": limit})
     return [row | {"grade_ids": sorted(json.loads(row["grade_ids"]))} for row in rows]

@@ -15,6 +15,7 @@ from bot.core import wording
 from bot.core.grade import Grade
 from bot.core.rubric import Rubric
 from bot.core.task import Task
+from bot.core.totals import Sums, Totals
 from bot.files.cases import open_cases
 from bot.grading.bulk import BulkRun
 from bot.grading.grader import Assessment, Grader
@@ -40,14 +41,12 @@ class RunOptions:
 
 @dataclass
 class Tally:
-    """The running totals of a run. As a string, it is the summary printed at the end."""
+    """How a run has gone so far. As a string, it is the summary printed at the end."""
 
     statuses: Counter[str] = field(default_factory=Counter)
-    total_score: float = 0
-    critical: int = 0
-    # How many graded replies had no facts checked, and the sum of their scores.
-    unchecked: int = 0
-    unchecked_score: float = 0
+    totals: Totals = field(default_factory=Totals)
+    # Unlike `totals.unchecked`, this leaves out the replies whose rubric checks no facts.
+    unchecked: Sums = field(default_factory=Sums)
     reused: int = 0
     cost: float = 0
     stamp: str = ""
@@ -55,27 +54,20 @@ class Tally:
 
     def add(self, grade: Grade, rubric: Rubric) -> None:
         self.statuses[grade.status] += 1
-        self.total_score += grade.overall_score or 0
-        if grade.critical:
-            self.critical += 1
+        self.totals.add(grade)
         if grade.overall_score is not None and wording.facts_unchecked(grade, rubric):
-            self.unchecked += 1
-            self.unchecked_score += grade.overall_score
-        if grade.reused:
-            self.reused += 1
+            self.unchecked += Sums.of([grade.overall_score])
+        self.reused += grade.reused
         if grade.usage and grade.usage.cost:
             self.cost += grade.usage.cost
         self.stamp = wording.graded_with(grade)
         self.caveat = wording.caveat(grade) or self.caveat
 
-    @property
-    def mean(self) -> float | None:
-        return self.total_score / self.statuses["graded"] if self.statuses["graded"] else None
-
     def __str__(self) -> str:
+        graded = self.totals.overall
         parts = [
-            f"{self.statuses['graded']:,} graded" + ("" if self.mean is None else f", mean {self.mean:.1f}"),
-            f"{self.critical:,} critical" if self.critical else "",
+            f"{graded.size:,} graded" + (f", mean {graded.mean:.1f}" if graded.size else ""),
+            f"{self.totals.critical:,} critical" if self.totals.critical else "",
             *(f"{self.statuses[status]:,} {status}" for status in ("skipped", "failed") if self.statuses[status]),
             f"{self.reused:,} reused from the database" if self.reused else "",
             f"model cost ${self.cost:.4f}" if self.cost else "",
@@ -84,13 +76,14 @@ class Tally:
         return "\n".join(line for line in lines if line)
 
     def _facts_line(self) -> str:
-        if not self.unchecked:
+        unchecked, checked = self.unchecked, self.totals.overall - self.unchecked
+        if not unchecked.size:
             return ""
-        line = f"{self.unchecked:,} with facts not checked"
-        if checked := self.statuses["graded"] - self.unchecked:
+        line = f"{unchecked.size:,} with facts not checked"
+        if checked.size:
             line += (
-                f" (mean {self.unchecked_score / self.unchecked:.1f}, not comparable with the "
-                f"{(self.total_score - self.unchecked_score) / checked:.1f} of the {checked:,} checked)"
+                f" (mean {unchecked.mean:.1f}, not comparable with the "
+                f"{checked.mean:.1f} of the {checked.size:,} checked)"
             )
         return f"{line}. No claim in them was matched to an article (`grader kb add`) or the case's context."
 
@@ -176,10 +169,9 @@ def grade_file(file: str, options: RunOptions, drafter: Drafter | None = None) -
             columns = list(rows.column_names)
             output.write_rows(options.output, results, columns, run.rubric, drafting=drafter is not None)
     click.echo(run.tally, err=options.as_json)
-    mean = run.tally.mean
-    pass_mark = options.fail_under
-    if pass_mark is not None and (mean is None or round(mean, 6) < pass_mark):
-        shortfall = "Nothing was scored" if mean is None else f"The mean, {mean:.2f}, is too low"
+    graded, pass_mark = run.tally.totals.overall, options.fail_under
+    if pass_mark is not None and (not graded.size or round(graded.mean, 6) < pass_mark):
+        shortfall = f"The mean, {graded.mean:.2f}, is too low" if graded.size else "Nothing was scored"
         click.echo(f"{shortfall}: --fail-under asks for {pass_mark:g}.", err=True)
         return 1
     return run.exit_status

@@ -23,7 +23,7 @@ from bot.slack.interaction.visibility import Viewer
 from bot.slack.reports.digest_card import digest_card, gaps_card
 from bot.store import deliveries, state
 from bot.store.deliveries import Delivery
-from bot.store.score_sums import Scope
+from bot.store.scope import Scope
 
 log = logging.getLogger(__name__)
 
@@ -162,5 +162,5 @@ def period_asked(bot: Bot, words: list[str]) -> Period:
 
 def show_gaps(bot: Bot, asker: Asker, body: Json) -> None:
     period = period_asked(bot, body["text"].lower().split()[1:])
-    gaps = largest_gaps(bot.store, Scope(period.start, period.end), _GAPS_LISTED)
+    gaps = largest_gaps(bot.store, Scope.of(period), _GAPS_LISTED)
     bot.tell(asker, gaps_card(gaps, period, Viewer(bot, asker.user, of_many=True).sees))

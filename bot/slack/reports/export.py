@@ -20,7 +20,8 @@ from bot.slack.interaction.listeners import save_request
 from bot.slack.interaction.visibility import Viewer
 from bot.slack.reports.digest import period_asked
 from bot.slack.reports.team import names_of
-from bot.store.export import Filters, replies_by_channel
+from bot.store.export import replies_by_channel
+from bot.store.scope import Scope
 
 MAX_EXPORTED_REPLIES = 100_000
 _NO_SCOPE = (
@@ -55,8 +56,8 @@ def save_export_request(bot: Bot, body: Json) -> None:
     save_request(bot, body, job)
 
 
-def _file_content(bot: Bot, filters: Filters, kind: str) -> bytes:
-    header, all_rows = table(bot.store, filters)
+def _file_content(bot: Bot, scope: Scope, kind: str) -> bytes:
+    header, all_rows = table(bot.store, scope)
     agent, requester, is_current = map(header.index, ("agent", "requester", "current"))
     rows = [row for row in all_rows if row[is_current]]
     if bot.settings.team_only:
@@ -78,8 +79,8 @@ def _upload_export(bot: Bot, job: Export) -> None:
     bot.directory.require_reviewer(asker.user)
     if not bot.api.has_scope("files:write"):
         raise InputError(_NO_SCOPE)
-    filters = Filters(since=job.since, until=job.until)
-    sizes = replies_by_channel(bot.store, filters)
+    scope = Scope(since=job.since, until=job.until)
+    sizes = replies_by_channel(bot.store, scope)
     reviewer = Viewer(bot, asker.user)
     readable = [channel for channel in sizes if reviewer.may_see(Shown.SCORE, channel)]
     count = sum(sizes[channel] for channel in readable)
@@ -94,7 +95,7 @@ def _upload_export(bot: Bot, job: Export) -> None:
     if left_out := len(sizes) - len(readable):
         comment += f" Left out: {counted(left_out, 'channel')} that you cannot read."
     name = f"grades-{datetime.fromtimestamp(bot.clock(), bot.settings.zone):%Y-%m-%d}.{kind}"
-    content = _file_content(bot, replace(filters, channels=readable), kind)
+    content = _file_content(bot, replace(scope, channels=readable), kind)
     job.sending = upload(bot.api, asker.user, name, content, comment)
     job.holds = {"channels": readable, "replies": count}
     bot.jobs.save(job)

@@ -1,6 +1,5 @@
 """`/grade rubrics`: a reviewer copies a rubric, edits it, tries it and saves it."""
 
-import math
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -26,7 +25,7 @@ from bot.slack.interaction.visibility import Viewer
 from bot.slack.setup import rubric_cards as cards
 from bot.store import grades, rubrics, score_sums
 from bot.store.rubrics import Edition
-from bot.store.score_sums import Scope
+from bot.store.scope import Scope
 
 REPLIES_TRIED = 5
 _REPLIES_LOOKED_AT = 200
@@ -137,7 +136,7 @@ def _try(bot: Bot, asker: Asker, body: Json) -> None:
     draft = _clicked_edition(bot, asker, body)
     rubric = rubric_of_edition(draft)
     may_see = partial(Viewer(bot, asker.user).may_see, Shown.SCORE)
-    recent_ids = score_sums.latest(bot.store, Scope(0, math.inf), _REPLIES_LOOKED_AT)
+    recent_ids = score_sums.latest(bot.store, Scope(since=0), _REPLIES_LOOKED_AT)
     recent = (grades.load(bot.store, grade_id) for grade_id in recent_ids)
     readable = (logged for logged in recent if logged and logged.has_text and may_see(logged.reply.source))
     results = []

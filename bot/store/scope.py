@@ -1,0 +1,37 @@
+"""Which replies a report or an export covers."""
+
+import json
+from dataclasses import dataclass
+from typing import Self
+
+from bot.core.periods import Period
+from bot.store.database import Row
+
+_CONDITIONS = {
+    "since": "r.counted_at >= :since",
+    "until": "r.counted_at < :until",
+    "agent": "r.agent = :agent",
+    "channels": "r.source IN (SELECT value FROM json_each(:channels))",
+}
+
+
+@dataclass(frozen=True)
+class Scope:
+    """Limits on the replies, each of which may be left out. A query that uses `sql` calls its replies `r`."""
+
+    since: float | None = None
+    until: float | None = None
+    agent: str | None = None
+    channels: list[str] | None = None
+
+    @classmethod
+    def of(cls, period: Period, agent: str | None = None) -> Self:
+        return cls(period.start, period.end, agent)
+
+    @property
+    def sql(self) -> str:
+        return " AND ".join(_CONDITIONS[name] for name, limit in vars(self).items() if limit is not None) or "1"
+
+    @property
+    def parameters(self) -> Row:
+        return vars(self) | {"channels": json.dumps(self.channels)}
