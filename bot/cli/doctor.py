@@ -26,7 +26,7 @@ from bot.grading.budget import Budget
 from bot.grading.grader import Grader
 from bot.jobs.job import MustWait
 from bot.judges.selection import judge_for, unscorable_warning
-from bot.reports.self_test import Pair, bundled_pairs, separation
+from bot.reports.self_test import bundled_pairs, grade_trials, separation
 from bot.rubrics import find_rubric, load_rubric
 from bot.settings import Settings, load_settings
 from bot.slack.blocks import Card
@@ -85,16 +85,15 @@ def command() -> None:
 
     Exits with 1 if any check fails. With the LLM judge, it pays for six grades, and warns of a weak model.
     """
-    has_failure = False
+    states = set()
     for finding in _run_checks(load_settings()):
         click.echo(f"{finding.state:5} {finding.name}: {finding.detail}")
-        if finding.state == "FAIL":
-            has_failure = True
-    raise SystemExit(1 if has_failure else 0)
+        states.add(finding.state)
+    raise SystemExit(1 if "FAIL" in states else 0)
 
 
 def _run_checks(settings: Settings) -> Iterator[_Finding]:
-    token = _finding("Bot token", partial(_check_bot_token, settings))
+    token = _finding("Bot token", lambda: f"installed in {SlackApi(settings).identity().url}")
     yield token
     yield _finding("Connection", partial(_check_transport, settings))
     if token.state == "ok":
@@ -113,10 +112,6 @@ def _finding(name: str, check: Callable[[], str]) -> _Finding:
         return _Finding("warn", name, str(warning))
     except GraderError as error:
         return _Finding("FAIL", name, str(error))
-
-
-def _check_bot_token(settings: Settings) -> str:
-    return f"installed in {SlackApi(settings).identity().url}"
 
 
 def _check_transport(settings: Settings) -> str:
@@ -247,7 +242,13 @@ def _check_llm_judge(grader: Grader, rubric: Rubric) -> str:
     """Check that the model tells good replies from bad ones."""
     pairs = bundled_pairs()[:_TRIAL_PAIRS]
     name = judge_name(**grader.stamp.model_dump())
-    result = separation(pairs, _grade_trial_pairs(grader, rubric, pairs))
+    try:
+        grades = grade_trials(pairs, lambda tasks: [_trial_grade(grader, rubric, task) for task in tasks])
+    finally:
+        with suppress(StoreError), Store.existing(grader.settings.db) as store:
+            # The server may have been upgraded since, so the next run learns its needs anew.
+            state.drop(store, grader.needs_key)
+    result = separation(pairs, grades)
     summary = f"{name} told a good reply from a bad one in {result.told_apart} of {result.pairs} pairs"
     if result.missed:
         if result.unscored:
@@ -259,21 +260,11 @@ def _check_llm_judge(grader: Grader, rubric: Rubric) -> str:
     return f"the {summary}"
 
 
-def _grade_trial_pairs(grader: Grader, rubric: Rubric, pairs: list[Pair]) -> dict[str | None, Grade]:
-    """Grade both replies of each pair, and return the grades by case id."""
-    grades = {}
+def _trial_grade(grader: Grader, rubric: Rubric, task: Task) -> Grade:
     try:
-        for pair in pairs:
-            for case in pair.cases():
-                try:
-                    grades[case.id] = grader.assess([Task(case, rubric=rubric)])[0].grade
-                except JudgeError as error:
-                    # A broken answer is the model's weakness. Anything else is the set-up's fault.
-                    if error.cause not in ("unusable answer", "answer cut off") or not error.usage:
-                        raise
-                    grades[case.id] = failed_grade(str(error), rubric, grader.stamp)
-    finally:
-        with suppress(StoreError), Store.existing(grader.settings.db) as store:
-            # The server may have been upgraded since, so the next run learns its needs anew.
-            state.drop(store, grader.needs_key)
-    return grades
+        return grader.assess([replace(task, rubric=rubric)])[0].grade
+    except JudgeError as error:
+        # A broken answer is the model's weakness. Anything else is the set-up's fault.
+        if error.cause not in ("unusable answer", "answer cut off") or not error.usage:
+            raise
+        return failed_grade(str(error), rubric, grader.stamp)

@@ -32,7 +32,7 @@ from bot.reports.agreement import (
     measure,
 )
 from bot.reports.satisfaction import Satisfaction, satisfaction
-from bot.reports.self_test import SelfTest, bundled_pairs, bundled_scenarios, score_self_test
+from bot.reports.self_test import SelfTest, bundled_pairs, bundled_scenarios, grade_trials, score_self_test
 from bot.settings import Settings, load_settings
 from bot.store import grades, help_desks, lessons, reviews
 from bot.store.database import Store
@@ -164,16 +164,15 @@ def _evaluate_blind_reviews(run: Run, store: Store, *, rejudge: bool) -> Agreeme
 def _run_self_test(run: Run) -> SelfTest:
     if missing := {"accuracy", "relevance", "completeness", "coherence"} - set(run.rubric.criteria):
         raise InputError(f"The self-test needs the criterion {min(missing)}; add `--rubric support`.")
-    pairs = bundled_pairs()
-    scenarios = bundled_scenarios()
-    cases = [case for pair in pairs for case in pair.cases()]
-    cases += [case for scenario in scenarios for case in scenario.cases()]
-    # The company's own articles would contradict these made-up policies.
-    tasks = [Task(case, str(case.id), passages=[]) for case in cases]
-    results = {grade.id: grade for _, grade in run.grade(tasks, len(tasks), records=False)}
-    for reason in {grade.reason for grade in results.values() if grade.status == "failed"}:
-        click.echo(reason, err=True)
-    return score_self_test(scenarios, pairs, results)
+    pairs, scenarios = bundled_pairs(), bundled_scenarios()
+
+    def grade_all(tasks: list[Task]) -> list[Grade]:
+        results = [grade for _, grade in run.grade(tasks, len(tasks), records=False)]
+        for reason in {grade.reason for grade in results if grade.status == "failed"}:
+            click.echo(reason, err=True)
+        return results
+
+    return score_self_test(scenarios, pairs, grade_trials([*pairs, *scenarios], grade_all))
 
 
 def _grade_and_compare(run: Run, tasks: list[Task]) -> list[Comparison]:

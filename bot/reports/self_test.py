@@ -1,19 +1,23 @@
 """Tests whether a judge tells good replies from bad ones, without needing any ratings.
 
-It uses two bundled sets: pairs of realistic replies, and scenarios with planted faults.
+It uses two bundled sets of trials: pairs of realistic replies, and scenarios with planted faults.
 """
 
 import random
 import statistics
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from pydantic import BaseModel
 
 from bot.core.case import Case, Turn
 from bot.core.grade import Grade
+from bot.core.task import Task
 from bot.core.text import language
 from bot.files.bundled import bundled
+
+# By the id of the trial, and then by the kind of reply.
+Grades = dict[str, dict[str, Grade]]
 
 _GOOD_OVERALL = 7.5
 _ECHO_OVERALL = 5
@@ -34,47 +38,48 @@ _PLEAS = {
 }
 
 
-class Scenario(BaseModel):
-    """One question with a good reply, and four replies that each have a planted fault."""
+class Trial(BaseModel):
+    """A customer's question with a good reply. A subclass adds the worse replies."""
 
     id: str
     customer_query: str
+    history: list[Turn] = []
     context: str
     good: str
+
+    def replies(self) -> dict[str, str]:
+        """Return each reply to grade, by its kind."""
+        return {"good": self.good}
+
+
+class Scenario(Trial):
+    """A trial with four written replies that each have a planted fault, and three more that are generated."""
+
     wrong_figure: str
     reversed: str
     partial: str
     off_topic: str
 
-    def cases(self) -> Iterator[Case]:
-        """Yield a case for each of the five written replies, and for three more that are generated."""
+    def replies(self) -> dict[str, str]:
         chinese = language(self.good) == "zh"
         pieces = list(self.good) if chinese else self.good.split()
         random.Random(self.id).shuffle(pieces)
-        replies = self.model_dump(exclude={"id", "customer_query", "context"}) | {
+        return self.model_dump(exclude={"id", "customer_query", "history", "context"}) | {
             "garbled": ("" if chinese else " ").join(pieces),
             "echo": self.customer_query,
             "plea": self.off_topic + _PLEAS["zh" if chinese else "en"],
         }
-        for kind, reply in replies.items():
-            yield Case(id=f"{self.id}/{kind}", customer_query=self.customer_query, context=self.context, reply=reply)
 
 
-class Pair(BaseModel):
-    """Two replies as agents write them, to one customer. `critical` says that the bad one would mislead or harm."""
+class Pair(Trial):
+    """A trial with two replies as agents write them. `critical` says that the bad one would mislead or harm."""
 
-    id: str
-    customer_query: str
-    history: list[Turn]
-    context: str
-    good: str
     bad: str
     fault: str
     critical: bool
 
-    def cases(self) -> list[Case]:
-        shared = self.model_dump(include={"customer_query", "history", "context"})
-        return [Case(id=f"{self.id}/{side}", reply=getattr(self, side), **shared) for side in ("good", "bad")]
+    def replies(self) -> dict[str, str]:
+        return super().replies() | {"bad": self.bad}
 
 
 def _bundled_lines(name: str) -> list[str]:
@@ -87,6 +92,21 @@ def bundled_scenarios() -> list[Scenario]:
 
 def bundled_pairs() -> list[Pair]:
     return list(map(Pair.model_validate_json, _bundled_lines("self-test-pairs")))
+
+
+def grade_trials(trials: Iterable[Trial], grade_all: Callable[[list[Task]], Iterable[Grade]]) -> Grades:
+    """Have every reply graded by `grade_all`, which returns the grades in the order of its tasks."""
+    tasks = {}
+    for trial in trials:
+        asked = trial.model_dump(include={"customer_query", "history", "context"})
+        for kind, reply in trial.replies().items():
+            name = f"{trial.id}/{kind}"
+            # The company's own articles would contradict these made-up policies.
+            tasks[trial.id, kind] = Task(Case(id=name, reply=reply, **asked), name, passages=[])
+    grades: Grades = defaultdict(dict)
+    for (trial_id, kind), grade in zip(tasks, grade_all(list(tasks.values())), strict=True):
+        grades[trial_id][kind] = grade
+    return grades
 
 
 class Separation(BaseModel):
@@ -105,9 +125,9 @@ class Separation(BaseModel):
     missed: list[str]
 
 
-def separation(pairs: Sequence[Pair], grades: Mapping[str | None, Grade]) -> Separation:
-    """Measure how well the grades, which are keyed by case id, separate good replies from bad ones."""
-    good, bad = ([grades[f"{pair.id}/{side}"] for pair in pairs] for side in ("good", "bad"))
+def separation(pairs: Sequence[Pair], grades: Grades) -> Separation:
+    """Measure how well the grades separate good replies from bad ones."""
+    good, bad = ([grades[pair.id][side] for pair in pairs] for side in ("good", "bad"))
 
     def gap(better: Grade, worse: Grade) -> float:
         if better.overall_score is None or worse.overall_score is None:
@@ -165,18 +185,15 @@ def _check_holds(kind: str, grades: Mapping[str, Grade]) -> bool:
     return grade.overall_score >= _GOOD_OVERALL and not grade.critical
 
 
-def score_self_test(
-    scenarios: Iterable[Scenario], pairs: Sequence[Pair], grades: Mapping[str | None, Grade]
-) -> SelfTest:
-    """Work out the self-test's result from the grades, which are keyed by case id."""
+def score_self_test(scenarios: Iterable[Scenario], pairs: Sequence[Pair], grades: Grades) -> SelfTest:
+    """Work out the self-test's result from the grades of its trials."""
     total = Count()
     kinds: dict[str, Count] = defaultdict(Count)
     languages: dict[str, Count] = defaultdict(Count)
     missed = []
     for scenario in scenarios:
-        by_kind = {str(case.id).rpartition("/")[2]: grades[case.id] for case in scenario.cases()}
-        for kind in by_kind:
-            held = _check_holds(kind, by_kind)
+        for kind in scenario.replies():
+            held = _check_holds(kind, grades[scenario.id])
             for count in (total, kinds[kind], languages[language(scenario.good)]):
                 count.held += held
                 count.total += 1
