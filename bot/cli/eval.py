@@ -5,7 +5,7 @@ the self-test on bundled cases.
 """
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -95,8 +95,7 @@ def _evaluate_file(run: Run, file: str, options: RunOptions) -> Agreement:
                 f"{file} has no ratings for {', '.join(run.rubric.criteria)}; add `human` to its cases, "
                 f"or a column such as human_{next(iter(run.rubric.criteria))}.{first_error}"
             )
-        results = run.grade(tasks(), len(is_case), records=False)
-        return measure(item for task, grade in results for item in _compare_task(task, grade, run))
+        return measure(_grade_and_compare(run, tasks(), len(is_case)))
 
 
 def _evaluate_database(run: Run, settings: Settings, *, rejudge: bool) -> _Report:
@@ -151,13 +150,11 @@ def _evaluate_blind_reviews(run: Run, store: Store, *, rejudge: bool) -> Agreeme
         return None
     if without_text:
         click.echo(f"{without_text:,} blind reviews are left out, because their text is no longer stored.", err=True)
-    regraded = _grade_and_compare(run, tasks)
+    regraded = _grade_and_compare(run, tasks, len(tasks))
     report = measure([*comparisons, *regraded])
     if run.grader.takes_lessons and any(lessons.current(store, run.rubric.name)):
-        without_lessons = _grade_and_compare(
-            run, [replace(task, may_learn_from=None) for task in tasks if task.may_learn_from]
-        )
-        report.lessons = lesson_effect(without_lessons, regraded)
+        untaught = [replace(task, may_learn_from=None) for task in tasks if task.may_learn_from]
+        report.lessons = lesson_effect(_grade_and_compare(run, untaught, len(untaught)), regraded)
     return report
 
 
@@ -175,8 +172,8 @@ def _run_self_test(run: Run) -> SelfTest:
     return score_self_test(scenarios, pairs, grade_trials([*pairs, *scenarios], grade_all))
 
 
-def _grade_and_compare(run: Run, tasks: list[Task]) -> list[Comparison]:
-    results = run.grade(tasks, len(tasks), records=False)
+def _grade_and_compare(run: Run, tasks: Iterable[Task], count: int) -> list[Comparison]:
+    results = run.grade(tasks, count, records=False)
     return [item for task, grade in results for item in _compare_task(task, grade, run)]
 
 
@@ -241,14 +238,12 @@ def _show_agreement(report: Agreement) -> None:
             columns |= {f"{name} ({code})": _cells(part) for code, part in figures.languages.items()}
         else:
             columns[f"{name} ({next(iter(figures.languages))})"] = _cells(figures)
-    labels = ["Scored", "Unscored", "Spearman", "  95% interval", "  one rater", "  length only"]
-    labels += ["Mean error", "Bias", "Within 1 point"]
     screen = terminal.console()
-    names = list(columns)
-    for start in range(0, len(names), 3):
-        table = Table("", *names[start : start + 3], box=None)
-        for row, label in enumerate(labels):
-            table.add_row(label, *(columns[name][row] for name in names[start : start + 3]))
+    for start in range(0, len(columns), 3):
+        names = list(columns)[start : start + 3]
+        table = Table("", *names, box=None)
+        for label in columns[names[0]]:
+            table.add_row(label, *(columns[name][label] for name in names))
         screen.print(table, "")
     if report.worst:
         screen.print("Worst disagreements", style="bold")
@@ -259,24 +254,23 @@ def _show_agreement(report: Agreement) -> None:
         click.echo(f"\n{_lessons_line(report.lessons)}")
 
 
-def _cells(figures: Figures) -> list[str]:
-    """Format one column of the agreement table, in the order of the labels in `_show_agreement`."""
+def _cells(figures: Figures) -> dict[str, str]:
+    """Format one column of the agreement table, by the label of each row."""
 
     def shown(value: float | None, form: str = ".2f") -> str:
         return "–" if value is None else format(value, form)
 
-    interval = "–" if figures.interval is None else "{:.2f} to {:.2f}".format(*figures.interval)
-    return [
-        f"{figures.count:,}",
-        f"{figures.unscored:,}",
-        shown(figures.spearman),
-        interval,
-        shown(figures.one_rater),
-        shown(figures.length_baseline),
-        shown(figures.mean_error, ".1f"),
-        shown(figures.bias, "+.1f"),
-        shown(figures.within_one, ".0%"),
-    ]
+    return {
+        "Scored": f"{figures.count:,}",
+        "Unscored": f"{figures.unscored:,}",
+        "Spearman": shown(figures.spearman),
+        "  95% interval": "–" if figures.interval is None else "{:.2f} to {:.2f}".format(*figures.interval),
+        "  one rater": shown(figures.one_rater),
+        "  length only": shown(figures.length_baseline),
+        "Mean error": shown(figures.mean_error, ".1f"),
+        "Bias": shown(figures.bias, "+.1f"),
+        "Within 1 point": shown(figures.within_one, ".0%"),
+    }
 
 
 def _lessons_line(effect: LessonEffect) -> str:

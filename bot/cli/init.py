@@ -52,14 +52,6 @@ def _ask(question: _Question, is_set: bool) -> str:
             click.echo(error, err=True)
 
 
-def _ask_for_settings(env_file: Path, *, over_http: bool) -> dict[str, str]:
-    """Ask for each setting, and return those that were given a new value."""
-    current = read_env_file(env_file)
-    questions = (_BOT_TOKEN, _SIGNING_SECRET if over_http else _APP_TOKEN, *_OPTIONAL_SETTINGS)
-    answers = {question.variable: _ask(question, question.variable in current) for question in questions}
-    return {variable: answer for variable, answer in answers.items() if answer}
-
-
 @click.command("init")
 @click.option("--request-url", metavar="URL", help="Use HTTP, at this public address ending in /slack/events.")
 def command(request_url: str | None) -> None:
@@ -70,7 +62,10 @@ def command(request_url: str | None) -> None:
     click.echo(
         f"Create the Slack app from its manifest with this link, then install it:\n\n{create_app_link(request_url)}\n"
     )
-    write_env_file(Path(".env"), _ask_for_settings(Path(".env"), over_http=request_url is not None))
+    current = read_env_file(Path(".env"))
+    questions = (_BOT_TOKEN, _APP_TOKEN if request_url is None else _SIGNING_SECRET, *_OPTIONAL_SETTINGS)
+    answers = {question.variable: _ask(question, question.variable in current) for question in questions}
+    write_env_file(Path(".env"), {variable: answer for variable, answer in answers.items() if answer})
     click.echo("\nWrote .env, which only you can read. Next: `grader doctor`, then `grader serve`.")
     if request_url:
         click.echo(VERIFY_REQUEST_URL)

@@ -2,10 +2,10 @@
 
 import random
 import statistics
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import groupby
 from typing import Literal
 
 from pydantic import BaseModel
@@ -93,12 +93,8 @@ class Agreement(BaseModel):
 
 def _ranks(values: Sequence[float]) -> list[float]:
     """Return each value's rank, counting from 1. Ties share their mean rank."""
-    rank_of = {}
-    below = 0
-    for value, tied in groupby(sorted(values)):
-        count = len(list(tied))
-        rank_of[value] = below + (count + 1) / 2
-        below += count
+    ordered = sorted(values)
+    rank_of = {value: (bisect_left(ordered, value) + 1 + bisect_right(ordered, value)) / 2 for value in set(values)}
     return [rank_of[value] for value in values]
 
 
@@ -136,16 +132,14 @@ def _mean(values: Sequence[float]) -> float | None:
 
 def _figures(comparisons: list[Comparison]) -> Figures:
     groups = defaultdict(list)
+    each_against_the_rest = []
     for item in comparisons:
         if item.score is not None:
             groups[item.group].append((item.score, item.rating))
+        if others := len(item.ratings) - 1:
+            each_against_the_rest += [(own, round((sum(item.ratings) - own) / others, 9)) for own in item.ratings]
     pairs = [pair for group in groups.values() for pair in group]
     errors = [score - rating for score, rating in pairs]
-    each_against_the_rest = []
-    for item in comparisons:
-        if len(item.ratings) > 1:
-            others = len(item.ratings) - 1
-            each_against_the_rest += [(own, round((sum(item.ratings) - own) / others, 9)) for own in item.ratings]
     return Figures(
         count=len(pairs),
         unscored=len(comparisons) - len(pairs),

@@ -114,14 +114,12 @@ def backlog(store: Store, now: float) -> Backlog:
 
 def first_replies(store: Store, start: float, end: float) -> dict[str, FirstReplies]:
     """Summarise the waits for a first reply in each channel, the busiest channel first."""
-    return {
-        channel: FirstReplies(
-            count=len(waits),
-            median=statistics.median(waits),
-            slowest_tenth=sorted(waits)[-math.ceil(len(waits) / 10)],
-        )
-        for channel, waits in sorted(follow_ups.waits(store, start, end), key=lambda pair: -len(pair[1]))
-    }
+    summaries = {}
+    for channel, waits in sorted(follow_ups.waits(store, start, end), key=lambda pair: -len(pair[1])):
+        waits.sort()
+        slow = waits[-math.ceil(len(waits) / 10)]
+        summaries[channel] = FirstReplies(count=len(waits), median=statistics.median(waits), slowest_tenth=slow)
+    return summaries
 
 
 def calibration(store: Store, since: float, before: float) -> Calibration:
@@ -130,11 +128,8 @@ def calibration(store: Store, since: float, before: float) -> Calibration:
     for grade_id, judged in grades.judged_scores(store, rated).items():
         both = [(judged[name], ratings) for name, ratings in rated[grade_id].items() if judged.get(name) is not None]
         differences += [abs(score - sum(ratings) / len(ratings)) for score, ratings in both]
-    return Calibration(
-        replies=len(rated),
-        scores=len(differences),
-        within_one=sum(difference <= 1 + 1e-9 for difference in differences),
-    )
+    within_one = sum(difference <= 1 + 1e-9 for difference in differences)
+    return Calibration(replies=len(rated), scores=len(differences), within_one=within_one)
 
 
 def _estimates_by(column: str, slices: dict[tuple[Any, ...], Totals]) -> dict[Any, Estimate]:

@@ -26,10 +26,6 @@ class Satisfaction(BaseModel):
     not_satisfied: Estimate
 
 
-def _estimate(scores: list[float]) -> Estimate:
-    return Estimate.of(Sums.of(scores))
-
-
 def _interval(correlation: float | None, count: int) -> tuple[float, float] | None:
     """Return a rank correlation's 95% interval, by Fisher's transformation with the variance of Fieller and others."""
     if correlation is None or abs(correlation) == 1 or count < _FEWEST_FOR_AN_INTERVAL:
@@ -48,6 +44,6 @@ def satisfaction(tickets: Sequence[tuple[float, float]]) -> Satisfaction | None:
         tickets=len(tickets),
         spearman=correlation,
         interval=_interval(correlation, len(tickets)),
-        satisfied=_estimate([score for score, rating in tickets if rating >= _SATISFIED]),
-        not_satisfied=_estimate([score for score, rating in tickets if rating < _SATISFIED]),
+        satisfied=Estimate.of(Sums.of([score for score, rating in tickets if rating >= _SATISFIED])),
+        not_satisfied=Estimate.of(Sums.of([score for score, rating in tickets if rating < _SATISFIED])),
     )

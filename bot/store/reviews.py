@@ -18,16 +18,12 @@ _BLIND_POOL = 5000
 def review_of(store: Store, grade_id: int) -> Review:
     disputes = list(store.rows("SELECT * FROM disputes WHERE grade_id = ?", [grade_id]))
     rulings = list(store.rows("SELECT * FROM rulings WHERE grade_id = ? ORDER BY id DESC", [grade_id]))
-    dispute = None
-    if still_open := [row for row in disputes if not row["closed_at"]]:
-        row = still_open[0]
+    dispute = ruling = None
+    if row := next((row for row in disputes if not row["closed_at"]), None):
         dispute = Dispute(json.loads(row["criteria"]), row["reason"], row["note"])
-    ruling = None
-    if rulings:
-        row = rulings[0]
-        ruling = Ruling(
-            row["reviewer"], row["outcome"], json.loads(row["scores"]), row["note"], bool(row["shows_note"])
-        )
+    if row := next(iter(rulings), None):
+        scores = json.loads(row["scores"])
+        ruling = Ruling(row["reviewer"], row["outcome"], scores, row["note"], bool(row["shows_note"]))
     return Review(dispute, ruling, len(disputes) + len(rulings))
 
 

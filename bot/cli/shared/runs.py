@@ -162,9 +162,8 @@ def grade_file(file: str, options: RunOptions, drafter: Drafter | None = None) -
             for _ in results:
                 pass  # Each result is printed as it goes by.
         elif options.output.suffix.lower() == ".html":
-            output.write_report(
-                options.output, results, run.rubric, run.tally, by_agent=not run.grader.settings.team_only
-            )
+            by_agent = not run.grader.settings.team_only
+            output.write_report(options.output, results, run.rubric, run.tally, by_agent=by_agent)
         else:
             columns = list(rows.column_names)
             output.write_rows(options.output, results, columns, run.rubric, drafting=drafter is not None)

@@ -51,6 +51,7 @@ _LINK = "https://example.com/"
 _QUESTION = "How long does a refund take?"
 _REPLY = "It takes 30 days."
 _POLICY = "Refunds take 5 days."
+_ZONE = ZoneInfo("UTC")
 
 
 def every_card_and_form(*, takes_files: bool) -> Samples:
@@ -140,9 +141,8 @@ def _reviews(logged: LoggedGrade) -> Samples:
 
 
 def _reports() -> Samples:
-    zone = ZoneInfo("UTC")
     monday = date(2026, 1, 5)
-    period = Period("week", monday, zone)
+    period = Period("week", monday, _ZONE)
     mean = Estimate(count=12, mean=7.5, margin=0.4)
     trend = [
         TrendPoint(count=12, mean=7.5, week="", monday=monday - timedelta(weeks=back), setup_changed=False)
@@ -166,7 +166,7 @@ def _reports() -> Samples:
         **mean.model_dump(),
         week="2026-W02",
         monday=monday,
-        timezone=zone.key,
+        timezone=_ZONE.key,
         finished=True,
         change=None,
         criteria={"accuracy": mean},
@@ -193,7 +193,7 @@ def _reports() -> Samples:
         gaps=[gap],
     )
     progress = Progress(**mean.model_dump(), recent=[example], trend=trend, criteria={"accuracy": mean})
-    own_view = progress_card(progress, "Your replies", sees_all, zone)
+    own_view = progress_card(progress, "Your replies", sees_all, _ZONE)
     agent = AgentFigures(**mean.model_dump(), agent=_USER, facts_checked=12, open_items=1)
     items = [
         FollowUp(number, kind, _REF, float(_TS), 1, _USER, 0, None, str(number))
@@ -214,9 +214,8 @@ def _reports() -> Samples:
 
 
 def _reviewers_tools(logged: LoggedGrade, takes_files: bool) -> Samples:
-    zone = ZoneInfo("UTC")
     rubric = logged.rubric
-    settings = channel_settings.settings_form(ChannelSettings(channel=_CHANNEL), [rubric.name], rubric.name, zone)
+    settings = channel_settings.settings_form(ChannelSettings(channel=_CHANNEL), [rubric.name], rubric.name, _ZONE)
     article = {"id": "refunds", "title": "Refunds", "url": _LINK, "passages": 1, "source": None}
     passage = Passage(id="refunds", title="Refunds", text=_POLICY, url=_LINK)
     return {
@@ -224,7 +223,7 @@ def _reviewers_tools(logged: LoggedGrade, takes_files: bool) -> Samples:
         "/grade rubrics": rubrics.listing({rubric.name: rubric}, {rubric.name: "1"}, rubric.name),
         "the rubric form": rubrics.form(rubric, rubric.name),
         "a rubric's draft": rubrics.draft("1", rubric, None, [(logged, logged.grade)]),
-        "/grade articles": help_centre.listing([article], [], 0, zone),
+        "/grade articles": help_centre.listing([article], [], 0, _ZONE),
         "a search of the articles": help_centre.found("refund", [passage]),
         "an article's passages": help_centre.passages(article, [passage], 0),
         "the form for adding articles": help_centre.upload_form(takes_files=takes_files),

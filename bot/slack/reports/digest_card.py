@@ -69,7 +69,7 @@ def _visible(examples: Iterable[Example | None], sees: Sees) -> list[Example]:
 def _for_reviewers(digest: Digest, sees: Sees) -> list[Json]:
     disputes = [
         section(
-            f"{link(example.permalink, 'A reply')} in {place(example.channel, example.thread)}, "
+            f"{score_lines.linked(example, 'A reply')}, "
             + ("not scored" if example.overall_score is None else f"graded {example.overall_score:.1f}"),
             accessory=button("Open", Action.OPEN, example.handle),
         )
@@ -122,10 +122,6 @@ def _gap_line(gap: Gap, sees: Sees) -> str:
     return f"• Write this article: {about}, asked in {threads}"
 
 
-def _gaps(digest: Digest, sees: Sees) -> list[Json]:
-    return [section("📚 *Knowledge gaps*", *(_gap_line(gap, sees) for gap in digest.gaps))] if digest.gaps else []
-
-
 def _calibration_line(digest: Digest) -> str | None:
     blind = digest.calibration
     if not blind.scores:
@@ -149,26 +145,19 @@ def _critical(digest: Digest, sees: Sees) -> list[Json]:
 
 
 def _owed(digest: Digest, sees: Sees) -> list[Json]:
-    return [*_follow_ups(digest), *_critical(digest, sees), *_for_reviewers(digest, sees), *_gaps(digest, sees)]
+    gaps = [section("📚 *Knowledge gaps*", *(_gap_line(gap, sees) for gap in digest.gaps))] if digest.gaps else []
+    return [*_follow_ups(digest), *_critical(digest, sees), *_for_reviewers(digest, sees), *gaps]
 
 
 def _to_do(digest: Digest, sees: Sees) -> list[Json]:
     """Draw what the team should act on, from open follow-ups to a reply worth praising."""
     blocks = _owed(digest, sees)
     if digest.weakest:
-        blocks.append(
-            section(
-                f"🎯 *Weakest: {safe(digest.weakest)}, {digest.criteria[digest.weakest].mean:.1f}*",
-                *map(score_lines.example_line, _visible(digest.weakest_examples, sees)),
-            )
-        )
+        title = f"🎯 *Weakest: {safe(digest.weakest)}, {digest.criteria[digest.weakest].mean:.1f}*"
+        blocks.append(section(title, *map(score_lines.example_line, _visible(digest.weakest_examples, sees))))
     for praise in _visible([digest.praise], sees):
-        reply = link(praise.permalink, "this reply")
-        blocks.append(
-            section(
-                f"👏 *Worth praising:* {reply} in {place(praise.channel, praise.thread)}, {praise.overall_score:.1f}"
-            )
-        )
+        reply = score_lines.linked(praise, "this reply")
+        blocks.append(section(f"👏 *Worth praising:* {reply}, {praise.overall_score:.1f}"))
     return blocks
 
 

@@ -10,7 +10,7 @@ from bot.core.errors import InputError
 from bot.core.text import counted
 from bot.reports.examples import Example
 from bot.reports.progress import Progress, build_progress
-from bot.slack.blocks import Card, Sees, Shown, button, context, header, link, place, safe, section
+from bot.slack.blocks import Card, Sees, Shown, button, context, header, safe, section
 from bot.slack.bot import Asker, Bot
 from bot.slack.grades.card import Action
 from bot.slack.interaction.visibility import Viewer
@@ -25,12 +25,8 @@ def _recent_grade(example: Example, sees: Sees, zone: ZoneInfo) -> Json:
     if advice and example.feedback and sees(Shown.QUOTATION, example.channel):
         advice += f": {safe(example.feedback, 160)}"
     mark = "⚠️ " if example.critical else ""
-    return section(
-        f"{mark}*{example.overall_score:.1f}* · {link(example.permalink, when)}"
-        f" in {place(example.channel, example.thread)}",
-        advice,
-        accessory=button("Open", Action.OPEN, example.handle),
-    )
+    line = f"{mark}*{example.overall_score:.1f}* · {score_lines.linked(example, when)}"
+    return section(line, advice, accessory=button("Open", Action.OPEN, example.handle))
 
 
 def _overview(progress: Progress) -> list[Json]:

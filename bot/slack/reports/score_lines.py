@@ -92,7 +92,12 @@ def trend_chart(trend: list[TrendPoint]) -> Json:
     }
 
 
+def linked(example: Example, label: str) -> str:
+    """Link a label, which must already be safe, to the reply, and say where that was written."""
+    return f"{link(example.permalink, label)} in {place(example.channel, example.thread)}"
+
+
 def example_line(example: Example) -> str:
     label = f"{example.criterion} {wording.points(example.score)}" if example.score is not None else "the reply"
-    line = f"• {link(example.permalink, safe(label))} in {place(example.channel, example.thread)}"
+    line = f"• {linked(example, safe(label))}"
     return f"{line}: {safe(example.feedback, 160)}" if example.feedback else line

@@ -22,7 +22,6 @@ from bot.slack.interaction.inputs import modal
 from bot.slack.interaction.listeners import after_ack
 from bot.slack.interaction.visibility import Viewer
 from bot.slack.reviews import cards as forms
-from bot.slack.reviews.cards import announcement
 from bot.slack.source import agent_of
 from bot.sources.slack.raw import is_slack_user
 from bot.store import grades, lessons, privacy, reviews
@@ -152,15 +151,14 @@ def _announce(bot: Bot, job: Announce) -> None:
         return
     bot.jobs.once(job, "refreshed", lambda: bot.jobs.add(RedrawCards(grade_id=logged.id)))
     agent = agent_of(bot, logged)
-    what = job.what
     users = [agent]
-    if what == "dispute":
+    if job.what == "dispute":
         others = (user for user in bot.directory.reviewers() if user != agent)
         users = [user for user in others if Viewer(bot, user).may_see(Shown.SCORE, logged.reply.source)]
-    if not (card := announcement(logged, what)):
+    if not (card := forms.announcement(logged, job.what)):
         return
     cards = {user: card for user in users if user and is_slack_user(user)}
-    if agent and what == "dispute" and not cards:
+    if agent and job.what == "dispute" and not cards:
         reply = link(logged.reply.permalink, "your reply")
         cards[agent] = Card(f"No other reviewer can decide your dispute about {reply}. {_ADD_A_REVIEWER}")
     for person in map(bot.directory.person, cards):

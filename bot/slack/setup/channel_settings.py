@@ -37,14 +37,6 @@ _MOST_SUGGESTED = 8
 _RECENT_MESSAGES = 200
 
 
-def _advice_to_list_agents(likely: list[str]) -> Json:
-    return section(
-        ":bulb: Everyone here is a colleague, so I can only guess that whoever writes first is the customer. "
-        "*Listing the agents makes sampling right.*",
-        f"Likely agents, by who answers here: {', '.join(f'<@{user}>' for user in likely)}" if likely else None,
-    )
-
-
 def settings_form(current: ChannelSettings, rubric_names: Sequence[str], default_rubric: str, zone: ZoneInfo) -> Json:
     people = [agent for agent in current.agents if not is_group(agent)]
     blocks = [
@@ -118,9 +110,14 @@ def settings_form(current: ChannelSettings, rubric_names: Sequence[str], default
 
 def with_likely_agents(form: Json, likely: list[str]) -> Json:
     """Add advice above the list of agents, for a channel where nothing else tells agents from customers."""
+    advice = section(
+        ":bulb: Everyone here is a colleague, so I can only guess that whoever writes first is the customer. "
+        "*Listing the agents makes sampling right.*",
+        f"Likely agents, by who answers here: {', '.join(f'<@{user}>' for user in likely)}" if likely else None,
+    )
     blocks = form["blocks"].copy()
     position = next(number for number, block in enumerate(blocks) if block.get("block_id") == "agents")
-    blocks.insert(position, _advice_to_list_agents(likely))
+    blocks.insert(position, advice)
     return form | {"blocks": blocks}
 
 

@@ -144,10 +144,7 @@ def _try(bot: Bot, asker: Asker, body: Json) -> None:
         if brief := grades.brief_of(bot.store, logged.id):
             results.append((logged.id, _trial_grade(bot, replace(Task.again(logged, brief), rubric=rubric))))
     # Load each grade again, since a message may have been deleted while the judge worked.
-    trials = []
-    for grade_id, result in results:
-        if reloaded := grades.load(bot.store, grade_id):
-            trials.append((reloaded, result))
+    trials = [(reloaded, result) for grade_id, result in results if (reloaded := grades.load(bot.store, grade_id))]
     if not trials:
         raise InputError("There is no recent graded reply that you can read, so there is nothing to try it on.")
     bot.tell(asker, cards.draft(draft.handle, rubric, unscorable_warning(bot.settings, rubric), trials))
