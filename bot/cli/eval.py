@@ -28,10 +28,11 @@ from bot.reports.agreement import (
     Comparison,
     Figures,
     LessonEffect,
+    Satisfaction,
     lesson_effect,
     measure,
+    satisfaction,
 )
-from bot.reports.satisfaction import Satisfaction, satisfaction
 from bot.reports.self_test import SelfTest, bundled_pairs, bundled_scenarios, grade_trials, score_self_test
 from bot.settings import Settings, load_settings
 from bot.store import grades, help_desks, lessons, reviews

@@ -1,5 +1,6 @@
-"""Measures how well a judge's scores agree with people's ratings."""
+"""Measures how well a judge's scores agree with people's ratings: those of reviewers, and those of customers."""
 
+import math
 import random
 import statistics
 from bisect import bisect_left, bisect_right
@@ -19,6 +20,8 @@ _RESAMPLED_PAIRS = 1_000_000
 _FEWEST_GROUPS = 5
 _MOST_DISAGREEMENTS = 10
 FEWEST_TO_COMPARE = 20
+_SATISFIED = 0.7
+_FEWEST_TICKETS_FOR_AN_INTERVAL = 10
 
 
 @dataclass(frozen=True)
@@ -91,6 +94,19 @@ class Agreement(BaseModel):
     lessons: LessonEffect | None = None
 
 
+class Satisfaction(BaseModel):
+    """The scores of rated tickets, compared with the customers' ratings.
+
+    A ticket counts once, by the mean score of its replies. `interval` is the 95% interval of `spearman`.
+    """
+
+    tickets: int
+    spearman: float | None
+    interval: tuple[float, float] | None
+    satisfied: Estimate
+    not_satisfied: Estimate
+
+
 def _ranks(values: Sequence[float]) -> list[float]:
     """Return each value's rank, counting from 1. Ties share their mean rank."""
     ordered = sorted(values)
@@ -109,7 +125,7 @@ def spearman(pairs: Sequence[tuple[float, float]]) -> float | None:
         return None
 
 
-def _interval(groups: list[list[tuple[float, float]]]) -> tuple[float, float] | None:
+def _bootstrap_interval(groups: list[list[tuple[float, float]]]) -> tuple[float, float] | None:
     """Return a 95% percentile bootstrap interval for the rank correlation.
 
     Whole groups are resampled, since replies to one question are not independent.
@@ -144,7 +160,7 @@ def _figures(comparisons: list[Comparison]) -> Figures:
         count=len(pairs),
         unscored=len(comparisons) - len(pairs),
         spearman=spearman(pairs),
-        interval=_interval(list(groups.values())),
+        interval=_bootstrap_interval(list(groups.values())),
         mean_error=_mean([abs(error) for error in errors]),
         bias=_mean(errors),
         within_one=_mean([abs(error) <= 1 + 1e-9 for error in errors]),
@@ -212,3 +228,26 @@ def lesson_effect(without: Iterable[Comparison], taught: Iterable[Comparison]) -
         else:
             effect.verdict = "unclear"
     return effect
+
+
+def _fisher_interval(correlation: float | None, count: int) -> tuple[float, float] | None:
+    """Return a rank correlation's 95% interval, by Fisher's transformation with the variance of Fieller and others."""
+    if correlation is None or abs(correlation) == 1 or count < _FEWEST_TICKETS_FOR_AN_INTERVAL:
+        return None
+    centre = math.atanh(correlation)
+    margin = 1.96 * math.sqrt(1.06 / (count - 3))
+    return round(math.tanh(centre - margin), 4), round(math.tanh(centre + margin), 4)
+
+
+def satisfaction(tickets: Sequence[tuple[float, float]]) -> Satisfaction | None:
+    """Compare scores with ratings, or return None with no tickets. Each ticket is a score and a rating from 0 to 1."""
+    if not tickets:
+        return None
+    correlation = spearman(tickets)
+    return Satisfaction(
+        tickets=len(tickets),
+        spearman=correlation,
+        interval=_fisher_interval(correlation, len(tickets)),
+        satisfied=Estimate.of(Sums.of([score for score, rating in tickets if rating >= _SATISFIED])),
+        not_satisfied=Estimate.of(Sums.of([score for score, rating in tickets if rating < _SATISFIED])),
+    )

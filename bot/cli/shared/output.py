@@ -1,4 +1,4 @@
-"""Writes the file that `--output` names: the input's rows with their grades, the grades alone, or an HTML report."""
+"""Checks the file that `--output` names, and writes the input's rows with their grades, or the grades alone, to it."""
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,7 +10,6 @@ from bot.core.grade import Grade
 from bot.core.rubric import Rubric
 from bot.core.task import Task
 from bot.files.writing import WRITERS, CellValue, atomic_write
-from bot.reports.html_report import HtmlReport
 
 Results = Iterable[tuple[Task, Grade]]
 _SUFFIXES = (".csv", ".xlsx", ".html", ".jsonl")
@@ -60,12 +59,3 @@ def write_rows(output: Path, results: Results, columns: Sequence[str], rubric: R
             writer(stream, header, _rows(results, columns, rubric, drafting))
         else:
             stream.writelines(as_json(*result).encode(errors="replace") + b"\n" for result in results)
-
-
-def write_report(output: Path, results: Results, rubric: Rubric, tally: object, *, by_agent: bool) -> None:
-    """Write the HTML report. `tally` is turned into text only after the last result, when it is complete."""
-    report = HtmlReport(rubric, by_agent=by_agent)
-    with atomic_write(output) as stream:
-        for task, grade in results:
-            report.add(grade, task.valid_case)
-        stream.write(report.page(str(tally)).encode(errors="replace"))

@@ -17,9 +17,11 @@ from bot.core.rubric import Rubric
 from bot.core.task import Task
 from bot.core.totals import Sums, Totals
 from bot.files.cases import open_cases
+from bot.files.writing import atomic_write
 from bot.grading.bulk import BulkRun
 from bot.grading.grader import Assessment, Grader
 from bot.judges.protocol import Drafter
+from bot.reports.html_report import html_report
 from bot.rubrics import find_rubric
 from bot.settings import Settings, load_settings
 from bot.store.server_lock import is_served
@@ -162,8 +164,9 @@ def grade_file(file: str, options: RunOptions, drafter: Drafter | None = None) -
             for _ in results:
                 pass  # Each result is printed as it goes by.
         elif options.output.suffix.lower() == ".html":
-            by_agent = not run.grader.settings.team_only
-            output.write_report(options.output, results, run.rubric, run.tally, by_agent=by_agent)
+            with atomic_write(options.output) as stream:
+                page = html_report(results, run.rubric, run.tally, by_agent=not run.grader.settings.team_only)
+                stream.write(page.encode(errors="replace"))
         else:
             columns = list(rows.column_names)
             output.write_rows(options.output, results, columns, run.rubric, drafting=drafter is not None)

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from itertools import islice
 from zoneinfo import ZoneInfo
 
@@ -38,6 +39,7 @@ _RECENT_MESSAGES = 200
 
 
 def settings_form(current: ChannelSettings, rubric_names: Sequence[str], default_rubric: str, zone: ZoneInfo) -> Json:
+    optional_line = partial(text_input, optional=True, lines=False)
     people = [agent for agent in current.agents if not is_group(agent)]
     blocks = [
         section(f"For <#{current.channel}>"),
@@ -53,23 +55,19 @@ def settings_form(current: ChannelSettings, rubric_names: Sequence[str], default
             kind="radio_buttons",
             hint="Whatever you choose, cards go privately while guests or another company can read the channel.",
         ),
-        text_input(
+        optional_line(
             "share",
             "Grade a random share of replies, 1 to 100%",
             str(current.sample_percent or ""),
-            optional=True,
-            lines=False,
             hint="Empty is off. These grades post nothing in the thread. The bot must be in the channel.",
         ),
         people_input(
             "agents", "Agents", people, "Only their replies are sampled. Empty means every colleague, but no app."
         ),
-        text_input(
+        optional_line(
             "group",
             "A user group of agents",
             next(filter(is_group, current.agents), ""),
-            optional=True,
-            lines=False,
             hint="Its handle, such as @support, or its id. Its members count as agents too.",
         ),
         choice_input(
@@ -80,20 +78,16 @@ def settings_form(current: ChannelSettings, rubric_names: Sequence[str], default
             kind="radio_buttons",
             hint="If no agents are listed, a reply's own author counts as one.",
         ),
-        text_input(
+        optional_line(
             "hours",
             "Working hours",
             current.hours,
-            optional=True,
-            lines=False,
             hint=f"For reminders and the time to a first reply. Empty is {USUAL_HOURS} {zone}.",
         ),
-        text_input(
+        optional_line(
             "remind_after",
             "Remind of a follow-up after this many working hours",
             f"{current.remind_after:g}" if current.remind_after else "",
-            optional=True,
-            lines=False,
             hint="Empty is off. The agent gets one DM. If nobody has replied at all, the reviewers get it.",
         ),
         choice_input(

@@ -74,17 +74,12 @@ def _criterion_inputs(position: int, name: str, criterion: Criterion | None) -> 
 def form(rubric: Rubric, name: str) -> Json:
     """Draw the form that edits a rubric, with an empty slot for a new criterion if there is room."""
     slots: list[tuple[str, Criterion | None]] = [*rubric.criteria.items(), ("", None)]
+    cap = _number(rubric.critical_cap)
     blocks = [
         context("Nothing changes until you save it, in the next step."),
         text_input("name", "The rubric's name", name, lines=False),
         text_input("description", "What it is for", rubric.description, optional=True, lines=False),
-        text_input(
-            "critical_cap",
-            "The most that a critical reply can score",
-            _number(rubric.critical_cap),
-            optional=True,
-            lines=False,
-        ),
+        text_input("critical_cap", "The most that a critical reply can score", cap, optional=True, lines=False),
         *(block for position, slot in enumerate(slots[:MOST_CRITERIA]) for block in _criterion_inputs(position, *slot)),
     ]
     return modal("Edit a rubric", blocks, callback_id=FORM, submit="Next")
