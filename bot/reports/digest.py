@@ -19,7 +19,7 @@ from bot.core.wording import GOOD
 from bot.reports.examples import Example, examples
 from bot.reports.gaps import Gap, largest_gaps
 from bot.reports.statistics import Estimate
-from bot.reports.trend import Change, TrendPoint, change, trend_points, weekly_totals
+from bot.reports.trend import Change, TrendPoint, change, trend_points, trend_weeks
 from bot.store import follow_ups, grades, lessons, reviews, score_sums
 from bot.store.database import Store
 from bot.store.scope import Scope
@@ -147,25 +147,26 @@ def weakest_first(criteria: dict[str, Estimate]) -> list[str]:
 
 def build_digest(store: Store, week: Period, now: float) -> Digest:
     scope = Scope.of(week)
-    weekly = weekly_totals(store, week)
-    trend = trend_points(store, weekly)
     slices = score_sums.totals_by(store, scope, _SLICED_BY)
     by_setup = _estimates_by("setup_id", slices)
     setups = score_sums.setups(store, by_setup)
     totals = score_sums.totals(store, scope, score_sums.criteria_of(store, by_setup))
+    earlier = trend_weeks(week)[:-1]
+    weekly = {before: score_sums.totals(store, Scope.of(before)) for before in earlier} | {week: totals}
+    trend = trend_points(store, weekly)
     criteria = {name: Estimate.of(sums) for name, sums in totals.criteria.items()}
     weakest = next(iter(weakest_first(criteria)), None)
     lowest = score_sums.lowest_on(store, scope, weakest, GOOD, _EXAMPLES) if weakest else []
     # Open disputes and follow-ups are as of now, not as of the end of the week.
     disputed = reviews.open_disputes(store)
-    since = next(iter(weekly)).start
+    since = earlier[0].start
     return Digest(
         **Estimate.of(sum((part.overall for part in slices.values()), Sums())).model_dump(),
         week=week.name,
         monday=week.first,
         timezone=week.zone.key,
         finished=now >= week.end,
-        change=change(weekly[week.shifted(-1)], totals, setup_changed=trend[-1].setup_changed),
+        change=change(weekly[earlier[-1]], totals, setup_changed=trend[-1].setup_changed),
         criteria=criteria,
         weakest=weakest,
         weakest_examples=examples(store, lowest, weakest),

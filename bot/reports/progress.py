@@ -5,7 +5,7 @@ from bot.core.wording import GOOD
 from bot.reports.digest import weakest_first
 from bot.reports.examples import Example, examples
 from bot.reports.statistics import FEWEST_FOR_AN_AVERAGE, Estimate
-from bot.reports.trend import TrendPoint, trend_points, weekly_totals
+from bot.reports.trend import TrendPoint, trend_points, trend_weeks
 from bot.store import score_sums
 from bot.store.database import Store
 from bot.store.scope import Scope
@@ -29,7 +29,7 @@ class Progress(Estimate):
 
 
 def build_progress(store: Store, agent: str, this_week: Period) -> Progress:
-    weekly = weekly_totals(store, this_week, agent)
+    weekly = {week: score_sums.totals(store, Scope.of(week, agent)) for week in trend_weeks(this_week)}
     scope = Scope(next(iter(weekly)).start, this_week.end, agent)
     setups = {setup for week in weekly.values() for setup in week.setups}
     totals = score_sums.totals(store, scope, score_sums.criteria_of(store, setups))

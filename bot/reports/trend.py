@@ -35,10 +35,9 @@ class Change(BaseModel):
     why: str | None = None
 
 
-def weekly_totals(store: Store, last: Period, agent: str | None = None) -> dict[Period, Totals]:
-    """Return the totals of the eight weeks that end with `last`, the oldest first."""
-    weeks = [last.shifted(-back) for back in reversed(range(_TREND_WEEKS))]
-    return {week: score_sums.totals(store, Scope.of(week, agent)) for week in weeks}
+def trend_weeks(last: Period) -> list[Period]:
+    """Return the eight weeks that end with `last`, the oldest first."""
+    return [last.shifted(-back) for back in reversed(range(_TREND_WEEKS))]
 
 
 def _setups_by_channel(store: Store, scope: Scope) -> dict[str, frozenset[int]]:

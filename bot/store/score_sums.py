@@ -11,7 +11,7 @@ from bot.core.totals import Sums, Totals
 from bot.store.database import Row, Store
 from bot.store.scope import Scope
 
-_SUMS = "count({0}), total({0}), total({0} * {0})"
+_SUMS = "count({0}) {1}, total({0}) {1}, total({0} * {0}) {1}"
 
 
 def _json_path(criterion: str) -> str:
@@ -31,7 +31,8 @@ def totals_by(
     needed = {*columns, "setup_id", "origin", "critical", "overall", "facts_checked"}
     inner = [*sorted(needed), *(f"json_extract(scores, :{path}) AS {path}" for path in paths)]
     counts = ["group_concat(DISTINCT setup_id)", "total(critical)", "total(origin = 'requested')"]
-    sums = map(_SUMS.format, ["overall", "iif(facts_checked, overall, NULL)", *paths])
+    summed = [("overall", ""), ("overall", "FILTER (WHERE facts_checked)"), *((path, "") for path in paths)]
+    sums = [_SUMS.format(score, condition) for score, condition in summed]
     # LIMIT keeps SQLite from inlining the subquery, and so from extracting each score four times.
     sql = f"""
         SELECT {", ".join([*counts, *sums, *columns])}
