@@ -30,7 +30,9 @@ def totals_by(
     paths = {f"path{n}": _json_path(name) for n, name in enumerate(criteria)}
     needed = {*columns, "setup_id", "origin", "critical", "overall", "facts_checked"}
     inner = [*sorted(needed), *(f"json_extract(scores, :{path}) AS {path}" for path in paths)]
-    counts = ["group_concat(DISTINCT setup_id)", "total(critical)", "total(origin = 'requested')"]
+    # Collecting distinct values is slow, and needless where each group has only one.
+    setups_used = "max(setup_id)" if "setup_id" in columns else "group_concat(DISTINCT setup_id)"
+    counts = [setups_used, "total(critical)", "total(origin = 'requested')"]
     summed = [("overall", ""), ("overall", "FILTER (WHERE facts_checked)"), *((path, "") for path in paths)]
     sums = [_SUMS.format(score, condition) for score, condition in summed]
     # LIMIT keeps SQLite from inlining the subquery, and so from extracting each score four times.
@@ -82,10 +84,12 @@ def not_graded(store: Store, scope: Scope) -> dict[str, int]:
 
 def lowest_on(store: Store, scope: Scope, criterion: str, under: float, limit: int) -> list[int]:
     """Return the ids of the grades that scored lowest on a criterion, among those below `under`."""
-    clauses = (
-        "AND json_extract(scores, :path) < :under ORDER BY json_extract(scores, :path), counted_at DESC LIMIT :limit"
-    )
-    return _column(store, scope, "grade_id", clauses, path=_json_path(criterion), under=under, limit=limit)
+    sql = f"""
+        SELECT grade_id, json_extract(scores, :path) AS score FROM counted_grades r WHERE {scope.sql}
+        ORDER BY score NULLS LAST, counted_at DESC LIMIT :limit
+    """
+    rows = store.rows(sql, scope.parameters | {"path": _json_path(criterion), "limit": limit})
+    return [row["grade_id"] for row in rows if row["score"] is not None and row["score"] < under]
 
 
 def critical(store: Store, scope: Scope, limit: int) -> list[int]:
