@@ -5,7 +5,7 @@ posted digests drawn again. `left_out` and `require_storable` keep it from comin
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Literal, NamedTuple
@@ -44,51 +44,58 @@ def _drop_words(store: Store, judgement_ids: Sequence[int], now: float) -> int:
     return privacy.drop_text(store, judgement_ids)
 
 
-def remove(store: Store, removal: Removal, now: float) -> None:
+def remove(store: Store, removal: Removal, now: float) -> int:
+    """Follow a source's news of a message, and return how many cases lost their text."""
     ref = removal.ref
     with store.transaction():
-        _drop_words(store, judgements.quoting(store, ref), now)
-        if removal.how == "reworded":
-            return
-        known = messages.find(store, [ref]).get(ref.message)
-        if removal.how == "unsaid" and known and known.reply_id:
-            grades.withdraw(store, known.reply_id, now)
-        messages.mark_removed(store, ref)
-        follow_ups.forget_message(store, ref)
+        dropped = _drop_words(store, judgements.quoting(store, ref), now)
+        if removal.how != "reworded":
+            known = messages.find(store, [ref]).get(ref.message)
+            if removal.how == "unsaid" and known and known.reply_id:
+                grades.withdraw(store, known.reply_id, now)
+            messages.mark_removed(store, ref)
+            follow_ups.forget_message(store, ref)
+    return dropped
 
 
-def _is_news(trace: Trace, known: Known | None, *, adds: bool) -> bool:
-    if known is None:
-        return adds
-    if known.removed or trace.edited_at < known.edited_at or known.outdates(trace):
-        return False
-    is_described = (known.role, known.author) == (trace.role or known.role, trace.author or known.author)
-    return trace.checksums != known.checksums or (adds and not is_described)
+def _news(store: Store, traces: Sequence[Trace], *, adds: bool) -> Iterator[tuple[Trace, Known | None]]:
+    """Yield each message whose record has to change, as it is to be stored, with that record."""
+    recorded = messages.find(store, [trace.ref for trace in traces])
+    for trace in traces:
+        known = recorded.get(trace.ref.message)
+        hashes = {alias for alias in (trace.author, *trace.aliases) if alias and alias.startswith("person:")}
+        if known is None:
+            if adds:
+                yield replace(trace, aliases=tuple(hashes)), None
+        elif not (known.removed or trace.edited_at < known.edited_at or known.outdates(trace)):
+            # Another export may say more of a known author. One who was left unnamed stays so.
+            author = (adds and trace.author) or known.author
+            aliases = known.aliases | hashes if author else known.aliases
+            role = (adds and trace.role) or known.role
+            if (trace.checksums, author, aliases, role) != (known.checksums, known.author, known.aliases, known.role):
+                yield replace(trace, author=author, aliases=tuple(aliases), role=role), known
 
 
-def note_versions(store: Store, traces: Sequence[Trace], now: float, *, adds: bool = False) -> None:
-    """Compare messages as they are now with their record, and drop the text of any that lost words.
+def note_versions(store: Store, traces: Sequence[Trace], now: float, *, adds: bool = False) -> int:
+    """Compare messages as they are now with their record, and return how many cases lost their text to an edit.
 
     Only with `adds` is a message or its author recorded for the first time.
     """
-    recorded = messages.find(store, [trace.ref for trace in traces])
-    if not (news := [trace for trace in traces if _is_news(trace, recorded.get(trace.ref.message), adds=adds)]):
-        return
-    with store.transaction():
-        recorded = messages.find(store, [trace.ref for trace in news])
-        for trace in news:
-            known = recorded.get(trace.ref.message)
-            if not _is_news(trace, known, adds=adds):
-                continue
-            cut: frozenset[str] = frozenset()
-            if known and known.checksums is None:
-                # An earlier release kept no checksums, so any edit since the grade may have cut words.
-                _drop_words(store, judgements.quoting(store, trace.ref, before=trace.edited_at), now)
-            elif known and known.checksums:
-                cut = (known.cut | known.checksums) - trace.checksums
-                if known.checksums - trace.checksums:
-                    _drop_words(store, judgements.quoting(store, trace.ref), now)
-            messages.note(store, trace if adds else replace(trace, author=None, aliases=()), cut)
+    dropped = 0
+    # Most reads find nothing new, and need not wait for a turn to write.
+    if next(_news(store, traces, adds=adds), None):
+        with store.transaction():
+            for trace, known in _news(store, traces, adds=adds):
+                cut: frozenset[str] = frozenset()
+                if known and known.checksums is None:
+                    # An earlier release kept no checksums, so any edit since the grade may have cut words.
+                    dropped += _drop_words(store, judgements.quoting(store, trace.ref, before=trace.edited_at), now)
+                elif known and known.checksums:
+                    cut = (known.cut | known.checksums) - trace.checksums
+                    if known.checksums - trace.checksums:
+                        dropped += _drop_words(store, judgements.quoting(store, trace.ref), now)
+                messages.note(store, trace, cut)
+    return dropped
 
 
 def left_out(store: Store, traces: Sequence[Trace]) -> tuple[set[str], set[str]]:

@@ -169,6 +169,9 @@ def command(
 
     if causes := ", ".join(f"{what}: {number:,}" for what, number in skipped.items() if number):
         click.echo(f"Left out: {causes}.", err=True)
+    if importing.dropped:
+        cases = counted(importing.dropped, "stored case")
+        terminal.remark(f"Removed the text of {cases}, with words that have since been edited out, hidden or deleted.")
     for source in sources:
         for remark in source.remarks():
             terminal.remark(remark)

@@ -60,7 +60,7 @@ class Trace:
     role: Role | None = None
     checksums: frozenset[str] = frozenset()
     edited_at: float = 0
-    # Other ids by which the author may be erased. Only the first is stored.
+    # Other ids by which the author may be erased. Only those that are hashes are stored.
     aliases: tuple[str, ...] = ()
 
 

@@ -16,11 +16,11 @@ from bot.core.rubric import Rubric
 from bot.core.task import Request, Task
 from bot.grading.replies import without_removed
 from bot.sources.protocol import Source
-from bot.store import grades
+from bot.store import grades, messages
 from bot.store.database import Store
 
 
-@dataclass(frozen=True)
+@dataclass
 class Import:
     """One import, of the replies from `since` on and a random `percent` of those. `skipped` counts the rest."""
 
@@ -33,6 +33,8 @@ class Import:
     is_dry_run: bool
     # Is told of each grade that an earlier import gave, and that stays.
     on_kept: Callable[[LoggedGrade, FoundReply], object]
+    # How many stored cases have lost their text.
+    dropped: int = 0
 
     def tasks(self, source: Source) -> Iterator[Task]:
         """Yield a task for each reply to grade, as its turn comes. Unless it is a dry run, follow the removals too."""
@@ -40,14 +42,13 @@ class Import:
             if isinstance(change, Conversation):
                 yield from self._tasks_in(change, source)
             elif not self.is_dry_run:
-                removal.remove(self.store, change, time.time())
-                self.skipped["messages removed since an earlier import"] += change.how != "reworded"
+                self.dropped += removal.remove(self.store, change, time.time())
 
     def _tasks_in(self, conversation: Conversation, source: Source) -> Iterator[Task]:
         if self.is_dry_run:
             conversation = replace(conversation, files=FileAccess())
         else:
-            removal.note_versions(self.store, list(conversation.traces.values()), time.time())
+            self.dropped += removal.note_versions(self.store, list(conversation.traces.values()), time.time())
         for exchange in exchanges(conversation):
             found = FoundReply(conversation, exchange)
             is_drawn = exchange.reply[0].at >= self.since and falls_in_sample(found.ref.key, self.percent)
@@ -70,7 +71,10 @@ class Import:
     def _needs_regrading(self, logged: LoggedGrade, reply: Reply) -> bool:
         """A grade that was asked for in Slack, that people have disputed or ruled on, or that lost its text, stays."""
         is_open = logged.origin in ("imported", "file") and logged.has_text and not logged.review.revision
-        return is_open and (self.regrades or logged.is_outgrown_by(reply))
+        # An export with rougher times may join replies that were graded apart.
+        parts = messages.find(self.store, [trace.ref for trace in reply.traces[-reply.message_count :]]).values()
+        is_one = len({known.reply_id for known in parts} - {None}) < 2
+        return is_open and is_one and (self.regrades or logged.is_outgrown_by(reply))
 
     def _task(self, found: FoundReply) -> Task:
         ref = found.ref

@@ -272,6 +272,10 @@ def brief_of(store: Store, grade_id: int) -> Brief | None:
     return Brief.model_validate_json(text) if text else None
 
 
+def brief_of_reply(store: Store, reply_id: int) -> Brief | None:
+    return brief_of(store, store.value("SELECT grade_id FROM replies WHERE id = ?", [reply_id]))
+
+
 def judged_scores(store: Store, grade_ids: Iterable[int]) -> dict[int, Row]:
     """Return the judge's own scores by grade id, whatever a reviewer has ruled since."""
     sql = "SELECT id, scores FROM grades WHERE id IN (SELECT value FROM json_each(?))"

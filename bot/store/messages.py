@@ -18,6 +18,7 @@ class Known:
     ref: Ref
     at: float
     author: str | None
+    aliases: frozenset[str]
     role: Role | None
     checksums: frozenset[str] | None
     cut: frozenset[str]
@@ -39,6 +40,7 @@ def _where(store: Store, condition: str, parameters: Parameters) -> list[Known]:
             Ref(row["source"], row["conversation"], row["message"]),
             row["at"],
             row["author"],
+            frozenset(row["aliases"].split()),
             row["role"],
             None if row["checksums"] is None else frozenset(row["checksums"].split()),
             frozenset(row["cut"].split()),
@@ -82,22 +84,26 @@ def note(store: Store, trace: Trace, cut: frozenset[str] = frozenset()) -> None:
     words = {"checksums": " ".join(sorted(trace.checksums)), "cut": " ".join(sorted(cut))}
     store.write(
         """
-        INSERT INTO messages (source, conversation, message, at, author, alias, role, checksums, cut, edited_at)
-        VALUES (:source, :conversation, :message, :at, :author, :alias, :role, :checksums, :cut, :edited_at)
+        INSERT INTO messages (source, conversation, message, at, author, aliases, role, checksums, cut, edited_at)
+        VALUES (:source, :conversation, :message, :at, :author, :aliases, :role, :checksums, :cut, :edited_at)
         ON CONFLICT DO UPDATE SET conversation = :conversation, author = coalesce(:author, author),
-            alias = coalesce(:alias, alias), role = coalesce(:role, role), checksums = :checksums, cut = :cut,
+            aliases = :aliases, role = coalesce(:role, role), checksums = :checksums, cut = :cut,
             edited_at = :edited_at
         """,
-        vars(trace) | trace.ref._asdict() | words | {"alias": next(iter(trace.aliases), None)},
+        vars(trace) | trace.ref._asdict() | words | {"aliases": " ".join(sorted(trace.aliases))},
     )
 
 
 def mark_removed(store: Store, ref: Ref) -> None:
-    """Keep nothing of a message but its place and time, so that it is recognised and never stored again."""
+    """Keep nothing of a message but its place and time, so that it is recognised and never stored again.
+
+    A ticket's message keeps its checksums too, since another export may give it another id and time.
+    """
     store.write(
         f"""
-        INSERT OR REPLACE INTO messages (source, conversation, message, at, role, removed)
-        SELECT :source, coalesce(max(conversation), :conversation), :message, total(at), max(role), 1
+        INSERT OR REPLACE INTO messages (source, conversation, message, at, role, checksums, removed)
+        SELECT :source, coalesce(max(conversation), :conversation), :message, total(at), max(role),
+               iif(:source GLOB 'desk:*', max(checksums), NULL), 1
         FROM messages WHERE {_THIS}
         """,
         ref._asdict(),

@@ -12,7 +12,7 @@ from bot.store.database import Row, Store
 ERASURE_ACTION = "erased a person"
 _DAY = 86_400
 _CHOSEN = "IN (SELECT value FROM json_each(?))"
-_THEIR_MESSAGES = "(author = :person OR alias = :person)"
+_THEIR_MESSAGES = "(author = :person OR instr(' ' || aliases || ' ', ' ' || :person || ' '))"
 # Pasted text has no known author, so it counts as the requester's.
 _THEIR_JUDGEMENTS = f"""
     SELECT judgement_id FROM messages JOIN judgement_sources USING (source, message) WHERE {_THEIR_MESSAGES}
@@ -115,7 +115,7 @@ def require_linked(store: Store, reply_id: int) -> None:
 
 def people_called(store: Store, label: str) -> dict[str, list[str]]:
     """Find who has this id, address or name. Each person is described for the operator, with all their ids."""
-    wanted = {"label": label, "hidden": hashed_contact(label)}
+    wanted = {"label": label, "hidden": label if label.startswith("person:") else hashed_contact(label)}
     is_name = "@" not in label and ":" not in label
     people: dict[str, list[str]] = {}
     agents = """
@@ -126,12 +126,14 @@ def people_called(store: Store, label: str) -> dict[str, list[str]]:
         # An address is one person's, in however many help desks.
         who = agent["slack_id"] or (agent["id"] if is_name else label)
         people.setdefault(f"{who} (an agent)", [who]).extend(filter(None, agent.values()))
-    customers = """
-        SELECT author, min(conversation) AS ticket FROM messages
-        WHERE author GLOB 'person:*' AND (author IN (:label, :hidden) OR alias = :hidden) GROUP BY author
+    writers = """
+        SELECT DISTINCT author, conversation FROM messages
+        WHERE source GLOB 'desk:*' AND (author = :hidden OR instr(aliases, :hidden)) AND author NOT NULL
     """
-    for customer in store.rows(customers, wanted):
-        people[f"{customer['author']} (a customer, in ticket {customer['ticket']})"] = [customer["author"]]
+    for writer in store.rows(writers, wanted):
+        # An earlier release gave all customers of one name the same id.
+        shared = ", with the same id as their namesakes" if writer["author"] == wanted["hidden"] else ""
+        people[f"{writer['author']} (a customer, in ticket {writer['conversation']}{shared})"] = [writer["author"]]
     if is_name:
         return people
     return {label: [label, wanted["hidden"], *(known for ids in people.values() for known in ids)]}
@@ -220,15 +222,15 @@ def unlink(store: Store, person: str, now: float) -> dict[str, int]:
         WHERE {about_them}
         """
     )
-    theirs = f"({_THEIR_MESSAGES} OR alias = :hashed OR {about_them})"
+    theirs = f"({_THEIR_MESSAGES} OR aliases = :hashed OR {about_them})"
     asked = f"SELECT source, message FROM messages WHERE {theirs}"
     write(f"DELETE FROM follow_ups WHERE kind = 'unanswered' AND (source, message) IN ({asked})")
     # Another export of a ticket may name them differently, so there the message itself is marked.
     counts["records of when they wrote"] = write(f"DELETE FROM messages WHERE {theirs} AND source NOT GLOB 'desk:*'")
     counts["records of when they wrote"] += write(
         f"""
-        INSERT OR REPLACE INTO messages (source, conversation, message, at, role, removed)
-        SELECT source, conversation, message, at, role, 1 FROM messages WHERE {theirs}
+        INSERT OR REPLACE INTO messages (source, conversation, message, at, role, checksums, removed)
+        SELECT source, conversation, message, at, role, checksums, 1 FROM messages WHERE {theirs}
         """
     )
     # A link or an exact time would name them as surely as the id. The scores stay, as nobody's.

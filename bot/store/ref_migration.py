@@ -16,7 +16,8 @@ SCRIPT = """
         message TEXT NOT NULL,
         at REAL NOT NULL DEFAULT 0,
         author TEXT,
-        alias TEXT,
+        -- Hashes of the author's other ids, with spaces between.
+        aliases TEXT NOT NULL DEFAULT '',
         role TEXT,
         -- Of its sentences as last read, and of those that were edited out.
         checksums TEXT,
@@ -66,9 +67,9 @@ SCRIPT = """
         FROM replies r JOIN grades g ON g.id = r.grade_id JOIN judgement_sources s USING (judgement_id)
         WHERE g.message_count > 1 AND s.channel = r.channel AND s.ts > r.ts
     ) part WHERE source = part.channel AND message = part.ts AND place < message_count AND reply_id IS NULL;
-    INSERT INTO messages (source, conversation, message, at, alias, role, is_question, waited)
-    SELECT channel, ts, ts, asked_at, asker, 'customer', 1, waited FROM questions WHERE true
-    ON CONFLICT DO UPDATE SET alias = excluded.alias, role = 'customer', is_question = 1, waited = excluded.waited;
+    INSERT INTO messages (source, conversation, message, at, aliases, role, is_question, waited)
+    SELECT channel, ts, ts, asked_at, coalesce(asker, ''), 'customer', 1, waited FROM questions WHERE true
+    ON CONFLICT DO UPDATE SET aliases = excluded.aliases, role = 'customer', is_question = 1, waited = excluded.waited;
     INSERT OR IGNORE INTO erased_replies SELECT ts FROM deleted_messages WHERE channel = 'erased tickets';
     INSERT OR REPLACE INTO messages (source, conversation, message, removed)
     SELECT channel, ts, ts, 1 FROM deleted_messages WHERE channel != 'erased tickets';
@@ -157,6 +158,8 @@ SCRIPT = """
     ALTER TABLE follow_ups DROP permalink;
     ALTER TABLE follow_ups ADD at REAL NOT NULL DEFAULT 0;
     UPDATE follow_ups SET at = message;
+    DROP INDEX follow_ups_open;
+    CREATE INDEX follow_ups_open ON follow_ups (source, conversation, kind, at) WHERE closed_as IS NULL;
 
     -- An agent with no id in the export went by their address.
     UPDATE replies SET agent = without_address(agent) WHERE source GLOB 'desk:*' AND agent GLOB '*@*';

@@ -120,8 +120,8 @@ def test_a_wrong_call(grader, arguments, cause):
 
 def test_a_later_export_takes_out_what_was_edited_or_deleted_and_an_older_one_brings_nothing_back(grader, model):
     threads = [
-        (root := message(day, "UC", f"{word}?"), message(day, "UA", "Yes.", root["ts"], 1))
-        for day, word in enumerate(["A", "ZEBRA", "OKAPI", "B"])
+        (root := message(0, "UC", f"{word}?", serial=2 * n), message(0, "UA", "Yes.", root["ts"], 2 * n + 1))
+        for n, word in enumerate(["A", "ZEBRA", "OKAPI", "B"])
     ]
     first = [part for thread in threads for part in thread]
     edited = first[2] | {"text": "Never mind.", "edited": {"ts": f"{MONDAY + 999_999}.000000"}}

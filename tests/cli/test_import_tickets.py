@@ -449,7 +449,7 @@ def test_a_deleted_ticket_or_comment_stops_counting(grader, bring):
     with_flag = freshdesk(3, talk)
     with_flag["conversations"][0]["deleted"] = True
     done = bring([zendesk(1, [], status="deleted"), zendesk(2, [talk[0], *talk[2:]]), with_flag])
-    assert "messages removed since an earlier import: 4" in done.stderr
+    assert "Removed the text of 3 stored cases" in done.stderr
     assert (b"ZEBRA" in stored(), b"TAPIR" in stored(), sorted(counted(grader))) == (
         False,
         False,

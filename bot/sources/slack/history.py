@@ -19,6 +19,7 @@ from bot.store import channels, messages, state
 from bot.store.database import Store
 
 _MOST_SUGGESTED_AGENTS = 5
+_DAY = 86_400
 # Turns the ids of people, apps and user groups into those of their members, or None if there are none.
 Members = Callable[[Sequence[str]], frozenset[str] | None]
 
@@ -64,11 +65,14 @@ class ChannelHistory:
                 else:
                     skipped["threads whose first message is missing"] += 1
         yield from self._channel.outside_threads(starts)
-        # Absence shows a deletion only between messages that are there, and only if nothing was unreadable.
+        # Absence shows a deletion only on a day that is there, before its last message, and if nothing was unreadable.
         times = list(map(float, is_there)) if self._damage() == damage_before else []
         earliest, latest = min(times, default=0), max(times, default=0)
+        days = {time // _DAY for time in times}
         for known in messages.quoted(store, self._channel.id):
-            is_covered = earliest <= float(known.ref.conversation) and since <= known.at <= latest
+            is_covered = (
+                earliest <= float(known.ref.conversation) and since <= known.at <= latest and known.at // _DAY in days
+            )
             if not is_there.get(known.ref.message, not is_covered):
                 yield Removal(known.ref)
 

@@ -22,6 +22,9 @@ _INTERCOM_ROLES: dict[str, CommentKind] = {
 # The sources of a note about the ticket itself, a customer's rating, and mail to and from a third party.
 _FRESHDESK_AUTOMATIC = (4, 6, 8)
 _FRESHDESK_OUTBOUND = 10
+# Intercom gives only this many of a conversation's latest parts, and Freshdesk embeds only the first ten notes.
+INTERCOM_MOST_PARTS = 500
+_FRESHDESK_EMBEDDED_NOTES = 10
 
 
 def _file_names(message: Json) -> list[str]:
@@ -95,6 +98,7 @@ def _zendesk_ticket(ticket: Json) -> TicketPiece:
         copied=[*copied, *(person["id"] for person in ticket.get("collaborator") or [])],
         comments=[] if comments is None else [c for raw in comments for c in _zendesk_comments(raw, ticket)],
         is_deleted=ticket.get("status") == "deleted",
+        whole_at=ticket.get("updated_at") if comments else None,
     )
 
 
@@ -142,6 +146,7 @@ def _intercom_ticket(conversation: Json) -> TicketPiece:
         rating=(conversation.get("conversation_rating") or {}).get("rating"),
         opening=_intercom_comment(source, conversation.get("created_at")),
         comments=[] if parts is None else [_intercom_comment(part, None) for part in parts],
+        whole_at=conversation.get("updated_at") if parts and len(parts) < INTERCOM_MOST_PARTS else None,
     )
 
 
@@ -192,6 +197,7 @@ def _freshdesk_ticket(ticket: Json) -> TicketPiece:
         opening=opening if opening.text else None,
         comments=[] if notes is None else [_freshdesk_comment(note) for note in notes],
         is_deleted=bool(ticket.get("deleted") or ticket.get("spam")),
+        whole_at=ticket.get("updated_at") if notes and len(notes) != _FRESHDESK_EMBEDDED_NOTES else None,
     )
 
 

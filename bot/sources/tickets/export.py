@@ -44,8 +44,9 @@ def _merged(pieces: list[TicketPiece]) -> TicketPiece:
     for number, piece in enumerate(pieces):
         for comment in piece.comments:
             content = (comment.time, comment.text, comment.author.id, comment.author.name)
-            # With no time, two rows of one file that say the same are two messages.
-            batch = piece.file if len(piece.comments) == 1 and not comment.time else number
+            # With no time of day, two rows of one file that say the same are two messages.
+            is_timed = ":" in (comment.time or "") or (comment.time or "").replace(".", "", 1).isdecimal()
+            batch = piece.file if len(piece.comments) == 1 and not is_timed else number
             repeats[content, batch] += 1
             # The later copy wins, since a comment may have been redacted or made private.
             comments[comment.id or (content, repeats[content, batch])] = comment

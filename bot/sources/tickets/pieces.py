@@ -62,5 +62,7 @@ class TicketPiece(_Value):
     opening: Comment | None = None
     comments: list[Comment] = []
     is_deleted: bool = False
+    # When the ticket last changed, if the piece holds every comment up to then.
+    whole_at: str | None = None
     # Why a row could not be read. It spoils the ticket, since a reply cannot be judged fairly with a message missing.
     problem: str | None = None

@@ -100,7 +100,7 @@ class TicketSource:
                 continue
             conversation, removals = recognised(store, ticket, piece)
             yield from removals
-            if not piece.is_deleted:
+            if conversation:
                 self._people = ticket.people
                 yield self._with_accounts_and_link(conversation, piece.link)
 
@@ -121,7 +121,7 @@ class TicketSource:
             link = self._options.link.replace("{id}", quote(conversation.id, safe=""))
         # Erasing a Slack account covers the tickets that are matched to it later.
         messages = [
-            replace(m, aliases=(*(m.aliases or [m.author]), accounts[m.author])) if m.author in accounts else m
+            replace(m, aliases=(*m.aliases, accounts[m.author])) if m.author in accounts else m
             for m in conversation.messages
         ]
         return replace(conversation, messages=messages, agent_ids=accounts, link_to=lambda ref: link)

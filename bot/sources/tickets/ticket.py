@@ -1,10 +1,12 @@
 """Turning a ticket into a conversation: who is who, in what order, and without internal or automatic messages."""
 
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
 from bot.conversations.conversation import Conversation, File, Message
+from bot.core.errors import InputError
 from bot.core.identifiers import fingerprint, hashed_contact
 from bot.core.ref import Role, checksums_of, desk_source
 from bot.sources.tickets.export import TicketExport
@@ -29,6 +31,9 @@ class Ticket:
     people: dict[str, Participant]
     # The comments that the customer cannot read, or that have been emptied, with their times.
     withheld: list[tuple[float, Comment]]
+    # As in a TicketPiece, or 0 if unknown.
+    created_at: float
+    whole_at: float
 
 
 class TicketReader:
@@ -135,6 +140,8 @@ class TicketReader:
                 self._export.skipped[_LEFT_OUT[kind]] += 1
                 continue
             text = as_typed(comment.text, is_html=comment.is_html, is_first=not messages)
+            # Without the subject, which is often renamed.
+            checksums = checksums_of(text)
             if kind == "customer" and "customer" not in roles.values() and subject.rstrip(".… ") not in text:
                 text = f"{subject}\n{text}"
             if not (text or comment.files):
@@ -150,7 +157,6 @@ class TicketReader:
             repeats[id_stem] += 1
             files = tuple(File(file, "text") for file in comment.files)
             message = Message(f"{piece.id}:{id_stem}-{repeats[id_stem]}", name, at, text, name, files)
-            checksums = checksums_of(text) | {format_mark(piece)}
             messages.append(replace(message, checksums=checksums, aliases=_aliases(author, kind, desk)))
         is_dated = bool(messages) and messages[0].at != self._now
         if messages and not is_dated:
@@ -168,12 +174,13 @@ class TicketReader:
             label=f"ticket {piece.id}",
             satisfaction=self._satisfaction(piece.rating),
         )
-        return Ticket(conversation, people, [(at, c) for at, c in timed if c.kind == "note" or not (c.text or c.files)])
+        withheld = [(at, note) for at, note in timed if note.kind == "note" or not (note.text or note.files)]
+        return Ticket(conversation, people, withheld, self._moment(piece.time), self._moment(piece.whole_at))
 
-
-def format_mark(piece: TicketPiece) -> str:
-    """Return what a message's checksums carry to name their format, since each format words a message its own way."""
-    return f"~{piece.desk[0]}{'s' if piece.subject else ''}"
+    def _moment(self, time: str | None) -> float:
+        with suppress(ValueError, InputError):
+            return self._export.times.read(time) if time else 0
+        return 0
 
 
 def _author_key(person: Participant, kind: CommentKind, desk: str, ticket: str) -> str:

@@ -5,19 +5,19 @@ CREATE TABLE "_sqlite_migrations" (
    "name" TEXT,
    "applied_at" TEXT
 );
-INSERT INTO "_sqlite_migrations" VALUES(1,'reply-grader','m001_log','2026-12-31 20:40:56.154989+00:00');
-INSERT INTO "_sqlite_migrations" VALUES(2,'reply-grader','m002_reports','2026-12-31 20:40:56.155664+00:00');
-INSERT INTO "_sqlite_migrations" VALUES(3,'reply-grader','m003_channels','2026-12-31 20:40:56.156031+00:00');
-INSERT INTO "_sqlite_migrations" VALUES(4,'reply-grader','m004_help_centre','2026-12-31 20:40:56.156940+00:00');
-INSERT INTO "_sqlite_migrations" VALUES(5,'reply-grader','m005_quality_loop','2026-12-31 20:40:56.159258+00:00');
-INSERT INTO "_sqlite_migrations" VALUES(6,'reply-grader','m006_screenshots','2026-12-31 20:40:56.159964+00:00');
-INSERT INTO "_sqlite_migrations" VALUES(7,'reply-grader','m007_pacing_and_removal','2026-12-31 20:40:56.161218+00:00');
-INSERT INTO "_sqlite_migrations" VALUES(8,'reply-grader','m008_servers_and_lessons','2026-12-31 20:40:56.162356+00:00');
-INSERT INTO "_sqlite_migrations" VALUES(9,'reply-grader','m009_article_sources','2026-12-31 20:40:56.163564+00:00');
-INSERT INTO "_sqlite_migrations" VALUES(10,'reply-grader','m010_follow_ups_and_gaps','2026-12-31 20:40:56.166407+00:00');
-INSERT INTO "_sqlite_migrations" VALUES(11,'reply-grader','m011_help_desks','2026-12-31 20:40:56.167321+00:00');
-INSERT INTO "_sqlite_migrations" VALUES(12,'reply-grader','m012_counted_grades','2026-12-31 20:40:56.170392+00:00');
-INSERT INTO "_sqlite_migrations" VALUES(13,'reply-grader','m013_refs','2026-12-31 20:40:56.192887+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(1,'reply-grader','m001_log','2026-12-31 21:24:17.692096+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(2,'reply-grader','m002_reports','2026-12-31 21:24:17.692527+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(3,'reply-grader','m003_channels','2026-12-31 21:24:17.692725+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(4,'reply-grader','m004_help_centre','2026-12-31 21:24:17.693431+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(5,'reply-grader','m005_quality_loop','2026-12-31 21:24:17.695125+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(6,'reply-grader','m006_screenshots','2026-12-31 21:24:17.695571+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(7,'reply-grader','m007_pacing_and_removal','2026-12-31 21:24:17.696477+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(8,'reply-grader','m008_servers_and_lessons','2026-12-31 21:24:17.697233+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(9,'reply-grader','m009_article_sources','2026-12-31 21:24:17.698209+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(10,'reply-grader','m010_follow_ups_and_gaps','2026-12-31 21:24:17.700413+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(11,'reply-grader','m011_help_desks','2026-12-31 21:24:17.700850+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(12,'reply-grader','m012_counted_grades','2026-12-31 21:24:17.702455+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(13,'reply-grader','m013_refs','2026-12-31 21:24:17.714099+00:00');
 CREATE TABLE article_sources (
             location TEXT PRIMARY KEY,
             name TEXT NOT NULL,
@@ -43,11 +43,11 @@ CREATE TABLE audit (
             grade_id INTEGER REFERENCES grades,
             detail TEXT NOT NULL
         );
-INSERT INTO "audit" VALUES(1,1.79729280038659548759e+09,'ULEAD','changed settings',NULL,'{"channel": "CSUPPORT", "rubric": null, "delivery": "auto", "sample_percent": 10, "screenshots": false, "agents_only": false, "hours": "", "remind_after": null}');
-INSERT INTO "audit" VALUES(2,1.79729280252773571018e+09,'UAGENT','disputed',1,'{"criteria": ["completeness"], "reason": "judge wrong"}');
-INSERT INTO "audit" VALUES(3,1.79729280255112886435e+09,'ULEAD','changed',1,'{"scores": {"accuracy": 9.0, "relevance": 9.0, "completeness": 9.0, "coherence": 8.0}}');
-INSERT INTO "audit" VALUES(4,1.79729280255499720576e+09,'ULEAD','taught the judge',1,'{}');
-INSERT INTO "audit" VALUES(5,1.79729280259103107453e+09,'ULEAD','scored blind',2,'{"scores": {"accuracy": 8.0, "relevance": null, "completeness": null, "coherence": null}}');
+INSERT INTO "audit" VALUES(1,1.79729280020384025572e+09,'ULEAD','changed settings',NULL,'{"channel": "CSUPPORT", "rubric": null, "delivery": "auto", "sample_percent": 10, "screenshots": false, "agents_only": false, "hours": "", "remind_after": null}');
+INSERT INTO "audit" VALUES(2,1.79729280199780845636e+09,'UAGENT','disputed',1,'{"criteria": ["completeness"], "reason": "judge wrong"}');
+INSERT INTO "audit" VALUES(3,1.7972928020168457031e+09,'ULEAD','changed',1,'{"scores": {"accuracy": 9.0, "relevance": 9.0, "completeness": 9.0, "coherence": 8.0}}');
+INSERT INTO "audit" VALUES(4,1.79729280201832985878e+09,'ULEAD','taught the judge',1,'{}');
+INSERT INTO "audit" VALUES(5,1.797292802035007e+09,'ULEAD','scored blind',2,'{"scores": {"accuracy": 8.0, "relevance": null, "completeness": null, "coherence": null}}');
 CREATE TABLE channels (
             channel TEXT PRIMARY KEY,
             rubric TEXT,
@@ -55,7 +55,7 @@ CREATE TABLE channels (
             delivery TEXT NOT NULL,
             revision INTEGER NOT NULL
         , sample_percent INTEGER NOT NULL DEFAULT 0, agents TEXT NOT NULL DEFAULT '[]', sampling_since REAL, screenshots INTEGER NOT NULL DEFAULT 0, hours TEXT NOT NULL DEFAULT '', remind_after REAL, agents_only INTEGER NOT NULL DEFAULT 0);
-INSERT INTO "channels" VALUES('CSUPPORT',NULL,'We sell tea.','auto',1,10,'[]',1.7972928003830502033e+09,0,'',NULL,0);
+INSERT INTO "channels" VALUES('CSUPPORT',NULL,'We sell tea.','auto',1,10,'[]',1.79729280020238041878e+09,0,'',NULL,0);
 CREATE TABLE deliveries (
             key TEXT PRIMARY KEY,
             marker TEXT NOT NULL,
@@ -69,8 +69,8 @@ CREATE TABLE deliveries (
             job_id INTEGER,
             diversion TEXT
         );
-INSERT INTO "deliveries" VALUES('reply:1','reply-grader-144e32ce8f547d84','CSUPPORT','1797292800.391653',1.79729280138652586932e+09,'CSUPPORT','1797292801.394476',1,1,6,NULL);
-INSERT INTO "deliveries" VALUES('reply:2','reply-grader-b625e8fae8428519','CSUPPORT','1797292801.409432',1.79729280147541284557e+09,'CSUPPORT','1797292802.493034',2,2,2,NULL);
+INSERT INTO "deliveries" VALUES('reply:1','reply-grader-7479d33d2b6540fc','CSUPPORT','1797292800.207466',1.79729280088495683674e+09,'CSUPPORT','1797292800.893048',1,1,6,NULL);
+INSERT INTO "deliveries" VALUES('reply:2','reply-grader-9df7caaed9a71f1a','CSUPPORT','1797292800.899473',1.79729280095674490928e+09,'CSUPPORT','1797292801.971305',2,2,2,NULL);
 CREATE TABLE desk_agents (id TEXT PRIMARY KEY, name TEXT, address TEXT, slack_id TEXT) WITHOUT ROWID
         ;
 CREATE TABLE disputes (
@@ -83,7 +83,7 @@ CREATE TABLE disputes (
             opened_at REAL NOT NULL,
             closed_at REAL
         );
-INSERT INTO "disputes" VALUES(1,1,'["completeness"]','judge wrong','["refunds"]',NULL,1.79729280252773571018e+09,1.79729280255112886435e+09);
+INSERT INTO "disputes" VALUES(1,1,'["completeness"]','judge wrong','["refunds"]',NULL,1.79729280199780845636e+09,1.7972928020168457031e+09);
 CREATE TABLE embeddings (
             fingerprint TEXT PRIMARY KEY,
             vector BLOB NOT NULL
@@ -125,8 +125,8 @@ CREATE TABLE grades (
             message_count INTEGER NOT NULL,
             notes TEXT NOT NULL
         , added TEXT NOT NULL DEFAULT '{}', counts INTEGER NOT NULL DEFAULT 1, handle TEXT);
-INSERT INTO "grades" VALUES(1,1,1,1,'requested','ULEAD',1.79729280137564301493e+09,7.6,0,0,'{"accuracy": 9.0, "relevance": 9.0, "completeness": 5.0, "coherence": 8.0}',1,'[]','{}',1,'1-8c2fb2e62356');
-INSERT INTO "grades" VALUES(2,2,2,1,'requested','ULEAD',1.79729280146372628204e+09,7.6,0,0,'{"accuracy": 9.0, "relevance": 9.0, "completeness": 5.0, "coherence": 8.0}',1,'[]','{}',1,'2-7aac05311455');
+INSERT INTO "grades" VALUES(1,1,1,1,'requested','ULEAD',1.79729280087461137775e+09,7.6,0,0,'{"accuracy": 9.0, "relevance": 9.0, "completeness": 5.0, "coherence": 8.0}',1,'[]','{}',1,'1-64396b1ad681');
+INSERT INTO "grades" VALUES(2,2,2,1,'requested','ULEAD',1.79729280094732117656e+09,7.6,0,0,'{"accuracy": 9.0, "relevance": 9.0, "completeness": 5.0, "coherence": 8.0}',1,'[]','{}',1,'2-73da5e0696ed');
 CREATE TABLE jobs (
             id INTEGER PRIMARY KEY AUTOINCREMENT,
             key TEXT NOT NULL UNIQUE,
@@ -140,30 +140,30 @@ CREATE TABLE jobs (
             created_at REAL NOT NULL,
             run_at REAL NOT NULL
         , waits_for TEXT, crashes INTEGER NOT NULL DEFAULT 0);
-INSERT INTO "jobs" VALUES(1,'grade:trigger-2:1797292800.391687','grade',NULL,NULL,0,'done',1,0,1.79729280040487837798e+09,1.79729280040487837798e+09,NULL,0);
-INSERT INTO "jobs" VALUES(2,'grade:trigger-3:1797292801.409473','grade',NULL,NULL,0,'done',1,0,1.7972928014133176804e+09,1.7972928014133176804e+09,NULL,0);
-INSERT INTO "jobs" VALUES(3,'review news:2','review news',NULL,NULL,0,'done',1,0,1.7972928025280945301e+09,1.7972928025280945301e+09,NULL,0);
-INSERT INTO "jobs" VALUES(4,'review news:3','review news',NULL,NULL,0,'done',1,0,1.79729280255474233628e+09,1.79729280255474233628e+09,NULL,0);
-INSERT INTO "jobs" VALUES(5,'refresh cards:a0b0346c9a5d2aca','refresh cards',NULL,NULL,0,'done',1,0,1.79729280257056546208e+09,1.79729280257056546208e+09,NULL,0);
-INSERT INTO "jobs" VALUES(6,'refresh cards:c4349b9dfad76c25','refresh cards',NULL,NULL,0,'done',1,0,1.79729280260156416889e+09,1.79729280260156416889e+09,NULL,0);
+INSERT INTO "jobs" VALUES(1,'grade:trigger-2:1797292800.207488','grade',NULL,NULL,0,'done',1,0,1.7972928002134230137e+09,1.7972928002134230137e+09,NULL,0);
+INSERT INTO "jobs" VALUES(2,'grade:trigger-3:1797292800.899499','grade',NULL,NULL,0,'done',1,0,1.7972928009023988247e+09,1.7972928009023988247e+09,NULL,0);
+INSERT INTO "jobs" VALUES(3,'review news:2','review news',NULL,NULL,0,'done',1,0,1.79729280199813532827e+09,1.79729280199813532827e+09,NULL,0);
+INSERT INTO "jobs" VALUES(4,'review news:3','review news',NULL,NULL,0,'done',1,0,1.79729280201823759079e+09,1.79729280201823759079e+09,NULL,0);
+INSERT INTO "jobs" VALUES(5,'refresh cards:4f1681413a3c26fd','refresh cards',NULL,NULL,0,'done',1,0,1.79729280204823231702e+09,1.79729280204823231702e+09,NULL,0);
+INSERT INTO "jobs" VALUES(6,'refresh cards:57354fb1da7eed13','refresh cards',NULL,NULL,0,'done',1,0,1.79729280205001139638e+09,1.79729280205001139638e+09,NULL,0);
 CREATE TABLE judgement_sources (
         source TEXT NOT NULL,
         message TEXT NOT NULL,
         judgement_id INTEGER NOT NULL REFERENCES judgements,
         PRIMARY KEY (source, message, judgement_id)
     ) WITHOUT ROWID;
-INSERT INTO "judgement_sources" VALUES('CSUPPORT','1797292800.391653',1);
-INSERT INTO "judgement_sources" VALUES('CSUPPORT','1797292800.391687',1);
-INSERT INTO "judgement_sources" VALUES('CSUPPORT','1797292801.409432',2);
-INSERT INTO "judgement_sources" VALUES('CSUPPORT','1797292801.409473',2);
+INSERT INTO "judgement_sources" VALUES('CSUPPORT','1797292800.207466',1);
+INSERT INTO "judgement_sources" VALUES('CSUPPORT','1797292800.207488',1);
+INSERT INTO "judgement_sources" VALUES('CSUPPORT','1797292800.899473',2);
+INSERT INTO "judgement_sources" VALUES('CSUPPORT','1797292800.899499',2);
 CREATE TABLE judgement_texts (
             judgement_id INTEGER PRIMARY KEY REFERENCES judgements,
             key TEXT NOT NULL UNIQUE,
             brief TEXT NOT NULL,
             verdict TEXT NOT NULL
         );
-INSERT INTO "judgement_texts" VALUES(1,'4fe051df40173daf0d95a52c2674ea2b52603535227f14697a97b1cb7a43326b','{"question":"How long does a refund take, and can it go to another card?","reply":"Refunds take 5 business days and go back to the card you paid with.","context":"We sell tea.","expected_answers":[],"history":[],"passages":[{"text":"A refund goes back to the card you paid with.","title":"Refunds","id":"refunds","url":null}],"attachments":{"pictures":[],"unread_in_reply":0,"unread_before":0}}','{"scores":{"accuracy":{"score":9.0,"feedback":"Notes on accuracy."},"relevance":{"score":9.0,"feedback":"Notes on relevance."},"completeness":{"score":5.0,"feedback":"Notes on completeness."},"coherence":{"score":8.0,"feedback":"Notes on coherence."}},"evidence":{"questions":[],"claims":[]},"facts_checked":false,"suggested_reply":null,"usage":{"prompt_tokens":900,"completion_tokens":200,"cost":null},"kind":"answer","notes":[]}');
-INSERT INTO "judgement_texts" VALUES(2,'4ace76dfa43d2ff2b30ce53600dbfd46ba2b08bffb8377c86c323e6550e19ef9','{"question":"怎么退款？","reply":"请在订单页面申请退款。","context":"We sell tea.","expected_answers":[],"history":[],"passages":[],"attachments":{"pictures":[],"unread_in_reply":0,"unread_before":0}}','{"scores":{"accuracy":{"score":9.0,"feedback":"Notes on accuracy."},"relevance":{"score":9.0,"feedback":"Notes on relevance."},"completeness":{"score":5.0,"feedback":"Notes on completeness."},"coherence":{"score":8.0,"feedback":"Notes on coherence."}},"evidence":{"questions":[],"claims":[]},"facts_checked":false,"suggested_reply":null,"usage":{"prompt_tokens":900,"completion_tokens":200,"cost":null},"kind":"answer","notes":[]}');
+INSERT INTO "judgement_texts" VALUES(1,'b39f14d73b19e24a1498547af4e92ef212a7def1bc5f4fb4863174d8c9927572','{"question":"How long does a refund take, and can it go to another card?","reply":"Refunds take 5 business days and go back to the card you paid with.","context":"We sell tea.","expected_answers":[],"history":[],"passages":[{"text":"A refund goes back to the card you paid with.","title":"Refunds","id":"refunds","url":null}],"attachments":{"pictures":[],"unread_in_reply":0,"unread_before":0}}','{"scores":{"accuracy":{"score":9.0,"feedback":"Notes on accuracy."},"relevance":{"score":9.0,"feedback":"Notes on relevance."},"completeness":{"score":5.0,"feedback":"Notes on completeness."},"coherence":{"score":8.0,"feedback":"Notes on coherence."}},"evidence":{"questions":[],"claims":[]},"facts_checked":false,"suggested_reply":null,"usage":{"prompt_tokens":900,"completion_tokens":200,"cost":null},"kind":"answer","notes":[]}');
+INSERT INTO "judgement_texts" VALUES(2,'a184db4d510af96c35480449aca125afc4b8ca5d8ecc8f51ef2c9164a33baab0','{"question":"怎么退款？","reply":"请在订单页面申请退款。","context":"We sell tea.","expected_answers":[],"history":[],"passages":[],"attachments":{"pictures":[],"unread_in_reply":0,"unread_before":0}}','{"scores":{"accuracy":{"score":9.0,"feedback":"Notes on accuracy."},"relevance":{"score":9.0,"feedback":"Notes on relevance."},"completeness":{"score":5.0,"feedback":"Notes on completeness."},"coherence":{"score":8.0,"feedback":"Notes on coherence."}},"evidence":{"questions":[],"claims":[]},"facts_checked":false,"suggested_reply":null,"usage":{"prompt_tokens":900,"completion_tokens":200,"cost":null},"kind":"answer","notes":[]}');
 CREATE TABLE judgements (
             id INTEGER PRIMARY KEY,
             judged_at REAL NOT NULL,
@@ -171,15 +171,16 @@ CREATE TABLE judgements (
             completion_tokens INTEGER,
             cost REAL
         );
-INSERT INTO "judgements" VALUES(1,1.79729280137247180932e+09,900,200,NULL);
-INSERT INTO "judgements" VALUES(2,1.79729280146090316773e+09,900,200,NULL);
+INSERT INTO "judgements" VALUES(1,1.79729280087207102774e+09,900,200,NULL);
+INSERT INTO "judgements" VALUES(2,1.79729280094499778742e+09,900,200,NULL);
 CREATE TABLE messages (
         source TEXT NOT NULL,
         conversation TEXT NOT NULL,
         message TEXT NOT NULL,
         at REAL NOT NULL DEFAULT 0,
         author TEXT,
-        alias TEXT,
+        -- Hashes of the author's other ids, with spaces between.
+        aliases TEXT NOT NULL DEFAULT '',
         role TEXT,
         -- Of its sentences as last read, and of those that were edited out.
         checksums TEXT,
@@ -200,10 +201,10 @@ CREATE TABLE messages (
         run TEXT,
         PRIMARY KEY (source, message)
     ) WITHOUT ROWID;
-INSERT INTO "messages" VALUES('CSUPPORT','1797292800.391653','1797292800.391653',1.79729280039165306096e+09,'UCUSTOMER',NULL,'customer','6118','',0.0,0,NULL,1.79729280137247180932e+09,0,NULL,0,0,0,NULL);
-INSERT INTO "messages" VALUES('CSUPPORT','1797292800.391653','1797292800.391687',1.79729280039168691635e+09,'UAGENT',NULL,'agent','8a43','',0.0,0,1,1.79729280137247180932e+09,0,NULL,0,0,0,NULL);
-INSERT INTO "messages" VALUES('CSUPPORT','1797292801.409432','1797292801.409432',1.79729280140943193438e+09,'UCUSTOMER',NULL,'customer','582b','',0.0,0,NULL,1.79729280146090316773e+09,0,NULL,0,0,0,NULL);
-INSERT INTO "messages" VALUES('CSUPPORT','1797292801.409432','1797292801.409473',1.79729280140947294238e+09,'UAGENT',NULL,'agent','a214','',0.0,0,2,1.79729280146090316773e+09,0,NULL,0,0,0,NULL);
+INSERT INTO "messages" VALUES('CSUPPORT','1797292800.207466','1797292800.207466',1.79729280020746588712e+09,'UCUSTOMER','','customer','6118','',0.0,0,NULL,1.79729280087207102774e+09,0,NULL,0,0,0,NULL);
+INSERT INTO "messages" VALUES('CSUPPORT','1797292800.207466','1797292800.207488',1.79729280020748806e+09,'UAGENT','','agent','8a43','',0.0,0,1,1.79729280087207102774e+09,0,NULL,0,0,0,NULL);
+INSERT INTO "messages" VALUES('CSUPPORT','1797292800.899473','1797292800.899473',1.79729280089947295192e+09,'UCUSTOMER','','customer','582b','',0.0,0,NULL,1.79729280094499778742e+09,0,NULL,0,0,0,NULL);
+INSERT INTO "messages" VALUES('CSUPPORT','1797292800.899473','1797292800.899499',1.79729280089949893951e+09,'UAGENT','','agent','a214','',0.0,0,2,1.79729280094499778742e+09,0,NULL,0,0,0,NULL);
 PRAGMA writable_schema=ON;
 CREATE TABLE passages (
             id INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -221,7 +222,7 @@ CREATE TABLE ratings (
             rated_at REAL NOT NULL,
             UNIQUE (grade_id, reviewer)
         );
-INSERT INTO "ratings" VALUES(1,2,'ULEAD','{"accuracy": 8.0, "relevance": null, "completeness": null, "coherence": null}',1.79729280259103107453e+09);
+INSERT INTO "ratings" VALUES(1,2,'ULEAD','{"accuracy": 8.0, "relevance": null, "completeness": null, "coherence": null}',1.797292802035007e+09);
 CREATE TABLE replies (
         id INTEGER PRIMARY KEY AUTOINCREMENT,
         source TEXT NOT NULL,
@@ -246,8 +247,8 @@ CREATE TABLE replies (
         scores TEXT,
         UNIQUE (source, message)
     );
-INSERT INTO "replies" VALUES(1,'CSUPPORT','1797292800.391653','1797292800.391687','requested',NULL,'T1','https://test.slack.com/archives/CSUPPORT/p1797292800391687?thread_ts=1797292800.391653&cid=CSUPPORT','UAGENT','UCUSTOMER',1.79729280039168691635e+09,1.79729280137564301493e+09,NULL,NULL,1,1,8.8,0,0,'{"accuracy": 9.0, "relevance": 9.0, "completeness": 9.0, "coherence": 8.0}');
-INSERT INTO "replies" VALUES(2,'CSUPPORT','1797292801.409432','1797292801.409473','requested',NULL,'T1','https://test.slack.com/archives/CSUPPORT/p1797292801409473?thread_ts=1797292801.409432&cid=CSUPPORT','UAGENT','UCUSTOMER',1.79729280140947294238e+09,1.79729280146372628204e+09,NULL,NULL,2,1,7.6,0,0,'{"accuracy": 9.0, "relevance": 9.0, "completeness": 5.0, "coherence": 8.0}');
+INSERT INTO "replies" VALUES(1,'CSUPPORT','1797292800.207466','1797292800.207488','requested',NULL,'T1','https://test.slack.com/archives/CSUPPORT/p1797292800207488?thread_ts=1797292800.207466&cid=CSUPPORT','UAGENT','UCUSTOMER',1.79729280020748806e+09,1.79729280087461137775e+09,NULL,NULL,1,1,8.8,0,0,'{"accuracy": 9.0, "relevance": 9.0, "completeness": 9.0, "coherence": 8.0}');
+INSERT INTO "replies" VALUES(2,'CSUPPORT','1797292800.899473','1797292800.899499','requested',NULL,'T1','https://test.slack.com/archives/CSUPPORT/p1797292800899499?thread_ts=1797292800.899473&cid=CSUPPORT','UAGENT','UCUSTOMER',1.79729280089949893951e+09,1.79729280094732117656e+09,NULL,NULL,2,1,7.6,0,0,'{"accuracy": 9.0, "relevance": 9.0, "completeness": 5.0, "coherence": 8.0}');
 CREATE TABLE rubric_editions (
             id INTEGER PRIMARY KEY AUTOINCREMENT,
             name TEXT NOT NULL,
@@ -307,7 +308,7 @@ CREATE TABLE rulings (
             note TEXT,
             ruled_at REAL NOT NULL
         , teaches INTEGER NOT NULL DEFAULT 0, shows_note INTEGER NOT NULL DEFAULT 1, handle TEXT);
-INSERT INTO "rulings" VALUES(1,1,'ULEAD','changed','{"accuracy": 9.0, "relevance": 9.0, "completeness": 9.0, "coherence": 8.0}',8.8,0,'Both answered.',1.79729280255112886435e+09,1,0,'1-054b984dd226');
+INSERT INTO "rulings" VALUES(1,1,'ULEAD','changed','{"accuracy": 9.0, "relevance": 9.0, "completeness": 9.0, "coherence": 8.0}',8.8,0,'Both answered.',1.7972928020168457031e+09,1,0,'1-89d1b44eb5b1');
 CREATE TABLE setups (
             id INTEGER PRIMARY KEY,
             rubric_version TEXT NOT NULL REFERENCES rubrics,
@@ -316,15 +317,15 @@ CREATE TABLE setups (
             judge_version TEXT NOT NULL, server TEXT,
             UNIQUE (rubric_version, judge, model, judge_version)
         );
-INSERT INTO "setups" VALUES(1,'6d9f7aff22','llm','gpt-6-luna','5-5f5f70df','127.0.0.1:34041');
+INSERT INTO "setups" VALUES(1,'6d9f7aff22','llm','gpt-6-luna','5-f6fbadd6','127.0.0.1:35449');
 CREATE TABLE state (
             name TEXT PRIMARY KEY,
             value TEXT NOT NULL
         );
 INSERT INTO "state" VALUES('last_unsourced_judgement','0');
 INSERT INTO "state" VALUES('identity','{"team": "T1", "url": "https://test.slack.com/", "user": "UBOT", "bot": "BBOT", "enterprise": null}');
-INSERT INTO "state" VALUES('installed_at','1797292800.3105698');
-INSERT INTO "state" VALUES('help_centre_revision','2f452a5ae807c730');
+INSERT INTO "state" VALUES('installed_at','1797292800.1540723');
+INSERT INTO "state" VALUES('help_centre_revision','c7c92c0f8eada962');
 CREATE TABLE topics (
             id INTEGER PRIMARY KEY AUTOINCREMENT,
             judgement_id INTEGER NOT NULL REFERENCES judgements,
@@ -332,7 +333,7 @@ CREATE TABLE topics (
             vector BLOB,
             asked_at REAL NOT NULL
         );
-INSERT INTO "topics" VALUES(1,2,'退款',NULL,1.79729280140947294238e+09);
+INSERT INTO "topics" VALUES(1,2,'退款',NULL,1.79729280089949893951e+09);
 CREATE UNIQUE INDEX "idx__sqlite_migrations_migration_set_name"
     ON "_sqlite_migrations" ("migration_set", "name");
 CREATE INDEX judgements_by_time ON judgements (judged_at);
@@ -354,7 +355,6 @@ CREATE INDEX rulings_that_teach ON rulings (id) WHERE teaches
         ;
 CREATE INDEX articles_by_source ON articles (source);
 CREATE INDEX follow_ups_by_thread ON follow_ups (source, conversation);
-CREATE INDEX follow_ups_open ON follow_ups (source, conversation, kind, message) WHERE closed_as IS NULL;
 CREATE INDEX topics_by_time ON topics (asked_at);
 CREATE INDEX topics_by_judgement ON topics (judgement_id);
 CREATE INDEX gaps_by_grade ON gaps (grade_id, topic_id, article_id);
@@ -387,6 +387,7 @@ CREATE VIEW reply_grades AS
     FROM counted_grades c
     JOIN setups s ON s.id = c.setup_id
     JOIN rubrics b ON b.version = s.rubric_version;
+CREATE INDEX follow_ups_open ON follow_ups (source, conversation, kind, at) WHERE closed_as IS NULL;
 PRAGMA writable_schema=OFF;
 DELETE FROM "sqlite_sequence";
 INSERT INTO "sqlite_sequence" VALUES('replies',2);
