@@ -13,10 +13,11 @@ from typing import Literal, NamedTuple
 from bot.core.errors import EditedError, InputError, RemovedError
 from bot.core.ref import Ref, Trace
 from bot.core.task import Task
-from bot.jobs.job import RedrawCards, RedrawDigests
+from bot.jobs.job import BlankCard, RedrawCards, RedrawDigests
 from bot.jobs.queue import add_job
 from bot.store import audit, deliveries, follow_ups, grades, judgements, messages, privacy
 from bot.store.database import Store
+from bot.store.jobs import Queue
 from bot.store.messages import Known
 
 
@@ -31,13 +32,13 @@ class _DryRunError(Exception):
     """Rolls an erasure back."""
 
 
-def _drop_words(store: Store, judgement_ids: Sequence[int], now: float) -> int:
+def _drop_words(store: Store, judgement_ids: Sequence[int], now: float, queue: Queue = Queue.PEOPLE) -> int:
     """Drop these judgements' texts, and return how many there were. Call it inside a transaction."""
     if not judgement_ids:
         return 0
     moments = privacy.replies_judged_by(store, judgement_ids)
     for grade_id in moments:
-        add_job(store, RedrawCards(grade_id=grade_id), now)
+        add_job(store, RedrawCards(grade_id=grade_id, queue=queue), now)
     if moments and deliveries.digests_after(store, min(moments.values())):
         add_job(store, RedrawDigests(moments=list(moments.values())), now)
     store.owes_scrub = True
@@ -135,8 +136,13 @@ def erase(store: Store, ids: Sequence[str], now: float, *, really: bool) -> dict
     counts = Counter[str]()
     with suppress(_DryRunError), store.transaction():
         for person in ids:
+            # There may be thousands of cards, so they wait in the queue that holds nobody up.
+            for grade_id in privacy.grades_naming(store, person):
+                add_job(store, RedrawCards(grade_id=grade_id, queue=Queue.SCANS), now)
+            for card in privacy.cards_about(store, person):
+                add_job(store, BlankCard(**card), now)
             theirs, unknown = privacy.judgements_of(store, person)
-            counts["stored cases that hold their words"] += _drop_words(store, theirs, now)
+            counts["stored cases that hold their words"] += _drop_words(store, theirs, now, Queue.SCANS)
             counts["old cached answers of the judge, whose authors are unknown"] += _drop_words(store, unknown, now)
             counts.update(privacy.unlink(store, person, now))
         if not really:

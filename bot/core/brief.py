@@ -69,6 +69,8 @@ class Lesson(BaseModel):
     context: str
     scores: dict[str, tuple[float | None, float | None]]
     note: str
+    # That of the case which it was made from. It is no part of what the judge sees.
+    judgement_id: int | None = Field(default=None, exclude=True)
 
 
 class Brief(BaseModel):

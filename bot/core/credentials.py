@@ -124,7 +124,7 @@ _MORE_EVERYDAY_WORDS = re.compile(r"\w+(?:ed|ing|ly|ble)|strong|long|blank|hidde
 
 
 @cache
-def _everyday_words() -> frozenset[str]:
+def everyday_words() -> frozenset[str]:
     """Return common English words.
 
     zxcvbn files each word in the list where it is most frequent, so these leave out passwords such as "swordfish".
@@ -159,7 +159,7 @@ def _password(match: re.Match[str], text: str) -> str | None:
     # There is no list of other languages' everyday words, so "Passwort ist falsch" must pass for prose.
     if match["foreign"] or link in ("", "to", "from", "-") or not (ends_clause and word.isalpha() and word.isascii()):
         return None
-    return None if word.lower() in _everyday_words() or _MORE_EVERYDAY_WORDS.fullmatch(word.lower()) else word
+    return None if word.lower() in everyday_words() or _MORE_EVERYDAY_WORDS.fullmatch(word.lower()) else word
 
 
 def _is_key(value: str) -> bool:
@@ -184,7 +184,7 @@ def _if_password_like(value: str) -> Iterator[str]:
 
 
 def _is_user(name: str) -> bool:
-    return name in _COMMON_USERS or not (name in _NOT_USERS or name in _everyday_words())
+    return name in _COMMON_USERS or not (name in _NOT_USERS or name in everyday_words())
 
 
 def _login_passwords(text: str) -> Iterator[str]:

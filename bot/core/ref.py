@@ -5,12 +5,17 @@ import zlib
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from bot.core.masking import masked_text, without_tag_numbers
+
 Role = Literal["customer", "agent", "other"]
 
 _DESK_PREFIX = "desk:"
 # A help desk that the operator has not named is called after its export's format.
 UNNAMED_DESKS = ("zendesk", "intercom", "freshdesk", "tickets")
-_SENTENCE_BREAK = re.compile(r"[.!?。！？\n]")
+# In a chat, a sentence may also end at an emoji or a link.
+_SENTENCE_BREAK = re.compile(r"[.!?。！？～\n\u2600-\u27bf\U0001f300-\U0001faff]|:(?!\S)")
+_LINK = re.compile(r"https?://\S+")
+_DIGIT = re.compile(r"\d")
 _NO_LETTER = re.compile(r"\W+")
 
 
@@ -66,5 +71,10 @@ class Trace:
 
 def checksums_of(text: str) -> frozenset[str]:
     """Return 16 bits for each sentence: enough to tell that words were edited out, and too few to give them back."""
-    sentences = (_NO_LETTER.sub("", sentence) for sentence in _SENTENCE_BREAK.split(text.casefold()))
+    if _DIGIT.search(text):
+        # A PIN is short enough to be found again by trying every one.
+        text = without_tag_numbers(masked_text(text, ()))
+    sentences = (
+        _NO_LETTER.sub("", sentence) for sentence in _SENTENCE_BREAK.split(_LINK.sub("\\g<0>\n", text).casefold())
+    )
     return frozenset(f"{zlib.crc32(sentence.encode()) & 0xFFFF:04x}" for sentence in sentences if sentence)

@@ -22,7 +22,7 @@ from bot.core.task import Task
 from bot.core.verdict import Usage, Verdict
 from bot.grading.briefing import brief_for, settled, trimming_notes
 from bot.grading.budget import Budget
-from bot.grading.lessons import nearest_lessons
+from bot.grading.lessons import nearest_lessons, repeated_lessons
 from bot.judges.protocol import BatchJudge, Drafter, Judge, ServerJudge
 from bot.judges.selection import judge_for, search_models
 from bot.knowledge import gaps
@@ -247,6 +247,8 @@ class Grader:
             judgement_id, verdict = stored or judgements.save(store, key, brief, verdict, now)
             if traces:
                 judgements.note_sources(store, judgement_id, [trace.ref for trace in traces], now)
+            for lesson in repeated_lessons(verdict, brief):
+                judgements.share_sources(store, lesson.judgement_id, judgement_id)
         return judgement_id, verdict
 
     def _ask_judge(self, briefs: list[Brief], rubric: Rubric) -> list[Verdict]:

@@ -1,22 +1,27 @@
 """Choosing which of the reviewers' lessons the judge is shown."""
 
 import math
+import re
 from collections.abc import Callable
 from functools import cache
 from itertools import islice
 
-from bot.core.brief import Lesson
+from bot.core.brief import Brief, Lesson
 from bot.core.case import Case
+from bot.core.credentials import everyday_words
 from bot.core.logged_grade import Reply
 from bot.core.masking import without_tag_numbers
 from bot.core.rubric import Rubric
-from bot.core.text import shorten
+from bot.core.text import HAN, shorten
+from bot.core.verdict import Verdict
 from bot.knowledge.search_terms import query_terms
 from bot.store import lessons
 from bot.store.database import Row, Store
 
 MOST_SHOWN = 3
 _LONGEST_PART = 600
+_WORD = re.compile(rf"[{HAN}]|[^\W{HAN}]+")
+_RUN = 4
 
 
 def _terms(question: str, reply: str) -> frozenset[str]:
@@ -55,4 +60,23 @@ def _lesson(row: Row, rubric: Rubric) -> Lesson:
     parts = ("question", "reply", "context", "note")
     texts = {part: without_tag_numbers(shorten(row[part] or "", _LONGEST_PART)) for part in parts}
     scores = {name: (row["judge_scores"].get(name), score) for name, score in row["scores"].items()}
-    return Lesson(**texts, scores={name: pair for name, pair in scores.items() if name in rubric.criteria})
+    scores = {name: pair for name, pair in scores.items() if name in rubric.criteria}
+    return Lesson(**texts, scores=scores, judgement_id=row["judgement_id"])
+
+
+def _phrases(text: str) -> set[str]:
+    """Return what would show that a text is repeated: each uncommon word, and each run of several words."""
+    words = _WORD.findall(text.casefold())
+    uncommon = {word for word in words if len(word) > 2 and word not in everyday_words()}
+    return uncommon | {" ".join(words[start : start + _RUN]) for start in range(len(words) - _RUN + 1)}
+
+
+def repeated_lessons(verdict: Verdict, brief: Brief) -> list[Lesson]:
+    """Return the lessons whose conversations the verdict quotes, so that it can go when their words do."""
+    if not brief.lessons:
+        return []
+    said = [result.comment for result in verdict.scores.values()]
+    own = [brief.question, brief.reply, *(turn.text for turn in brief.history)]
+    own += [source.text for source in brief.sources]
+    borrowed = _phrases("\n".join([*said, verdict.suggested_reply or ""])) - _phrases("\n".join(own))
+    return [lesson for lesson in brief.lessons if borrowed & _phrases(f"{lesson.question}\n{lesson.reply}")]

@@ -66,3 +66,12 @@ class RedrawDigests(Job):
     queue: Queue = Queue.PRIVACY
     channel: str | None = None
     moments: list[float] = []
+
+
+class BlankCard(Job):
+    """Empty a card that can no longer be drawn again, since it is tied to no grade."""
+
+    kind = "blank card"
+    queue: Queue = Queue.SCANS
+    channel: str
+    ts: str

@@ -11,7 +11,7 @@ from bot.store.scope import Scope
 
 # What neither an export nor an erasure can reach.
 OUT_OF_REACH = (
-    "messages and cards in Slack itself",
+    "messages in Slack itself, and the cards in their own DMs",
     "what the model's provider has kept",
     "backups and earlier exports",
     "their name where someone else typed it, and help-centre articles",

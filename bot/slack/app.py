@@ -7,7 +7,7 @@ from slack_bolt import App, BoltResponse
 from slack_bolt.authorization import AuthorizeResult
 
 from bot.core import Json
-from bot.jobs.job import RedrawCards, RedrawDigests
+from bot.jobs.job import BlankCard, RedrawCards, RedrawDigests
 from bot.slack import slash_command
 from bot.slack.bot import Asker, Bot
 from bot.slack.client.posting import LookForLatePost
@@ -63,6 +63,7 @@ def build_app(bot: Bot) -> App:
     bot.jobs.handle(Scan, partial(run_scan, bot))
     bot.jobs.handle(Remind, partial(remind, bot))
     bot.jobs.handle(RedrawCards, partial(redraw_cards, bot))
+    bot.jobs.handle(BlankCard, partial(takedown.blank, bot))
     bot.jobs.handle(RedrawDigests, partial(redraw_posted, bot))
     bot.jobs.handle(takedown.CheckChannel, partial(takedown.check, bot))
     bot.jobs.handle(takedown.SearchForCards, partial(takedown.search, bot))

@@ -39,6 +39,11 @@ def find(store: Store, key: str) -> Delivery | None:
     return Delivery(**row) if row else None
 
 
+def destination_of(store: Store, marker: str | None) -> str | None:
+    destination: str | None = store.value("SELECT destination FROM deliveries WHERE marker = ?", [marker])
+    return destination
+
+
 def of_reply(store: Store, reply_id: int) -> list[Delivery]:
     return [Delivery(**row) for row in store.rows("SELECT * FROM deliveries WHERE reply_id = ?", [reply_id])]
 

@@ -38,6 +38,12 @@ def note_sources(store: Store, judgement_id: int, refs: Sequence[Ref], now: floa
     store.write(f"{sql} AND message IN (SELECT value FROM json_each(:ids))", chosen)
 
 
+def share_sources(store: Store, quoted_id: int | None, judgement_id: int) -> None:
+    """Tie a judgement to the messages of another that it quotes."""
+    sql = "INSERT OR IGNORE INTO judgement_sources SELECT source, message, ? FROM judgement_sources"
+    store.write(f"{sql} WHERE judgement_id = ?", [judgement_id, quoted_id])
+
+
 def quoting(store: Store, ref: Ref, before: float = math.inf) -> list[int]:
     """Return the judgements from before that time that hold a message."""
     sql = """

@@ -15,7 +15,8 @@ TAUGHT = "taught the judge"
 def current(store: Store, rubric_name: str | None = None) -> Iterator[Row]:
     """Yield the lessons in force, newest first. A later ruling on the same grade replaces its lesson."""
     sql = f"""
-        SELECT u.id, u.handle, u.scores, u.note, u.reviewer, g.scores AS judge_scores, b.name AS rubric, b.definition,
+        SELECT u.id, u.handle, u.scores, u.note, u.reviewer, g.judgement_id,
+               g.scores AS judge_scores, b.name AS rubric, b.definition,
                r.source, r.conversation, r.message, r.replied_at, r.permalink,
                json_extract(t.brief, '$.question') AS question, json_extract(t.brief, '$.reply') AS reply,
                json_extract(t.brief, '$.context') AS context

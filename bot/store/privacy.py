@@ -188,6 +188,21 @@ def judgements_of(store: Store, person: str) -> tuple[list[int], list[int]]:
     return [row["judgement_id"] for row in theirs], [row["judgement_id"] for row in unknown]
 
 
+def cards_about(store: Store, agent: str) -> list[Row]:
+    """Return the `channel` and `ts` of the cards of an agent's replies, apart from those in their own DMs."""
+    sql = "SELECT channel, ts FROM deliveries WHERE ts NOT NULL AND destination != :person"
+    return list(store.rows(f"{sql} AND reply_id IN ({_THEIR_REPLIES})", {"person": agent}))
+
+
+def grades_naming(store: Store, person: str) -> list[int]:
+    """Return the grades whose cards name this person as their requester or reviewer."""
+    sql = """
+        SELECT id FROM grades WHERE reply_id IN (SELECT reply_id FROM deliveries)
+        AND (requester = :person OR id IN (SELECT grade_id FROM rulings WHERE reviewer = :person))
+    """
+    return [row["id"] for row in store.rows(sql, {"person": person})]
+
+
 def unlink(store: Store, person: str, now: float) -> dict[str, int]:
     """Remove one of a person's ids everywhere, and keep it from coming back. Returns counts by description."""
 

@@ -530,3 +530,43 @@ def test_an_agents_address_is_stored_only_as_a_hash(grader, bring, column):
     bring(as_csv(["Ticket", column, "Role", "Text"], rows), name="a.csv")
     assert b"@example.com" not in stored()
     assert "links to them as agent: 1" in grader("person", "erase", "tom.private@example.com").stdout
+
+
+def test_another_formats_wording_or_a_renamed_subject_removes_nothing(grader, bring):
+    talk = ticket(("maria", "Where is it?"), ("tom", "See the tracker."))
+    bring(zendesk(1, talk, subject="Help"))
+    before = pairs(grader)
+    bring(zendesk(1, talk, subject="Late order"))
+    bring(as_csv(MESSAGE_HEADER, message_rows(1, [talk[0], (*talk[1][:2], "See [the link].")])), name="a.csv")
+    assert pairs(grader) == before
+
+
+def test_a_shared_date_or_macro_does_not_join_two_tickets(grader, bring):
+    for question, options in (("Where is it?", []), ("Can I log in?", ["--desk", "us"])):
+        rows = [[1, "2026-12-14", f"Customer: {question}\nAgent: Thanks for writing."]]
+        bring(as_csv(["Ticket", "Date", "Transcript"], rows), *options, name="a.csv")
+    assert [question for question, _ in pairs(grader)] == ["Where is it?", "Can I log in?"]
+
+
+def test_the_time_of_the_last_update_tells_a_deleted_last_reply_from_an_older_export(grader, bring):
+    talk = ticket(("maria", "A?"), ("tom", "B."), ("maria", "C?"), ("ann", "ZEBRA."))
+    bring(zendesk(1, talk, updated_at="2026-12-14T10:00:00Z"))
+    bring(zendesk(1, talk[:3], updated_at="2026-12-14T09:40:00Z"))
+    assert len(pairs(grader)) == 2
+    bring(zendesk(1, talk[:3], updated_at="2026-12-15T08:00:00Z"))
+    assert (pairs(grader), b"ZEBRA" in stored()) == ([("A?", "B.")], False)
+
+
+@pytest.mark.parametrize("was_imported", [True, False])
+def test_a_deleted_ticket_does_not_come_back_with_an_older_export(grader, bring, was_imported):
+    if was_imported:
+        bring(zendesk(1, simple()))
+    bring(zendesk(1, [], status="deleted"))
+    bring(zendesk(1, simple()))
+    assert (logged(grader), b"On its way" in stored()) == ([], False)
+
+
+def test_an_address_that_only_a_later_export_gave_finds_the_customers_words(grader, bring):
+    bring(as_csv(MESSAGE_HEADER, message_rows(1, simple())), name="a.csv")
+    bring(zendesk(1, simple()))
+    assert "their words: 1" in grader("person", "erase", "maria@example.com").stdout

@@ -209,3 +209,72 @@ def test_the_home_tab_makes_the_same_few_calls_however_many_channels(office, sla
     assert elements(home["blocks"], "button")
     calls = office.calls(mark)
     assert (calls["users.conversations"], calls["conversations.list"], calls["conversations.members"]) == (1, 1, 0)
+
+
+@pytest.mark.parametrize("text", ["Help :pray:", "Help 🙂", "See <https://a.test/faq>", "在吗～"])
+def test_a_sentence_added_after_an_emoji_or_link_is_no_cut(office, text):
+    root, reply = office.thread(text)
+    office.grade(reply)
+    office.edit(root, text=f"{text} Anything else?")
+    office.settle()
+    assert len(office.judged()) == 1
+
+
+def test_a_checksum_cannot_give_a_masked_pin_away(office):
+    for pin in ("4821", "9035"):
+        office.grade(office.thread(f"My PIN is {pin}")[1])
+    assert len(office.sql("SELECT DISTINCT checksums FROM messages WHERE role = 'customer'")) == 1
+
+
+def teach_from(office, reply, **more):
+    office.grade(reply)
+    form = office.form(LEAD, office.slack.posts()[-1], "Review")
+    office.submit(LEAD, form, **{"outcome": "changed", "accuracy": 2, "note": "No.", "teach": ["teach"]} | more)
+    office.settle()
+
+
+def test_feedback_that_repeats_a_lesson_goes_with_its_message_and_other_feedback_stays(office, model):
+    root, reply = office.thread("Can I claim leave for Zorblax therapy?")
+    teach_from(office, reply)
+    echo = verdict()
+    echo["criteria"]["accuracy"]["feedback"] = "As with the Zorblax therapy, this is too vague."
+    model.script.append(echo)
+    office.grade(office.thread("Can I claim leave?")[1]), office.grade(office.thread("Is leave paid?")[1])
+    office.delete(root)
+    office.settle()
+    assert places_with("Zorblax", office) == []
+    assert [seen["question"] for seen in office.judged()] == ["Is leave paid?"]
+
+
+@pytest.mark.parametrize("who", [CUSTOMER, LEAD])
+def test_a_reviewers_note_leaves_the_card_and_the_agents_dm(office, slack, grader, who):
+    teach_from(office, office.thread()[1], note="They said ZEBRA.", show_note=["show"])
+    assert "ZEBRA" in shown(slack.posts(AGENT)[0])
+    grader("person", "erase", who, "--yes")
+    wait_for(
+        lambda: not any("ZEBRA" in shown(post) or who in shown(post) for post in slack.posts() + slack.posts(AGENT))
+    )
+
+
+def test_an_erased_agents_cards_are_blanked(office, slack, grader):
+    office.grade(office.thread(SECRET)[1])
+    grader("person", "erase", AGENT, "--yes")
+    wait_for(lambda: shown(slack.posts()[0]).strip() == "Removed.")
+
+
+def test_a_channel_that_was_shared_under_a_new_id_during_downtime_loses_its_cards_and_keeps_its_grades(office, slack):
+    office.grade(office.thread()[1]), office.stop()
+    slack.channels["CNEW"] = slack.channels.pop(SUPPORT) | {"id": "CNEW", "is_ext_shared": True}
+    slack.messages["CNEW"] = slack.messages.pop(SUPPORT)
+    office.start()
+    wait_for(lambda: slack.posts("CNEW") == [])
+    assert office.sql("SELECT channel FROM reply_grades") == [{"channel": "CNEW"}]
+
+
+def test_a_channel_is_read_again_when_the_bot_is_invited_back(office, slack):
+    root, reply = office.thread(SECRET)
+    office.grade(reply)
+    slack.messages[SUPPORT][root]["text"] = QUESTION
+    office.event(type="member_joined_channel", channel=SUPPORT, user=BOT)
+    office.clock.advance(61)
+    wait_for(lambda: not places_with("ZEBRA", office))

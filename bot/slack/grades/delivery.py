@@ -28,6 +28,8 @@ from bot.store.deliveries import Delivery, notice_key
 
 _TRIES_AT_A_REFUSED_UPDATE = 3
 _BESIDE = "beside:"
+# The start of the key of a DM that quotes a reviewer's note. The grade's id follows.
+RULING_NEWS = "ruling:"
 
 
 @dataclass(frozen=True)
@@ -70,7 +72,21 @@ def direct_key(logged: LoggedGrade, user: str) -> str:
 
 
 def _confirmed_cards(bot: Bot, reply_id: int) -> list[Delivery]:
-    return [card for sent in deliveries.of_reply(bot.store, reply_id) if (card := bot.poster.confirm(sent))]
+    cards = (sent for sent in deliveries.of_reply(bot.store, reply_id) if not sent.key.startswith(RULING_NEWS))
+    return list(filter(None, map(bot.poster.confirm, cards)))
+
+
+def _take_back_notes(bot: Bot, reply_id: int) -> None:
+    """Take a reviewer's note out of the DM that brought it, once the database no longer has it."""
+    for sent in deliveries.of_reply(bot.store, reply_id):
+        logged = grades.load(bot.store, int(sent.key.split(":")[1])) if sent.key.startswith(RULING_NEWS) else None
+        if logged and logged.review.ruling and not logged.review.ruling.note and sent.ts:
+            news = (
+                f"A reviewer decided the grade of your {link(logged.reply.permalink, 'reply')}. The note was removed."
+            )
+            with suppress(SlackRefusedError):
+                bot.poster.update(sent, Card(news))
+            deliveries.forget(bot.store, sent)
 
 
 def _require_postable(bot: Bot, channel: str, owed: OwedCard | None = None) -> None:
@@ -201,6 +217,7 @@ def redraw_cards(bot: Bot, job: RedrawCards) -> None:
         return
     reply_id = before_lock.reply_id
     with bot.reply_locks.holding(before_lock.reply.ref):
+        _take_back_notes(bot, reply_id)
         deliveries.mark_outdated(bot.store, reply_id)
         logged = grades.current_of(bot.store, reply_id) or before_lock
         cards = [replace(card, grade_id=None) for card in _confirmed_cards(bot, reply_id)]

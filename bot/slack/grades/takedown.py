@@ -7,17 +7,17 @@ from dataclasses import replace
 from bot.core import Json
 from bot.core.errors import NotGradedError
 from bot.core.identifiers import hashed_user
-from bot.jobs.job import Job, MustWait, RedrawCards
+from bot.jobs.job import BlankCard, Job, MustWait, RedrawCards
 from bot.slack.blocks import Card, Shown
 from bot.slack.bot import Bot
 from bot.slack.client.api import SlackRefusedError, SlackUnavailableError
-from bot.slack.client.audience import why_private
+from bot.slack.client.audience import is_shared, why_private
 from bot.slack.client.fetching import fetch_thread, history_pages
 from bot.slack.client.pacing import Urgency, with_urgency
 from bot.slack.client.posting import ThreadDeletedError
 from bot.slack.interaction.visibility import Viewer
 from bot.sources.slack.raw import ref_of
-from bot.store import deliveries, grades, state
+from bot.store import channels, deliveries, grades, state
 from bot.store.deliveries import Delivery
 from bot.store.jobs import Queue
 
@@ -65,9 +65,9 @@ class ChannelChecks:
             listed = self._bot.audience.channels() if is_restored else ()
             joined = {channel["id"] for channel in listed if channel.get("is_member", True)}
             self._unchecked = sorted(joined.union(deliveries.channels_posted_in(store)))
-        channels = self._unchecked.copy() if self._is_first_round else self._unchecked[:_CHANNELS_AN_HOUR]
+        due = self._unchecked.copy() if self._is_first_round else self._unchecked[:_CHANNELS_AN_HOUR]
         failure = None
-        for channel in channels:
+        for channel in due:
             try:
                 self._check(channel)
             except SlackUnavailableError as error:
@@ -82,9 +82,22 @@ class ChannelChecks:
 
     def _check(self, channel: str) -> None:
         bot = self._bot
+        try:
+            with with_urgency(Urgency.BACKGROUND):
+                if why_private(bot.audience.readers(channel)) or deliveries.outdated_in(bot.store, channel):
+                    check_soon(bot, channel, even_without_cards=True)
+        except SlackRefusedError as error:
+            if error.code == "channel_not_found" and self._is_first_round:
+                self._search_new_shared_channels()
+
+    def _search_new_shared_channels(self) -> None:
+        """Look for a lost channel's cards, since sharing a private channel gives it a new id."""
+        bot = self._bot
+        known = {settings.channel for settings in channels.configured(bot.store)}
         with with_urgency(Urgency.BACKGROUND), suppress(SlackRefusedError):
-            if why_private(bot.audience.readers(channel)) or deliveries.outdated_in(bot.store, channel):
-                check_soon(bot, channel, even_without_cards=True)
+            for channel in bot.audience.channels():
+                if is_shared(channel) and channel.get("is_member", True) and channel["id"] not in known:
+                    bot.jobs.add(SearchForCards(channel=channel["id"]), f"{channel['id']}:{bot.started_at}")
 
 
 def check(bot: Bot, job: CheckChannel) -> None:
@@ -123,6 +136,11 @@ def _take_all_down(bot: Bot, channel: str, job: Job) -> None:
         raise
 
 
+def blank(bot: Bot, job: BlankCard) -> None:
+    with suppress(SlackRefusedError):
+        bot.poster.update(Delivery("", job.channel, channel=job.channel, ts=job.ts), Card("Removed."))
+
+
 def _is_blank(card: Delivery) -> bool:
     return card.diversion == _BLANKED and card.grade_id is None
 
@@ -136,8 +154,16 @@ def search(bot: Bot, job: SearchForCards) -> None:
             for message in (message for start in page for message in _with_own_replies(bot, channel, start)):
                 # By its author, since the other company may run this bot too.
                 if message.get("user") == bot.me.user and message.get("subtype") in (None, "bot_message"):
+                    _follow_new_id(bot, channel, message)
                     deliveries.note_found(bot.store, channel, message["ts"], bot.clock())
                     check_soon(bot, channel)
+
+
+def _follow_new_id(bot: Bot, channel: str, card: Json) -> None:
+    """Move a channel's records here if a card shows that it got this id while the bot was down."""
+    posted_in = deliveries.destination_of(bot.store, (card.get("blocks") or [{}])[0].get("block_id"))
+    if posted_in and posted_in != channel:
+        channels.change_id(bot.store, posted_in, channel)
 
 
 def _with_own_replies(bot: Bot, channel: str, start: Json) -> list[Json]:

@@ -16,6 +16,7 @@ from bot.slack.blocks import Card, Shown, link, section
 from bot.slack.bot import Asker, Bot
 from bot.slack.client.directory import NotAllowedError
 from bot.slack.grades.card import Action
+from bot.slack.grades.delivery import RULING_NEWS
 from bot.slack.grades.details import background_blocks, clicked_grade
 from bot.slack.interaction.forms import FieldError, Form, FormToOpen, on_submit, opens_form
 from bot.slack.interaction.inputs import modal
@@ -25,6 +26,7 @@ from bot.slack.reviews import cards as forms
 from bot.slack.source import agent_of
 from bot.sources.slack.raw import is_slack_user
 from bot.store import grades, lessons, privacy, reviews
+from bot.store.deliveries import Delivery
 
 _ADD_A_REVIEWER = "It stays open until there is one who can read the channel. Ask whoever runs the bot to add one."
 
@@ -163,7 +165,10 @@ def _announce(bot: Bot, job: Announce) -> None:
         cards[agent] = Card(f"No other reviewer can decide your dispute about {reply}. {_ADD_A_REVIEWER}")
     for person in map(bot.directory.person, cards):
         if person.is_colleague and not person.is_bot:
-            bot.notify(job, person.id, cards[person.id])
+            # In team-only mode, a lasting record would say whose reply it is.
+            is_tracked = job.what == "ruling" and not bot.settings.team_only
+            tracked = Delivery(f"{RULING_NEWS}{logged.id}:{job.id}", person.id, reply_id=logged.reply_id, job_id=job.id)
+            bot.notify(job, person.id, cards[person.id], tracked if is_tracked else None)
 
 
 def register(app: App, bot: Bot) -> None:

@@ -12,6 +12,7 @@ from bot.core.errors import NotGradedError
 from bot.core.identifiers import falls_in_sample
 from bot.core.ref import Ref
 from bot.jobs.job import Job
+from bot.removal import Removal
 from bot.slack.bot import Bot
 from bot.slack.client.api import SlackRefusedError, SlackUnavailableError
 from bot.slack.client.fetching import fetch_message, fetch_thread, has_reply_since, history_before
@@ -157,6 +158,11 @@ class Rereading:
             # A message that its thread lacks is asked for by itself, before it is taken for deleted.
             message = thread.get(known.ref.message) or fetch_message(bot.api, known.ref)
             if message and is_spoken(message):
+                # An earlier release kept no checksums, and deleting a file sets no time of editing.
+                if known.checksums is None and any(
+                    file.get("mode") == "tombstone" for file in message.get("files") or []
+                ):
+                    removal.remove(bot.store, Removal(known.ref, "reworded"), bot.clock())
                 removal.note_versions(bot.store, [trace_of(first.source, message)], bot.clock())
             else:
                 remove_message(bot, known.ref)

@@ -14,7 +14,7 @@ from bot.slack.follow_ups import scan
 from bot.slack.grades.takedown import check_soon
 from bot.slack.watching import sampling
 from bot.sources.slack.raw import is_spoken, ref_of, trace_of
-from bot.store import channels, deliveries
+from bot.store import channels, deliveries, messages
 from bot.store.jobs import Queue
 
 
@@ -95,6 +95,10 @@ def register(app: App, bot: Bot) -> None:
         # A restored backup does not know of the cards that were posted after it was made.
         newcomer = bot.directory.last_known(event.get("user", ""))
         check_soon(bot, event["channel"], even_without_cards=newcomer is None or newcomer.is_outsider)
+        if event.get("user") == bot.me.user:
+            # Messages may have changed while the bot was out of the channel.
+            with bot.store.transaction(bot.jobs.patience):
+                messages.note_checked(bot.store, Ref(event["channel"], "", ""), 0)
         if event.get("user") in bot.settings.staff_guests:
             bot.jobs.add(RedrawDigests(channel=event["channel"]))
 

@@ -137,7 +137,8 @@ class _Match:
         first = min((known for known in self.stored if known.at), key=lambda known: known.at, default=None)
         if not (first and created_at):
             return self.is_same_desk
-        return _zone_shift(created_at, first) is not None or (self.is_same_desk and created_at <= first.at)
+        is_near = self.is_old or abs(first.at - created_at) <= _FURTHEST_ZONES
+        return _zone_shift(created_at, first) is not None or (self.is_same_desk and is_near)
 
 
 def _may_be_one_desk(source: str, other: str) -> bool:
