@@ -175,7 +175,8 @@ def idle_hour(count: int = 30) -> None:
         rounds = ChannelChecks(office.bot)
         rounds.tick()
         for _ in range(2):
-            office.wait(3600)
+            office.clock.advance(3600)
+            office.settle(600)
             before = len(slack.calls)
             catch_up(office.bot), rounds.tick()
             office.settle(600)
