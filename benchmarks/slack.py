@@ -166,7 +166,8 @@ def idle_hour(count: int = 30) -> None:
     with fresh_office() as office:
         slack, now = office.slack, office.clock()
         for channel in (slack.add_channel(f"C{number}") for number in range(count)):
-            sample(office, channel, 5, now)
+            # Sampling begins after the start, so that there is no downtime to make up for.
+            sample(office, channel, 5, now + 60)
             for age in range(3000):
                 slack.say(CUSTOMER, "Hello?", channel=channel, ts=f"{now - 4000 - age * 860:.6f}")
         office.start()
@@ -175,8 +176,7 @@ def idle_hour(count: int = 30) -> None:
         rounds = ChannelChecks(office.bot)
         rounds.tick()
         for _ in range(2):
-            office.clock.advance(3600)
-            office.settle(600)
+            office.wait(3600)
             before = len(slack.calls)
             catch_up(office.bot), rounds.tick()
             office.settle(600)

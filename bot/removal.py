@@ -136,13 +136,12 @@ def erase(store: Store, ids: Sequence[str], now: float, *, really: bool) -> dict
     counts = Counter[str]()
     with suppress(_DryRunError), store.transaction():
         for person in ids:
-            # There may be thousands of cards, so they wait in the queue that holds nobody up.
             for grade_id in privacy.grades_naming(store, person):
-                add_job(store, RedrawCards(grade_id=grade_id, queue=Queue.SCANS), now)
+                add_job(store, RedrawCards(grade_id=grade_id, queue=Queue.REDRAWS), now)
             for card in privacy.cards_about(store, person):
                 add_job(store, BlankCard(**card), now)
             theirs, unknown = privacy.judgements_of(store, person)
-            counts["stored cases that hold their words"] += _drop_words(store, theirs, now, Queue.SCANS)
+            counts["stored cases that hold their words"] += _drop_words(store, theirs, now, Queue.REDRAWS)
             counts["old cached answers of the judge, whose authors are unknown"] += _drop_words(store, unknown, now)
             counts.update(privacy.unlink(store, person, now))
         if not really:

@@ -72,6 +72,6 @@ class BlankCard(Job):
     """Empty a card that can no longer be drawn again, since it is tied to no grade."""
 
     kind = "blank card"
-    queue: Queue = Queue.SCANS
+    queue: Queue = Queue.REDRAWS
     channel: str
     ts: str

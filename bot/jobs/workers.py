@@ -32,10 +32,9 @@ _Outcome = Callable[[], None]
 GIVE_UP_HOURS = 6
 # Work that nobody is waiting for outlasts a dead token or an outage, so that the sample has no hole.
 _UNWATCHED_GIVE_UP_HOURS = 30 * 24
-# These are in addition to the other workers, so that a busy judge never keeps a card up or a deleted text stored.
-_PRIVACY_WORKERS = 2
-# So is this, so that scans which wait for their turn hold up no sampled reply.
-_SCAN_WORKERS = 1
+# These queues have workers of their own. A busy judge then never keeps a card up or a deleted text stored, and work
+# that waits long for its turn holds up no other.
+_OWN_WORKERS = {Queue.PRIVACY: 2, Queue.SCANS: 1, Queue.REDRAWS: 1}
 _LONGEST_PAUSE_SECONDS = 60
 _POLL_SECONDS = 0.25
 _LULL_SECONDS = 0.025
@@ -70,7 +69,7 @@ class Workers:
         self._clock = job_queue.clock
         self._host = host
         self._size = size
-        self._thread_count = size + _PRIVACY_WORKERS + _SCAN_WORKERS
+        self._thread_count = size + sum(_OWN_WORKERS.values())
         self._handed_out: queue.SimpleQueue[Job | None] = queue.SimpleQueue()
         self._running: dict[int, Job] = {}
         self._stopping = threading.Event()
@@ -140,10 +139,9 @@ class Workers:
         busy = Counter(job.queue for job in running)
         free = self._size - busy[Queue.PEOPLE] - busy[Queue.BACKGROUND]
         has_room = {
-            Queue.PRIVACY: busy[Queue.PRIVACY] < _PRIVACY_WORKERS,
+            **{own: busy[own] < count for own, count in _OWN_WORKERS.items()},
             Queue.PEOPLE: free > 0,
             Queue.BACKGROUND: free > 0 and busy[Queue.BACKGROUND] < max(1, self._size // 4),
-            Queue.SCANS: busy[Queue.SCANS] < _SCAN_WORKERS,
         }
         # Jobs suspected of causing crashes run one at a time, so that the next crash shows which is the cause.
         allows_suspect = not any(job.crashes >= SUSPECT_CRASHES for job in running)

@@ -28,6 +28,8 @@ class Queue(IntEnum):
     PRIVACY = 2
     # Background work that reads whole channels. There can be far more of it than a source allows.
     SCANS = 3
+    # The cards that an erasure changes, of which there may be thousands.
+    REDRAWS = 4
 
 
 class Warned(IntEnum):
@@ -180,7 +182,7 @@ def backlog(store: Store, now: float) -> tuple[int, float]:
     """
     sql = """
         SELECT count(*) AS waiting,
-               max(:now - iif(attempts > 1, created_at, iif(background IN (1, 3), :now, run_at))) AS oldest
+               max(:now - iif(attempts > 1, created_at, iif(background IN (1, 3, 4), :now, run_at))) AS oldest
         FROM jobs WHERE state IN ('queued', 'running') AND (attempts OR run_at <= :now)
     """
     row = store.row(sql, {"now": now}) or {}

@@ -96,10 +96,13 @@ class Office(People):
             db.row_factory = sqlite3.Row
             return [dict(row) for row in db.execute(query, parameters)]
 
-    def settle(self, seconds=30):
-        """Wait until no job is running, being retried, or due."""
-        owed = "SELECT 1 FROM jobs WHERE state = 'running' OR (state = 'queued' AND (attempts OR run_at <= ?)) LIMIT 1"
-        wait_for(lambda: not (any(self.folder.glob("grader.db.job-*")) or self.sql(owed, self.clock())), seconds)
+    def settle(self, seconds=30, apart_from=None):
+        """Wait until no job is running, being retried, or due, apart from those in one queue."""
+        is_owed = "state = 'running' OR (state = 'queued' AND (attempts OR run_at <= ?))"
+        owed = f"SELECT 1 FROM jobs WHERE ({is_owed}) AND background IS NOT ? LIMIT 1"
+        wait_for(
+            lambda: not (any(self.folder.glob("grader.db.job-*")) or self.sql(owed, self.clock(), apart_from)), seconds
+        )
 
     def thread(self, question=QUESTION, answer=ANSWER, channel=SUPPORT, customer=CUSTOMER, agent=AGENT):
         root = self.slack.say(customer, question, channel=channel)

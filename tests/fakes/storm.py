@@ -6,6 +6,7 @@ import time
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
+from bot.store.jobs import Queue
 from tests.fakes.block_kit import shown
 from tests.fakes.office import link_to
 from tests.fakes.slack import AGENT, BOT, GUEST, Late, Lost, Slow
@@ -153,14 +154,15 @@ class Storm:
                 self.happened["kills"] += 1
                 office.spawn()
         failed_erasures = sum(erasure.wait(120) != 0 for erasure in self.erasures)
-        office.settle(3600)
+        # The erasures' redraws go at the pace of background work, and none of the counts depends on them.
+        office.settle(3600, apart_from=Queue.REDRAWS)
         # For late posts to land and be looked for, and for the start-up round to reach each channel.
         time.sleep(4)
         wait_for(lambda: not office.sql("SELECT 1 FROM jobs WHERE state != 'done' AND key GLOB '*late post:*:0'"), 600)
         deadline = time.monotonic() + 30 + 2 * len(self.channels)
         while self._left_up() and time.monotonic() < deadline:
             time.sleep(0.5)
-        office.settle(600)
+        office.settle(600, apart_from=Queue.REDRAWS)
         office.process.terminate()
         office.process.wait(60)
         return self._count(failed_erasures)

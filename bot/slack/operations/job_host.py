@@ -34,7 +34,7 @@ class JobHost:
         with with_urgency(Urgency.YIELDING):
             for delivery in deliveries.in_doubt(self._bot.store, job.id):
                 self._bot.poster.confirm(delivery)
-        with with_urgency(Urgency.BACKGROUND if job.queue in (Queue.BACKGROUND, Queue.SCANS) else Urgency.PERSON):
+        with with_urgency(Urgency.PERSON if job.queue in (Queue.PEOPLE, Queue.PRIVACY) else Urgency.BACKGROUND):
             yield
 
     def tell(self, job: Job, message: str) -> None:
