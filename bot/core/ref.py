@@ -1,6 +1,7 @@
 """The identity of a message, and what is kept of one without its words."""
 
 import re
+import unicodedata
 import zlib
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
@@ -71,6 +72,7 @@ class Trace:
 
 def checksums_of(text: str) -> frozenset[str]:
     """Return 16 bits for each sentence: enough to tell that words were edited out, and too few to give them back."""
+    text = unicodedata.normalize("NFC", text)
     if _DIGIT.search(text):
         # A PIN is short enough to be found again by trying every one.
         text = without_tag_numbers(masked_text(text, ()))

@@ -570,3 +570,9 @@ def test_an_address_that_only_a_later_export_gave_finds_the_customers_words(grad
     bring(as_csv(MESSAGE_HEADER, message_rows(1, simple())), name="a.csv")
     bring(zendesk(1, simple()))
     assert "their words: 1" in grader("person", "erase", "maria@example.com").stdout
+
+
+def test_accents_saved_in_another_unicode_form_are_no_edit(grader, bring):
+    for word in ("Caf\u00e9", "Cafe\u0301"):
+        bring(zendesk(1, ticket(("maria", f"{word} open?"), ("tom", "Yes."))))
+    assert pairs(grader) == [("Caf\u00e9 open?", "Yes.")]
