@@ -14,6 +14,7 @@ from bot.store.migrations import migrations
 
 # A dump for each released schema, named after its last migration, with what `grader export` then gave.
 RELEASED = sorted((Path(__file__).parent / "released").glob("*.sql"))
+MERGED_INTO = dict.fromkeys(["deleted_messages", "heard_messages", "questions"], "messages")
 
 
 def counts(path):
@@ -31,7 +32,7 @@ def test_a_database_of_every_released_schema_opens_whole(grader, dump):
     exported = grader("export", "--with-text").lines
     expected = map(json.loads, dump.with_suffix(".jsonl").read_text("utf-8").splitlines())
     assert all(then.items() <= now.items() for then, now in zip(expected, exported, strict=True))
-    assert all(counts("grader.db")[table] >= rows for table, rows in before.items() if rows)
+    assert all(counts("grader.db")[MERGED_INTO.get(table, table)] >= rows for table, rows in before.items())
     assert grader("kb", "search", "refund", "--json", env={"GRADER_EMBEDDINGS": "false"}).lines
     assert grader("digest", "--week", "2026-W51", "--json").lines[0]["count"] == 2
 

@@ -75,7 +75,8 @@ def test_a_customers_export_has_their_words_and_no_score_and_erasure_removes_the
     office.grade(office.thread(customer=COLLEAGUE)[1])
     [dossier] = grader("person", "export", CUSTOMER).lines
     assert [(talk["question"], talk["reply"]) for talk in dossier["conversations"]] == [("THEIR WORDS?", ANSWER)]
-    assert not re.search(r"\b7\.6\b", json.dumps(dossier))
+    # A link holds a timestamp, whose digits may be any.
+    assert "7.6" not in re.sub(r"\d{10}\.\d{6}", "", json.dumps(dossier))
     assert "Dry run" in grader("person", "erase", CUSTOMER).stdout
     assert len(office.judged()) == 2
     assert "cannot reach" in grader("person", "erase", CUSTOMER, "--yes").stdout
