@@ -81,6 +81,10 @@ class Reply:
     def source(self) -> str:
         return self.ref.source
 
+    @property
+    def own_refs(self) -> list[Ref]:
+        return [trace.ref for trace in self.traces[-self.message_count :]]
+
     def without_agents(self) -> Self:
         """Return a copy that names nobody but the customer."""
         customer = None if self.customer == self.agent else self.customer

@@ -72,7 +72,7 @@ class Import:
         """A grade that was asked for in Slack, that people have disputed or ruled on, or that lost its text, stays."""
         is_open = logged.origin in ("imported", "file") and logged.has_text and not logged.review.revision
         # An export with rougher times may join replies that were graded apart.
-        parts = messages.find(self.store, [trace.ref for trace in reply.traces[-reply.message_count :]]).values()
+        parts = messages.find(self.store, reply.own_refs).values()
         is_one = len({known.reply_id for known in parts} - {None}) < 2
         return is_open and is_one and (self.regrades or logged.is_outgrown_by(reply))
 

@@ -38,10 +38,6 @@ def _setup_id(store: Store, rubric: Rubric, grade: Grade, judge_version: str) ->
     return store.add("setups", setup | {"server": grade.server})
 
 
-def _own_refs(reply: Reply) -> list[Ref]:
-    return [trace.ref for trace in reply.traces[-reply.message_count :]]
-
-
 def _row_of(store: Store, reply: Reply) -> Row | None:
     """Find a reply's row: its own if that has a grade, or else that of a grade which had one of its messages.
 
@@ -50,7 +46,7 @@ def _row_of(store: Store, reply: Reply) -> Row | None:
     sql = "SELECT id, grade_id, origin, message FROM replies WHERE"
     own = store.row(f"{sql} source = :source AND message = :message", reply.ref._asdict())
     if not (own and own["grade_id"]):
-        for known in messages.find(store, _own_refs(reply)).values():
+        for known in messages.find(store, reply.own_refs).values():
             if known.reply_id:
                 return store.row(f"{sql} id = ?", [known.reply_id])
     return own
@@ -147,7 +143,7 @@ def record(
             },
         )
         if becomes_current:
-            messages.assign_to_reply(store, reply["id"], _own_refs(task.reply))
+            messages.assign_to_reply(store, reply["id"], task.reply.own_refs)
         if counts:
             close_disputes(store, reply["id"], now)
             store.write(

@@ -25,6 +25,7 @@ log = logging.getLogger(__name__)
 
 _CHANNELS_AN_HOUR = 5
 _BLANKED = "blanked"
+_BLANK_CARD = Card("Removed.")
 
 
 class CheckChannel(Job):
@@ -132,13 +133,13 @@ def _take_all_down(bot: Bot, channel: str, job: Job) -> None:
         with suppress(MustWait, SlackRefusedError):
             for card in deliveries.in_channel(bot.store, channel):
                 if card.ts and not _is_blank(card):
-                    bot.poster.update(replace(card, grade_id=None, diversion=_BLANKED), Card("Removed."))
+                    bot.poster.update(replace(card, grade_id=None, diversion=_BLANKED), _BLANK_CARD)
         raise
 
 
 def blank(bot: Bot, job: BlankCard) -> None:
     with suppress(SlackRefusedError):
-        bot.poster.update(Delivery("", job.channel, channel=job.channel, ts=job.ts), Card("Removed."))
+        bot.poster.update(Delivery("", job.channel, channel=job.channel, ts=job.ts), _BLANK_CARD)
 
 
 def _is_blank(card: Delivery) -> bool:
