@@ -98,7 +98,8 @@ class Office(People):
 
     def settle(self, seconds=30, apart_from=None):
         """Wait until no job is running, being retried, or due, apart from those in one queue."""
-        is_owed = "state = 'running' OR (state = 'queued' AND (attempts OR run_at <= ?))"
+        # A job that another one queues after the clock is read here is due too.
+        is_owed = "state = 'running' OR (state = 'queued' AND (attempts OR run_at <= max(?, created_at)))"
         owed = f"SELECT 1 FROM jobs WHERE ({is_owed}) AND background IS NOT ? LIMIT 1"
         wait_for(
             lambda: not (any(self.folder.glob("grader.db.job-*")) or self.sql(owed, self.clock(), apart_from)), seconds
