@@ -60,3 +60,8 @@ def live_channels(bot: Bot, names: Sequence[str], agents: Sequence[str], skipped
         wanted = listed_agents(bot, agents)
         histories[found] = ChannelHistory(channel, name.removeprefix("#"), partial(threads, found), wanted, skipped)
     return list(histories.values())
+
+
+def may_be_an_agents(settings: ChannelSettings, message: Json) -> bool:
+    authors = (message.get("user"), message.get("bot_id"))
+    return not settings.agents or any(is_group(agent) or agent in authors for agent in settings.agents)

@@ -18,8 +18,9 @@ from bot.slack.client.api import SlackRefusedError, SlackUnavailableError
 from bot.slack.client.fetching import fetch_message, fetch_thread, has_reply_since, history_before
 from bot.slack.client.pacing import Urgency, with_urgency
 from bot.slack.follow_ups.scan import scan_history, scan_threads_replied_to
+from bot.slack.source import may_be_an_agents
 from bot.slack.watching.events import remove_message
-from bot.slack.watching.sampling import may_be_an_agents, sample_soon
+from bot.slack.watching.sampling import sample_soon
 from bot.sources.slack.raw import is_spoken, ref_of, trace_of
 from bot.store import channels, follow_ups, messages, state
 from bot.store.channels import ChannelSettings

@@ -28,8 +28,8 @@ from bot.slack.client.fetching import fetch_stretch, fetch_thread
 from bot.slack.grades.card import grade_card
 from bot.slack.grades.delivery import direct_key
 from bot.slack.interaction.visibility import Viewer
-from bot.slack.source import channel_of
-from bot.sources.slack.raw import has_start, is_group, ref_of
+from bot.slack.source import channel_of, may_be_an_agents
+from bot.sources.slack.raw import has_start, ref_of
 from bot.store import channels, grades, messages, privacy
 from bot.store.channels import ChannelSettings
 from bot.store.deliveries import Delivery
@@ -54,11 +54,6 @@ def sample_soon(bot: Bot, ref: Ref, since: str | None = None, *, written_now: bo
     delay = wait if written_now else min(wait, max(0, float(ref.message) + wait - bot.clock()))
     job = SampleReplies(ref=ref, since=float(since) if since else None)
     bot.jobs.add(job, ref.key + (f":{since}" if since else ""), delay)
-
-
-def may_be_an_agents(settings: ChannelSettings, message: Json) -> bool:
-    authors = (message.get("user"), message.get("bot_id"))
-    return not settings.agents or any(is_group(agent) or agent in authors for agent in settings.agents)
 
 
 def notice_message(bot: Bot, message: Json) -> None:
