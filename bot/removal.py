@@ -1,7 +1,8 @@
 """Removing words, whatever their source and cause: an edit, a deletion, a comment made private, or an erasure.
 
 Each ends in `_drop_words`, which takes the text out of the database, and so out of the lessons, and has the cards and
-posted digests drawn again. `left_out` and `require_storable` keep it from coming back.
+posted digests drawn again, and in `_drop_quotations`, which does so for readings and their alerts. `left_out` and
+`require_storable` keep it from coming back.
 """
 
 from collections import Counter
@@ -13,9 +14,9 @@ from typing import Literal, NamedTuple
 from bot.core.errors import EditedError, InputError, RemovedError
 from bot.core.ref import Ref, Trace
 from bot.core.task import Task
-from bot.jobs.job import BlankCard, RedrawCards, RedrawDigests
+from bot.jobs.job import BlankCard, RedrawCards, RedrawDigests, ShowAlert
 from bot.jobs.queue import add_job
-from bot.store import audit, deliveries, follow_ups, grades, judgements, messages, privacy
+from bot.store import audit, deliveries, findings, follow_ups, grades, issues, judgements, messages, privacy
 from bot.store.database import Store
 from bot.store.jobs import Queue
 from bot.store.messages import Known
@@ -45,12 +46,19 @@ def _drop_words(store: Store, judgement_ids: Sequence[int], now: float, queue: Q
     return privacy.drop_text(store, judgement_ids)
 
 
+def _drop_quotations(store: Store, ref: Ref, now: float) -> None:
+    for alert in findings.drop_quotations(store, ref):
+        add_job(store, ShowAlert(alert=alert), now)
+
+
 def remove(store: Store, removal: Removal, now: float) -> int:
     """Follow a source's news of a message, and return how many cases lost their text."""
     ref = removal.ref
     with store.transaction():
         dropped = _drop_words(store, judgements.quoting(store, ref), now)
+        _drop_quotations(store, ref, now)
         if removal.how != "reworded":
+            issues.forget_message(store, ref, reads_again=True)
             known = messages.find(store, [ref]).get(ref.message)
             if removal.how == "unsaid" and known and known.reply_id:
                 grades.withdraw(store, known.reply_id, now)
@@ -94,6 +102,7 @@ def note_versions(store: Store, traces: Sequence[Trace], now: float, *, adds: bo
                 elif known and known.checksums:
                     cut = (known.cut | known.checksums) - trace.checksums
                     if known.checksums - trace.checksums:
+                        _drop_quotations(store, trace.ref, now)
                         dropped += _drop_words(store, judgements.quoting(store, trace.ref), now)
                 messages.note(store, trace, cut)
     return dropped
@@ -143,6 +152,11 @@ def erase(store: Store, ids: Sequence[str], now: float, *, really: bool) -> dict
             theirs, unknown = privacy.judgements_of(store, person)
             counts["stored cases that hold their words"] += _drop_words(store, theirs, now, Queue.REDRAWS)
             counts["old cached answers of the judge, whose authors are unknown"] += _drop_words(store, unknown, now)
+            for ref in privacy.read_messages_of(store, person):
+                _drop_quotations(store, ref, now)
+                findings.disown(store, ref)
+                issues.forget_message(store, ref, reads_again=False)
+                counts["messages in issues"] += 1
             counts.update(privacy.unlink(store, person, now))
         if not really:
             raise _DryRunError

@@ -1,11 +1,11 @@
-"""`grader import` grades past replies, from Slack's history or from a help desk's tickets."""
+"""`grader import` reads past conversations and grades their replies, from Slack or a help desk."""
 
 import json
 import re
 import time
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from contextlib import ExitStack
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
@@ -26,6 +26,7 @@ from bot.core.task import Task
 from bot.core.text import counted
 from bot.grading.briefing import settled
 from bot.grading.imports import Import
+from bot.issues.importing import ImportReadings
 from bot.judges.llm.prices import Prices
 from bot.rubrics import find_rubric
 from bot.settings import Settings, load_settings
@@ -84,6 +85,7 @@ def _check_link(context: click.Context, option: click.Parameter, pattern: str | 
 @click.option(
     "--regrade", is_flag=True, help="Grade imported replies again, if the rubric, judge or context has changed."
 )
+@click.option("--no-read", is_flag=True, help="Only grade replies, and read no conversation whole.")
 @click.option("--concurrency", type=click.IntRange(1, 256), default=8, show_default=True, help="Model calls at once.")
 @column_option
 @encoding_option
@@ -100,6 +102,7 @@ def command(
     agents: tuple[str, ...],
     dry_run: bool,
     regrade: bool,
+    no_read: bool,
     accounts: tuple[str, ...],
     link: str | None,
     desk: str | None,
@@ -107,7 +110,7 @@ def command(
     day_first: bool | None,
     **options: Any,
 ) -> None:
-    """Grade past replies from an EXPORT, or from a channel's history.
+    """Grade past replies from an EXPORT, or from a channel's history, and have the LLM judge read their conversations.
 
     An EXPORT is Slack's, the JSON of Zendesk, Intercom or Freshdesk, or a table of tickets; it may be a zip or folder.
     Nothing is posted, and each grade is dated by its reply.
@@ -164,9 +167,27 @@ def command(
             is_dry_run=dry_run,
             on_kept=_print_kept if run and run_options.as_json else lambda logged, found: None,
         )
-        tasks = map(importing.tasks, sources)
-        count = _grade(run, tasks, skipped, run_options) if run else _estimate(settings, store, tasks, run_options)
+        readings = ImportReadings(
+            store,
+            settings,
+            run.grader if run else None,
+            importing.since,
+            percent,
+            run_options.concurrency,
+            retries=regrade,
+        )
+        reads = settings.uses_llm and not no_read
+        tasks = (
+            stack.enter_context(closing(importing.tasks(source, readings if reads else iter))) for source in sources
+        )
+        count = (
+            _grade(run, tasks, skipped, run_options)
+            if run
+            else _estimate(settings, store, tasks, readings, run_options)
+        )
 
+    for remark in _remarks_on(readings, is_dry_run=dry_run):
+        terminal.remark(remark)
     if causes := ", ".join(f"{what}: {number:,}" for what, number in skipped.items() if number):
         click.echo(f"Left out: {causes}.", err=True)
     if importing.dropped:
@@ -177,7 +198,18 @@ def command(
             terminal.remark(remark)
     if not count:
         terminal.remark("There was no new reply to grade. Apps' replies count only with --agent.")
-    raise SystemExit(run.exit_status if run else 0)
+    raise SystemExit(run.exit_status or int(readings.is_unfinished) if run else 0)
+
+
+def _remarks_on(readings: ImportReadings, *, is_dry_run: bool) -> Iterator[str]:
+    if readings.costs and not is_dry_run:
+        cost = sum(filter(None, readings.costs))
+        paid = f", which cost ${cost:.4f}" if cost else ""
+        yield f"{counted(len(readings.costs), 'reading')} of whole conversations{paid}; see `grader conversations`."
+    for reason, count in Counter(readings.failures).items():
+        yield f"{counted(count, 'reading')} failed, so the rules paired those replies: {reason}"
+    if names := ", ".join(readings.turned_off):
+        yield f"Conversations are not read in {names}; a reviewer can turn that on there, in `/grade settings`."
 
 
 def _members(settings: Settings, store: Store, agents: Sequence[str]) -> frozenset[str] | None:
@@ -215,7 +247,9 @@ def _grade(run: Run, by_source: Iterable[Iterable[Task]], skipped: Counter[str],
     return run.tally.statuses.total()
 
 
-def _estimate(settings: Settings, store: Store, by_source: Iterable[Iterable[Task]], options: RunOptions) -> int:
+def _estimate(
+    settings: Settings, store: Store, by_source: Iterable[Iterable[Task]], readings: ImportReadings, options: RunOptions
+) -> int:
     """Print how many replies would be graded and at what cost, and return that number of replies."""
     count = 0
     cost: float | None = 0
@@ -227,10 +261,12 @@ def _estimate(settings: Settings, store: Store, by_source: Iterable[Iterable[Tas
             price = prices.of_grading(Brief.of(case), rubric) if settings.uses_llm else 0
             count += 1
             cost = None if price is None or cost is None else cost + price
+    cost = None if cost is None or None in readings.costs else cost + sum(filter(None, readings.costs))
     if options.as_json:
-        click.echo(json.dumps({"count": count, "estimated_cost": cost}))
+        click.echo(json.dumps({"count": count, "readings": len(readings.costs), "estimated_cost": cost}))
     else:
         total = "unknown; set GRADER_INPUT_PRICE and GRADER_OUTPUT_PRICE" if cost is None else f"about ${cost:.4f}"
         where = f"with {settings.model}" if settings.uses_llm else f"with the {settings.judge_name} judge"
+        where += f", after {counted(len(readings.costs), 'reading')} of conversations" if readings.costs else ""
         click.echo(f"{counted(count, 'reply', 'replies')} would be graded {where}. Estimated cost: {total}.")
     return count

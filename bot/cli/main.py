@@ -15,6 +15,7 @@ from bot.core.errors import GraderError
 COMMANDS = {
     "audit": "Print the audit trail.",
     "backup": "Copy the database.",
+    "conversations": "List issues: their state, what is owed and any risk.",
     "demo": "Grade a few bundled support threads.",
     "digest": "Show how a week went, or post that to Slack.",
     "doctor": "Check the set-up: Slack, the judge and the database.",

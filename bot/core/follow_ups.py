@@ -9,13 +9,13 @@ from bot.core.ref import Ref
 FollowUpKind = Literal["unanswered", "critical", "missed", "promise"]
 # The kinds in the order that lists show them.
 FOLLOW_UP_KINDS: tuple[FollowUpKind, ...] = ("unanswered", "critical", "missed", "promise")
-# The first two follow from the grades, and change with them. The last two are chosen by a person, and stay.
+# The first two follow from grades and readings, and change with them. A person chooses the others, which stay.
 Closure = Literal["dealt with", "regraded", "done", "not needed"]
 
 
 @dataclass(frozen=True)
 class FollowUp:
-    """Something that a customer is still owed. `ref` is the reply or, with no `reply_id`, the customer's question."""
+    """Something that a customer is still owed. `ref` is the reply or promise, or else the customer's question."""
 
     id: int
     kind: FollowUpKind
@@ -27,6 +27,18 @@ class FollowUp:
     closed_as: Closure | None
     # What its buttons name it by.
     handle: str = ""
+    closed_at: float | None = None
+    # Set if a reading found it.
+    finding_id: int | None = None
+    # The deadline that a promise gave.
+    due_at: float | None = None
+
+    @property
+    def ends_with_any_reply(self) -> bool:
+        """Whether the rules close it. Of a reading's follow-ups, they close only a question that starts a thread."""
+        if self.finding_id:
+            return self.kind == "unanswered" and self.ref.is_first
+        return self.kind in ("unanswered", "promise")
 
 
 def questions_with(grade: Grade, status: str) -> list[str]:

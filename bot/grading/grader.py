@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, TypeVar
 
 from bot import removal
 from bot.core.brief import Brief, Lesson
@@ -17,19 +17,22 @@ from bot.core.locks import KeyedLock
 from bot.core.logged_grade import LoggedGrade, Reply
 from bot.core.masking import Masker
 from bot.core.quotes import verified
+from bot.core.reading import Line, Reading
 from bot.core.rubric import Rubric
 from bot.core.task import Task
 from bot.core.verdict import Usage, Verdict
 from bot.grading.briefing import brief_for, settled, trimming_notes
 from bot.grading.budget import Budget
 from bot.grading.lessons import nearest_lessons, repeated_lessons
-from bot.judges.protocol import BatchJudge, Drafter, Judge, ServerJudge
+from bot.judges.protocol import BatchJudge, Drafter, Judge, ReadingJudge, ServerJudge
 from bot.judges.selection import judge_for, search_models
 from bot.knowledge import gaps
 from bot.knowledge.search import ArticleSearch
 from bot.settings import Settings
 from bot.store import grades, judgements, privacy, state
 from bot.store.database import Store
+
+_Answer = TypeVar("_Answer", Verdict, Reading)
 
 
 class Assessment(NamedTuple):
@@ -213,6 +216,15 @@ class Grader:
                 judgements.save(self._log, key, brief, verdict, self.clock())
         return masker.unmask(verdict.suggested_reply or ""), verdict.usage
 
+    def read(self, lines: Sequence[Line], risks: Sequence[str]) -> Reading:
+        """Have the judge read a conversation, within the budget."""
+        judge = self.judge
+        assert isinstance(judge, ReadingJudge)
+        with self.budget.spending() if self.budget else nullcontext():
+            [reading] = self._call_model(lambda: [judge.read(lines, risks)])
+            self._count_cost(reading.usage)
+        return reading
+
     def _recordable(self, task: Task) -> Task:
         """In team-only mode, leave out the agent, and the requester too, since agents grade their own replies."""
         return replace(task, reply=task.reply.without_agents(), requester=None) if self.settings.team_only else task
@@ -257,7 +269,7 @@ class Grader:
             return self._call_model(lambda: judge.assess_many(briefs, rubric))
         return self._call_model(lambda: [judge.assess(brief, rubric) for brief in briefs])
 
-    def _call_model(self, ask: Callable[[], list[Verdict]]) -> list[Verdict]:
+    def _call_model(self, ask: Callable[[], list[_Answer]]) -> list[_Answer]:
         """Run `ask` in a call slot, then note what was learnt of the server, and a cost that no verdict will keep."""
         try:
             with self.call_slot:

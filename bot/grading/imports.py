@@ -2,18 +2,18 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass, replace
 
 from bot import removal
 from bot.conversations.cases import FoundReply
 from bot.conversations.conversation import Conversation, FileAccess
-from bot.conversations.pairing import exchanges
 from bot.core.errors import EditedError, RemovedError, TemporaryError
 from bot.core.identifiers import falls_in_sample
 from bot.core.logged_grade import LoggedGrade, Reply
 from bot.core.rubric import Rubric
 from bot.core.task import Request, Task
+from bot.grading.pairing import paired
 from bot.grading.replies import without_removed
 from bot.sources.protocol import Source
 from bot.store import grades, messages
@@ -36,20 +36,25 @@ class Import:
     # How many stored cases have lost their text.
     dropped: int = 0
 
-    def tasks(self, source: Source) -> Iterator[Task]:
-        """Yield a task for each reply to grade, as its turn comes. Unless it is a dry run, follow the removals too."""
+    def tasks(
+        self, source: Source, read: Callable[[Iterator[Conversation]], Iterator[Conversation]] = iter
+    ) -> Generator[Task]:
+        """Yield a task for each reply to grade, as its turn comes. `read` gives back each conversation, once read."""
+        for conversation in read(self._conversations(source)):
+            yield from self._tasks_in(conversation, source)
+
+    def _conversations(self, source: Source) -> Iterator[Conversation]:
+        """Yield a source's conversations. Unless it is a dry run, follow its edits and removals too."""
         for change in source.changes(self.store, self.since):
             if isinstance(change, Conversation):
-                yield from self._tasks_in(change, source)
+                if not self.is_dry_run:
+                    self.dropped += removal.note_versions(self.store, list(change.traces.values()), time.time())
+                yield replace(change, files=FileAccess()) if self.is_dry_run else change
             elif not self.is_dry_run:
                 self.dropped += removal.remove(self.store, change, time.time())
 
     def _tasks_in(self, conversation: Conversation, source: Source) -> Iterator[Task]:
-        if self.is_dry_run:
-            conversation = replace(conversation, files=FileAccess())
-        else:
-            self.dropped += removal.note_versions(self.store, list(conversation.traces.values()), time.time())
-        for exchange in exchanges(conversation):
+        for exchange in paired(self.store, conversation):
             found = FoundReply(conversation, exchange)
             is_drawn = exchange.reply[0].at >= self.since and falls_in_sample(found.ref.key, self.percent)
             if not (is_drawn and source.wants(found)):

@@ -9,7 +9,7 @@ from bot.core.ref import Ref, Trace
 from bot.core.working_hours import WorkingHours
 from bot.issues import first_replies
 from bot.issues.owed import deals_with, repeats_miss
-from bot.store import follow_ups, grades, messages
+from bot.store import follow_ups, grades, issues, messages
 from bot.store.database import Store
 
 _STILL_PROMISING_SECONDS = 120
@@ -19,6 +19,8 @@ def _closure(
     store: Store, logged: LoggedGrade, kind: FollowUpKind, related: list[LoggedGrade], later_replies: list[str]
 ) -> Closure | None:
     """Return how the other replies to this customer close a follow-up, or None if it stays open."""
+    if kind == "critical" and issues.is_corrected(store, logged.reply_id):
+        return "dealt with"
     replied_at = logged.reply.replied_at or 0
     later = [other for other in related if (other.reply.replied_at or 0) > replied_at and other.stands]
     if any(deals_with(kind, logged.final, other.final) for other in later):
@@ -48,6 +50,9 @@ def update_follow_ups(store: Store, logged: LoggedGrade, now: float, later_repli
     if not (logged.has_text or logged.review.is_void):
         # The evidence was removed with the text, but what was owed is still owed.
         owed += [kind for kind, item in stored.items() if kind != "critical" and item["closed_as"] is None]
+    if issues.watched_until(store, logged.reply.ref):
+        # A reading sees what came next, so it decides all but whether the facts were right.
+        owed = [kind for kind in owed if kind == "critical"]
     if later_replies is None:
         later_replies = stored["promise"]["later_replies"] if "promise" in stored else []
     related = follow_ups.related_grades(store, logged.reply) if owed else []
@@ -95,15 +100,20 @@ def _later_replies(conversation: Conversation, logged: LoggedGrade) -> list[str]
 
 
 def open_question(store: Store, trace: Trace) -> None:
-    """Record a customer's question as unanswered, unless it is already known, removed or erased."""
+    """Record a customer's question as unanswered, unless it is already known, read, removed or erased."""
     with store.transaction():
-        if not (follow_ups.is_question(store, trace.ref) or removal.left_out(store, [trace])[0]):
+        is_known = follow_ups.is_question(store, trace.ref) or issues.watched_until(store, trace.ref)
+        if not (is_known or removal.left_out(store, [trace])[0]):
             follow_ups.note_question(store, trace)
 
 
 def note_reply(store: Store, hours: WorkingHours, question: Ref, asked_at: float, at: float | None) -> None:
     """Record that a question got its first reply. `at` is None if the reply's time is not known."""
-    follow_ups.note_first_reply(store, question, None if at is None else hours.between(asked_at, at))
+    with store.transaction():
+        # A reading knows better whether the messages that it has seen were replies.
+        read_until = issues.watched_until(store, question)
+        if read_until is None or (at or 0) > read_until:
+            follow_ups.note_first_reply(store, question, None if at is None else hours.between(asked_at, at))
 
 
 def note_conversation(store: Store, hours: WorkingHours, conversation: Conversation, now: float) -> None:

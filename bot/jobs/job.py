@@ -75,3 +75,12 @@ class BlankCard(Job):
     queue: Queue = Queue.REDRAWS
     channel: str
     ts: str
+
+
+class ShowAlert(Job):
+    """Tell the reviewers of an issue's new risks or, unless it `is_new`, draw again what they were sent."""
+
+    kind = "show alert"
+    queue: Queue = Queue.PRIVACY
+    alert: int
+    is_new: bool = False

@@ -34,7 +34,7 @@ GIVE_UP_HOURS = 6
 _UNWATCHED_GIVE_UP_HOURS = 30 * 24
 # These queues have workers of their own. A busy judge then never keeps a card up or a deleted text stored, and work
 # that waits long for its turn holds up no other.
-_OWN_WORKERS = {Queue.PRIVACY: 2, Queue.SCANS: 1, Queue.REDRAWS: 1}
+_OWN_WORKERS = {Queue.PRIVACY: 2, Queue.SCANS: 1, Queue.REDRAWS: 1, Queue.READINGS: 4}
 _LONGEST_PAUSE_SECONDS = 60
 _POLL_SECONDS = 0.25
 _LULL_SECONDS = 0.025

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Protocol, runtime_checkable
 
 from bot.core.brief import Brief
+from bot.core.reading import Line, Reading
 from bot.core.rubric import Rubric
 from bot.core.verdict import Verdict
 
@@ -41,6 +42,14 @@ class ServerJudge(Judge, Protocol):
 
     def server_needs(self, known: Iterable[str] = ()) -> set[str]:
         """Add the `known` needs to what the judge has learned of the server's dialect, and return them all."""
+
+
+@runtime_checkable
+class ReadingJudge(Judge, Protocol):
+    """A judge that can also read a whole conversation."""
+
+    def read(self, lines: Sequence[Line], risks: Sequence[str]) -> Reading:
+        """Return its issues, with every number and quotation checked. Raises JudgeError rather than guess."""
 
 
 class Drafter(Protocol):

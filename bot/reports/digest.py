@@ -1,6 +1,6 @@
 """Computes the weekly digest's figures.
 
-They cover the week's scores and examples, disputes, follow-ups, times to a first reply, knowledge gaps, and the judge's
+They cover the week's scores and examples, disputes, follow-ups, waits, outcomes, risks, knowledge gaps, and the judge's
 agreement with blind reviews.
 """
 
@@ -10,9 +10,10 @@ from collections import defaultdict
 from datetime import date
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, computed_field
 
 from bot.core.follow_ups import FOLLOW_UP_KINDS, FollowUpKind
+from bot.core.issue import State
 from bot.core.periods import Period
 from bot.core.totals import Sums, Totals
 from bot.core.wording import GOOD
@@ -20,7 +21,7 @@ from bot.reports.examples import Example, examples
 from bot.reports.gaps import Gap, largest_gaps
 from bot.reports.statistics import Estimate
 from bot.reports.trend import Change, TrendPoint, change, trend_points, trend_weeks
-from bot.store import follow_ups, grades, lessons, reviews, score_sums
+from bot.store import findings, follow_ups, grades, issues, lessons, reviews, score_sums
 from bot.store.database import Store
 from bot.store.scope import Scope
 
@@ -28,6 +29,7 @@ from bot.store.scope import Scope
 _SLICED_BY = ("setup_id", "origin", "source")
 _EXAMPLES = 3
 _CRITICAL_EXAMPLES = 5
+_RISKS_LAST = 30 * 86_400
 
 
 class Backlog(BaseModel):
@@ -37,12 +39,20 @@ class Backlog(BaseModel):
     oldest_days: int | None
 
 
-class FirstReplies(BaseModel):
-    """How long customers waited for a first reply, in working seconds. A tenth waited `slowest_tenth` or longer."""
+class Waits(BaseModel):
+    """How long customers waited for a reply, in working seconds. A tenth waited `slowest_tenth` or longer."""
 
     count: int
     median: float
     slowest_tenth: float
+
+
+class OpenRisk(BaseModel):
+    """An issue with a risk that still stands. It has no quotation, so a posted digest holds no customer's words."""
+
+    channel: str
+    permalink: str | None
+    risks: list[str]
 
 
 class Calibration(BaseModel):
@@ -99,8 +109,19 @@ class Digest(Estimate):
     calibration: Calibration
     lessons_added: int
     follow_ups: Backlog
-    first_replies: dict[str, FirstReplies]
+    first_replies: dict[str, Waits]
     gaps: list[Gap]
+    next_replies: dict[str, Waits] = {}
+    # The issues that were raised in the week, by their state now.
+    issues: dict[State, int] = {}
+    open_risks: list[OpenRisk] = []
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def share_solved(self) -> float | None:
+        """The share of the week's requests that were solved, or are assumed to be."""
+        requests = sum(self.issues.values()) - self.issues.get("no request", 0)
+        return (self.issues.get("solved", 0) + self.issues.get("assumed solved", 0)) / requests if requests else None
 
 
 def backlog(store: Store, now: float) -> Backlog:
@@ -112,13 +133,13 @@ def backlog(store: Store, now: float) -> Backlog:
     )
 
 
-def first_replies(store: Store, start: float, end: float) -> dict[str, FirstReplies]:
-    """Summarise the waits for a first reply in each channel, the busiest channel first."""
+def waits(store: Store, start: float, end: float, *, again: bool) -> dict[str, Waits]:
+    """Summarise the waits for a first reply, or else for later ones, in each channel, the busiest channel first."""
     summaries = {}
-    for channel, waits in sorted(follow_ups.waits(store, start, end), key=lambda pair: -len(pair[1])):
-        waits.sort()
-        slow = waits[-math.ceil(len(waits) / 10)]
-        summaries[channel] = FirstReplies(count=len(waits), median=statistics.median(waits), slowest_tenth=slow)
+    for channel, times in sorted(follow_ups.waits(store, start, end, again=again), key=lambda pair: -len(pair[1])):
+        times.sort()
+        slow = times[-math.ceil(len(times) / 10)]
+        summaries[channel] = Waits(count=len(times), median=statistics.median(times), slowest_tenth=slow)
     return summaries
 
 
@@ -187,6 +208,9 @@ def build_digest(store: Store, week: Period, now: float) -> Digest:
         calibration=calibration(store, since, week.end),
         lessons_added=lessons.count_taught(store, week.start, week.end),
         follow_ups=backlog(store, now),
-        first_replies=first_replies(store, week.start, week.end),
+        first_replies=waits(store, week.start, week.end, again=False),
+        next_replies=waits(store, week.start, week.end, again=True),
+        issues=issues.states_between(store, week.start, week.end),
+        open_risks=[OpenRisk(**row) for row in findings.open_risks(store, week.start - _RISKS_LAST, week.end)],
         gaps=largest_gaps(store, scope, _EXAMPLES),
     )

@@ -11,6 +11,8 @@ from bot.jobs.job import BlankCard, RedrawCards, RedrawDigests
 from bot.slack import slash_command
 from bot.slack.bot import Asker, Bot
 from bot.slack.client.posting import LookForLatePost
+from bot.slack.follow_ups import corrections, risks
+from bot.slack.follow_ups.reading import ReadConversation, read_changes
 from bot.slack.follow_ups.reminders import Remind, remind
 from bot.slack.follow_ups.scan import Scan, run_scan
 from bot.slack.grades import details, requests, takedown, typed_text
@@ -28,6 +30,7 @@ FEATURES = (
     *(slash_command, events),
     *(requests, typed_text, details),
     *(disputes, blind_review, lessons),
+    *(corrections, risks),
     *(home, team, export),
     *(channel_settings, rubrics, articles),
 )
@@ -59,6 +62,7 @@ def build_app(bot: Bot) -> App:
         feature.register(app, bot)
     # The jobs that no click or form starts.
     bot.jobs.handle(sampling.SampleReplies, partial(sampling.run, bot))
+    bot.jobs.handle(ReadConversation, partial(read_changes, bot))
     bot.jobs.handle(SearchOlderThreads, partial(search_older_threads, bot))
     bot.jobs.handle(Scan, partial(run_scan, bot))
     bot.jobs.handle(Remind, partial(remind, bot))

@@ -8,7 +8,7 @@ from bot.core import Json
 from bot.core.errors import GraderError
 from bot.slack.blocks import notice
 from bot.slack.bot import Bot
-from bot.slack.follow_ups import listing
+from bot.slack.follow_ups import corrections, listing, risks
 from bot.slack.grades import typed_text
 from bot.slack.grades.requests import save_link_request
 from bot.slack.interaction.error_messages import explain
@@ -38,6 +38,12 @@ SUBCOMMANDS = {
     ),
     "digest": Subcommand("digest [last]", "shows this week so far, or the week before", for_colleagues(digest.show)),
     "followups": Subcommand("followups", "lists what customers are still owed", for_colleagues(listing.show)),
+    "conversations": Subcommand(
+        "conversations [risk|STATE|LINK]",
+        "lists issues and how they ended (reviewers)",
+        for_colleagues(corrections.show),
+    ),
+    "risks": Subcommand("risks", "edits what reviewers are alerted to (reviewers)", opens_form(risks.open_form)),
     "gaps": Subcommand("gaps [PERIOD]", "lists the articles to write or update", for_colleagues(digest.show_gaps)),
     "team": Subcommand("team [week|month|quarter]", "shows each agent's figures (reviewers)", team.show),
     "rubrics": Subcommand("rubrics", "copies, edits and tries rubrics (reviewers)", rubrics.show),

@@ -23,6 +23,8 @@ class ChannelSettings(BaseModel, frozen=True):
     # The ids of people, apps and at most one user group.
     agents: list[str] = []
     sampling_since: float | None = None
+    # None while its conversations are not read whole.
+    reading_since: float | None = None
     screenshots: bool = False
     hours: str = ""
     # In working hours, and None while reminders are off.
@@ -30,6 +32,12 @@ class ChannelSettings(BaseModel, frozen=True):
     # If set, colleagues who are not agents cannot ask for a grade.
     agents_only: bool = False
     revision: int = 0
+
+    @property
+    def watched_since(self) -> float | None:
+        """Since when the bot follows what is written here, or None if it only answers requests."""
+        sampling_since = (self.sampling_since or 0) if self.sample_percent else None
+        return min((since for since in (sampling_since, self.reading_since) if since is not None), default=None)
 
     def working_hours(self, zone: ZoneInfo) -> WorkingHours:
         return WorkingHours.parse(self.hours or USUAL_HOURS, zone)
@@ -72,10 +80,11 @@ def change_id(store: Store, old: str, new: str) -> None:
     """Move a channel's records to its new id. Slack gives a private channel a new id when it is first shared."""
     ids = {"old": old, "new": new}
     with store.transaction():
-        for table in ("messages", "judgement_sources", "follow_ups"):
+        for table in ("messages", "judgement_sources", "follow_ups", "issue_messages", "findings"):
             store.write(f"UPDATE OR IGNORE {table} SET source = :new WHERE source = :old", ids)
-        sql = "UPDATE OR IGNORE replies SET source = :new, permalink = replace(permalink, :old, :new)"
-        store.write(f"{sql} WHERE source = :old", ids)
+        for table in ("replies", "issues"):
+            sql = f"UPDATE OR IGNORE {table} SET source = :new, permalink = replace(permalink, :old, :new)"
+            store.write(f"{sql} WHERE source = :old", ids)
         store.write("UPDATE OR IGNORE channels SET channel = :new WHERE channel = :old", ids)
         store.write("DELETE FROM channels WHERE channel = :old", ids)
         store.write("UPDATE deliveries SET destination = :new, channel = :new WHERE destination = :old", ids)

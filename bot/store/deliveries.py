@@ -78,6 +78,11 @@ def digests_after(store: Store, moment: float) -> list[Delivery]:
     return [Delivery(**row) for row in store.rows(sql, [moment])]
 
 
+def of_alert(store: Store, alert: int) -> list[Delivery]:
+    sql = "SELECT * FROM deliveries WHERE key > ? AND key < ?"
+    return [Delivery(**row) for row in store.rows(sql, [f"risk:{alert}:", f"risk:{alert};"])]
+
+
 def start(store: Store, delivery: Delivery) -> None:
     """Record a post before it is sent.
 

@@ -1,9 +1,10 @@
 """What customers are still owed, and how long their questions waited."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from bot.core.follow_ups import Closure, FollowUp, FollowUpKind
+from bot.core.issue import Finding
 from bot.core.logged_grade import LoggedGrade, Reply
 from bot.core.ref import Ref, Trace
 from bot.store import grades, messages
@@ -11,14 +12,15 @@ from bot.store.database import Parameters, Row, Store
 
 _DAY = 86_400
 _QUESTION = "source = :source AND message = :message AND is_question"
-_UNANSWERED = "source = :source AND conversation = :message AND kind = 'unanswered'"
+_UNANSWERED = "source = :source AND conversation = :message AND message = :message AND kind = 'unanswered'"
 
 
 def _where(store: Store, condition: str, parameters: Parameters = ()) -> list[FollowUp]:
     sql = f"""
-        SELECT f.source, f.conversation, f.message, f.id, f.handle, f.kind, f.at, f.reply_id, r.agent, f.opened_at,
-               f.closed_as
-        FROM follow_ups f LEFT JOIN replies r ON r.id = f.reply_id WHERE {condition} ORDER BY f.at, f.id
+        SELECT f.source, f.conversation, f.message, f.id, f.handle, f.kind, f.at, f.reply_id, f.opened_at, f.closed_as,
+               f.closed_at, coalesce(r.agent, n.owner) AS agent, f.finding_id, n.due_at
+        FROM follow_ups f LEFT JOIN replies r ON r.id = f.reply_id LEFT JOIN findings n ON n.id = f.finding_id
+        WHERE {condition} ORDER BY f.at, f.id
     """
     return [FollowUp(ref=Ref(*map(row.pop, Ref._fields)), **row) for row in store.rows(sql, parameters)]
 
@@ -44,8 +46,16 @@ def open_in(store: Store, source: str) -> list[FollowUp]:
 def open_promises(store: Store, source: str, conversations: list[str]) -> list[FollowUp]:
     within = "f.source = ? AND f.conversation IN (SELECT value FROM json_each(?))"
     return _where(
-        store, f"f.kind = 'promise' AND f.closed_as IS NULL AND {within}", [source, json.dumps(conversations)]
+        store,
+        f"f.kind = 'promise' AND f.closed_as IS NULL AND f.reply_id AND {within}",
+        [source, json.dumps(conversations)],
     )
+
+
+def in_conversations(store: Store, source: str, conversations: Collection[str]) -> list[FollowUp]:
+    """Return the follow-ups of these conversations, open or closed."""
+    within = "f.source = ? AND f.conversation IN (SELECT value FROM json_each(?))"
+    return _where(store, within, [source, json.dumps(list(conversations))])
 
 
 def unreminded(store: Store, source: str) -> list[FollowUp]:
@@ -68,7 +78,7 @@ def close_ownerless(store: Store, later: Reply) -> None:
     store.write(
         """
         UPDATE follow_ups SET closed_as = 'dealt with' WHERE source = :source AND conversation = :conversation
-        AND reply_id IS NULL AND kind != 'unanswered' AND closed_as IS NULL AND at < :at
+        AND reply_id IS NULL AND finding_id IS NULL AND kind != 'unanswered' AND closed_as IS NULL AND at < :at
         """,
         later.ref._asdict() | {"at": later.replied_at},
     )
@@ -94,6 +104,16 @@ def put(
         """,
         {"reply": reply_id, "kind": kind, "closure": closure, "later": json.dumps(later_replies), "now": now},
     )
+
+
+def open_for(store: Store, finding: Finding, finding_id: int, existing: FollowUp | None) -> int:
+    """Open a follow-up for what a reading found to be owed, or take over the `existing` one. Returns its id."""
+    if existing:
+        sql = "UPDATE follow_ups SET finding_id = ?, kind = ?, closed_as = NULL, closed_at = NULL WHERE id = ?"
+        store.write(sql, [finding_id, finding.kind, existing.id])
+        return existing.id
+    row = {"kind": finding.kind, "at": finding.at, "opened_at": finding.at, "finding_id": finding_id}
+    return store.add("follow_ups", row | finding.ref._asdict())
 
 
 def related_grades(store: Store, reply: Reply) -> list[LoggedGrade]:
@@ -126,12 +146,21 @@ def note_question(store: Store, trace: Trace) -> None:
 
 
 def note_first_reply(store: Store, question: Ref, waited: float | None) -> None:
-    """Record how many working seconds a question waited, if that is known, and delete its `unanswered` follow-up."""
+    """Record how many working seconds a question waited, if that is known, and end its `unanswered` follow-up."""
     place = question._asdict() | {"waited": waited}
     with store.transaction():
         sql = "UPDATE messages SET waited = min(coalesce(waited, :waited), coalesce(:waited, waited))"
         store.write(f"{sql} WHERE {_QUESTION}", place)
-        store.write(f"DELETE FROM follow_ups WHERE {_UNANSWERED}", place)
+        store.write(f"DELETE FROM follow_ups WHERE {_UNANSWERED} AND finding_id IS NULL", place)
+        # The next reading may find that the reply was none, and reopen it.
+        store.write(f"UPDATE follow_ups SET closed_as = 'dealt with' WHERE {_UNANSWERED} AND closed_as IS NULL", place)
+
+
+def note_wait(store: Store, ref: Ref, waited: float | None, *, is_first: bool) -> None:
+    """Record what a reading shows of a message: whether it raised its issue, and how long it waited for a reply."""
+    sql = "UPDATE messages SET is_question = :first, waited = :waited, waited_again = NOT :first"
+    parameters = ref._asdict() | {"first": is_first, "waited": waited}
+    store.write(f"{sql} WHERE source = :source AND message = :message", parameters)
 
 
 def is_question(store: Store, ref: Ref) -> bool:
@@ -144,14 +173,15 @@ def is_waiting(store: Store, question: Ref) -> bool:
 
 
 def question_closed_at(store: Store, question: Ref) -> float | None:
-    closed_at: float | None = store.value(f"SELECT closed_at FROM follow_ups WHERE {_UNANSWERED}", question._asdict())
+    sql = f"SELECT closed_at FROM follow_ups WHERE {_UNANSWERED} AND closed_as IN ('done', 'not needed')"
+    closed_at: float | None = store.value(sql, question._asdict())
     return closed_at
 
 
 def forget_question(store: Store, ref: Ref) -> None:
     with store.transaction():
         store.write(f"UPDATE messages SET is_question = 0, waited = NULL WHERE {_QUESTION}", ref._asdict())
-        store.write(f"DELETE FROM follow_ups WHERE {_UNANSWERED}", ref._asdict())
+        store.write(f"DELETE FROM follow_ups WHERE {_UNANSWERED} AND finding_id IS NULL", ref._asdict())
 
 
 def forget_message(store: Store, ref: Ref) -> None:
@@ -167,10 +197,10 @@ def forget_message(store: Store, ref: Ref) -> None:
     store.write("DELETE FROM follow_ups WHERE source = :source AND :message IN (message, conversation)", ref._asdict())
 
 
-def waits(store: Store, start: float, end: float) -> Iterator[tuple[str, list[float]]]:
-    """Yield each source with the working seconds that its questions from this period waited for a first reply."""
+def waits(store: Store, start: float, end: float, *, again: bool) -> Iterator[tuple[str, list[float]]]:
+    """Yield each source with the working seconds that its questions from this period waited, at first or `again`."""
     sql = """
         SELECT source, json_group_array(waited) AS waits FROM messages INDEXED BY messages_that_waited
-        WHERE at >= ? AND at < ? AND waited IS NOT NULL GROUP BY source
+        WHERE at >= ? AND at < ? AND waited IS NOT NULL AND waited_again = ? GROUP BY source
     """
-    return ((row["source"], json.loads(row["waits"])) for row in store.rows(sql, [start, end]))
+    return ((row["source"], json.loads(row["waits"])) for row in store.rows(sql, [start, end, again]))

@@ -30,6 +30,8 @@ class Queue(IntEnum):
     SCANS = 3
     # The cards that an erasure changes, of which there may be thousands.
     REDRAWS = 4
+    # Whole conversations for the model, which must neither wait behind a sample nor hold up a click.
+    READINGS = 5
 
 
 class Warned(IntEnum):
@@ -182,7 +184,7 @@ def backlog(store: Store, now: float) -> tuple[int, float]:
     """
     sql = """
         SELECT count(*) AS waiting,
-               max(:now - iif(attempts > 1, created_at, iif(background IN (1, 3, 4), :now, run_at))) AS oldest
+               max(:now - iif(attempts > 1, created_at, iif(background IN (1, 3, 4, 5), :now, run_at))) AS oldest
         FROM jobs WHERE state IN ('queued', 'running') AND (attempts OR run_at <= :now)
     """
     row = store.row(sql, {"now": now}) or {}

@@ -25,6 +25,7 @@ class Known:
     edited_at: float
     removed: bool
     reply_id: int | None
+    is_read: bool
 
     def outdates(self, trace: Trace) -> bool:
         """Whether the trace is of an earlier version of the message, with words that have since been edited out."""
@@ -47,6 +48,7 @@ def _where(store: Store, condition: str, parameters: Parameters) -> list[Known]:
             row["edited_at"],
             bool(row["removed"]),
             row["reply_id"],
+            bool(row["is_read"]),
         )
         for row in store.rows(f"SELECT * FROM messages m WHERE {condition} ORDER BY +at, message", parameters)
     ]
@@ -69,9 +71,12 @@ def of_reply(store: Store, reply_id: int) -> list[Known]:
 
 
 def quoted(store: Store, source: str, conversation: str | None = None) -> list[Known]:
-    """Return the messages of a source, or of one of its conversations, that a stored case or a card may quote."""
+    """Return the messages of a source, or of one of its conversations, that a case, a reading or a card may quote."""
     within = "source = :source" if conversation is None else "conversation = :conversation AND source = :source"
-    is_quoted = "EXISTS (SELECT 1 FROM judgement_sources s WHERE s.source = m.source AND s.message = m.message)"
+    is_quoted = """(
+        EXISTS (SELECT 1 FROM judgement_sources s WHERE s.source = m.source AND s.message = m.message) OR EXISTS
+        (SELECT 1 FROM findings f WHERE f.source = m.source AND f.message = m.message AND (quote NOT NULL OR alert))
+    )"""
     return _where(store, f"{within} AND {is_quoted}", {"source": source, "conversation": conversation})
 
 
@@ -88,10 +93,15 @@ def note(store: Store, trace: Trace, cut: frozenset[str] = frozenset()) -> None:
         VALUES (:source, :conversation, :message, :at, :author, :aliases, :role, :checksums, :cut, :edited_at)
         ON CONFLICT DO UPDATE SET conversation = :conversation, author = coalesce(:author, author),
             aliases = :aliases, role = coalesce(:role, role), checksums = :checksums, cut = :cut,
-            edited_at = :edited_at
+            edited_at = :edited_at, is_read = is_read AND checksums = :checksums
         """,
         vars(trace) | trace.ref._asdict() | words | {"aliases": " ".join(sorted(trace.aliases))},
     )
+
+
+def mark_read(store: Store, refs: Sequence[Ref]) -> None:
+    for ref in refs:
+        store.write(f"UPDATE messages SET is_read = 1 WHERE {_THIS}", ref._asdict())
 
 
 def mark_removed(store: Store, ref: Ref) -> None:

@@ -435,3 +435,78 @@ def m012_counted_grades(db: Database) -> None:
 def m013_refs(db: Database) -> None:
     ref_migration.prepare(db)
     _run(db, ref_migration.SCRIPT)
+
+
+@migrations()
+def m014_issues(db: Database) -> None:
+    _run(
+        db,
+        """
+        -- NULL while the channel's conversations are not read.
+        ALTER TABLE channels ADD COLUMN reading_since REAL;
+        -- A model was given this version of it, as a part of its whole conversation.
+        ALTER TABLE messages ADD COLUMN is_read INTEGER NOT NULL DEFAULT 0;
+        -- Its wait was for a reply after the first.
+        ALTER TABLE messages ADD COLUMN waited_again INTEGER NOT NULL DEFAULT 0;
+        DROP INDEX messages_that_waited;
+        CREATE INDEX messages_that_waited ON messages (at, waited, waited_again) WHERE waited IS NOT NULL;
+        CREATE TABLE issues (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            handle TEXT,
+            source TEXT NOT NULL,
+            conversation TEXT NOT NULL,
+            message TEXT NOT NULL,
+            account TEXT NOT NULL,
+            permalink TEXT,
+            asked_at REAL NOT NULL,
+            last_at REAL NOT NULL,
+            state TEXT NOT NULL,
+            corrected_state TEXT,
+            mood TEXT NOT NULL,
+            is_threaded INTEGER NOT NULL,
+            is_watched INTEGER NOT NULL
+        );
+        CREATE INDEX issues_by_time ON issues (asked_at);
+        CREATE INDEX issues_by_source ON issues (source, last_at);
+        CREATE TRIGGER issues_get_handles AFTER INSERT ON issues
+        BEGIN UPDATE issues SET handle = id || '-' || lower(hex(randomblob(6))) WHERE id = new.id; END;
+        CREATE TABLE issue_messages (
+            source TEXT,
+            message TEXT,
+            issue_id INTEGER REFERENCES issues ON DELETE CASCADE,
+            is_ask INTEGER NOT NULL,
+            is_reply INTEGER NOT NULL,
+            answers TEXT,
+            corrects TEXT,
+            PRIMARY KEY (source, message, issue_id)
+        ) WITHOUT ROWID;
+        CREATE INDEX issue_messages_by_issue ON issue_messages (issue_id);
+        -- A row outlives the reading that found it, so that nothing is alerted to or reopened twice.
+        CREATE TABLE findings (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            issue_id INTEGER REFERENCES issues ON DELETE SET NULL,
+            source TEXT NOT NULL,
+            conversation TEXT NOT NULL,
+            message TEXT NOT NULL,
+            at REAL NOT NULL,
+            kind TEXT NOT NULL,
+            risk TEXT NOT NULL,
+            quote TEXT,
+            owner TEXT,
+            due_at REAL,
+            read_at REAL NOT NULL,
+            -- Whether the latest reading has it, and whether a reviewer says that it stands.
+            is_current INTEGER NOT NULL,
+            reviewed INTEGER,
+            reviewed_at REAL,
+            -- The id of the first finding in the alert that showed this risk.
+            alert INTEGER,
+            UNIQUE (source, message, kind, risk)
+        );
+        CREATE INDEX findings_by_issue ON findings (issue_id);
+        CREATE INDEX findings_by_alert ON findings (alert) WHERE alert IS NOT NULL;
+        CREATE INDEX findings_of_risks ON findings (at) WHERE kind = 'risk';
+        ALTER TABLE follow_ups ADD COLUMN finding_id INTEGER REFERENCES findings ON DELETE CASCADE;
+        CREATE INDEX follow_ups_by_finding ON follow_ups (finding_id) WHERE finding_id IS NOT NULL
+        """,
+    )

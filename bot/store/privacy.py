@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from bot.core.errors import RemovedError
 from bot.core.identifiers import fingerprint, hashed_contact, hashed_user
-from bot.core.ref import Trace
+from bot.core.ref import Ref, Trace
 from bot.store import channels
 from bot.store.database import Row, Store
 
@@ -75,6 +75,7 @@ def apply_retention(store: Store, days: float | None, now: float) -> None:
         dropped += drop_text(store, expired, keep_sources=True)
     for table, column in (("disputes", "opened_at"), ("rulings", "ruled_at")):
         dropped += store.write(f"UPDATE {table} SET note = NULL WHERE note IS NOT NULL AND {column} < :cutoff", cutoff)
+    dropped += store.write("UPDATE findings SET quote = NULL WHERE quote NOT NULL AND read_at < :cutoff", cutoff)
     if dropped:
         store.scrub()
 
@@ -188,6 +189,21 @@ def judgements_of(store: Store, person: str) -> tuple[list[int], list[int]]:
     return [row["judgement_id"] for row in theirs], [row["judgement_id"] for row in unknown]
 
 
+def read_messages_of(store: Store, person: str) -> list[Ref]:
+    """Return this person's messages that are a part of an issue, or that a reading has quoted."""
+    sql = f"""
+        SELECT source, conversation, message FROM messages m WHERE {_THEIR_MESSAGES}
+        AND (source, message) IN (SELECT source, message FROM issue_messages UNION SELECT source, message FROM findings)
+    """
+    return [Ref(**row) for row in store.rows(sql, {"person": person})]
+
+
+def quotations_of(store: Store, person: str) -> list[str]:
+    """Return what readings have quoted of this person."""
+    sql = f"SELECT DISTINCT quote FROM messages JOIN findings USING (source, message) WHERE {_THEIR_MESSAGES}"
+    return [row["quote"] for row in store.rows(f"{sql} AND quote NOT NULL", {"person": person})]
+
+
 def cards_about(store: Store, agent: str) -> list[Row]:
     """Return the `channel` and `ts` of the cards of an agent's replies, apart from those in their own DMs."""
     sql = "SELECT channel, ts FROM deliveries WHERE ts NOT NULL AND destination != :person"
@@ -259,6 +275,7 @@ def unlink(store: Store, person: str, now: float) -> dict[str, int]:
     counts["links to them as customer"] = write("UPDATE replies SET customer = NULL WHERE customer = :person")
     counts["links to them as requester"] = write("UPDATE grades SET requester = NULL WHERE requester = :person")
     write("UPDATE rulings SET reviewer = NULL, note = NULL WHERE reviewer = :person")
+    write("UPDATE findings SET owner = NULL WHERE owner = :person")
     write("UPDATE ratings SET reviewer = NULL WHERE reviewer = :person")
     counts["names in the audit trail"] = write("UPDATE audit SET actor = NULL WHERE actor = :person")
     counts["waiting requests"] = write(

@@ -9,6 +9,7 @@ from typing import Any
 
 from bot.core.totals import Sums, Totals
 from bot.store.database import Row, Store
+from bot.store.issues import WENT_WRONG
 from bot.store.scope import Scope
 
 _SUMS = "count({0}) {1}, total({0}) {1}, total({0} * {0}) {1}"
@@ -100,10 +101,10 @@ def critical(store: Store, scope: Scope, limit: int) -> list[int]:
 def best(store: Store, scope: Scope, at_least: float) -> list[int]:
     """Return the best grade's id, in a list of one or none.
 
-    A reply with unchecked facts may be wrong, so is left out.
+    A reply with unchecked facts may be wrong, so is left out. So is one whose conversation went badly.
     """
-    clauses = "AND facts_checked AND NOT critical AND overall >= :least ORDER BY overall DESC LIMIT 1"
-    return _column(store, scope, "grade_id", clauses, least=at_least)
+    clauses = f"AND facts_checked AND NOT critical AND overall >= :least AND NOT {WENT_WRONG}"
+    return _column(store, scope, "grade_id", f"{clauses} ORDER BY overall DESC LIMIT 1", least=at_least)
 
 
 def latest(store: Store, scope: Scope, limit: int) -> list[int]:

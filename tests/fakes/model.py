@@ -50,6 +50,9 @@ class FakeModel(Loopback):
     def __init__(self, latency=0.0, slots=1000, remember=True):
         self.requests = deque(maxlen=None if remember else 1)
         self.script = deque()
+        # Requests to read a whole conversation are kept, and answered, apart from the rest.
+        self.readings = deque(maxlen=None if remember else 1)
+        self.read = lambda request: {"issues": []}
         self.decide = lambda request: None
         self.latency = latency
         self.first_call_at = None
@@ -66,6 +69,10 @@ class FakeModel(Loopback):
     def answer(self, path, headers, body):
         self.first_call_at = self.first_call_at or time.perf_counter()
         request = json.loads(body)
+        if prompt_of(request).startswith("You read a support team"):
+            self.readings.append(request)
+            reading = self.read(request)
+            return reading if isinstance(reading, Raw) else completion(reading)
         self.requests.append(request)
         self.gate.wait(60)
         with self._slots:

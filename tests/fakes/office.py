@@ -144,6 +144,18 @@ class Office(People):
         self.clock.advance(seconds)
         self.settle()
 
+    def live_through(self, seconds):
+        """Let time pass, with each job run when it falls due, and not all of them at the end."""
+        end = self.clock() + seconds
+        self.settle()
+        next_due = "SELECT min(run_at) AS at FROM jobs WHERE state = 'queued'"
+        while (due := self.sql(next_due)[0]["at"]) and due < end:
+            self.clock.advance(max(0, due - self.clock()))
+            if self.bot:
+                self.bot.jobs.job_added.set()
+            self.settle()
+        self.wait(max(0, end - self.clock()))
+
     def blind_review(self, user):
         return self.ask(user, "review")
 

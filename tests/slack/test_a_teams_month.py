@@ -69,7 +69,9 @@ def test_a_month(idle_office, slack, model):
     office.clock.set(utc(2026, 11, 2, 8))
     office.start(GRADER_EMBEDDINGS="false")
     add_article(office.bot.store, Article("refunds", "Refunds", plain_sections(POLICY)), 0)
-    office.submit(LEAD, office.ask(LEAD, "settings"), share=100, agents=[AGENT, COLLEAGUE], hours="Mon-Fri 9-17")
+    office.submit(
+        LEAD, office.ask(LEAD, "settings"), share=100, agents=[AGENT, COLLEAGUE], hours="Mon-Fri 9-17", readings="off"
+    )
 
     # The first week: each kind opens, and a later reply closes it. Reminders are off.
     down = month.says((2, 9), CUSTOMER, "Prod is down")

@@ -160,7 +160,7 @@ def test_a_job_that_keeps_killing_the_process_is_set_aside_and_its_neighbour_is_
 
 
 def test_a_token_outage_delays_clicks_and_samples_and_loses_none(office, slack):
-    office.submit(LEAD, office.ask(LEAD, "settings"), share=100)
+    office.submit(LEAD, office.ask(LEAD, "settings"), share=100, readings="off")
     slack.intercept = lambda method, _: None if method == "respond" else "token_revoked"
     office.post(AGENT, "A sampled reply.", office.post(CUSTOMER, "How long?"))
     office.clock.advance(3 * 86_400)

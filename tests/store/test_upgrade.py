@@ -18,7 +18,7 @@ import pytest
 from bot.store.database import Store
 from tests.fakes.block_kit import shown
 from tests.fakes.history import utc
-from tests.fakes.slack import AGENT, COLLEAGUE, CUSTOMER, LEAD, SUPPORT
+from tests.fakes.slack import AGENT, COLLEAGUE, CUSTOMER, GUEST, LEAD, SUPPORT
 from tests.fakes.web import wait_for
 
 HERE = Path(__file__).parent / "released"
@@ -137,6 +137,9 @@ Store(pathlib.Path("grader.db"))
 
 
 def test_the_second_releases_jobs_run_once_even_those_that_waited_in_a_file(busy, slack):
+    # From a customer who has just had a reply, this could be mere thanks, which the rules do not list.
+    [last] = [message for message in slack.messages[SUPPORT].values() if "A last question" in message["text"]]
+    last["user"] = GUEST
     root, reply = busy.thread("Filed question?", "Filed answer.")
     payload = {"place": {"channel": SUPPORT, "ts": reply, "thread_ts": root}, "asker": {"user": LEAD}}
     job = {"key": "grade:filed", "kind": "grade", "payload": payload, "now": busy.clock(), "requester": LEAD}

@@ -1,9 +1,13 @@
-"""The LLM judge. It makes one call for all criteria, and at most one more to repair a broken answer."""
+"""The LLM judge. It makes one call for a grade or a reading, and at most one more to repair a broken answer."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from typing import TypeVar
 
+from bot.core import Json
 from bot.core.brief import Brief
 from bot.core.errors import JudgeError
+from bot.core.reading import Line, Reading
 from bot.core.rubric import Rubric
 from bot.core.text import counted
 from bot.core.verdict import Usage, Verdict
@@ -12,11 +16,15 @@ from bot.judges.llm.client import Calls
 from bot.judges.llm.evidence import InventedQuotationError, held_to_evidence
 from bot.judges.llm.failures import CutOffError, NotACompletionError, PicturesRefusedError
 from bot.judges.llm.prompt import PROMPT_VERSION, grading_messages, verdict_schema, with_pictures
+from bot.judges.llm.reading_prompt import checked_reading, reading_messages, reading_schema
 from bot.judges.llm.verdict_parsing import BrokenAnswerError, read_verdict
 from bot.settings import Settings
 
 _BASE_TOKENS = 1200
 _TOKENS_PER_CRITERION = 200
+_TOKENS_PER_MESSAGE = 80
+
+_Answer = TypeVar("_Answer")
 
 
 class LlmJudge:
@@ -46,23 +54,44 @@ class LlmJudge:
             verdict.notes.append(f"The judge was shown {counted(len(brief.lessons), 'lesson')} from reviewers.")
         return verdict.model_copy(update={"usage": Usage.total(calls.spent)})
 
+    def read(self, lines: Sequence[Line], risks: Sequence[str]) -> Reading:
+        messages, room = reading_messages(lines, risks), _BASE_TOKENS + _TOKENS_PER_MESSAGE * len(lines)
+        with self._chat.client.calls() as calls:
+            ask = partial(self._chat.ask, calls=calls, schema=reading_schema())
+            reading = self._usable(ask, messages, room, lambda answer, _: checked_reading(answer, lines, risks))
+        return reading.model_copy(update={"usage": Usage.total(calls.spent)})
+
     def _assess(self, brief: Brief, rubric: Rubric, calls: Calls) -> Verdict:
-        """Ask for a verdict, and ask once more if the answer is cut off or unusable."""
-        messages = grading_messages(brief, rubric)
-        schema = verdict_schema(rubric)
+        def ask(messages: list[Json], max_tokens: int) -> str:
+            schema = verdict_schema(rubric)
+            return self._chat.ask(with_pictures(messages, brief), calls, schema=schema, max_tokens=max_tokens)
+
+        def parse(answer: str, earlier_fault: BrokenAnswerError | None) -> Verdict:
+            has_invented = isinstance(earlier_fault, InventedQuotationError)
+            return held_to_evidence(read_verdict(answer, rubric), brief, rubric, has_invented=has_invented)
+
         room = _BASE_TOKENS + _TOKENS_PER_CRITERION * len(rubric.criteria)
-        has_invented = False
+        return self._usable(ask, grading_messages(brief, rubric), room, parse)
+
+    def _usable(
+        self,
+        ask: Callable[..., str],
+        messages: list[Json],
+        room: int,
+        parse: Callable[[str, BrokenAnswerError | None], _Answer],
+    ) -> _Answer:
+        """Ask, and ask once more if the answer is cut off or unusable."""
+        earlier_fault = None
         for _ in range(2):
             try:
-                answer = self._chat.ask(with_pictures(messages, brief), calls, schema=schema, max_tokens=room)
-                return held_to_evidence(read_verdict(answer, rubric), brief, rubric, has_invented=has_invented)
+                return parse(ask(messages, max_tokens=room), earlier_fault)
             except NotACompletionError as error:
                 failure: JudgeError = error
             except CutOffError as error:
                 failure = error
                 room *= 3
             except BrokenAnswerError as fault:
-                has_invented = isinstance(fault, InventedQuotationError)
+                earlier_fault = fault
                 failure = JudgeError(
                     "unusable answer", f"The model's answer was unusable ({fault}); try again, or use another model."
                 )

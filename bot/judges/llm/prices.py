@@ -1,6 +1,7 @@
 """What calls to the model cost, at the operator's prices or else at those that `genai-prices` lists."""
 
 import json
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from decimal import Decimal
@@ -9,9 +10,11 @@ from typing import TYPE_CHECKING
 
 from bot.core import Json
 from bot.core.brief import Brief
+from bot.core.reading import Line
 from bot.core.rubric import Rubric
 from bot.core.verdict import Usage
 from bot.judges.llm.prompt import grading_messages, verdict_schema
+from bot.judges.llm.reading_prompt import reading_messages, reading_schema
 from bot.settings import Settings
 
 if TYPE_CHECKING:
@@ -24,6 +27,7 @@ _BYTES_A_TOKEN = 4
 _TOKENS_OF_A_PICTURE = 2500
 _TOKENS_OF_AN_ANSWER = 500
 _TOKENS_OF_FEEDBACK = 70
+_TOKENS_OF_A_MESSAGE_READ = 40
 
 
 class Prices:
@@ -90,3 +94,7 @@ class Prices:
         # The answer quotes the reply, rewrites it, and comments on each criterion.
         answer_tokens = len(brief.reply.encode()) // 2 + _TOKENS_OF_FEEDBACK * len(rubric.criteria)
         return self.of(len(sent.encode()) // _BYTES_A_TOKEN, answer_tokens).cost
+
+    def of_reading(self, lines: Sequence[Line], risks: Sequence[str]) -> float | None:
+        sent = json.dumps([reading_messages(lines, risks), reading_schema()], ensure_ascii=False)
+        return self.of(len(sent.encode()) // _BYTES_A_TOKEN, _TOKENS_OF_A_MESSAGE_READ * len(lines)).cost

@@ -134,11 +134,11 @@ def _language_name(reply: str) -> str:
     return _LANGUAGE_OF_SCRIPT.get(script, f"the reply's own language, in {script.title()} script")
 
 
-def _object(**properties: Any) -> dict[str, Any]:
+def object_of(**properties: Any) -> dict[str, Any]:
     return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 
 
-def _one_of(*words: str) -> dict[str, Any]:
+def one_of(*words: str) -> dict[str, Any]:
     return {"type": "string", "enum": list(words)}
 
 
@@ -154,14 +154,14 @@ def verdict_schema(rubric: Rubric) -> dict[str, Any]:
     Models write keys in order, so feedback comes before each score. There is no $ref, since not every server reads it.
     """
     text = {"type": "string"}
-    claim = _object(quote=text, source_quote=text, status=_one_of(*get_args(ClaimStatus)))
+    claim = object_of(quote=text, source_quote=text, status=one_of(*get_args(ClaimStatus)))
     criteria = {
-        name: _object(feedback=text, score=_score_schema(c), advice=text) for name, c in rubric.criteria.items()
+        name: object_of(feedback=text, score=_score_schema(c), advice=text) for name, c in rubric.criteria.items()
     }
-    return _object(
-        questions={"type": "array", "items": _object(text=text, status=_one_of("answered", "deferred", "missed"))},
+    return object_of(
+        questions={"type": "array", "items": object_of(text=text, status=one_of("answered", "deferred", "missed"))},
         claims={"type": "array", "items": claim},
-        kind=_one_of(*SCORED_KINDS, *UNSCORED_KINDS),
-        criteria=_object(**criteria) | {"type": ["object", "null"]},
+        kind=one_of(*SCORED_KINDS, *UNSCORED_KINDS),
+        criteria=object_of(**criteria) | {"type": ["object", "null"]},
         better_reply=text,
     )

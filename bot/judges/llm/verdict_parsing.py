@@ -2,15 +2,17 @@
 
 import json
 import re
+from collections.abc import Collection
 from typing import Annotated, Any
 
 from pydantic import BaseModel, Field, StringConstraints, ValidationError
 
+from bot.core import Json
 from bot.core.rubric import NO, YES, Rubric
 from bot.core.verdict import UNSCORED_KINDS, Claim, CriterionScore, Evidence, Kind, Question, Verdict
 
 _LANDMARK = re.compile(r'\{\s*"|</?think>')
-_VERDICT_START = re.compile(r'\{\s*"(?:questions|claims|kind|criteria|better_reply)"')
+_FIRST_KEY = re.compile(r'\{\s*"(\w*)"')
 
 
 class BrokenAnswerError(Exception):
@@ -38,10 +40,13 @@ def _refuse_doubled_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return record
 
 
-def _find_verdicts(text: str) -> list[dict[str, Any] | str]:
-    """Return each verdict outside the model's thinking or, for a malformed one, a string that gives its fault."""
+def only_answer(text: str, keys: Collection[str], needed: str, kinds_without: Collection[str] = ()) -> Json:
+    """Return the one object outside the model's thinking that has the `needed` key, or a kind that goes without it.
+
+    Raises BrokenAnswerError if there is none, if there are two, or if one that starts with any of `keys` is malformed.
+    """
     decoder = json.JSONDecoder(object_pairs_hook=_refuse_doubled_keys)
-    verdicts: list[dict[str, Any] | str] = []
+    answers: list[Json | str] = []
     position = 0
     while landmark := _LANDMARK.search(text, position):
         position = landmark.end()
@@ -50,33 +55,38 @@ def _find_verdicts(text: str) -> list[dict[str, Any] | str]:
             position = len(text) if end < 0 else end + len("</think>")
         elif landmark[0] == "</think>":
             # Some chat templates open the thinking themselves.
-            verdicts.clear()
+            answers.clear()
         else:
             try:
                 record, position = decoder.raw_decode(text, landmark.start())
             except (ValueError, RecursionError) as error:
-                if _VERDICT_START.match(text, landmark.start()):
-                    verdicts.append(f"the JSON is not valid: {error}")
+                if (first := _FIRST_KEY.match(text, landmark.start())) and first[1] in keys:
+                    answers.append(f"the JSON is not valid: {error}")
             else:
-                if "criteria" in record or record.get("kind") in tuple(UNSCORED_KINDS):
-                    verdicts.append(record)
-    return verdicts
+                if needed in record or record.get("kind") in tuple(kinds_without):
+                    answers.append(record)
+    if not answers:
+        raise BrokenAnswerError(f"there is no JSON object with the key {needed}")
+    found = [answer for answer in answers if isinstance(answer, dict)]
+    if len(found) < len(answers):
+        raise BrokenAnswerError(next(answer for answer in answers if isinstance(answer, str)))
+    if any(answer != found[0] for answer in found):
+        raise BrokenAnswerError("there are two different verdicts")
+    return found[0]
+
+
+def fault_in(error: ValidationError) -> BrokenAnswerError:
+    first = error.errors()[0]
+    return BrokenAnswerError(f"{'.'.join(map(str, first['loc']))}: {first['msg'].lower()}")
 
 
 def read_verdict(text: str, rubric: Rubric) -> Verdict:
     """Return the one verdict in the text. Raises BrokenAnswerError if there is none that fits the rubric."""
-    verdicts = _find_verdicts(text)
-    if not verdicts:
-        raise BrokenAnswerError("there is no JSON object with the key criteria")
-    if faults := [verdict for verdict in verdicts if isinstance(verdict, str)]:
-        raise BrokenAnswerError(faults[0])
-    if any(verdict != verdicts[0] for verdict in verdicts):
-        raise BrokenAnswerError("there are two different verdicts")
+    verdict = only_answer(text, _Answer.model_fields, "criteria", UNSCORED_KINDS)
     try:
-        answer = _Answer.model_validate(_rubric_criteria_only(verdicts[0], rubric))
+        answer = _Answer.model_validate(_rubric_criteria_only(verdict, rubric))
     except ValidationError as error:
-        first = error.errors()[0]
-        raise BrokenAnswerError(f"{'.'.join(map(str, first['loc']))}: {first['msg'].lower()}") from None
+        raise fault_in(error) from None
 
     scores = {}
     for name, result in (answer.criteria or {}).items():

@@ -11,6 +11,7 @@ from bot.slack.blocks import Card, Shown
 from bot.slack.bot import Asker, Bot
 from bot.slack.client.api import SlackRefusedError
 from bot.slack.client.directory import NotAllowedError
+from bot.slack.client.fetching import fetch_message
 from bot.slack.follow_ups import cards as cards
 from bot.slack.interaction.listeners import page_asked
 from bot.slack.interaction.visibility import Viewer
@@ -35,7 +36,7 @@ def owed_card(bot: Bot, viewer: Viewer, page: int = 1) -> Card | None:
     for item in follow_ups.still_open(bot.store):
         if bot.settings.team_only:
             item = replace(item, agent=None)
-        if is_reviewer or item.agent == user or (not item.reply_id and is_agent_in(item.ref.source)):
+        if is_reviewer or item.agent == user or (not (item.reply_id or item.agent) and is_agent_in(item.ref.source)):
             theirs.append(item)
     shown = [item for item in theirs if viewer.sees(Shown.QUOTATION, item.ref.source)]
     shown.sort(key=lambda item: FOLLOW_UP_KINDS.index(item.kind))
@@ -49,8 +50,10 @@ def show(bot: Bot, asker: Asker, body: Json) -> None:
 
 
 def owner_of(bot: Bot, item: FollowUp) -> str | None:
+    if item.finding_id and item.kind == "promise" and bot.settings.team_only:
+        return (fetch_message(bot.api, item.ref) or {}).get("user")
     logged = grades.current_of(bot.store, item.reply_id) if item.reply_id else None
-    return agent_of(bot, logged) if logged else None
+    return agent_of(bot, logged) if logged else item.agent
 
 
 def close_follow_up(bot: Bot, user: str, item_id: int | None, closure: Closure) -> None:
@@ -60,7 +63,8 @@ def close_follow_up(bot: Bot, user: str, item_id: int | None, closure: Closure) 
     if item is None:
         raise InputError("That follow-up is no longer on the list, so this button does nothing.")
     Viewer(bot, user).require(Shown.QUOTATION, item.ref.source)
-    is_theirs = owner_of(bot, item) == user if item.reply_id else _is_listed_agent(bot, user, item.ref.source)
+    owner = owner_of(bot, item)
+    is_theirs = owner == user if owner or item.reply_id else _is_listed_agent(bot, user, item.ref.source)
     if not (is_theirs or person.is_reviewer):
         raise NotAllowedError("Only the agent who owes this, or a reviewer, can close it.")
     with bot.store.transaction():

@@ -10,6 +10,7 @@ from bot.slack.blocks import Shown
 from bot.slack.bot import Bot
 from bot.slack.follow_ups import cards
 from bot.slack.follow_ups.listing import owner_of
+from bot.slack.follow_ups.reading import ReadConversation, read_changes
 from bot.slack.follow_ups.scan import scan_channel, scan_thread
 from bot.slack.interaction.visibility import Viewer
 from bot.sources.slack.raw import is_slack_user
@@ -20,6 +21,8 @@ from bot.store.jobs import Queue
 _CHECK_EVERY_SECONDS = 60
 # Turning reminders on must not bring up months of old items.
 _LONGEST_OVERDUE = 7 * 86_400
+# In working seconds: a promise can still be kept then.
+_BEFORE_A_DEADLINE = 3600
 
 
 class Remind(Job):
@@ -54,10 +57,15 @@ class Reminders:
         store = self._bot.store
         wait = settings.remind_after * 3600
         unreminded = follow_ups.unreminded(store, settings.channel)
-        due = [item for item in unreminded if hours.between(item.opened_at, now) >= wait]
-        if not due:
+
+        def is_due(item: FollowUp, moment: float) -> bool:
+            if item.due_at:
+                return moment >= item.due_at or hours.between(moment, item.due_at) <= _BEFORE_A_DEADLINE
+            return hours.between(item.opened_at, moment) >= wait
+
+        if not (due := [item for item in unreminded if is_due(item, now)]):
             return
-        recent_ids = [item.id for item in due if hours.between(item.opened_at, now - _LONGEST_OVERDUE) < wait]
+        recent_ids = [item.id for item in due if not is_due(item, now - _LONGEST_OVERDUE)]
         with store.transaction():
             follow_ups.set_reminded(store, [item.id for item in due], is_reminded=True)
             if recent_ids:
@@ -87,6 +95,8 @@ def remind(bot: Bot, job: Remind) -> None:
     ids = job.items
     if "checked" not in job.done:
         # A reply whose event never came must not earn anyone a reminder.
+        for thread in [*{item.ref.conversation for item in _still_open(bot, ids)}, None]:
+            read_changes(bot, ReadConversation(channel=job.channel, thread=thread, since=bot.clock()), at_once=True)
         if outside_threads := [item.at for item in _still_open(bot, ids) if item.ref.is_first]:
             scan_channel(bot, settings, min(outside_threads))
         for first in {item.ref.first for item in _still_open(bot, ids)}:

@@ -23,7 +23,7 @@ from bot.slack.client.pacing import Urgency, with_urgency
 from bot.slack.source import channel_of
 from bot.sources.slack.channel import Channel
 from bot.sources.slack.raw import has_start, is_slack_user, is_spoken, is_top_level, ref_of
-from bot.store import channels, follow_ups, grades, messages
+from bot.store import channels, follow_ups, grades, issues, messages
 from bot.store.channels import ChannelSettings
 from bot.store.jobs import Queue
 
@@ -86,10 +86,11 @@ class _HistoryScan:
 
     def _first_open_message(self, question: first_replies.WaitingQuestion) -> Message | None:
         """Return the message that opens a question. After a person closes one, the next message opens another."""
-        closed_at = 0.0
+        store, closed_at = self._bot.store, 0.0
         for message in question.messages:
-            if message.at > closed_at:
-                closed_at = follow_ups.question_closed_at(self._bot.store, self._ref(message.id)) or 0
+            ref = self._ref(message.id)
+            if message.at > closed_at and (follow_ups.is_waiting(store, ref) or not issues.watched_until(store, ref)):
+                closed_at = follow_ups.question_closed_at(store, ref) or 0
                 if not closed_at or (question.answer and closed_at > question.answer.at):
                     return message
         return None
@@ -99,8 +100,9 @@ class _HistoryScan:
         store, question = self._bot.store, self._ref(asked.id)
         replied_at = partial(note_reply, store, self._hours, question, asked.at)
         if not asked.last_thread_reply_at:
-            answer = answer or first_replies.next_message_to(asked.author, asked.at, self._conversations)
-        if answer:
+            answer = answer or first_replies.next_message_to(asked.author, asked.at, self._conversations, self._hours)
+        # Once a question has been read, only a reading says whether a message outside its thread is a reply.
+        if answer and not issues.watched_until(store, question):
             # With no agents listed, the next to write may only be the next to ask.
             replied_at(None if is_guess and not answer.addresses else answer.at)
         if not asked.last_thread_reply_at:
@@ -118,16 +120,18 @@ class _HistoryScan:
     def note_questions(self, since: float, open_items: list[FollowUp]) -> None:
         """Open a follow-up for each new question, and close those of questions that have had a reply."""
         store = self._bot.store
-        not_questions = {item.ref.message for item in open_items if item.kind == "unanswered"} & self._starts.keys()
+        not_questions = {
+            i.ref.message for i in open_items if i.kind == "unanswered" and not i.finding_id
+        } & self._starts.keys()
         for conversation in self._conversations:
             note_conversation(store, self._hours, conversation, self._bot.clock())
-            for question in first_replies.questions(conversation):
+            for question in first_replies.questions(conversation, [item.ref.message for item in open_items]):
                 if not (asked := self._first_open_message(question)):
                     continue
                 not_questions.discard(asked.id)
                 trace = conversation.traces[asked.id]
                 is_new = asked.at >= since and not follow_ups.is_question(store, trace.ref)
-                if is_new and self._settings.sample_percent and self._is_a_customers(asked):
+                if is_new and self._settings.watched_since is not None and self._is_a_customers(asked):
                     open_question(store, trace)
                 if follow_ups.is_waiting(store, trace.ref):
                     self._note_first_reply(asked, question.answer, is_guess=conversation.roles_guessed)
@@ -146,7 +150,7 @@ class _HistoryScan:
                 if not (logged and logged.reply.customer):
                     continue
                 customer = logged.reply.customer
-                later = first_replies.next_message_to(customer, item.at + REPLY_PAUSE, self._conversations)
+                later = first_replies.next_message_to(customer, item.at + REPLY_PAUSE, self._conversations, self._hours)
                 later = later or first_replies.taken_up_after(customer, item.at, self._conversations)
                 if later:
                     update_follow_ups(store, logged, self._bot.clock(), [later.id])
@@ -154,7 +158,7 @@ class _HistoryScan:
 
 def _earliest_to_read(open_items: list[FollowUp], since: float) -> float:
     """Return how far back to read, in order to see replies outside threads to the follow-ups that are still open."""
-    waiting_since = [item.at for item in open_items if _ends_with_any_reply(item) and item.ref.is_first]
+    waiting_since = [item.at for item in open_items if item.ends_with_any_reply and item.ref.is_first]
     return min([since, *(moment for moment in waiting_since if moment > since - _LONGEST_REACH)])
 
 
@@ -165,7 +169,7 @@ def scan_history(bot: Bot, settings: ChannelSettings, starts: list[Json], since:
     if any(has_reply_since(start, since) or (float(start["ts"]) >= since and is_spoken(start)) for start in starts):
         scan = _HistoryScan(bot, settings, starts, _earliest_to_read(open_items, since) - LOOK_BACK)
         # A later reply or deletion can show that an earlier message was a question of its own.
-        scan.note_questions(max(since - LOOK_BACK / 2, settings.sampling_since or 0), open_items)
+        scan.note_questions(max(since - LOOK_BACK / 2, settings.watched_since or 0), open_items)
         scan.note_promises_kept(open_items)
 
 
@@ -207,17 +211,13 @@ def close_unreachable_follow_ups(bot: Bot) -> None:
                 follow_ups.close(bot.store, item.id, "not needed", bot.clock())
 
 
-def _ends_with_any_reply(item: FollowUp) -> bool:
-    return item.kind in ("unanswered", "promise")
-
-
 def _scan_thread_soon(bot: Bot, ref: Ref, latest: str) -> None:
     bot.jobs.add(Scan(channel=ref.source, conversation=ref.conversation), f"{ref.source}:{ref.conversation}:{latest}")
 
 
 def _needs_its_thread(item: FollowUp, since: float) -> bool:
     """Say whether only its thread can show that a follow-up is settled. For a recent question, history is enough."""
-    return item.kind == "promise" or (item.kind == "unanswered" and item.at < since - LOOK_BACK)
+    return item.ends_with_any_reply and (item.kind == "promise" or item.at < since - LOOK_BACK)
 
 
 def _may_keep_promise(item: FollowUp, written_at: float, thread_started_at: float) -> bool:
@@ -234,21 +234,21 @@ def notice_message(bot: Bot, message: Json) -> None:
     wait = bot.settings.sample_wait
     thread_ts = None if is_top_level(message) else message["thread_ts"]
     open_items = follow_ups.open_in(bot.store, channel)
-    is_sampled = channels.settings_of(bot.store, channel).sample_percent > 0
+    is_watched = channels.settings_of(bot.store, channel).watched_since is not None
 
     if thread_ts:
         in_thread = [item for item in open_items if item.ref.conversation == thread_ts]
-        awaiting_reply = [item for item in in_thread if _ends_with_any_reply(item)]
-        if any(_needs_its_thread(item, float(ts)) or not is_sampled for item in awaiting_reply):
+        awaiting_reply = [item for item in in_thread if item.ends_with_any_reply]
+        if any(_needs_its_thread(item, float(ts)) or not is_watched for item in awaiting_reply):
             _scan_thread_soon(bot, ref_of(channel, message), ts)
         # A recent question may be in a scan that is under way, and have no follow-up yet.
         is_new_thread = float(ts) - float(thread_ts) < 3 * wait
         may_be_first_reply = is_new_thread or any(item.kind == "unanswered" for item in in_thread)
         may_keep_promise = any(_may_keep_promise(item, float(ts), float(thread_ts)) for item in open_items)
-        needs_history = may_keep_promise or (is_sampled and may_be_first_reply)
+        needs_history = may_keep_promise or (is_watched and may_be_first_reply)
     else:
         outside_threads = [item for item in open_items if item.ref.is_first]
-        needs_history = is_sampled or any(_ends_with_any_reply(item) for item in outside_threads)
+        needs_history = is_watched or any(item.ends_with_any_reply for item in outside_threads)
 
     if needs_history:
         # One scan serves all the messages until it begins, so a channel never has more than one waiting.

@@ -14,11 +14,12 @@ from slack_bolt import Ack, App
 from bot import removal
 from bot.conversations.cases import FoundReply, NoQuestionError
 from bot.conversations.conversation import Conversation
-from bot.conversations.pairing import Exchange, exchanges
+from bot.conversations.pairing import Exchange
 from bot.core import Json
 from bot.core.errors import InputError
 from bot.core.ref import Ref
 from bot.core.task import Request
+from bot.grading.pairing import paired
 from bot.grading.replies import earlier_additions, grade_found
 from bot.issues.tracking import after_grade, note_conversation
 from bot.jobs.job import MustWait
@@ -125,7 +126,7 @@ def _grade(bot: Bot, job: GradeReply) -> str | None:
     settings = channels.settings_of(bot.store, ref.source)
     channel, notes = _channel_and_notes(bot, settings)
     picked = _fetch_picked(bot, channel, ref)
-    found = _find_reply(picked)
+    found = _find_reply(bot, picked)
     is_agent = asker.user in (channel.agents or [found.reply.agent])
     if settings.agents_only and not (is_agent or requester.is_reviewer):
         raise NotAllowedError("In this channel, only its agents and reviewers can ask for a grade.")
@@ -136,7 +137,7 @@ def _grade(bot: Bot, job: GradeReply) -> str | None:
         earlier = earlier_additions(bot.store, logged if logged and logged.counts else None)
         additions = replace(job.additions or earlier, answers=job.answers or earlier.answers)
         if additions.answers:
-            found = _find_reply(picked, chosen_questions={found.ref.message: additions.answers})
+            found = _find_reply(bot, picked, chosen_questions={found.ref.message: additions.answers})
         if logged and logged.review.blocks_regrading and not logged.is_outgrown_by(found.reply):
             bot.tell(asker, _ALREADY_REVIEWED)
         else:
@@ -199,7 +200,7 @@ def _fetch_picked(bot: Bot, channel: Channel, ref: Ref) -> _PickedMessage:
     return _PickedMessage(ref.message, thread_ts, thread, list(readings))
 
 
-def _find_reply(picked: _PickedMessage, chosen_questions: dict[str, str] | None = None) -> FoundReply:
+def _find_reply(bot: Bot, picked: _PickedMessage, chosen_questions: dict[str, str] | None = None) -> FoundReply:
     """Return the reply that holds the picked message, from the first reading in which it may have a question.
 
     `chosen_questions` maps a reply's id to the id of the message that the requester said it responds to.
@@ -208,7 +209,7 @@ def _find_reply(picked: _PickedMessage, chosen_questions: dict[str, str] | None 
         raise InputError("That message is deleted, or is not a reply that can be graded; pick an agent's reply.")
     replies = []
     for conversation in picked.readings:
-        for exchange in exchanges(conversation, chosen_questions):
+        for exchange in paired(bot.store, conversation, chosen_questions):
             if any(message.id == picked.ts for message in exchange.reply):
                 replies.append(FoundReply(conversation, exchange))
 

@@ -11,13 +11,14 @@ from bot.core.brief import Brief, Passage
 from bot.core.case import Case
 from bot.core.follow_ups import FOLLOW_UP_KINDS, FollowUp
 from bot.core.grade import JudgeStamp, grade_from
+from bot.core.issue import Finding, Issue
 from bot.core.logged_grade import Dispute, LoggedGrade, Reply, Review, Ruling
 from bot.core.periods import Period
 from bot.core.ref import Ref
 from bot.core.rubric import Criterion, Rubric
 from bot.core.verdict import Claim, CriterionScore, Evidence, Question, Verdict
 from bot.knowledge.importing import ImportReport
-from bot.reports.digest import Backlog, Calibration, Digest, FirstReplies, OutdatedArticle
+from bot.reports.digest import Backlog, Calibration, Digest, OpenRisk, OutdatedArticle, Waits
 from bot.reports.examples import Example
 from bot.reports.gaps import Gap, Occurrence
 from bot.reports.progress import Progress
@@ -27,6 +28,7 @@ from bot.reports.trend import TrendPoint
 from bot.slack.blocks import Card, sees_all
 from bot.slack.client.audience import Diversion
 from bot.slack.follow_ups import cards as follow_ups
+from bot.slack.follow_ups import issue_cards
 from bot.slack.grades import request_cards as grading
 from bot.slack.grades.card import beside_blocks, grade_card
 from bot.slack.grades.evidence import evidence_blocks
@@ -39,6 +41,7 @@ from bot.slack.setup import article_cards as help_centre
 from bot.slack.setup import channel_settings
 from bot.slack.setup import rubric_cards as rubrics
 from bot.store.channels import ChannelSettings
+from bot.store.findings import DEFAULT_RISKS
 
 # A message, or a view: a form, a window or the Home tab.
 Samples = dict[str, Card | Json]
@@ -57,7 +60,7 @@ _ZONE = ZoneInfo("UTC")
 def every_card_and_form(*, takes_files: bool) -> Samples:
     """Draw every sample, by name. `takes_files` says whether the app has the scope that a file input needs."""
     logged = _logged_grade()
-    return _grades(logged) | _reviews(logged) | _reports() | _reviewers_tools(logged, takes_files)
+    return _grades(logged) | _reviews(logged) | _reports() | _readings() | _reviewers_tools(logged, takes_files)
 
 
 def _logged_grade() -> LoggedGrade:
@@ -189,7 +192,10 @@ def _reports() -> Samples:
         calibration=Calibration(replies=1, scores=2, within_one=1),
         lessons_added=0,
         follow_ups=Backlog(open={"promise": 1}, oldest_days=1),
-        first_replies={_CHANNEL: FirstReplies(count=12, median=600, slowest_tenth=7200)},
+        first_replies={_CHANNEL: Waits(count=12, median=600, slowest_tenth=7200)},
+        next_replies={_CHANNEL: Waits(count=12, median=600, slowest_tenth=7200)},
+        issues={"solved": 9, "waiting on us": 3},
+        open_risks=[OpenRisk(channel=_CHANNEL, permalink=_LINK, risks=[DEFAULT_RISKS[0]])],
         gaps=[gap],
     )
     progress = Progress(**mean.model_dump(), recent=[example], trend=trend, criteria={"accuracy": mean})
@@ -210,6 +216,21 @@ def _reports() -> Samples:
         "/grade followups": owed,
         "a reminder": follow_ups.reminder(items, _LINK, _USER, float(_TS)),
         "the Home tab": {"type": "home", "blocks": [*owed.blocks, *plain_digest.blocks, *own_view.blocks]},
+    }
+
+
+def _readings() -> Samples:
+    found = [
+        Finding("request", _REF, 0, _QUESTION),
+        Finding("promise", _REF, 0, _REPLY, owner=_USER, due_at=3600),
+        Finding("risk", _REF, 0, _QUESTION, DEFAULT_RISKS[0]),
+    ]
+    issue = Issue(_REF, "support", _LINK, 0, 0, "waiting on us", "frustrated", True, True, findings=found, handle="1")
+    return {
+        "/grade conversations": issue_cards.issue_list([issue], "Issues", "2", 0),
+        "an alert to a risk": issue_cards.alert(issue.risks, issue, _LINK),
+        "the form that corrects a reading": issue_cards.correction_form(issue, DEFAULT_RISKS),
+        "the form of /grade risks": issue_cards.risks_form(DEFAULT_RISKS),
     }
 
 

@@ -8,6 +8,7 @@ from datetime import timedelta
 from itertools import islice
 
 from bot.core import Json
+from bot.core.issue import STATES
 from bot.core.periods import Period
 from bot.core.text import counted
 from bot.core.wording import judge_name
@@ -23,6 +24,7 @@ _MOST_CHANNELS = 10
 # Each channel that is considered costs calls to Slack.
 _MOST_CONSIDERED = 20
 _MOST_SETUPS = 4
+_MOST_RISKS = 5
 _MOST_ARTICLES = 3
 _OWED = {
     "unanswered": ("question with no reply", "questions with no reply"),
@@ -100,13 +102,37 @@ def _duration(seconds: float) -> str:
     return f"{minutes} min" if minutes < 90 else f"{seconds / 3600:.1f} h"
 
 
-def _first_replies(digest: Digest, sees: Sees) -> list[Json]:
-    lines = (
-        f"<#{channel}> median {_duration(wait.median)}, slowest tenth {_duration(wait.slowest_tenth)} ({wait.count:,})"
-        for channel, wait in islice(digest.first_replies.items(), _MOST_CONSIDERED)
-        if sees(Shown.NAME, channel)
-    )
-    return _per_channel("*First reply*, in working hours", lines, len(digest.first_replies))
+def _waits(digest: Digest, sees: Sees) -> list[Json]:
+    blocks = []
+    for title, waits in (("First reply", digest.first_replies), ("Next replies", digest.next_replies)):
+        lines = (
+            f"<#{channel}> median {_duration(w.median)}, slowest tenth {_duration(w.slowest_tenth)} ({w.count:,})"
+            for channel, w in islice(waits.items(), _MOST_CONSIDERED)
+            if sees(Shown.NAME, channel)
+        )
+        blocks += _per_channel(f"*{title}*, in working hours", lines, len(waits))
+    return blocks
+
+
+def _outcomes(digest: Digest, sees: Sees) -> list[Json]:
+    blocks = []
+    if digest.open_risks:
+        seen = (risk for risk in digest.open_risks[:_MOST_CONSIDERED] if sees(Shown.SCORE, risk.channel))
+        lines = [
+            f"• {place(risk.channel)}, {link(risk.permalink, 'this conversation')}: {safe(' '.join(risk.risks), 200)}"
+            for risk in islice(seen, _MOST_RISKS)
+        ]
+        more = (
+            "Reviewers find the rest with `/grade conversations risk`." if len(lines) < len(digest.open_risks) else None
+        )
+        blocks.append(section(f"🚨 *{counted(len(digest.open_risks), 'issue')} with an open risk*", *lines, more))
+    if digest.share_solved is not None:
+        counts = {state: digest.issues[state] for state in STATES if state in digest.issues and state != "no request"}
+        states = ", ".join(f"{count:,} {state}" for state, count in counts.items())
+        blocks.append(
+            section(f"✅ *{digest.share_solved:.0%} solved*, of {counted(sum(counts.values()), 'issue')}: {states}.")
+        )
+    return blocks
 
 
 def _gap_line(gap: Gap, sees: Sees) -> str:
@@ -146,7 +172,13 @@ def _critical(digest: Digest, sees: Sees) -> list[Json]:
 
 def _owed(digest: Digest, sees: Sees) -> list[Json]:
     gaps = [section("📚 *Knowledge gaps*", *(_gap_line(gap, sees) for gap in digest.gaps))] if digest.gaps else []
-    return [*_follow_ups(digest), *_critical(digest, sees), *_for_reviewers(digest, sees), *gaps]
+    return [
+        *_outcomes(digest, sees),
+        *_follow_ups(digest),
+        *_critical(digest, sees),
+        *_for_reviewers(digest, sees),
+        *gaps,
+    ]
 
 
 def _to_do(digest: Digest, sees: Sees) -> list[Json]:
@@ -211,7 +243,7 @@ def digest_card(digest: Digest, sees: Sees, *, chart: bool = True) -> Card:
         line = f"{title}: {few if digest.count else 'no replies were graded'}."
         if digest.not_graded:
             line += f" {_not_graded_line(digest)}"
-        return Card(line, [section(line), *_owed(digest, sees), *_first_replies(digest, sees)])
+        return Card(line, [section(line), *_owed(digest, sees), *_waits(digest, sees)])
 
     text = f"{title}: {score_lines.mean(digest)} from {counted(digest.count, 'reply', 'replies')}"
     above_trend = [
@@ -220,7 +252,7 @@ def digest_card(digest: Digest, sees: Sees, *, chart: bool = True) -> Card:
         *_to_do(digest, sees),
         section("*By criterion*", *score_lines.criterion_lines(digest.criteria)),
     ]
-    below_trend = [*_channels(digest, sees), *_first_replies(digest, sees), _small_print(digest)]
+    below_trend = [*_channels(digest, sees), *_waits(digest, sees), _small_print(digest)]
     bars = section("*Last eight weeks*", *score_lines.trend_lines(digest.trend, averages_of_few=True))
     with_bars = Card(text, [*above_trend, bars, *below_trend])
     if not chart or sum(point.count > 0 for point in digest.trend) < 2:

@@ -33,6 +33,7 @@ DELIVERIES = {
 }
 _ASKERS = {"anyone": "Any colleague", "agents": "Only its agents and reviewers"}
 _SCREENSHOTS = {"off": "Are not read", "on": "Are sent to the LLM judge's server"}
+_READINGS = {"on": "Are read by the LLM judge", "off": "Are not read"}
 _MOST_HOURS_TO_A_REMINDER = 200
 _MOST_SUGGESTED = 8
 _RECENT_MESSAGES = 200
@@ -60,6 +61,14 @@ def settings_form(current: ChannelSettings, rubric_names: Sequence[str], default
             "Grade a random share of replies, 1 to 100%",
             str(current.sample_percent or ""),
             hint="Empty is off. These grades post nothing in the thread. The bot must be in the channel.",
+        ),
+        choice_input(
+            "readings",
+            "Whole conversations",
+            _READINGS,
+            "on" if current.reading_since is not None else "off",
+            kind="radio_buttons",
+            hint="Finds what was solved, what is owed and who is at risk. Every message goes to the model, masked.",
         ),
         people_input(
             "agents", "Agents", people, "Only their replies are sampled. Empty means every colleague, but no app."
@@ -131,6 +140,8 @@ def open_settings(bot: Bot, asker: Asker, body: Json) -> FormToOpen:
     if body.get("channel_name") == "directmessage":
         raise InputError("Settings belong to a channel; type `/grade settings` in the support channel itself.")
     current = channels.settings_of(bot.store, body["channel_id"])
+    if not current.revision and bot.settings.uses_llm:
+        current = current.model_copy(update={"reading_since": bot.clock()})
     view = settings_form(current, rubric_names(bot.store), bot.rubric().name, bot.settings.zone)
     subject = {"channel": current.channel, "revision": current.revision}
 
@@ -189,6 +200,9 @@ def _save(bot: Bot, form: Form) -> Json:
         raise FieldError("share", "Give a whole number from 1 to 100, or leave it empty.")
     before = channels.settings_of(bot.store, form.subject["channel"])
     now = bot.clock()
+    reads = form.text("readings") == "on"
+    if reads and not bot.settings.uses_llm and before.reading_since is None:
+        raise FieldError("readings", "Only the LLM judge can read conversations; ask whoever runs the bot.")
     choices: Json = {
         "rubric": rubric or None,
         "delivery": form.text("delivery"),
@@ -203,10 +217,11 @@ def _save(bot: Bot, form: Form) -> Json:
         context=form.text("context"),
         agents=[*form.choices("agents"), *_chosen_groups(bot, form, before)],
         sampling_since=before.sampling_since if before.sample_percent else now,
+        reading_since=(before.reading_since or now) if reads else None,
     )
     with form.saving(bot):
         channels.save(bot.store, edited)
-        bot.audit(form.asker.user, "changed settings", channel=edited.channel, **choices)
+        bot.audit(form.asker.user, "changed settings", channel=edited.channel, readings=reads, **choices)
     warning_line = f":warning: {safe(warning)}" if warning else None
     return modal("Channel settings", [section(f"Saved for <#{edited.channel}>.", warning_line)])
 

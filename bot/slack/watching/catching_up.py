@@ -17,6 +17,7 @@ from bot.slack.bot import Bot
 from bot.slack.client.api import SlackRefusedError, SlackUnavailableError
 from bot.slack.client.fetching import fetch_message, fetch_thread, has_reply_since, history_before
 from bot.slack.client.pacing import Urgency, with_urgency
+from bot.slack.follow_ups import reading
 from bot.slack.follow_ups.scan import scan_history, scan_threads_replied_to
 from bot.slack.source import may_be_an_agents
 from bot.slack.watching.events import remove_message
@@ -47,9 +48,9 @@ class SearchOlderThreads(Job):
 
 
 def catch_up(bot: Bot) -> None:
-    """Find the replies whose events never came, in each sampled channel's history."""
+    """Find the replies whose events never came, in each watched channel's history."""
     for settings in channels.configured(bot.store):
-        if not settings.sample_percent:
+        if (watched_since := settings.watched_since) is None:
             continue
         state_key = f"scanned:{settings.channel}"
         now = bot.clock()
@@ -58,7 +59,7 @@ def catch_up(bot: Bot) -> None:
             scanned = now - 30 * _DAY
         try:
             with with_urgency(Urgency.BACKGROUND):
-                _read_recent_history(bot, settings, max(scanned, settings.sampling_since or 0), now)
+                _read_recent_history(bot, settings, max(scanned, watched_since), now)
         except SlackRefusedError as error:
             log.error("Sampling cannot read %s (%s); is the bot still in it?", settings.channel, error.code)
         else:
@@ -81,6 +82,8 @@ def _read_recent_history(bot: Bot, settings: ChannelSettings, scanned: float, no
         bot.jobs.add(SearchOlderThreads(channel=channel, before=older, since=since), delay=_EVENTS_RETRIED_SECONDS)
     heard = _sample_unheard_threads(bot, settings, starts, since, was_down=was_down)
     new = [start for start in starts if float(start["ts"]) >= since and is_spoken(start)]
+    for start in (start for start in new if start["ts"] not in heard):
+        reading.notice(bot, ref_of(channel, start))
     missed = [ref_of(channel, start) for start in new if start["ts"] not in heard and may_be_an_agents(settings, start)]
     if drawn := [ref for ref in missed if falls_in_sample(ref.key, settings.sample_percent)]:
         sample_soon(bot, missed[0], since=drawn[-1].message)
@@ -97,6 +100,10 @@ def _sample_unheard_threads(
     for start in (start for start in starts if has_reply_since(start, since)):
         latest = start.get("latest_reply")
         ref = Ref(settings.channel, start["ts"], latest or f"{bot.clock():.6f}")
+        if latest not in heard:
+            reading.notice(bot, ref)
+        if not settings.sample_percent:
+            continue
         if latest and start["reply_count"] == 1 and not falls_in_sample(ref.key, settings.sample_percent):
             continue
         # A thread's latest reply vouches for those before it, unless the bot was down in between.
@@ -107,7 +114,7 @@ def _sample_unheard_threads(
 
 def search_older_threads(bot: Bot, job: SearchOlderThreads) -> None:
     settings = channels.settings_of(bot.store, job.channel)
-    if not settings.sample_percent:
+    if settings.watched_since is None:
         return
     page, older = history_before(bot.api, job.channel, job.before)
     _sample_unheard_threads(bot, settings, page, job.since, was_down=True)

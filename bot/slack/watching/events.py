@@ -10,11 +10,11 @@ from bot.core.ref import Ref, Trace
 from bot.jobs.job import Job, RedrawDigests
 from bot.removal import Removal
 from bot.slack.bot import Bot
-from bot.slack.follow_ups import scan
+from bot.slack.follow_ups import reading, scan
 from bot.slack.grades.takedown import check_soon
 from bot.slack.watching import sampling
 from bot.sources.slack.raw import is_spoken, ref_of, trace_of
-from bot.store import channels, deliveries, messages
+from bot.store import channels, deliveries, issues, messages
 from bot.store.jobs import Queue
 
 
@@ -40,7 +40,11 @@ class FollowNewId(Job):
 def remove_message(bot: Bot, ref: Ref) -> None:
     with bot.store.transaction():
         scan.notice_deletion(bot, ref)
+        read_with_it = issues.holding(bot.store, ref.source, [ref.message])
+        others = {thread for issue in read_with_it for thread in issues.conversations_of(bot.store, issue.id)}
         removal.remove(bot.store, Removal(ref), bot.clock())
+        for thread in others:
+            reading.notice(bot, Ref(ref.source, thread, thread), may_start_thread=True)
     bot.store.scrub()
 
 
@@ -68,6 +72,8 @@ def _notice_change(bot: Bot, channel: str, before: Json | None, after: Json) -> 
         # Most changes are a link's preview, or a count of replies.
         if not before or versions[0].checksums - versions[1].checksums:
             bot.jobs.add(NoteEdit(versions=versions))
+        if not before or versions[0].checksums != versions[1].checksums:
+            reading.notice(bot, ref, may_start_thread=bool(after.get("reply_count")))
 
 
 def register(app: App, bot: Bot) -> None:
@@ -88,6 +94,7 @@ def register(app: App, bot: Bot) -> None:
         elif is_spoken(event):
             sampling.notice_message(bot, event)
             scan.notice_message(bot, event)
+            reading.notice(bot, ref_of(channel, event))
 
     @app.event("channel_shared")
     @app.event("member_joined_channel")

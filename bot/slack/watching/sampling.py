@@ -10,13 +10,14 @@ from dataclasses import replace
 
 from bot.conversations.cases import FoundReply
 from bot.conversations.conversation import Conversation
-from bot.conversations.pairing import REPLY_PAUSE, exchanges
+from bot.conversations.pairing import REPLY_PAUSE
 from bot.core import Json
 from bot.core.errors import StoreBusyError
 from bot.core.identifiers import falls_in_sample
 from bot.core.logged_grade import LoggedGrade
 from bot.core.ref import Ref, Trace
 from bot.core.task import Request
+from bot.grading.pairing import awaits_reading, paired
 from bot.grading.sampling import Sample
 from bot.issues.tracking import after_grade, note_conversation
 from bot.jobs.job import Job
@@ -25,6 +26,7 @@ from bot.slack.bot import Bot
 from bot.slack.client.api import SlackRefusedError
 from bot.slack.client.audience import Diversion
 from bot.slack.client.fetching import fetch_stretch, fetch_thread
+from bot.slack.follow_ups.reading import ReadConversation, read_changes, reads
 from bot.slack.grades.card import grade_card
 from bot.slack.grades.delivery import direct_key
 from bot.slack.interaction.visibility import Viewer
@@ -59,7 +61,7 @@ def sample_soon(bot: Bot, ref: Ref, since: str | None = None, *, written_now: bo
 def notice_message(bot: Bot, message: Json) -> None:
     """Queue a job for a new message if it is sampled, or may be the next part of a sampled reply."""
     settings = channels.settings_of(bot.store, message["channel"])
-    if not settings.sample_percent:
+    if settings.watched_since is None:
         return
     ref, at = ref_of(settings.channel, message), float(message["ts"])
     author = message.get("user") or message.get("bot_id")
@@ -96,7 +98,14 @@ def run(bot: Bot, job: SampleReplies) -> None:
 
     request = Request(origin="sampled", may_learn_from=Viewer(bot, channel.id).may_teach)
     sample = Sample(bot.grader, request, obstacle)
-    for found in [found for conversation in conversations for found in _ready(bot, conversation, settings, job)]:
+    ready = [found for conversation in conversations for found in _ready(bot, conversation, settings, job)]
+    if reads(bot, settings) and any(awaits_reading(bot.store, found) for found in ready):
+        thread = None if job.since else conversations[0].id
+        read_changes(
+            bot, ReadConversation(channel=channel.id, thread=thread, since=job.since or bot.clock()), at_once=True
+        )
+        ready = [found for conversation in conversations for found in _ready(bot, conversation, settings, job)]
+    for found in ready:
         with bot.reply_locks.holding(found.ref):
             logged = sample.grade(found)
         if logged:
@@ -112,7 +121,7 @@ def run(bot: Bot, job: SampleReplies) -> None:
 def _ready(bot: Bot, conversation: Conversation, settings: ChannelSettings, job: SampleReplies) -> Iterator[FoundReply]:
     """Yield the sampled replies whose agents have stopped typing, and queue a later job for the others."""
     settled = max(float(job.ref.message), bot.clock() - bot.settings.sample_wait)
-    for exchange in exchanges(conversation):
+    for exchange in paired(bot.store, conversation):
         found = FoundReply(conversation, exchange)
         last = conversation.traces[exchange.reply[-1].id]
         is_new = exchange.reply[0].at >= (settings.sampling_since or 0) and last.at >= (job.since or 0)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from urllib.parse import quote
 
 from bot.conversations.cases import FoundReply
@@ -53,10 +53,10 @@ class DeskOptions:
 def _accounts_in_table(file: str, decoder: Decoder) -> Iterator[tuple[str, str]]:
     with seekable(file) as stream:
         for record in read_records(stream, file, _ACCOUNT_COLUMNS, decoder):
-            fields = record.fields
-            if isinstance(fields, InputError):
-                raise InputError(f"{file}, {record.place}: {fields}")
-            yield str(fields.get("agent") or fields.get("name", "")), str(fields.get("slack", ""))
+            row = record.fields
+            if isinstance(row, InputError):
+                raise InputError(f"{file}, {record.place}: {row}")
+            yield str(row.get("agent") or row.get("name", "")), str(row.get("slack", ""))
 
 
 def read_accounts(given: Sequence[str], decoder: Decoder) -> dict[str, str]:
@@ -74,6 +74,19 @@ def read_accounts(given: Sequence[str], decoder: Decoder) -> dict[str, str]:
     return accounts
 
 
+@dataclass(frozen=True)
+class _Ticket(Conversation):
+    """A ticket, with what the export says of each message's `author`."""
+
+    people: Mapping[str, Participant] = field(default_factory=dict)
+
+
+def _writer_of(found: FoundReply) -> tuple[str, Participant]:
+    assert isinstance(found.conversation, _Ticket)
+    name = found.exchange.reply[0].author
+    return name, found.conversation.people[name]
+
+
 class TicketSource:
     def __init__(self, export: TicketExport, options: DeskOptions, store: Store, now: float) -> None:
         self._export = export
@@ -82,8 +95,6 @@ class TicketSource:
         stored_agents = {name.casefold() for name in help_desks.names(store).values()}
         self._reader = TicketReader(export, {*self._wanted_agents, *options.accounts, *stored_agents}, now)
         self._accounts = help_desks.slack_accounts(store)
-        # Those of the ticket that was read last, by each message's `author`.
-        self._people: dict[str, Participant] = {}
         self._agents_noted: set[tuple[str, str | None]] = set()
         # For the remarks: agents with no Slack account, and the operator's labels that have matched nobody so far.
         self._unmatched: dict[str, str] = {}
@@ -101,12 +112,12 @@ class TicketSource:
             conversation, removals = recognised(store, ticket, piece)
             yield from removals
             if conversation:
-                self._people = ticket.people
-                yield self._with_accounts_and_link(conversation, piece.link)
+                parts = {part.name: getattr(conversation, part.name) for part in fields(conversation)}
+                yield self._with_accounts_and_link(_Ticket(**parts, people=ticket.people), piece.link)
 
-    def _with_accounts_and_link(self, conversation: Conversation, link: str | None) -> Conversation:
+    def _with_accounts_and_link(self, conversation: _Ticket, link: str | None) -> Conversation:
         accounts = {}
-        for name, person in self._people.items():
+        for name, person in conversation.people.items():
             if conversation.role_of(name) != "agent":
                 continue
             # An id or address says more than a name, which two people may share.
@@ -116,7 +127,7 @@ class TicketSource:
                 self._accounts[name] = given
             if name in self._accounts:
                 accounts[name] = self._accounts[name]
-            self._unused_agents -= self._labels_of(name)
+            self._unused_agents -= self._labels_of(name, person)
         if self._options.link:
             link = self._options.link.replace("{id}", quote(conversation.id, safe=""))
         # Erasing a Slack account covers the tickets that are matched to it later.
@@ -126,12 +137,12 @@ class TicketSource:
         ]
         return replace(conversation, messages=messages, agent_ids=accounts, link_to=lambda ref: link)
 
-    def _labels_of(self, name: str) -> set[str]:
-        return {name, *self._people[name].labels, self._accounts.get(name, name).casefold()}
+    def _labels_of(self, name: str, person: Participant) -> set[str]:
+        return {name, *person.labels, self._accounts.get(name, name).casefold()}
 
     def wants(self, found: FoundReply) -> bool:
-        name = found.exchange.reply[0].author
-        if self._wanted_agents and self._wanted_agents.isdisjoint(self._labels_of(name)):
+        name, person = _writer_of(found)
+        if self._wanted_agents and self._wanted_agents.isdisjoint(self._labels_of(name, person)):
             return False
         if not found.exchange.question:
             self._export.skipped["messages that answer no question"] += 1
@@ -142,8 +153,7 @@ class TicketSource:
         return False
 
     def note_imported(self, store: Store | None, found: FoundReply) -> None:
-        name = found.exchange.reply[0].author
-        person = self._people[name]
+        name, person = _writer_of(found)
         self._lacks_links |= not found.reply.permalink
         if store and grades.current(store, found.reply):
             help_desks.update_ticket(store, found.reply)

@@ -12,7 +12,7 @@ CRITICAL, HOLDING = verdict(SCORES | {"accuracy": 1}), verdict(kind="holding")
 
 
 def set_up(office, **more):
-    return office.submit(LEAD, office.ask(LEAD, "settings"), **{"hours": "24/7"} | more)
+    return office.submit(LEAD, office.ask(LEAD, "settings"), **{"hours": "24/7", "readings": "off"} | more)
 
 
 def owed(office):
@@ -111,7 +111,7 @@ def test_a_question_is_unanswered_until_an_agent_writes_in_its_thread_or_below_i
     assert owed(office) == ["unanswered"]
     assert "No reply yet" in shown(office.ask(AGENT, "followups"))
     office.post(AGENT, ANSWER, root)
-    office.wait(1000)
+    office.wait(5 * 3600)
     office.post(CUSTOMER, "And swaps?")
     office.wait(301)
     assert owed(office) == ["unanswered"]
@@ -198,13 +198,16 @@ ASKS, DOWN = (0, OUTSIDER, QUESTION), "Prod is down"
         ([ASKS, (30, OUTSIDER, DOWN), (30, AGENT, ANSWER, 0)], [1]),
         ([ASKS, (10, AGENT, ANSWER), (2, OUTSIDER, "Thanks!"), (90, OUTSIDER, DOWN)], [3]),
         ([ASKS, (60, OUTSIDER, "Anyone?")], [0]),
-        ([ASKS, (3 * 1440, AGENT, ANSWER)], []),
+        ([ASKS, (7 * 60, AGENT, ANSWER)], []),
+        ([ASKS, (3 * 1440, AGENT, "This week's poll is live.")], [0]),
+        ([ASKS, (10, AGENT, ANSWER, 0), (150, OUTSIDER, "That worked, thanks!")], []),
+        ([ASKS, (10, AGENT, f"CC: <@{COLLEAGUE}>", 0)], [0]),
         ([ASKS, (10, GUEST, DOWN), (3 * 1440, AGENT, f"<@{OUTSIDER}> {ANSWER}")], [1]),
         ([ASKS, (10, AGENT, f"{ANSWER} cc <@{COLLEAGUE}>", 0)], []),
         ([(0, OUTSIDER, "Hi team"), (3, OUTSIDER, QUESTION), (10, AGENT, ANSWER, 1)], []),
         ([(0, COLLEAGUE, "The slides are attached.")], []),
     ],
-    ids=range(8),
+    ids=range(11),
 )
 def test_which_messages_of_a_shared_channel_still_wait(office, slack, steps, unanswered):
     slack.channels[SUPPORT]["is_ext_shared"] = True

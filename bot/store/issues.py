@@ -1,0 +1,150 @@
+"""The issues that readings found, and the messages that each is made of."""
+
+import json
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+
+from bot.core.issue import Issue, Place, State
+from bot.core.ref import Ref
+from bot.store import findings, messages
+from bot.store.database import Parameters, Row, Store
+from bot.store.messages import Known
+
+_AMONG = "IN (SELECT value FROM json_each(:ids))"
+_HOLDING = f"SELECT issue_id FROM issue_messages WHERE source = :source AND message {_AMONG}"
+_STATE = "coalesce(i.corrected_state, i.state)"
+_HAS_RISK = f"EXISTS (SELECT 1 FROM findings f WHERE issue_id = i.id AND kind = 'risk' AND {findings.STANDS})"
+_IN_CONVERSATION = """
+    SELECT issue_id FROM messages m INDEXED BY messages_by_conversation JOIN issue_messages USING (source, message)
+    WHERE m.conversation = {} AND m.source = {}
+"""
+# SQL for whether an issue in the thread of the reply `r`, or one that the reply is a part of, has gone badly.
+WENT_WRONG = f"""EXISTS (
+    SELECT 1 FROM issues i WHERE id IN ({_IN_CONVERSATION.format("r.conversation", "r.source")})
+    AND ({_STATE} IN ('waiting on us', 'not solved') OR {_HAS_RISK}
+         OR (mood IN ('frustrated', 'angry') AND corrected_state IS NULL))
+)"""
+
+
+def _where(store: Store, condition: str, parameters: Parameters) -> Iterator[Issue]:
+    for row in store.rows(f"SELECT * FROM issues i WHERE {condition}", parameters):
+        sql = "SELECT message, is_ask, is_reply, answers, corrects FROM issue_messages WHERE issue_id = ?"
+        places = {place.pop("message"): Place(**place) for place in store.rows(sql, [row["id"]])}
+        ref = Ref(*map(row.pop, Ref._fields))
+        yield Issue(ref, places=places, findings=findings.of_issue(store, row["id"]), **row)
+
+
+def _chosen(source: str, ids: Collection[str]) -> Row:
+    return {"source": source, "ids": json.dumps(list(ids))}
+
+
+def load(store: Store, issue_id: int | None) -> Issue | None:
+    return next(iter(list(_where(store, "id = ?", [issue_id]))), None)
+
+
+def holding(store: Store, source: str, message_ids: Collection[str]) -> list[Issue]:
+    """Return the issues that any of these messages is a part of, oldest first."""
+    return list(_where(store, f"id IN ({_HOLDING}) ORDER BY id", _chosen(source, message_ids)))
+
+
+def watched_until(store: Store, ref: Ref) -> float | None:
+    """Return the time of the last message that was read with this one, or None if the rules decide what it is owed."""
+    sql = f"SELECT max(last_at) FROM issues WHERE id IN ({_HOLDING}) AND is_watched"
+    until: float | None = store.value(sql, _chosen(ref.source, [ref.message]))
+    return until
+
+
+def is_corrected(store: Store, reply_id: int) -> bool:
+    """Whether a reading found that a later message puts this reply right."""
+    sql = """
+        SELECT 1 FROM messages m JOIN issue_messages own USING (source, message)
+        JOIN issue_messages later ON later.issue_id = own.issue_id AND later.corrects = m.message WHERE m.reply_id = ?
+    """
+    return bool(store.value(sql, [reply_id]))
+
+
+def active(store: Store, source: str, between: tuple[float, float], open_since: float) -> list[Row]:
+    """Return the issues of a period and those still open before it, the latest first, each with its `customers`."""
+    sql = f"""
+        SELECT id, is_threaded, {_STATE} AS state, last_at, (
+            SELECT json_group_array(author) FROM issue_messages p JOIN messages USING (source, message)
+            WHERE p.issue_id = i.id AND role != 'agent'
+        ) AS customers
+        FROM issues i WHERE source = :source AND last_at >= :open_since AND asked_at <= :end
+        AND (last_at >= :start OR {_STATE} IN ('waiting on us', 'waiting on them')) ORDER BY last_at DESC LIMIT 200
+    """
+    rows = store.rows(sql, {"source": source, "start": between[0], "end": between[1], "open_since": open_since})
+    return [row | {"customers": json.loads(row["customers"])} for row in rows]
+
+
+def messages_of(store: Store, issue: Issue) -> dict[str, Known]:
+    """Return the records of an issue's messages by their ids, in order of time."""
+    return messages.find(store, [issue.ref._replace(message=message) for message in issue.places])
+
+
+def conversations_of(store: Store, issue_id: int) -> list[str]:
+    sql = "SELECT DISTINCT conversation FROM issue_messages JOIN messages USING (source, message) WHERE issue_id = ?"
+    return [row["conversation"] for row in store.rows(sql, [issue_id])]
+
+
+def listed(
+    store: Store, *, since: float = 0, states: Collection[State] = (), at_risk: bool = False, around: Ref | None = None
+) -> Iterator[Issue]:
+    """Yield the issues that were written in since a time, the latest first. `around` keeps those of one thread."""
+    conditions = ["last_at >= :since"]
+    if states:
+        conditions.append(f"{_STATE} {_AMONG}")
+    if at_risk:
+        conditions.append(_HAS_RISK)
+    if around:
+        conditions.append(f"id IN ({_IN_CONVERSATION.format(':conversation', ':source')})")
+    parameters = {"since": since, "ids": json.dumps(list(states))} | (around._asdict() if around else {})
+    return _where(store, f"{' AND '.join(conditions)} ORDER BY last_at DESC, id", parameters)
+
+
+def accounts(store: Store) -> list[Row]:
+    return list(store.rows("SELECT DISTINCT source, account FROM issues ORDER BY account"))
+
+
+def states_between(store: Store, start: float, end: float) -> dict[State, int]:
+    """Count by state the issues that were raised in a period."""
+    sql = f"SELECT {_STATE} AS state, count(*) AS issues FROM issues i WHERE asked_at >= ? AND asked_at < ? GROUP BY 1"
+    return {row["state"]: row["issues"] for row in store.rows(sql, [start, end])}
+
+
+def save(store: Store, issue: Issue) -> Issue:
+    """Add an issue or, if it has an id, replace that one. Call it inside a transaction."""
+    apart = ("ref", "places", "findings", "id", "handle")
+    row = {name: value for name, value in vars(issue).items() if name not in apart} | issue.ref._asdict()
+    if issue.id:
+        columns = ", ".join(f"{name} = :{name}" for name in row)
+        store.write(f"UPDATE issues SET {columns} WHERE id = :id", row | {"id": issue.id})
+        store.write("DELETE FROM issue_messages WHERE issue_id = ?", [issue.id])
+    else:
+        issue = replace(issue, id=store.add("issues", row))
+    for message, place in issue.places.items():
+        link = {"source": issue.ref.source, "message": message, "issue_id": issue.id}
+        store.add("issue_messages", link | place._asdict())
+    return issue
+
+
+def delete(store: Store, issue_id: int) -> None:
+    store.write("DELETE FROM issues WHERE id = ?", [issue_id])
+
+
+def correct(store: Store, issue_id: int, state: State) -> None:
+    """Put a reviewer's state beside the model's."""
+    store.write("UPDATE issues SET corrected_state = nullif(?, state) WHERE id = ?", [state, issue_id])
+
+
+def forget_message(store: Store, ref: Ref, *, reads_again: bool) -> None:
+    """Take a message out of its issues, and delete any that it raised. `reads_again` has the rest of them read anew."""
+    chosen = _chosen(ref.source, [ref.message]) | {"message": ref.message}
+    if reads_again:
+        rest = f"SELECT source, message FROM issue_messages WHERE issue_id IN ({_HOLDING})"
+        store.write(f"UPDATE messages SET is_read = 0 WHERE (source, message) IN ({rest})", chosen)
+    store.write(f"DELETE FROM issues WHERE id IN ({_HOLDING}) AND message = :message", chosen)
+    pointers = "answers = nullif(answers, :message), corrects = nullif(corrects, :message)"
+    store.write(f"UPDATE issue_messages SET {pointers} WHERE issue_id IN ({_HOLDING})", chosen)
+    store.write("DELETE FROM issue_messages WHERE source = :source AND message = :message", chosen)
+    store.write("DELETE FROM findings WHERE source = :source AND message = :message", chosen)
