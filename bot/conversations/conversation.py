@@ -47,7 +47,7 @@ class Message:
     # Whom the database may name as the writer. It differs from `author` when an app speaks for people.
     account: str | None = None
     files: tuple[File, ...] = ()
-    # Whom the message mentions: people, GROUP or EVERYONE.
+    # Whom the message mentions, or calls by name: people, GROUP or EVERYONE.
     addresses: frozenset[str] = frozenset()
     # When others last wrote in a thread under this message. That thread is a conversation of its own.
     last_thread_reply_at: float | None = None
@@ -69,8 +69,10 @@ class Conversation:
     is_thread: bool = True
     # Each author's company, where known. It shows which customers belong together.
     companies: Mapping[str, str] = field(default_factory=dict)
-    # Nothing but who wrote first told customers from agents.
+    # Nobody here is known as staff or as an outsider, so those who wrote are only presumed to be customers.
     roles_guessed: bool = False
+    # The agents whose replies are graded only on request.
+    unscored: frozenset[str] = frozenset()
     is_dated: bool = True
     link_to: Callable[[Ref], str | None] = lambda ref: None
     files: FileAccess = field(default_factory=FileAccess)

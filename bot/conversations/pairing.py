@@ -8,7 +8,7 @@ The messages are read in order. A customer's message joins their matter, which t
 message goes through these steps (`_Pairing.add_agent_message`):
 
 1. Is it the next part of that agent's last reply? Then it joins that reply, and the other steps are skipped.
-2. Which matters is it for? The one that a requester chose; failing that, those of the customers whom it mentions;
+2. Which matters is it for? The one that a requester chose; failing that, those of the customers whom it names;
    failing that, the likeliest, by the rules of `_ThreadPairing` or `_ChannelPairing`.
 3. Is that choice sure? If so, the customers' messages in those matters are the question, and the matters stop waiting.
    If not, the reply gets no question, only candidates for a person to choose from, and the matters are in doubt.
@@ -307,13 +307,34 @@ class _ChannelPairing(_Pairing):
             latest, *others = current
             rivals = [*others, *(matter for matter in recent if matter.in_doubt)]
             rivals = [matter for matter in rivals if not matter.is_stale_beside(latest, now)]
+            likely = list(dict.fromkeys([latest, *rivals]))
+            if rivals and (named := self._still_addressed(message, likely)):
+                return _Choice(named)
             # The choice is unsure if another matter is about as likely, or if this one has a thread of its own.
             has_own_thread = any(m.last_thread_reply_at for m in latest.messages)
-            return _Choice(list(dict.fromkeys([latest, *rivals])), is_sure=not (rivals or has_own_thread))
+            return _Choice(likely, is_sure=not has_own_thread and (not rivals or self._ask_together(likely)))
+
+        # A second agent may take up the other part of a question that several people share.
+        for exchange, shared in self._last_reply_of.values():
+            if len(shared) > 1 and now - exchange.reply[-1].at <= REPLY_PAUSE:
+                return _Choice(shared)
 
         # No group has a current matter, so older matters and those in doubt are only offered as candidates.
         candidates = [m for m in recent if m in helped_by_agent or (m.is_waiting and not m.replies) or m.in_doubt]
         return _Choice(candidates, is_sure=False)
+
+    def _still_addressed(self, message: Message, likely: list[_Matter]) -> list[_Matter]:
+        """Return the matter of the customer whom this agent named a moment ago, unless only a newcomer has written."""
+        exchange, matters = self._last_reply_of.get(message.author, (None, []))
+        if not exchange or len(matters) != 1 or message.at - exchange.reply[-1].at > REPLY_PAUSE:
+            return []
+        has_newcomer = any(not m.replies and m.messages[0].at > exchange.reply[-1].at for m in likely)
+        return matters if matters[0].was_mentioned and (matters[0].is_waiting or not has_newcomer) else []
+
+    def _ask_together(self, matters: list[_Matter]) -> bool:
+        """Whether these are people of one outside company who all wait for a first reply, and so share a question."""
+        companies = {self.conversation.companies.get(matter.customer) for matter in matters}
+        return len(companies) == 1 and None not in companies and not any(m.replies or m.in_doubt for m in matters)
 
     def earlier_messages(self, index: int, matters: list[_Matter]) -> Sequence[Message]:
         return _in_order([part for matter in matters for part in (matter.messages, matter.replies)])

@@ -22,11 +22,6 @@ from bot.store import grades
 
 log = logging.getLogger(__name__)
 
-_ROLES_GUESSED = (
-    "No agents are listed for this channel, so whoever wrote first was taken for the customer. "
-    "A reviewer can list them in `/grade settings`."
-)
-
 
 class Sample:
     """Grades sampled replies one by one. Once there is an `obstacle`, the rest count as not graded for that cause.
@@ -44,6 +39,8 @@ class Sample:
 
     def grade(self, found: FoundReply) -> LoggedGrade | None:
         """Return the reply's grade, which may be one that it had already, or None if it gets none now."""
+        if found.exchange.reply[0].author in found.conversation.unscored:
+            return None
         try:
             return self._grade(without_removed(self._store, found))
         except FileUnavailableError as error:
@@ -72,8 +69,7 @@ class Sample:
         if self._obstacle:
             self._count_as_not_graded(found, self._obstacle)
             return None
-        notes = [_ROLES_GUESSED] if found.conversation.roles_guessed else []
-        request = replace(self._request, additions=earlier_additions(self._store, counted), notes=notes)
+        request = replace(self._request, additions=earlier_additions(self._store, counted))
         logged = grade_found(self._grader, found, request)
         if stored and logged.is_current:
             add_job(self._store, RedrawCards(grade_id=logged.id), self._grader.clock())

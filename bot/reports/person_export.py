@@ -5,7 +5,7 @@ from typing import Any
 
 from bot.core.brief import Brief
 from bot.reports.grade_export import records
-from bot.store import audit, privacy
+from bot.store import audit, privacy, roles
 from bot.store.database import Row, Store
 from bot.store.scope import Scope
 
@@ -40,5 +40,7 @@ def everything_about(store: Store, person: str, aliases: Sequence[str]) -> dict[
         "grades_they_requested": list(privacy.requests_of(store, person)),
         "disputes_and_rulings": list(privacy.notes_of(store, person)),
         "their_actions": list(audit.trail(store, actor=person)),
+        "role_set_by_a_reviewer": roles.corrections(store).get(person),
+        "who_wrote_to_whom": list(roles.contacts_naming(store, person)),
         "not_included": OUT_OF_REACH,
     }

@@ -2,14 +2,19 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from functools import partial
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache, partial
 
+from bot.conversations.roles import Roster
 from bot.core import Json
 from bot.core.errors import InputError, NotGradedError
 from bot.core.logged_grade import LoggedGrade
 from bot.slack.bot import Bot
-from bot.slack.client.fetching import fetch_message, fetch_thread, has_reply_since, history_pages
+from bot.slack.client.api import SlackRefusedError
+from bot.slack.client.fetching import fetch_message, fetch_thread, has_reply_since, history_before, history_pages
 from bot.slack.client.file_transfer import file_access
+from bot.slack.client.pacing import Urgency, current_urgency
 from bot.sources.slack.channel import Channel
 from bot.sources.slack.history import ChannelHistory
 from bot.sources.slack.raw import is_group, is_in_slack, ref_of
@@ -25,10 +30,30 @@ def listed_agents(bot: Bot, agents: Sequence[str]) -> frozenset[str] | None:
     return frozenset[str]().union(*members) if agents else None
 
 
+def roster_of(bot: Bot, also_listed: frozenset[str] | None = None) -> Roster:
+    """Build the workspace's roster, in which an agent of any channel is staff."""
+    agents = {agent for settings in channels.configured(bot.store) for agent in settings.agents}
+    members = (bot.groups.readable_members(agent) if is_group(agent) else [agent] for agent in agents)
+    return Roster(bot.contacts, frozenset(also_listed or ()).union(*members))
+
+
 def channel_of(bot: Bot, settings: ChannelSettings, agents: Sequence[str] | None = None) -> Channel:
     """Build the Channel that reads messages into conversations, with its listed agents or else with these."""
     listed = listed_agents(bot, settings.agents if agents is None else agents)
-    return Channel(settings.channel, bot.me, bot.directory.account, listed, file_access(bot.settings, settings))
+    if settings.sample_percent and current_urgency() is Urgency.BACKGROUND:
+        study(bot, settings)
+    files = file_access(bot.settings, settings)
+    return Channel(settings.channel, bot.me, bot.directory.account, roster_of(bot, listed), listed, files)
+
+
+def study(bot: Bot, settings: ChannelSettings, starts: list[Json] | None = None) -> None:
+    """Learn who answers from a page of a channel's history, once after each start. It looks nobody up."""
+    if settings.channel not in bot.contacts.studied:
+        with suppress(SlackRefusedError):
+            starts = history_before(bot.api, settings.channel, None)[0] if starts is None else starts
+            roster, agents = Roster(bot.contacts, frozenset()), frozenset(settings.agents)
+            Channel(settings.channel, bot.me, bot.directory.likely_account, roster, agents).learn(starts)
+            bot.contacts.studied.add(settings.channel)
 
 
 def agent_of(bot: Bot, logged: LoggedGrade) -> str | None:
@@ -42,9 +67,18 @@ def agent_of(bot: Bot, logged: LoggedGrade) -> str | None:
 def live_channels(bot: Bot, names: Sequence[str], agents: Sequence[str], skipped: Counter[str]) -> list[ChannelHistory]:
     """Return the named channels, for an import."""
 
+    @cache
+    def learnt_starts(since: float) -> dict[str, list[Json]]:
+        """Read every channel's history before any thread, so that the roles are learnt from them all."""
+        starts = {}
+        for key, channel in chosen.items():
+            pages = history_pages(bot.api, key, since - _OLDEST_THREAD_SECONDS)
+            starts[key] = [start for page in pages for start in page]
+            channel.learn(starts[key])
+        return starts
+
     def threads(channel: str, since: float) -> Iterator[tuple[str, list[Json]]]:
-        starts = [start for page in history_pages(bot.api, channel, since - _OLDEST_THREAD_SECONDS) for start in page]
-        for start in reversed(starts):
+        for start in reversed(learnt_starts(since)[channel]):
             try:
                 is_active = has_reply_since(start, since)
                 yield fetch_thread(bot.api, ref_of(channel, start)) if is_active else (start["ts"], [start])
@@ -52,16 +86,22 @@ def live_channels(bot: Bot, names: Sequence[str], agents: Sequence[str], skipped
                 skipped["threads over the length limit"] += 1
 
     bot.directory.refresh()
+    wanted = listed_agents(bot, agents)
+    roster = roster_of(bot, wanted)
+    chosen: dict[str, Channel] = {}
     histories = {}
     for name in names:
         if (found := bot.audience.find_channel(name)) is None:
             raise InputError(f"There is no channel {name} that the bot can see; invite it, or give the id.")
-        channel = channel_of(bot, channels.settings_of(bot.store, found))
-        wanted = listed_agents(bot, agents)
+        channel = chosen[found] = replace(channel_of(bot, channels.settings_of(bot.store, found)), roster=roster)
         histories[found] = ChannelHistory(channel, name.removeprefix("#"), partial(threads, found), wanted, skipped)
     return list(histories.values())
 
 
-def may_be_an_agents(settings: ChannelSettings, message: Json) -> bool:
+def may_be_an_agents(bot: Bot, settings: ChannelSettings, message: Json) -> bool:
+    """Say, without calling Slack, whether a message is worth reading. Any colleague may turn out to be staff."""
     authors = (message.get("user"), message.get("bot_id"))
-    return not settings.agents or any(is_group(agent) or agent in authors for agent in settings.agents)
+    if any(is_group(agent) or agent in authors for agent in settings.agents):
+        return True
+    account = bot.directory.likely_account(message.get("user") or "")
+    return "user" in message and account.affiliation != "app" and not account.team

@@ -28,7 +28,7 @@ def export():
     card = message(8, "UX", "7.6", ts, 1, bot_id="B1", blocks=[{"type": "divider", "block_id": "reply-grader-1"}])
     files = {
         "channels.json": [{"id": "C1", "name": "客服"}, {"id": "C2", "name": "quiet"}],
-        "users.json": [{"id": "UG", "is_restricted": True}, {"id": "UA"}, {"id": "UC"}],
+        "users.json": [{"id": "UG", "is_restricted": True}, {"id": "UA", "is_admin": True}, {"id": "UC"}],
         "客服/2026-10-05.json": [root, {"ts": "yesterday"}, "text", message(0, "UA", 5, ts, 1)],
         "客服/2026-10-06.json": [message(1, "UA", "Five days.", ts), message(1, "UA", "An orphan.", "1.000000", 1)],
         "客服/2026-10-13.json": [message(8, "UA", "To your card.", ts), card, message(8, "UG", "Me too.", ts, 2)],
@@ -127,6 +127,47 @@ def test_a_later_export_takes_out_what_was_edited_or_deleted_and_an_older_one_br
     edited = first[2] | {"text": "Never mind.", "edited": {"ts": f"{MONDAY + 999_999}.000000"}}
     for messages in (first, [*first[:2], edited, first[3], *first[6:]], first):
         write_export({"channels.json": [{"id": "C1", "name": "help"}], "help/2026-10-05.json": messages})
-        assert grader("import", "export", "--regrade").exit_code == 0
+        assert grader("import", "export", "--regrade", "--agent", "UA").exit_code == 0
     assert [row["customer_query"] for row in grader("export", "--with-text").lines] == ["A?", None, None, "B?"]
     assert len(model.requests) == 4
+
+
+def write_help_channels():
+    """UA and UB each answer one person in each of two channels, and UD only joins in."""
+    files = {"channels.json": [{"id": "C1", "name": "one"}, {"id": "C2", "name": "two"}]}
+    for day, name in enumerate(["one", "two"]):
+        messages = files[f"{name}/2026-10-05.json"] = []
+        for serial, agent in [(0, "UA"), (5, "UB")]:
+            root = message(day, f"UC{day}{serial}", "Refund?", serial=serial)
+            messages += [root, message(day, agent, f"{agent} in {name}.", root["ts"], serial + 1)]
+    messages.append(message(day, "UD", "And mine?", root["ts"], 9))
+    write_export(files)
+
+
+@pytest.mark.parametrize("listed", [[], ["--agent", "UA"]])
+def test_roles_are_learnt_from_the_whole_export_and_a_partial_list_only_adds(grader, model, store, listed):
+    write_help_channels()
+    arguments = ["import", "export", "--channel", "two", "--json", *listed]
+    assert grader(*arguments, "--dry-run").lines[0]["count"] == 2
+    assert store.value("SELECT count(*) FROM contacts") == 0
+    for _ in range(2):
+        assert "--agent UD" in grader(*arguments).stderr
+        assert store.value("SELECT count(*) FROM contacts") == 5
+    assert [row["agent"] for row in grader("export").lines] == ["UA", "UB"]
+
+
+def test_in_team_only_mode_an_import_stores_nothing_of_who_answered(grader, model, store):
+    write_help_channels()
+    assert len(grader("import", "export", "--json", env={"GRADER_TEAM_ONLY": "true"}).lines) == 4
+    assert store.value("SELECT count(*) FROM contacts") == 0
+
+
+def test_without_threads_staff_are_those_who_write_to_many_by_name(grader, model):
+    names = ["ana", "bo", "cy", "dee", "eli"]
+    users = [{"id": "UA"}, *({"id": f"U{name.upper()}", "name": name} for name in names)]
+    lines = [(f"U{name.upper()}", f"From {name}?") for name in names] + [("UA", f"{name}: yes") for name in names]
+    messages = [message(0, user, text, serial=serial) for serial, (user, text) in enumerate(lines)]
+    write_export({"channels.json": [{"id": "C1", "name": "a"}], "users.json": users, "a/2026-10-05.json": messages})
+    grader("import", "export")
+    found = {(row["customer_query"], row["reply"]) for row in grader("export", "--with-text").lines}
+    assert found == {(f"From {name}?", f"{name}: yes") for name in names}

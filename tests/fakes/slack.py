@@ -96,8 +96,9 @@ class FakeSlack(Loopback):
         self.socket_url = None
         self.scopes = list(MANIFEST["oauth_config"]["scopes"]["bot"])
         self._last_ts = 0
-        for user in (CUSTOMER, AGENT, COLLEAGUE):
-            self.add_user(user)
+        self.add_user(CUSTOMER)
+        self.add_user(AGENT, profile={"title": "Support at Test"})
+        self.add_user(COLLEAGUE)
         self.add_user(LEAD, is_admin=True)
         self.add_user(GUEST, is_restricted=True)
         self.add_user(OUTSIDER, team_id="TOTHER")

@@ -152,14 +152,6 @@ def test_without_its_scope_a_user_group_is_refused_counted_and_no_bar_to_a_click
     assert "usergroups:read" in shown(slack.posts()[0])
 
 
-def test_among_colleagues_a_reviewer_is_advised_to_list_the_likely_agents(office, slack):
-    office.thread(), office.thread(), office.thread(customer=COLLEAGUE)
-    office.ask(LEAD, "settings")
-    advice = wait_for(lambda: [b for b in slack.modals[0]["blocks"] if "Listing the agents" in str(b)])
-    assert shown({"blocks": advice}).endswith(f"here: <@{AGENT}>")
-    assert "Saved" in str(office.submit(LEAD, slack.modals[0], agents=[AGENT]))
-
-
 @pytest.mark.parametrize(
     ("first", "edited", "agrees"), [("help@a.test", "sales@a.test", False), ("sales@a.test", "help@a.test", True)]
 )

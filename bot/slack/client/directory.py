@@ -7,13 +7,14 @@ from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass
 
+from bot.conversations.roles import Account
 from bot.core import Json
 from bot.core.errors import GraderError
 from bot.jobs.job import MustWait
 from bot.settings import Settings
 from bot.slack.client.api import SlackApi, SlackRefusedError, SlackUnavailableError
 from bot.slack.client.pacing import Urgency, current_urgency, with_urgency
-from bot.sources.slack.raw import SLACK_ITSELF, Account, Identity
+from bot.sources.slack.raw import SLACK_ITSELF, Identity, read_account
 
 # Slack allows 20 pages of users.list a minute, so a larger directory has to last longer.
 _FRESH_SECONDS_PER_PAGE = 30
@@ -102,6 +103,11 @@ class Directory:
     def account(self, user_id: str) -> Account | None:
         """Return a person's account, or None if Slack does not show it to the bot."""
         return self.person(user_id).account
+
+    def likely_account(self, user_id: str) -> Account:
+        """Return a person's account without calling Slack. Someone who is not cached passes for a colleague."""
+        person = self.last_known(user_id)
+        return (person.account or Account("stranger")) if person else Account("colleague")
 
     def people(self, user_ids: Collection[str]) -> Iterator[Person]:
         """Yield these people, the cached ones first, so that a caller who stops early causes no look-ups.
@@ -227,7 +233,7 @@ class Directory:
             is_guest=is_guest,
             is_bot=bool(user.get("is_bot")) or user["id"] in SLACK_ITSELF,
             is_deactivated=bool(user.get("deleted")),
-            account=Account.of(user, is_ours=is_ours, staff_guests=self._settings.staff_guests),
+            account=read_account(user, self._me, is_ours=is_ours, staff_guests=self._settings.staff_guests),
             teams=teams,
         )
 
@@ -238,6 +244,7 @@ class Groups:
     def __init__(self, api: SlackApi) -> None:
         self._api = api
         self._members: dict[str, tuple[list[str], float]] = {}
+        self._refused_until: dict[str, float] = {}
         self._listing: Future[list[Json]] | None = None
 
     def members(self, group: str) -> list[str]:
@@ -246,6 +253,14 @@ class Groups:
             members = self._api.read("usergroups.users.list", usergroup=group)["users"]
             self._members[group] = (members, time.monotonic() + _GROUP_FRESH_SECONDS)
         return members
+
+    def readable_members(self, group: str) -> list[str]:
+        """Return a group's members, or none if Slack refuses, in which case it is not asked again for a while."""
+        if time.monotonic() >= self._refused_until.get(group, 0):
+            with suppress(SlackRefusedError):
+                return self.members(group)
+            self._refused_until[group] = time.monotonic() + _GROUP_FRESH_SECONDS
+        return []
 
     def start_listing(self) -> Future[list[Json]]:
         """Start fetching the groups while a form is being filled in, so that saving it waits for no call to Slack."""

@@ -69,7 +69,7 @@ class SlackExport:
         items = [item for path in paths for item in self._load(path)]
         return [item for item in items if isinstance(item, dict) and isinstance(item.get("id"), str)]
 
-    def threads(self, channel: str, since: float = 0) -> Iterator[tuple[str, list[Json]]]:
+    def threads(self, channel: str, since: float = 0, *, skipped: Counter[str]) -> Iterator[tuple[str, list[Json]]]:
         """Return the timestamp and the messages of each thread in a channel, however old, since all are at hand."""
         # Each message sits in its own day's file, so no thread is complete until the whole channel is read.
         by_root = defaultdict(list)
@@ -77,14 +77,14 @@ class SlackExport:
             try:
                 messages = self._load(path)
             except InputError:
-                self.skipped["unreadable day files"] += 1
+                skipped["unreadable day files"] += 1
                 continue
             for message in messages:
                 root = (message.get("thread_ts") or message.get("ts")) if isinstance(message, dict) else None
                 if _is_timestamp(root) and _is_timestamp(message.get("ts")):
                     by_root[str(root)].append(message)
                 else:
-                    self.skipped["malformed messages"] += 1
+                    skipped["malformed messages"] += 1
         return iter(sorted(by_root.items()))
 
 

@@ -1,14 +1,15 @@
 """What Slack's ids, accounts and message objects say, before any is read as part of a conversation."""
 
+import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from typing import Self
 
 from bot.conversations.conversation import File
-from bot.conversations.roles import Affiliation
+from bot.conversations.roles import Account
 from bot.core import Json
 from bot.core.errors import NotGradedError
 from bot.core.ref import Ref, Trace, checksums_of, desk_of
+from bot.sources.slack.names import names_of, profile_of
 from bot.sources.slack.text import MessageReader
 
 MAX_THREAD_MESSAGES = 2000
@@ -45,6 +46,7 @@ class Identity:
     user: str | None = None
     bot: str | None = None
     enterprise: str | None = None
+    name: str = ""
 
     def wrote(self, message: Json) -> bool:
         """Whether this bot posted the message."""
@@ -55,22 +57,20 @@ class Identity:
         return marked or event == CARD_EVENT or bool(authors & {self.user, self.bot})
 
 
-@dataclass(frozen=True)
-class Account:
-    """What a directory says of a user. `team` is set only for another company's people."""
-
-    affiliation: Affiliation
-    team: str | None = None
-
-    @classmethod
-    def of(cls, user: Json, *, is_ours: bool, staff_guests: Collection[str]) -> Self:
-        """Read one of Slack's user objects. `is_ours` says whether the user is of this workspace or organisation."""
-        if user.get("is_bot"):
-            return cls("app")
-        if user.get("is_stranger") or not is_ours:
-            return cls("stranger", str(user.get("team_id") or user["id"]))
-        is_guest = user.get("is_restricted") or user.get("is_ultra_restricted")
-        return cls("guest" if is_guest and user["id"] not in staff_guests else "colleague")
+def read_account(user: Json, me: Identity, *, is_ours: bool, staff_guests: Collection[str]) -> Account:
+    """Read one of Slack's user objects. `is_ours` says whether the user is of this workspace or organisation."""
+    if user.get("is_bot"):
+        return Account("app")
+    if user.get("is_stranger") or not is_ours:
+        return Account("stranger", str(user.get("team_id") or user["id"]), names=names_of(user))
+    is_guest = user.get("is_restricted") or user.get("is_ultra_restricted")
+    title = str(profile_of(user).get("title") or "")
+    return Account(
+        "guest" if is_guest and user["id"] not in staff_guests else "colleague",
+        is_admin=bool(user.get("is_admin") or user.get("is_owner")),
+        has_our_title=bool(me.name and re.search(rf"(?<!\w){re.escape(me.name)}(?!\w)", title, re.IGNORECASE)),
+        names=names_of(user),
+    )
 
 
 def is_spoken(message: Json) -> bool:
@@ -80,6 +80,11 @@ def is_spoken(message: Json) -> bool:
         and not message.get("hidden")
         and message.get("user") not in SLACK_ITSELF
     )
+
+
+def writer_of(message: Json) -> str:
+    """Return the id by which `reply_users` would name the message's author."""
+    return message.get("user") or message.get("bot_id") or ""
 
 
 def is_top_level(message: Json) -> bool:
@@ -103,7 +108,9 @@ def is_readable(message: Json) -> bool:
         )
     except (AttributeError, TypeError, KeyError, ValueError, RecursionError):
         return False
-    return all(isinstance(message.get(field), str | None) for field in ("user", "bot_id"))
+    writers = message.get("reply_users") or []
+    ids = [message[field] for field in ("user", "bot_id") if message.get(field) is not None]
+    return isinstance(writers, list) and all(isinstance(who, str) for who in [*writers, *ids])
 
 
 def has_start(ts: str, raw: Iterable[Json]) -> bool:

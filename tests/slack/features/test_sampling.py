@@ -6,7 +6,7 @@ from bot.core.identifiers import falls_in_sample
 from tests.fakes import model as answers
 from tests.fakes.block_kit import shown
 from tests.fakes.office import ANSWER, QUESTION
-from tests.fakes.slack import AGENT, COLLEAGUE, CUSTOMER, LEAD
+from tests.fakes.slack import AGENT, CUSTOMER, LEAD
 from tests.fakes.web import wait_for
 
 WAIT = 301
@@ -58,9 +58,13 @@ def test_customers_and_unlisted_apps_are_skipped(office, slack):
         office.post(CUSTOMER, "Anyone there?", root)
         office.wait(WAIT)
         office.post("UANSWERS", "The app's answer.", root, bot_id="BANSWERS")
-        office.post(COLLEAGUE, f"A person's answer to {agents}.", root)
+        office.post(AGENT, f"A person's answer to {agents}.", root)
         office.wait(WAIT)
-    assert replies(office) == ["A person's answer to None.", "The app's answer."]
+    assert replies(office) == [
+        "A person's answer to None.",
+        "The app's answer.",
+        "A person's answer to ['UANSWERS'].",
+    ]
 
 
 def test_after_downtime_it_catches_up_from_history(office):
