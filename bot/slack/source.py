@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
 
+from bot.conversations.pairing import LOOK_BACK
 from bot.conversations.roles import Roster
 from bot.core import Json
 from bot.core.errors import InputError, NotGradedError
@@ -17,8 +18,8 @@ from bot.slack.client.file_transfer import file_access
 from bot.slack.client.pacing import Urgency, current_urgency
 from bot.sources.slack.channel import Channel
 from bot.sources.slack.history import ChannelHistory
-from bot.sources.slack.raw import is_group, is_in_slack, ref_of
-from bot.store import channels
+from bot.sources.slack.raw import is_group, is_in_slack, is_top_level, ref_of
+from bot.store import channels, roles
 from bot.store.channels import ChannelSettings
 
 _OLDEST_THREAD_SECONDS = 30 * 86_400
@@ -98,10 +99,19 @@ def live_channels(bot: Bot, names: Sequence[str], agents: Sequence[str], skipped
     return list(histories.values())
 
 
-def may_be_an_agents(bot: Bot, settings: ChannelSettings, message: Json) -> bool:
-    """Say, without calling Slack, whether a message is worth reading. Any colleague may turn out to be staff."""
-    authors = (message.get("user"), message.get("bot_id"))
-    if any(is_group(agent) or agent in authors for agent in settings.agents):
+def may_be_an_agents(bot: Bot, settings: ChannelSettings, message: Json, *, is_live: bool = False) -> bool:
+    """Say, without calling Slack, whether a message is worth reading. If it `is_live`, those before it were heard."""
+    user = message.get("user") or ""
+    if any(is_group(agent) or agent in (user, message.get("bot_id")) for agent in settings.agents):
         return True
-    account = bot.directory.likely_account(message.get("user") or "")
-    return "user" in message and account.affiliation != "app" and not account.team
+    account = bot.directory.likely_account(user)
+    if not user or account.affiliation == "app" or account.team:
+        return False
+    # Any colleague may turn out to be staff by answering in a thread, or by answering an outsider.
+    if not (is_live and is_top_level(message) and bot.directory.last_known(user)):
+        return True
+    for writer in roles.writers_since(bot.store, settings.channel, float(message["ts"]) - LOOK_BACK):
+        if (person := bot.directory.last_known(writer or "")) is None or person.is_outsider:
+            return True
+    listed = frozenset(agent for other in channels.configured(bot.store) for agent in other.agents)
+    return any(map(is_group, listed)) or Roster(bot.contacts, listed).standing(user, account).is_staff

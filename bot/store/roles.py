@@ -103,6 +103,12 @@ def contacts_naming(store: Store, person: str) -> Iterator[Row]:
     return store.rows(sql, {"person": person})
 
 
+def writers_since(store: Store, source: str, moment: float) -> list[str | None]:
+    """Return who has written outside threads since then, with None for anyone whose name is not stored."""
+    sql = "SELECT DISTINCT author FROM messages WHERE source = ? AND at >= ? AND message = conversation"
+    return [row["author"] for row in store.rows(sql, [source, moment])]
+
+
 def corrections(store: Store) -> dict[str, Correction]:
     return {row["person"]: row["role"] for row in store.rows("SELECT * FROM role_corrections")}
 

@@ -100,13 +100,14 @@ class Channel:
             return
         if thread_ts and all(post.message.author == author for post in posts):  # Someone trying the bot alone.
             posts[0] = replace(posts[0], message=replace(posts[0].message, author="the asker"))
-        elif thread_ts and author == posts[0].message.author:
+        elif author == posts[0].message.author and (thread_ts or may_ask):
             return
         roles: dict[str, Role] = {**conversation.roles, author: "agent"}
         yield self._with_final_text(replace(conversation, roles=roles), posts)
         # The question may be from staff: whoever started the thread or, outside threads, wrote last.
         earlier = [post.message.author for post in posts[:index] if post.message.author != author]
-        if earlier:
+        has_written = len(earlier) < index
+        if earlier and (thread_ts or not (may_ask and has_written)):
             asker = earlier[0 if thread_ts else -1]
             yield self._with_final_text(replace(conversation, roles={**roles, asker: "customer"}), posts)
 

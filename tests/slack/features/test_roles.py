@@ -93,6 +93,15 @@ def test_an_engineer_who_answers_an_outsider_is_staff_though_not_listed(office, 
     assert scored(office) == [COLLEAGUE]
 
 
+def test_outside_threads_an_engineers_answer_is_read_and_a_colleagues_question_is_not(office, slack):
+    sample(office, agents=[AGENT])
+    office.post(CUSTOMER, "Anyone?")
+    assert office.sql("SELECT 1 FROM jobs WHERE kind = 'sample'") == []
+    office.wait(2 * 86_400)
+    office.post(OUTSIDER, QUESTION), office.post(COLLEAGUE, ANSWER), office.wait(WAIT)
+    assert scored(office) == [COLLEAGUE]
+
+
 def test_an_agent_of_one_channel_is_staff_in_another(office, slack):
     slack.groups["SHELP"] = [COLLEAGUE]
     sample(office, slack.add_channel("COTHER"), group="@help"), sample(office)
@@ -111,6 +120,13 @@ def test_a_click_grades_someone_in_doubt_outside_threads(office, slack, customer
     slack.say(customer, QUESTION)
     office.grade(slack.say(COLLEAGUE, ANSWER))
     assert office.sql("SELECT agent, customer FROM replies") == [{"agent": COLLEAGUE, "customer": customer}]
+
+
+@pytest.mark.parametrize("agent", [AGENT, COLLEAGUE])
+def test_a_click_on_what_the_customer_wrote_next_grades_nothing(office, slack, agent):
+    slack.say(CUSTOMER, QUESTION), slack.say(agent, ANSWER)
+    office.grade(slack.say(CUSTOMER, "And swaps?"))
+    assert "customer's own message" in office.told(LEAD)
 
 
 @pytest.mark.parametrize(("role", "still_owed"), [("customer", 1), ("unscored", 0)])
