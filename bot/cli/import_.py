@@ -41,6 +41,7 @@ from bot.sources.tickets.export import TicketExport
 from bot.sources.tickets.source import DeskOptions, TicketSource, read_accounts
 from bot.sources.tickets.times import Times
 from bot.store.database import Store
+from bot.store.roles import Contacts
 from bot.store.server_lock import is_served
 from bot.store.ticket_spool import open_spool
 
@@ -78,7 +79,7 @@ def _check_link(context: click.Context, option: click.Parameter, pattern: str | 
 @click.option(
     "--sample", "percent", metavar="SHARE", default="100%", callback=_parse_percent, help="Such as 10% or 0.1."
 )
-@click.option("--agent", "agents", metavar="ID", multiple=True, help="An agent to grade: a person, app or user group.")
+@click.option("--agent", "agents", metavar="ID", multiple=True, help="One more agent: a person, app or user group.")
 @click.option("--dry-run", is_flag=True, help="Only count the replies and estimate the cost.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON and nothing else.")
 @click.option("--rubric", metavar="NAME|PATH", help="Use this rubric instead of each channel's.")
@@ -149,14 +150,17 @@ def command(
 
         run = None if dry_run else stack.enter_context(opened_run(run_options, settings))
         store = (run and run.grader.store) or stack.enter_context(Store.reading(settings.db))
+        contacts = Contacts(store, saves=not (dry_run or settings.team_only))
         sources: Sequence[Source]
         if isinstance(opened, TicketExport):
             sources = [TicketSource(opened, desk_options, store, time.time())]
         elif opened:
             members = partial(_members, settings, store)
-            sources = list(exported_channels(opened, store, settings, channels, agents, members))
+            sources = list(exported_channels(opened, contacts, settings, channels, agents, members))
         else:
-            sources = live_channels(Bot(settings, store), channels, agents, skipped)
+            bot = Bot(settings, store)
+            bot.contacts = contacts
+            sources = live_channels(bot, channels, agents, skipped)
         importing = Import(
             store,
             skipped,

@@ -22,7 +22,7 @@ from bot.slack.interaction.listeners import in_background
 from bot.slack.reports import export, home, team
 from bot.slack.reports.digest import redraw_posted
 from bot.slack.reviews import blind_review, disputes, lessons
-from bot.slack.setup import articles, channel_settings, rubrics
+from bot.slack.setup import articles, channel_settings, roles, rubrics
 from bot.slack.watching import events, sampling
 from bot.slack.watching.catching_up import SearchOlderThreads, search_older_threads
 
@@ -32,7 +32,7 @@ FEATURES = (
     *(disputes, blind_review, lessons),
     *(corrections, risks),
     *(home, team, export),
-    *(channel_settings, rubrics, articles),
+    *(channel_settings, roles, rubrics, articles),
 )
 
 

@@ -27,6 +27,7 @@ from bot.slack.client.posting import Poster
 from bot.store import audit
 from bot.store.database import Store
 from bot.store.deliveries import Delivery, notice_key
+from bot.store.roles import Contacts
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,7 @@ class Bot:
         self.directory = Directory(self.api, self.me, settings)
         self.audience = Audience(self.api, self.directory, self.me)
         self.groups = Groups(self.api)
+        self.contacts = Contacts(store, saves=not settings.team_only)
         self.poster = Poster(self.api, store, clock)
         self.reply_locks = KeyedLock()
         self.jobs = JobQueue(store, clock)

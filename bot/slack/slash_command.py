@@ -17,7 +17,7 @@ from bot.slack.interaction.listeners import Interaction, after_ack, for_colleagu
 from bot.slack.reports import digest, progress, team
 from bot.slack.reports.export import save_export_request
 from bot.slack.reviews import blind_review, lessons
-from bot.slack.setup import articles, channel_settings, rubrics
+from bot.slack.setup import articles, channel_settings, roles, rubrics
 
 COMMAND = "/grade"
 
@@ -59,6 +59,7 @@ SUBCOMMANDS = {
         "lists, searches and adds help-centre articles (reviewers)",
         for_colleagues(articles.show),
     ),
+    "roles": Subcommand("roles", "shows and corrects who counts as staff (reviewers)", for_colleagues(roles.show)),
     "settings": Subcommand("settings", "sets up this channel (reviewers)", opens_form(channel_settings.open_settings)),
 }
 

@@ -510,3 +510,23 @@ def m014_issues(db: Database) -> None:
         CREATE INDEX follow_ups_by_finding ON follow_ups (finding_id) WHERE finding_id IS NOT NULL
         """,
     )
+
+
+@migrations()
+def m015_roles(db: Database) -> None:
+    _run(
+        db,
+        """
+        CREATE TABLE contacts (
+            writer TEXT NOT NULL,
+            addressee TEXT NOT NULL,
+            thread TEXT NOT NULL,
+            to_outsider INTEGER NOT NULL,
+            at REAL NOT NULL,
+            PRIMARY KEY (writer, addressee, thread)
+        ) WITHOUT ROWID;
+        CREATE INDEX contacts_from ON contacts (writer, at);
+        CREATE INDEX contacts_to ON contacts (addressee, at);
+        CREATE TABLE role_corrections (person TEXT PRIMARY KEY, role TEXT NOT NULL) WITHOUT ROWID
+        """,
+    )

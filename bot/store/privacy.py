@@ -278,6 +278,11 @@ def unlink(store: Store, person: str, now: float) -> dict[str, int]:
     write("UPDATE findings SET owner = NULL WHERE owner = :person")
     write("UPDATE ratings SET reviewer = NULL WHERE reviewer = :person")
     counts["names in the audit trail"] = write("UPDATE audit SET actor = NULL WHERE actor = :person")
+    counts["names in the audit trail"] += write(
+        "UPDATE audit SET detail = json_remove(detail, '$.person') WHERE json_extract(detail, '$.person') = :person"
+    )
+    counts["records of their role"] = write("DELETE FROM contacts WHERE writer = :person OR addressee = :person")
+    counts["records of their role"] += write("DELETE FROM role_corrections WHERE person = :person")
     counts["waiting requests"] = write(
         "UPDATE jobs SET state = 'done', payload = NULL, requester = NULL, waits_for = NULL WHERE requester = :person"
     )

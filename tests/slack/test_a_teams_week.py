@@ -37,7 +37,7 @@ def test_a_teams_week(idle_office, slack, model, grader):
     idle_office.clock.set(utc(2026, 12, 14, 10))
     office = idle_office.start(GRADER_DIGEST_CHANNEL="CLEADS")
 
-    office.submit(LEAD, office.ask(LEAD, "settings"), share=100)
+    office.submit(LEAD, office.ask(LEAD, "settings"), share=100, agents=[COLLEAGUE])
     for text, (agent, _) in REPLIES.items():
         office.post(agent, text, office.post(CUSTOMER, "A question?"))
     office.post(AGENT, "One moment please.", office.post(CUSTOMER, "A question?"))

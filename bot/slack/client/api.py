@@ -129,7 +129,8 @@ class SlackApi:
 
     def identity(self) -> Identity:
         me = self.read("auth.test")
-        return Identity(me["team_id"], me.get("url", ""), me["user_id"], me.get("bot_id"), me.get("enterprise_id"))
+        ids = me["user_id"], me.get("bot_id"), me.get("enterprise_id")
+        return Identity(me["team_id"], me.get("url", ""), *ids, name=me.get("team", ""))
 
     def respond(self, response_url: str, body: Json) -> bool:
         """Send a message to an interaction's response URL, and return whether Slack accepted it."""

@@ -48,7 +48,7 @@ _THREAD_READS = "conversations.replies"
 _FEW_REQUESTS = 3
 _NOT_AN_AGENT = (
     "That is the customer's own message; pick an agent's reply. "
-    "If its author is an agent, a reviewer can list them in `/grade settings`."
+    "If its author is an agent, a reviewer can say so in `/grade roles`."
 )
 _ALREADY_REVIEWED = "That grade is disputed or a reviewer has decided it, so the judge does not grade it again."
 
@@ -227,7 +227,7 @@ def _require_question(found: FoundReply, picked: _PickedMessage) -> None:
     if not has_start(picked.thread_ts, picked.thread):
         raise NoQuestionError("This thread's first message is deleted, so there is no question.")
     if not (exchange.question or exchange.candidates):
-        is_customer = conversation.role_of(exchange.reply[0].author) == "customer" and len(conversation.messages) > 1
+        is_customer = conversation.role_of(exchange.reply[0].author) != "agent" and len(conversation.messages) > 1
         raise NoQuestionError(_NOT_AN_AGENT if is_customer else "I found no customer's question before that message.")
 
 

@@ -113,7 +113,7 @@ class FormToOpen:
 
     view: Json
     subject: Json = field(default_factory=dict)
-    afterwards: Callable[[Json], None] | None = None
+    afterwards: Callable[[Json], object] | None = None
 
 
 def with_subject(bot: Bot, asker: Asker, view: Json, subject: Json) -> Json:

@@ -38,7 +38,7 @@ from bot.slack.reports.progress import progress_card
 from bot.slack.reports.team import team_card
 from bot.slack.reviews import cards as review
 from bot.slack.setup import article_cards as help_centre
-from bot.slack.setup import channel_settings
+from bot.slack.setup import channel_settings, roles
 from bot.slack.setup import rubric_cards as rubrics
 from bot.store.channels import ChannelSettings
 from bot.store.findings import DEFAULT_RISKS
@@ -240,7 +240,8 @@ def _reviewers_tools(logged: LoggedGrade, takes_files: bool) -> Samples:
     article = {"id": "refunds", "title": "Refunds", "url": _LINK, "passages": 1, "source": None}
     passage = Passage(id="refunds", title="Refunds", text=_POLICY, url=_LINK)
     return {
-        "the form of /grade settings": channel_settings.with_likely_agents(settings, [_USER]),
+        "the form of /grade settings": settings,
+        "the form of /grade roles": roles.role_form(),
         "/grade rubrics": rubrics.listing({rubric.name: rubric}, {rubric.name: "1"}, rubric.name),
         "the rubric form": rubrics.form(rubric, rubric.name),
         "a rubric's draft": rubrics.draft("1", rubric, None, [(logged, logged.grade)]),

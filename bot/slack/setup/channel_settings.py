@@ -1,10 +1,7 @@
 """`/grade settings`: the form in which a reviewer sets up a channel."""
 
-from collections import Counter
 from collections.abc import Sequence
-from contextlib import suppress
 from functools import partial
-from itertools import islice
 from zoneinfo import ZoneInfo
 
 from slack_bolt import App
@@ -17,11 +14,10 @@ from bot.rubrics import rubric_names
 from bot.slack.blocks import safe, section
 from bot.slack.bot import Asker, Bot
 from bot.slack.client.api import SlackRefusedError, SlackUnavailableError
-from bot.slack.client.audience import why_private
 from bot.slack.interaction.error_messages import cause_of, explain
-from bot.slack.interaction.forms import SUBMIT_PATIENCE, FieldError, Form, FormToOpen, on_submit, with_subject
+from bot.slack.interaction.forms import SUBMIT_PATIENCE, FieldError, Form, FormToOpen, on_submit
 from bot.slack.interaction.inputs import choice_input, modal, people_input, rubric_input, text_input
-from bot.sources.slack.raw import SLACK_ITSELF, is_group
+from bot.sources.slack.raw import is_group
 from bot.store import channels
 from bot.store.channels import ChannelSettings
 
@@ -35,8 +31,6 @@ _ASKERS = {"anyone": "Any colleague", "agents": "Only its agents and reviewers"}
 _SCREENSHOTS = {"off": "Are not read", "on": "Are sent to the LLM judge's server"}
 _READINGS = {"on": "Are read by the LLM judge", "off": "Are not read"}
 _MOST_HOURS_TO_A_REMINDER = 200
-_MOST_SUGGESTED = 8
-_RECENT_MESSAGES = 200
 
 
 def settings_form(current: ChannelSettings, rubric_names: Sequence[str], default_rubric: str, zone: ZoneInfo) -> Json:
@@ -71,7 +65,10 @@ def settings_form(current: ChannelSettings, rubric_names: Sequence[str], default
             hint="Finds what was solved, what is owed and who is at risk. Every message goes to the model, masked.",
         ),
         people_input(
-            "agents", "Agents", people, "Only their replies are sampled. Empty means every colleague, but no app."
+            "agents",
+            "Agents",
+            people,
+            "Optional. They add to the staff in /grade roles. Only listed apps count.",
         ),
         optional_line(
             "group",
@@ -111,30 +108,6 @@ def settings_form(current: ChannelSettings, rubric_names: Sequence[str], default
     return modal("Channel settings", blocks, callback_id=FORM, submit="Save")
 
 
-def with_likely_agents(form: Json, likely: list[str]) -> Json:
-    """Add advice above the list of agents, for a channel where nothing else tells agents from customers."""
-    advice = section(
-        ":bulb: Everyone here is a colleague, so I can only guess that whoever writes first is the customer. "
-        "*Listing the agents makes sampling right.*",
-        f"Likely agents, by who answers here: {', '.join(f'<@{user}>' for user in likely)}" if likely else None,
-    )
-    blocks = form["blocks"].copy()
-    position = next(number for number, block in enumerate(blocks) if block.get("block_id") == "agents")
-    blocks.insert(position, advice)
-    return form | {"blocks": blocks}
-
-
-def _likely_agents(bot: Bot, channel: str) -> list[str]:
-    """Return the colleagues who lately wrote in others' threads more often than they started one, the busiest first."""
-    started: Counter[str] = Counter()
-    answered: Counter[str] = Counter()
-    for start in islice(bot.api.items("conversations.history", "messages", channel=channel), _RECENT_MESSAGES):
-        started[start.get("user") or ""] += 1
-        answered.update(set(start.get("reply_users") or []) - {start.get("user"), *SLACK_ITSELF})
-    people = (bot.directory.person(user) for user, count in answered.most_common() if count > started[user])
-    return list(islice((person.id for person in people if person.is_colleague and not person.is_bot), _MOST_SUGGESTED))
-
-
 def open_settings(bot: Bot, asker: Asker, body: Json) -> FormToOpen:
     bot.directory.require_reviewer(asker.user)
     if body.get("channel_name") == "directmessage":
@@ -144,17 +117,7 @@ def open_settings(bot: Bot, asker: Asker, body: Json) -> FormToOpen:
         current = current.model_copy(update={"reading_since": bot.clock()})
     view = settings_form(current, rubric_names(bot.store), bot.rubric().name, bot.settings.zone)
     subject = {"channel": current.channel, "revision": current.revision}
-
-    def add_advice(opened: Json) -> None:
-        """Add suggested agents to the open form. A failure is ignored, since the form is complete without them."""
-        bot.groups.start_listing()
-        with suppress(SlackRefusedError, SlackUnavailableError):
-            if not current.agents and not why_private(bot.audience.readers(current.channel)):
-                advised = with_likely_agents(view, _likely_agents(bot, current.channel))
-                edited = with_subject(bot, asker, advised, subject)
-                bot.api.write("views.update", view_id=opened["id"], hash=opened.get("hash"), view=edited)
-
-    return FormToOpen(view, subject, add_advice)
+    return FormToOpen(view, subject, lambda opened: bot.groups.start_listing())
 
 
 def _chosen_groups(bot: Bot, form: Form, before: ChannelSettings) -> list[str]:

@@ -19,7 +19,7 @@ from bot.slack.client.fetching import fetch_message, fetch_thread, has_reply_sin
 from bot.slack.client.pacing import Urgency, with_urgency
 from bot.slack.follow_ups import reading
 from bot.slack.follow_ups.scan import scan_history, scan_threads_replied_to
-from bot.slack.source import may_be_an_agents
+from bot.slack.source import may_be_an_agents, study
 from bot.slack.watching.events import remove_message
 from bot.slack.watching.sampling import sample_soon
 from bot.sources.slack.raw import is_spoken, ref_of, trace_of
@@ -78,13 +78,15 @@ def _read_recent_history(bot: Bot, settings: ChannelSettings, scanned: float, no
         extra_pages -= float(older) < since
         page, older = history_before(bot.api, channel, older)
         starts += page
+    study(bot, settings, starts)
     if older and was_down:
         bot.jobs.add(SearchOlderThreads(channel=channel, before=older, since=since), delay=_EVENTS_RETRIED_SECONDS)
     heard = _sample_unheard_threads(bot, settings, starts, since, was_down=was_down)
     new = [start for start in starts if float(start["ts"]) >= since and is_spoken(start)]
-    for start in (start for start in new if start["ts"] not in heard):
+    unheard = [start for start in new if start["ts"] not in heard]
+    for start in unheard:
         reading.notice(bot, ref_of(channel, start))
-    missed = [ref_of(channel, start) for start in new if start["ts"] not in heard and may_be_an_agents(settings, start)]
+    missed = [ref_of(channel, start) for start in unheard if may_be_an_agents(bot, settings, start)]
     if drawn := [ref for ref in missed if falls_in_sample(ref.key, settings.sample_percent)]:
         sample_soon(bot, missed[0], since=drawn[-1].message)
     # The agents' user group may be unreadable, which sampling reports.

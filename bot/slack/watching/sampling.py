@@ -65,10 +65,10 @@ def notice_message(bot: Bot, message: Json) -> None:
         return
     ref, at = ref_of(settings.channel, message), float(message["ts"])
     author = message.get("user") or message.get("bot_id")
-    if may_be_an_agents(settings, message) and (
+    if (
         falls_in_sample(ref.key, settings.sample_percent)
         or messages.follows_drawn(bot.store, ref, author, at - REPLY_PAUSE)
-    ):
+    ) and may_be_an_agents(bot, settings, message, is_live=True):
         sample_soon(bot, ref, written_now=True)
     # Without this note, catching up reads the thread once more.
     with suppress(StoreBusyError), bot.store.transaction(bot.jobs.patience):
