@@ -73,12 +73,16 @@ class Conversation:
     roles_guessed: bool = False
     # The agents whose replies are graded only on request.
     unscored: frozenset[str] = frozenset()
+    # The authors whose role is in doubt, and who are taken for customers so that they are not scored.
+    presumed: frozenset[str] = frozenset()
     is_dated: bool = True
     link_to: Callable[[Ref], str | None] = lambda ref: None
     files: FileAccess = field(default_factory=FileAccess)
     # The authors who are answer bots, and the ids by which reports know the agents that have another.
     bots: frozenset[str] = frozenset()
     agent_ids: Mapping[str, str] = field(default_factory=dict)
+    # The name of its channel.
+    account: str | None = None
     # As in a Reply.
     label: str | None = None
     team: str | None = None
@@ -86,6 +90,9 @@ class Conversation:
 
     def role_of(self, author: str) -> Role:
         return self.roles.get(author, "other")
+
+    def sure_role_of(self, author: str) -> Role:
+        return "other" if author in self.presumed else self.role_of(author)
 
     def ref_of(self, message: Message) -> Ref:
         return Ref(self.source, self.id if self.is_thread else message.id, message.id)

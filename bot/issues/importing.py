@@ -51,7 +51,7 @@ class ImportReadings:
         conversations = chain([first], conversations)
         channel = channels.settings_of(self.store, first.source)
         if channel.revision and channel.reading_since is None:
-            self.turned_off.append(first.source)
+            self.turned_off.append(first.account or first.source)
             yield from conversations
         elif desk_of(first.source):
             yield from self._tickets(conversations)

@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 from bot.core.issue import Finding, Issue, Place
 from bot.core.masking import Masker, without_tag_numbers
 from bot.core.reading import Line, Quoted, ReadDebt, ReadIssue
-from bot.core.ref import Ref, desk_of
+from bot.core.ref import Ref, Role, desk_of
 from bot.core.text import shorten
 from bot.issues.windows import LONGEST_TEXT, Post
 from bot.settings import Settings
@@ -35,10 +35,13 @@ class Transcript:
         self._posts = {number: post for number, post in enumerate(posts, 1) if post.id not in gone}
         self._zone = zone
         self._names_agents = not settings.team_only
+        self._agent_ids = posts[0].conversation.agent_ids
         self._labels: dict[str, str] = {}
         self._staff: dict[str, str] = {}
         self._counts = Counter[str]()
         masker = Masker([post.message.text for post in self._posts.values()], settings.phone_regions)
+        for post in posts:
+            self._label(post.message.author, post.role)
         first_of_thread: dict[str, int] = {}
         self.lines = []
         for number, post in enumerate(posts, 1):
@@ -47,21 +50,24 @@ class Transcript:
             parts = [_both_ends(masker.mask(message.text)), *("[file]" for _ in message.files)]
             under = first_of_thread.setdefault(post.trace.ref.conversation, number)
             line = Line(
-                self._label(post, message.author),
+                self._labels[message.author],
                 "[removed]" if post.id in gone else " ".join(parts).strip(),
                 datetime.fromtimestamp(message.at, zone) if conversation.is_dated else None,
                 under if under != number else None,
-                [self._label(post, person) for person in sorted(message.addresses & conversation.roles.keys())],
+                # A colleague who is named, and has not written, is being called in to help.
+                [
+                    self._label(person, "customer" if conversation.role_of(person) == "customer" else "agent")
+                    for person in sorted(message.addresses & conversation.roles.keys())
+                ],
             )
             self.lines.append(line)
 
-    def _label(self, post: Post, person: str) -> str:
+    def _label(self, person: str, role: Role) -> str:
         if person not in self._labels:
-            side = _SIDES[post.conversation.role_of(person)]
-            self._counts[side] += 1
-            self._labels[person] = label = f"{side} {self._counts[side]}"
-            if side != "customer" and self._names_agents:
-                self._staff[label] = post.conversation.agent_ids.get(person, person)
+            self._counts[role] += 1
+            self._labels[person] = label = f"{_SIDES[role]} {self._counts[role]}"
+            if role != "customer" and self._names_agents:
+                self._staff[label] = self._agent_ids.get(person, person)
         return self._labels[person]
 
     def _by(self, number: int | None, *, staff: bool) -> Post | None:
@@ -107,7 +113,7 @@ class Transcript:
         first = self._posts[asks[0].message] if asks else posts[0]
         issue = Issue(
             first.trace.ref,
-            desk_of(first.conversation.source) or first.conversation.source,
+            first.conversation.account or desk_of(first.conversation.source) or first.conversation.source,
             first.conversation.link_to(first.trace.ref),
             first.message.at,
             posts[-1].message.at,

@@ -37,7 +37,7 @@ class Post(NamedTuple):
 
     @property
     def role(self) -> Role:
-        return self.conversation.role_of(self.message.author)
+        return self.conversation.sure_role_of(self.message.author)
 
     @property
     def is_loose(self) -> bool:
@@ -105,7 +105,7 @@ def _neighbours(store: Store, unread: Sequence[Post]) -> list[int]:
         is_recent = row["last_at"] >= recent[0]
         is_theirs = not customers.isdisjoint(row["customers"]) and bool(is_recent or loose_roles)
         is_beside = is_recent and not row["is_threaded"] and bool(loose_roles or row["state"] == "no request")
-        if is_theirs or is_beside or ("agent" in loose_roles and row["state"] == "waiting on us"):
+        if is_theirs or is_beside or (loose_roles - {"customer"} and row["state"] == "waiting on us"):
             found.append((not is_theirs, len(found), row["id"]))
     return [issue_id for *_, issue_id in sorted(found)[:_MOST_NEIGHBOURS]]
 

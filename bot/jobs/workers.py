@@ -34,7 +34,7 @@ GIVE_UP_HOURS = 6
 _UNWATCHED_GIVE_UP_HOURS = 30 * 24
 # These queues have workers of their own. A busy judge then never keeps a card up or a deleted text stored, and work
 # that waits long for its turn holds up no other.
-_OWN_WORKERS = {Queue.PRIVACY: 2, Queue.SCANS: 1, Queue.REDRAWS: 1, Queue.READINGS: 4}
+_OWN_WORKERS = {Queue.PRIVACY: 2, Queue.SCANS: 1, Queue.REDRAWS: 1}
 _LONGEST_PAUSE_SECONDS = 60
 _POLL_SECONDS = 0.25
 _LULL_SECONDS = 0.025
@@ -69,7 +69,9 @@ class Workers:
         self._clock = job_queue.clock
         self._host = host
         self._size = size
-        self._thread_count = size + sum(_OWN_WORKERS.values())
+        # Readings share the model with people's requests, so like other background work they get a quarter.
+        self._own_workers = _OWN_WORKERS | {Queue.READINGS: max(1, size // 4)}
+        self._thread_count = size + sum(self._own_workers.values())
         self._handed_out: queue.SimpleQueue[Job | None] = queue.SimpleQueue()
         self._running: dict[int, Job] = {}
         self._stopping = threading.Event()
@@ -139,7 +141,7 @@ class Workers:
         busy = Counter(job.queue for job in running)
         free = self._size - busy[Queue.PEOPLE] - busy[Queue.BACKGROUND]
         has_room = {
-            **{own: busy[own] < count for own, count in _OWN_WORKERS.items()},
+            **{own: busy[own] < count for own, count in self._own_workers.items()},
             Queue.PEOPLE: free > 0,
             Queue.BACKGROUND: free > 0 and busy[Queue.BACKGROUND] < max(1, self._size // 4),
         }

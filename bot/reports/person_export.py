@@ -37,6 +37,7 @@ def everything_about(store: Store, person: str, aliases: Sequence[str]) -> dict[
             row for alias in aliases for row in records(store, Scope(agent=alias), with_text=True)
         ],
         "conversations": list(map(_conversation, threads.values())),
+        "quoted_in_readings": [quote for alias in aliases for quote in privacy.quotations_of(store, alias)],
         "grades_they_requested": list(privacy.requests_of(store, person)),
         "disputes_and_rulings": list(privacy.notes_of(store, person)),
         "their_actions": list(audit.trail(store, actor=person)),

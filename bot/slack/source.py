@@ -41,7 +41,7 @@ def roster_of(bot: Bot, also_listed: frozenset[str] | None = None) -> Roster:
 def channel_of(bot: Bot, settings: ChannelSettings, agents: Sequence[str] | None = None) -> Channel:
     """Build the Channel that reads messages into conversations, with its listed agents or else with these."""
     listed = listed_agents(bot, settings.agents if agents is None else agents)
-    if settings.sample_percent and current_urgency() is Urgency.BACKGROUND:
+    if settings.watched_since is not None and current_urgency() is Urgency.BACKGROUND:
         study(bot, settings)
     files = file_access(bot.settings, settings)
     return Channel(settings.channel, bot.me, bot.directory.account, roster_of(bot, listed), listed, files)

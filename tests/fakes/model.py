@@ -86,7 +86,7 @@ class FakeModel(Loopback):
         schema = request.get("response_format", {}).get("json_schema", {}).get("schema")
         if schema and "criteria" not in schema["properties"]:
             return {"ok": True}
-        names = schema["properties"]["criteria"]["properties"] if schema else SCORES
+        names = schema["properties"]["criteria"]["anyOf"][0]["properties"] if schema else SCORES
         scores = {name: SCORES.get(name, 7) for name in names}
         yes_no = [name for name in names if schema and 7 not in names[name]["properties"]["score"].get("enum", [7])]
         return verdict(scores | dict.fromkeys(yes_no, 10))

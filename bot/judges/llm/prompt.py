@@ -162,6 +162,6 @@ def verdict_schema(rubric: Rubric) -> dict[str, Any]:
         questions={"type": "array", "items": object_of(text=text, status=one_of("answered", "deferred", "missed"))},
         claims={"type": "array", "items": claim},
         kind=one_of(*SCORED_KINDS, *UNSCORED_KINDS),
-        criteria=object_of(**criteria) | {"type": ["object", "null"]},
+        criteria={"anyOf": [object_of(**criteria), {"type": "null"}]},
         better_reply=text,
     )

@@ -100,12 +100,18 @@ class Audience:
         self._api = api
         self._directory = directory
         self._me = me
+        self._names: dict[str, str | None] = {}
         self._last_seen: dict[str, tuple[Readers, float]] = {}
         self._last_listing: tuple[list[Json], float] = ([], -math.inf)
 
     def channel(self, channel_id: str) -> Json:
         channel: Json = self._api.read("conversations.info", channel=channel_id)["channel"]
+        self._names[channel_id] = channel.get("name")
         return channel
+
+    def name_of(self, channel_id: str) -> str | None:
+        """Return a channel's name as Slack last gave it."""
+        return self._names[channel_id] if channel_id in self._names else self.channel(channel_id).get("name")
 
     def find_channel(self, id_or_name: str) -> str | None:
         if re.fullmatch(r"[CG][A-Z0-9_]+", id_or_name):

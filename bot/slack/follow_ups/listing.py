@@ -15,15 +15,19 @@ from bot.slack.client.fetching import fetch_message
 from bot.slack.follow_ups import cards as cards
 from bot.slack.interaction.listeners import page_asked
 from bot.slack.interaction.visibility import Viewer
-from bot.slack.source import agent_of, listed_agents
+from bot.slack.source import agent_of, listed_agents, roster_of
 from bot.store import channels, follow_ups, grades
 
 _TEAM_ONLY = "In team-only mode I do not record whose follow-ups are whose, so only reviewers have the list."
 
 
-def _is_listed_agent(bot: Bot, user: str, channel: str) -> bool:
+def _is_agent_in(bot: Bot, user: str, channel: str) -> bool:
+    """Whether a channel's questions are this person's to answer: they are listed there or, with no list, are staff."""
     with suppress(SlackRefusedError):
-        return user in (listed_agents(bot, channels.settings_of(bot.store, channel).agents) or ())
+        if (listed := listed_agents(bot, channels.settings_of(bot.store, channel).agents)) is not None:
+            return user in listed
+        account = bot.directory.account(user)
+        return account is not None and roster_of(bot).standing(user, account).status == "staff"
     return False
 
 
@@ -31,7 +35,7 @@ def owed_card(bot: Bot, viewer: Viewer, page: int = 1) -> Card | None:
     """List a person's open follow-ups: all for a reviewer; for an agent, their own and their channels' questions."""
     user = viewer.id
     is_reviewer = bot.directory.person(user).is_reviewer
-    is_agent_in = cache(partial(_is_listed_agent, bot, user))
+    is_agent_in = cache(partial(_is_agent_in, bot, user))
     theirs = []
     for item in follow_ups.still_open(bot.store):
         if bot.settings.team_only:
@@ -64,7 +68,7 @@ def close_follow_up(bot: Bot, user: str, item_id: int | None, closure: Closure) 
         raise InputError("That follow-up is no longer on the list, so this button does nothing.")
     Viewer(bot, user).require(Shown.QUOTATION, item.ref.source)
     owner = owner_of(bot, item)
-    is_theirs = owner == user if owner or item.reply_id else _is_listed_agent(bot, user, item.ref.source)
+    is_theirs = owner == user if owner or item.reply_id else _is_agent_in(bot, user, item.ref.source)
     if not (is_theirs or person.is_reviewer):
         raise NotAllowedError("Only the agent who owes this, or a reviewer, can close it.")
     with bot.store.transaction():

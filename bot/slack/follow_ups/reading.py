@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Collection
+from dataclasses import replace
 
 from bot.core import Json
 from bot.core.errors import BudgetError, JudgeError, JudgeSetupError, JudgeUnavailableError, NotGradedError
@@ -64,6 +65,7 @@ class _LiveChannel:
             self._channel = channel_of(bot, settings)
         except SlackRefusedError:
             self._channel = channel_of(bot, settings, [agent for agent in settings.agents if not is_group(agent)])
+        self._channel = replace(self._channel, name=bot.audience.name_of(settings.channel))
         self._starts: dict[str, Json] = {}
         self._threads: dict[str, list[Post]] = {}
 

@@ -130,7 +130,8 @@ def _ready(bot: Bot, conversation: Conversation, settings: ChannelSettings, job:
         if bot.clock() - last.at <= REPLY_PAUSE:
             messages.note_drawn(bot.store, last)
         if last.at > settled:
-            sample_soon(bot, last.ref)
+            # From its start, since a reading may yet split it in two.
+            sample_soon(bot, last.ref, found.ref.message if job.since else None)
         else:
             yield found
 

@@ -45,6 +45,7 @@ class Channel:
     roster: Roster
     agents: frozenset[str] | None = None
     files: FileAccess = field(default_factory=FileAccess)
+    name: str | None = None
 
     def thread(self, ts: str, raw: Iterable[Json]) -> Conversation:
         """Read the messages of the thread that starts at `ts` as one conversation."""
@@ -216,7 +217,9 @@ class Channel:
             companies,
             roles_guessed=self.agents is None and not is_known,
             unscored=frozenset(author for author, s in speakers.items() if s.standing.status == "unscored"),
+            presumed=frozenset(a for a, s in speakers.items() if s.standing.status == "doubt" and roles[a] != "agent"),
             files=self.files,
+            account=self.name,
             team=self.me.team,
         )
         if self.me.url:

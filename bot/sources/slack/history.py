@@ -53,7 +53,7 @@ class ChannelHistory:
     ) -> None:
         self._channel = replace(channel, agents=(channel.agents or frozenset()) | wanted) if wanted else channel
         self._other_agents = (channel.agents or frozenset()) - wanted if wanted else frozenset()
-        self._name = name
+        self._channel = replace(self._channel, name=name)
         self._threads = threads
         self._skipped = skipped
         # How many messages each colleague whose role is in doubt wrote to customers.
@@ -114,8 +114,8 @@ class ChannelHistory:
         if self._in_doubt:
             people = " ".join(f"--agent {person}" for person, _ in self._in_doubt.most_common(_MOST_NAMED))
             yield (
-                f"In #{self._name}, {counted(self._in_doubt.total(), 'message')} went unscored because the author may "
-                f"or may not be staff. Correct that in `/grade roles`, or add those who are staff: {people}"
+                f"In #{self._channel.name}, {counted(self._in_doubt.total(), 'message')} went unscored because the "
+                f"author may or may not be staff. Correct that in `/grade roles`, or add those who are staff: {people}"
             )
 
 

@@ -79,7 +79,7 @@ def test_without_a_source_accuracy_always_counts(model):
     graded = grade(model, said(None), said(8), case=CASE | {"context": ""})
     criteria = model.requests[0]["response_format"]["json_schema"]["schema"]["properties"]["criteria"]
     assert (graded.scores["accuracy"], graded.facts_checked) == (8, False)
-    assert "null" not in str(criteria["properties"])
+    assert "null" not in str(criteria["anyOf"][0]["properties"])
 
 
 SUPPORTED = ("It takes", "Refunds take", "supported")

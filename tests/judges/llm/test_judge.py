@@ -147,7 +147,7 @@ def test_the_request_is_one_small_strict_private_call_with_feedback_first(model)
     grade(model), grade(model, case=CASE | {"reply": "Another."})
     request, another = model.requests
     schema = request["response_format"]["json_schema"]
-    criteria = schema["schema"]["properties"]["criteria"]["properties"]
+    criteria = schema["schema"]["properties"]["criteria"]["anyOf"][0]["properties"]
     assert schema["strict"]
     assert request["store"] is False
     assert len(prompt_of(request)) < 4000

@@ -31,7 +31,9 @@ def test_an_item_is_scored_shown_and_corrected_as_yes_or_no(idle_office, slack, 
     office.grade(office.thread()[1])
     card = shown(slack.posts()[0])
     assert all(part in card for part in ("“Identity” is No", "*Identity*  :x:  *No*", "4.0 out of 10"))
-    schema = model.requests[0]["response_format"]["json_schema"]["schema"]["properties"]["criteria"]["properties"]
+    schema = model.requests[0]["response_format"]["json_schema"]["schema"]["properties"]["criteria"]["anyOf"][0][
+        "properties"
+    ]
     assert schema["identity"]["properties"]["score"]["anyOf"] == [
         {"type": "integer", "enum": [0, 10]},
         {"type": "null"},

@@ -5,19 +5,21 @@ CREATE TABLE "_sqlite_migrations" (
    "name" TEXT,
    "applied_at" TEXT
 );
-INSERT INTO "_sqlite_migrations" VALUES(1,'reply-grader','m001_log','2026-12-31 21:24:17.692096+00:00');
-INSERT INTO "_sqlite_migrations" VALUES(2,'reply-grader','m002_reports','2026-12-31 21:24:17.692527+00:00');
-INSERT INTO "_sqlite_migrations" VALUES(3,'reply-grader','m003_channels','2026-12-31 21:24:17.692725+00:00');
-INSERT INTO "_sqlite_migrations" VALUES(4,'reply-grader','m004_help_centre','2026-12-31 21:24:17.693431+00:00');
-INSERT INTO "_sqlite_migrations" VALUES(5,'reply-grader','m005_quality_loop','2026-12-31 21:24:17.695125+00:00');
-INSERT INTO "_sqlite_migrations" VALUES(6,'reply-grader','m006_screenshots','2026-12-31 21:24:17.695571+00:00');
-INSERT INTO "_sqlite_migrations" VALUES(7,'reply-grader','m007_pacing_and_removal','2026-12-31 21:24:17.696477+00:00');
-INSERT INTO "_sqlite_migrations" VALUES(8,'reply-grader','m008_servers_and_lessons','2026-12-31 21:24:17.697233+00:00');
-INSERT INTO "_sqlite_migrations" VALUES(9,'reply-grader','m009_article_sources','2026-12-31 21:24:17.698209+00:00');
-INSERT INTO "_sqlite_migrations" VALUES(10,'reply-grader','m010_follow_ups_and_gaps','2026-12-31 21:24:17.700413+00:00');
-INSERT INTO "_sqlite_migrations" VALUES(11,'reply-grader','m011_help_desks','2026-12-31 21:24:17.700850+00:00');
-INSERT INTO "_sqlite_migrations" VALUES(12,'reply-grader','m012_counted_grades','2026-12-31 21:24:17.702455+00:00');
-INSERT INTO "_sqlite_migrations" VALUES(13,'reply-grader','m013_refs','2026-12-31 21:24:17.714099+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(1,'reply-grader','m001_log','2026-12-31 23:31:59.172792+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(2,'reply-grader','m002_reports','2026-12-31 23:31:59.173289+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(3,'reply-grader','m003_channels','2026-12-31 23:31:59.173551+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(4,'reply-grader','m004_help_centre','2026-12-31 23:31:59.174310+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(5,'reply-grader','m005_quality_loop','2026-12-31 23:31:59.176117+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(6,'reply-grader','m006_screenshots','2026-12-31 23:31:59.176709+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(7,'reply-grader','m007_pacing_and_removal','2026-12-31 23:31:59.177925+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(8,'reply-grader','m008_servers_and_lessons','2026-12-31 23:31:59.179048+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(9,'reply-grader','m009_article_sources','2026-12-31 23:31:59.180154+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(10,'reply-grader','m010_follow_ups_and_gaps','2026-12-31 23:31:59.182826+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(11,'reply-grader','m011_help_desks','2026-12-31 23:31:59.183608+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(12,'reply-grader','m012_counted_grades','2026-12-31 23:31:59.186498+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(13,'reply-grader','m013_refs','2026-12-31 23:31:59.204584+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(14,'reply-grader','m014_issues','2026-12-31 23:31:59.208049+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(15,'reply-grader','m015_roles','2026-12-31 23:31:59.208631+00:00');
 CREATE TABLE article_sources (
             location TEXT PRIMARY KEY,
             name TEXT NOT NULL,
@@ -43,19 +45,29 @@ CREATE TABLE audit (
             grade_id INTEGER REFERENCES grades,
             detail TEXT NOT NULL
         );
-INSERT INTO "audit" VALUES(1,1.79729280020384025572e+09,'ULEAD','changed settings',NULL,'{"channel": "CSUPPORT", "rubric": null, "delivery": "auto", "sample_percent": 10, "screenshots": false, "agents_only": false, "hours": "", "remind_after": null}');
-INSERT INTO "audit" VALUES(2,1.79729280199780845636e+09,'UAGENT','disputed',1,'{"criteria": ["completeness"], "reason": "judge wrong"}');
-INSERT INTO "audit" VALUES(3,1.7972928020168457031e+09,'ULEAD','changed',1,'{"scores": {"accuracy": 9.0, "relevance": 9.0, "completeness": 9.0, "coherence": 8.0}}');
-INSERT INTO "audit" VALUES(4,1.79729280201832985878e+09,'ULEAD','taught the judge',1,'{}');
-INSERT INTO "audit" VALUES(5,1.797292802035007e+09,'ULEAD','scored blind',2,'{"scores": {"accuracy": 8.0, "relevance": null, "completeness": null, "coherence": null}}');
+INSERT INTO "audit" VALUES(1,1.79729280023157572741e+09,'ULEAD','changed settings',NULL,'{"channel": "CSUPPORT", "readings": true, "rubric": null, "delivery": "auto", "sample_percent": 10, "screenshots": false, "agents_only": false, "hours": "", "remind_after": null}');
+INSERT INTO "audit" VALUES(2,1.79729280185991859434e+09,'UAGENT','disputed',1,'{"criteria": ["completeness"], "reason": "judge wrong"}');
+INSERT INTO "audit" VALUES(3,1.79729280186955928805e+09,'ULEAD','changed',1,'{"scores": {"accuracy": 9.0, "relevance": 9.0, "completeness": 9.0, "coherence": 8.0}}');
+INSERT INTO "audit" VALUES(4,1.79729280187103128427e+09,'ULEAD','taught the judge',1,'{}');
+INSERT INTO "audit" VALUES(5,1797292801.88602,'ULEAD','scored blind',2,'{"scores": {"accuracy": 8.0, "relevance": null, "completeness": null, "coherence": null}}');
 CREATE TABLE channels (
             channel TEXT PRIMARY KEY,
             rubric TEXT,
             context TEXT NOT NULL,
             delivery TEXT NOT NULL,
             revision INTEGER NOT NULL
-        , sample_percent INTEGER NOT NULL DEFAULT 0, agents TEXT NOT NULL DEFAULT '[]', sampling_since REAL, screenshots INTEGER NOT NULL DEFAULT 0, hours TEXT NOT NULL DEFAULT '', remind_after REAL, agents_only INTEGER NOT NULL DEFAULT 0);
-INSERT INTO "channels" VALUES('CSUPPORT',NULL,'We sell tea.','auto',1,10,'[]',1.79729280020238041878e+09,0,'',NULL,0);
+        , sample_percent INTEGER NOT NULL DEFAULT 0, agents TEXT NOT NULL DEFAULT '[]', sampling_since REAL, screenshots INTEGER NOT NULL DEFAULT 0, hours TEXT NOT NULL DEFAULT '', remind_after REAL, agents_only INTEGER NOT NULL DEFAULT 0, reading_since REAL);
+INSERT INTO "channels" VALUES('CSUPPORT',NULL,'We sell tea.','auto',1,10,'[]',1.79729280023090600966e+09,0,'',NULL,0,1.79729280023090600966e+09);
+CREATE TABLE contacts (
+            writer TEXT NOT NULL,
+            addressee TEXT NOT NULL,
+            thread TEXT NOT NULL,
+            to_outsider INTEGER NOT NULL,
+            at REAL NOT NULL,
+            PRIMARY KEY (writer, addressee, thread)
+        ) WITHOUT ROWID;
+INSERT INTO "contacts" VALUES('UAGENT','UCUSTOMER','1797292800.233033',0,1.79729280023303294184e+09);
+INSERT INTO "contacts" VALUES('UAGENT','UCUSTOMER','1797292800.767289',0,1.79729280076728892322e+09);
 CREATE TABLE deliveries (
             key TEXT PRIMARY KEY,
             marker TEXT NOT NULL,
@@ -69,8 +81,9 @@ CREATE TABLE deliveries (
             job_id INTEGER,
             diversion TEXT
         );
-INSERT INTO "deliveries" VALUES('reply:1','reply-grader-7479d33d2b6540fc','CSUPPORT','1797292800.207466',1.79729280088495683674e+09,'CSUPPORT','1797292800.893048',1,1,6,NULL);
-INSERT INTO "deliveries" VALUES('reply:2','reply-grader-9df7caaed9a71f1a','CSUPPORT','1797292800.899473',1.79729280095674490928e+09,'CSUPPORT','1797292801.971305',2,2,2,NULL);
+INSERT INTO "deliveries" VALUES('reply:1','reply-grader-7a6bfaf2ae6d7512','CSUPPORT','1797292800.233033',1.79729280074946212771e+09,'CSUPPORT','1797292800.754150',1,1,6,NULL);
+INSERT INTO "deliveries" VALUES('reply:2','reply-grader-1c4173930f1ed1f4','CSUPPORT','1797292800.767289',1.79729280082202506063e+09,'CSUPPORT','1797292801.834014',2,2,2,NULL);
+INSERT INTO "deliveries" VALUES('ruling:1:4','reply-grader-49722c191fb8e552','UAGENT',NULL,1.79729280190391373637e+09,'DUAGENT','1797292801.907576',1,NULL,4,NULL);
 CREATE TABLE desk_agents (id TEXT PRIMARY KEY, name TEXT, address TEXT, slack_id TEXT) WITHOUT ROWID
         ;
 CREATE TABLE disputes (
@@ -83,7 +96,7 @@ CREATE TABLE disputes (
             opened_at REAL NOT NULL,
             closed_at REAL
         );
-INSERT INTO "disputes" VALUES(1,1,'["completeness"]','judge wrong','["refunds"]',NULL,1.79729280199780845636e+09,1.7972928020168457031e+09);
+INSERT INTO "disputes" VALUES(1,1,'["completeness"]','judge wrong','["refunds"]',NULL,1.79729280185991859434e+09,1.79729280186955928805e+09);
 CREATE TABLE embeddings (
             fingerprint TEXT PRIMARY KEY,
             vector BLOB NOT NULL
@@ -92,6 +105,27 @@ CREATE TABLE erased_people (fingerprint TEXT PRIMARY KEY, until REAL NOT NULL) W
 CREATE TABLE erased_replies (fingerprint TEXT PRIMARY KEY) WITHOUT ROWID;
 CREATE TABLE excluded_articles (source TEXT, id TEXT, PRIMARY KEY (source, id)) WITHOUT ROWID
         ;
+CREATE TABLE findings (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            issue_id INTEGER REFERENCES issues ON DELETE SET NULL,
+            source TEXT NOT NULL,
+            conversation TEXT NOT NULL,
+            message TEXT NOT NULL,
+            at REAL NOT NULL,
+            kind TEXT NOT NULL,
+            risk TEXT NOT NULL,
+            quote TEXT,
+            owner TEXT,
+            due_at REAL,
+            read_at REAL NOT NULL,
+            -- Whether the latest reading has it, and whether a reviewer says that it stands.
+            is_current INTEGER NOT NULL,
+            reviewed INTEGER,
+            reviewed_at REAL,
+            -- The id of the first finding in the alert that showed this risk.
+            alert INTEGER,
+            UNIQUE (source, message, kind, risk)
+        );
 CREATE TABLE follow_ups (
             id INTEGER PRIMARY KEY AUTOINCREMENT,
             kind TEXT NOT NULL,
@@ -105,7 +139,7 @@ CREATE TABLE follow_ups (
             opened_at REAL NOT NULL,
             closed_as TEXT,
             -- Only where a person closed it.
-            closed_at REAL, handle TEXT, at REAL NOT NULL DEFAULT 0,
+            closed_at REAL, handle TEXT, at REAL NOT NULL DEFAULT 0, finding_id INTEGER REFERENCES findings ON DELETE CASCADE,
             UNIQUE (reply_id, kind)
         );
 CREATE TABLE gaps (grade_id INTEGER NOT NULL REFERENCES grades, topic_id INTEGER, article_id TEXT);
@@ -125,8 +159,34 @@ CREATE TABLE grades (
             message_count INTEGER NOT NULL,
             notes TEXT NOT NULL
         , added TEXT NOT NULL DEFAULT '{}', counts INTEGER NOT NULL DEFAULT 1, handle TEXT);
-INSERT INTO "grades" VALUES(1,1,1,1,'requested','ULEAD',1.79729280087461137775e+09,7.6,0,0,'{"accuracy": 9.0, "relevance": 9.0, "completeness": 5.0, "coherence": 8.0}',1,'[]','{}',1,'1-64396b1ad681');
-INSERT INTO "grades" VALUES(2,2,2,1,'requested','ULEAD',1.79729280094732117656e+09,7.6,0,0,'{"accuracy": 9.0, "relevance": 9.0, "completeness": 5.0, "coherence": 8.0}',1,'[]','{}',1,'2-73da5e0696ed');
+INSERT INTO "grades" VALUES(1,1,1,1,'requested','ULEAD',1.79729280074173378947e+09,7.6,0,0,'{"accuracy": 9.0, "relevance": 9.0, "completeness": 5.0, "coherence": 8.0}',1,'[]','{}',1,'1-6774f567729b');
+INSERT INTO "grades" VALUES(2,2,2,1,'requested','ULEAD',1.79729280081346559517e+09,7.6,0,0,'{"accuracy": 9.0, "relevance": 9.0, "completeness": 5.0, "coherence": 8.0}',1,'[]','{}',1,'2-a957f4471eae');
+CREATE TABLE issue_messages (
+            source TEXT,
+            message TEXT,
+            issue_id INTEGER REFERENCES issues ON DELETE CASCADE,
+            is_ask INTEGER NOT NULL,
+            is_reply INTEGER NOT NULL,
+            answers TEXT,
+            corrects TEXT,
+            PRIMARY KEY (source, message, issue_id)
+        ) WITHOUT ROWID;
+CREATE TABLE issues (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            handle TEXT,
+            source TEXT NOT NULL,
+            conversation TEXT NOT NULL,
+            message TEXT NOT NULL,
+            account TEXT NOT NULL,
+            permalink TEXT,
+            asked_at REAL NOT NULL,
+            last_at REAL NOT NULL,
+            state TEXT NOT NULL,
+            corrected_state TEXT,
+            mood TEXT NOT NULL,
+            is_threaded INTEGER NOT NULL,
+            is_watched INTEGER NOT NULL
+        );
 CREATE TABLE jobs (
             id INTEGER PRIMARY KEY AUTOINCREMENT,
             key TEXT NOT NULL UNIQUE,
@@ -140,30 +200,30 @@ CREATE TABLE jobs (
             created_at REAL NOT NULL,
             run_at REAL NOT NULL
         , waits_for TEXT, crashes INTEGER NOT NULL DEFAULT 0);
-INSERT INTO "jobs" VALUES(1,'grade:trigger-2:1797292800.207488','grade',NULL,NULL,0,'done',1,0,1.7972928002134230137e+09,1.7972928002134230137e+09,NULL,0);
-INSERT INTO "jobs" VALUES(2,'grade:trigger-3:1797292800.899499','grade',NULL,NULL,0,'done',1,0,1.7972928009023988247e+09,1.7972928009023988247e+09,NULL,0);
-INSERT INTO "jobs" VALUES(3,'review news:2','review news',NULL,NULL,0,'done',1,0,1.79729280199813532827e+09,1.79729280199813532827e+09,NULL,0);
-INSERT INTO "jobs" VALUES(4,'review news:3','review news',NULL,NULL,0,'done',1,0,1.79729280201823759079e+09,1.79729280201823759079e+09,NULL,0);
-INSERT INTO "jobs" VALUES(5,'refresh cards:4f1681413a3c26fd','refresh cards',NULL,NULL,0,'done',1,0,1.79729280204823231702e+09,1.79729280204823231702e+09,NULL,0);
-INSERT INTO "jobs" VALUES(6,'refresh cards:57354fb1da7eed13','refresh cards',NULL,NULL,0,'done',1,0,1.79729280205001139638e+09,1.79729280205001139638e+09,NULL,0);
+INSERT INTO "jobs" VALUES(1,'grade:trigger-2:1797292800.233051','grade',NULL,NULL,0,'done',1,0,1.79729280023532056809e+09,1.79729280023532056809e+09,NULL,0);
+INSERT INTO "jobs" VALUES(2,'grade:trigger-3:1797292800.767318','grade',NULL,NULL,0,'done',1,0,1.79729280076991033551e+09,1.79729280076991033551e+09,NULL,0);
+INSERT INTO "jobs" VALUES(3,'review news:2','review news',NULL,NULL,0,'done',1,0,1.79729280186011290548e+09,1.79729280186011290548e+09,NULL,0);
+INSERT INTO "jobs" VALUES(4,'review news:3','review news',NULL,NULL,0,'done',1,0,1.79729280187094855305e+09,1.79729280187094855305e+09,NULL,0);
+INSERT INTO "jobs" VALUES(5,'refresh cards:cdcec53dcd9eef11','refresh cards',NULL,NULL,0,'done',1,0,1.79729280190254378317e+09,1.79729280190254378317e+09,NULL,0);
+INSERT INTO "jobs" VALUES(6,'refresh cards:3598af4809122ce5','refresh cards',NULL,NULL,0,'done',1,0,1.79729280190381526943e+09,1.79729280190381526943e+09,NULL,0);
 CREATE TABLE judgement_sources (
         source TEXT NOT NULL,
         message TEXT NOT NULL,
         judgement_id INTEGER NOT NULL REFERENCES judgements,
         PRIMARY KEY (source, message, judgement_id)
     ) WITHOUT ROWID;
-INSERT INTO "judgement_sources" VALUES('CSUPPORT','1797292800.207466',1);
-INSERT INTO "judgement_sources" VALUES('CSUPPORT','1797292800.207488',1);
-INSERT INTO "judgement_sources" VALUES('CSUPPORT','1797292800.899473',2);
-INSERT INTO "judgement_sources" VALUES('CSUPPORT','1797292800.899499',2);
+INSERT INTO "judgement_sources" VALUES('CSUPPORT','1797292800.233033',1);
+INSERT INTO "judgement_sources" VALUES('CSUPPORT','1797292800.233051',1);
+INSERT INTO "judgement_sources" VALUES('CSUPPORT','1797292800.767289',2);
+INSERT INTO "judgement_sources" VALUES('CSUPPORT','1797292800.767318',2);
 CREATE TABLE judgement_texts (
             judgement_id INTEGER PRIMARY KEY REFERENCES judgements,
             key TEXT NOT NULL UNIQUE,
             brief TEXT NOT NULL,
             verdict TEXT NOT NULL
         );
-INSERT INTO "judgement_texts" VALUES(1,'b39f14d73b19e24a1498547af4e92ef212a7def1bc5f4fb4863174d8c9927572','{"question":"How long does a refund take, and can it go to another card?","reply":"Refunds take 5 business days and go back to the card you paid with.","context":"We sell tea.","expected_answers":[],"history":[],"passages":[{"text":"A refund goes back to the card you paid with.","title":"Refunds","id":"refunds","url":null}],"attachments":{"pictures":[],"unread_in_reply":0,"unread_before":0}}','{"scores":{"accuracy":{"score":9.0,"feedback":"Notes on accuracy."},"relevance":{"score":9.0,"feedback":"Notes on relevance."},"completeness":{"score":5.0,"feedback":"Notes on completeness."},"coherence":{"score":8.0,"feedback":"Notes on coherence."}},"evidence":{"questions":[],"claims":[]},"facts_checked":false,"suggested_reply":null,"usage":{"prompt_tokens":900,"completion_tokens":200,"cost":null},"kind":"answer","notes":[]}');
-INSERT INTO "judgement_texts" VALUES(2,'a184db4d510af96c35480449aca125afc4b8ca5d8ecc8f51ef2c9164a33baab0','{"question":"怎么退款？","reply":"请在订单页面申请退款。","context":"We sell tea.","expected_answers":[],"history":[],"passages":[],"attachments":{"pictures":[],"unread_in_reply":0,"unread_before":0}}','{"scores":{"accuracy":{"score":9.0,"feedback":"Notes on accuracy."},"relevance":{"score":9.0,"feedback":"Notes on relevance."},"completeness":{"score":5.0,"feedback":"Notes on completeness."},"coherence":{"score":8.0,"feedback":"Notes on coherence."}},"evidence":{"questions":[],"claims":[]},"facts_checked":false,"suggested_reply":null,"usage":{"prompt_tokens":900,"completion_tokens":200,"cost":null},"kind":"answer","notes":[]}');
+INSERT INTO "judgement_texts" VALUES(1,'dbc16a8c256097533d134a719bf234f6f2d3ea8ff7499130f68bbb86247fbebb','{"question":"How long does a refund take, and can it go to another card?","reply":"Refunds take 5 business days and go back to the card you paid with.","context":"We sell tea.","expected_answers":[],"history":[],"passages":[{"text":"A refund goes back to the card you paid with.","title":"Refunds","id":"refunds","url":null}],"attachments":{"pictures":[],"unread_in_reply":0,"unread_before":0}}','{"scores":{"accuracy":{"score":9.0,"feedback":"Notes on accuracy."},"relevance":{"score":9.0,"feedback":"Notes on relevance."},"completeness":{"score":5.0,"feedback":"Notes on completeness."},"coherence":{"score":8.0,"feedback":"Notes on coherence."}},"evidence":{"questions":[],"claims":[]},"facts_checked":false,"suggested_reply":null,"usage":{"prompt_tokens":900,"completion_tokens":200,"cost":null},"kind":"answer","notes":[]}');
+INSERT INTO "judgement_texts" VALUES(2,'94a130033f0ddf22f57827c8e4a6d6eeb6038d263b09ad2a56a276621e5864c4','{"question":"怎么退款？","reply":"请在订单页面申请退款。","context":"We sell tea.","expected_answers":[],"history":[],"passages":[],"attachments":{"pictures":[],"unread_in_reply":0,"unread_before":0}}','{"scores":{"accuracy":{"score":9.0,"feedback":"Notes on accuracy."},"relevance":{"score":9.0,"feedback":"Notes on relevance."},"completeness":{"score":5.0,"feedback":"Notes on completeness."},"coherence":{"score":8.0,"feedback":"Notes on coherence."}},"evidence":{"questions":[],"claims":[]},"facts_checked":false,"suggested_reply":null,"usage":{"prompt_tokens":900,"completion_tokens":200,"cost":null},"kind":"answer","notes":[]}');
 CREATE TABLE judgements (
             id INTEGER PRIMARY KEY,
             judged_at REAL NOT NULL,
@@ -171,8 +231,8 @@ CREATE TABLE judgements (
             completion_tokens INTEGER,
             cost REAL
         );
-INSERT INTO "judgements" VALUES(1,1.79729280087207102774e+09,900,200,NULL);
-INSERT INTO "judgements" VALUES(2,1.79729280094499778742e+09,900,200,NULL);
+INSERT INTO "judgements" VALUES(1,1.79729280074018049236e+09,900,200,NULL);
+INSERT INTO "judgements" VALUES(2,1.79729280081146836284e+09,900,200,NULL);
 CREATE TABLE messages (
         source TEXT NOT NULL,
         conversation TEXT NOT NULL,
@@ -198,13 +258,13 @@ CREATE TABLE messages (
         is_heard INTEGER NOT NULL DEFAULT 0,
         mentions INTEGER NOT NULL DEFAULT 0,
         is_drawn INTEGER NOT NULL DEFAULT 0,
-        run TEXT,
+        run TEXT, is_read INTEGER NOT NULL DEFAULT 0, waited_again INTEGER NOT NULL DEFAULT 0,
         PRIMARY KEY (source, message)
     ) WITHOUT ROWID;
-INSERT INTO "messages" VALUES('CSUPPORT','1797292800.207466','1797292800.207466',1.79729280020746588712e+09,'UCUSTOMER','','customer','6118','',0.0,0,NULL,1.79729280087207102774e+09,0,NULL,0,0,0,NULL);
-INSERT INTO "messages" VALUES('CSUPPORT','1797292800.207466','1797292800.207488',1.79729280020748806e+09,'UAGENT','','agent','8a43','',0.0,0,1,1.79729280087207102774e+09,0,NULL,0,0,0,NULL);
-INSERT INTO "messages" VALUES('CSUPPORT','1797292800.899473','1797292800.899473',1.79729280089947295192e+09,'UCUSTOMER','','customer','582b','',0.0,0,NULL,1.79729280094499778742e+09,0,NULL,0,0,0,NULL);
-INSERT INTO "messages" VALUES('CSUPPORT','1797292800.899473','1797292800.899499',1.79729280089949893951e+09,'UAGENT','','agent','a214','',0.0,0,2,1.79729280094499778742e+09,0,NULL,0,0,0,NULL);
+INSERT INTO "messages" VALUES('CSUPPORT','1797292800.233033','1797292800.233033',1.79729280023303294184e+09,'UCUSTOMER','','customer','6118','',0.0,0,NULL,1.79729280074018049236e+09,0,NULL,0,0,0,NULL,0,0);
+INSERT INTO "messages" VALUES('CSUPPORT','1797292800.233033','1797292800.233051',1.79729280023305106159e+09,'UAGENT','','agent','8a43','',0.0,0,1,1.79729280074018049236e+09,0,NULL,0,0,0,NULL,0,0);
+INSERT INTO "messages" VALUES('CSUPPORT','1797292800.767289','1797292800.767289',1.79729280076728892322e+09,'UCUSTOMER','','customer','582b','',0.0,0,NULL,1.79729280081146836284e+09,0,NULL,0,0,0,NULL,0,0);
+INSERT INTO "messages" VALUES('CSUPPORT','1797292800.767289','1797292800.767318',1.79729280076731801028e+09,'UAGENT','','agent','a214','',0.0,0,2,1.79729280081146836284e+09,0,NULL,0,0,0,NULL,0,0);
 PRAGMA writable_schema=ON;
 CREATE TABLE passages (
             id INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -222,7 +282,7 @@ CREATE TABLE ratings (
             rated_at REAL NOT NULL,
             UNIQUE (grade_id, reviewer)
         );
-INSERT INTO "ratings" VALUES(1,2,'ULEAD','{"accuracy": 8.0, "relevance": null, "completeness": null, "coherence": null}',1.797292802035007e+09);
+INSERT INTO "ratings" VALUES(1,2,'ULEAD','{"accuracy": 8.0, "relevance": null, "completeness": null, "coherence": null}',1797292801.88602);
 CREATE TABLE replies (
         id INTEGER PRIMARY KEY AUTOINCREMENT,
         source TEXT NOT NULL,
@@ -247,8 +307,10 @@ CREATE TABLE replies (
         scores TEXT,
         UNIQUE (source, message)
     );
-INSERT INTO "replies" VALUES(1,'CSUPPORT','1797292800.207466','1797292800.207488','requested',NULL,'T1','https://test.slack.com/archives/CSUPPORT/p1797292800207488?thread_ts=1797292800.207466&cid=CSUPPORT','UAGENT','UCUSTOMER',1.79729280020748806e+09,1.79729280087461137775e+09,NULL,NULL,1,1,8.8,0,0,'{"accuracy": 9.0, "relevance": 9.0, "completeness": 9.0, "coherence": 8.0}');
-INSERT INTO "replies" VALUES(2,'CSUPPORT','1797292800.899473','1797292800.899499','requested',NULL,'T1','https://test.slack.com/archives/CSUPPORT/p1797292800899499?thread_ts=1797292800.899473&cid=CSUPPORT','UAGENT','UCUSTOMER',1.79729280089949893951e+09,1.79729280094732117656e+09,NULL,NULL,2,1,7.6,0,0,'{"accuracy": 9.0, "relevance": 9.0, "completeness": 5.0, "coherence": 8.0}');
+INSERT INTO "replies" VALUES(1,'CSUPPORT','1797292800.233033','1797292800.233051','requested',NULL,'T1','https://test.slack.com/archives/CSUPPORT/p1797292800233051?thread_ts=1797292800.233033&cid=CSUPPORT','UAGENT','UCUSTOMER',1.79729280023305106159e+09,1.79729280074173378947e+09,NULL,NULL,1,1,8.8,0,0,'{"accuracy": 9.0, "relevance": 9.0, "completeness": 9.0, "coherence": 8.0}');
+INSERT INTO "replies" VALUES(2,'CSUPPORT','1797292800.767289','1797292800.767318','requested',NULL,'T1','https://test.slack.com/archives/CSUPPORT/p1797292800767318?thread_ts=1797292800.767289&cid=CSUPPORT','UAGENT','UCUSTOMER',1.79729280076731801028e+09,1.79729280081346559517e+09,NULL,NULL,2,1,7.6,0,0,'{"accuracy": 9.0, "relevance": 9.0, "completeness": 5.0, "coherence": 8.0}');
+CREATE TABLE role_corrections (person TEXT PRIMARY KEY, role TEXT NOT NULL) WITHOUT ROWID
+        ;
 CREATE TABLE rubric_editions (
             id INTEGER PRIMARY KEY AUTOINCREMENT,
             name TEXT NOT NULL,
@@ -308,7 +370,7 @@ CREATE TABLE rulings (
             note TEXT,
             ruled_at REAL NOT NULL
         , teaches INTEGER NOT NULL DEFAULT 0, shows_note INTEGER NOT NULL DEFAULT 1, handle TEXT);
-INSERT INTO "rulings" VALUES(1,1,'ULEAD','changed','{"accuracy": 9.0, "relevance": 9.0, "completeness": 9.0, "coherence": 8.0}',8.8,0,'Both answered.',1.7972928020168457031e+09,1,0,'1-89d1b44eb5b1');
+INSERT INTO "rulings" VALUES(1,1,'ULEAD','changed','{"accuracy": 9.0, "relevance": 9.0, "completeness": 9.0, "coherence": 8.0}',8.8,0,'Both answered.',1.79729280186955928805e+09,1,0,'1-17088ea7f246');
 CREATE TABLE setups (
             id INTEGER PRIMARY KEY,
             rubric_version TEXT NOT NULL REFERENCES rubrics,
@@ -317,15 +379,15 @@ CREATE TABLE setups (
             judge_version TEXT NOT NULL, server TEXT,
             UNIQUE (rubric_version, judge, model, judge_version)
         );
-INSERT INTO "setups" VALUES(1,'6d9f7aff22','llm','gpt-6-luna','5-f6fbadd6','127.0.0.1:35449');
+INSERT INTO "setups" VALUES(1,'6d9f7aff22','llm','gpt-6-luna','5-20bfb9fa','127.0.0.1:36819');
 CREATE TABLE state (
             name TEXT PRIMARY KEY,
             value TEXT NOT NULL
         );
 INSERT INTO "state" VALUES('last_unsourced_judgement','0');
-INSERT INTO "state" VALUES('identity','{"team": "T1", "url": "https://test.slack.com/", "user": "UBOT", "bot": "BBOT", "enterprise": null}');
-INSERT INTO "state" VALUES('installed_at','1797292800.1540723');
-INSERT INTO "state" VALUES('help_centre_revision','c7c92c0f8eada962');
+INSERT INTO "state" VALUES('identity','{"team": "T1", "url": "https://test.slack.com/", "user": "UBOT", "bot": "BBOT", "enterprise": null, "name": "Test"}');
+INSERT INTO "state" VALUES('installed_at','1797292800.1959064');
+INSERT INTO "state" VALUES('help_centre_revision','0af6d06edc0d5914');
 CREATE TABLE topics (
             id INTEGER PRIMARY KEY AUTOINCREMENT,
             judgement_id INTEGER NOT NULL REFERENCES judgements,
@@ -333,7 +395,7 @@ CREATE TABLE topics (
             vector BLOB,
             asked_at REAL NOT NULL
         );
-INSERT INTO "topics" VALUES(1,2,'退款',NULL,1.79729280089949893951e+09);
+INSERT INTO "topics" VALUES(1,2,'退款',NULL,1.79729280076731801028e+09);
 CREATE UNIQUE INDEX "idx__sqlite_migrations_migration_set_name"
     ON "_sqlite_migrations" ("migration_set", "name");
 CREATE INDEX judgements_by_time ON judgements (judged_at);
@@ -370,7 +432,6 @@ CREATE INDEX messages_by_conversation ON messages (conversation, source);
 CREATE INDEX messages_by_time ON messages (source, at);
 CREATE INDEX messages_by_reply ON messages (reply_id) WHERE reply_id IS NOT NULL;
 CREATE INDEX messages_to_check ON messages (checked_at) WHERE checked_at IS NOT NULL;
-CREATE INDEX messages_that_waited ON messages (at, waited) WHERE waited IS NOT NULL;
 CREATE INDEX sources_by_judgement ON judgement_sources (judgement_id);
 CREATE INDEX replies_by_agent ON replies (agent, counted_at);
 CREATE INDEX replies_by_conversation ON replies (conversation, source);
@@ -388,6 +449,19 @@ CREATE VIEW reply_grades AS
     JOIN setups s ON s.id = c.setup_id
     JOIN rubrics b ON b.version = s.rubric_version;
 CREATE INDEX follow_ups_open ON follow_ups (source, conversation, kind, at) WHERE closed_as IS NULL;
+CREATE INDEX messages_that_waited ON messages (at, waited, waited_again) WHERE waited IS NOT NULL;
+CREATE INDEX issues_by_time ON issues (asked_at);
+CREATE INDEX issues_by_source ON issues (source, last_at);
+CREATE TRIGGER issues_get_handles AFTER INSERT ON issues
+        BEGIN UPDATE issues SET handle = id || '-' || lower(hex(randomblob(6))) WHERE id = new.id; END;
+CREATE INDEX issue_messages_by_issue ON issue_messages (issue_id);
+CREATE INDEX findings_by_issue ON findings (issue_id);
+CREATE INDEX findings_by_alert ON findings (alert) WHERE alert IS NOT NULL;
+CREATE INDEX findings_of_risks ON findings (at) WHERE kind = 'risk';
+CREATE INDEX follow_ups_by_finding ON follow_ups (finding_id) WHERE finding_id IS NOT NULL
+        ;
+CREATE INDEX contacts_from ON contacts (writer, at);
+CREATE INDEX contacts_to ON contacts (addressee, at);
 PRAGMA writable_schema=OFF;
 DELETE FROM "sqlite_sequence";
 INSERT INTO "sqlite_sequence" VALUES('replies',2);
