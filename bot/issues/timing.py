@@ -14,6 +14,7 @@ _AFTER_A_FIRST_MESSAGE = 15 * _MINUTE
 _LONGEST_UNREAD = 30 * _MINUTE
 # What only staff have written holds no risk, and the customer's thanks may still come.
 _AFTER_STAFF = 180 * _MINUTE
+_AFTER_STAFF_WHO_OWED = 30 * _MINUTE
 
 
 def due_at(store: Store, posts: list[Post], unread: list[Post]) -> float:
@@ -23,7 +24,7 @@ def due_at(store: Store, posts: list[Post], unread: list[Post]) -> float:
     customers = [post for post in unread if post.role != "agent"]
     read = issues.holding(store, source, [post.id for post in posts])
     # The rules close a question with the first reply in its thread. All else that is owed needs a reading to close.
-    owes = any(post.role == "agent" for post in unread) and any(
+    owes = any(
         last.is_loose or (item.ref.conversation == last.conversation.id and not item.ends_with_any_reply)
         for item in follow_ups.open_in(store, source)
         if item.finding_id
@@ -33,6 +34,10 @@ def due_at(store: Store, posts: list[Post], unread: list[Post]) -> float:
     earlier = [post for post in posts if not post.is_loose or post.message.at > last.message.at - _AFTER_STAFF]
     answered_at = min((p.message.at for p in earlier if p.role == "agent" or p.id not in ids), default=math.inf)
     came_back = any(post.message.at > answered_at for post in customers)
-    patience = _AFTER_STAFF if last.role == "agent" else _AFTER_A_FIRST_MESSAGE
-    lull = LULL if owes or is_edited or came_back else patience
+    if is_edited or came_back:
+        lull = LULL
+    elif last.role == "agent":
+        lull = _AFTER_STAFF_WHO_OWED if owes else _AFTER_STAFF
+    else:
+        lull = _AFTER_A_FIRST_MESSAGE
     return min([last.message.at + lull, *(post.message.at + _LONGEST_UNREAD for post in customers)])

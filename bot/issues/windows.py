@@ -16,7 +16,8 @@ _SIZE_OF_SEVERAL_THREADS = 40
 _SIZE_OF_ONE_THREAD = 80
 _SIZE_WITH_CONTEXT = 120
 LONGEST_TEXT = 4000
-_LULL = 4 * 3600
+# Messages this close together may be about one thing.
+SAME_SITTING = 4 * 3600
 _OPEN_FOR = 14 * 86_400
 _MOST_NEIGHBOURS = 10
 
@@ -80,7 +81,9 @@ def windows(threads: Iterable[list[Post]]) -> Iterator[list[Post]]:
     window: list[Post] = []
     started_at = 0.0
     for thread in threads:
-        if window and (thread[0].message.at - started_at > _LULL or _size(window + thread) > _SIZE_OF_SEVERAL_THREADS):
+        if window and (
+            thread[0].message.at - started_at > SAME_SITTING or _size(window + thread) > _SIZE_OF_SEVERAL_THREADS
+        ):
             yield window
             window = []
         started_at = thread[0].message.at
@@ -99,7 +102,7 @@ def _neighbours(store: Store, unread: Sequence[Post]) -> list[int]:
         return []
     customers = {post.message.account for post in unread if post.role != "agent"} - {None}
     loose_roles = {post.role for post in unread if post.is_loose}
-    recent = (min(times) - _LULL, max(times) + _LULL)
+    recent = (min(times) - SAME_SITTING, max(times) + SAME_SITTING)
     found: list[tuple[bool, int, int]] = []
     for row in issues.active(store, source, recent, min(times) - _OPEN_FOR):
         is_recent = row["last_at"] >= recent[0]

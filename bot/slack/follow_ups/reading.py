@@ -9,7 +9,7 @@ from bot.core.errors import BudgetError, JudgeError, JudgeSetupError, JudgeUnava
 from bot.core.ref import Ref
 from bot.issues.reader import read, unread_among
 from bot.issues.timing import LULL, due_at
-from bot.issues.windows import Post, by_thread, windows
+from bot.issues.windows import SAME_SITTING, Post, by_thread, windows
 from bot.jobs.job import Job
 from bot.slack.bot import Bot
 from bot.slack.client.api import SlackRefusedError
@@ -79,6 +79,15 @@ class _LiveChannel:
         self._threads = found | self._threads
         return [post for posts in found.values() for post in posts]
 
+    def recent_threads_of(self, posts: list[Post]) -> list[list[Post]]:
+        """Return the threads that these messages' writers started shortly before them, and that have unread replies."""
+        writers, since = {post.message.account for post in posts}, posts[0].message.at - SAME_SITTING
+        starts = (s for s in self._starts.values() if s.get("user") in writers and s.get("reply_count"))
+        recent = {start["ts"]: start.get("latest_reply", "") for start in starts if float(start["ts"]) > since}
+        known = messages.find(self._bot.store, [Ref(self._channel.id, ts, last) for ts, last in recent.items()])
+        unread = (ts for ts, last in sorted(recent.items()) if not (last in known and known[last].is_read))
+        return list(filter(None, map(self.thread, unread)))
+
     def thread(self, ts: str) -> list[Post]:
         if ts not in self._threads:
             self._threads[ts] = []
@@ -117,7 +126,9 @@ def read_changes(bot: Bot, job: ReadConversation, *, at_once: bool = False) -> N
             later = ReadConversation(channel=job.channel, thread=job.thread, since=job.since, latest=unread[-1].id)
             bot.jobs.add(later, f"{job.channel}:{job.thread}:{unread[-1].id}:{due}", due - bot.clock())
             return
-        for window in windows([unread] if job.thread else ([post] for post in unread)):
+        # A word outside threads is often about its writer's last thread, so one call serves both.
+        threads = [unread] if job.thread else [*channel.recent_threads_of(unread), *([post] for post in unread)]
+        for window in windows(threads):
             try:
                 if window := unread_among(bot.store, window):
                     read(bot.grader, window, channel.fetch)
