@@ -31,9 +31,8 @@ def unread_among(store: Store, posts: list[Post], placed: Collection[str] | None
 
     unread = [post for post in posts if not (post.id in gone or is_read(post))]
     # Nobody is waiting for an answer to a stream of apps' notices.
-    return (
-        [] if all(post.role == "other" and post.message.author != post.message.account for post in unread) else unread
-    )
+    is_by_apps = all(post.role == "other" and post.message.author != post.message.account for post in unread)
+    return [] if is_by_apps else unread
 
 
 def transcript_of(store: Store, settings: Settings, posts: list[Post]) -> Transcript:

@@ -45,7 +45,7 @@ def record(
 ) -> None:
     """Store a reading inside the caller's transaction."""
     if not found:
-        _leave_to_the_rules(store, unread, now)
+        leave_to_the_rules(store, unread, now)
         return
     source, posts = unread[0].conversation.source, {post.id: post for post in shown}
     threads = {post.trace.ref.conversation for post in unread}
@@ -70,7 +70,7 @@ def record(
     _follow_up(store, [issue for issue in saved if issue.is_watched], finding_ids, now)
 
 
-def _leave_to_the_rules(store: Store, unread: list[Post], now: float) -> None:
+def leave_to_the_rules(store: Store, unread: list[Post], now: float) -> None:
     """With no reading to say otherwise, a reply settles the questions and promises before it in its thread."""
     for post in (post for post in unread if post.role == "agent" and not post.message.addresses):
         for item in follow_ups.in_conversations(store, post.conversation.source, [post.trace.ref.conversation]):

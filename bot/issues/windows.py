@@ -59,7 +59,8 @@ def by_thread(conversations: Sequence[Conversation]) -> dict[str, list[Post]]:
     for conversation in (c for c in conversations if not c.is_thread):
         # The start of a thread that is not at hand would look unanswered.
         for message in (m for m in conversation.messages if m.last_thread_reply_at is None):
-            threads.setdefault(message.id, [Post(conversation, message)])
+            if len(threads.get(message.id, ())) < 2:
+                threads[message.id] = [Post(conversation, message)]
     return dict(sorted(threads.items(), key=lambda item: item[1][0].message.at))
 
 

@@ -194,7 +194,9 @@ def forget_message(store: Store, ref: Ref) -> None:
         """,
         ref._asdict(),
     )
-    store.write("DELETE FROM follow_ups WHERE source = :source AND :message IN (message, conversation)", ref._asdict())
+    # A reading still sees the rest of the thread, and decides what that is owed.
+    theirs = "message = :message OR (conversation = :message AND finding_id IS NULL)"
+    store.write(f"DELETE FROM follow_ups WHERE source = :source AND ({theirs})", ref._asdict())
 
 
 def waits(store: Store, start: float, end: float, *, again: bool) -> Iterator[tuple[str, list[float]]]:

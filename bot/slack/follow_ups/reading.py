@@ -8,6 +8,7 @@ from bot.core import Json
 from bot.core.errors import BudgetError, JudgeError, JudgeSetupError, JudgeUnavailableError, NotGradedError
 from bot.core.ref import Ref
 from bot.issues.reader import read, unread_among
+from bot.issues.recording import leave_to_the_rules
 from bot.issues.timing import LULL, due_at
 from bot.issues.windows import SAME_SITTING, Post, by_thread, windows
 from bot.jobs.job import Job
@@ -16,7 +17,7 @@ from bot.slack.client.api import SlackRefusedError
 from bot.slack.client.fetching import fetch_stretch, fetch_thread
 from bot.slack.source import channel_of
 from bot.sources.slack.raw import is_group
-from bot.store import channels, messages
+from bot.store import channels, follow_ups, messages
 from bot.store.channels import ChannelSettings
 from bot.store.jobs import Queue
 
@@ -46,7 +47,10 @@ def reads(bot: Bot, settings: ChannelSettings) -> bool:
 def notice(bot: Bot, ref: Ref, *, may_start_thread: bool = False) -> None:
     """Queue a look at the conversation of a message that is new, edited or deleted."""
     if not reads(bot, channels.settings_of(bot.store, ref.source)):
-        return
+        # What earlier readings left open in a thread still has to close.
+        items = follow_ups.in_conversations(bot.store, ref.source, [] if ref.is_first else [ref.conversation])
+        if not any(item.finding_id and not item.closed_as for item in items):
+            return
     if may_start_thread or not ref.is_first:
         job = ReadConversation(channel=ref.source, thread=ref.conversation, since=bot.clock())
         bot.jobs.add_unless_waiting(job, f"{ref.source}:{ref.conversation}:new", LULL)
@@ -72,7 +76,9 @@ class _LiveChannel:
     def loose(self, first: float, last: float) -> list[Post]:
         """Return the messages outside threads around a period, apart from those that start one."""
         starts = fetch_stretch(self._bot.api, self._channel.id, first, last)
-        threaded = {start["ts"] for start in starts if start.get("reply_count")}
+        # A card of this bot's makes no thread of a message.
+        ours = {self._bot.me.user, self._bot.me.bot}
+        threaded = {s["ts"] for s in starts if s.get("reply_count") and set(s.get("reply_users") or [""]) - ours}
         self._starts |= {start["ts"]: start for start in starts}
         conversations = list(self._channel.outside_threads(starts))
         found = {ts: posts for ts, posts in by_thread(conversations).items() if ts not in threaded}
@@ -89,18 +95,17 @@ class _LiveChannel:
         return list(filter(None, map(self.thread, unread)))
 
     def thread(self, ts: str) -> list[Post]:
+        """Return a thread's messages, or the loose message with this id. One that is gone or too long has none."""
         if ts not in self._threads:
-            self._threads[ts] = []
             try:
-                raw = fetch_thread(self._bot.api, Ref(self._channel.id, ts, ts))[1]
-            except NotGradedError:
-                return []
-            except SlackRefusedError as error:
-                if error.code != "thread_not_found":
+                conversation = self._channel.thread(ts, fetch_thread(self._bot.api, Ref(self._channel.id, ts, ts))[1])
+            except (NotGradedError, SlackRefusedError) as error:
+                if isinstance(error, SlackRefusedError) and error.code != "thread_not_found":
                     raise
-                return []
-            conversation = self._channel.thread(ts, raw)
-            self._threads[ts] = [Post(conversation, message) for message in conversation.messages]
+                return self._threads.setdefault(ts, [])
+            if [message.id for message in conversation.messages] == [ts]:
+                self.loose(float(ts), float(ts))
+            self._threads.setdefault(ts, [Post(conversation, message) for message in conversation.messages])
         return self._threads[ts]
 
     def fetch(self, ids: Collection[str]) -> list[Post]:
@@ -113,13 +118,17 @@ def read_changes(bot: Bot, job: ReadConversation, *, at_once: bool = False) -> N
     """Read what a job names, if it has changed and is due."""
     settings = channels.settings_of(bot.store, job.channel)
     latest = messages.find(bot.store, [Ref(job.channel, "", job.latest or "")]).get(job.latest or "")
-    if not reads(bot, settings) or (latest and latest.is_read):
+    if not reads(bot, settings):
+        if job.thread and not at_once:
+            leave_to_the_rules(bot.store, _LiveChannel(bot, settings).thread(job.thread), bot.clock())
+        return
+    if latest and latest.is_read:
         return
     channel = _LiveChannel(bot, settings)
     with bot.reply_locks.holding(("reading", job.channel)):
         posts = channel.thread(job.thread) if job.thread else channel.loose(job.since, bot.clock())
-        if not job.thread:
-            posts = [post for post in posts if post.message.at >= (settings.reading_since or 0)]
+        # What came before readings were turned on is read only as the start of a thread that has gone on since.
+        posts = [p for p in posts if (posts[-1] if job.thread else p).message.at >= (settings.reading_since or 0)]
         if not (unread := unread_among(bot.store, posts)):
             return
         if not at_once and (due := due_at(bot.store, posts, unread)) > bot.clock():

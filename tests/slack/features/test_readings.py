@@ -7,7 +7,7 @@ from tests.fakes.block_kit import shown
 from tests.fakes.history import utc
 from tests.fakes.office import ANSWER, QUESTION, link_to
 from tests.fakes.reader import LEAVING, OUTAGE, Meaning, Reader, lines_of
-from tests.fakes.slack import AGENT, BOT, COLLEAGUE, GUEST, LEAD, OUTSIDER, SUPPORT
+from tests.fakes.slack import AGENT, BOT, COLLEAGUE, CUSTOMER, GUEST, LEAD, OUTSIDER, SUPPORT
 from tests.fakes.web import Raw, wait_for
 
 DOWN, THREAT = "Now every sync fails. We are down.", "Fix it today or we go to ZEBRA Corp."
@@ -419,3 +419,28 @@ def test_a_channel_from_an_earlier_release_is_read_only_once_a_reviewer_says_so(
 @pytest.mark.parametrize("typed", ["conversations soon", "conversations https://example.com/"])
 def test_an_unclear_listing_says_what_to_type(office, typed):
     assert "type" in shown(office.ask(LEAD, typed))
+
+
+def test_a_promise_still_closes_after_readings_are_turned_off(office, model):
+    root, _ = play(office, ASKS, (10, AGENT, PROMISE, 0))
+    set_up(office, readings="off")
+    office.post(AGENT, ANSWER, root)
+    office.live_through(301)
+    assert (owed(office), len(model.readings)) == ([], 1)
+
+
+def test_a_reply_outside_threads_is_read_though_it_has_a_card_under_it(office, slack, grader):
+    slack.channels[SUPPORT]["is_ext_shared"] = False
+    _, reply = play(office, (0, CUSTOMER, QUESTION), (1, AGENT, ANSWER), then=0)
+    office.grade(reply)
+    office.live_through(3600)
+    assert (len(slack.posts()), states(grader)) == (1, ["assumed solved"])
+
+
+def test_deleting_a_threads_first_message_leaves_what_was_asked_later(office):
+    set_up(office, remind_after=8)
+    root, _, down = play(office, *ENDS_BADLY[:3])
+    office.delete(root)
+    office.live_through(5 * 3600)
+    wait_for(lambda: [post for post in office.slack.posts(LEAD) if post["text"].startswith("Reminder")])
+    assert owed(office) == [("unanswered", down)]
