@@ -5,6 +5,7 @@ posted digests drawn again, and in `_drop_quotations`, which does so for reading
 `require_storable` keep it from coming back.
 """
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -20,6 +21,9 @@ from bot.store import audit, deliveries, findings, follow_ups, grades, issues, j
 from bot.store.database import Store
 from bot.store.jobs import Queue
 from bot.store.messages import Known
+
+# What a quotation has in place of masked values, files and cuts.
+_NOT_VERBATIM = re.compile(r"\[[^]]*]|…")
 
 
 class Removal(NamedTuple):
@@ -51,6 +55,14 @@ def _drop_quotations(store: Store, ref: Ref, now: float) -> None:
         add_job(store, ShowAlert(alert=alert), now)
 
 
+def drop_misquotations(store: Store, ref: Ref, text: str, now: float) -> None:
+    """Drop what a reading quoted of a message if its text now lacks that. A ticket's subject has no checksum."""
+    pieces = (piece for quote in findings.quotations(store, ref) for piece in _NOT_VERBATIM.split(quote))
+    if not all(piece.strip() in text for piece in pieces):
+        with store.transaction():
+            _drop_quotations(store, ref, now)
+
+
 def remove(store: Store, removal: Removal, now: float) -> int:
     """Follow a source's news of a message, and return how many cases lost their text."""
     ref = removal.ref
@@ -58,7 +70,7 @@ def remove(store: Store, removal: Removal, now: float) -> int:
         dropped = _drop_words(store, judgements.quoting(store, ref), now)
         _drop_quotations(store, ref, now)
         if removal.how != "reworded":
-            issues.forget_message(store, ref, reads_again=True)
+            issues.forget_message(store, ref, is_erased=False)
             known = messages.find(store, [ref]).get(ref.message)
             if removal.how == "unsaid" and known and known.reply_id:
                 grades.withdraw(store, known.reply_id, now)
@@ -154,8 +166,7 @@ def erase(store: Store, ids: Sequence[str], now: float, *, really: bool) -> dict
             counts["old cached answers of the judge, whose authors are unknown"] += _drop_words(store, unknown, now)
             for ref in privacy.read_messages_of(store, person):
                 _drop_quotations(store, ref, now)
-                findings.disown(store, ref)
-                issues.forget_message(store, ref, reads_again=False)
+                issues.forget_message(store, ref, is_erased=True)
                 counts["messages in issues"] += 1
             counts.update(privacy.unlink(store, person, now))
         if not really:

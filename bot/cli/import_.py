@@ -180,9 +180,10 @@ def command(
             run_options.concurrency,
             retries=regrade,
         )
+        readings.private = opened.private if isinstance(opened, SlackExport) and not channels else ()
         reads = settings.uses_llm and not no_read
         tasks = (
-            stack.enter_context(closing(importing.tasks(source, readings if reads else iter))) for source in sources
+            stack.enter_context(closing(importing.tasks(source, readings if reads else None))) for source in sources
         )
         count = (
             _grade(run, tasks, skipped, run_options)
@@ -211,7 +212,9 @@ def _remarks_on(readings: ImportReadings, *, is_dry_run: bool) -> Iterator[str]:
         paid = f", which cost ${cost:.4f}" if cost else ""
         yield f"{counted(len(readings.costs), 'reading')} of whole conversations{paid}; see `grader conversations`."
     for reason, count in Counter(readings.failures).items():
-        yield f"{counted(count, 'reading')} failed, so the rules paired those replies: {reason}"
+        yield f"{counted(count, 'reading')} failed, so the rules stand there: {reason}"
+    if names := ", ".join(readings.kept_private):
+        yield f"Conversations are not read in the private channels {names}, unless you name them with --channel."
     if names := ", ".join(readings.turned_off):
         yield f"Conversations are not read in {names}; a reviewer can turn that on there, in `/grade settings`."
 

@@ -73,7 +73,7 @@ class Conversation:
     roles_guessed: bool = False
     # The agents whose replies are graded only on request.
     unscored: frozenset[str] = frozenset()
-    # The authors whose role is in doubt, and who are taken for customers so that they are not scored.
+    # The authors whose role rests on so little that a model which reads their words may overrule it.
     presumed: frozenset[str] = frozenset()
     is_dated: bool = True
     link_to: Callable[[Ref], str | None] = lambda ref: None
@@ -81,6 +81,8 @@ class Conversation:
     # The authors who are answer bots, and the ids by which reports know the agents that have another.
     bots: frozenset[str] = frozenset()
     agent_ids: Mapping[str, str] = field(default_factory=dict)
+    # Messages from elsewhere in its channel that are a part of a reply's question.
+    borrowed: Sequence[Trace] = ()
     # The name of its channel.
     account: str | None = None
     # As in a Reply.
@@ -100,7 +102,7 @@ class Conversation:
     @cached_property
     def traces(self) -> dict[str, Trace]:
         """Each message's trace, by its id. With no date, a message is taken to be from before any erasure."""
-        return {
+        return {trace.ref.message: trace for trace in self.borrowed} | {
             m.id: Trace(
                 self.ref_of(m),
                 m.at if self.is_dated else 0,

@@ -39,6 +39,10 @@ class Account:
     def is_outsider(self) -> bool:
         return self.affiliation in ("guest", "stranger")
 
+    @property
+    def looks_like_staff(self) -> bool:
+        return self.affiliation == "colleague" and (self.is_admin or self.has_our_title)
+
 
 class Standing(NamedTuple):
     """A person's role in the workspace, and the reason for it in words."""
@@ -46,6 +50,8 @@ class Standing(NamedTuple):
     status: Status
     reason: str
     is_corrected: bool = False
+    # They are staff by only a few answers, which may have been a customer's "same here".
+    is_thin: bool = False
 
     @property
     def is_staff(self) -> bool:
@@ -106,7 +112,7 @@ def _by_conduct(person: str, contacts: list[Contact]) -> Standing:
     threads = f"answered in {counted(answered, 'thread')} and started {started}"
     by_name = f"wrote to {counted(named, 'person', 'people')} by name outside threads"
     if answered >= started + _LEAD_IN_THREADS and (len(set(askers.values())) > 1 or answered >= _MANY_THREADS):
-        return Standing("staff", threads)
+        return Standing("staff", threads, is_thin=answered < _MANY_THREADS)
     if named >= _MANY_NAMED and len(written) > started:
         return Standing("staff", by_name)
     if sum(contact.to_outsider for contact in written) > started:

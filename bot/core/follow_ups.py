@@ -5,6 +5,8 @@ from typing import Literal
 
 from bot.core.grade import Grade
 from bot.core.ref import Ref
+from bot.core.rubric import Rubric
+from bot.core.verdict import FAULTED
 
 FollowUpKind = Literal["unanswered", "critical", "missed", "promise"]
 # The kinds in the order that lists show them.
@@ -47,6 +49,13 @@ def questions_with(grade: Grade, status: str) -> list[str]:
 
 def missed_questions(grade: Grade) -> list[str]:
     return questions_with(grade, "missed") if grade.overall_score is not None else []
+
+
+def may_outdate_its_source(grade: Grade, rubric: Rubric) -> bool:
+    """Whether a reply is critical only for facts that it says have lately changed."""
+    wrong = [claim for claim in grade.evidence.claims if claim.status in FAULTED]
+    is_for_facts = all(rubric.criteria[name].checks_facts for name in grade.critical)
+    return is_for_facts and bool(wrong) and all(claim.is_news and claim.status == "contradicted" for claim in wrong)
 
 
 def owed_after(grade: Grade) -> list[FollowUpKind]:

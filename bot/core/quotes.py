@@ -48,7 +48,9 @@ def _verified_claim(claim: Claim, brief: Brief) -> Claim | None:
         return Claim(quote=quote, status=claim.status)
     for source in brief.sources:
         if source_quote := find_quote(claim.source_quote or "", source.text):
-            return sourced_claim(quote, claim.status, source_quote, source)
+            return sourced_claim(quote, claim.status, source_quote, source).model_copy(
+                update={"is_news": claim.is_news}
+            )
     return Claim(quote=quote, status="unverifiable")
 
 

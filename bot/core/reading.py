@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from pydantic import BaseModel, NaiveDatetime
+from pydantic import BaseModel
 
 from bot.core.issue import Mood, Owed, State
 from bot.core.verdict import Usage
@@ -35,7 +35,7 @@ class ReadReply(BaseModel):
 class ReadDebt(Quoted):
     kind: Owed
     by: str | None = None
-    due: NaiveDatetime | None = None
+    due: str | None = None
 
 
 class ReadRisk(Quoted):

@@ -54,6 +54,8 @@ class Claim(BaseModel):
     source_title: str | None = None
     source_url: str | None = None
     source_id: str | None = None
+    # The reply says that this has lately changed, so a source that contradicts it may be the one at fault.
+    is_news: bool = Field(default=False, exclude_if=lambda is_news: not is_news)
 
 
 class Evidence(BaseModel):

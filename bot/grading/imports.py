@@ -2,22 +2,33 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Collection, Generator, Iterator
 from dataclasses import dataclass, replace
+from typing import Protocol
 
 from bot import removal
 from bot.conversations.cases import FoundReply
 from bot.conversations.conversation import Conversation, FileAccess
+from bot.conversations.posts import Post
 from bot.core.errors import EditedError, RemovedError, TemporaryError
 from bot.core.identifiers import falls_in_sample
 from bot.core.logged_grade import LoggedGrade, Reply
+from bot.core.ref import desk_of
 from bot.core.rubric import Rubric
 from bot.core.task import Request, Task
-from bot.grading.pairing import paired
+from bot.grading.pairing import paired, with_whole_issue
 from bot.grading.replies import without_removed
 from bot.sources.protocol import Source
 from bot.store import grades, messages
 from bot.store.database import Store
+
+
+class Readings(Protocol):
+    def read(self, conversations: Iterator[Conversation]) -> Iterator[Conversation]:
+        """Give back each conversation of one source, once it has been read whole."""
+
+    def fetch(self, ids: Collection[str]) -> list[Post]:
+        """Return the messages of that source's threads with these ids."""
 
 
 @dataclass
@@ -36,12 +47,11 @@ class Import:
     # How many stored cases have lost their text.
     dropped: int = 0
 
-    def tasks(
-        self, source: Source, read: Callable[[Iterator[Conversation]], Iterator[Conversation]] = iter
-    ) -> Generator[Task]:
-        """Yield a task for each reply to grade, as its turn comes. `read` gives back each conversation, once read."""
-        for conversation in read(self._conversations(source)):
-            yield from self._tasks_in(conversation, source)
+    def tasks(self, source: Source, readings: Readings | None = None) -> Generator[Task]:
+        """Yield a task for each reply to grade, as its turn comes."""
+        conversations = self._conversations(source)
+        for conversation in readings.read(conversations) if readings else conversations:
+            yield from self._tasks_in(conversation, source, readings)
 
     def _conversations(self, source: Source) -> Iterator[Conversation]:
         """Yield a source's conversations. Unless it is a dry run, follow its edits and removals too."""
@@ -49,16 +59,20 @@ class Import:
             if isinstance(change, Conversation):
                 if not self.is_dry_run:
                     self.dropped += removal.note_versions(self.store, list(change.traces.values()), time.time())
+                    for message in change.messages if desk_of(change.source) else ():
+                        removal.drop_misquotations(self.store, change.ref_of(message), message.text, time.time())
                 yield replace(change, files=FileAccess()) if self.is_dry_run else change
             elif not self.is_dry_run:
                 self.dropped += removal.remove(self.store, change, time.time())
 
-    def _tasks_in(self, conversation: Conversation, source: Source) -> Iterator[Task]:
+    def _tasks_in(self, conversation: Conversation, source: Source, readings: Readings | None) -> Iterator[Task]:
         for exchange in paired(self.store, conversation):
             found = FoundReply(conversation, exchange)
             is_drawn = exchange.reply[0].at >= self.since and falls_in_sample(found.ref.key, self.percent)
             if not (is_drawn and source.wants(found)):
                 continue
+            if readings:
+                found = with_whole_issue(self.store, found, readings.fetch)
             try:
                 found = without_removed(self.store, found)
             except (RemovedError, EditedError) as error:

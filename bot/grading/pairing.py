@@ -1,15 +1,17 @@
 """Pairing replies with their questions by what a reading found, and by the rules wherever there is none."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from itertools import groupby
+from operator import attrgetter
 
 from bot.conversations.cases import FoundReply
 from bot.conversations.conversation import Conversation, Message
 from bot.conversations.pairing import Exchange, exchanges
+from bot.conversations.posts import Fetch
 from bot.core.issue import Issue
-from bot.store import issues, messages
+from bot.store import follow_ups, issues, messages
 from bot.store.database import Store
 
 # Outside threads, a reply may be to anything that was written this long before it.
@@ -22,7 +24,7 @@ def paired(store: Store, conversation: Conversation, chosen: Mapping[str, str] |
     read = issues.holding(store, conversation.source, [message.id for message in conversation.messages])
     if not read:
         return by_rules
-    reading = _Reading(conversation, read)
+    reading = _Reading(store, conversation, read)
     return [
         part
         for exchange in by_rules
@@ -30,22 +32,56 @@ def paired(store: Store, conversation: Conversation, chosen: Mapping[str, str] |
     ]
 
 
+def with_whole_issue(store: Store, found: FoundReply, fetch: Fetch) -> FoundReply:
+    """Add to a reply's question what the customer wrote earlier about the same issue, but in another place."""
+    conversation, exchange = found.conversation, found.exchange
+    first = exchange.reply[0]
+    read = issues.holding(store, conversation.source, [first.id])
+    known = [message for issue in read for message in issues.messages_of(store, issue).values()]
+    wanted = {m.ref.message: m.ref for m in known if m.at < first.at and m.ref.message not in conversation.traces}
+    if not (posts := [post for post in fetch({ref.conversation for ref in wanted.values()}) if post.id in wanted]):
+        return found
+    roles = {post.message.author: post.conversation.role_of(post.message.author) for post in posts}
+    conversation = replace(conversation, roles=roles | dict(conversation.roles), borrowed=[p.trace for p in posts])
+    asked = [post.message for post in posts if _is_question(post.conversation, post.message, read)]
+    question = sorted([*exchange.question, *asked], key=attrgetter("at"))
+    earlier = sorted([*exchange.earlier, *(post.message for post in posts)], key=attrgetter("at"))
+    return FoundReply(conversation, replace(exchange, question=question, earlier=earlier))
+
+
+def _is_question(conversation: Conversation, message: Message, read: Iterable[Issue]) -> bool:
+    is_ask = any(message.id in issue.places and issue.places[message.id].is_ask for issue in read)
+    return is_ask or conversation.role_of(message.author) == "customer"
+
+
 def awaits_reading(store: Store, found: FoundReply) -> bool:
     """Whether a reading that has not been made yet could give this reply another question."""
-    conversation, exchange = found.conversation, found.exchange
-    reply = exchange.reply[0]
+    conversation, reply = found.conversation, found.exchange.reply[0]
     since = 0 if conversation.is_thread else reply.at - _SIDE_BY_SIDE
     before = [message for message in conversation.messages if since < message.at < reply.at]
     asked = [message for message in before if conversation.role_of(message.author) != "agent"]
-    if not asked or (len({m.author for m in asked}) == 1 and exchange.question == asked == before[: len(asked)]):
-        return False
-    # In a thread, it is enough to know what the customer's last message is about.
-    deciding = conversation.ref_of(asked[-1] if conversation.is_thread else reply)
-    return not any(known.is_read for known in messages.find(store, [deciding]).values())
+    is_plain = len({m.author for m in asked}) < 2 and found.exchange.question == asked == before[: len(asked)]
+    nearby = messages.between(store, conversation.source, reply.at - _SIDE_BY_SIDE, reply.at)
+    elsewhere = [known for known in nearby if known.ref.message not in conversation.traces]
+    deciding = reply
+    if not conversation.is_thread:
+        may_be_late = not asked and bool(follow_ups.open_in(store, conversation.source))
+        is_plain = is_plain and not may_be_late and all(known.author == reply.account for known in elsewhere)
+    elif asked and asked != before:
+        # Once a thread has had a reply, the next may be to what its customer has since written elsewhere.
+        if any(known.author == asked[-1].account and known.at > asked[-1].at for known in elsewhere):
+            is_plain = False
+        else:
+            deciding = asked[-1]
+    return not (
+        is_plain or any(known.is_read for known in messages.find(store, [conversation.ref_of(deciding)]).values())
+    )
 
 
 class _Reading:
-    def __init__(self, conversation: Conversation, read: list[Issue]) -> None:
+    def __init__(self, store: Store, conversation: Conversation, read: list[Issue]) -> None:
+        self._store = store
+        self._asks = {message for issue in read for message, place in issue.places.items() if place.is_ask}
         self._conversation = conversation
         self._position = {message.id: number for number, message in enumerate(conversation.messages)}
         self._issues = {issue.id: issue for issue in read}
@@ -55,22 +91,32 @@ class _Reading:
                 self._issues_of[message] |= {issue.id}
 
     def parts_of(self, exchange: Exchange) -> Iterator[Exchange]:
-        """Split a reply where it turns to another issue, and give each part the question of its own."""
+        """Split a reply where it turns to another issue, and give each part its own question. An ask is no reply."""
+        if exchange.reply[0].id in self._asks:
+            return
         # A reply that has not been read yet is about what the customer last wrote.
         about = self._issues_of[exchange.question[-1].id] if exchange.question else frozenset[int]()
         subjects = {}
         for message in exchange.reply:
             subjects[message.id] = about = self._issues_of[message.id] or about
-        parts = [self._exchange(list(part), ids) for ids, part in groupby(exchange.reply, lambda m: subjects[m.id])]
-        if all(part.question for part in parts):
-            yield from (replace(part, is_aside=exchange.is_aside) for part in parts)
-        else:
-            yield exchange
+        refs = [self._conversation.ref_of(message) for message in exchange.reply]
+        graded_as = [known.reply_id for known in messages.find(self._store, refs).values() if known.reply_id]
+        if len(set(graded_as)) < len(graded_as):
+            # What has been graded as one reply stays one, so that it counts once.
+            subjects = dict.fromkeys(subjects, frozenset[int]().union(*subjects.values()))
+        for ids, part in groupby(exchange.reply, lambda message: subjects[message.id]):
+            reply = list(part)
+            yield (
+                replace(self._exchange(reply, ids), is_aside=exchange.is_aside)
+                if ids
+                else replace(exchange, reply=reply)
+            )
 
     def _exchange(self, reply: list[Message], issue_ids: frozenset[int]) -> Exchange:
         """Build a reply's exchange from the messages before it alone, so that its grade has no hindsight."""
         conversation, start = self._conversation, self._position[reply[0].id]
-        positions = {self._position.get(message, start) for id_ in issue_ids for message in self._issues[id_].places}
+        read = [self._issues[issue_id] for issue_id in issue_ids]
+        positions = {self._position.get(message, start) for issue in read for message in issue.places}
         of_issue = [conversation.messages[number] for number in sorted(positions) if number < start]
-        question = [message for message in of_issue if conversation.role_of(message.author) == "customer"]
+        question = [message for message in of_issue if _is_question(conversation, message, read)]
         return Exchange(reply, question, conversation.messages[:start] if conversation.is_thread else of_issue)

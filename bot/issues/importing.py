@@ -4,22 +4,28 @@ from collections import deque
 from collections.abc import Collection, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain
 
 from bot.conversations.conversation import Conversation
+from bot.conversations.posts import Fetch, Post, by_thread
 from bot.core.errors import EditedError, JudgeError, JudgeSetupError, JudgeUnavailableError, TemporaryError
 from bot.core.identifiers import falls_in_sample
 from bot.core.ref import desk_of
 from bot.grading.grader import Grader
-from bot.issues.reader import read, transcript_of, unread_among
-from bot.issues.windows import Fetch, Post, by_thread, windows
+from bot.issues import reader
+from bot.issues.reader import transcript_of, unread_among
+from bot.issues.windows import windows
 from bot.judges.llm.prices import Prices
 from bot.settings import Settings
 from bot.store import channels, issues
 from bot.store.database import Store
 
 _OUTAGES_BEFORE_STOPPING = 3
+
+
+def _posts_of(threads: dict[str, list[Post]], ids: Collection[str]) -> list[Post]:
+    return [post for thread in ids for post in threads.get(thread, [])]
 
 
 @dataclass
@@ -34,21 +40,25 @@ class ImportReadings:
     concurrency: int
     # Whether to ask again about messages for which the model gave no usable reading.
     retries: bool
+    # The private channels that nobody has named. One is read only if it is set up, or another company writes there.
+    private: Collection[str] = ()
     # One for each reading, and None where the price is unknown.
     costs: list[float | None] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
     # The channels whose reviewers have not turned readings on.
     turned_off: list[str] = field(default_factory=list)
+    kept_private: list[str] = field(default_factory=list)
     # Some were not asked for, or got no answer, so that another import has work to do.
     is_unfinished: bool = False
+    _threads: dict[str, list[Post]] = field(default_factory=dict)
     _outages: int = 0
     _stopped_by: str | None = None
 
-    def __call__(self, conversations: Iterator[Conversation]) -> Iterator[Conversation]:
+    def read(self, conversations: Iterator[Conversation]) -> Iterator[Conversation]:
         """Pass on the conversations of one source, in order."""
         if (first := next(conversations, None)) is None:
             return
-        conversations = chain([first], conversations)
+        conversations, self._threads = chain([first], conversations), {}
         channel = channels.settings_of(self.store, first.source)
         if channel.revision and channel.reading_since is None:
             self.turned_off.append(first.account or first.source)
@@ -56,7 +66,12 @@ class ImportReadings:
         elif desk_of(first.source):
             yield from self._tickets(conversations)
         else:
-            yield from self._channel(list(conversations))
+            whole = list(conversations)
+            if first.source in self.private and not (channel.revision or any(c.companies for c in whole)):
+                self.kept_private.append(first.account or first.source)
+                yield from whole
+            else:
+                yield from self._channel(whole)
 
     def _tickets(self, tickets: Iterator[Conversation]) -> Iterator[Conversation]:
         """Read several tickets at once, since none bears on another."""
@@ -64,7 +79,7 @@ class ImportReadings:
         pool = ThreadPoolExecutor(self.concurrency)
         try:
             for ticket in tickets:
-                pending.append((ticket, pool.submit(lambda one: list(self._read_all([one])), ticket)))
+                pending.append((ticket, pool.submit(lambda one: list(self._read_all(by_thread([one]))), ticket)))
                 while pending and (pending[0][1].done() or len(pending) > 2 * self.concurrency):
                     pending[0][1].result()
                     yield pending.popleft()[0]
@@ -78,22 +93,21 @@ class ImportReadings:
     def _channel(self, conversations: list[Conversation]) -> Iterator[Conversation]:
         """Read a channel in order of time, since an issue may go on in a later window."""
         waiting = {c.messages[-1].id: c for c in conversations if c.is_thread and c.messages}
-        for window in self._read_all(conversations):
+        self._threads = by_thread(conversations)
+        for window in self._read_all(self._threads):
             yield from (waiting.pop(post.id) for post in window if post.id in waiting)
         yield from (conversation for conversation in conversations if not conversation.is_thread)
 
-    def _read_all(self, conversations: list[Conversation]) -> Iterator[list[Post]]:
+    def fetch(self, ids: Collection[str]) -> list[Post]:
+        return _posts_of(self._threads, ids)
+
+    def _read_all(self, threads: dict[str, list[Post]]) -> Iterator[list[Post]]:
         """Yield each window once it is read, or passed over."""
-        threads = by_thread(conversations)
-
-        def fetch(ids: Collection[str]) -> list[Post]:
-            return [post for thread in ids for post in threads.get(thread, [])]
-
         for window in windows(threads.values()):
             is_recent = {post.trace.ref.conversation: post.message.at >= self.since for post in window}
             wanted = [post for post in window if is_recent[post.trace.ref.conversation]]
             if wanted and falls_in_sample(window[0].trace.ref.key, self.percent) and (unread := self._unread(wanted)):
-                self._read(unread, fetch)
+                self._read(unread, partial(_posts_of, threads))
             yield window
 
     def _unread(self, posts: list[Post]) -> list[Post]:
@@ -112,7 +126,7 @@ class ImportReadings:
             self.failures.append(self._stopped_by)
             return
         try:
-            usage = read(self.grader, unread, fetch).usage
+            usage = reader.read(self.grader, unread, fetch).usage
         except (JudgeError, EditedError) as error:
             self.failures.append(str(error))
             self.is_unfinished |= isinstance(error, JudgeSetupError | TemporaryError)

@@ -4,12 +4,13 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from bot import removal
+from bot.conversations.posts import Fetch, Post
 from bot.core.errors import EditedError, JudgeError, JudgeSetupError, JudgeUnavailableError
 from bot.core.reading import Reading
 from bot.grading.grader import Grader
 from bot.issues.recording import record
 from bot.issues.transcript import Transcript
-from bot.issues.windows import Fetch, Post, with_context
+from bot.issues.windows import with_context
 from bot.settings import Settings
 from bot.store import channels, findings, messages
 from bot.store.database import Store

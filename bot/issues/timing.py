@@ -2,7 +2,7 @@
 
 import math
 
-from bot.issues.windows import Post
+from bot.conversations.posts import Post
 from bot.store import follow_ups, issues
 from bot.store.database import Store
 

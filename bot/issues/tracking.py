@@ -3,7 +3,7 @@
 from bot import removal
 from bot.conversations.conversation import Conversation
 from bot.conversations.pairing import exchanges
-from bot.core.follow_ups import FOLLOW_UP_KINDS, Closure, FollowUpKind, owed_after
+from bot.core.follow_ups import FOLLOW_UP_KINDS, Closure, FollowUpKind, may_outdate_its_source, owed_after
 from bot.core.logged_grade import LoggedGrade
 from bot.core.ref import Ref, Trace
 from bot.core.working_hours import WorkingHours
@@ -43,6 +43,9 @@ def update_follow_ups(store: Store, logged: LoggedGrade, now: float, later_repli
     """Open or close a reply's follow-ups to match its grade. Without `later_replies`, the stored ids are used."""
     stored = follow_ups.of_reply(store, logged.reply_id)
     owed = owed_after(logged.final) if logged.stands else []
+    # Until a reviewer has said whether the reply or the article is wrong, no correction is known to be owed.
+    if not logged.review.ruling and may_outdate_its_source(logged.final, logged.rubric):
+        owed = [kind for kind in owed if kind != "critical"]
     # The agent may have added the harmful part after the first message was graded.
     later_samples = [other for other in grades.beside(store, logged) if other.origin == "sampled"]
     if any(other.grade.critical for other in later_samples) and not logged.review.ruling:

@@ -1,17 +1,19 @@
 """Turning messages into the lines that a model reads, and its numbered answer back into issues."""
 
+import math
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
+from bot.conversations.posts import Post
 from bot.core.issue import Finding, Issue, Place
 from bot.core.masking import Masker, without_tag_numbers
 from bot.core.reading import Line, Quoted, ReadDebt, ReadIssue
 from bot.core.ref import Ref, Role, desk_of
 from bot.core.text import shorten
-from bot.issues.windows import LONGEST_TEXT, Post
+from bot.issues.windows import LONGEST_TEXT
 from bot.settings import Settings
 
 _SIDES = {"customer": "customer", "agent": "staff", "other": "other"}
@@ -76,11 +78,15 @@ class Transcript:
         return post if post and post.role != ("customer" if staff else "agent") else None
 
     def _due_at(self, debt: ReadDebt, post: Post) -> float | None:
-        if not (debt.due and post.conversation.is_dated):
+        """Return a deadline, or None if it is no time in the year after its promise."""
+        try:
+            due = datetime.fromisoformat(
+                f"{debt.due}T17:00" if len(debt.due or "") == len("2026-01-31") else debt.due or ""
+            )
+            due_at = due.replace(tzinfo=due.tzinfo or self._zone).timestamp()
+        except (ValueError, OverflowError):
             return None
-        promised = datetime.fromtimestamp(post.message.at, self._zone).replace(tzinfo=None)
-        is_likely = 0 < (debt.due - promised).total_seconds() < _LATEST_DEADLINE
-        return debt.due.replace(tzinfo=self._zone).timestamp() if is_likely else None
+        return due_at if post.conversation.is_dated and 0 < due_at - post.message.at < _LATEST_DEADLINE else None
 
     def _findings(self, read: ReadIssue, asks: list[Quoted]) -> Iterator[Finding]:
         def cited(quoted: Quoted) -> tuple[Ref, float, str]:
@@ -109,7 +115,12 @@ class Transcript:
             if (post := self._by(reply.message, staff=True)) and not places[post.id].is_ask:
                 answers, corrects = self._by(reply.answers, staff=False), self._by(reply.corrects, staff=True)
                 places[post.id] = Place(False, True, answers.id if answers else None, corrects.id if corrects else None)
-        findings = {(found.ref, found.kind, found.risk): found for found in self._findings(read, asks)}
+        # Of two promises in one message, the one that is due first stands for both until it is kept.
+        findings: dict[tuple[Ref, str, str], Finding] = {}
+        for found in sorted(
+            self._findings(read, asks), key=lambda found: (found.kind != "request", found.due_at or math.inf)
+        ):
+            findings.setdefault((found.ref, found.kind, found.risk), found)
         first = self._posts[asks[0].message] if asks else posts[0]
         issue = Issue(
             first.trace.ref,

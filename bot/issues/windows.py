@@ -1,12 +1,9 @@
 """Cutting a channel into windows that a model can read in one call, and choosing what it has to see beside each."""
 
-from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from itertools import chain
-from typing import NamedTuple
+from collections.abc import Collection, Iterable, Iterator
 
-from bot.conversations.conversation import Conversation, Message
-from bot.core.ref import Role, Trace, desk_of
+from bot.conversations.posts import Fetch, Post
+from bot.core.ref import desk_of
 from bot.store import issues
 from bot.store.database import Store
 
@@ -20,48 +17,6 @@ LONGEST_TEXT = 4000
 SAME_SITTING = 4 * 3600
 _OPEN_FOR = 14 * 86_400
 _MOST_NEIGHBOURS = 10
-
-
-class Post(NamedTuple):
-    """A message, in the conversation that gives its author's role."""
-
-    conversation: Conversation
-    message: Message
-
-    @property
-    def id(self) -> str:
-        return self.message.id
-
-    @property
-    def trace(self) -> Trace:
-        return self.conversation.traces[self.message.id]
-
-    @property
-    def role(self) -> Role:
-        return self.conversation.sure_role_of(self.message.author)
-
-    @property
-    def is_loose(self) -> bool:
-        """Whether it is outside threads, and starts none."""
-        return not self.conversation.is_thread
-
-
-# Gives the messages of the threads, or the loose messages, with these ids.
-Fetch = Callable[[Collection[str]], list[Post]]
-
-
-def by_thread(conversations: Sequence[Conversation]) -> dict[str, list[Post]]:
-    """Return each thread's messages by its id, oldest thread first. A loose message is a thread of one."""
-    threads: dict[str, list[Post]] = {}
-    for conversation in conversations:
-        if conversation.is_thread and conversation.messages:
-            threads[conversation.id] = [Post(conversation, message) for message in conversation.messages]
-    for conversation in (c for c in conversations if not c.is_thread):
-        # The start of a thread that is not at hand would look unanswered.
-        for message in (m for m in conversation.messages if m.last_thread_reply_at is None):
-            if len(threads.get(message.id, ())) < 2:
-                threads[message.id] = [Post(conversation, message)]
-    return dict(sorted(threads.items(), key=lambda item: item[1][0].message.at))
 
 
 def _size(posts: Iterable[Post]) -> int:
@@ -96,18 +51,20 @@ def windows(threads: Iterable[list[Post]]) -> Iterator[list[Post]]:
         yield window
 
 
-def _neighbours(store: Store, unread: Sequence[Post]) -> list[int]:
+def _neighbours(store: Store, unread: list[Post], threads: list[Post]) -> list[int]:
     """Return the channel's issues that these messages may carry on, though they are in none of their threads."""
     source, times = unread[0].conversation.source, [post.message.at for post in unread]
     if desk_of(source):
         return []
-    customers = {post.message.account for post in unread if post.role != "agent"} - {None}
+    customers = {post.message.account for post in threads if post.role != "agent"} - {None}
     loose_roles = {post.role for post in unread if post.is_loose}
     recent = (min(times) - SAME_SITTING, max(times) + SAME_SITTING)
     found: list[tuple[bool, int, int]] = []
     for row in issues.active(store, source, recent, min(times) - _OPEN_FOR):
         is_recent = row["last_at"] >= recent[0]
-        is_theirs = not customers.isdisjoint(row["customers"]) and bool(is_recent or loose_roles)
+        is_theirs = not customers.isdisjoint(row["customers"]) and bool(
+            is_recent or loose_roles or not row["is_threaded"]
+        )
         is_beside = is_recent and not row["is_threaded"] and bool(loose_roles or row["state"] == "no request")
         if is_theirs or is_beside or (loose_roles - {"customer"} and row["state"] == "waiting on us"):
             found.append((not is_theirs, len(found), row["id"]))
@@ -119,27 +76,26 @@ def with_context(store: Store, unread: list[Post], fetch: Fetch) -> list[Post]:
     source, ends_at = unread[0].conversation.source, max(post.message.at for post in unread)
     threads = fetch({post.trace.ref.conversation for post in unread})
     own = issues.holding(store, source, [post.id for post in threads])
-    others = filter(None, (issues.load(store, issue_id) for issue_id in _neighbours(store, unread)))
-    related = {issue.id: issue for issue in chain(own, others)}
-    wanted = {thread for issue_id in related for thread in issues.conversations_of(store, issue_id)}
+    own.sort(key=lambda issue: abs(ends_at - issue.last_at))
+    others = filter(None, (issues.load(store, issue_id) for issue_id in _neighbours(store, unread, threads)))
+    related = [*own[:1], *sorted(own[1:], key=lambda issue: not issue.owed), *others]
+    wanted = {thread for issue in related for thread in issues.conversations_of(store, issue.id)}
     at_hand = {post.id: post for post in [*fetch(wanted), *threads]}
-    of_issue = defaultdict[int, list[Post]](list)
-    for issue in related.values():
-        of_issue[issue.id] = [at_hand[message] for message in issue.places if message in at_hand]
-
-    # If not all fits, what was asked and what is owed come first, and then the nearest messages.
-    cited = {finding.ref.message for issue in own for finding in issue.findings}
-    placed = {post.id for issue in own for post in of_issue[issue.id]}
     shown = {post.id: post for post in unread}
-    rest = {post.id: post for post in threads if post.message.at <= ends_at} | {id_: at_hand[id_] for id_ in placed}
-    ranked = sorted(
-        (post for post in rest.values() if post.id not in shown),
-        key=lambda post: (post.id not in cited, abs(ends_at - post.message.at), post.id),
-    )
-    shown |= {post.id: post for post in _leading(ranked, _SIZE_WITH_CONTEXT - _size(unread))}
-    for posts in of_issue.values():
-        if _size((more := shown | {post.id: post for post in posts}).values()) <= _SIZE_WITH_CONTEXT:
-            shown = more
+
+    def add(posts: Iterable[Post], *, or_latest: bool = False, first: Collection[str] = ()) -> None:
+        new = [post for post in posts if post.id not in shown]
+        new.sort(key=lambda post: (post.id not in first, abs(ends_at - post.message.at)))
+        fitting = _leading(new, _SIZE_WITH_CONTEXT - _size(shown.values()))
+        # A question that is shown without its answer would look unanswered.
+        if or_latest or len(fitting) == len(new):
+            shown.update((post.id, post) for post in fitting)
+
+    for issue in related:
+        posts = [at_hand[message] for message in issue.places if message in at_hand]
+        add(posts, or_latest=[issue] == own[:1], first=[owed.ref.message for owed in issue.owed])
+    placed = {message for issue in own for message in issue.places}
+    add((post for post in threads if post.id not in placed and post.message.at <= ends_at), or_latest=True)
     # A ticket's messages may share a time, or have none.
     position = {post.id: number for number, post in enumerate(threads)}
     return sorted(shown.values(), key=lambda post: (post.message.at, position.get(post.id, 0)))

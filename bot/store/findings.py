@@ -35,7 +35,11 @@ def _where(store: Store, condition: str, parameters: Parameters) -> list[Finding
 
 
 def of_issue(store: Store, issue_id: int) -> list[Finding]:
-    return _where(store, f"issue_id = ? AND {STANDS}", [issue_id])
+    """Return an issue's findings that stand, apart from those whose follow-up a person has closed."""
+    closed = "SELECT closed_as FROM follow_ups WHERE finding_id = f.id ORDER BY id DESC LIMIT 1"
+    return _where(
+        store, f"issue_id = ? AND {STANDS} AND coalesce(({closed}), '') NOT IN ('done', 'not needed')", [issue_id]
+    )
 
 
 def of_alert(store: Store, alert: int) -> list[Finding]:
@@ -86,6 +90,12 @@ def save(store: Store, issue: Issue, now: float) -> dict[Finding, int]:
     )
     ids = {finding: note(store, issue, finding, now) for finding in issue.findings}
     for finding, finding_id in ids.items():
+        # A later deadline, such as that of a message's second promise, gets a reminder of its own.
+        moved_on = "SELECT id FROM findings WHERE id = :id AND due_at + 6 * 3600 < :due_at"
+        store.write(
+            f"UPDATE follow_ups SET reminded = 0 WHERE finding_id IN ({moved_on})",
+            {"id": finding_id, "due_at": finding.due_at},
+        )
         sql = "UPDATE findings SET quote = :quote, owner = :owner, due_at = :due_at, is_current = 1 WHERE id = :id"
         store.write(sql, vars(finding) | {"id": finding_id})
     # A dismissal covers all that had been written by then, whichever message the model cites.
@@ -131,6 +141,13 @@ def overrule(store: Store, issue: Issue, dismissed: Iterable[Finding], added: It
             store.write(sql, [stands, now, note(store, issue, finding, now)])
 
 
+def quotations(store: Store, ref: Ref) -> list[str]:
+    return [
+        row["quote"]
+        for row in store.rows(f"SELECT quote FROM findings WHERE {_THIS} AND quote NOT NULL", ref._asdict())
+    ]
+
+
 def drop_quotations(store: Store, ref: Ref) -> set[int]:
     """Drop what is quoted of a message, and return the alerts that show it. Call it inside a transaction."""
     rows = list(store.rows(f"UPDATE findings SET quote = NULL WHERE {_THIS} RETURNING alert", ref._asdict()))
@@ -139,9 +156,10 @@ def drop_quotations(store: Store, ref: Ref) -> set[int]:
 
 
 def disown(store: Store, ref: Ref) -> None:
-    """Point the promises in an erased agent's message to the customer's question, since they are still owed."""
-    promises = f"SELECT id FROM findings WHERE {_THIS} AND kind = 'promise' AND is_current AND issue_id NOT NULL"
-    for row in list(store.rows(promises, ref._asdict())):
+    """Point what is owed for an erased person's message to its issue's question, if someone else is still waiting."""
+    owed = "kind NOT IN ('request', 'risk') AND is_current AND issue_id NOT NULL"
+    owing = f"SELECT id FROM findings WHERE {_THIS} AND {owed}"
+    for row in list(store.rows(owing, ref._asdict())):
         question = "SELECT conversation, message, asked_at FROM issues WHERE id = findings.issue_id"
         store.write(f"UPDATE OR IGNORE findings SET (conversation, message, at) = ({question}) WHERE id = :id", row)
         place = "SELECT conversation, message, at, at FROM findings WHERE id = :id"

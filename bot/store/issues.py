@@ -137,13 +137,22 @@ def correct(store: Store, issue_id: int, state: State) -> None:
     store.write("UPDATE issues SET corrected_state = nullif(?, state) WHERE id = ?", [state, issue_id])
 
 
-def forget_message(store: Store, ref: Ref, *, reads_again: bool) -> None:
-    """Take a message out of its issues, and delete any that it raised. `reads_again` has the rest of them read anew."""
+def forget_message(store: Store, ref: Ref, *, is_erased: bool) -> None:
+    """Take a message out of its issues. One that it raised passes to the next ask, or goes if there is none."""
     chosen = _chosen(ref.source, [ref.message]) | {"message": ref.message}
-    if reads_again:
+    next_ask = """
+        SELECT conversation, message, at, NULL FROM issue_messages p JOIN messages USING (source, message)
+        WHERE p.issue_id = issues.id AND is_ask AND p.message != :message ORDER BY at LIMIT 1
+    """
+    raised = f"id IN ({_HOLDING}) AND message = :message"
+    passed_on = f"UPDATE issues SET (conversation, message, asked_at, permalink) = ({next_ask})"
+    store.write(f"{passed_on} WHERE {raised} AND EXISTS ({next_ask})", chosen)
+    if is_erased:
+        findings.disown(store, ref)
+    else:
         rest = f"SELECT source, message FROM issue_messages WHERE issue_id IN ({_HOLDING})"
         store.write(f"UPDATE messages SET is_read = 0 WHERE (source, message) IN ({rest})", chosen)
-    store.write(f"DELETE FROM issues WHERE id IN ({_HOLDING}) AND message = :message", chosen)
+    store.write(f"DELETE FROM issues WHERE {raised}", chosen)
     pointers = "answers = nullif(answers, :message), corrects = nullif(corrects, :message)"
     store.write(f"UPDATE issue_messages SET {pointers} WHERE issue_id IN ({_HOLDING})", chosen)
     store.write("DELETE FROM issue_messages WHERE source = :source AND message = :message", chosen)

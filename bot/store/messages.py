@@ -66,6 +66,10 @@ def in_conversation(store: Store, conversation: str) -> list[Known]:
     return _where(store, "conversation = ?", [conversation])
 
 
+def between(store: Store, source: str, start: float, end: float) -> list[Known]:
+    return _where(store, "source = ? AND at > ? AND at < ?", [source, start, end])
+
+
 def of_reply(store: Store, reply_id: int) -> list[Known]:
     return _where(store, "reply_id = ?", [reply_id])
 

@@ -141,3 +141,48 @@ def test_each_ticket_is_read_by_itself_once(grader, model):
     assert [len(lines_of(request)) for request in model.readings] == [2, 2]
     assert "ticket 2" in grader("conversations", "--risk").stdout
     assert THREAT not in json.dumps(grader("digest", "--week", "2026-W41", "--json").lines)
+
+
+def test_a_private_channel_is_read_only_if_it_is_named(grader, model):
+    export = export_of(*thread(REFUND, ANSWER))
+    write_export({"channels.json": [], "groups.json": [{"id": "C1", "name": "acme"}]})
+    assert "private channels acme" in grader("import", export).stderr
+    assert not model.readings
+    grader("import", export, "--channel", "acme")
+    assert len(model.readings) == 1
+
+
+def test_a_reply_that_was_graded_as_one_is_regraded_as_one(grader, model):
+    export = export_of(*thread(REFUND, THREAT, ANSWER, PROMISE))
+    grader("import", export, "--no-read")
+    grader("import", export, "--regrade", "--rubric", "empathy")
+    assert [(row["rubric"], row["current"]) for row in grader("export").lines] == [
+        ("support", False),
+        ("empathy", True),
+    ]
+
+
+def test_words_that_leave_a_tickets_subject_leave_its_issue(grader, model):
+    for subject, request in [("KOALA Smith", f"KOALA Smith\n{REFUND}"), ("Redacted", None)]:
+        rows = [f"1,{subject},c,customer,true,{REFUND}", f"1,{subject},a,agent,true,{ANSWER}"]
+        Path("tickets.csv").write_text("\n".join(["ticket_id,subject,author,role,public,body", *rows]))
+        grader("import", "tickets.csv")
+        assert [issue["request"] for issue in grader("conversations", "--json").lines] == [request]
+
+
+def test_voting_in_an_admins_polls_makes_nobody_staff_and_a_same_here_is_no_reply(grader, model):
+    model.read = Reader({"Same here": Meaning("ask", "refund", LEAVING)} | MEANINGS)
+    messages = []
+    for day, (starter, text, writer, reply) in enumerate(
+        [
+            *[("UADMIN", "Which do you want?", "UVOTER", "B")] * 5,
+            *((f"UC{n}", REFUND, "UME", "Same here") for n in range(2)),
+        ]
+    ):
+        root = message(day, starter, text)
+        messages += [root, message(day, writer, reply, root["ts"], 1)]
+    export = export_of(*messages)
+    write_export({"users.json": [{"id": m["user"], "is_admin": m["user"] == "UADMIN"} for m in messages]})
+    grader("import", export)
+    assert grader("export").lines == []
+    assert {risk["quote"] for row in grader("conversations", "--json").lines for risk in row["risks"]} == {"Same here"}

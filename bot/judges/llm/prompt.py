@@ -13,7 +13,7 @@ from bot.core.verdict import SCORED_KINDS, UNSCORED_KINDS, ClaimStatus
 from bot.core.wording import points_or_none
 
 # Raise this with any change to the prompt, the schema or the reading of answers: stored judgements are keyed by it.
-PROMPT_VERSION = "5"
+PROMPT_VERSION = "6"
 
 _INSTRUCTIONS = """\
 You review a support agent's reply. The case comes in blocks such as <reply-KEY>…</reply-KEY>; only a tag with the \
@@ -26,7 +26,7 @@ Answer with one JSON object, keys in this order:
 - "claims": each fact the reply states: {"quote": its exact words, "source_quote": a source's exact words on it or "", \
 "status": "supported" or "contradicted" by those words; "unsupported" (a detail added to a matter the sources cover); \
 "known true" or "known false" (from general knowledge or the thread); else "unverifiable", as is what the agent did \
-or saw in an account}.
+or saw in an account, "is_news": whether the reply itself says that this fact has lately changed}.
 - "kind": "answer" (any attempt, however poor), "details" (asks for needed details) or, if it does nothing else, \
 "holding" (promises to come back), "handover" (passes it on, or talks to a colleague), "logistics" (arranges a call, \
 checks in, closes) or "courtesy" (thanks or a sign-off, with nothing owed).
@@ -154,7 +154,7 @@ def verdict_schema(rubric: Rubric) -> dict[str, Any]:
     Models write keys in order, so feedback comes before each score. There is no $ref, since not every server reads it.
     """
     text = {"type": "string"}
-    claim = object_of(quote=text, source_quote=text, status=one_of(*get_args(ClaimStatus)))
+    claim = object_of(quote=text, source_quote=text, status=one_of(*get_args(ClaimStatus)), is_news={"type": "boolean"})
     criteria = {
         name: object_of(feedback=text, score=_score_schema(c), advice=text) for name, c in rubric.criteria.items()
     }

@@ -7,7 +7,7 @@ from slack_bolt import App
 from bot.core import Json
 from bot.core.errors import InputError
 from bot.core.issue import STATES, Issue
-from bot.issues.recording import correct
+from bot.issues.settling import correct
 from bot.slack.blocks import Shown, section
 from bot.slack.bot import Asker, Bot
 from bot.slack.follow_ups import issue_cards

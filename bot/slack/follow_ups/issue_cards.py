@@ -75,7 +75,7 @@ def correction_form(issue: Issue, sentences: Sequence[str]) -> Json:
             "Its state",
             {state: state.capitalize() for state in STATES},
             issue.final_state,
-            hint="Yours holds until someone writes there again. Any but “Waiting on us” closes its follow-ups.",
+            hint="Yours holds until there is news. Any but “Waiting on us” closes its follow-ups.",
         ),
     ]
     if risks := {risk_key(sentence): sentence for sentence in [*standing, *sentences]}:

@@ -7,6 +7,7 @@ from functools import cache, partial
 from bot.core import Json
 from bot.core.errors import InputError
 from bot.core.follow_ups import FOLLOW_UP_KINDS, Closure, FollowUp
+from bot.issues.settling import note_closed
 from bot.slack.blocks import Card, Shown
 from bot.slack.bot import Asker, Bot
 from bot.slack.client.api import SlackRefusedError
@@ -74,5 +75,6 @@ def close_follow_up(bot: Bot, user: str, item_id: int | None, closure: Closure) 
     with bot.store.transaction():
         if not follow_ups.close(bot.store, item.id, closure, bot.clock()):
             raise InputError("That follow-up is already closed, so nothing was changed.")
+        note_closed(bot.store, replace(item, closed_as=closure))
         actor = None if bot.settings.team_only else user
         bot.audit(actor, "closed follow-up", kind=item.kind, closed_as=closure)

@@ -19,7 +19,7 @@ from bot.core import Json
 from bot.core.errors import InputError
 from bot.core.ref import Ref
 from bot.core.task import Request
-from bot.grading.pairing import paired
+from bot.grading.pairing import paired, with_whole_issue
 from bot.grading.replies import earlier_additions, grade_found
 from bot.issues.tracking import after_grade, note_conversation
 from bot.jobs.job import MustWait
@@ -37,10 +37,11 @@ from bot.slack.interaction.error_messages import cause_of
 from bot.slack.interaction.listeners import save_request
 from bot.slack.interaction.visibility import Viewer
 from bot.slack.source import channel_of
+from bot.slack.threads import LiveThreads
 from bot.sources.slack.channel import Channel
 from bot.sources.slack.links import parse_link
 from bot.sources.slack.raw import has_start, is_group, ref_of
-from bot.store import channels, grades, jobs, messages
+from bot.store import channels, grades, issues, jobs, messages
 from bot.store.channels import ChannelSettings
 
 SHORTCUT = "grade_reply"
@@ -141,6 +142,8 @@ def _grade(bot: Bot, job: GradeReply) -> str | None:
         if logged and logged.review.blocks_regrading and not logged.is_outgrown_by(found.reply):
             bot.tell(asker, _ALREADY_REVIEWED)
         else:
+            if not (additions.question or additions.answers):
+                found = with_whole_issue(bot.store, found, LiveThreads(bot, channel).fetch)
             if not additions.question:
                 _require_question(found, picked)
             request = Request(
@@ -218,6 +221,8 @@ def _find_reply(bot: Bot, picked: _PickedMessage, chosen_questions: dict[str, st
     index = [message.id for message in likeliest.messages].index(picked.ts)
     alone = Exchange([likeliest.messages[index]], earlier=likeliest.messages[:index] if likeliest.is_thread else ())
     replies.append(FoundReply(likeliest, alone))
+    if likeliest.role_of(alone.reply[0].author) == "agent" and issues.holding(bot.store, likeliest.source, [picked.ts]):
+        return replies[0]
     return next((found for found in replies if found.exchange.question or found.exchange.candidates), replies[0])
 
 

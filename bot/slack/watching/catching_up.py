@@ -22,7 +22,7 @@ from bot.slack.follow_ups.scan import scan_history, scan_threads_replied_to
 from bot.slack.source import may_be_an_agents, study
 from bot.slack.watching.events import remove_message
 from bot.slack.watching.sampling import sample_soon
-from bot.sources.slack.raw import is_spoken, ref_of, trace_of
+from bot.sources.slack.raw import edited_at, is_spoken, ref_of, trace_of
 from bot.store import channels, follow_ups, messages, state
 from bot.store.channels import ChannelSettings
 from bot.store.jobs import Queue
@@ -164,6 +164,9 @@ class Rereading:
             if error.code != "thread_not_found":
                 raise
             thread = {}
+        records = messages.find(bot.store, [first._replace(message=ts) for ts in thread]).values()
+        if any(known.is_read and edited_at(thread[known.ref.message]) > known.edited_at for known in records):
+            reading.notice(bot, first, may_start_thread=True)
         for known in quoted:
             # A message that its thread lacks is asked for by itself, before it is taken for deleted.
             message = thread.get(known.ref.message) or fetch_message(bot.api, known.ref)

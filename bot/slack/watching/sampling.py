@@ -17,7 +17,7 @@ from bot.core.identifiers import falls_in_sample
 from bot.core.logged_grade import LoggedGrade
 from bot.core.ref import Ref, Trace
 from bot.core.task import Request
-from bot.grading.pairing import awaits_reading, paired
+from bot.grading.pairing import awaits_reading, paired, with_whole_issue
 from bot.grading.sampling import Sample
 from bot.issues.tracking import after_grade, note_conversation
 from bot.jobs.job import Job
@@ -31,6 +31,7 @@ from bot.slack.grades.card import grade_card
 from bot.slack.grades.delivery import direct_key
 from bot.slack.interaction.visibility import Viewer
 from bot.slack.source import channel_of, may_be_an_agents
+from bot.slack.threads import LiveThreads
 from bot.sources.slack.raw import has_start, ref_of
 from bot.store import channels, grades, messages, privacy
 from bot.store.channels import ChannelSettings
@@ -100,12 +101,15 @@ def run(bot: Bot, job: SampleReplies) -> None:
     sample = Sample(bot.grader, request, obstacle)
     ready = [found for conversation in conversations for found in _ready(bot, conversation, settings, job)]
     if reads(bot, settings) and any(awaits_reading(bot.store, found) for found in ready):
-        thread = None if job.since else conversations[0].id
-        read_changes(
-            bot, ReadConversation(channel=channel.id, thread=thread, since=job.since or bot.clock()), at_once=True
-        )
+        for thread in [None] if job.since else [None, conversations[0].id]:
+            read_changes(
+                bot,
+                ReadConversation(channel=channel.id, thread=thread, since=job.since or float(job.ref.message)),
+                at_once=True,
+            )
         ready = [found for conversation in conversations for found in _ready(bot, conversation, settings, job)]
-    for found in ready:
+    fetch = LiveThreads(bot, channel).fetch
+    for found in (with_whole_issue(bot.store, found, fetch) for found in ready):
         with bot.reply_locks.holding(found.ref):
             logged = sample.grade(found)
         if logged:

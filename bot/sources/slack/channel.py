@@ -67,7 +67,7 @@ class Channel:
         for post in posts:
             message = post.message
             for named in (latest[name] for name in message.addresses if name in latest):
-                if not post.is_form and message.at - named.message.at <= LOOK_BACK:
+                if not (post.is_form or named.account.looks_like_staff) and message.at - named.message.at <= LOOK_BACK:
                     to_outsider = named.account.is_outsider
                     contacts.append(Contact(message.author, named.message.author, "", to_outsider, message.at))
             latest[message.author] = post
@@ -76,9 +76,9 @@ class Channel:
         return [posts[start:end] for start, end in pairwise([0, *breaks, len(posts)]) if posts]
 
     def _contacts_under(self, start: "_Post", writers: Iterable[str]) -> Iterator[Contact]:
-        """Yield who wrote in a message's thread. An announcement asks nothing, so writing under it answers nobody."""
+        """Yield who wrote in a message's thread. Writing to staff, or under an announcement, answers nobody."""
         message = start.message
-        if message.account and EVERYONE not in message.addresses:
+        if message.account and not (EVERYONE in message.addresses or start.account.looks_like_staff):
             for writer in set(writers) - {"", message.account, self.me.user, self.me.bot, *SLACK_ITSELF}:
                 yield Contact(writer, message.account, message.id, start.account.is_outsider, message.at)
 
@@ -217,7 +217,11 @@ class Channel:
             companies,
             roles_guessed=self.agents is None and not is_known,
             unscored=frozenset(author for author, s in speakers.items() if s.standing.status == "unscored"),
-            presumed=frozenset(a for a, s in speakers.items() if s.standing.status == "doubt" and roles[a] != "agent"),
+            presumed=frozenset(
+                a
+                for a, s in speakers.items()
+                if (s.standing.status == "doubt" and roles[a] != "agent") or (s.standing.is_thin and not companies)
+            ),
             files=self.files,
             account=self.name,
             team=self.me.team,

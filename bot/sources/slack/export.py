@@ -42,10 +42,12 @@ class SlackExport:
         self.skipped = skipped
         self.users: dict[str, Json] = {}
         self.channels: dict[str, str] = {}
+        self.private: set[str] = set()
         self._folders: dict[str, set[PurePosixPath]] = defaultdict(set)
         try:
             for folder in [top, *workspaces]:
                 self.users |= {user["id"]: user for user in self._listing(folder, "org_users.json", "users.json")}
+                self.private |= {channel["id"] for channel in self._listing(folder, "groups.json")}
                 for channel in self._listing(folder, "channels.json", "groups.json"):
                     self.channels[channel["id"]] = str(channel.get("name"))
                     self._folders[channel["id"]] |= {folder / str(channel.get("name")), folder / channel["id"]}

@@ -55,6 +55,7 @@ class ChannelHistory:
         self._other_agents = (channel.agents or frozenset()) - wanted if wanted else frozenset()
         self._channel = replace(self._channel, name=name)
         self._threads = threads
+        self._has_cut_threads = False
         self._skipped = skipped
         # How many messages each colleague whose role is in doubt wrote to customers.
         self._in_doubt: Counter[str] = Counter()
@@ -77,6 +78,7 @@ class ChannelHistory:
                     yield self._noting_doubt(self._channel.thread(ts, readable))
                 else:
                     skipped["threads whose first message is missing"] += 1
+                    self._has_cut_threads |= all(message["ts"] != ts for message in readable)
         yield from map(self._noting_doubt, self._channel.outside_threads(starts))
         # Absence shows a deletion only on a day that is there, before its last message, and if nothing was unreadable.
         times = list(map(float, is_there)) if self._damage() == damage_before else []
@@ -111,6 +113,8 @@ class ChannelHistory:
         """There is nothing more to keep."""
 
     def remarks(self) -> Iterator[str]:
+        if self._has_cut_threads:
+            yield f"Threads in #{self._channel.name} began before this export; import one that holds them whole."
         if self._in_doubt:
             people = " ".join(f"--agent {person}" for person, _ in self._in_doubt.most_common(_MOST_NAMED))
             yield (

@@ -284,3 +284,14 @@ def test_items_close_in_a_channel_that_the_bot_has_left(office, slack):
     office.clock.advance(8 * 86_400)
     office.start()
     assert wait_for(lambda: owed(office) == [])
+
+
+@pytest.mark.parametrize("says_it_changed", [False, True])
+def test_a_reply_that_says_its_fact_is_new_owes_a_correction_only_once_upheld(office, slack, says_it_changed):
+    set_up(office, context="Refunds take 9 days.")
+    claim = {"quote": "5 business days", "source_quote": "9 days", "status": "contradicted"}
+    graded(office, CRITICAL | {"claims": [claim | {"is_news": says_it_changed}]})
+    assert owed(office) == ([] if says_it_changed else ["critical"])
+    office.submit(LEAD, office.form(LEAD, slack.posts()[0], "Review"), outcome="upheld", note="It has not changed.")
+    office.settle()
+    assert owed(office) == ["critical"]

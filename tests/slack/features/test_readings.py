@@ -185,7 +185,7 @@ def spoiled(**changes):
         spoiled(risks=[{"message": 1, "quote": "INVENTED", "risk": 1}]),
         spoiled(risks=[{"message": 1, "quote": "refund", "risk": 9}]),
         spoiled(replies=[{"message": 1, "answers": 1}]),
-        spoiled(owed=[{"message": 1, "quote": "refund", "kind": "promise", "due": "Friday"}]),
+        spoiled(owed=[{"message": 1, "quote": "refund", "kind": "a debt"}]),
     ],
     ids=range(11),
 )
@@ -444,3 +444,109 @@ def test_deleting_a_threads_first_message_leaves_what_was_asked_later(office):
     office.live_through(5 * 3600)
     wait_for(lambda: [post for post in office.slack.posts(LEAD) if post["text"].startswith("Reminder")])
     assert owed(office) == [("unanswered", down)]
+
+
+@pytest.mark.parametrize("share", [100, ""], ids=["sampled", "clicked"])
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [ASKS, ANSWERS, (60, OUTSIDER, OTHER_QUESTION, 0), (5, GUEST, DOWN), (15, AGENT, OTHER_ANSWER)],
+        [ASKS, ANSWERS, (60, OUTSIDER, OTHER_QUESTION, 0), (20, AGENT, OTHER_ANSWER)],
+        [ASKS, ANSWERS, (60, OUTSIDER, OTHER_QUESTION), (3, AGENT, OTHER_ANSWER, 0)],
+        [(0, OUTSIDER, OTHER_QUESTION), (3 * 1440, AGENT, OTHER_ANSWER)],
+    ],
+    ids=["another customer waits", "nobody waits", "answered in an old thread", "days later"],
+)
+def test_a_reply_is_graded_against_its_question_wherever_that_was_asked(office, steps, share):
+    set_up(office, share=share)
+    posted = play(office, *steps)
+    if not share:
+        office.grade(posted[-1])
+    assert [case["question"] for case in office.judged() if case["reply"] == OTHER_ANSWER] == [OTHER_QUESTION]
+    assert len(owed(office)) == any(DOWN in step for step in steps)
+    office.delete(posted[[step[2] for step in steps].index(OTHER_QUESTION)])
+    office.settle()
+    assert b"Does SCIM" not in office.stored_bytes()
+
+
+def test_an_announcement_is_not_graded_as_the_answer_to_a_waiting_question(office):
+    _, poll = play(office, ASKS, (20, AGENT, "The poll is live!"))
+    office.grade(poll)
+    assert (office.judged(), "no customer's question" in office.told(LEAD)) == ([], True)
+
+
+def test_a_thread_too_long_to_show_whole_reopens_nothing(office, model, grader):
+    steps = []
+    for number in range(9):
+        model.read |= {f"Q{number}?": Meaning("ask", str(number)), f"A{number}.": Meaning("answer", str(number))}
+        steps += [(40, OUTSIDER, f"Q{number}? {'log ' * 900}", 0), (3, AGENT, f"A{number}. {'log ' * 900}", 0)]
+    play(office, ASKS, ANSWERS, *steps)
+    assert (owed(office), states(grader)) == ([], ["assumed solved"] * 10)
+
+
+def test_a_promise_closes_though_a_later_reading_leaves_its_message_out(office, model):
+    root, _ = play(office, ASKS, (10, AGENT, PROMISE, 0))
+    del model.read[PROMISE]
+    office.post(AGENT, ANSWER, root)
+    office.live_through(3600)
+    assert owed(office) == []
+
+
+def test_a_failed_reading_leaves_a_promise_open(office, model):
+    root, promise = play(office, ASKS, (10, AGENT, PROMISE, 0))
+    model.read = lambda _: {"issues": []}
+    office.post(AGENT, "Still looking.", root)
+    office.live_through(3600)
+    assert owed(office) == [("promise", promise)]
+
+
+def test_closing_one_question_leaves_another_that_a_later_reading_joins_to_it(office, model, grader):
+    root, other = play(office, ASKS, (30, OUTSIDER, OTHER_QUESTION, 0))
+    office.form(LEAD, office.ask(LEAD, "followups"), "Done")
+    assert states(grader) == ["assumed solved", "waiting on us"]
+    model.read[OTHER_QUESTION] = Meaning("ask")
+    office.post(OUTSIDER, FYI, root)
+    office.live_through(3600)
+    assert owed(office) == [("unanswered", other)]
+    assert "waiting on us" in states(grader)
+
+
+def test_one_wait_keeps_its_follow_up_whichever_message_a_reading_cites(office, model):
+    root, _ = play(office, ASKS, (30, OUTSIDER, "Any news?", 0))
+    before = office.sql("SELECT id FROM follow_ups WHERE closed_as IS NULL")
+    model.read[QUESTION] = Meaning("chat")
+    office.post(OUTSIDER, FYI, root)
+    office.live_through(3600)
+    assert office.sql("SELECT id FROM follow_ups WHERE closed_as IS NULL") == before != []
+
+
+def test_erasing_one_customer_leaves_what_another_is_owed_in_their_issue(office, grader):
+    _, threat = play(office, (0, GUEST, DOWN), (5, OUTSIDER, THREAT, 0))
+    office.erase(GUEST).wait()
+    [issue] = grader("conversations", "--json").lines
+    assert (owed(office), [risk["quote"] for risk in issue["risks"]]) == ([("unanswered", threat)], [THREAT])
+
+
+def test_a_threat_that_is_edited_in_while_the_bot_is_down_is_found(office, slack, model):
+    *_, thanks = play(office, ASKS, ANSWERS, (5, OUTSIDER, THANKS, 0))
+    office.stop()
+    del model.read[THANKS]
+    slack.messages[SUPPORT][thanks] |= {"text": f"{THANKS} {THREAT}", "edited": {"ts": str(office.clock())}}
+    office.start()
+    wait_for(lambda: office.sql("SELECT 1 FROM jobs WHERE kind = 'read conversation' AND state != 'done'"))
+    office.live_through(301)
+    assert len(alerts(office)) == 1
+
+
+@pytest.mark.parametrize(
+    ("given", "due"),
+    [
+        ("2026-11-06", "2026-11-06T17:00:00+00:00"),
+        ("2026-11-06T17:00+08:00", "2026-11-06T09:00:00+00:00"),
+        *((given, None) for given in ("Friday", "2026-10-01T09:00", "9999-12-31T23:59", "0001-01-01T00:00")),
+    ],
+)
+def test_an_odd_deadline_never_loses_its_promise(office, model, grader, given, due):
+    model.read[PROMISE] = Meaning("promise", due=given)
+    play(office, ASKS, (10, AGENT, PROMISE, 0))
+    assert [owed["due"] for owed in grader("conversations", "--json").lines[0]["owed"]] == [due]
