@@ -14,7 +14,7 @@ from bot.core.issue import Issue
 from bot.store import follow_ups, issues, messages
 from bot.store.database import Store
 
-# Outside threads, a reply may be to anything that was written this long before it.
+# A reply may be to any question that has been waiting outside threads for up to this long.
 _SIDE_BY_SIDE = 4 * 3600
 
 
@@ -57,24 +57,27 @@ def _is_question(conversation: Conversation, message: Message, read: Iterable[Is
 def awaits_reading(store: Store, found: FoundReply) -> bool:
     """Whether a reading that has not been made yet could give this reply another question."""
     conversation, reply = found.conversation, found.exchange.reply[0]
-    since = 0 if conversation.is_thread else reply.at - _SIDE_BY_SIDE
-    before = [message for message in conversation.messages if since < message.at < reply.at]
+    before = [message for message in conversation.messages if message.at < reply.at]
     asked = [message for message in before if conversation.role_of(message.author) != "agent"]
-    is_plain = len({m.author for m in asked}) < 2 and found.exchange.question == asked == before[: len(asked)]
-    nearby = messages.between(store, conversation.source, reply.at - _SIDE_BY_SIDE, reply.at)
-    elsewhere = [known for known in nearby if known.ref.message not in conversation.traces]
     deciding = reply
-    if not conversation.is_thread:
-        may_be_late = not asked and bool(follow_ups.open_in(store, conversation.source))
-        is_plain = is_plain and not may_be_late and all(known.author == reply.account for known in elsewhere)
-    elif asked and asked != before:
-        # Once a thread has had a reply, the next may be to what its customer has since written elsewhere.
-        if any(known.author == asked[-1].account and known.at > asked[-1].at for known in elsewhere):
-            is_plain = False
-        else:
-            deciding = asked[-1]
-    return not (
-        is_plain or any(known.is_read for known in messages.find(store, [conversation.ref_of(deciding)]).values())
+    if conversation.is_thread and len({message.author for message in asked}) == 1 and not _has_rival(store, found):
+        if asked == before[: len(asked)]:
+            return False
+        # It is enough to know what the customer's last message is about.
+        deciding = asked[-1]
+    return not any(known.is_read for known in messages.find(store, [conversation.ref_of(deciding)]).values())
+
+
+def _has_rival(store: Store, found: FoundReply) -> bool:
+    """Whether a reply in one customer's thread may be to something other than what they last wrote there."""
+    conversation, reply, question = found.conversation, found.exchange.reply[0], found.exchange.question
+    if not question or len(issues.holding(store, conversation.source, conversation.traces)) > 1:
+        return True
+    owed = [item.ref for item in follow_ups.open_in(store, conversation.source) if item.kind == "unanswered"]
+    waiting = messages.find(store, [ref for ref in owed if ref.is_first and ref.message != conversation.id]).values()
+    since = messages.between(store, conversation.source, question[-1].at, reply.at)
+    return any(known.author == question[-1].account for known in [*waiting, *since]) or any(
+        reply.at - _SIDE_BY_SIDE < known.at < reply.at for known in waiting
     )
 
 

@@ -92,10 +92,17 @@ class ImportReadings:
 
     def _channel(self, conversations: list[Conversation]) -> Iterator[Conversation]:
         """Read a channel in order of time, since an issue may go on in a later window."""
-        waiting = {c.messages[-1].id: c for c in conversations if c.is_thread and c.messages}
         self._threads = by_thread(conversations)
+        waiting = deque(
+            sorted((c for c in conversations if c.is_thread and c.messages), key=lambda c: c.messages[-1].at)
+        )
         for window in self._read_all(self._threads):
-            yield from (waiting.pop(post.id) for post in window if post.id in waiting)
+            # A thread's last reply may be to anything before it, so the reading has to get past that.
+            while (
+                waiting and waiting[0].messages[-1].at < self._threads[window[0].trace.ref.conversation][0].message.at
+            ):
+                yield waiting.popleft()
+        yield from waiting
         yield from (conversation for conversation in conversations if not conversation.is_thread)
 
     def fetch(self, ids: Collection[str]) -> list[Post]:

@@ -55,6 +55,9 @@ def follow_up(store: Store, watched: list[Issue], finding_ids: Mapping[Finding, 
     for issue in watched:
         items[issue.id] = _items_of(store, issue)
         kept.update(_settle(store, issue, items[issue.id], finding_ids))
+        if issue.owed and not issue.corrected_state and all(item.closed_as for item in _items_of(store, issue)):
+            # A person had closed its follow-up before it was read.
+            issues.correct(store, issue.id, "assumed solved")
     for item in {item.id: item for own in items.values() for item in own}.values():
         if item.reply_id and (logged := grades.current_of(store, item.reply_id)):
             update_follow_ups(store, logged, now)

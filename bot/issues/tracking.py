@@ -53,7 +53,7 @@ def update_follow_ups(store: Store, logged: LoggedGrade, now: float, later_repli
     if not (logged.has_text or logged.review.is_void):
         # The evidence was removed with the text, but what was owed is still owed.
         owed += [kind for kind, item in stored.items() if kind != "critical" and item["closed_as"] is None]
-    if issues.watched_until(store, logged.reply.ref):
+    if issues.is_watched(store, logged.reply.ref):
         # A reading sees what came next, so it decides all but whether the facts were right.
         owed = [kind for kind in owed if kind == "critical"]
     if later_replies is None:
@@ -105,7 +105,7 @@ def _later_replies(conversation: Conversation, logged: LoggedGrade) -> list[str]
 def open_question(store: Store, trace: Trace) -> None:
     """Record a customer's question as unanswered, unless it is already known, read, removed or erased."""
     with store.transaction():
-        is_known = follow_ups.is_question(store, trace.ref) or issues.watched_until(store, trace.ref)
+        is_known = follow_ups.is_question(store, trace.ref) or issues.is_watched(store, trace.ref)
         if not (is_known or removal.left_out(store, [trace])[0]):
             follow_ups.note_question(store, trace)
 
@@ -114,8 +114,9 @@ def note_reply(store: Store, hours: WorkingHours, question: Ref, asked_at: float
     """Record that a question got its first reply. `at` is None if the reply's time is not known."""
     with store.transaction():
         # A reading knows better whether the messages that it has seen were replies.
-        read_until = issues.watched_until(store, question)
-        if read_until is None or (at or 0) > read_until:
+        thread = [known for known in messages.in_conversation(store, question.conversation) if known.is_read]
+        is_unread = all((at or 0) > known.at for known in thread if known.ref.source == question.source)
+        if is_unread or not issues.is_watched(store, question):
             follow_ups.note_first_reply(store, question, None if at is None else hours.between(asked_at, at))
 
 

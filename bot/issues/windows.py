@@ -15,6 +15,7 @@ _SIZE_WITH_CONTEXT = 120
 LONGEST_TEXT = 4000
 # Messages this close together may be about one thing.
 SAME_SITTING = 4 * 3600
+_NEXT_DAY = 86_400
 _OPEN_FOR = 14 * 86_400
 _MOST_NEIGHBOURS = 10
 
@@ -58,15 +59,15 @@ def _neighbours(store: Store, unread: list[Post], threads: list[Post]) -> list[i
         return []
     customers = {post.message.account for post in threads if post.role != "agent"} - {None}
     loose_roles = {post.role for post in unread if post.is_loose}
-    recent = (min(times) - SAME_SITTING, max(times) + SAME_SITTING)
+    period = (min(times) - _NEXT_DAY, max(times) + SAME_SITTING)
     found: list[tuple[bool, int, int]] = []
-    for row in issues.active(store, source, recent, min(times) - _OPEN_FOR):
-        is_recent = row["last_at"] >= recent[0]
-        is_theirs = not customers.isdisjoint(row["customers"]) and bool(
-            is_recent or loose_roles or not row["is_threaded"]
-        )
-        is_beside = is_recent and not row["is_threaded"] and bool(loose_roles or row["state"] == "no request")
-        if is_theirs or is_beside or (loose_roles - {"customer"} and row["state"] == "waiting on us"):
+    for row in issues.active(store, source, period, min(times) - _OPEN_FOR):
+        is_recent, is_loose = row["last_at"] >= min(times) - SAME_SITTING, not row["is_threaded"]
+        is_theirs = not customers.isdisjoint(row["customers"]) and bool(is_recent or loose_roles or is_loose)
+        is_beside = is_recent and is_loose and bool(loose_roles or row["state"] in ("no request", "waiting on us"))
+        # Staff's words that seemed to be for nobody may be the answer to a question that is only now read.
+        is_stray = is_recent and not row["customers"]
+        if is_theirs or is_beside or is_stray or (loose_roles - {"customer"} and row["state"] == "waiting on us"):
             found.append((not is_theirs, len(found), row["id"]))
     return [issue_id for *_, issue_id in sorted(found)[:_MOST_NEIGHBOURS]]
 

@@ -47,11 +47,10 @@ def holding(store: Store, source: str, message_ids: Collection[str]) -> list[Iss
     return list(_where(store, f"id IN ({_HOLDING}) ORDER BY id", _chosen(source, message_ids)))
 
 
-def watched_until(store: Store, ref: Ref) -> float | None:
-    """Return the time of the last message that was read with this one, or None if the rules decide what it is owed."""
-    sql = f"SELECT max(last_at) FROM issues WHERE id IN ({_HOLDING}) AND is_watched"
-    until: float | None = store.value(sql, _chosen(ref.source, [ref.message]))
-    return until
+def is_watched(store: Store, ref: Ref) -> bool:
+    """Whether a reading, and not the rules, decides what is owed for this message."""
+    sql = f"SELECT 1 FROM issues WHERE id IN ({_HOLDING}) AND is_watched"
+    return bool(store.value(sql, _chosen(ref.source, [ref.message])))
 
 
 def is_corrected(store: Store, reply_id: int) -> bool:
@@ -64,14 +63,15 @@ def is_corrected(store: Store, reply_id: int) -> bool:
 
 
 def active(store: Store, source: str, between: tuple[float, float], open_since: float) -> list[Row]:
-    """Return the issues of a period and those still open before it, the latest first, each with its `customers`."""
+    """Return a period's issues and those still open or at risk, the latest first, each with its `customers`."""
     sql = f"""
         SELECT id, is_threaded, {_STATE} AS state, last_at, (
             SELECT json_group_array(author) FROM issue_messages p JOIN messages USING (source, message)
             WHERE p.issue_id = i.id AND role != 'agent'
         ) AS customers
         FROM issues i WHERE source = :source AND last_at >= :open_since AND asked_at <= :end
-        AND (last_at >= :start OR {_STATE} IN ('waiting on us', 'waiting on them')) ORDER BY last_at DESC LIMIT 200
+        AND (last_at >= :start OR {_STATE} IN ('waiting on us', 'waiting on them') OR {_HAS_RISK})
+        ORDER BY last_at DESC LIMIT 200
     """
     rows = store.rows(sql, {"source": source, "start": between[0], "end": between[1], "open_since": open_since})
     return [row | {"customers": json.loads(row["customers"])} for row in rows]

@@ -186,3 +186,10 @@ def test_voting_in_an_admins_polls_makes_nobody_staff_and_a_same_here_is_no_repl
     grader("import", export)
     assert grader("export").lines == []
     assert {risk["quote"] for row in grader("conversations", "--json").lines for risk in row["risks"]} == {"Same here"}
+
+
+def test_a_question_in_the_channel_is_paired_with_its_answer_in_an_older_thread(grader):
+    old = thread(REFUND, ANSWER)
+    grader("import", export_of(*old, message(1, "UG", THREAT), message(1, "UA", PROMISE, old[0]["ts"], 1)))
+    pairs = [(row["customer_query"], row["reply"]) for row in grader("export", "--with-text").lines]
+    assert pairs == [(REFUND, ANSWER), (THREAT, PROMISE)]

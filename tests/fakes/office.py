@@ -187,7 +187,13 @@ class Office(People):
 
     def stored_bytes(self):
         # Read by another process: closing the file here would drop this process's SQLite locks.
-        return subprocess.run(["cat", *self.folder.glob("grader.db*")], capture_output=True, check=True).stdout
+        files = list(self.folder.glob("grader.db*"))
+        read = subprocess.run(["cat", *files], capture_output=True, check=False)
+        # A job's file may be moved into the database meanwhile.
+        if read.returncode and not all(path.exists() for path in files):
+            return self.stored_bytes()
+        read.check_returncode()
+        return read.stdout
 
     def judged(self):
         """What the judge saw of each case."""

@@ -167,7 +167,7 @@ def test_a_token_outage_delays_clicks_and_samples_and_loses_none(office, slack):
     office.shortcut(LEAD, office.thread()[1])
     wait_for(lambda: "refused the bot's token" in office.told(LEAD))
     retried = "SELECT 1 FROM jobs WHERE state = 'queued' AND attempts > 1"
-    wait_for(lambda: len(office.sql(f"{retried} AND kind != 'take stock'")) == 3)
+    wait_for(lambda: len(office.sql(f"{retried} AND kind != 'take stock'")) == 2)
     wait_for(lambda: office.sql(f"{retried} AND kind = 'take stock'"))
     slack.intercept = lambda *_: None
     office.wait(60)

@@ -42,7 +42,7 @@ def reads(bot: Bot, settings: ChannelSettings) -> bool:
     return settings.reading_since is not None and bot.settings.uses_llm
 
 
-def notice(bot: Bot, ref: Ref, *, may_start_thread: bool = False) -> None:
+def notice(bot: Bot, ref: Ref, *, may_start_thread: bool = False, delay: float = LULL) -> None:
     """Queue a look at the conversation of a message that is new, edited or deleted."""
     if not reads(bot, channels.settings_of(bot.store, ref.source)):
         # What earlier readings left open in a thread still has to close.
@@ -51,11 +51,11 @@ def notice(bot: Bot, ref: Ref, *, may_start_thread: bool = False) -> None:
             return
     if may_start_thread or not ref.is_first:
         job = ReadConversation(channel=ref.source, thread=ref.conversation, since=bot.clock())
-        bot.jobs.add_unless_waiting(job, f"{ref.source}:{ref.conversation}:new", LULL)
+        bot.jobs.add_unless_waiting(job, f"{ref.source}:{ref.conversation}:new", delay)
     if ref.is_first:
         # One job serves all the messages of an hour until it begins.
         job = ReadConversation(channel=ref.source, since=float(ref.message))
-        bot.jobs.add_unless_waiting(job, f"{ref.source}:{job.since // 3600:.0f}:new", LULL)
+        bot.jobs.add_unless_waiting(job, f"{ref.source}:{job.since // 3600:.0f}:new", delay)
 
 
 def _threads_of(bot: Bot, settings: ChannelSettings) -> LiveThreads:

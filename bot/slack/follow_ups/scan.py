@@ -89,7 +89,7 @@ class _HistoryScan:
         store, closed_at = self._bot.store, 0.0
         for message in question.messages:
             ref = self._ref(message.id)
-            if message.at > closed_at and (follow_ups.is_waiting(store, ref) or not issues.watched_until(store, ref)):
+            if message.at > closed_at and (follow_ups.is_waiting(store, ref) or not issues.is_watched(store, ref)):
                 closed_at = follow_ups.question_closed_at(store, ref) or 0
                 if not closed_at or (question.answer and closed_at > question.answer.at):
                     return message
@@ -102,7 +102,7 @@ class _HistoryScan:
         if not asked.last_thread_reply_at:
             answer = answer or first_replies.next_message_to(asked.author, asked.at, self._conversations, self._hours)
         # Once a question has been read, only a reading says whether a message outside its thread is a reply.
-        if answer and not issues.watched_until(store, question):
+        if answer and not issues.is_watched(store, question):
             # With no agents listed, the next to write may only be the next to ask.
             replied_at(None if is_guess and not answer.addresses else answer.at)
         if not asked.last_thread_reply_at:

@@ -83,12 +83,18 @@ def _read_recent_history(bot: Bot, settings: ChannelSettings, scanned: float, no
         bot.jobs.add(SearchOlderThreads(channel=channel, before=older, since=since), delay=_EVENTS_RETRIED_SECONDS)
     heard = _sample_unheard_threads(bot, settings, starts, since, was_down=was_down)
     new = [start for start in starts if float(start["ts"]) >= since and is_spoken(start)]
+    has_missed_threads = any(
+        has_reply_since(start, since) and start.get("latest_reply") not in heard for start in starts
+    )
     unheard = [start for start in new if start["ts"] not in heard]
     for start in unheard:
         reading.notice(bot, ref_of(channel, start))
     missed = [ref_of(channel, start) for start in unheard if may_be_an_agents(bot, settings, start)]
     if drawn := [ref for ref in missed if falls_in_sample(ref.key, settings.sample_percent)]:
-        sample_soon(bot, missed[0], since=drawn[-1].message)
+        # Where conversations are read, the missed threads go first, since these may answer them.
+        sample_soon(
+            bot, missed[0], since=drawn[-1].message, written_now=reading.reads(bot, settings) and has_missed_threads
+        )
     # The agents' user group may be unreadable, which sampling reports.
     with suppress(SlackRefusedError):
         scan_history(bot, settings, starts, since)
@@ -103,7 +109,7 @@ def _sample_unheard_threads(
         latest = start.get("latest_reply")
         ref = Ref(settings.channel, start["ts"], latest or f"{bot.clock():.6f}")
         if latest not in heard:
-            reading.notice(bot, ref)
+            reading.notice(bot, ref, delay=0)
         if not settings.sample_percent:
             continue
         if latest and start["reply_count"] == 1 and not falls_in_sample(ref.key, settings.sample_percent):

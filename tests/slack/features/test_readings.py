@@ -454,8 +454,15 @@ def test_deleting_a_threads_first_message_leaves_what_was_asked_later(office):
         [ASKS, ANSWERS, (60, OUTSIDER, OTHER_QUESTION, 0), (20, AGENT, OTHER_ANSWER)],
         [ASKS, ANSWERS, (60, OUTSIDER, OTHER_QUESTION), (3, AGENT, OTHER_ANSWER, 0)],
         [(0, OUTSIDER, OTHER_QUESTION), (3 * 1440, AGENT, OTHER_ANSWER)],
+        [(0, OUTSIDER, OTHER_QUESTION), (290, GUEST, DOWN), (10, AGENT, OTHER_ANSWER)],
+        [(0, OUTSIDER, OTHER_QUESTION), (50, GUEST, DOWN), (19, AGENT, OTHER_ANSWER, 1)],
+        [ASKS, ANSWERS, (60, OUTSIDER, OTHER_QUESTION), (300, AGENT, OTHER_ANSWER, 0)],
+        [(0, OUTSIDER, OTHER_QUESTION), (20, GUEST, QUESTION, 0), (20, AGENT, ANSWER, 0), (20, AGENT, OTHER_ANSWER, 0)],
     ],
-    ids=["another customer waits", "nobody waits", "answered in an old thread", "days later"],
+    ids=[
+        *("another customer waits", "nobody waits", "answered in an old thread", "days later", "hours later"),
+        *("under another's question", "hours later in an old thread", "the first of two in a thread"),
+    ],
 )
 def test_a_reply_is_graded_against_its_question_wherever_that_was_asked(office, steps, share):
     set_up(office, share=share)
@@ -550,3 +557,28 @@ def test_an_odd_deadline_never_loses_its_promise(office, model, grader, given, d
     model.read[PROMISE] = Meaning("promise", due=given)
     play(office, ASKS, (10, AGENT, PROMISE, 0))
     assert [owed["due"] for owed in grader("conversations", "--json").lines[0]["owed"]] == [due]
+
+
+def test_a_reply_to_another_issue_in_its_thread_leaves_a_question_unanswered(office):
+    question, *_ = play(office, ASKS, (60, GUEST, OTHER_QUESTION, 0), (20, AGENT, OTHER_ANSWER, 0))
+    play(office, (0, GUEST, FYI))
+    assert owed(office) == [("unanswered", question)]
+    assert office.sql("SELECT waited FROM messages WHERE message = ?", question) == [{"waited": None}]
+
+
+def test_a_sampled_announcement_is_neither_a_reply_nor_a_part_of_one(office):
+    set_up(office, share=100)
+    play(office, ASKS, (3, AGENT, "The poll is live!"), (30, AGENT, ANSWER), (4, AGENT, "The poll is live!"))
+    assert [case["reply"] for case in office.judged()] == [ANSWER]
+
+
+def test_a_question_that_was_closed_before_it_was_read_does_not_wait_on_us(office, grader):
+    play(office, ASKS, then=8)
+    office.form(LEAD, office.ask(LEAD, "followups"), "Done")
+    office.live_through(3600)
+    assert (owed(office), states(grader)) == ([], ["assumed solved"])
+
+
+def test_a_threat_that_is_repeated_days_later_in_the_channel_alerts_once(office):
+    play(office, (0, OUTSIDER, THREAT), (10, AGENT, "It is back up.", 0), (3 * 1440, OUTSIDER, THREAT))
+    assert len(alerts(office)) == 1
