@@ -78,9 +78,10 @@ class ImportReadings:
         pending: deque[tuple[Conversation, Future[list[list[Post]]]]] = deque()
         pool = ThreadPoolExecutor(self.concurrency)
         try:
-            for ticket in tickets:
+            for count, ticket in enumerate(tickets):
                 pending.append((ticket, pool.submit(lambda one: list(self._read_all(by_thread([one]))), ticket)))
-                while pending and (pending[0][1].done() or len(pending) > 2 * self.concurrency):
+                # The lead grows slowly, so that readings do not use up a small budget before any reply is graded.
+                while pending and (pending[0][1].done() or len(pending) > min(count // 2, 2 * self.concurrency)):
                     pending[0][1].result()
                     yield pending.popleft()[0]
             for ticket, reading in pending:

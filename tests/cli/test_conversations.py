@@ -193,3 +193,10 @@ def test_a_question_in_the_channel_is_paired_with_its_answer_in_an_older_thread(
     grader("import", export_of(*old, message(1, "UG", THREAT), message(1, "UA", PROMISE, old[0]["ts"], 1)))
     pairs = [(row["customer_query"], row["reply"]) for row in grader("export", "--with-text").lines]
     assert pairs == [(REFUND, ANSWER), (THREAT, PROMISE)]
+
+
+def test_readings_leave_some_of_a_small_budget_for_grades(grader):
+    rows = [(n, role, f"{text} {n}") for n in range(20) for role, text in (("customer", REFUND), ("agent", ANSWER))]
+    prices = {"GRADER_DAILY_BUDGET": "0.15", "GRADER_INPUT_PRICE": "10", "GRADER_OUTPUT_PRICE": "30"}
+    assert grader("import", tickets(*rows), env=prices).exit_code == 1
+    assert [row for row in grader("export").lines if row["overall_score"]]
