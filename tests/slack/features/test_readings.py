@@ -130,8 +130,9 @@ def test_what_was_written_while_the_bot_was_down_is_read(office, slack, grader):
     office.stop()
     slack.say(OUTSIDER, THREAT, root), slack.say(GUEST, OTHER_QUESTION)
     office.clock.advance(3600)
-    office.start()
-    wait_for(lambda: len(office.sql("SELECT 1 FROM jobs WHERE kind = 'read conversation' AND state != 'done'")) == 2)
+    caught_up = "SELECT 1 FROM state WHERE name GLOB 'scanned:*' AND CAST(value AS REAL) >= ?"
+    started_at = office.start().bot.started_at
+    wait_for(lambda: office.sql(caught_up, started_at))
     office.live_through(301)
     assert (states(grader), len(alerts(office))) == (["assumed solved", "waiting on us", "waiting on us"], 1)
 
