@@ -101,10 +101,12 @@ class _HistoryScan:
         replied_at = partial(note_reply, store, self._hours, question, asked.at)
         if not asked.last_thread_reply_at:
             answer = answer or first_replies.next_message_to(asked.author, asked.at, self._conversations, self._hours)
-        # Once a question has been read, only a reading says whether a message outside its thread is a reply.
-        if answer and not issues.is_watched(store, question):
-            # With no agents listed, the next to write may only be the next to ask.
-            replied_at(None if is_guess and not answer.addresses else answer.at)
+        if answer:
+            # In one transaction, since a reading may end just now. Then it alone says if this message is a reply.
+            with store.transaction():
+                if not issues.is_watched(store, question):
+                    # With no agents listed, the next to write may only be the next to ask.
+                    replied_at(None if is_guess and not answer.addresses else answer.at)
         if not asked.last_thread_reply_at:
             return
         start = self._starts[asked.id]
