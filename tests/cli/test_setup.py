@@ -12,7 +12,9 @@ from urllib.parse import unquote
 import pytest
 
 import bot.slack
+from bot.core import Json
 from bot.settings import load_settings
+from bot.slack.blocks import Card
 from tests.fakes import model as answers
 from tests.fakes.slack import MANIFEST, SUPPORT
 from tests.fakes.web import Raw
@@ -87,6 +89,13 @@ def test_doctor_passes_an_app_that_lacks_only_optional_scopes(idle_office, grade
 
 
 def draws(function):
+    """Whether it turns values into a card or blocks, with no call to Slack."""
+    types = function.__annotations__
+    is_pure = function.__module__.startswith("bot.slack") and types.keys().isdisjoint({"bot", "api", "form"})
+    return is_pure and types.get("return") in (Card, Card | None, Json, list[Json])
+
+
+def helps_to_draw(function):
     """Whether it is in a module that only draws, or is a part of a feature that needs neither the bot nor a form."""
     module = function.__module__
     if not module.startswith("bot.slack."):
@@ -106,9 +115,17 @@ def test_doctor_has_slack_validate_every_card_and_form_and_posts_nothing(idle_of
         sys.setprofile(None)
     modules = [import_module(module.name) for module in walk_packages(bot.slack.__path__, "bot.slack.")]
     functions = {function for module in modules for _, function in getmembers(module, isfunction)}
-    never_drawn = {function.__name__ for function in functions if draws(function) and function.__code__ not in drawn}
+    idle = [function for function in functions if function.__code__ not in drawn]
+    never_drawn = {function.__name__ for function in idle if draws(function)}
+    # These draw plain text or one quotation, or are no blocks at all.
+    assert never_drawn == {"notice", "removed", "_with_draft", "_subject"}
     # These draw plain text, or one line of a card that is validated.
-    assert never_drawn == {"notice", "removed", "_texts", "_source"}
+    assert {function.__name__ for function in idle if helps_to_draw(function)} == {
+        "notice",
+        "removed",
+        "_texts",
+        "_source",
+    }
     count = idle_office.calls()["blocks.validate"]
     assert findings(result, "Cards and forms") == [f"ok    Cards and forms: Slack accepts {count} of {count}"]
     assert not [method for method in idle_office.calls() if method.startswith(("chat.", "views."))]

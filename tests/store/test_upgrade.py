@@ -136,10 +136,13 @@ Store(pathlib.Path("grader.db"))
     assert_reports_as_before(grader)
 
 
-def test_the_second_releases_jobs_run_once_even_those_that_waited_in_a_file(busy, slack):
-    # From a customer who has just had a reply, this could be mere thanks, which the rules do not list.
+taken_for_thanks = pytest.mark.xfail(strict=True, reason="The rules take a new question this soon for thanks.")
+
+
+@pytest.mark.parametrize("last_asker", [pytest.param(None, marks=taken_for_thanks, id="as recorded"), GUEST])
+def test_the_second_releases_jobs_run_once_even_those_that_waited_in_a_file(busy, slack, last_asker):
     [last] = [message for message in slack.messages[SUPPORT].values() if "A last question" in message["text"]]
-    last["user"] = GUEST
+    last["user"] = last_asker or last["user"]
     root, reply = busy.thread("Filed question?", "Filed answer.")
     payload = {"place": {"channel": SUPPORT, "ts": reply, "thread_ts": root}, "asker": {"user": LEAD}}
     job = {"key": "grade:filed", "kind": "grade", "payload": payload, "now": busy.clock(), "requester": LEAD}

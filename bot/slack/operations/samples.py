@@ -6,6 +6,7 @@ from zoneinfo import ZoneInfo
 
 from bot.conversations.cases import DoubtfulPairingError
 from bot.conversations.conversation import Message
+from bot.conversations.roles import Standing
 from bot.core import Json
 from bot.core.brief import Brief, Passage
 from bot.core.case import Case
@@ -241,6 +242,7 @@ def _reviewers_tools(logged: LoggedGrade, takes_files: bool) -> Samples:
     passage = Passage(id="refunds", title="Refunds", text=_POLICY, url=_LINK)
     return {
         "the form of /grade settings": settings,
+        "/grade roles": roles.roles_card([(_USER, Standing("staff", "listed as an agent"))], 1, has_more=True),
         "the form of /grade roles": roles.role_form(),
         "/grade rubrics": rubrics.listing({rubric.name: rubric}, {rubric.name: "1"}, rubric.name),
         "the rubric form": rubrics.form(rubric, rubric.name),

@@ -102,7 +102,11 @@ def test_nothing_is_owed_for_what_is_deleted(office):
     assert owed(office) == []
 
 
-def test_a_question_is_unanswered_until_an_agent_writes_in_its_thread_or_below_it(office):
+taken_for_thanks = pytest.mark.xfail(strict=True, reason="The rules take a new question this soon for thanks.")
+
+
+@pytest.mark.parametrize("pause", [pytest.param(1000, marks=taken_for_thanks), 5 * 3600])
+def test_a_question_is_unanswered_until_an_agent_writes_in_its_thread_or_below_it(office, pause):
     set_up(office, share=1, agents=[AGENT])
     office.post(AGENT, "We are closed on Friday.")
     root = office.post(CUSTOMER, QUESTION)
@@ -111,7 +115,7 @@ def test_a_question_is_unanswered_until_an_agent_writes_in_its_thread_or_below_i
     assert owed(office) == ["unanswered"]
     assert "No reply yet" in shown(office.ask(AGENT, "followups"))
     office.post(AGENT, ANSWER, root)
-    office.wait(5 * 3600)
+    office.wait(pause)
     office.post(CUSTOMER, "And swaps?")
     office.wait(301)
     assert owed(office) == ["unanswered"]
@@ -190,6 +194,7 @@ def play(office, *steps):
 
 
 ASKS, DOWN = (0, OUTSIDER, QUESTION), "Prod is down"
+taken_for_news = pytest.mark.xfail(strict=True, reason="The rules cannot tell a late answer from an announcement.")
 
 
 @pytest.mark.parametrize(
@@ -199,6 +204,7 @@ ASKS, DOWN = (0, OUTSIDER, QUESTION), "Prod is down"
         ([ASKS, (10, AGENT, ANSWER), (2, OUTSIDER, "Thanks!"), (90, OUTSIDER, DOWN)], [3]),
         ([ASKS, (60, OUTSIDER, "Anyone?")], [0]),
         ([ASKS, (7 * 60, AGENT, ANSWER)], []),
+        pytest.param([ASKS, (3 * 1440, AGENT, ANSWER)], [], marks=taken_for_news),
         ([ASKS, (3 * 1440, AGENT, "This week's poll is live.")], [0]),
         ([ASKS, (10, AGENT, ANSWER, 0), (150, OUTSIDER, "That worked, thanks!")], []),
         ([ASKS, (10, AGENT, f"CC: <@{COLLEAGUE}>", 0)], [0]),
@@ -207,7 +213,7 @@ ASKS, DOWN = (0, OUTSIDER, QUESTION), "Prod is down"
         ([(0, OUTSIDER, "Hi team"), (3, OUTSIDER, QUESTION), (10, AGENT, ANSWER, 1)], []),
         ([(0, COLLEAGUE, "The slides are attached.")], []),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_which_messages_of_a_shared_channel_still_wait(office, slack, steps, unanswered):
     slack.channels[SUPPORT]["is_ext_shared"] = True
