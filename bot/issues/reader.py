@@ -50,9 +50,8 @@ def read(grader: Grader, unread: list[Post], fetch: Fetch) -> Reading:
     store, settings = grader.store, grader.settings
     assert store
     posts = with_context(store, unread, fetch)
-    gone = _gone(store, posts)
     transcript = transcript_of(store, settings, posts)
-    posts = [post for post in posts if post.id not in gone]
+    posts = [post for post in posts if post.id not in transcript.gone]
     failure = None
     try:
         reading = grader.read(transcript.lines, transcript.risks)

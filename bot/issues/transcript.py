@@ -33,7 +33,7 @@ class Transcript:
     def __init__(
         self, posts: list[Post], gone: Collection[str], risks: Sequence[str], settings: Settings, zone: ZoneInfo
     ) -> None:
-        self.risks = risks
+        self.risks, self.gone = risks, gone
         self._posts = {number: post for number, post in enumerate(posts, 1) if post.id not in gone}
         self._zone = zone
         self._names_agents = not settings.team_only

@@ -47,6 +47,14 @@ def channel_of(bot: Bot, settings: ChannelSettings, agents: Sequence[str] | None
     return Channel(settings.channel, bot.me, bot.directory.account, roster_of(bot, listed), listed, files)
 
 
+def readable_channel_of(bot: Bot, settings: ChannelSettings) -> tuple[Channel, SlackRefusedError | None]:
+    """Build the Channel, without its user groups if Slack refuses to list one. That refusal is returned with it."""
+    try:
+        return channel_of(bot, settings), None
+    except SlackRefusedError as error:
+        return channel_of(bot, settings, [agent for agent in settings.agents if not is_group(agent)]), error
+
+
 def study(bot: Bot, settings: ChannelSettings, starts: list[Json] | None = None) -> None:
     """Learn who answers from a page of a channel's history, once after each start. It looks nobody up."""
     if settings.channel not in bot.contacts.studied:

@@ -11,6 +11,7 @@ from bot.store import grades, messages
 from bot.store.database import Parameters, Row, Store
 
 _DAY = 86_400
+_IN_CONVERSATIONS = "f.source = ? AND f.conversation IN (SELECT value FROM json_each(?))"
 _QUESTION = "source = :source AND message = :message AND is_question"
 _UNANSWERED = "source = :source AND conversation = :message AND message = :message AND kind = 'unanswered'"
 
@@ -44,18 +45,16 @@ def open_in(store: Store, source: str) -> list[FollowUp]:
 
 
 def open_promises(store: Store, source: str, conversations: list[str]) -> list[FollowUp]:
-    within = "f.source = ? AND f.conversation IN (SELECT value FROM json_each(?))"
     return _where(
         store,
-        f"f.kind = 'promise' AND f.closed_as IS NULL AND f.reply_id AND {within}",
+        f"f.kind = 'promise' AND f.closed_as IS NULL AND f.reply_id AND {_IN_CONVERSATIONS}",
         [source, json.dumps(conversations)],
     )
 
 
 def in_conversations(store: Store, source: str, conversations: Collection[str]) -> list[FollowUp]:
     """Return the follow-ups of these conversations, open or closed."""
-    within = "f.source = ? AND f.conversation IN (SELECT value FROM json_each(?))"
-    return _where(store, within, [source, json.dumps(list(conversations))])
+    return _where(store, _IN_CONVERSATIONS, [source, json.dumps(list(conversations))])
 
 
 def unreminded(store: Store, source: str) -> list[FollowUp]:

@@ -11,10 +11,8 @@ from bot.issues.timing import LULL, due_at
 from bot.issues.windows import SAME_SITTING, windows
 from bot.jobs.job import Job
 from bot.slack.bot import Bot
-from bot.slack.client.api import SlackRefusedError
-from bot.slack.source import channel_of
+from bot.slack.source import readable_channel_of
 from bot.slack.threads import LiveThreads
-from bot.sources.slack.raw import is_group
 from bot.store import channels, follow_ups, messages
 from bot.store.channels import ChannelSettings
 from bot.store.jobs import Queue
@@ -46,7 +44,7 @@ def notice(bot: Bot, ref: Ref, *, may_start_thread: bool = False, delay: float =
     """Queue a look at the conversation of a message that is new, edited or deleted."""
     if not reads(bot, channels.settings_of(bot.store, ref.source)):
         # What earlier readings left open in a thread still has to close.
-        items = follow_ups.in_conversations(bot.store, ref.source, [] if ref.is_first else [ref.conversation])
+        items = [] if ref.is_first else follow_ups.in_conversations(bot.store, ref.source, [ref.conversation])
         if not any(item.finding_id and not item.closed_as for item in items):
             return
     if may_start_thread or not ref.is_first:
@@ -59,23 +57,20 @@ def notice(bot: Bot, ref: Ref, *, may_start_thread: bool = False, delay: float =
 
 
 def _threads_of(bot: Bot, settings: ChannelSettings) -> LiveThreads:
-    try:
-        channel = channel_of(bot, settings)
-    except SlackRefusedError:
-        channel = channel_of(bot, settings, [agent for agent in settings.agents if not is_group(agent)])
+    channel, _ = readable_channel_of(bot, settings)
     return LiveThreads(bot, replace(channel, name=bot.audience.name_of(settings.channel)))
 
 
 def read_changes(bot: Bot, job: ReadConversation, *, at_once: bool = False) -> None:
     """Read what a job names, if it has changed and is due."""
     settings = channels.settings_of(bot.store, job.channel)
-    latest = messages.find(bot.store, [Ref(job.channel, "", job.latest or "")]).get(job.latest or "")
     if not reads(bot, settings):
         if job.thread and not at_once:
             leave_to_the_rules(
                 bot.store, _threads_of(bot, settings).thread(job.thread), ("unanswered", "promise"), bot.clock()
             )
         return
+    latest = job.latest and messages.find(bot.store, [Ref(job.channel, "", job.latest)]).get(job.latest)
     if latest and latest.is_read:
         return
     channel = _threads_of(bot, settings)

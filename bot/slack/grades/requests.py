@@ -26,7 +26,7 @@ from bot.jobs.job import MustWait
 from bot.removal import Removal
 from bot.slack.blocks import Shown
 from bot.slack.bot import Asker, Bot
-from bot.slack.client.api import SlackRefusedError, SlackUnavailableError
+from bot.slack.client.api import SlackUnavailableError
 from bot.slack.client.directory import NotAllowedError, Person
 from bot.slack.client.fetching import fetch_message, fetch_stretch, fetch_thread
 from bot.slack.client.pacing import Urgency, with_urgency
@@ -36,11 +36,11 @@ from bot.slack.grades.request_cards import CHOOSE_QUESTION, question_offer
 from bot.slack.interaction.error_messages import cause_of
 from bot.slack.interaction.listeners import save_request
 from bot.slack.interaction.visibility import Viewer
-from bot.slack.source import channel_of
+from bot.slack.source import readable_channel_of
 from bot.slack.threads import LiveThreads
 from bot.sources.slack.channel import Channel
 from bot.sources.slack.links import parse_link
-from bot.sources.slack.raw import has_start, is_group, ref_of
+from bot.sources.slack.raw import has_start, ref_of
 from bot.store import channels, grades, issues, jobs, messages
 from bot.store.channels import ChannelSettings
 
@@ -183,12 +183,11 @@ def _require_reader(bot: Bot, asker: Asker, ref: Ref) -> Person:
 
 def _channel_and_notes(bot: Bot, settings: ChannelSettings) -> tuple[Channel, list[str]]:
     """Return the channel with its listed agents, and a note for the card if their user group cannot be read."""
-    try:
-        return channel_of(bot, settings), []
-    except SlackRefusedError as error:
-        # Picking a message says who its agent is, so grading can go on without the group.
-        note = f"The agents' user group could not be read. {cause_of(error)} Ask whoever runs the bot."
-        return channel_of(bot, settings, [agent for agent in settings.agents if not is_group(agent)]), [note]
+    # Picking a message says who its agent is, so grading can go on without the group.
+    channel, refusal = readable_channel_of(bot, settings)
+    if not refusal:
+        return channel, []
+    return channel, [f"The agents' user group could not be read. {cause_of(refusal)} Ask whoever runs the bot."]
 
 
 def _fetch_picked(bot: Bot, channel: Channel, ref: Ref) -> _PickedMessage:

@@ -47,8 +47,9 @@ class SlackExport:
         try:
             for folder in [top, *workspaces]:
                 self.users |= {user["id"]: user for user in self._listing(folder, "org_users.json", "users.json")}
-                self.private |= {channel["id"] for channel in self._listing(folder, "groups.json")}
-                for channel in self._listing(folder, "channels.json", "groups.json"):
+                private = self._listing(folder, "groups.json")
+                self.private |= {channel["id"] for channel in private}
+                for channel in [*self._listing(folder, "channels.json"), *private]:
                     self.channels[channel["id"]] = str(channel.get("name"))
                     self._folders[channel["id"]] |= {folder / str(channel.get("name")), folder / channel["id"]}
         except InputError as error:
