@@ -14,7 +14,7 @@ features:
   slash_commands:
     - command: /grade
       description: Grade a support reply
-      usage_hint: LINK | check | me | followups | digest | team | help
+      usage_hint: LINK | accounts | followups | me | check | digest | help
       should_escape: true
   shortcuts:
     - name: Grade reply
@@ -42,15 +42,18 @@ oauth_config:
       - im:write
       # Read attached text files and, where a reviewer turns that on, screenshots.
       - files:read
-      # Send a reviewer the file that /grade export makes.
+      # Send a reviewer the file that /grade export or /grade report makes.
       - files:write
       # Let a user group stand for a channel's agents.
       - usergroups:read
+      # Join the public channels that a reviewer adds in one form.
+      - channels:join
     # The bot runs without these.
     bot_optional:
       - files:read
       - files:write
       - usergroups:read
+      - channels:join
 settings:
   socket_mode_enabled: true
   interactivity:
@@ -61,7 +64,9 @@ settings:
       # For sampling, and to forget what is deleted.
       - message.channels
       - message.groups
-      # To take cards down when outsiders arrive.
+      # To answer a DM with help.
+      - message.im
+      # To watch a channel once invited, and to take cards down when outsiders arrive.
       - channel_shared
       - member_joined_channel
       - user_change

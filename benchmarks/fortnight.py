@@ -23,12 +23,13 @@ from tests.fakes.block_kit import shown
 from tests.fakes.history import utc
 from tests.fakes.model import FakeModel
 from tests.fakes.office import Office
-from tests.fakes.reader import Meaning, Reader
-from tests.fakes.slack import AGENT, BOT, COLLEAGUE, LEAD, FakeSlack
+from tests.fakes.reader import LEAVING, Meaning, Reader
+from tests.fakes.slack import AGENT, COLLEAGUE, LEAD, FakeSlack
 
 DATA = Path(__file__).with_name("fortnight_data")
 MONDAY = utc(2026, 11, 30, 9)
 CHANNELS = 20
+NEGLECTED = "CNEGLECTED"
 STAFF = {"agent": AGENT, "second agent": COLLEAGUE, "engineer": "UENGINEER", "account manager": "UMANAGER"}
 
 
@@ -64,6 +65,15 @@ def planned() -> list[Played]:
     return plan
 
 
+def with_a_neglected_account() -> list[Played]:
+    """Move to one channel the conversations in which a customer got no answer, or none after a promise."""
+    plan = planned()
+    ignored = [played for played in plan if played.scenario["name"] in ("no_reply", "promise_broken")]
+    for number, played in enumerate(ignored):
+        played.channel, played.person = NEGLECTED, number % 2
+    return plan
+
+
 def stand_in() -> Reader:
     reader = Reader()
     for scenario in records("scenarios.jsonl"):
@@ -72,9 +82,9 @@ def stand_in() -> Reader:
             if "customer" in message["by"]:
                 is_thanks = number == len(scenario["messages"]) - 1 and number and not scenario["owed"]
                 kind = "chat" if scenario["name"] == "fyi" else "thanks" if is_thanks else "ask"
-            reader[max(message["text"].split("@"), key=len).removeprefix("second-agent")] = Meaning(
-                kind, scenario["name"]
-            )
+            is_last_ask = kind == "ask" and not any("customer" in m["by"] for m in scenario["messages"][number + 1 :])
+            words = max(message["text"].split("@"), key=len).removeprefix("second-agent")
+            reader[words] = Meaning(kind, scenario["name"], LEAVING if scenario["risk"] and is_last_ask else None)
     return Reader(sorted(reader.items(), key=lambda item: -len(item[0])))
 
 
@@ -95,6 +105,7 @@ def unpaced_office(model: FakeModel, **variables: str) -> Iterator[Office]:
 def replay(office: Office, plan: list[Played], share: int) -> Counter[str]:
     """Play the conversations with default settings and a share of replies graded, and count what came of them."""
     slack = office.slack
+    office.submit(LEAD, office.ask(LEAD, "defaults"), share=share)
     slack.add_user("UENGINEER"), slack.add_user("UMANAGER")
     for article in records("articles.jsonl"):
         add_article(office.bot.store, Article(article["id"], article["title"], plain_sections(article["text"])), 0)
@@ -102,8 +113,7 @@ def replay(office: Office, plan: list[Played], share: int) -> Counter[str]:
         customers = [f"U{channel}P{number}" for number in range(3)]
         for customer in customers:
             slack.add_user(customer, team_id=f"T{channel}")
-        slack.add_channel(channel, [*STAFF.values(), LEAD, BOT, *customers], is_ext_shared=True)
-        office.submit(LEAD, office.ask(LEAD, "settings", channel), share=share)
+        office.invite(slack.add_channel(channel, [*STAFF.values(), LEAD, *customers], is_ext_shared=True))
     steps = [(ts, p, message) for p in plan for ts, message in zip(p.ids, p.scenario["messages"], strict=True)]
     for ts, played, message in sorted(steps, key=lambda step: step[0]):
         office.live_through(float(ts) - office.clock())

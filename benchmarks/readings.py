@@ -70,7 +70,7 @@ def clicks() -> None:
         busy = [slack.add_channel(f"CBUSY{number}") for number in range(4)]
         with Store(office.db) as store:
             for channel in busy:
-                channels.save(store, channels.ChannelSettings(channel=channel, reading_since=office.clock()))
+                channels.save(store, channel, office.clock(), sample_percent=0)
         times: dict[bool, list[float]] = {False: [], True: []}
         for turn, is_reading in enumerate([False, True] * 4):
             under_way = len(model.readings) + len(busy) * is_reading

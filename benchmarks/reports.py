@@ -1,4 +1,4 @@
-"""The digest, the personal and team views, and export, with 1,000,000 grades by 200 agents in the log."""
+"""Accounts, the digest, the personal and team views, and export, with 1,000,000 grades in 400 channels."""
 
 import argparse
 import statistics
@@ -12,17 +12,23 @@ from zoneinfo import ZoneInfo
 
 from benchmarks.measure import run_grader
 from bot.core.periods import Length, Period
+from bot.reports.accounts import rank_accounts
 from bot.reports.digest import build_digest
 from bot.reports.progress import build_progress
 from bot.reports.team import team_figures
 from bot.slack.blocks import sees_all
+from bot.slack.reports.account_cards import accounts_card
 from bot.slack.reports.digest_card import digest_card
 from bot.slack.reports.progress import progress_card
+from bot.store import channels, known_channels
 from bot.store.database import Store
+from bot.store.findings import DEFAULT_RISKS
 from tests.fakes.block_kit import faults, shown
 from tests.fakes.history import log_grade, utc
 
 GRADES = 1_000_000
+ACCOUNTS = 400
+LIMIT_SECONDS = 1
 LAST_WEEK = Period.parse("2026-W51", ZoneInfo("UTC"))
 
 
@@ -34,7 +40,8 @@ def fill(store: Store, weeks: int) -> None:
     store.write(
         f"""{numbers} INSERT INTO replies (id, source, conversation, message, origin, permalink, agent, replied_at,
                                            counted_at, grade_id)
-        SELECT i, 'C' || (i % 23), printf('%.6f', at - 600), printf('%.6f', at), iif(i % 10, 'sampled', 'requested'),
+        SELECT i, printf('C%010d', i % {ACCOUNTS}), printf('%.6f', at - 600), printf('%.6f', at),
+               iif(i % 10, 'sampled', 'requested'),
                'https://test.slack.com/archives/C0123456789/p1798000000' || i, 'U' || abs(random() % 200), at, at, i
         FROM (SELECT i, :start + i * :step AS at FROM n)""",
         {"start": start, "step": (LAST_WEEK.end - start) / (GRADES + 1)},
@@ -50,10 +57,11 @@ def fill(store: Store, weeks: int) -> None:
     standing = "setup_id, overall, critical, facts_checked, scores"
     store.write(f"UPDATE replies SET ({standing}) = (SELECT {standing} FROM grades WHERE id = grade_id)")
     fill_what_is_owed(store)
+    fill_accounts(store)
 
 
 def fill_what_is_owed(store: Store) -> None:
-    """A question for each reply, a gap for each third, and a follow-up for each tenth, with 5,000 of them open."""
+    """A question for each reply, a gap for each third, and a follow-up for each eleventh, with 5,000 of them open."""
     store.write(
         """INSERT INTO messages (source, conversation, message, at, role, is_question, waited)
         SELECT source, conversation, conversation, counted_at, 'customer', 1, abs(random() % 20000)
@@ -63,8 +71,36 @@ def fill_what_is_owed(store: Store) -> None:
     store.write(
         f"""INSERT INTO follow_ups (kind, source, conversation, message, at, reply_id, opened_at, closed_as)
         SELECT iif(id % 20, 'missed', 'promise'), source, conversation, message, counted_at, id, counted_at,
-               iif(id > {GRADES - 50_000}, NULL, 'done') FROM replies WHERE id % 10 = 0"""
+               iif(id > {GRADES - 55_000}, NULL, 'done') FROM replies WHERE id % 11 = 0"""
     )
+
+
+def fill_accounts(store: Store) -> None:
+    """An issue for each third reply, and a risk in one of a hundred."""
+    store.write(
+        """INSERT INTO issues (source, conversation, message, asked_at, last_at, state, mood, is_threaded, is_watched)
+        SELECT source, conversation, conversation, counted_at, counted_at, iif(id % 7, 'solved', 'not solved'),
+               iif(id % 13, 'neutral', 'frustrated'), 1, 1 FROM replies WHERE id % 3 = 0"""
+    )
+    store.write(
+        """INSERT INTO findings (issue_id, source, conversation, message, at, kind, risk, read_at, is_current)
+        SELECT id, source, conversation, message, asked_at, 'risk', ?, asked_at, 1 FROM issues WHERE id % 101 = 0""",
+        [DEFAULT_RISKS[0]],
+    )
+    with store.transaction():
+        for number in range(ACCOUNTS):
+            channels.save(store, f"C{number:010}", 0)
+            known_channels.note(store, f"C{number:010}", f"customer-{number}", is_joined=True)
+
+
+def measure_accounts(store: Store) -> None:
+    now = LAST_WEEK.end - 1
+    rank = partial(rank_accounts, store, Period.last_days(30, now, LAST_WEEK.zone), now, None)
+    seconds, accounts = median_seconds(lambda: accounts_card(rank(), 1)), rank()
+    pages = [accounts_card(accounts, page).blocks for page in range(1, 30)]
+    print(f"{len(accounts)} accounts, {sum(a.quality.count for a in accounts):,} grades in their 30 days:", end=" ")
+    print(f"{seconds:.2f} s, which is {seconds / LIMIT_SECONDS:.2f} of the limit")
+    print(f"  at most {max(map(len, pages))} blocks a page, faults: {[fault for p in pages for fault in faults(p)]}")
 
 
 def median_seconds(work: Callable[[], object]) -> float:
@@ -83,6 +119,7 @@ def main() -> None:
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, Store(Path(folder) / "grader.db") as store:
         fill(store, options.weeks)
+        measure_accounts(store)
         digest = build_digest(store, LAST_WEEK, LAST_WEEK.end)
         card = digest_card(digest, sees_all)
         seconds = median_seconds(lambda: digest_card(build_digest(store, LAST_WEEK, LAST_WEEK.end), sees_all))

@@ -132,7 +132,7 @@ def one_channel(clicks: int = 80) -> None:
 
 def sample(office: Office, channel: str, percent: int, since: float) -> None:
     with Store(office.db) as store:
-        channels.save(store, channels.ChannelSettings(channel=channel, sample_percent=percent, sampling_since=since))
+        channels.save(store, channel, since, sample_percent=percent, readings=False)
 
 
 def catching_up(replies_a_thread: int, threads: int = 300) -> None:

@@ -173,6 +173,14 @@ class Settings(BaseModel):
         return ZoneInfo(self.timezone)
 
     @property
+    def chosen_zone(self) -> ZoneInfo | None:
+        """The time zone if the operator has named one. It outranks the one that comes from Slack."""
+        return self.zone if "timezone" in self.model_fields_set else None
+
+    def is_digest_channel(self, channel_id: str, name: str) -> bool:
+        return (self.digest_channel or "").removeprefix("#").lower() in (channel_id.lower(), name)
+
+    @property
     def model_url(self) -> str:
         return self.openai_base_url or _OPENAI_URL
 

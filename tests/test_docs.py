@@ -69,7 +69,9 @@ def test_every_command_module_is_listed():
 def test_the_manifest_and_the_listeners_agree(office, monkeypatch):
     heard = {"command": set(), "shortcut": set(), "event": set()}
     for kind, names in heard.items():
-        monkeypatch.setattr(f"slack_bolt.App.{kind}", lambda _, name, names=names: names.add(name) or (lambda f: f))
+        monkeypatch.setattr(
+            f"slack_bolt.App.{kind}", lambda _, name, names=names, **__: names.add(name) or (lambda f: f)
+        )
     build_app(office.bot)
     assert heard == {
         "command": {command["command"] for command in MANIFEST["features"]["slash_commands"]},
@@ -91,6 +93,7 @@ def test_the_manifest_has_the_scopes_of_the_methods_called_and_no_more():
         **{f"users.{name}": {"users:read"} for name in ("info", "list")},
         **dict.fromkeys(["files.getUploadURLExternal", "files.completeUploadExternal"], ("files:write",)),
         "users.conversations": read,
+        "conversations.join": {"channels:join"},
         "conversations.open": {"im:write"},
         **dict.fromkeys(["usergroups.list", "usergroups.users.list"], ("usergroups:read",)),
     }

@@ -16,8 +16,9 @@ from bot.core.periods import start_of
 from bot.core.ref import desk_of
 from bot.core.text import counted
 from bot.settings import load_settings
-from bot.store import issues
+from bot.store import channels, issues, known_channels
 from bot.store.database import Store
+from bot.store.known_channels import KnownChannel
 
 
 def _parse_states(context: click.Context, option: click.Parameter, typed: tuple[str, ...]) -> list[State]:
@@ -27,16 +28,21 @@ def _parse_states(context: click.Context, option: click.Parameter, typed: tuple[
     return [state for state in STATES if state in wanted]
 
 
-def _sources_called(store: Store, account: str) -> set[str]:
-    known = issues.accounts(store)
+def _account_of(source: str, known: dict[str, KnownChannel]) -> str:
+    return known[source].account_name if source in known else desk_of(source) or source
+
+
+def _sources_called(store: Store, account: str, known: dict[str, KnownChannel]) -> set[str]:
+    names = {source: _account_of(source, known) for source in issues.sources_read(store)}
     wanted = account.removeprefix("#").casefold()
-    if sources := {row["source"] for row in known if wanted in map(str.casefold, row.values())}:
+    own_names = {source: known[source].name if source in known else source for source in names}
+    if sources := {key for key in names if wanted in map(str.casefold, (key, names[key], own_names[key]))}:
         return sources
-    names = ", ".join(dict.fromkeys(row["account"] for row in known)) or "none"
-    raise InputError(f"No conversation of {account} has been read; the accounts are: {names}.")
+    listed = ", ".join(sorted(set(names.values()))) or "none"
+    raise InputError(f"No conversation of {account} has been read; the accounts are: {listed}.")
 
 
-def _as_json(store: Store, issue: Issue, zone: ZoneInfo) -> Json:
+def _as_json(store: Store, issue: Issue, account: str, zone: ZoneInfo) -> Json:
     known = issues.messages_of(store, issue)
 
     def time(moment: float | None) -> str | None:
@@ -47,7 +53,7 @@ def _as_json(store: Store, issue: Issue, zone: ZoneInfo) -> Json:
 
     return {
         "id": issue.id,
-        "account": issue.account,
+        "account": account,
         "channel": issue.ref.source,
         "conversation": issue.ref.conversation,
         "permalink": issue.permalink,
@@ -90,7 +96,7 @@ def _as_text(row: Json) -> str:
 
 @click.command("conversations")
 @click.option("--state", "states", metavar="STATE", multiple=True, callback=_parse_states, help="Such as not-solved.")
-@click.option("--account", metavar="NAME|ID", help="Only this channel's or help desk's issues.")
+@click.option("--account", metavar="NAME|ID", help="Only this account's, channel's or help desk's issues.")
 @click.option("--risk", "at_risk", is_flag=True, help="Only issues with an open risk.")
 @click.option("--since", type=DATE, metavar="DATE", help="Only issues that were written in from this day on.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object for each issue, and nothing else.")
@@ -105,13 +111,13 @@ def command(states: list[State], account: str | None, at_risk: bool, since: date
     settings = load_settings()
     counts = Counter[str]()
     with Store.reading(settings.db, must_exist=True) as store:
-        sources = _sources_called(store, account) if account else None
-        start = start_of(since.date(), settings.zone) if since else 0
-        for issue in issues.listed(store, since=start, states=states, at_risk=at_risk):
-            if sources is None or issue.ref.source in sources:
-                row = _as_json(store, issue, settings.zone)
-                counts[issue.final_state] += 1
-                click.echo(json.dumps(row, ensure_ascii=False) if as_json else terminal.text(_as_text(row)).plain)
+        known, zone = known_channels.by_id(store), channels.team_zone(store, settings.chosen_zone)
+        sources = _sources_called(store, account, known) if account else ()
+        start = start_of(since.date(), zone) if since else 0
+        for issue in issues.listed(store, since=start, states=states, at_risk=at_risk, sources=sources):
+            row = _as_json(store, issue, _account_of(issue.ref.source, known), zone)
+            counts[issue.final_state] += 1
+            click.echo(json.dumps(row, ensure_ascii=False) if as_json else terminal.text(_as_text(row)).plain)
     if not as_json:
         by_state = ", ".join(f"{counts[state]:,} {state}" for state in STATES if counts[state])
         click.echo(f"{counted(counts.total(), 'issue')}: {by_state}." if counts else "No issues.")

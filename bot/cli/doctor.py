@@ -26,12 +26,13 @@ from bot.grading.budget import Budget
 from bot.grading.grader import Grader
 from bot.jobs.job import MustWait
 from bot.judges.selection import judge_for, unscorable_warning
+from bot.reports.coverage import DAYS_COVERED, coverage
 from bot.reports.self_test import bundled_pairs, grade_trials, separation
 from bot.rubrics import find_rubric, load_rubric
 from bot.settings import Settings, load_settings
 from bot.slack.blocks import Card
 from bot.slack.client.api import SlackApi, SlackRefusedError, SlackUnavailableError
-from bot.slack.client.audience import Audience
+from bot.slack.client.audience import Audience, shared_among
 from bot.slack.client.directory import Directory
 from bot.slack.client.pacing import Urgency, with_urgency
 from bot.slack.interaction.error_messages import cause_of
@@ -59,10 +60,11 @@ _NEEDED_FOR = {
     "im:write": "sending cards by DM",
     "users:read": "telling colleagues from outsiders",
     "files:read": "reading attached files, and uploading articles",
-    "files:write": "`/grade export`",
+    "files:write": "`/grade export` and `/grade report`",
+    "channels:join": "joining the public channels that a reviewer adds in one form",
     "usergroups:read": "naming a user group as a channel's agents",
 }
-_OPTIONAL_SCOPES = ("files:read", "files:write", "usergroups:read")
+_OPTIONAL_SCOPES = ("files:read", "files:write", "usergroups:read", "channels:join")
 _ADD_SCOPES = "paste manifest.yml into the app's App Manifest page, and reinstall the app"
 _INVALID_LAYOUT = ("invalid_blocks", "invalid_view", "invalid_message")
 # Slack publishes no rate limit for blocks.validate, so this bounds the wait that it may ask for.
@@ -81,7 +83,7 @@ class _WarningError(GraderError):
 
 @click.command("doctor")
 def command() -> None:
-    """Check the tokens, scopes, cards, forms, digest channel, judge and database.
+    """Check the tokens, scopes, cards, forms, channels, digest channel, judge and database.
 
     Exits with 1 if any check fails. With the LLM judge, it pays for six grades, and warns of a weak model.
     """
@@ -131,10 +133,29 @@ def _check_workspace(settings: Settings) -> Iterator[_Finding]:
     yield from _check_scopes(api)
     yield from _check_cards_and_forms(api)
     yield _finding("Reviewers", partial(_check_reviewers, directory, settings))
+    audience = Audience(api, directory, me)
+    yield from _check_channels(settings, audience)
     if settings.digest_channel:
-        yield _finding("Digest channel", partial(digest_channel, settings, Audience(api, directory, me)))
+        yield _finding("Digest channel", partial(digest_channel, settings, audience))
     else:
         yield _Finding("skip", "Digest channel", "set GRADER_DIGEST_CHANNEL to get the weekly digest")
+
+
+def _check_channels(settings: Settings, audience: Audience) -> Iterator[_Finding]:
+    """Say what `/grade channels` says."""
+    try:
+        with Store.reading(settings.db) as store:
+            rows = coverage(store, settings, audience.joined(), shared_among(audience.channels()), time.time())
+    except GraderError as error:
+        yield _Finding("skip", "Channels", str(error))
+        return
+    watched = sum(row.is_watched for row in rows)
+    advice = "" if watched else "; invite the bot to a channel while it runs, or add one in `/grade channels`"
+    yield _Finding("ok" if watched else "warn", "Channels", f"{watched:,} of {len(rows):,} watched{advice}")
+    for row in rows:
+        status = row.status if row.is_watched else f"not watched: {row.status}"
+        work = f". In the last {DAYS_COVERED} days: {row.work}" if row.work else ""
+        yield _Finding("warn" if row.needs_a_look else "ok", f"#{row.name}", status + work)
 
 
 def _check_scopes(api: SlackApi) -> Iterator[_Finding]:
@@ -167,8 +188,6 @@ def _check_cards_and_forms(api: SlackApi) -> Iterator[_Finding]:
             return
         if fault is None:
             accepted += 1
-        elif isinstance(sample, Card) and sample.fallback:
-            yield _Finding("warn", name, f"Slack refuses {title} ({fault}), so a simpler one will be sent.")
         else:
             yield _Finding("FAIL", name, f"Slack refuses {title} ({fault}); upgrade reply-grader, or report this.")
     yield _Finding("ok", name, f"Slack accepts {accepted} of {len(samples)}")

@@ -40,6 +40,7 @@ from bot.sources.slack.raw import is_group
 from bot.sources.tickets.export import TicketExport
 from bot.sources.tickets.source import DeskOptions, TicketSource, read_accounts
 from bot.sources.tickets.times import Times
+from bot.store.channels import team_zone
 from bot.store.database import Store
 from bot.store.roles import Contacts
 from bot.store.server_lock import is_served
@@ -164,7 +165,7 @@ def command(
         importing = Import(
             store,
             skipped,
-            since=start_of(since.date(), settings.zone) if since else 0,
+            since=start_of(since.date(), team_zone(store, settings.chosen_zone)) if since else 0,
             percent=percent,
             rubric=find_rubric(run_options.rubric, store) if run_options.rubric else None,
             regrades=regrade,

@@ -13,6 +13,7 @@ from bot.core.errors import GraderError
 
 # Each subcommand is `command` in the module of its name. These are the lines that `grader --help` shows for them.
 COMMANDS = {
+    "accounts": "Rank the customers, the worst first.",
     "audit": "Print the audit trail.",
     "backup": "Copy the database.",
     "conversations": "List issues: their state, what is owed and any risk.",

@@ -11,6 +11,15 @@ from bot.core.verdict import FAULTED
 FollowUpKind = Literal["unanswered", "critical", "missed", "promise"]
 # The kinds in the order that lists show them.
 FOLLOW_UP_KINDS: tuple[FollowUpKind, ...] = ("unanswered", "critical", "missed", "promise")
+# In the singular and the plural.
+OWED_NOUNS: dict[FollowUpKind, tuple[str, str]] = {
+    "unanswered": ("question with no reply", "questions with no reply"),
+    "critical": ("answer to correct", "answers to correct"),
+    "missed": ("missed question", "missed questions"),
+    "promise": ("promise to keep", "promises to keep"),
+}
+# Whom a follow-up is given to once its agent has left.
+REVIEWERS = "reviewers"
 # The first two follow from grades and readings, and change with them. A person chooses the others, which stay.
 Closure = Literal["dealt with", "regraded", "done", "not needed"]
 
@@ -34,6 +43,12 @@ class FollowUp:
     finding_id: int | None = None
     # The deadline that a promise gave.
     due_at: float | None = None
+    # If set, it is the `agent` too, in place of whoever first owed it.
+    given_to: str | None = None
+    snoozed_until: float | None = None
+
+    def is_snoozed(self, now: float) -> bool:
+        return now < (self.snoozed_until or 0)
 
     @property
     def ends_with_any_reply(self) -> bool:

@@ -1,5 +1,6 @@
 """An issue is one matter that a customer raised, as a model read it in the whole conversation."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, get_args
 
@@ -9,6 +10,12 @@ State = Literal["solved", "assumed solved", "waiting on us", "waiting on them", 
 STATES: tuple[State, ...] = get_args(State)
 Mood = Literal["pleased", "neutral", "frustrated", "angry"]
 Owed = Literal["unanswered", "missed", "promise"]
+
+
+def share_solved(counts: Mapping[State, int]) -> float | None:
+    """Return the share of requests that were solved, or are assumed to be."""
+    requests = sum(counts.values()) - counts.get("no request", 0)
+    return (counts.get("solved", 0) + counts.get("assumed solved", 0)) / requests if requests else None
 
 
 class Place(NamedTuple):
@@ -36,10 +43,9 @@ class Finding:
 
 @dataclass(frozen=True)
 class Issue:
-    """`ref` is the message that raised it, and `account` the name of its channel or help desk."""
+    """`ref` is the message that raised it."""
 
     ref: Ref
-    account: str
     permalink: str | None
     asked_at: float
     last_at: float

@@ -9,11 +9,24 @@ from typing import Literal, Self, cast, get_args
 from zoneinfo import ZoneInfo, available_timezones
 
 from bot.core.errors import InputError
+from bot.core.text import counted
 
 Length = Literal["week", "month", "quarter"]
 
 _MONTHS = {"month": 1, "quarter": 3}
 DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+_ZONE_NAMES = {
+    "America/New_York": "et est edt eastern",
+    "America/Chicago": "ct cst cdt central",
+    "America/Denver": "mt mst mdt mountain",
+    "America/Los_Angeles": "pt pst pdt pacific",
+    "Europe/London": "uk bst",
+    "Europe/Berlin": "cet cest",
+    "Europe/Athens": "eet eest",
+    "Asia/Singapore": "sgt",
+    "Asia/Tokyo": "jst",
+    "Australia/Sydney": "aet aest aedt",
+}
 _SCHEDULE = re.compile(r"(?:every )?([a-z]{3,}?)s?[.,]? (?:at )?(\d{1,2})(?:[:.](\d\d))?(?::00)? ?([ap])?(?:\.?m\.?)?")
 
 
@@ -29,17 +42,37 @@ def time_zone(name: str) -> ZoneInfo:
     raise ValueError("should be an IANA time zone such as UTC, Europe/Berlin or Asia/Shanghai")
 
 
+def typed_zone(text: str, usual: ZoneInfo) -> ZoneInfo:
+    """Read a time zone as people name it. An abbreviation means its place all year round, and the `usual` one first."""
+    name = re.sub(r" (?:standard |daylight )?time$", "", text.strip().lower())
+    if name in ((usual.tzname(datetime(2026, month, 1, tzinfo=usual)) or "").lower() for month in (1, 7)):
+        return usual
+    if offset := re.fullmatch(r"(?:utc|gmt) ?([+-]\d\d?)(?::?00)?", name):
+        name = f"Etc/GMT{-int(offset[1]):+}"
+    name = next((zone for zone, names in _ZONE_NAMES.items() if name in names.split()), name)
+    with suppress(ValueError):
+        return time_zone(name)
+    if cities := sorted(zone for zone in available_timezones() if zone.lower().endswith(f"/{name.replace(' ', '_')}")):
+        return ZoneInfo(cities[0])
+    raise InputError(f"“{text[:60]}” is no day or time zone that I know; name a zone as in Europe/Berlin, or PT.")
+
+
 def start_of(day: date, zone: ZoneInfo) -> float:
     return datetime.combine(day, time.min, zone).timestamp()
 
 
 @dataclass(frozen=True)
 class Period:
-    """The calendar week, month or quarter that begins on the day `first`."""
+    """The calendar week, month or quarter that begins on the day `first`, or else a number of days from then."""
 
-    length: Length
+    length: Length | int
     first: date
     zone: ZoneInfo
+
+    @classmethod
+    def last_days(cls, days: int, now: float, zone: ZoneInfo) -> Self:
+        """Return the days up to and including today."""
+        return cls(days, datetime.fromtimestamp(now, zone).date() - timedelta(days - 1), zone)
 
     @classmethod
     def containing(cls, length: Length, moment: float, zone: ZoneInfo) -> Self:
@@ -57,15 +90,21 @@ class Period:
 
     @classmethod
     def named(cls, words: list[str], now: float, zone: ZoneInfo) -> Self | None:
-        """Return the period named by words such as `last month`, or None if they name none. No words mean this week."""
-        lengths = [word for word in words if word not in ("this", "last")] or ["week"]
-        if len(lengths) > 1 or lengths[0] not in get_args(Length):
-            return None
-        return cls.containing(cast(Length, lengths[0]), now, zone).shifted(-1 if "last" in words else 0)
+        """Return the period that words such as `last month`, `november` or `14 days` name, or None."""
+        name = " ".join(word for word in words if word not in ("the", "this", "last", "past"))
+        if name in get_args(Length) or (not name and "last" in words):
+            return cls.containing(cast(Length, name or "week"), now, zone).shifted(-1 if "last" in words else 0)
+        if days := re.fullmatch(r"([1-9]\d{0,2}) ?d(?:ays?)?", name):
+            return cls.last_days(int(days[1]), now, zone)
+        this_month = cls.containing("month", now, zone)
+        for month in map(this_month.shifted, range(0, -120, -1)):
+            if name in (f"{month.first:{form}}".lower() for form in ("%B", "%b", "%B %Y", "%b %Y", "%Y-%m")):
+                return month
+        return None
 
     def shifted(self, periods: int) -> Self:
-        if self.length == "week":
-            return replace(self, first=self.first + timedelta(weeks=periods))
+        if self.length == "week" or isinstance(self.length, int):
+            return replace(self, first=self.first + periods * timedelta(7 if self.length == "week" else self.length))
         years, month = divmod(self.first.month - 1 + periods * _MONTHS[self.length], 12)
         return replace(self, first=date(self.first.year + years, month + 1, 1))
 
@@ -78,12 +117,18 @@ class Period:
         return self.shifted(1).start
 
     @property
+    def last(self) -> date:
+        return self.shifted(1).first - timedelta(1)
+
+    @property
     def name(self) -> str:
         """The ISO week in which it begins, as `parse` reads it."""
         return f"{self.first:%G-W%V}"
 
     @property
     def in_words(self) -> str:
+        if isinstance(self.length, int):
+            return f"the {counted(self.length, 'day')} to {self.last.day} {self.last:%b %Y}"
         return {
             "week": f"the week of {self.first.day} {self.first:%b %Y}",
             "month": f"{self.first:%B %Y}",

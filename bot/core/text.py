@@ -49,3 +49,15 @@ def counted(count: int, noun: str, plural: str | None = None) -> str:
     """Write a count with its noun: `1 reply`, `2,000 replies`."""
     plural = plural or noun + "s"
     return f"{count:,} {noun if count == 1 else plural}"
+
+
+def age(seconds: float) -> str:
+    hours = int(seconds // 3600)
+    if hours >= 48:
+        return counted(hours // 24, "day")
+    return counted(hours, "hour") if hours > 0 else "under an hour"
+
+
+def duration(seconds: float) -> str:
+    minutes = round(seconds / 60)
+    return f"{minutes} min" if minutes < 90 else f"{seconds / 3600:.1f} h"

@@ -1,84 +1,126 @@
-"""A channel's working hours, and time counted within them."""
+"""A channel's working hours, as people type them, and time counted within them."""
 
 import re
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, time, timedelta
-from itertools import count, takewhile
-from typing import Self
+from functools import lru_cache
+from itertools import count, groupby, takewhile
 from zoneinfo import ZoneInfo
 
 from bot.core.errors import InputError
-from bot.core.periods import DAYS, time_zone
+from bot.core.periods import DAYS, typed_zone
 
 USUAL_HOURS = "Mon-Fri 9am-5pm"
-_TIME = r"(\d{1,2})(?:[:.](\d\d))? ?([ap])?(?:\.?m\.?)?"
-_HOURS = re.compile(rf"([a-z][a-z,& -]*?),? {_TIME}-{_TIME}(?:,? (\S.*))?")
-_FORMAT = "Write days, hours and, if you like, a time zone: Mon-Fri 9:00-17:30 Europe/Berlin. Or write 24/7."
+_DAY = 24 * 60
+_NOON = 12 * 60
+_TIME = r"(\d{1,2})(?:[:.h]?(\d\d))?h? ?(?:([ap])(?:\.?m\b\.?|\b))?"
+_HOURS = re.compile(rf"(?<![\d+]){_TIME}-{_TIME}")
+_SPELLINGS = {
+    r"24 ?[/x×] ?7": "mon-sun 0:00-24:00",
+    r"24 ?[/x×] ?5": "mon-fri 0:00-24:00",
+    r"all day|24 ?(?:hours|h\b)": "0:00-24:00",
+    r"(?:12 ?)?midnight": "12am",
+    r"(?:12 ?)?(?:noon|midday)": "12pm",
+    r"(?:week|work|working |business )days": "mon-fri",
+    r"weekends?": "sat-sun",
+    r"daily|every ?day": "mon-sun",
+    r"\b(?:from|on)\b|[()]": " ",
+    r" *[-–—~] *| (?:to|till?|until|through|thru) ": "-",
+}
+_BETWEEN_DAYS = re.compile(r"(?:[,;:&. ]|\band\b)+")
+_FORMAT = "Write hours with, if you like, days and a time zone: 9am-5pm, or Mon-Fri 9-12, 13-17:30 Europe/Berlin."
 
 
-def _weekday(word: str) -> int:
-    days = [number for number, day in enumerate(DAYS) if word and day.startswith(word)]
-    if len(days) != 1:
-        raise InputError(_FORMAT)
-    return days[0]
+def _weekday(word: str) -> int | None:
+    days = [number for number, day in enumerate(DAYS) if word and f"{day}s".startswith(word.replace("weds", "wed"))]
+    return days[0] if len(days) == 1 else None
 
 
-def _days(text: str) -> Iterator[int]:
-    for part in filter(None, re.split(r"[,& ]|\band\b", text)):
-        first, _, last = part.partition("-")
+def _days_and_rest(text: str) -> tuple[list[int], list[str]]:
+    """Return the weekdays that some text names, and its other words."""
+    days, rest = [], []
+    for word in filter(None, _BETWEEN_DAYS.split(re.sub(r"(?<=\d):(?=\d)", "", text).replace(".-", "-"))):
+        first, _, last = word.partition("-")
         start, end = _weekday(first), _weekday(last or first)
-        yield from ((start + step) % 7 for step in range((end - start) % 7 + 1))
+        if start is not None and end is not None:
+            days += [(start + step) % 7 for step in range((end - start) % 7 + 1)]
+        elif None not in (listed := list(map(_weekday, word.split("/")))):
+            days += [day for day in listed if day is not None]
+        else:
+            rest.append(word)
+    return days, rest
 
 
 def _minutes(hour: str, minute: str | None, half: str | None) -> int:
     """Convert a time of day to minutes from midnight. `half` is "a" for am, "p" for pm, or None."""
-    hours = int(hour)
-    if half:
-        hours = hours % 12 + (12 if half == "p" else 0)
-    minutes = hours * 60 + int(minute or 0)
-    if minutes > 24 * 60 or int(minute or 0) > 59 or (half and int(hour) > 12):
+    minutes = (int(hour) % 12 + 12 * (half == "p") if half else int(hour)) * 60 + int(minute or 0)
+    if minutes > _DAY or int(minute or 0) > 59 or (half and int(hour) > 12):
         raise InputError(_FORMAT)
     return minutes
 
 
+def _shift(hours: re.Match[str], last_closed: int) -> tuple[int, int]:
+    """Return when a shift opens and closes. An hour that could be am or pm is taken for the next that fits."""
+    open_hour, _, open_half, close_hour, _, close_half = parts = hours.groups()
+    opens, closes = _minutes(*parts[:3]), _minutes(*parts[3:])
+    could_open_later = not (open_half or open_hour.startswith("0")) and opens < _NOON
+    if could_open_later and (opens < last_closed or (close_half == "p" and opens + _NOON < closes)):
+        opens += _NOON
+    if not (close_half or close_hour.startswith("0")) and closes <= opens < closes + _NOON and int(open_hour) <= 12:
+        closes += _NOON
+    return opens, closes if closes > opens else closes + _DAY
+
+
 @dataclass(frozen=True)
 class WorkingHours:
-    """The days and hours in which a team works.
+    """`shifts` has those of each weekday, in minutes from its midnight. A night shift closes past 1,440."""
 
-    `opens` and `closes` are minutes from the midnight that starts a working day. A night shift closes past 1,440.
-    """
-
-    days: frozenset[int]
-    opens: int
-    closes: int
+    shifts: tuple[tuple[tuple[int, int], ...], ...]
     zone: ZoneInfo
 
-    @classmethod
-    def parse(cls, text: str, zone: ZoneInfo) -> Self:
+    @staticmethod
+    @lru_cache(256)
+    def parse(text: str, zone: ZoneInfo) -> "WorkingHours":
         """Read text such as `Mon-Fri 9am-5pm`, or raise InputError. `zone` applies unless the text names one."""
-        text = " ".join(unicodedata.normalize("NFKC", text).lower().split())
-        parts = _HOURS.fullmatch(re.sub(r" ?[-–—] ?| to ", "-", text.replace("24/7", "mon-sun 0:00-24:00"))[:200])
-        if not parts:
+        text = " ".join(unicodedata.normalize("NFKC", text).lower().split())[:200]
+        for spelling, meaning in _SPELLINGS.items():
+            text = re.sub(spelling, meaning, text)
+        found = list(_HOURS.finditer(text))
+        if not found:
             raise InputError(_FORMAT)
-        days, open_hour, open_minute, open_half, close_hour, close_minute, close_half, zone_name = parts.groups()
-        opens = _minutes(open_hour, open_minute, open_half)
-        closes = _minutes(close_hour, close_minute, close_half)
-        start_is_ambiguous = not (open_half or open_hour.startswith("0"))
-        if close_half == "p" and start_is_ambiguous and opens + 12 * 60 < closes:
-            opens += 12 * 60  # As in 1-5pm.
-        end_is_ambiguous = not (close_half or close_hour.startswith("0") or int(open_hour) > 12)
-        if closes <= opens and end_is_ambiguous:
-            raise InputError("Is the end in the afternoon? Write it as 17:00 or 5pm, or as 05:00 for the morning.")
-        try:
-            zone = time_zone(zone_name) if zone_name else zone
-        except ValueError as error:
-            raise InputError(f"The time zone {error}.") from None
-        return cls(frozenset(_days(days)), opens, closes if closes > opens else closes + 24 * 60, zone)
+        edges = [0, *(edge for hours in found for edge in hours.span()), len(text)]
+        gaps = [_days_and_rest(text[start:end]) for start, end in zip(edges[::2], edges[1::2], strict=True)]
+        for words in dict.fromkeys(" ".join(rest) for _, rest in gaps if rest):
+            zone = typed_zone(words, zone)
+        # Days stand before their hours, or else all of them after.
+        named = [days for days, _ in gaps]
+        if named[0] and named[-1]:
+            raise InputError(_FORMAT)
+        if named[-1]:
+            named = [next(filter(None, named[number:])) for number in range(1, len(named))]
+        by_day: list[list[tuple[int, int]]] = [[] for _ in DAYS]
+        days, last_closed = list(range(5)), 0
+        for hours, own_days in zip(found, named, strict=False):
+            if own_days and own_days != days:
+                days, last_closed = own_days, 0
+            shift = _shift(hours, last_closed)
+            last_closed = shift[1]
+            for day in days:
+                by_day[day].append(shift)
+        return WorkingHours(tuple(tuple(sorted(set(shifts))) for shifts in by_day), zone)
+
+    def __str__(self) -> str:
+        parts = []
+        for shifts, run in groupby(range(7), key=self.shifts.__getitem__):
+            names = [DAYS[day][:3].title() for day in run]
+            hours = ", ".join("-".join(f"{m % _DAY // 60:02}:{m % 60:02}" for m in shift) for shift in shifts)
+            parts += [f"{'-'.join(dict.fromkeys([names[0], names[-1]]))} {hours}"] if shifts else []
+        return f"{'; '.join(parts)} {self.zone}"
 
     def _shifts(self, since: float) -> Iterator[tuple[float, float]]:
-        """Yield the start and end of every shift from `since` on, endlessly.
+        """Yield the start and end of every shift from `since` on, endlessly, and no moment twice.
 
         Hours are by the clock, so a shift may be an hour longer or shorter when the clocks change.
         """
@@ -86,14 +128,20 @@ class WorkingHours:
         for days_ahead in count():
             day = first + timedelta(days_ahead)
             midnight = datetime.combine(day, time.min, self.zone)
-            start, end = ((midnight + timedelta(minutes=offset)).timestamp() for offset in (self.opens, self.closes))
-            if day.weekday() in self.days and end > since:
-                yield max(start, since), end
+            for shift in self.shifts[day.weekday()]:
+                start, end = ((midnight + timedelta(minutes=offset)).timestamp() for offset in shift)
+                if end > since:
+                    yield max(start, since), end
+                    since = end
 
     def between(self, start: float, end: float) -> float:
         """Return the working seconds between two moments."""
         shifts = takewhile(lambda shift: shift[0] < end, self._shifts(start))
         return sum(min(closes, end) - opens for opens, closes in shifts)
 
+    def first_open(self, moment: float) -> float:
+        """Return that moment if it is in working hours, or else the start of the next shift."""
+        return next(self._shifts(moment))[0]
+
     def are_open(self, moment: float) -> bool:
-        return next(self._shifts(moment))[0] == moment
+        return self.first_open(moment) == moment

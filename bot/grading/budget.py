@@ -10,7 +10,7 @@ from bot.core.errors import BudgetError
 from bot.core.periods import start_of
 from bot.judges.llm.prices import Prices
 from bot.settings import Settings
-from bot.store import judgements
+from bot.store import channels, judgements
 from bot.store.database import Store
 
 
@@ -19,7 +19,7 @@ class Budget:
 
     def __init__(self, dollars: float, settings: Settings, store: Store, clock: Callable[[], float]) -> None:
         self._dollars = dollars
-        self._zone = settings.zone
+        self._chosen_zone = settings.chosen_zone
         self._prices = Prices(settings)
         self._store = store
         self._clock = clock
@@ -68,7 +68,8 @@ class Budget:
         return self._under_way * (self._dearest or math.inf) if self._under_way else 0
 
     def _spent_today(self) -> float:
-        day = start_of(datetime.fromtimestamp(self._clock(), self._zone).date(), self._zone)
+        zone = channels.team_zone(self._store, self._chosen_zone)
+        day = start_of(datetime.fromtimestamp(self._clock(), zone).date(), zone)
         if day != self._day:
             self._day, self._last_id, self._spent = day, 0, 0
         self._last_id, cost, dearest = judgements.costs_since(self._store, day, self._last_id)

@@ -19,7 +19,7 @@ from bot.core.task import Request, Task
 from bot.grading.pairing import paired, with_whole_issue
 from bot.grading.replies import without_removed
 from bot.sources.protocol import Source
-from bot.store import grades, messages
+from bot.store import grades, known_channels, messages
 from bot.store.database import Store
 
 
@@ -55,9 +55,12 @@ class Import:
 
     def _conversations(self, source: Source) -> Iterator[Conversation]:
         """Yield a source's conversations. Unless it is a dry run, follow its edits and removals too."""
+        named = None
         for change in source.changes(self.store, self.since):
             if isinstance(change, Conversation):
                 if not self.is_dry_run:
+                    if change.account and change.source != named:
+                        known_channels.note(self.store, named := change.source, change.account)
                     self.dropped += removal.note_versions(self.store, list(change.traces.values()), time.time())
                     for message in change.messages if desk_of(change.source) else ():
                         removal.drop_misquotations(self.store, change.ref_of(message), message.text, time.time())

@@ -19,8 +19,9 @@ from bot.store import lessons
 from bot.store.database import Row, Store
 
 MOST_SHOWN = 3
-_LONGEST_PART = 600
+LONGEST_PART = 600
 _WORD = re.compile(rf"[{HAN}]|[^\W{HAN}]+")
+_DIGITS = re.compile(r"\d{4}")
 _RUN = 4
 
 
@@ -47,18 +48,26 @@ def nearest_lessons(
     case_terms = _terms(case.customer_query, case.reply)
 
     def nearness(row: Row) -> float:
-        terms = _terms(row["question"][:_LONGEST_PART], row["reply"][:_LONGEST_PART])
+        terms = _terms(row["question"][:LONGEST_PART], row["reply"][:LONGEST_PART])
         return len(case_terms & terms) / math.sqrt(len(terms) or 1)
 
     is_allowed = cache(may_learn_from)
-    usable = (row for row in sorted(rows, key=nearness, reverse=True) if is_allowed(row["source"]))
-    return [_lesson(row, rubric) for row in islice(usable, MOST_SHOWN)]
+    ranked = sorted(rows, key=nearness, reverse=True)
+    usable = (row for row in ranked if row["workspace_rule"] or is_allowed(row["source"]))
+    return [_lesson(row, rubric) if is_allowed(row["source"]) else _rule(row) for row in islice(usable, MOST_SHOWN)]
+
+
+def _rule(row: Row) -> Lesson:
+    """Return a lesson with nothing of the customer whom it came from."""
+    return Lesson(question="", reply="", context="", scores={}, note=without_tag_numbers(row["workspace_rule"]))
 
 
 def _lesson(row: Row, rubric: Rubric) -> Lesson:
     # A tag's number would make it the same value as one in the case being judged.
     parts = ("question", "reply", "context", "note")
-    texts = {part: without_tag_numbers(shorten(row[part] or "", _LONGEST_PART)) for part in parts}
+    texts = {part: without_tag_numbers(shorten(row[part] or "", LONGEST_PART)) for part in parts}
+    if row["workspace_rule"]:
+        texts["note"] += f"\n{_rule(row).note}"
     scores = {name: (row["judge_scores"].get(name), score) for name, score in row["scores"].items()}
     scores = {name: pair for name, pair in scores.items() if name in rubric.criteria}
     return Lesson(**texts, scores=scores, judgement_id=row["judgement_id"])
@@ -69,6 +78,13 @@ def _phrases(text: str) -> set[str]:
     words = _WORD.findall(text.casefold())
     uncommon = {word for word in words if len(word) > 2 and word not in everyday_words()}
     return uncommon | {" ".join(words[start : start + _RUN]) for start in range(len(words) - _RUN + 1)}
+
+
+def borrowed_words(rule: str, brief: Brief, names: str) -> str | None:
+    """Return what a rule repeats of one customer: a run of words, a long number, or one of their `names`."""
+    said = "\n".join([brief.question, brief.reply, brief.context, *(turn.text for turn in brief.history)])
+    theirs = {phrase for phrase in _phrases(said) if " " in phrase or _DIGITS.search(phrase)} | _phrases(names)
+    return max(sorted(_phrases(rule) & theirs), key=len, default=None)
 
 
 def repeated_lessons(verdict: Verdict, brief: Brief) -> list[Lesson]:

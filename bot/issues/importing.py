@@ -60,7 +60,7 @@ class ImportReadings:
             return
         conversations, self._threads = chain([first], conversations), {}
         channel = channels.settings_of(self.store, first.source)
-        if channel.revision and channel.reading_since is None:
+        if not channel.readings:
             self.turned_off.append(first.account or first.source)
             yield from conversations
         elif desk_of(first.source):

@@ -37,7 +37,7 @@ def unread_among(store: Store, posts: list[Post], placed: Collection[str] | None
 
 
 def transcript_of(store: Store, settings: Settings, posts: list[Post]) -> Transcript:
-    hours = channels.settings_of(store, posts[0].conversation.source).working_hours(settings.zone)
+    hours = channels.settings_of(store, posts[0].conversation.source).working_hours(settings.chosen_zone)
     return Transcript(posts, _gone(store, posts), findings.risk_sentences(store), settings, hours.zone)
 
 
@@ -72,7 +72,7 @@ def read(grader: Grader, unread: list[Post], fetch: Fetch) -> Reading:
         # Whatever else was unread and came along as context has now been read too.
         unread = [*unread, *(unread_among(store, posts) if found else [])]
         messages.mark_read(store, [post.trace.ref for post in unread])
-        record(store, found, posts, unread, channel.working_hours(settings.zone), now)
+        record(store, found, posts, unread, channel.working_hours(settings.chosen_zone), now)
     if failure:
         raise failure
     return reading

@@ -11,7 +11,7 @@ from bot.conversations.posts import Post
 from bot.core.issue import Finding, Issue, Place
 from bot.core.masking import Masker, without_tag_numbers
 from bot.core.reading import Line, Quoted, ReadDebt, ReadIssue
-from bot.core.ref import Ref, Role, desk_of
+from bot.core.ref import Ref, Role
 from bot.core.text import shorten
 from bot.issues.windows import LONGEST_TEXT
 from bot.settings import Settings
@@ -124,7 +124,6 @@ class Transcript:
         first = self._posts[asks[0].message] if asks else posts[0]
         issue = Issue(
             first.trace.ref,
-            first.conversation.account or desk_of(first.conversation.source) or first.conversation.source,
             first.conversation.link_to(first.trace.ref),
             first.message.at,
             posts[-1].message.at,

@@ -4,23 +4,24 @@ They cover the week's scores and examples, disputes, follow-ups, waits, outcomes
 agreement with blind reviews.
 """
 
-import math
-import statistics
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from datetime import date
 from typing import Any
 
 from pydantic import BaseModel, computed_field
 
 from bot.core.follow_ups import FOLLOW_UP_KINDS, FollowUpKind
-from bot.core.issue import State
+from bot.core.issue import State, share_solved
 from bot.core.periods import Period
 from bot.core.totals import Sums, Totals
 from bot.core.wording import GOOD
+from bot.reports.accounts import Account
 from bot.reports.examples import Example, examples
 from bot.reports.gaps import Gap, largest_gaps
 from bot.reports.statistics import Estimate
 from bot.reports.trend import Change, TrendPoint, change, trend_points, trend_weeks
+from bot.reports.waits import Waits
 from bot.store import findings, follow_ups, grades, issues, lessons, reviews, score_sums
 from bot.store.database import Store
 from bot.store.scope import Scope
@@ -37,14 +38,6 @@ class Backlog(BaseModel):
 
     open: dict[FollowUpKind, int]
     oldest_days: int | None
-
-
-class Waits(BaseModel):
-    """How long customers waited for a reply, in working seconds. A tenth waited `slowest_tenth` or longer."""
-
-    count: int
-    median: float
-    slowest_tenth: float
 
 
 class OpenRisk(BaseModel):
@@ -115,13 +108,16 @@ class Digest(Estimate):
     # The issues that were raised in the week, by their state now.
     issues: dict[State, int] = {}
     open_risks: list[OpenRisk] = []
+    # Over all channels.
+    first_reply: Waits | None = None
+    next_reply: Waits | None = None
+    # As they stand now, and not as they did that week.
+    accounts: list[Account] = []
 
     @computed_field  # type: ignore[prop-decorator]
     @property
     def share_solved(self) -> float | None:
-        """The share of the week's requests that were solved, or are assumed to be."""
-        requests = sum(self.issues.values()) - self.issues.get("no request", 0)
-        return (self.issues.get("solved", 0) + self.issues.get("assumed solved", 0)) / requests if requests else None
+        return share_solved(self.issues)
 
 
 def backlog(store: Store, now: float) -> Backlog:
@@ -133,14 +129,10 @@ def backlog(store: Store, now: float) -> Backlog:
     )
 
 
-def waits(store: Store, start: float, end: float, *, again: bool) -> dict[str, Waits]:
-    """Summarise the waits for a first reply, or else for later ones, in each channel, the busiest channel first."""
-    summaries = {}
-    for channel, times in sorted(follow_ups.waits(store, start, end, again=again), key=lambda pair: -len(pair[1])):
-        times.sort()
-        slow = times[-math.ceil(len(times) / 10)]
-        summaries[channel] = Waits(count=len(times), median=statistics.median(times), slowest_tenth=slow)
-    return summaries
+def _by_channel(waits: dict[str, list[float]]) -> dict[str, Waits]:
+    """Summarise each channel's waits, the busiest channel first."""
+    busiest = sorted(waits, key=lambda channel: -len(waits[channel]))
+    return {channel: summary for channel in busiest if (summary := Waits.of(waits[channel]))}
 
 
 def calibration(store: Store, since: float, before: float) -> Calibration:
@@ -166,7 +158,7 @@ def weakest_first(criteria: dict[str, Estimate]) -> list[str]:
     return sorted(criteria, key=lambda name: criteria[name].mean or 0)
 
 
-def build_digest(store: Store, week: Period, now: float) -> Digest:
+def build_digest(store: Store, week: Period, now: float, accounts: Sequence[Account] = ()) -> Digest:
     scope = Scope.of(week)
     slices = score_sums.totals_by(store, scope, _SLICED_BY)
     by_setup = _estimates_by("setup_id", slices)
@@ -181,12 +173,13 @@ def build_digest(store: Store, week: Period, now: float) -> Digest:
     # Open disputes and follow-ups are as of now, not as of the end of the week.
     disputed = reviews.open_disputes(store)
     since = earlier[0].start
+    first, later = (dict(follow_ups.waits(store, week.start, week.end, again=again)) for again in (False, True))
     return Digest(
         **Estimate.of(sum((part.overall for part in slices.values()), Sums())).model_dump(),
         week=week.name,
         monday=week.first,
         timezone=week.zone.key,
-        finished=now >= week.end,
+        finished=now >= week.end or week.length != "week",
         change=change(weekly[earlier[-1]], totals, setup_changed=trend[-1].setup_changed),
         criteria=criteria,
         weakest=weakest,
@@ -201,15 +194,18 @@ def build_digest(store: Store, week: Period, now: float) -> Digest:
         facts_checked=totals.checked.size,
         checked=Estimate.of(totals.checked),
         unchecked=Estimate.of(totals.unchecked),
-        not_graded=score_sums.not_graded(store, scope),
+        not_graded=dict(sum(score_sums.not_graded_by_channel(store, scope).values(), Counter()).most_common()),
         open_disputes=len(disputed),
         oldest_disputes=examples(store, disputed[:_CRITICAL_EXAMPLES]),
         outdated_articles=[OutdatedArticle(**row) for row in reviews.outdated_articles(store, since)],
         calibration=calibration(store, since, week.end),
         lessons_added=lessons.count_taught(store, week.start, week.end),
         follow_ups=backlog(store, now),
-        first_replies=waits(store, week.start, week.end, again=False),
-        next_replies=waits(store, week.start, week.end, again=True),
+        first_replies=_by_channel(first),
+        next_replies=_by_channel(later),
+        first_reply=Waits.of(*first.values()),
+        next_reply=Waits.of(*later.values()),
+        accounts=list(accounts),
         issues=issues.states_between(store, week.start, week.end),
         open_risks=[OpenRisk(**row) for row in findings.open_risks(store, week.start - _RISKS_LAST, week.end)],
         gaps=largest_gaps(store, scope, _EXAMPLES),

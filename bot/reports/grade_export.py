@@ -1,10 +1,11 @@
 """Exports recorded grades, as records shaped like those of `grader grade --json` or as a table."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from bot.core.verdict import CriterionScore
+from bot.store import known_channels
 from bot.store.database import Store
 from bot.store.export import criterion_names, grade_rows
 from bot.store.scope import Scope
@@ -17,12 +18,17 @@ _AFTER_SCORES = (
     *("critical", "facts_checked", "current", "origin", "counted_as", "requester", "replied_at", "graded_at"),
     *("permalink", "rubric", "rubric_version", "judge", "model", "prompt_tokens", "completion_tokens", "cost"),
 )
+_NAMED = ("agent", "channel", "requester")
 _TEXTS = ("customer_query", "reply", "context", "suggested_reply")
 
 
-def records(store: Store, scope: Scope, *, with_text: bool = False) -> Iterator[Record]:
+def records(
+    store: Store, scope: Scope, *, with_text: bool = False, people: Mapping[str, str] | None = None
+) -> Iterator[Record]:
     """Yield a record for each grade. Feedback and evidence quote the messages, so they need `with_text` too."""
+    names = {found.channel: found.name for found in known_channels.by_id(store).values()} | dict(people or {})
     for row in grade_rows(store, scope, with_text=with_text):
+        row |= {f"{column}_name": names.get(row[column]) for column in _NAMED}
         for flag in ("critical", "facts_checked", "current"):
             row[flag] = bool(row[flag])
         judged = json.loads(row.pop("scores"))
@@ -43,10 +49,13 @@ def records(store: Store, scope: Scope, *, with_text: bool = False) -> Iterator[
         yield row
 
 
-def table(store: Store, scope: Scope, *, with_text: bool = False) -> tuple[list[str], Iterator[list[Any]]]:
+def table(
+    store: Store, scope: Scope, *, with_text: bool = False, people: Mapping[str, str] | None = None
+) -> tuple[list[str], Iterator[list[Any]]]:
     """Return the header and the rows, with a column for each criterion that any rubric has had."""
     names = criterion_names(store)
-    fixed_columns = {*_BEFORE_SCORES, *_AFTER_SCORES, *_TEXTS}
+    name_columns = [f"{column}_name" for column in _NAMED]
+    fixed_columns = {*_BEFORE_SCORES, *_AFTER_SCORES, *_TEXTS, *name_columns}
     header = [*_BEFORE_SCORES, *(f"{name}_score" if name in fixed_columns else name for name in names), *_AFTER_SCORES]
     header += [f"judge_{name}" for name in names]
     if with_text:
@@ -58,6 +67,6 @@ def table(store: Store, scope: Scope, *, with_text: bool = False) -> tuple[list[
         row += [record[key] for key in _AFTER_SCORES] + [result.get("judge_score") for result in results]
         if with_text:
             row += [record.get(key) for key in _TEXTS] + [result.get("feedback") for result in results]
-        return row
+        return row + [record[key] for key in name_columns]
 
-    return header, map(cells, records(store, scope, with_text=with_text))
+    return header + name_columns, map(cells, records(store, scope, with_text=with_text, people=people))

@@ -1,4 +1,4 @@
-"""Computes one agent's progress over the last eight weeks."""
+"""Computes one agent's progress over eight weeks, or over a period that was asked for."""
 
 from bot.core.periods import Period
 from bot.core.wording import GOOD
@@ -14,9 +14,10 @@ _RECENT_GRADES = 8
 
 
 class Progress(Estimate):
-    """One agent's figures. With too few grades for an average, only `count` and `recent` are filled."""
+    """One agent's figures. With too few grades for an average, it has only counts and `recent`."""
 
     recent: list[Example]
+    critical: int = 0
     trend: list[TrendPoint] = []
     criteria: dict[str, Estimate] = {}
     strengths: list[str] = []
@@ -28,14 +29,15 @@ class Progress(Estimate):
     unchecked: Estimate = Estimate(count=0)
 
 
-def build_progress(store: Store, agent: str, this_week: Period) -> Progress:
-    weekly = {week: score_sums.totals(store, Scope.of(week, agent)) for week in trend_weeks(this_week)}
-    scope = Scope(next(iter(weekly)).start, this_week.end, agent)
-    setups = {setup for week in weekly.values() for setup in week.setups}
+def build_progress(store: Store, agent: str, this_week: Period, period: Period | None = None) -> Progress:
+    last_week = Period.containing("week", min(period.end, this_week.end) - 1, period.zone) if period else this_week
+    weekly = {week: score_sums.totals(store, Scope.of(week, agent)) for week in trend_weeks(last_week)}
+    scope = Scope.of(period, agent) if period else Scope(next(iter(weekly)).start, this_week.end, agent)
+    setups = score_sums.totals(store, scope).setups
     totals = score_sums.totals(store, scope, score_sums.criteria_of(store, setups))
-    recent = examples(store, score_sums.latest(store, Scope(since=0, agent=agent), _RECENT_GRADES))
+    recent = examples(store, score_sums.latest(store, scope if period else Scope(since=0, agent=agent), _RECENT_GRADES))
     if totals.overall.size < FEWEST_FOR_AN_AVERAGE:
-        return Progress(count=totals.overall.size, recent=recent)
+        return Progress(count=totals.overall.size, recent=recent, critical=totals.critical)
 
     criteria = {name: Estimate.of(sums) for name, sums in totals.criteria.items() if sums.size >= FEWEST_FOR_AN_AVERAGE}
     ranked = weakest_first(criteria)
@@ -44,6 +46,7 @@ def build_progress(store: Store, agent: str, this_week: Period) -> Progress:
     return Progress(
         **Estimate.of(totals.overall).model_dump(),
         recent=recent,
+        critical=totals.critical,
         trend=trend_points(store, weekly, agent),
         criteria=criteria,
         strengths=[name for name in reversed(ranked) if name != gap and (criteria[name].mean or 0) >= GOOD][:2],

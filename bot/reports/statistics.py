@@ -48,6 +48,17 @@ class Estimate(BaseModel):
         interval = round(mean - margin, 6), round(mean + margin, 6)
         return cls(count=sums.size, mean=mean, margin=margin, interval=interval)
 
+    def __str__(self) -> str:
+        """The mean with its margin, as in `8.1 ±0.3`. A few scores get none, and no interval runs off the scale."""
+        if self.mean is None:
+            return "no grades"
+        if self.margin is None or self.count < FEWEST_FOR_AN_AVERAGE:
+            return f"{self.mean:.1f}"
+        low, high = self.mean - self.margin, self.mean + self.margin
+        if low < 0 or high > 10:
+            return f"{self.mean:.1f} [{max(0, low):.1f}–{min(10, high):.1f}]"
+        return f"{self.mean:.1f} ±{self.margin:.{2 if 0 < self.margin < 0.05 else 1}f}"
+
 
 def differ(first: Sums, second: Sums) -> bool:
     """Say whether two means differ, by Welch's t-test at 5%.

@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from bot.core.follow_ups import REVIEWERS
 from bot.core.periods import Period
 from bot.core.totals import Totals
 from bot.core.wording import GOOD
@@ -17,6 +18,7 @@ class AgentFigures(Estimate):
     agent: str
     facts_checked: int
     open_items: int
+    critical: int = 0
     weakest: str | None = None
     weakest_mean: float | None = None
 
@@ -31,6 +33,7 @@ def agent_figures(agent: str, totals: Totals, open_items: int) -> AgentFigures:
         agent=agent,
         facts_checked=totals.checked.size,
         open_items=open_items,
+        critical=totals.critical,
         weakest=weakest,
         weakest_mean=means.get(weakest or ""),
     )
@@ -45,6 +48,6 @@ def team_figures(store: Store, period: Period) -> tuple[list[AgentFigures], bool
     setups = score_sums.totals(store, scope).setups
     by_agent = score_sums.totals_by(store, scope, ["agent"], score_sums.criteria_of(store, setups))
     graded = {agent: totals for (agent,), totals in by_agent.items() if agent}
-    owing = Counter(item.agent for item in follow_ups.still_open(store) if item.agent)
+    owing = Counter(item.agent for item in follow_ups.still_open(store) if item.agent and item.agent != REVIEWERS)
     rows = [agent_figures(agent, graded.get(agent, Totals()), owing[agent]) for agent in graded.keys() | owing.keys()]
     return rows, len(setups) > 1

@@ -12,6 +12,7 @@ from bot.slack import slash_command
 from bot.slack.bot import Asker, Bot
 from bot.slack.client.posting import LookForLatePost
 from bot.slack.follow_ups import corrections, risks
+from bot.slack.follow_ups.owners import CheckOwners, TellOfHandOver, hand_on_from_the_departed, tell_of_hand_over
 from bot.slack.follow_ups.reading import ReadConversation, read_changes
 from bot.slack.follow_ups.reminders import Remind, remind
 from bot.slack.follow_ups.scan import Scan, run_scan
@@ -19,20 +20,21 @@ from bot.slack.grades import details, requests, takedown, typed_text
 from bot.slack.grades.delivery import redraw_cards
 from bot.slack.interaction.error_messages import explain
 from bot.slack.interaction.listeners import in_background
-from bot.slack.reports import export, home, team
+from bot.slack.reports import accounts, export, home, queue_clicks, team
 from bot.slack.reports.digest import redraw_posted
 from bot.slack.reviews import blind_review, disputes, lessons
-from bot.slack.setup import articles, channel_settings, roles, rubrics
+from bot.slack.setup import articles, channel_settings, invitations, many_channels, roles, rubrics
 from bot.slack.watching import events, sampling
 from bot.slack.watching.catching_up import SearchOlderThreads, search_older_threads
 
+# The first listener that matches gets an event, so DMs go to the slash command's help.
 FEATURES = (
     *(slash_command, events),
     *(requests, typed_text, details),
     *(disputes, blind_review, lessons),
     *(corrections, risks),
-    *(home, team, export),
-    *(channel_settings, roles, rubrics, articles),
+    *(home, accounts, queue_clicks, team, export),
+    *(channel_settings, invitations, many_channels, roles, rubrics, articles),
 )
 
 
@@ -66,6 +68,8 @@ def build_app(bot: Bot) -> App:
     bot.jobs.handle(SearchOlderThreads, partial(search_older_threads, bot))
     bot.jobs.handle(Scan, partial(run_scan, bot))
     bot.jobs.handle(Remind, partial(remind, bot))
+    bot.jobs.handle(CheckOwners, lambda job: hand_on_from_the_departed(bot))
+    bot.jobs.handle(TellOfHandOver, partial(tell_of_hand_over, bot))
     bot.jobs.handle(RedrawCards, partial(redraw_cards, bot))
     bot.jobs.handle(BlankCard, partial(takedown.blank, bot))
     bot.jobs.handle(RedrawDigests, partial(redraw_posted, bot))

@@ -1,7 +1,7 @@
 """The Block Kit pieces that cards are built from. Any text from a person or a model must go through `safe`."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
@@ -35,22 +35,25 @@ def sees_all(shown: Shown, channel: str | None) -> bool:
 
 @dataclass(frozen=True)
 class Card:
-    """A message that the bot sends. If Slack refuses its blocks, `fallback` is sent, and at last the text alone."""
+    """A message that the bot sends. If Slack refuses its blocks, their text is sent alone."""
 
     text: str
     blocks: list[Json] = field(default_factory=list)
-    fallback: "Card | None" = None
 
     def simpler(self) -> "Card | None":
         """Return the card to try if Slack refuses this one, or None if this one is already plain text."""
-        if self.fallback or not self.blocks:
-            return self.fallback
+        if not self.blocks:
+            return None
         return Card(_cut("\n".join(line for block in self.blocks for line in _texts(block)), _PLAIN_TEXT_LIMIT))
 
-    def as_text(self) -> str:
+    def as_text(self, channel_names: Mapping[str, str] | None = None) -> str:
         """Return the card as plain text, for a terminal."""
         text = "\n\n".join("\n".join(_texts(block)) for block in self.blocks)
-        text = re.sub(r"<#(\w+)>", r"\1", re.sub(r"(?<!\S)\*([^*\n]+)\*", r"\1", text))
+        text = re.sub(
+            r"<#(\w+)>",
+            lambda channel: (channel_names or {}).get(channel[1], channel[1]),
+            re.sub(r"(?<!\S)\*([^*\n]+)\*", r"\1", text),
+        )
         return MessageReader().mrkdwn(text)
 
 

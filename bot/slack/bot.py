@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Self
+from zoneinfo import ZoneInfo
 
 from bot.core import Json
 from bot.core.errors import RemovedError
@@ -24,7 +25,7 @@ from bot.slack.client.api import SlackApi, SlackRefusedError
 from bot.slack.client.audience import Audience
 from bot.slack.client.directory import Directory, Groups, NotAllowedError
 from bot.slack.client.posting import Poster
-from bot.store import audit
+from bot.store import audit, channels
 from bot.store.database import Store
 from bot.store.deliveries import Delivery, notice_key
 from bot.store.roles import Contacts
@@ -84,8 +85,12 @@ class Bot:
         return replace(grader, call_slot=threading.Semaphore(self.settings.workers))
 
     @property
+    def zone(self) -> ZoneInfo:
+        return channels.team_zone(self.store, self.settings.chosen_zone)
+
+    @property
     def this_week(self) -> Period:
-        return Period.containing("week", self.clock(), self.settings.zone)
+        return Period.containing("week", self.clock(), self.zone)
 
     def rubric(self, name: str | None = None) -> Rubric:
         """Return the named rubric, or the default. It is read each time, so that an edit needs no restart."""
@@ -102,6 +107,11 @@ class Bot:
         if self.directory.person(asker.user).is_colleague:
             self.poster.post_direct(asker.user, card, partial(self.directory.require_colleague, asker.user))
 
+    def show_instead(self, asker: Asker, card: Card) -> None:
+        """Put a card in the place of the private one that was clicked."""
+        if not self._tell_by_response_url(asker, card, replaces=True):
+            self.tell(asker, card)
+
     def notify(
         self, job: Job, user: str, card: Card, delivery: Delivery | None = None, *, as_reviewer: bool = False
     ) -> None:
@@ -116,13 +126,13 @@ class Bot:
             return self.poster.post_ephemeral(asker.user, card, asker.channel, asker.thread_ts)
         return False
 
-    def _tell_by_response_url(self, asker: Asker, card: Card | None) -> bool:
+    def _tell_by_response_url(self, asker: Asker, card: Card | None, *, replaces: bool = False) -> bool:
         """Send the card, then simpler forms of it until Slack accepts one. Returns False if it accepts none."""
         while card and asker.response_url:
             body: Json = {
                 "response_type": "ephemeral",
                 # After a click, the default is to overwrite the card that was clicked.
-                "replace_original": False,
+                "replace_original": replaces,
                 "text": card.text,
                 "unfurl_links": False,
                 "unfurl_media": False,

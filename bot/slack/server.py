@@ -16,6 +16,7 @@ from bot.settings import Settings
 from bot.slack.app import build_app
 from bot.slack.bot import Bot
 from bot.slack.client.api import SlackApi
+from bot.slack.follow_ups.owners import hand_on_from_the_departed
 from bot.slack.follow_ups.reminders import Reminders
 from bot.slack.follow_ups.scan import close_unreachable_follow_ups
 from bot.slack.grades.takedown import ChannelChecks
@@ -25,6 +26,7 @@ from bot.slack.operations.job_host import JobHost
 from bot.slack.operations.transports import VERIFY_REQUEST_URL, Transport, WebServer, open_transport, require_transport
 from bot.slack.reports.digest import DigestScheduler
 from bot.slack.setup.articles import DailySync
+from bot.slack.setup.invitations import Lookout
 from bot.slack.watching.catching_up import Rereading, catch_up
 from bot.store import jobs, privacy, rubrics, state
 from bot.store.database import Store
@@ -50,6 +52,8 @@ def running(settings: Settings, clock: Callable[[], float] = time.time) -> Itera
     with ExitStack() as stack:
         stack.enter_context(only_server(settings.db))
         bot = _prepare_bot(settings, clock)
+        lookout = Lookout(bot)
+        lookout.look_at_start()
         host = JobHost(bot)
         workers = Workers(bot.jobs, host, settings.workers)
         stack.callback(_finish_work, bot, workers)
@@ -63,7 +67,7 @@ def running(settings: Settings, clock: Callable[[], float] = time.time) -> Itera
             stack.callback(health.close)
 
         workers.start()
-        _start_chores(stack, bot, transport, host)
+        _start_chores(stack, bot, transport, host, lookout)
         stack.callback(bot.api.pacer.stop)
 
         judge = bot.grader.judge
@@ -95,15 +99,17 @@ def _prepare_bot(settings: Settings, clock: Callable[[], float]) -> Bot:
     return bot
 
 
-def _start_chores(stack: ExitStack, bot: Bot, transport: Transport, host: JobHost) -> None:
+def _start_chores(stack: ExitStack, bot: Bot, transport: Transport, host: JobHost, lookout: Lookout) -> None:
     """Start each periodic chore on a thread of its own, which ends when `stack` closes."""
     daily_sync, rereading = DailySync(bot), Rereading(bot)
     chores_by_seconds: dict[float, list[Callable[[], object]]] = {
         0.5: [transport.keep_alive, DigestScheduler(bot).tick, host.report_delays, Reminders(bot).tick, rereading.tick],
         1: [lambda: bot.store.owes_scrub and bot.store.scrub(), daily_sync.tick],
+        600: [lookout.tick],
         3600: [
             ChannelChecks(bot).tick,
             *(partial(chore, bot) for chore in (_delete_old_data, catch_up, close_unreachable_follow_ups)),
+            partial(hand_on_from_the_departed, bot),
         ],
     }
     for seconds, chores in chores_by_seconds.items():

@@ -1,7 +1,7 @@
 """The live workspace as a source of conversations: its channels, their agents, and their past."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
@@ -13,16 +13,33 @@ from bot.core.errors import InputError, NotGradedError
 from bot.core.logged_grade import LoggedGrade
 from bot.slack.bot import Bot
 from bot.slack.client.api import SlackRefusedError
+from bot.slack.client.directory import Directory
 from bot.slack.client.fetching import fetch_message, fetch_thread, has_reply_since, history_before, history_pages
 from bot.slack.client.file_transfer import file_access
 from bot.slack.client.pacing import Urgency, current_urgency
 from bot.sources.slack.channel import Channel
 from bot.sources.slack.history import ChannelHistory
-from bot.sources.slack.raw import is_group, is_in_slack, is_top_level, ref_of
-from bot.store import channels, roles
+from bot.sources.slack.raw import is_group, is_in_slack, is_slack_user, is_top_level, ref_of
+from bot.store import channels, help_desks, roles
 from bot.store.channels import ChannelSettings
+from bot.store.database import Store
 
 _OLDEST_THREAD_SECONDS = 30 * 86_400
+
+
+def require_joined(bot: Bot, channel_id: str) -> Json:
+    """Ask Slack for a channel, and raise InputError unless the bot can hear what is written there."""
+    try:
+        channel = bot.audience.channel(channel_id)
+    except SlackRefusedError as error:
+        if error.code != "channel_not_found":
+            raise
+        channel = {"is_member": False}
+    if channel.get("is_archived") or channel.get("is_im") or channel.get("is_mpim"):
+        raise InputError("That is archived, or is no channel, so there is nothing to watch.")
+    if not channel.get("is_member", True):
+        raise InputError("I am not in that channel; type `/invite @Reply Grader` there, and it takes the defaults.")
+    return channel
 
 
 def listed_agents(bot: Bot, agents: Sequence[str]) -> frozenset[str] | None:
@@ -71,6 +88,14 @@ def agent_of(bot: Bot, logged: LoggedGrade) -> str | None:
     if reply.agent or not (bot.settings.team_only and is_in_slack(reply.ref)):
         return reply.agent
     return (fetch_message(bot.api, reply.ref) or {}).get("user")
+
+
+def names_of(directory: Directory, store: Store, people: Collection[str]) -> dict[str, str]:
+    """Map each id to its person's name in Slack or at their help desk, or to itself if they have none."""
+    found = directory.people([person for person in people if is_slack_user(person)])
+    at_desks = help_desks.names(store)
+    names = {person: at_desks.get(person, person) for person in people}
+    return names | {person.id: person.name or person.id for person in found}
 
 
 def live_channels(bot: Bot, names: Sequence[str], agents: Sequence[str], skipped: Counter[str]) -> list[ChannelHistory]:

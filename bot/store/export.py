@@ -11,6 +11,12 @@ def replies_by_channel(store: Store, scope: Scope) -> dict[str, int]:
     return {row["source"]: row["n"] for row in store.rows(f"{sql} GROUP BY source", scope.parameters)}
 
 
+def people_in(store: Store, scope: Scope) -> set[str]:
+    """Return the ids of the agents and requesters of these grades."""
+    sql = f"SELECT DISTINCT r.agent, g.requester FROM replies r JOIN grades g ON g.reply_id = r.id WHERE {scope.sql}"
+    return {person for row in store.rows(sql, scope.parameters) for person in row.values() if person}
+
+
 def grade_rows(store: Store, scope: Scope, *, with_text: bool) -> Iterator[Row]:
     """Stream the grades in the scope, oldest first."""
     return store.rows(

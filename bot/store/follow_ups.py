@@ -19,7 +19,8 @@ _UNANSWERED = "source = :source AND conversation = :message AND message = :messa
 def _where(store: Store, condition: str, parameters: Parameters = ()) -> list[FollowUp]:
     sql = f"""
         SELECT f.source, f.conversation, f.message, f.id, f.handle, f.kind, f.at, f.reply_id, f.opened_at, f.closed_as,
-               f.closed_at, coalesce(r.agent, n.owner) AS agent, f.finding_id, n.due_at
+               f.closed_at, coalesce(f.given_to, r.agent, n.owner) AS agent, f.finding_id, n.due_at, f.given_to,
+               f.snoozed_until
         FROM follow_ups f LEFT JOIN replies r ON r.id = f.reply_id LEFT JOIN findings n ON n.id = f.finding_id
         WHERE {condition} ORDER BY f.at, f.id
     """
@@ -64,6 +65,16 @@ def unreminded(store: Store, source: str) -> list[FollowUp]:
 def set_reminded(store: Store, ids: list[int], *, is_reminded: bool) -> None:
     sql = "UPDATE follow_ups SET reminded = ? WHERE id IN (SELECT value FROM json_each(?))"
     store.write(sql, [is_reminded, json.dumps(ids)])
+
+
+def give(store: Store, item_id: int, to: str) -> None:
+    store.write("UPDATE follow_ups SET given_to = ?, snoozed_until = NULL WHERE id = ?", [to, item_id])
+
+
+def snooze(store: Store, item_id: int, until: float | None) -> None:
+    """Put a follow-up aside, to be reminded of again afterwards. None brings it back now."""
+    sql = "UPDATE follow_ups SET snoozed_until = :until, reminded = reminded AND :until IS NULL WHERE id = :id"
+    store.write(sql, {"until": until, "id": item_id})
 
 
 def close(store: Store, item_id: int, closure: Closure, now: float) -> bool:

@@ -88,7 +88,13 @@ def conversations_of(store: Store, issue_id: int) -> list[str]:
 
 
 def listed(
-    store: Store, *, since: float = 0, states: Collection[State] = (), at_risk: bool = False, around: Ref | None = None
+    store: Store,
+    *,
+    since: float = 0,
+    states: Collection[State] = (),
+    at_risk: bool = False,
+    around: Ref | None = None,
+    sources: Collection[str] = (),
 ) -> Iterator[Issue]:
     """Yield the issues that were written in since a time, the latest first. `around` keeps those of one thread."""
     conditions = ["last_at >= :since"]
@@ -96,14 +102,17 @@ def listed(
         conditions.append(f"{_STATE} {_AMONG}")
     if at_risk:
         conditions.append(_HAS_RISK)
+    if sources:
+        conditions.append("source IN (SELECT value FROM json_each(:sources))")
     if around:
         conditions.append(f"id IN ({_IN_CONVERSATION.format(':conversation', ':source')})")
-    parameters = {"since": since, "ids": json.dumps(list(states))} | (around._asdict() if around else {})
+    parameters: Row = {"since": since, "ids": json.dumps(list(states)), "sources": json.dumps(list(sources))}
+    parameters |= around._asdict() if around else {}
     return _where(store, f"{' AND '.join(conditions)} ORDER BY last_at DESC, id", parameters)
 
 
-def accounts(store: Store) -> list[Row]:
-    return list(store.rows("SELECT DISTINCT source, account FROM issues ORDER BY account"))
+def sources_read(store: Store) -> list[str]:
+    return [row["source"] for row in store.rows("SELECT DISTINCT source FROM issues")]
 
 
 def states_between(store: Store, start: float, end: float) -> dict[State, int]:

@@ -11,7 +11,7 @@ from typing import Literal
 from bot.core.brief import Brief
 from bot.core.ref import Ref
 from bot.core.verdict import Usage, Verdict
-from bot.store.database import Store
+from bot.store.database import Row, Store
 
 
 def find(store: Store, key: str) -> tuple[int, Verdict] | None:
@@ -78,3 +78,13 @@ def text_of(store: Store, judgement_id: int, part: Literal["question", "reply"])
     """Return the masked question or reply that the judge saw, or "" if its text has been dropped."""
     sql = "SELECT json_extract(brief, ?) FROM judgement_texts WHERE judgement_id = ?"
     return store.value(sql, [f"$.{part}", judgement_id]) or ""
+
+
+def spent(store: Store, start: float, end: float) -> Row:
+    """Add up a period's `calls` to the model, their `tokens` and `cost`, and count the `unpriced` ones."""
+    sql = """
+        SELECT count(*) AS calls, total(prompt_tokens + completion_tokens) AS tokens, total(cost) AS cost,
+               count(*) - count(cost) AS unpriced
+        FROM judgements WHERE judged_at >= ? AND judged_at < ? AND prompt_tokens NOT NULL
+    """
+    return store.row(sql, [start, end]) or {}

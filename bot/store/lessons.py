@@ -15,7 +15,7 @@ TAUGHT = "taught the judge"
 def current(store: Store, rubric_name: str | None = None) -> Iterator[Row]:
     """Yield the lessons in force, newest first. A later ruling on the same grade replaces its lesson."""
     sql = f"""
-        SELECT u.id, u.handle, u.scores, u.note, u.reviewer, g.judgement_id,
+        SELECT u.id, u.handle, u.scores, u.note, u.workspace_rule, u.reviewer, g.judgement_id,
                g.scores AS judge_scores, b.name AS rubric, b.definition,
                r.source, r.conversation, r.message, r.replied_at, r.permalink,
                json_extract(t.brief, '$.question') AS question, json_extract(t.brief, '$.reply') AS reply,
@@ -35,12 +35,12 @@ def current(store: Store, rubric_name: str | None = None) -> Iterator[Row]:
         yield row | {name: json.loads(row[name]) for name in ("scores", "judge_scores")}
 
 
-def teach(store: Store, grade_id: int, reviewer: str, now: float) -> None:
-    """Make the grade's latest ruling a lesson."""
+def teach(store: Store, grade_id: int, reviewer: str, now: float, workspace_rule: str | None = None) -> None:
+    """Make the grade's latest ruling a lesson. Channels that may not be shown its case get only the rule."""
     with store.transaction():
-        store.write(
-            "UPDATE rulings SET teaches = 1 WHERE id = (SELECT max(id) FROM rulings WHERE grade_id = ?)", [grade_id]
-        )
+        latest = "SELECT max(id) FROM rulings WHERE grade_id = ?"
+        sql = f"UPDATE rulings SET teaches = 1, workspace_rule = iif(note NOT NULL, ?, NULL) WHERE id = ({latest})"
+        store.write(sql, [workspace_rule, grade_id])
         audit.note(store, now, reviewer, TAUGHT, grade_id)
 
 

@@ -1,5 +1,7 @@
 """The database's schema, step by step. A released migration is never edited or renamed. Times are Unix seconds."""
 
+import json
+
 from sqlite_utils import Database, Migrations
 
 from bot.store import ref_migration
@@ -530,3 +532,48 @@ def m015_roles(db: Database) -> None:
         CREATE TABLE role_corrections (person TEXT PRIMARY KEY, role TEXT NOT NULL) WITHOUT ROWID
         """,
     )
+
+
+@migrations()
+def m016_accounts(db: Database) -> None:
+    earlier = list(db.query("SELECT * FROM channels"))
+    _run(
+        db,
+        """
+        DROP TABLE channels;
+        -- The row of the channel '*' holds the workspace's defaults. `own` is JSON, of only the settings that differ.
+        CREATE TABLE channels (
+            channel TEXT PRIMARY KEY,
+            own TEXT NOT NULL,
+            sampling_since REAL,
+            reading_since REAL,
+            revision INTEGER NOT NULL
+        );
+        CREATE TABLE known_channels (
+            channel TEXT PRIMARY KEY,
+            name TEXT NOT NULL,
+            -- NULL if the channel is an account by itself.
+            account TEXT,
+            is_joined INTEGER NOT NULL DEFAULT 0,
+            -- The reviewers are still to be told that the bot is in it.
+            is_news INTEGER NOT NULL DEFAULT 0
+        ) WITHOUT ROWID;
+        INSERT INTO known_channels (channel, name)
+        SELECT source, max(account) FROM issues WHERE source NOT GLOB 'desk:*' GROUP BY source;
+        ALTER TABLE issues DROP COLUMN account;
+        ALTER TABLE follow_ups ADD COLUMN given_to TEXT;
+        ALTER TABLE follow_ups ADD COLUMN snoozed_until REAL;
+        -- What a lesson teaches outside its own channel.
+        ALTER TABLE rulings ADD COLUMN workspace_rule TEXT
+        """,
+    )
+    defaults: dict[str, object] = {"rubric": None, "context": "", "delivery": "auto", "sample_percent": 100}
+    defaults |= {"readings": True, "agents": [], "screenshots": False, "hours": ""}
+    defaults |= {"remind_after": None, "agents_only": False}
+    for row in earlier:
+        row |= {"agents": json.loads(row["agents"]), "readings": row["reading_since"] is not None}
+        # Its hours were counted in UTC, unless the operator named a zone, and that still comes first.
+        own = {name: row[name] for name in defaults if row[name] != defaults[name]} | {"timezone": "UTC"}
+        sampling_since = (row["sampling_since"] or 0) if row["sample_percent"] else None
+        values = [row["channel"], json.dumps(own), sampling_since, row["reading_since"], row["revision"]]
+        db.execute("INSERT INTO channels VALUES (?, ?, ?, ?, ?)", values)

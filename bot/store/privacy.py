@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 
 from bot.core.errors import RemovedError
+from bot.core.follow_ups import REVIEWERS
 from bot.core.identifiers import fingerprint, hashed_contact, hashed_user
 from bot.core.ref import Ref, Trace
 from bot.store import channels
@@ -25,6 +26,8 @@ _UNSOURCED = """
     WHERE judgement_id <= (SELECT CAST(value AS INTEGER) FROM state WHERE name = 'last_unsourced_judgement')
           AND NOT EXISTS (SELECT 1 FROM grades WHERE judgement_id = t.judgement_id)
 """
+# SQL that drops what people typed into a table.
+_NOTES = {"disputes": "note = NULL", "rulings": "note = NULL, workspace_rule = NULL"}
 _THEIR_REPLIES = "SELECT id FROM replies WHERE agent = :person"
 
 
@@ -32,9 +35,9 @@ def drop_text(store: Store, judgement_ids: Sequence[int], *, keep_sources: bool 
     """Drop these judgements' texts and return how many there were. Notes go too, since they may quote the thread."""
     ids = [json.dumps(judgement_ids)]
     with store.transaction():
-        for table in ("disputes", "rulings"):
+        for table, texts in _NOTES.items():
             grades = f"SELECT id FROM grades WHERE judgement_id {_CHOSEN}"
-            store.write(f"UPDATE {table} SET note = NULL WHERE grade_id IN ({grades})", ids)
+            store.write(f"UPDATE {table} SET {texts} WHERE grade_id IN ({grades})", ids)
         store.write(f"DELETE FROM topics WHERE judgement_id {_CHOSEN}", ids)
         if not keep_sources:
             store.write(f"DELETE FROM judgement_sources WHERE judgement_id {_CHOSEN}", ids)
@@ -74,7 +77,7 @@ def apply_retention(store: Store, days: float | None, now: float) -> None:
         # The cards still quote these messages, and must be found if one is deleted.
         dropped += drop_text(store, expired, keep_sources=True)
     for table, column in (("disputes", "opened_at"), ("rulings", "ruled_at")):
-        dropped += store.write(f"UPDATE {table} SET note = NULL WHERE note IS NOT NULL AND {column} < :cutoff", cutoff)
+        dropped += store.write(f"UPDATE {table} SET {_NOTES[table]} WHERE note NOT NULL AND {column} < :cutoff", cutoff)
     dropped += store.write("UPDATE findings SET quote = NULL WHERE quote NOT NULL AND read_at < :cutoff", cutoff)
     if dropped:
         store.scrub()
@@ -274,7 +277,9 @@ def unlink(store: Store, person: str, now: float) -> dict[str, int]:
     )
     counts["links to them as customer"] = write("UPDATE replies SET customer = NULL WHERE customer = :person")
     counts["links to them as requester"] = write("UPDATE grades SET requester = NULL WHERE requester = :person")
-    write("UPDATE rulings SET reviewer = NULL, note = NULL WHERE reviewer = :person")
+    write(f"UPDATE rulings SET reviewer = NULL, {_NOTES['rulings']} WHERE reviewer = :person")
+    sql = f"UPDATE follow_ups SET given_to = '{REVIEWERS}' WHERE given_to = :person"
+    counts["follow-ups that were given to them, which go to the reviewers"] = write(sql)
     write("UPDATE findings SET owner = NULL WHERE owner = :person")
     write("UPDATE ratings SET reviewer = NULL WHERE reviewer = :person")
     counts["names in the audit trail"] = write("UPDATE audit SET actor = NULL WHERE actor = :person")
@@ -286,7 +291,7 @@ def unlink(store: Store, person: str, now: float) -> dict[str, int]:
     counts["waiting requests"] = write(
         "UPDATE jobs SET state = 'done', payload = NULL, requester = NULL, waits_for = NULL WHERE requester = :person"
     )
-    counts["places in a channel's list of agents"] = channels.remove_agent(store, person)
+    counts["places in a channel's list of agents"] = channels.remove_agent(store, person, now)
     counts["names as a help desk's agent"] = write("DELETE FROM desk_agents WHERE id = :person")
     # This command's clock may be behind the bot's.
     until = max(now, store.value("SELECT max(created_at) FROM jobs") or 0)

@@ -10,6 +10,7 @@ from bot.core.logged_grade import OUTDATED, Dispute, LoggedGrade, Review, Ruling
 from bot.core.rubric import Scores
 from bot.store import audit, privacy
 from bot.store.database import Row, Store
+from bot.store.scope import Scope
 
 # A blind review is picked from this many of the latest grades.
 _BLIND_POOL = 5000
@@ -108,14 +109,15 @@ def outdated_articles(store: Store, since: float) -> list[Row]:
     return list(store.rows(sql, [OUTDATED, since]))
 
 
-def next_to_score_blind(store: Store, reviewer: str, closed_sources: Collection[str]) -> Row | None:
+def next_to_score_blind(store: Store, reviewer: str, scope: Scope, closed_sources: Collection[str]) -> Row | None:
     """Pick a random recent grade for a blind review. One that the reviewer requested, and so has seen, comes last."""
     return store.row(
         f"""
         SELECT c.grade_id, c.source
         FROM (
-            SELECT grade_id, source, agent FROM counted_grades
-            WHERE source NOT IN (SELECT value FROM json_each(:closed)) ORDER BY counted_at DESC LIMIT {_BLIND_POOL}
+            SELECT grade_id, source, agent FROM counted_grades r
+            WHERE {scope.sql} AND source NOT IN (SELECT value FROM json_each(:closed))
+            ORDER BY counted_at DESC LIMIT {_BLIND_POOL}
         ) c
         JOIN grades g ON g.id = c.grade_id
         JOIN judgement_texts USING (judgement_id)
@@ -124,7 +126,7 @@ def next_to_score_blind(store: Store, reviewer: str, closed_sources: Collection[
               AND g.id NOT IN (SELECT grade_id FROM ratings WHERE reviewer = :reviewer)
         ORDER BY g.requester IS :reviewer, random() LIMIT 1
         """,
-        {"reviewer": reviewer, "closed": json.dumps(list(closed_sources))},
+        scope.parameters | {"reviewer": reviewer, "closed": json.dumps(list(closed_sources))},
     )
 
 

@@ -4,6 +4,7 @@ Each reply counts once, by its final scores. Pasted text and case files do not c
 """
 
 import json
+from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import Any
 
@@ -73,14 +74,17 @@ def criteria_of(store: Store, setup_ids: Collection[int]) -> list[str]:
     return list(dict.fromkeys(name for rubric in rubrics for name in rubric["criteria"]))
 
 
-def not_graded(store: Store, scope: Scope) -> dict[str, int]:
-    """Count the replies that got no score, by cause."""
+def not_graded_by_channel(store: Store, scope: Scope) -> dict[str, Counter[str]]:
+    """Count the replies that got no score, by cause, the commonest first."""
     sql = f"""
-        SELECT not_graded, count(*) AS replies FROM replies r
+        SELECT source, not_graded, count(*) AS replies FROM replies r
         WHERE not_graded IS NOT NULL AND origin NOT IN ('pasted', 'file') AND {scope.sql}
-        GROUP BY 1 ORDER BY 2 DESC, 1
+        GROUP BY 1, 2 ORDER BY 3 DESC, 2
     """
-    return {row["not_graded"]: row["replies"] for row in store.rows(sql, scope.parameters)}
+    counts: dict[str, Counter[str]] = {}
+    for row in store.rows(sql, scope.parameters):
+        counts.setdefault(row["source"], Counter())[row["not_graded"]] = row["replies"]
+    return counts
 
 
 def lowest_on(store: Store, scope: Scope, criterion: str, under: float, limit: int) -> list[int]:

@@ -11,15 +11,17 @@ import sys
 import tempfile
 from datetime import timedelta
 from pathlib import Path
+from unittest.mock import patch
 
 from bot.files.documents.outline import plain_sections
 from bot.knowledge.articles import Article
 from bot.knowledge.importing import add_article
-from scripts.pictures.camera import photograph
+from scripts.pictures.camera import photograph, photograph_page
 from tests.fakes.history import log_grade, utc
 from tests.fakes.model import SCORES, FakeModel, verdict
 from tests.fakes.office import Office
-from tests.fakes.slack import AGENT, CUSTOMER, LEAD, SUPPORT, FakeSlack
+from tests.fakes.reader import LEAVING, Meaning, Reader
+from tests.fakes.slack import AGENT, CUSTOMER, LEAD, OUTSIDER, FakeSlack
 from tests.fakes.web import wait_for
 
 # Elsewhere than in the docs, every form is drawn too.
@@ -46,6 +48,18 @@ EVIDENCE = {
         }
     ],
     "better_reply": f"{REPLY} You can also schedule exports daily or weekly, under Settings > Exports.",
+}
+CUSTOMERS = ("acme", "globex", "initech", "hooli", "umbrella", "vandelay", "wonka", "soylent")
+SAML, INVOICE = "Do you support SAML login?", "Can we get November's invoice in euros?"
+UNANSWERED, PROMISE = "Our webhook has returned 500 since this morning. Any idea?", "I will send it by tomorrow noon."
+THREAT = "This is the third outage this month. We are looking at other vendors."
+MEANINGS = {
+    **dict.fromkeys([QUESTION, SAML], Meaning("ask")),
+    **dict.fromkeys([REPLY, "Yes, on Business."], Meaning("answer")),
+    UNANSWERED: Meaning("ask", "webhook"),
+    INVOICE: Meaning("ask", "invoice"),
+    PROMISE: Meaning("promise", "invoice", due="2026-12-18T12:00"),
+    THREAT: Meaning("ask", "outage", LEAVING),
 }
 FEEDBACK = {
     "accuracy": ["Says 14 days; the Returns article says 30.", "The Team plan does not include single sign-on."],
@@ -115,7 +129,6 @@ def tools(office: Office, folder: Path) -> None:
         office.slack.add_user(f"U{number % 4}", real_name=f"Agent {'ABCD'[number % 4]}")
         log_grade(office.bot.store, utc(2026, 12, 14, 8), scores, agent=f"U{number % 4}", facts_checked=number % 5 > 0)
     office.clock.set(utc(2026, 12, 18, 16))
-    photograph(office.ask(LEAD, "followups"), folder / "follow-ups.png")
     photograph(office.ask(LEAD, "team"), folder / "team.png")
     if not ALL:
         return
@@ -126,42 +139,64 @@ def tools(office: Office, folder: Path) -> None:
         photograph(office.ask(LEAD, word), folder / f"tool-{word}.png", 600)
     for label in ("Passages", "Add articles"):
         photograph(office.form(LEAD, office.ask(LEAD, "articles"), label), folder / f"articles-{label[:3]}.png")
-    office.event(type="app_home_opened", user=LEAD, tab="home")
-    photograph(wait_for(lambda: office.slack.homes.get(LEAD)), folder / "home-reviewer.png", 600)
     photograph(form := office.form(LEAD, office.ask(LEAD, "rubrics"), "Copy"), folder / "form-rubric.png")
     draft = office.answer_to(lambda: office.submit(LEAD, form, **{"weight:0": 6}))
     photograph(office.form(LEAD, draft, "Try on recent replies"), folder / "rubric-tried.png", 600)
 
 
-def digests(office: Office, folder: Path) -> None:
-    office.clock.set(utc(2026, 12, 21, 12))
-    photograph(office.ask(LEAD, "digest last"), folder / "digest-empty.png", 600)
-    office.slack.add_channel("CBILLING")
+def customers(office: Office, folder: Path) -> None:
+    """A lead's pages, after eight weeks with eight customers."""
+    office.slack.limits.times = 1000
+    office.clock.set(utc(2026, 11, 2, 9))
+    office.start(GRADER_INPUT_PRICE="1", GRADER_OUTPUT_PRICE="4")
+    office.model.read = Reader(MEANINGS)
+    add_article(office.bot.store, Article("refunds", "Refunds", plain_sections("Refunds take 5 days.")), 0)
+    channels = [office.customer_channel(name, is_private=False) for name in CUSTOMERS]
+    office.slack.add_channel("CTRIAL", [LEAD], is_ext_shared=True)
     draw = random.Random(5)
-    for _ in range(420):
-        days_ago = draw.uniform(0, 56)
-        when = utc(2026, 12, 21, 12) - timedelta(days_ago)
-        wrong = draw.random() < 0.03
-        scores = (2 if wrong else draw.randint(8, 10), draw.randint(7, 10), draw.randint(4, 10), draw.randint(8, 10))
-        log_grade(
-            office.bot.store,
-            when,
-            scores,
-            origin="sampled" if draw.random() < 0.85 else "requested",
-            model="gpt-6-luna" if days_ago < 28.5 else "gpt-5.6-luna",
-            agent=draw.choice([AGENT, "U1", "U2", "U3", "U4"]),
-            channel=draw.choice([SUPPORT, SUPPORT, "CBILLING"]),
-            facts_checked=draw.random() < 0.8,
-            feedback={name: draw.choice(notes) for name, notes in FEEDBACK.items()},
-        )
-    photograph(office.ask(LEAD, "digest last"), folder / "digest.png", 600)
-    office.event(type="app_home_opened", user=AGENT, tab="home")
-    photograph(wait_for(lambda: office.slack.homes.get(AGENT)), folder / "home.png", 600)
+    for day in (day for day in range(50) if day % 7 < 5):
+        office.clock.set(utc(2026, 11, 2, 9) + timedelta(day))
+        for channel in draw.sample(channels, 2):
+            scores = [draw.randint(low, 10) for low in (8, 7, 5, 8)]
+            office.model.script.append(verdict(dict(zip(SCORES, scores, strict=True))))
+            question, answer = (SAML, "Yes, on Business.") if draw.random() < 0.1 else (QUESTION, REPLY)
+            thread = office.post(OUTSIDER, question, channel=channel)
+            office.live_through(60 * draw.randint(4, 90))
+            office.post(AGENT, answer, thread, channel)
+            office.live_through(3 * 3600)
+        for _ in range(10):
+            scores = [2 if draw.random() < 0.02 else draw.randint(8, 10), *(draw.randint(n, 10) for n in (7, 5, 8))]
+            notes = {name: draw.choice(notes) for name, notes in FEEDBACK.items()}
+            when, where = utc(2026, 11, 2, 9) + timedelta(day), draw.choice(channels)
+            log_grade(
+                office.bot.store, when, scores, origin="sampled", channel=where, facts_checked=True, feedback=notes
+            )
+        if day == 45:
+            office.post(OUTSIDER, UNANSWERED, channel=channels[3])
+            office.post(AGENT, PROMISE, office.post(OUTSIDER, INVOICE, channel=channels[5]), channels[5])
+            office.live_through(4 * 3600)
+    office.post(OUTSIDER, THREAT, channel=channels[1])
+    office.live_through(2 * 3600)
+    for words, name in (("accounts", "accounts"), ("followups", "follow-ups"), ("digest", "digest")):
+        photograph(office.ask(LEAD, words), folder / f"{name}.png", 640)
+    photograph(office.home(AGENT), folder / "home.png", 600)
+    office.type(LEAD, "report")
+    office.settle()
+    photograph_page(office.slack.sent_files[0]["content"], folder / "report.png", 1100)
+    if not ALL:
+        return
+    (folder / "report.html").write_bytes(office.slack.sent_files[0]["content"])
+    photograph(office.slack.posts(LEAD)[1], folder / "invited.png", 600)
+    photograph(office.home(LEAD), folder / "home-reviewer.png", 700)
+    for words in ("channels", "defaults", "accounts globex"):
+        photograph(office.ask(LEAD, words), folder / f"{words.replace(' ', '-')}.png", 600)
+    photograph(office.form(LEAD, office.ask(LEAD, "channels"), "Add or change many…"), folder / "form-many.png")
 
 
 def main(folder: Path) -> None:
-    for scene in (card, tools, digests):
+    for scene in (card, tools, customers):
         with (
+            patch("bot.slack.client.pacing._BACKGROUND_SHARE", 1000),
             tempfile.TemporaryDirectory() as scratch,
             FakeSlack() as slack,
             FakeModel() as model,

@@ -112,7 +112,7 @@ def test_nothing_is_read_in_a_dry_run_with_no_read_or_where_reviewers_have_it_of
     assert (both["readings"], grades["readings"]) == (1, 0)
     assert both["estimated_cost"] > grades["estimated_cost"]
     grader("import", export, "--no-read")
-    channels.save(store, channels.ChannelSettings(channel="C1"))
+    channels.save(store, "C1", 0, sample_percent=0, readings=False)
     assert "not read in acme" in grader("import", export).stderr
     assert not model.readings
 

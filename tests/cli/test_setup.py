@@ -35,6 +35,8 @@ def test_init_writes_a_private_env_file_and_prints_the_manifest_link(grader):
 
 def test_doctor_passes_a_sound_set_up_with_a_few_real_grades(idle_office, grader, model):
     model.decide = answers.knows_the_pairs
+    idle_office.start().invite(idle_office.slack.add_channel("CACME"))
+    idle_office.settle()
     result = grader("doctor", env=idle_office.variables | {"GRADER_DIGEST_CHANNEL": "#support"})
     assert result.exit_code == 0
     assert len(model.requests) == 6
@@ -84,7 +86,7 @@ def test_doctor_passes_an_app_that_lacks_only_optional_scopes(idle_office, grade
     result = grader("doctor", env=idle_office.variables)
     assert result.exit_code == 0
     assert findings(result, "Feature off") == [
-        "warn  Feature off: `/grade export`, which cannot work without files:write"
+        "warn  Feature off: `/grade export` and `/grade report`, which cannot work without files:write"
     ]
 
 
@@ -133,7 +135,7 @@ def test_doctor_has_slack_validate_every_card_and_form_and_posts_nothing(idle_of
 
 @pytest.mark.parametrize(
     ("refused", "state", "named", "status"),
-    [("data_visualization", "warn", "the digest with its chart", 0), ("ruling_form", "FAIL", "the review form", 1)],
+    [("show_accounts", "FAIL", "the digest", 1), ("ruling_form", "FAIL", "the review form", 1)],
 )
 def test_doctor_says_what_slack_refuses_and_why(idle_office, grader, slack, refused, state, named, status):
     errors = [{"code": "failed_constraint", "message": "unsupported type", "pointer": "/4/type"}]

@@ -1,8 +1,6 @@
 """Slack's documented limits on blocks, which its SDK does not check for plain dicts."""
 
-from slack_sdk.models.blocks import DataVisualizationBlock
-
-_TYPES = {"section", "context", "header", "actions", "divider", "input", "data_visualization"}
+_TYPES = {"section", "context", "header", "actions", "divider", "input"}
 
 
 def _walk(node):
@@ -47,11 +45,6 @@ def _block_faults(block):
             yield any(len(o["text"]["text"]) > 75 or not 1 <= len(o["value"]) <= 150 for o in options), "option"
             yield node.get("initial_option", options[0]) not in options, "initial option"
         yield not 1 <= len(node.get("initial_value", "-")) <= 3000, "initial value"
-    if kind == "data_visualization":
-        DataVisualizationBlock(title=block["title"], chart=block["chart"]).to_dict()
-        categories = block["chart"]["axis_config"]["categories"]
-        yield len(categories) > 20 or any(len(label) > 20 for label in categories), "chart labels"
-        yield any([p["label"] for p in s["data"]] != categories for s in block["chart"]["series"]), "chart points"
 
 
 def faults(blocks, *, in_view=False):

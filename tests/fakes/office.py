@@ -13,7 +13,18 @@ from bot.settings import VARIABLES, Settings
 from bot.slack.server import running
 from tests.fakes.block_kit import shown
 from tests.fakes.people import OverHttp, OverSocket, People
-from tests.fakes.slack import AGENT, APP_TOKEN, BOT_TOKEN, CUSTOMER, LEAD, SIGNING_SECRET, SUPPORT
+from tests.fakes.slack import (
+    AGENT,
+    APP_TOKEN,
+    BOT,
+    BOT_TOKEN,
+    COLLEAGUE,
+    CUSTOMER,
+    LEAD,
+    OUTSIDER,
+    SIGNING_SECRET,
+    SUPPORT,
+)
 from tests.fakes.web import free_port, is_listening, wait_for
 
 QUESTION = "How long does a refund take, and can it go to another card?"
@@ -139,6 +150,25 @@ class Office(People):
         ts = self.slack.say(user, text, thread, channel, **fields)
         self.event(**self.slack.messages[channel][ts], channel=channel)
         return ts
+
+    def invite(self, channel):
+        """Someone types `/invite @Reply Grader` there."""
+        members = self.slack.channels[channel]["members"]
+        members += [BOT] * (BOT not in members)
+        self.event(type="member_joined_channel", user=BOT, channel=channel)
+
+    def customer_channel(self, name, members=(AGENT, COLLEAGUE, LEAD), **flags):
+        """A private channel that is shared with a customer, to which the bot has just been invited."""
+        channel = f"C{name.upper()}"
+        self.slack.add_channel(channel, [OUTSIDER, *members], **{"is_private": True, "is_ext_shared": True} | flags)
+        self.invite(channel)
+        self.settle()
+        return channel
+
+    def home(self, user):
+        self.slack.homes.pop(user, None)
+        self.event(type="app_home_opened", user=user, tab="home")
+        return wait_for(lambda: self.slack.homes.get(user))
 
     def wait(self, seconds):
         self.clock.advance(seconds)

@@ -93,6 +93,8 @@ def _answer(element, value):
     if kind in ("checkboxes", "multi_static_select"):
         chosen = element.get("initial_options", []) if value is None else [{"value": choice} for choice in value]
         return {"selected_options": chosen}
+    if kind == "multi_conversations_select":
+        return {"selected_conversations": element.get("initial_conversations", []) if value is None else value}
     if kind == "multi_users_select":
         return {"selected_users": element.get("initial_users", []) if value is None else value}
     return {"value": element.get("initial_value") if value is None else str(value)}
@@ -130,6 +132,25 @@ class People:
         if channel is None:  # On the Home tab.
             return self._interact("block_actions", user, actions=[action], view={"type": "home"}, response_url=None)
         return self._interact("block_actions", user, actions=[action], channel={"id": channel})
+
+    def use(self, user, surface, label, choice=None, row=0):
+        """Use a button or menu of a private answer, a DM, a window or the Home tab, with all that Slack then sends."""
+        block, control = [
+            (block, control)
+            for block in surface["blocks"]
+            for control in [*block.get("elements", []), block.get("accessory", {})]
+            if "action_id" in control and (control.get("text") or control["placeholder"])["text"] == label
+        ][row]
+        action = {key: control[key] for key in ("type", "action_id", "value") if key in control}
+        action["block_id"] = block.get("block_id", "b")
+        if control["type"] == "users_select":
+            action["selected_user"] = choice
+        elif choice:
+            [action["selected_option"]] = [option for option in control["options"] if option["text"]["text"] == choice]
+        if surface.get("type") in ("home", "modal"):
+            return self._interact("block_actions", user, actions=[action], view=surface, response_url=None)
+        where = {"channel": {"id": f"D{user}"}, "message": surface} if "ts" in surface else {"channel": {"id": SUPPORT}}
+        return self._interact("block_actions", user, actions=[action], **where)
 
     def submit(self, user, view, **answers):
         """Inputs that are not named keep their initial value."""

@@ -25,7 +25,7 @@ TRIGGER_SECONDS = 3
 TIERS = {
     20: "users.list conversations.list usergroups.list usergroups.users.list",
     50: "conversations.replies conversations.history conversations.info conversations.open chat.update chat.delete"
-    " users.conversations",
+    " users.conversations conversations.join",
     100: "conversations.members users.info chat.postEphemeral views.open views.push views.update views.publish",
 }
 A_MINUTE = {method: calls for calls, methods in TIERS.items() for method in methods.split()}
@@ -296,6 +296,14 @@ class FakeSlack(Loopback):
     def conversations_info(self, channel):
         info = self._channel(channel, joined=False)
         return {"channel": {k: v for k, v in info.items() if k != "members"} | {"is_member": BOT in info["members"]}}
+
+    def conversations_join(self, channel):
+        self._require_scope("channels:join")
+        info = self._channel(channel, joined=False)
+        if info.get("is_archived"):
+            raise Refusal("is_archived")
+        info["members"] = list(dict.fromkeys([*info["members"], BOT]))
+        return self.conversations_info(channel)
 
     def conversations_members(self, channel, **paging):
         return self._page("members", self._channel(channel, joined=False)["members"], **paging)

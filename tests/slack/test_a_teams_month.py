@@ -119,7 +119,13 @@ def test_a_month(idle_office, slack, model):
     assert "No reply yet" in to_lead
     office.event(type="app_home_opened", user=LEAD, tab="home")
     home = shown(wait_for(lambda: slack.homes.get(LEAD)))
-    assert re.findall("🔴|⚠️ \\*Not|❓|⏳", home) == ["🔴", "⚠️ *Not", "⚠️ *Not", "❓", "⏳"]
+    assert re.findall("🔴|⚠️ \\*Not|❓|⏳", home.partition("Follow-ups: 5 open")[2]) == [
+        "🔴",
+        "⚠️ *Not",
+        "⚠️ *Not",
+        "❓",
+        "⏳",
+    ]
     assert "closed as done" in shown(office.form(COLLEAGUE, slack.posts(COLLEAGUE)[-1], "Done"))
     for left, label in [(3, "Not needed"), (2, "Done"), (1, "Done")]:
         office.click(LEAD, slack.homes[LEAD], label, channel=None)

@@ -127,7 +127,9 @@ def test_settings_and_cards_follow_a_channels_new_id(office, slack):
     office.event(type="channel_id_changed", old_channel_id=SUPPORT, new_channel_id="CNEW")
     wait_for(lambda: slack.posts("CNEW") == [])
     office.grade(reply, "CNEW")
-    assert office.sql("SELECT channel, context FROM channels") == [{"channel": "CNEW", "context": "We sell tea."}]
+    assert office.sql("SELECT channel, json_extract(own, '$.context') AS context FROM channels") == [
+        {"channel": "CNEW", "context": "We sell tea."}
+    ]
     assert office.sql("SELECT channel FROM reply_grades") == [{"channel": "CNEW"}]
 
 

@@ -185,7 +185,7 @@ def test_a_sampled_reply_waits_behind_no_scan_and_a_channel_has_one_waiting(offi
     office.submit(LEAD, office.ask(LEAD, "settings"), share=100, agents=[AGENT])
     for number in range(60):
         channel = slack.add_channel(f"C{number:04}")
-        channels.save(office.bot.store, channels.ChannelSettings(channel=channel, sample_percent=10, agents=[AGENT]))
+        channels.save(office.bot.store, channel, 0, sample_percent=10, readings=False, agents=[AGENT])
         office.post(CUSTOMER, QUESTION, channel=channel)
     office.post(AGENT, ANSWER, slack.say(CUSTOMER, QUESTION))
     office.clock.advance(301)
@@ -208,7 +208,7 @@ def test_the_home_tab_makes_the_same_few_calls_however_many_channels(office, sla
     assert f"{count // 3} more in channels that you cannot read" in shown(home)
     assert elements(home["blocks"], "button")
     calls = office.calls(mark)
-    assert (calls["users.conversations"], calls["conversations.list"], calls["conversations.members"]) == (1, 1, 0)
+    assert (calls["users.conversations"], calls["conversations.list"], calls["conversations.members"]) == (2, 1, 0)
 
 
 @pytest.mark.parametrize("text", ["Help :pray:", "Help 🙂", "See <https://a.test/faq>", "在吗～"])

@@ -60,5 +60,5 @@ def test_grade_works_in_the_bots_own_dm(office, slack):
     office.submit(LEAD, office.ask(LEAD, "", dm), question=QUESTION, reply=ANSWER)
     office.settle()
     assert len(slack.posts()) == len(slack.posts(LEAD)) == 1
-    assert "support channel itself" in shown(office.ask(LEAD, "settings", dm))
+    assert "`/grade settings #channel`" in shown(office.ask(LEAD, "settings", dm))
     assert MANIFEST["features"]["app_home"]["messages_tab_read_only_enabled"] is False

@@ -13,7 +13,7 @@ def too_soon(seconds):
 
 
 def sampling(store, percent, since):
-    channels.save(store, channels.ChannelSettings(channel=SUPPORT, sample_percent=percent, sampling_since=since))
+    channels.save(store, SUPPORT, since, sample_percent=percent, readings=False)
 
 
 def thread_reads(slack, channel=SUPPORT):

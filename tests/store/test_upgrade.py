@@ -106,6 +106,7 @@ def holds_all_of(now, then):
 def assert_reports_as_before(grader):
     exported = grader("export", "--with-text").lines
     for now, then in zip(exported, BUSY["export"], strict=True):
+        now = {key: value for key, value in now.items() if key not in ("agent_name", "channel_name", "requester_name")}
         # An agent who went by their address now goes by a hash of it.
         assert now == then | ({"agent": now["agent"]} if "@" in (then["agent"] or "") else {})
     [digest] = grader("digest", "--week", "2026-W51", "--json").lines

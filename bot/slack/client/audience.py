@@ -3,7 +3,7 @@
 import math
 import re
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -76,6 +76,10 @@ def is_shared(channel: Json) -> bool:
     return bool(channel.get("is_shared") and "is_ext_shared" not in channel and not channel.get("is_org_shared"))
 
 
+def shared_among(channels: Iterable[Json]) -> list[Json]:
+    return [channel for channel in channels if is_shared(channel) and not channel.get("is_archived")]
+
+
 def why_private(readers: Readers | None, delivery: str = "thread", *, by_app: bool = False) -> Diversion | None:
     """Return why a card must be sent privately, or None if it may go in the thread.
 
@@ -100,18 +104,12 @@ class Audience:
         self._api = api
         self._directory = directory
         self._me = me
-        self._names: dict[str, str | None] = {}
         self._last_seen: dict[str, tuple[Readers, float]] = {}
         self._last_listing: tuple[list[Json], float] = ([], -math.inf)
 
     def channel(self, channel_id: str) -> Json:
         channel: Json = self._api.read("conversations.info", channel=channel_id)["channel"]
-        self._names[channel_id] = channel.get("name")
         return channel
-
-    def name_of(self, channel_id: str) -> str | None:
-        """Return a channel's name as Slack last gave it."""
-        return self._names[channel_id] if channel_id in self._names else self.channel(channel_id).get("name")
 
     def find_channel(self, id_or_name: str) -> str | None:
         if re.fullmatch(r"[CG][A-Z0-9_]+", id_or_name):
@@ -185,28 +183,31 @@ class Audience:
         if desk_of(channel_id):
             return person.is_reviewer
         try:
-            return person.id in self.members(channel_id) or self._can_open(person, self.channel(channel_id))
+            return person.id in self.members(channel_id) or self.can_open(person, self.channel(channel_id))
         except SlackRefusedError as error:
             if error.code == "not_in_channel":
-                return self._can_open(person, self.channel(channel_id))
+                return self.can_open(person, self.channel(channel_id))
             if error.code == "channel_not_found":
                 return False
             raise
 
-    def joined_by(self, user: str) -> set[str]:
-        """Return the channels that someone is in. Of the private ones, Slack lists those that the bot is in too."""
+    def joined_by(self, user: str) -> dict[str, Json]:
+        """Return by id the channels that someone is in. Of the private ones, Slack lists those with the bot too."""
         listed = self._api.items("users.conversations", "channels", user=user, types=_CHANNEL_TYPES, limit=999)
-        return {channel["id"] for channel in listed}
+        return {channel["id"]: channel for channel in listed}
 
-    def open_to(self, person: Person) -> set[str]:
-        """Return the public channels that a person could open. While few calls are left, a recent list will do."""
+    def joined(self) -> dict[str, Json]:
+        return self.joined_by(self._me.user or "")
+
+    def recent_channels(self) -> list[Json]:
+        """List the channels that the bot can see. While few calls are left, a recent list will do."""
         channels, listed_at = self._last_listing
         if time.monotonic() - listed_at > _RECENT_SECONDS or self._api.pacer.is_spare("conversations.list"):
             channels = list(self.channels())
             self._last_listing = (channels, time.monotonic())
-        return {channel["id"] for channel in channels if self._can_open(person, channel)}
+        return channels
 
-    def _can_open(self, person: Person, channel: Json) -> bool:
+    def can_open(self, person: Person, channel: Json) -> bool:
         if person.is_guest or not person.is_colleague:
             return False
         return is_public(channel) and not person.teams.isdisjoint(channel.get("shared_team_ids") or [self._me.team])

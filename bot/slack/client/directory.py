@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections import Counter
 from collections.abc import Collection, Iterator
 from concurrent.futures import Future
 from contextlib import suppress
@@ -41,6 +42,7 @@ class Person:
     is_deactivated: bool = False
     account: Account | None = None
     teams: frozenset[str] = frozenset()
+    timezone: str = ""
 
     @property
     def is_outsider(self) -> bool:
@@ -203,6 +205,14 @@ class Directory:
             return list(self._settings.reviewers)
         return [person.id for person, _ in list(self._cache.values()) if person.is_reviewer]
 
+    def usual_timezone(self) -> str | None:
+        """Return the time zone of most reviewers in the cache or, where they tie, of most colleagues."""
+        cached = [person for person, _ in list(self._cache.values()) if person.is_colleague and person.timezone]
+        people = [person for person in cached if not (person.is_bot or person.is_deactivated)]
+        of_reviewers = Counter(person.timezone for person in people if person.is_reviewer)
+        of_all = Counter(person.timezone for person in people)
+        return max(sorted(of_all), key=lambda zone: (of_reviewers[zone], of_all[zone]), default=None)
+
     def reviewers(self) -> list[str]:
         if not self._settings.reviewers:
             self._list_users(whole=True)
@@ -235,6 +245,7 @@ class Directory:
             is_deactivated=bool(user.get("deleted")),
             account=read_account(user, self._me, is_ours=is_ours, staff_guests=self._settings.staff_guests),
             teams=teams,
+            timezone=user.get("tz") or "",
         )
 
 

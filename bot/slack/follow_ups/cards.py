@@ -1,33 +1,58 @@
-"""Draws the list of follow-ups, and reminders of them.
+"""Draws the queue of follow-ups, and the DMs about them.
 
-These cards hold links and no quotations, so a deleted message leaves nothing behind.
+A DM holds links and no quotations, so a deleted message leaves nothing behind.
 """
 
+import secrets
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from bot.core import Json
-from bot.core.follow_ups import FollowUp, FollowUpKind
-from bot.core.text import counted
-from bot.slack.blocks import Card, actions, button, context, header, link, section
+from bot.core.follow_ups import REVIEWERS, FollowUp, FollowUpKind
+from bot.core.text import age
+from bot.slack.blocks import Card, actions, button, context, header, link, plain, safe, section
 from bot.sources.slack.links import permalink
 from bot.sources.slack.raw import is_slack_user
 
 DONE = "follow_up_done"
 NOT_NEEDED = "follow_up_not_needed"
-_PAGE_SIZE = 10
+SNOOZE = "follow_up_snooze"
+WAKE = "follow_up_wake"
+GIVE = "follow_up_give"
+SHOW = "show_follow_ups"
+PAGE_SIZE = 10
+# By the hours that each lasts. It then goes on until the channel's next working hour.
+SNOOZES = {"2": "For 2 hours", "24": "For a day", "72": "For 3 days", "168": "For a week"}
 _OWED: dict[FollowUpKind, str] = {
     "unanswered": "🔴 *No reply yet* to {question}",
     "critical": "⚠️ *Not yet corrected:* {reply} was graded critical",
     "missed": "❓ *A question was missed* in {reply}",
     "promise": "⏳ *A promise to come back* in {reply}, and nothing since",
 }
-
-
 _OWED_AS_READ: dict[FollowUpKind, str] = {
     "unanswered": "🔴 *No reply yet* to {message}",
     "missed": "❓ *A question was missed* in the answer to {message}",
     "promise": "⏳ *A promise to keep* in {message}",
 }
+
+
+class QueueRow(NamedTuple):
+    """A follow-up, with what was `asked`, by which `customer`, and what was `promised`."""
+
+    item: FollowUp
+    asked: str | None = None
+    customer: str | None = None
+    promised: str | None = None
+
+
+class Page(NamedTuple):
+    """What rows are drawn for. `place` comes back with a click, so that the same list can be drawn again."""
+
+    workspace_url: str
+    viewer: str
+    now: float
+    can_give: bool = True
+    place: str = ""
 
 
 def deadline(due_at: float | None, now: float) -> str | None:
@@ -36,49 +61,62 @@ def deadline(due_at: float | None, now: float) -> str | None:
     return f"due in {age(due_at - now)}" if due_at > now else f"*overdue* by {age(now - due_at)}"
 
 
-def age(seconds: float) -> str:
-    hours = int(seconds // 3600)
-    if hours >= 48:
-        return counted(hours // 24, "day")
-    return counted(hours, "hour") if hours > 0 else "under an hour"
+def _owner(item: FollowUp, viewer: str) -> str | None:
+    if item.agent == REVIEWERS:
+        return "with the reviewers, since its agent has left"
+    return f"with <@{item.agent}>" if item.agent and item.agent != viewer and is_slack_user(item.agent) else None
 
 
-def _item(item: FollowUp, url: str, viewer: str, now: float) -> list[Json]:
-    address = permalink(url, item.ref)
+def _controls(item: FollowUp, page: Page) -> Json:
+    options = [{"text": plain(label), "value": hours} for hours, label in SNOOZES.items()]
+    snooze = {"type": "static_select", "action_id": SNOOZE, "placeholder": plain("Snooze"), "options": options}
+    give = {"type": "users_select", "action_id": GIVE, "placeholder": plain("Give to")}
+    block = actions(
+        button("Done", DONE, item.handle),
+        button("Not needed", NOT_NEEDED, item.handle),
+        button("Wake", WAKE, item.handle) if item.is_snoozed(page.now) else snooze,
+        *[give] * page.can_give,
+    )
+    # A menu has no value of its own. Slack keeps what was chosen in it unless the block's id changes.
+    return block | {"block_id": f"{item.handle} {secrets.token_hex(3)} {page.place}".strip()}
+
+
+def row_blocks(row: QueueRow, page: Page) -> list[Json]:
+    item, now = row.item, page.now
+    address = permalink(page.workspace_url, item.ref)
     reply = link(address, "this reply") if item.reply_id else f"a reply to {link(address, 'this question')}"
-    mention = f"<@{item.agent}>" if item.agent and item.agent != viewer and is_slack_user(item.agent) else None
-    about = [f"<#{item.ref.source}>", mention, f"{age(now - item.at)} ago", deadline(item.due_at, now)]
-    wording = _OWED_AS_READ if item.finding_id else _OWED
-    return [
-        section(
-            wording[item.kind].format(
-                question=link(address, "this question"), reply=reply, message=link(address, "this message")
-            ),
-            " · ".join(filter(None, about)),
-        ),
-        actions(button("Done", DONE, item.handle), button("Not needed", NOT_NEEDED, item.handle)),
+    wording = (_OWED_AS_READ if item.finding_id else _OWED)[item.kind]
+    by = f"<@{row.customer}>" if row.customer and is_slack_user(row.customer) else None
+    about = [
+        f"<#{item.ref.source}>",
+        f"asked by {by}" if by else None,
+        f"{age(now - item.at)} ago",
+        _owner(item, page.viewer),
+        deadline(item.due_at, now),
+        f"snoozed for {age((item.snoozed_until or 0) - now + 60)}" if item.is_snoozed(now) else None,
     ]
+    words = section(
+        wording.format(question=link(address, "this question"), reply=reply, message=link(address, "this message")),
+        f"> {safe(row.asked, 200)}" if row.asked else None,
+        f"Promised: “{safe(row.promised, 120)}”" if row.promised else None,
+        " · ".join(filter(None, about)),
+    )
+    return [words, _controls(item, page)]
 
 
-def listing(items: Sequence[FollowUp], unreadable: int, url: str, viewer: str, now: float, page: int = 1) -> Card:
-    """Draw one page of `/grade followups`. `unreadable` counts those that the viewer cannot read; `url` is Slack's."""
-    title = f"Follow-ups: {len(items):,} open" if items or not unreadable else "Follow-ups that cannot be shown"
-    small_print = [
-        "Each closes by itself when a later reply deals with it." if items else None,
-        f"`/grade followups {page + 1}` shows more." if len(items) > page * _PAGE_SIZE else None,
-        f"{unreadable:,} more in channels that you cannot read, or that Slack did not answer for."
-        if unreadable
-        else None,
-    ]
-    shown = [
-        block for item in items[(page - 1) * _PAGE_SIZE : page * _PAGE_SIZE] for block in _item(item, url, viewer, now)
-    ]
+def listing(rows: Sequence[QueueRow], page: Page, title: str, *small_print: str | None) -> Card:
+    """Draw one page of `/grade followups`."""
     footer = [context(*small_print)] if any(small_print) else []
-    return Card(title, [header(title), *shown, *footer])
+    return Card(title, [header(title), *(block for row in rows for block in row_blocks(row, page)), *footer])
 
 
-def reminder(items: Sequence[FollowUp], url: str, viewer: str, now: float) -> Card:
+def direct_message(text: str, items: Sequence[FollowUp], page: Page, small_print: str | None = None) -> Card:
+    more = f"{len(items) - PAGE_SIZE:,} more are in `/grade followups`." if len(items) > PAGE_SIZE else None
+    shown = [block for item in items[:PAGE_SIZE] for block in row_blocks(QueueRow(item), page)]
+    footer = context(small_print, more or "`/grade followups` shows what was asked.")
+    return Card(text, [section(text), *shown, footer])
+
+
+def reminder(items: Sequence[FollowUp], page: Page) -> Card:
     text = f"Reminder: {'a customer is' if len(items) == 1 else 'customers are'} still waiting."
-    more = f"{len(items) - _PAGE_SIZE:,} more are in `/grade followups`. " if len(items) > _PAGE_SIZE else ""
-    shown = [block for item in items[:_PAGE_SIZE] for block in _item(item, url, viewer, now)]
-    return Card(text, [section(text), *shown, context(f"{more}You are reminded of each only once.")])
+    return direct_message(text, items, page, "You are reminded of each only once.")

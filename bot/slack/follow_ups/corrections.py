@@ -12,6 +12,7 @@ from bot.slack.blocks import Shown, section
 from bot.slack.bot import Asker, Bot
 from bot.slack.follow_ups import issue_cards
 from bot.slack.follow_ups.issue_cards import PAGE_SIZE, risk_key
+from bot.slack.interaction.arguments import read_arguments
 from bot.slack.interaction.forms import FieldError, Form, FormToOpen, on_submit, opens_form
 from bot.slack.interaction.inputs import modal
 from bot.slack.interaction.listeners import after_ack
@@ -20,18 +21,17 @@ from bot.sources.slack.links import parse_link
 from bot.store import findings, issues
 
 _DAYS_LISTED = 30
-_USAGE = f"After `/grade conversations`, type nothing, `risk`, a link to a message, or a state: {', '.join(STATES)}."
+_USAGE = f"After `/grade conversations`, type a #channel, `risk`, a link to a message, or a state: {', '.join(STATES)}."
 
 
 def show(bot: Bot, asker: Asker, body: Json) -> None:
     bot.directory.require_reviewer(asker.user)
-    words = body["text"].split()[1:]
-    page = max(1, int(words.pop())) if words and words[-1].isdecimal() and len(words[-1]) < 4 else 1
+    words, channel, _, page = read_arguments(bot, body["text"], "words", "channel", "page")
     asked = " ".join(words)
-    states = [state for state in STATES if state == asked.lower()]
-    at_risk = asked.lower() in ("risk", "risks", "at risk")
+    states = [state for state in STATES if state == asked]
+    at_risk = asked in ("risk", "risks", "at risk")
     if "://" in asked:
-        ref = parse_link(asked)
+        ref = parse_link(body["text"])
         title, found = (
             "Issues in that conversation",
             issues.listed(bot.store, around=ref._replace(conversation=ref.conversation or ref.message)),
@@ -41,13 +41,18 @@ def show(bot: Bot, asker: Asker, body: Json) -> None:
             f": {'at risk' if at_risk else states[0]}" if asked else ""
         )
         states = states or [state for state in STATES if state != "no request" or at_risk]
-        found = issues.listed(bot.store, since=bot.clock() - _DAYS_LISTED * 86_400, states=states, at_risk=at_risk)
+        since, sources = bot.clock() - _DAYS_LISTED * 86_400, [channel] if channel else []
+        found = issues.listed(bot.store, since=since, states=states, at_risk=at_risk, sources=sources)
     else:
         raise InputError(_USAGE)
     viewer = Viewer(bot, asker.user, of_many=True)
     readable = (issue for issue in found if viewer.may_see(Shown.QUOTATION, issue.ref.source))
     shown = list(islice(readable, (page - 1) * PAGE_SIZE, page * PAGE_SIZE + 1))
-    next_page = f"{asked} {page + 1}".strip() if len(shown) > PAGE_SIZE and "://" not in asked else None
+    next_page = (
+        f"{f'<#{channel}> ' * bool(channel)}{asked} {page + 1}".strip()
+        if len(shown) > PAGE_SIZE and "://" not in asked
+        else None
+    )
     bot.tell(asker, issue_cards.issue_list(shown[:PAGE_SIZE], title, next_page, bot.clock()))
 
 

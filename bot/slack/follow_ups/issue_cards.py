@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from bot.core import Json
 from bot.core.identifiers import fingerprint
 from bot.core.issue import STATES, Finding, Issue
+from bot.core.text import age
 from bot.slack.blocks import Card, actions, button, context, header, link, place, quoted, safe, section
-from bot.slack.follow_ups.cards import age, deadline
+from bot.slack.follow_ups.cards import deadline
 from bot.slack.interaction.inputs import choice_input, modal, text_input
 from bot.sources.slack.links import permalink
 
@@ -36,9 +37,13 @@ def _described(issue: Issue, now: float) -> list[str | None]:
     ]
 
 
+def issue_row(issue: Issue, now: float) -> Json:
+    return section(*_described(issue, now), accessory=button("Correct", CORRECT, issue.handle))
+
+
 def issue_list(shown: Sequence[Issue], title: str, next_page: str | None, now: float) -> Card:
     """Draw one page of `/grade conversations`. `next_page` is what to type for more, if there are more."""
-    rows = [section(*_described(issue, now), accessory=button("Correct", CORRECT, issue.handle)) for issue in shown]
+    rows = [issue_row(issue, now) for issue in shown]
     small_print = context(
         "A model read these, in the channels that you can read. They are no part of any agent's score.",
         f"`/grade conversations {next_page}` shows more." if next_page else None,

@@ -1,80 +1,105 @@
-"""`/grade followups`, and who may close one."""
+"""`/grade followups`: each person's queue, with what was asked and by whom."""
 
+import math
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
 
-from bot.core import Json
-from bot.core.errors import InputError
-from bot.core.follow_ups import FOLLOW_UP_KINDS, Closure, FollowUp
-from bot.issues.settling import note_closed
+from bot.core import Json, wording
+from bot.core.errors import GraderError
+from bot.core.follow_ups import FOLLOW_UP_KINDS, FollowUp, missed_questions
+from bot.core.masking import masked_text
 from bot.slack.blocks import Card, Shown
 from bot.slack.bot import Asker, Bot
-from bot.slack.client.api import SlackRefusedError
-from bot.slack.client.directory import NotAllowedError
 from bot.slack.client.fetching import fetch_message
-from bot.slack.follow_ups import cards as cards
-from bot.slack.interaction.listeners import page_asked
+from bot.slack.follow_ups import cards
+from bot.slack.follow_ups.cards import PAGE_SIZE, QueueRow
+from bot.slack.follow_ups.owners import hand_on_from_the_departed, is_agent_in, page_for
+from bot.slack.interaction.arguments import not_understood, read_arguments
 from bot.slack.interaction.visibility import Viewer
-from bot.slack.source import agent_of, listed_agents, roster_of
-from bot.store import channels, follow_ups, grades
+from bot.sources.slack.text import MessageReader
+from bot.store import follow_ups, grades, issues, messages, privacy
 
 _TEAM_ONLY = "In team-only mode I do not record whose follow-ups are whose, so only reviewers have the list."
 
 
-def _is_agent_in(bot: Bot, user: str, channel: str) -> bool:
-    """Whether a channel's questions are this person's to answer: they are listed there or, with no list, are staff."""
-    with suppress(SlackRefusedError):
-        if (listed := listed_agents(bot, channels.settings_of(bot.store, channel).agents)) is not None:
-            return user in listed
-        account = bot.directory.account(user)
-        return account is not None and roster_of(bot).standing(user, account).status == "staff"
-    return False
+def queue_row(bot: Bot, item: FollowUp) -> QueueRow:
+    """Find what was asked in the grade or reading that opened a follow-up, or else in Slack."""
+    if item.reply_id and (logged := grades.current_of(bot.store, item.reply_id)):
+        missed = " ".join(missed_questions(logged.final)) if item.kind == "missed" else ""
+        asked = missed or wording.question_summary(logged.grade, logged.question_start)
+        return QueueRow(item, asked, logged.reply.customer)
+    for issue in issues.holding(bot.store, item.ref.source, [item.ref.message]) if item.finding_id else []:
+        own = next((owed.quote for owed in issue.owed if (owed.ref, owed.kind) == (item.ref, item.kind)), None)
+        ask = item.ref if issue.places[item.ref.message].is_ask else issue.ref
+        known = messages.find(bot.store, [ask]).get(ask.message)
+        customer = known.author if known and issue.places[ask.message].is_ask else None
+        if item.kind == "promise":
+            return QueueRow(item, issue.request, customer, own)
+        if own or issue.request:
+            return QueueRow(item, own or issue.request, customer)
+    # The rules store no words. Cards need the same allowance, and come first.
+    if item.kind == "unanswered" and bot.api.pacer.is_spare("conversations.replies"):
+        with suppress(GraderError):
+            message = fetch_message(bot.api, item.ref)
+            if message and not privacy.is_erased(bot.store, message.get("user", ""), item.at):
+                text = masked_text(MessageReader().message(message), bot.settings.phone_regions)
+                return QueueRow(item, text, message.get("user"))
+    return QueueRow(item)
 
 
-def owed_card(bot: Bot, viewer: Viewer, page: int = 1) -> Card | None:
+def in_order(bot: Bot, items: list[FollowUp]) -> list[FollowUp]:
+    """Sort follow-ups for a list: by kind and then by age, with the snoozed ones last."""
+    shown = [replace(item, agent=None) for item in items] if bot.settings.team_only else items
+    return sorted(shown, key=lambda item: (item.is_snoozed(bot.clock()), FOLLOW_UP_KINDS.index(item.kind)))
+
+
+def owed_card(bot: Bot, viewer: Viewer, text: str = "followups", most: int = PAGE_SIZE) -> Card | None:
     """List a person's open follow-ups: all for a reviewer; for an agent, their own and their channels' questions."""
+    asked = read_arguments(bot, text, "words", "channel", "person", "page")
+    if unknown := [word for word in asked.words if word not in ("mine", "snoozed")]:
+        raise not_understood("followups", unknown)
     user = viewer.id
-    is_reviewer = bot.directory.person(user).is_reviewer
-    is_agent_in = cache(partial(_is_agent_in, bot, user))
-    theirs = []
-    for item in follow_ups.still_open(bot.store):
-        if bot.settings.team_only:
-            item = replace(item, agent=None)
-        if is_reviewer or item.agent == user or (not (item.reply_id or item.agent) and is_agent_in(item.ref.source)):
-            theirs.append(item)
-    shown = [item for item in theirs if viewer.sees(Shown.QUOTATION, item.ref.source)]
-    shown.sort(key=lambda item: FOLLOW_UP_KINDS.index(item.kind))
-    return cards.listing(shown, len(theirs) - len(shown), bot.me.url, user, bot.clock(), page) if theirs else None
+    owner = user if "mine" in asked.words else asked.person
+    if is_reviewer := bot.directory.person(user).is_reviewer:
+        with suppress(GraderError):
+            hand_on_from_the_departed(bot)
+    is_theirs_in = cache(partial(is_agent_in, bot, user))
+    theirs = [
+        item
+        for item in in_order(bot, follow_ups.still_open(bot.store))
+        if asked.channel in (None, item.ref.source) and owner in (None, item.agent)
+        if is_reviewer or item.agent == user or (not (item.reply_id or item.agent) and is_theirs_in(item.ref.source))
+    ]
+    if not theirs:
+        return None
+    readable = [item for item in theirs if viewer.sees(Shown.QUOTATION, item.ref.source)]
+    wants_snoozed = "snoozed" in asked.words
+    items = [item for item in readable if item.is_snoozed(bot.clock()) == wants_snoozed]
+    page = min(asked.page, math.ceil(len(items) / PAGE_SIZE) or 1)
+    filters = [asked.channel and f"<#{asked.channel}>", asked.person and f"<@{asked.person}>", *sorted({*asked.words})]
+    command = " ".join(filter(None, ["followups", *filters]))
+    start, others, unreadable = (page - 1) * PAGE_SIZE, len(readable) - len(items), len(theirs) - len(readable)
+    count = f"Follow-ups: {len(items):,} {'snoozed' if wants_snoozed else 'open'}"
+    return cards.listing(
+        [queue_row(bot, item) for item in items[start : start + most]],
+        page_for(bot, user, f"{command} {page}"),
+        count if readable else "Follow-ups that cannot be shown",
+        "Each closes by itself when a later reply deals with it." if items else None,
+        f"`/grade {command}{f' {page + 1}' * (most == PAGE_SIZE)}` shows more." if items[start + most :] else None,
+        f"`/grade followups snoozed` shows {others:,} more." if others and not wants_snoozed else None,
+        f"{unreadable:,} more in channels that you cannot read, or that Slack did not answer for."
+        if unreadable
+        else None,
+    )
+
+
+def queue(bot: Bot, user: str, text: str) -> Card:
+    is_unknown = bot.settings.team_only and not bot.directory.person(user).is_reviewer
+    is_filtered = any(not word.isdecimal() for word in text.split()[1:])
+    if_empty = "No open follow-up of yours matches that." if is_filtered else "You have no open follow-ups."
+    return owed_card(bot, Viewer(bot, user, of_many=True), text) or Card(_TEAM_ONLY if is_unknown else if_empty)
 
 
 def show(bot: Bot, asker: Asker, body: Json) -> None:
-    is_unknown = bot.settings.team_only and not bot.directory.person(asker.user).is_reviewer
-    if_empty = _TEAM_ONLY if is_unknown else "You have no open follow-ups."
-    bot.tell(asker, owed_card(bot, Viewer(bot, asker.user, of_many=True), page_asked(body)) or if_empty)
-
-
-def owner_of(bot: Bot, item: FollowUp) -> str | None:
-    if item.finding_id and item.kind == "promise" and bot.settings.team_only:
-        return (fetch_message(bot.api, item.ref) or {}).get("user")
-    logged = grades.current_of(bot.store, item.reply_id) if item.reply_id else None
-    return agent_of(bot, logged) if logged else item.agent
-
-
-def close_follow_up(bot: Bot, user: str, item_id: int | None, closure: Closure) -> None:
-    """Close a follow-up at a person's request, if they owe it or are a reviewer."""
-    person = bot.directory.require_colleague(user)
-    item = follow_ups.load(bot.store, item_id) if item_id else None
-    if item is None:
-        raise InputError("That follow-up is no longer on the list, so this button does nothing.")
-    Viewer(bot, user).require(Shown.QUOTATION, item.ref.source)
-    owner = owner_of(bot, item)
-    is_theirs = owner == user if owner or item.reply_id else _is_agent_in(bot, user, item.ref.source)
-    if not (is_theirs or person.is_reviewer):
-        raise NotAllowedError("Only the agent who owes this, or a reviewer, can close it.")
-    with bot.store.transaction():
-        if not follow_ups.close(bot.store, item.id, closure, bot.clock()):
-            raise InputError("That follow-up is already closed, so nothing was changed.")
-        note_closed(bot.store, replace(item, closed_as=closure))
-        actor = None if bot.settings.team_only else user
-        bot.audit(actor, "closed follow-up", kind=item.kind, closed_as=closure)
+    bot.tell(asker, queue(bot, asker.user, body.get("text", "followups")))

@@ -1,7 +1,6 @@
 """Reading a channel's conversations once they are quiet. `notice` queues the jobs that `read_changes` runs."""
 
 import logging
-from dataclasses import replace
 
 from bot.core.errors import BudgetError, JudgeError, JudgeSetupError, JudgeUnavailableError
 from bot.core.ref import Ref
@@ -57,8 +56,7 @@ def notice(bot: Bot, ref: Ref, *, may_start_thread: bool = False, delay: float =
 
 
 def _threads_of(bot: Bot, settings: ChannelSettings) -> LiveThreads:
-    channel, _ = readable_channel_of(bot, settings)
-    return LiveThreads(bot, replace(channel, name=bot.audience.name_of(settings.channel)))
+    return LiveThreads(bot, readable_channel_of(bot, settings)[0])
 
 
 def read_changes(bot: Bot, job: ReadConversation, *, at_once: bool = False) -> None:

@@ -1,7 +1,6 @@
 """Reminding people of overdue follow-ups."""
 
 from collections import defaultdict
-from dataclasses import replace
 
 from bot.core.follow_ups import FollowUp
 from bot.jobs.job import Job
@@ -9,7 +8,7 @@ from bot.jobs.queue import add_job
 from bot.slack.blocks import Shown
 from bot.slack.bot import Bot
 from bot.slack.follow_ups import cards
-from bot.slack.follow_ups.listing import owner_of
+from bot.slack.follow_ups.owners import owner_of, page_for, still_open
 from bot.slack.follow_ups.reading import ReadConversation, read_changes
 from bot.slack.follow_ups.scan import scan_channel, scan_thread
 from bot.slack.interaction.visibility import Viewer
@@ -51,7 +50,7 @@ class Reminders:
         """Queue one job for a channel's overdue follow-ups, if it has reminders on and is within working hours."""
         if settings.remind_after is None:
             return
-        hours = settings.working_hours(self._bot.settings.zone)
+        hours = settings.working_hours(self._bot.settings.chosen_zone)
         if not hours.are_open(now):
             return
         store = self._bot.store
@@ -59,6 +58,8 @@ class Reminders:
         unreminded = follow_ups.unreminded(store, settings.channel)
 
         def is_due(item: FollowUp, moment: float) -> bool:
+            if item.snoozed_until:
+                return moment >= item.snoozed_until
             if item.due_at:
                 return moment >= item.due_at or hours.between(moment, item.due_at) <= _BEFORE_A_DEADLINE
             return hours.between(item.opened_at, moment) >= wait
@@ -70,11 +71,6 @@ class Reminders:
             follow_ups.set_reminded(store, [item.id for item in due], is_reminded=True)
             if recent_ids:
                 add_job(store, Remind(channel=settings.channel, items=recent_ids), now)
-
-
-def _still_open(bot: Bot, ids: list[int]) -> list[FollowUp]:
-    items = (follow_ups.load(bot.store, item_id) for item_id in ids)
-    return [item for item in items if item and not item.closed_as]
 
 
 def _whom_to_remind(bot: Bot, item: FollowUp, reviewers: list[str]) -> list[str]:
@@ -95,21 +91,21 @@ def remind(bot: Bot, job: Remind) -> None:
     ids = job.items
     if "checked" not in job.done:
         # A reply whose event never came must not earn anyone a reminder.
-        for thread in [*{item.ref.conversation for item in _still_open(bot, ids)}, None]:
+        for thread in [*{item.ref.conversation for item in still_open(bot, ids)}, None]:
             read_changes(bot, ReadConversation(channel=job.channel, thread=thread, since=bot.clock()), at_once=True)
-        if outside_threads := [item.at for item in _still_open(bot, ids) if item.ref.is_first]:
+        if outside_threads := [item.at for item in still_open(bot, ids) if item.ref.is_first]:
             scan_channel(bot, settings, min(outside_threads))
-        for first in {item.ref.first for item in _still_open(bot, ids)}:
+        for first in {item.ref.first for item in still_open(bot, ids)}:
             scan_thread(bot, settings, first)
-        if settings.remind_after is None or not settings.working_hours(bot.settings.zone).are_open(bot.clock()):
+        if settings.remind_after is None or not settings.working_hours(bot.settings.chosen_zone).are_open(bot.clock()):
             follow_ups.set_reminded(bot.store, ids, is_reminded=False)
             return
         job.done.append("checked")
         bot.jobs.save(job)
     reviewers = [user for user in bot.directory.reviewers() if Viewer(bot, user).may_see(Shown.SCORE, settings.channel)]
     owed_by: dict[str, list[FollowUp]] = defaultdict(list)
-    for item in _still_open(bot, ids):
-        for user in _whom_to_remind(bot, item, reviewers):
-            owed_by[user].append(replace(item, agent=None) if bot.settings.team_only else item)
+    for item in still_open(bot, ids):
+        for user in [] if item.is_snoozed(bot.clock()) else _whom_to_remind(bot, item, reviewers):
+            owed_by[user].append(item)
     for user, items in owed_by.items():
-        bot.notify(job, user, cards.reminder(items, bot.me.url, user, bot.clock()))
+        bot.notify(job, user, cards.reminder(items, page_for(bot, user)))

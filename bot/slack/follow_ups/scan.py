@@ -62,7 +62,7 @@ class _HistoryScan:
     def __init__(self, bot: Bot, settings: ChannelSettings, starts: list[Json], earliest: float) -> None:
         self._bot = bot
         self._settings = settings
-        self._hours = settings.working_hours(bot.settings.zone)
+        self._hours = settings.working_hours(bot.settings.chosen_zone)
         self._channel = _channel_from_cache(bot, settings)
         self._starts = {start["ts"]: start for start in starts if float(start["ts"]) >= earliest}
         self._conversations = list(self._channel.outside_threads(self._starts.values()))
@@ -270,7 +270,7 @@ def scan_thread(bot: Bot, settings: ChannelSettings, first: Ref) -> None:
         return
     if has_start(ts, raw):
         thread = _channel_from_cache(bot, settings).thread(ts, raw)
-        note_conversation(bot.store, settings.working_hours(bot.settings.zone), thread, bot.clock())
+        note_conversation(bot.store, settings.working_hours(bot.settings.chosen_zone), thread, bot.clock())
     else:
         removal.remove(bot.store, Removal(first), bot.clock())
 

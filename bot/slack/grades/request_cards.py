@@ -32,8 +32,8 @@ def _source_inputs(rubric_names: Sequence[str]) -> list[Json]:
     ]
 
 
-def _paste_inputs(rubric_names: Sequence[str], reply_label: str) -> list[Json]:
-    texts = [text_input("question", "Customer's question"), text_input("reply", reply_label)]
+def _paste_inputs(rubric_names: Sequence[str], reply_label: str, reply: str = "") -> list[Json]:
+    texts = [text_input("question", "Customer's question"), text_input("reply", reply_label, reply)]
     return texts + _source_inputs(rubric_names)
 
 
@@ -53,9 +53,9 @@ def paste_form(rubric_names: Sequence[str]) -> Json:
     return modal("Grade pasted text", blocks, callback_id=PASTE_FORM, submit="Grade")
 
 
-def check_form(rubric_names: Sequence[str]) -> Json:
+def check_form(rubric_names: Sequence[str], draft: str = "") -> Json:
     """Draw the form of `/grade check`."""
-    blocks = [context(_NOTHING_KEPT), *_paste_inputs(rubric_names, "Your draft")]
+    blocks = [context(_NOTHING_KEPT), *_paste_inputs(rubric_names, "Your draft", draft)]
     return modal("Check a draft", blocks, callback_id=CHECK_FORM, submit="Check")
 
 

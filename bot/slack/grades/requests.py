@@ -159,7 +159,7 @@ def _grade(bot: Bot, job: GradeReply) -> str | None:
 
     # Record what follows from the grade.
     after_grade(bot.store, logged.reply_id, bot.clock(), found.conversation)
-    note_conversation(bot.store, settings.working_hours(bot.settings.zone), found.conversation, bot.clock())
+    note_conversation(bot.store, settings.working_hours(bot.settings.chosen_zone), found.conversation, bot.clock())
     # A card that misses its thread is taken down anyway, so this check is skipped when a link cost extra reads.
     if picked.thread_ts != ref.message and ref.conversation and ref.source == asker.channel:
         _remove_if_deleted(bot, ref)

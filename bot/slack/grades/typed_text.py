@@ -64,7 +64,8 @@ def open_paste_form(bot: Bot, asker: Asker, body: Json) -> FormToOpen:
 
 
 def open_check_form(bot: Bot, asker: Asker, body: Json) -> FormToOpen:
-    return FormToOpen(cards.check_form(rubric_names(bot.store)))
+    draft = MessageReader().mrkdwn("".join(body["text"].split(maxsplit=1)[1:]))
+    return FormToOpen(cards.check_form(rubric_names(bot.store), draft))
 
 
 def _pasted(bot: Bot, form: Form) -> GradePasted:

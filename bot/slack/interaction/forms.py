@@ -68,7 +68,8 @@ class Form:
 
     def choices(self, name: str) -> list[str]:
         state = self._state(name)
-        return state.get("selected_users") or [option["value"] for option in state.get("selected_options") or []]
+        picked = state.get("selected_users") or state.get("selected_conversations")
+        return picked or [option["value"] for option in state.get("selected_options") or []]
 
     def files(self, name: str) -> list[Json]:
         return self._state(name).get("files") or []

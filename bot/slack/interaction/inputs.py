@@ -70,6 +70,12 @@ def people_input(name: str, label: str, initial: list[str], hint: str) -> Json:
     return _input(name, label, element, optional=True, hint=hint)
 
 
+def channels_input(name: str, label: str, initial: list[str], hint: str) -> Json:
+    element = {"type": "multi_conversations_select", "filter": {"include": ["public", "private"]}}
+    prefilled = {"initial_conversations": initial[:_MOST_OPTIONS]} if initial else {}
+    return _input(name, label, element | prefilled, optional=False, hint=hint)
+
+
 def rubric_input(names: Sequence[str], default_label: str, chosen: str | None = None) -> Json:
     choices = {DEFAULT_RUBRIC: default_label} | {name: name for name in names}
     return choice_input("rubric", "Rubric", choices, chosen or DEFAULT_RUBRIC)

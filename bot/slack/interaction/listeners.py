@@ -80,15 +80,6 @@ def clicked_id(bot: Bot, body: Json, table: str) -> int | None:
     return bot.store.id_behind(table, body["actions"][0].get("value"))
 
 
-def page_asked(body: Json) -> int:
-    """Return the page number that follows a subcommand, or 1 if there is none."""
-    word, *rest = body["text"].split()
-    typed = "".join(rest) or "1"
-    if not (typed.isdecimal() and len(typed) < 6 and int(typed)):
-        raise InputError(f"Type `/grade {word}` for the first page, or `/grade {word} 2` for the next.")
-    return int(typed)
-
-
 def require_room(bot: Bot, user: str, unsaved: int = 0) -> None:
     """Raise InputError if a person has too many requests waiting, counting the `unsaved` ones that are no jobs."""
     if jobs.open_count(bot.store, user) + unsaved >= bot.settings.max_waiting:

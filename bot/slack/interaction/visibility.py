@@ -1,8 +1,9 @@
 """Who may see a score, a quotation or a channel's name. Every card, digest, list, export and alert asks `why_not`."""
 
-from contextlib import suppress
+from collections.abc import Callable, Iterable
 from functools import cache, cached_property
 
+from bot.core import Json
 from bot.core.errors import GraderError
 from bot.core.ref import desk_of
 from bot.slack.blocks import Shown
@@ -28,6 +29,7 @@ class Viewer:
         self._of_many = of_many
         self._can_read = cache(self._ask_slack)
         self._unchecked: set[str | None] = set()
+        self._listing_error: GraderError | None = None
 
     def why_not(
         self, shown: Shown, source: str | None, *, is_theirs: bool = False, by_app: bool = False
@@ -71,17 +73,31 @@ class Viewer:
             self._unchecked.add(source)
             return False
 
+    def _listed(self, ask: Callable[[], Iterable[Json]]) -> list[Json]:
+        try:
+            return list(ask())
+        except (SlackRefusedError, SlackUnavailableError) as error:
+            self._listing_error = error
+            return []
+
+    @cached_property
+    def listing(self) -> list[Json]:
+        """The channels that the bot can see, whether or not the viewer can."""
+        return self._listed(self._bot.audience.recent_channels)
+
     @cached_property
     def _joined(self) -> set[str]:
-        with suppress(SlackRefusedError, SlackUnavailableError):
-            return self._bot.audience.joined_by(self.id)
-        return set()
+        return {channel["id"] for channel in self._listed(lambda: self._bot.audience.joined_by(self.id).values())}
 
     @cached_property
     def _open(self) -> set[str]:
-        with suppress(SlackRefusedError, SlackUnavailableError):
-            return self._bot.audience.open_to(self._bot.directory.person(self.id))
-        return set()
+        person = self._bot.directory.person(self.id)
+        return {channel["id"] for channel in self.listing if self._bot.audience.can_open(person, channel)}
+
+    def require_whole_view(self) -> None:
+        """Raise the error for which a view of many channels has left some out, so that it cannot pass for all."""
+        if self._listing_error:
+            raise self._listing_error
 
     def may_teach(self, source: str) -> bool:
         """Whether a lesson from a source may shape a grade that the viewer will see, since feedback may echo it."""

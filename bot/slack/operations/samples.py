@@ -19,13 +19,16 @@ from bot.core.ref import Ref
 from bot.core.rubric import Criterion, Rubric
 from bot.core.verdict import Claim, CriterionScore, Evidence, Question, Verdict
 from bot.knowledge.importing import ImportReport
-from bot.reports.digest import Backlog, Calibration, Digest, OpenRisk, OutdatedArticle, Waits
+from bot.reports.accounts import Account
+from bot.reports.coverage import Coverage
+from bot.reports.digest import Backlog, Calibration, Digest, OpenRisk, OutdatedArticle
 from bot.reports.examples import Example
 from bot.reports.gaps import Gap, Occurrence
 from bot.reports.progress import Progress
 from bot.reports.statistics import Estimate
 from bot.reports.team import AgentFigures
 from bot.reports.trend import TrendPoint
+from bot.reports.waits import Waits
 from bot.slack.blocks import Card, sees_all
 from bot.slack.client.audience import Diversion
 from bot.slack.follow_ups import cards as follow_ups
@@ -34,12 +37,13 @@ from bot.slack.grades import request_cards as grading
 from bot.slack.grades.card import beside_blocks, grade_card
 from bot.slack.grades.evidence import evidence_blocks
 from bot.slack.interaction.inputs import modal
+from bot.slack.reports import account_cards
 from bot.slack.reports.digest_card import digest_card, gaps_card
 from bot.slack.reports.progress import progress_card
 from bot.slack.reports.team import team_card
 from bot.slack.reviews import cards as review
 from bot.slack.setup import article_cards as help_centre
-from bot.slack.setup import channel_settings, roles
+from bot.slack.setup import channel_cards, channel_settings, roles
 from bot.slack.setup import rubric_cards as rubrics
 from bot.store.channels import ChannelSettings
 from bot.store.findings import DEFAULT_RISKS
@@ -56,6 +60,7 @@ _QUESTION = "How long does a refund take?"
 _REPLY = "It takes 30 days."
 _POLICY = "Refunds take 5 days."
 _ZONE = ZoneInfo("UTC")
+_ACCOUNT = Account(account="Acme", channels={_CHANNEL: "acme"}, needs_attention=True, why=["1 open risk"], rank=(-3,))
 
 
 def every_card_and_form(*, takes_files: bool) -> Samples:
@@ -127,6 +132,7 @@ def _reviews(logged: LoggedGrade) -> Samples:
         "question": _QUESTION,
         "reply": _REPLY,
         "note": ruling.note,
+        "workspace_rule": "Give the time in working days.",
         "permalink": _LINK,
         "source": _CHANNEL,
         "conversation": _TS,
@@ -193,8 +199,9 @@ def _reports() -> Samples:
         calibration=Calibration(replies=1, scores=2, within_one=1),
         lessons_added=0,
         follow_ups=Backlog(open={"promise": 1}, oldest_days=1),
-        first_replies={_CHANNEL: Waits(count=12, median=600, slowest_tenth=7200)},
-        next_replies={_CHANNEL: Waits(count=12, median=600, slowest_tenth=7200)},
+        first_replies={},
+        first_reply=Waits(count=12, median=600, slowest_tenth=7200),
+        accounts=[_ACCOUNT],
         issues={"solved": 9, "waiting on us": 3},
         open_risks=[OpenRisk(channel=_CHANNEL, permalink=_LINK, risks=[DEFAULT_RISKS[0]])],
         gaps=[gap],
@@ -206,17 +213,20 @@ def _reports() -> Samples:
         FollowUp(number, kind, _REF, float(_TS), 1, _USER, 0, None, str(number))
         for number, kind in enumerate(FOLLOW_UP_KINDS, 1)
     ]
-    owed = follow_ups.listing(items, unreadable=0, url=_LINK, viewer=_USER, now=float(_TS))
-    plain_digest = digest_card(digest, sees_all, chart=False)
+    page = follow_ups.Page(_LINK, _USER, float(_TS))
+    owed = follow_ups.listing([follow_ups.QueueRow(item, _QUESTION, _USER) for item in items], page, "Follow-ups")
+    ranking = account_cards.accounts_card([_ACCOUNT], 1)
+    at_home = [*ranking.blocks, *owed.blocks, *digest_card(digest, sees_all, is_at_home=True).blocks, *own_view.blocks]
     return {
-        "the digest with its chart": digest_card(digest, sees_all),
-        "the digest without a chart": plain_digest,
+        "the digest": digest_card(digest, sees_all),
+        "/grade accounts": ranking,
+        "an account's window": account_cards.account_window(_ACCOUNT, owed.blocks[1:], [example], [], 0),
         "/grade gaps": gaps_card([gap], period, sees_all),
         "/grade me": own_view,
         "/grade team": team_card([("An agent", agent)], period, "week", 1, is_mixed=False),
         "/grade followups": owed,
-        "a reminder": follow_ups.reminder(items, _LINK, _USER, float(_TS)),
-        "the Home tab": {"type": "home", "blocks": [*owed.blocks, *plain_digest.blocks, *own_view.blocks]},
+        "a reminder": follow_ups.reminder(items, page),
+        "the Home tab": {"type": "home", "blocks": at_home},
     }
 
 
@@ -226,7 +236,7 @@ def _readings() -> Samples:
         Finding("promise", _REF, 0, _REPLY, owner=_USER, due_at=3600),
         Finding("risk", _REF, 0, _QUESTION, DEFAULT_RISKS[0]),
     ]
-    issue = Issue(_REF, "support", _LINK, 0, 0, "waiting on us", "frustrated", True, True, findings=found, handle="1")
+    issue = Issue(_REF, _LINK, 0, 0, "waiting on us", "frustrated", True, True, findings=found, handle="1")
     return {
         "/grade conversations": issue_cards.issue_list([issue], "Issues", "2", 0),
         "an alert to a risk": issue_cards.alert(issue.risks, issue, _LINK),
@@ -237,11 +247,17 @@ def _readings() -> Samples:
 
 def _reviewers_tools(logged: LoggedGrade, takes_files: bool) -> Samples:
     rubric = logged.rubric
-    settings = channel_settings.settings_form(ChannelSettings(channel=_CHANNEL), [rubric.name], rubric.name, _ZONE)
+    chosen = ChannelSettings(channel=_CHANNEL, revision=1)
+    settings = channel_settings.settings_form(chosen, chosen, None, [rubric.name], rubric.name, None)
+    missed = [Coverage(_CHANNEL, "acme", False, True, "nobody has added it")]
     article = {"id": "refunds", "title": "Refunds", "url": _LINK, "passages": 1, "source": None}
     passage = Passage(id="refunds", title="Refunds", text=_POLICY, url=_LINK)
     return {
         "the form of /grade settings": settings,
+        "/grade channels": channel_cards.coverage_card(missed, 1, 1),
+        "the warning of unwatched channels": Card("", channel_cards.unwatched_warning(missed)),
+        "the form for many channels": channel_cards.many_form([], can_join=True),
+        "the news of an invitation": channel_cards.news_card(missed, 1, chosen.working_hours(None)),
         "/grade roles": roles.roles_card([(_USER, Standing("staff", "listed as an agent"))], 1, has_more=True),
         "the form of /grade roles": roles.role_form(),
         "/grade rubrics": rubrics.listing({rubric.name: rubric}, {rubric.name: "1"}, rubric.name),

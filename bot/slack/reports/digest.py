@@ -1,9 +1,9 @@
 """Posting the weekly digest, `/grade digest` and `/grade gaps`."""
 
 import logging
-import re
 import secrets
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 from filelock import FileLock
@@ -15,11 +15,13 @@ from bot.jobs.job import RedrawDigests
 from bot.reports.digest import build_digest
 from bot.reports.gaps import largest_gaps
 from bot.settings import Settings
-from bot.slack.blocks import Card
+from bot.slack.blocks import Shown
 from bot.slack.bot import Asker, Bot
 from bot.slack.client.api import SlackRefusedError
 from bot.slack.client.audience import Audience, why_private
+from bot.slack.interaction.arguments import period_asked, read_arguments
 from bot.slack.interaction.visibility import Viewer
+from bot.slack.reports.accounts import accounts_for
 from bot.slack.reports.digest_card import digest_card, gaps_card
 from bot.store import deliveries, state
 from bot.store.deliveries import Delivery
@@ -70,7 +72,7 @@ def post_digest(bot: Bot, week: Period, *, force: bool = False) -> bool:
                 return False
             key += f":again-{secrets.token_hex(4)}"
         channel = digest_channel(bot.settings, bot.audience)
-        digest = build_digest(bot.store, week, bot.clock())
+        digest = build_digest(bot.store, week, bot.clock(), accounts_for(bot, None))
         card = digest_card(digest, Viewer(bot, channel).sees)
         check = partial(digest_channel, bot.settings.model_copy(update={"digest_channel": channel}), bot.audience)
         bot.poster.post_once(Delivery(key, channel), card, check)
@@ -80,14 +82,14 @@ def post_digest(bot: Bot, week: Period, *, force: bool = False) -> bool:
 def redraw_posted(bot: Bot, job: RedrawDigests) -> None:
     """Draw digests again, after words that they may quote were removed, or a guest who counts as a colleague came."""
     for posted in deliveries.digests_after(bot.store, min(job.moments, default=0)):
-        week = Period.parse(posted.key.split(":")[1], bot.settings.zone)
+        week = Period.parse(posted.key.split(":")[1], bot.zone)
         channel = posted.destination
         if channel != job.channel and not any(week.start <= moment < week.end for moment in job.moments):
             continue
         with suppress(SlackRefusedError):
             # Where outsiders can read it, it is being taken down.
             if (arrived := bot.poster.confirm(posted)) and not why_private(bot.audience.readers(channel)):
-                digest = build_digest(bot.store, week, posted.started_at)
+                digest = build_digest(bot.store, week, posted.started_at, accounts_for(bot, None))
                 bot.poster.update(arrived, digest_card(digest, Viewer(bot, channel).sees))
 
 
@@ -107,7 +109,7 @@ class DigestScheduler:
     def tick(self) -> None:
         bot = self._bot
         now = bot.clock()
-        week = bot.settings.schedule.latest_due(now, bot.settings.zone)
+        week = bot.settings.schedule.latest_due(now, bot.zone)
         is_waiting_to_retry = 0 < self._retry_at - now <= _RETRY_SECONDS
         if not bot.settings.digest_channel or week == self._handled_week or is_waiting_to_retry:
             return
@@ -139,28 +141,19 @@ class DigestScheduler:
             state.put(bot.store, _LAST_POSTED, str(now))
 
 
-def private_digest(bot: Bot, viewer: Viewer, week: Period, *, chart: bool = True) -> Card:
-    """Build a digest for one person, with only what they may see of each channel."""
-    return digest_card(build_digest(bot.store, week, bot.clock()), viewer.sees, chart=chart)
-
-
 def show(bot: Bot, asker: Asker, body: Json) -> None:
-    which = re.sub(r"^\S+\s*", "", body["text"]).lower()
-    if which not in ("", "last", "last week"):
-        raise InputError("Type `/grade digest` for this week so far, or `/grade digest last` for the week before.")
-    bot.tell(
-        asker, private_digest(bot, Viewer(bot, asker.user, of_many=True), bot.this_week.shifted(-1 if which else 0))
-    )
-
-
-def period_asked(bot: Bot, words: list[str]) -> Period:
-    """Return the period that a command's words name, such as "last month"."""
-    if period := Period.named(words, bot.clock(), bot.settings.zone):
-        return period
-    raise InputError("Name the time as `week`, `month` or `quarter`, with or without `last` before it.")
+    week = period_asked(bot, read_arguments(bot, body["text"], "words").words)
+    if week.length not in ("week", 7):
+        raise InputError("A digest is of a week: type `/grade digest`, `/grade digest week` or `/grade digest last`.")
+    viewer = Viewer(bot, asker.user, of_many=True)
+    accounts = accounts_for(bot, viewer) if bot.directory.person(asker.user).is_reviewer else []
+    bot.tell(asker, digest_card(build_digest(bot.store, week, bot.clock(), accounts), viewer.sees))
 
 
 def show_gaps(bot: Bot, asker: Asker, body: Json) -> None:
-    period = period_asked(bot, body["text"].lower().split()[1:])
-    gaps = largest_gaps(bot.store, Scope.of(period), _GAPS_LISTED)
-    bot.tell(asker, gaps_card(gaps, period, Viewer(bot, asker.user, of_many=True).sees))
+    asked = read_arguments(bot, body["text"], "words", "channel")
+    period, viewer = period_asked(bot, asked.words), Viewer(bot, asker.user, of_many=True)
+    if asked.channel:
+        viewer.require(Shown.QUOTATION, asked.channel)
+    scope = replace(Scope.of(period), channels=[asked.channel] if asked.channel else None)
+    bot.tell(asker, gaps_card(largest_gaps(bot.store, scope, _GAPS_LISTED), period, viewer.sees))

@@ -1,6 +1,7 @@
-"""`/grade export`, which sends a reviewer the grades as a file."""
+"""`/grade export` and `/grade report`, which send a reviewer a file: the grades, or a page about a month."""
 
 import io
+from collections import Counter
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
@@ -11,19 +12,25 @@ from bot.core import Json
 from bot.core.errors import InputError
 from bot.core.text import counted
 from bot.files.writing import WRITERS
+from bot.knowledge.search_terms import topic_terms
+from bot.reports.accounts import DAYS_COVERED
+from bot.reports.gaps import Gap
 from bot.reports.grade_export import table
+from bot.reports.month_report import month_report
 from bot.slack.blocks import Shown
 from bot.slack.bot import AskedJob, Asker, Bot
 from bot.slack.client.api import SlackRefusedError
 from bot.slack.client.file_transfer import upload
+from bot.slack.interaction.arguments import period_asked
 from bot.slack.interaction.listeners import save_request
 from bot.slack.interaction.visibility import Viewer
-from bot.slack.reports.digest import period_asked
-from bot.slack.reports.team import names_of
-from bot.store.export import replies_by_channel
+from bot.slack.source import names_of
+from bot.store import known_channels
+from bot.store.export import people_in, replies_by_channel
 from bot.store.scope import Scope
 
 MAX_EXPORTED_REPLIES = 100_000
+_TOPIC_WORDS = 4
 _NO_SCOPE = (
     "I may not send files, since the app lacks Slack's `files:write` scope. "
     "Ask whoever runs the bot to add it, or to export for you."
@@ -37,6 +44,8 @@ class Export(AskedJob):
     since: float | None = None
     until: float | None = None
     period: str = "from the start"
+    # What was typed for a report's period.
+    words: list[str] = []
     # Once the file is uploaded, unseen as yet: how to send it, and what it holds.
     sending: Json | None = None
     holds: Json = {}
@@ -56,32 +65,18 @@ def save_export_request(bot: Bot, body: Json) -> None:
     save_request(bot, body, job)
 
 
-def _file_content(bot: Bot, scope: Scope, kind: str) -> bytes:
-    header, all_rows = table(bot.store, scope)
-    agent, requester, is_current = map(header.index, ("agent", "requester", "current"))
-    rows = [row for row in all_rows if row[is_current]]
-    if bot.settings.team_only:
-        # Rows from before that mode was turned on still have names.
-        for row in rows:
-            row[agent] = row[requester] = None
-    else:
-        names = names_of(bot, {row[agent] for row in rows if row[agent]})
-        header = [*header, "agent_name"]
-        rows = [[*row, names.get(row[agent])] for row in rows]
-    stream = io.BytesIO()
-    WRITERS[kind](stream, header, rows)
-    return stream.getvalue()
+def save_report_request(bot: Bot, body: Json) -> None:
+    period_asked(bot, words := body["text"].lower().split()[1:], DAYS_COVERED)  # Only to refuse it at once.
+    if person := bot.directory.last_known(body["user_id"]):
+        person.require(reviewer=True)
+    save_request(bot, body, Export(asker=Asker.of(body), format="html", words=words))
 
 
-def _upload_export(bot: Bot, job: Export) -> None:
-    """Upload the file, unseen as yet, and note in the job how to send it and what it holds."""
-    asker, kind = job.asker, job.format
-    bot.directory.require_reviewer(asker.user)
-    if not bot.api.has_scope("files:write"):
-        raise InputError(_NO_SCOPE)
+def _grades(bot: Bot, job: Export) -> tuple[str, bytes, str]:
+    """Return the start of the file's name, its content and a comment on it. What it holds is noted in the job."""
     scope = Scope(since=job.since, until=job.until)
     sizes = replies_by_channel(bot.store, scope)
-    reviewer = Viewer(bot, asker.user)
+    reviewer = Viewer(bot, job.asker.user)
     readable = [channel for channel in sizes if reviewer.may_see(Shown.SCORE, channel)]
     count = sum(sizes[channel] for channel in readable)
     if not count:
@@ -94,10 +89,47 @@ def _upload_export(bot: Bot, job: Export) -> None:
     comment = f"The grades of {counted(count, 'reply', 'replies')}, {job.period}."
     if left_out := len(sizes) - len(readable):
         comment += f" Left out: {counted(left_out, 'channel')} that you cannot read."
-    name = f"grades-{datetime.fromtimestamp(bot.clock(), bot.settings.zone):%Y-%m-%d}.{kind}"
-    content = _file_content(bot, replace(scope, channels=readable), kind)
-    job.sending = upload(bot.api, asker.user, name, content, comment)
     job.holds = {"channels": readable, "replies": count}
+
+    scope = replace(scope, channels=readable)
+    is_nameless = bot.settings.team_only
+    people = {} if is_nameless else names_of(bot.directory, bot.store, people_in(bot.store, scope))
+    header, all_rows = table(bot.store, scope, people=people)
+    agent, requester, is_current = map(header.index, ("agent", "requester", "current"))
+    rows = [row for row in all_rows if row[is_current]]
+    # Rows from before that mode was turned on still have ids.
+    for row in rows if is_nameless else ():
+        row[agent] = row[requester] = None
+    stream = io.BytesIO()
+    WRITERS[job.format](stream, header, rows)
+    return "grades", stream.getvalue(), comment
+
+
+def _topic_of(gap: Gap) -> list[str]:
+    """Name a gap by the words that its questions share, since no one customer's sentence may be in a file."""
+    asked = Counter(term for thread in gap.occurrences for term in topic_terms(thread.question or ""))
+    return [term for term, count in asked.most_common(_TOPIC_WORDS) if count > 1]
+
+
+def _report(bot: Bot, job: Export) -> tuple[str, bytes, str]:
+    period = period_asked(bot, job.words, DAYS_COVERED)
+    viewer = Viewer(bot, job.asker.user, of_many=True)
+    met = known_channels.by_id(bot.store).keys() | replies_by_channel(bot.store, Scope(period.start, period.end))
+    readable = sorted(source for source in met if viewer.may_see(Shown.SCORE, source))
+    viewer.require_whole_view()
+    job.holds = {"channels": readable, "report": period.in_words}
+    page = month_report(bot.store, period, bot.clock(), bot.settings.chosen_zone, readable, _topic_of)
+    return "report", page.encode(), f"The report for {period.in_words}. Download it, and open it in a browser."
+
+
+def _upload_export(bot: Bot, job: Export) -> None:
+    """Upload the file, unseen as yet, and note in the job how to send it."""
+    bot.directory.require_reviewer(job.asker.user)
+    if not bot.api.has_scope("files:write"):
+        raise InputError(_NO_SCOPE)
+    name, content, comment = (_report if job.format == "html" else _grades)(bot, job)
+    name = f"{name}-{datetime.fromtimestamp(bot.clock(), bot.zone):%Y-%m-%d}.{job.format}"
+    job.sending = upload(bot.api, job.asker.user, name, content, comment)
     bot.jobs.save(job)
 
 

@@ -1,18 +1,19 @@
 """`/grade me` and `/grade stats`: one agent's progress, shown to that agent or to a reviewer."""
 
-import re
 from datetime import datetime
 from functools import partial
 from zoneinfo import ZoneInfo
 
 from bot.core import Json
 from bot.core.errors import InputError
+from bot.core.periods import Period
 from bot.core.text import counted
 from bot.reports.examples import Example
 from bot.reports.progress import Progress, build_progress
 from bot.slack.blocks import Card, Sees, Shown, button, context, header, safe, section
 from bot.slack.bot import Asker, Bot
 from bot.slack.grades.card import Action
+from bot.slack.interaction.arguments import period_asked, read_arguments
 from bot.slack.interaction.visibility import Viewer
 from bot.slack.reports import score_lines
 
@@ -29,10 +30,11 @@ def _recent_grade(example: Example, sees: Sees, zone: ZoneInfo) -> Json:
     return section(line, advice, accessory=button("Open", Action.OPEN, example.handle))
 
 
-def _overview(progress: Progress) -> list[Json]:
-    grades = counted(progress.count, "grade")
+def _overview(progress: Progress, when: str) -> list[Json]:
+    grades = f"{counted(progress.count, 'grade')} in {when}"
+    critical = f"⚠️ {counted(progress.critical, 'critical reply', 'critical replies')}" if progress.critical else None
     if progress.mean is None:
-        return [section(f"{grades} in the last eight weeks: too few for an average, which needs five.")]
+        return [section(f"{grades}: too few for an average, which needs five.", critical)]
     gap = "No recurring gap."
     if progress.gap:
         gap = (
@@ -41,49 +43,58 @@ def _overview(progress: Progress) -> list[Json]:
         )
     return [
         section(
-            f"*{score_lines.mean(progress)}* out of 10, from {grades} in the last eight weeks",
+            f"*{progress}* out of 10, from {grades}",
+            critical,
             score_lines.facts_line(progress.checked, progress.unchecked, averages_of_few=False),
             f"💪 *Strengths:* {safe(' and '.join(progress.strengths))}" if progress.strengths else None,
             gap,
         ),
         section("*By criterion*", *score_lines.criterion_lines(progress.criteria)),
-        section("*By week*", *score_lines.trend_lines(progress.trend, averages_of_few=False)),
+        section("*By week*", *score_lines.trend_lines(progress.trend)),
         context(
             "These means mix rubrics or judges." if progress.mixes_setups else None,
-            "± is the 95% interval; (n) is the number of replies.",
+            "± or [a–b] is the 95% interval; (n) is the number of replies.",
         ),
     ]
 
 
-def progress_card(progress: Progress, title: str, sees: Sees, zone: ZoneInfo) -> Card:
+def progress_card(progress: Progress, title: str, sees: Sees, zone: ZoneInfo, period: Period | None = None) -> Card:
     """Draw an agent's progress. It lists only the grades that its reader may see."""
+    when = period.in_words if period else "the last eight weeks"
     if not progress.recent:
-        return Card(safe(title), [header(title), section("No graded replies yet. Pick *Grade reply* on one to start.")])
+        none = (
+            f"No graded replies in {when}." if period else "No graded replies yet. Pick *Grade reply* on one to start."
+        )
+        return Card(safe(title), [header(title), section(none)])
     recent = [_recent_grade(example, sees, zone) for example in progress.recent if sees(Shown.SCORE, example.channel)]
     if hidden := len(progress.recent) - len(recent):
         recent.append(context(f"{hidden} from channels that you cannot read, not shown."))
-    return Card(safe(title), [header(title), *_overview(progress), section("*Recent grades*"), *recent])
+    return Card(safe(title), [header(title), *_overview(progress, when), section("*Recent grades*"), *recent])
 
 
-def progress_of(bot: Bot, viewer: Viewer, agent: str) -> Card:
+def progress_of(bot: Bot, viewer: Viewer, agent: str, period: Period | None = None) -> Card:
     """Build the card of an agent's progress, listing only the grades that the viewer may see."""
     if bot.settings.team_only:
         return Card(TEAM_ONLY, [section(TEAM_ONLY)])
-    progress = build_progress(bot.store, agent, bot.this_week)
+    progress = build_progress(bot.store, agent, bot.this_week, period)
     title = "Your replies" if viewer.id == agent else f"Replies by {bot.directory.person(agent).name or agent}"
     sees = partial(viewer.sees, is_theirs=viewer.id == agent)
-    return progress_card(progress, title, sees, bot.settings.zone)
+    return progress_card(progress, title, sees, bot.zone, period)
+
+
+def _show(bot: Bot, asker: Asker, agent: str, words: list[str]) -> None:
+    period = period_asked(bot, words) if words else None
+    bot.tell(asker, progress_of(bot, Viewer(bot, asker.user, of_many=True), agent, period))
 
 
 def show_own(bot: Bot, asker: Asker, body: Json) -> None:
-    bot.tell(asker, progress_of(bot, Viewer(bot, asker.user, of_many=True), asker.user))
+    _show(bot, asker, asker.user, read_arguments(bot, body["text"], "words").words)
 
 
 def show_agent(bot: Bot, asker: Asker, body: Json) -> None:
-    mention = re.search(r"<@(\w+)[|>]|\b([UW][A-Z0-9]{4,})\b", body["text"])
-    agent = (mention[1] or mention[2]) if mention else None
-    if agent != asker.user:
+    asked = read_arguments(bot, body["text"], "words", "person")
+    if asked.person != asker.user:
         bot.directory.require_reviewer(asker.user)
-    if not agent:
+    if not asked.person:
         raise InputError("Name the agent: type `/grade stats @`, and pick them from Slack's list.")
-    bot.tell(asker, progress_of(bot, Viewer(bot, asker.user, of_many=True), agent))
+    _show(bot, asker, asked.person, asked.words)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from datetime import date
 
-from bot.core import Json, wording
+from bot.core import wording
 from bot.reports.examples import Example
 from bot.reports.statistics import FEWEST_FOR_AN_AVERAGE, Estimate
 from bot.reports.trend import TrendPoint
@@ -17,19 +17,9 @@ def day(moment: date) -> str:
     return f"{moment.day} {moment:%b}"
 
 
-def mean(estimate: Estimate) -> str:
-    """Format a mean with its margin, as in `8.1 ±0.3`."""
-    if estimate.mean is None:
-        return "no grades"
-    if estimate.margin is None:
-        return f"{estimate.mean:.1f}"
-    decimals = 2 if 0 < estimate.margin < 0.05 else 1
-    return f"{estimate.mean:.1f} ±{estimate.margin:.{decimals}f}"
-
-
 def with_count(estimate: Estimate) -> str:
     """Format a mean with its margin and its number of replies, as in `8.1 ±0.3 (12)`."""
-    return f"{mean(estimate)} ({estimate.count:,})"
+    return f"{estimate} ({estimate.count:,})"
 
 
 def facts_line(checked: Estimate, unchecked: Estimate, *, averages_of_few: bool) -> str | None:
@@ -62,12 +52,12 @@ def _week_label(point: TrendPoint) -> str:
     return f"{day(point.monday)} †" if point.setup_changed else day(point.monday)
 
 
-def trend_lines(trend: list[TrendPoint], *, averages_of_few: bool) -> list[str]:
-    """Return a line for each week. Unless `averages_of_few` is set, a week with few grades lists them instead."""
+def trend_lines(trend: list[TrendPoint]) -> list[str]:
+    """Return a line for each week. A week with few grades lists them instead of their mean."""
     lines = []
     for point in trend:
         label = _week_label(point)
-        if point.scores and not averages_of_few:
+        if point.scores:
             lines.append(f"{label}: {', '.join(f'{score:.1f}' for score in point.scores)} (too few to average)")
         elif point.mean is not None:
             lines.append(f"{wording.score_bar(point.mean)}  {point.mean:.1f}  {label} ({point.count:,})")
@@ -78,26 +68,12 @@ def trend_lines(trend: list[TrendPoint], *, averages_of_few: bool) -> list[str]:
     return lines
 
 
-def trend_chart(trend: list[TrendPoint]) -> Json:
-    """Draw the weekly means as bars from 0, since a line would magnify noise. Weeks without grades are left out."""
-    data = [{"label": _week_label(point), "value": round(point.mean, 2)} for point in trend if point.mean is not None]
-    return {
-        "type": "data_visualization",
-        "title": "Mean score, last eight weeks",
-        "chart": {
-            "type": "bar",
-            "series": [{"name": "Mean score", "data": data}],
-            "axis_config": {"categories": [point["label"] for point in data]},
-        },
-    }
-
-
 def linked(example: Example, label: str) -> str:
     """Link a label, which must already be safe, to the reply, and say where that was written."""
     return f"{link(example.permalink, label)} in {place(example.channel, example.thread)}"
 
 
-def example_line(example: Example) -> str:
+def example_line(example: Example, longest: int = 160) -> str:
     label = f"{example.criterion} {wording.points(example.score)}" if example.score is not None else "the reply"
     line = f"• {linked(example, safe(label))}"
-    return f"{line}: {safe(example.feedback, 160)}" if example.feedback else line
+    return f"{line}: {safe(example.feedback, longest)}" if example.feedback else line

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import get_args
 
 from slack_bolt import App
@@ -15,12 +15,10 @@ from bot.reports.statistics import FEWEST_FOR_AN_AVERAGE
 from bot.reports.team import AgentFigures, team_figures
 from bot.slack.blocks import Card, actions, button, context, header, safe, section
 from bot.slack.bot import Asker, Bot
+from bot.slack.interaction.arguments import period_asked, read_arguments
 from bot.slack.interaction.listeners import after_ack
-from bot.slack.reports import score_lines
-from bot.slack.reports.digest import period_asked
 from bot.slack.reports.progress import TEAM_ONLY
-from bot.sources.slack.raw import is_slack_user
-from bot.store import help_desks
+from bot.slack.source import names_of
 
 SHOW = "team_view"
 _PAGE_SIZE = 30
@@ -30,9 +28,11 @@ def _agent(name: str, row: AgentFigures) -> Json:
     size = f"{counted(row.count, 'reply', 'replies')}, {row.facts_checked:,} with facts checked"
     parts = [size if row.count else "no grades"]
     if row.mean is not None:
-        parts.append(f"mean *{score_lines.mean(row)}*")
+        parts.append(f"mean *{row}*")
     elif row.count:
         parts.append("too few to average")
+    if row.critical:
+        parts.append(f"⚠️ {row.critical:,} critical")
     if row.weakest:
         parts.append(f"weakest: {safe(row.weakest)} {row.weakest_mean:.1f}")
     if row.open_items:
@@ -51,10 +51,12 @@ def team_card(
     if len(rows) > page * _PAGE_SIZE:
         choices["Next page"] = f"{asked} {page + 1}"
     small_print = context(
-        f"In name order. ± is the 95% interval, and a mean needs {FEWEST_FOR_AN_AVERAGE} replies. "
+        f"In name order. ± or [a–b] is the 95% interval, and a mean needs {FEWEST_FOR_AN_AVERAGE} replies. "
         "Where intervals overlap, a difference may be chance. Follow-ups are as of now.",
         "These means mix rubrics or judges." if is_mixed else None,
-        f"`/grade team last {period.length}` shows the one before." if "last" not in asked else None,
+        f"`/grade team last {period.length}` shows the one before."
+        if period.length in get_args(Length) and "last" not in asked
+        else None,
     )
     # Slack wants each button in a block to have an action of its own.
     buttons = [button(label, f"{SHOW}:{number}", words) for number, (label, words) in enumerate(choices.items())]
@@ -63,32 +65,24 @@ def team_card(
     )
 
 
-def names_of(bot: Bot, agents: Collection[str]) -> dict[str, str]:
-    """Map each agent's id to their name in Slack or at their help desk, or to the id itself if they have none."""
-    people = bot.directory.people([agent for agent in agents if is_slack_user(agent)])
-    at_desks = help_desks.names(bot.store)
-    names = {agent: at_desks.get(agent, agent) for agent in agents}
-    return names | {person.id: person.name or person.id for person in people}
-
-
-def _show(bot: Bot, asker: Asker, words: list[str]) -> None:
+def _show(bot: Bot, asker: Asker, text: str) -> None:
     bot.directory.require_reviewer(asker.user)
     if bot.settings.team_only:
         raise InputError(TEAM_ONLY)
-    page = max(1, int(words.pop())) if words and re.fullmatch(r"\d{1,3}", words[-1]) else 1
+    words, _, _, page = read_arguments(bot, text, "words", "page")
     period = period_asked(bot, words)
     rows, is_mixed = team_figures(bot.store, period)
-    names = names_of(bot, [row.agent for row in rows])
+    names = names_of(bot.directory, bot.store, [row.agent for row in rows])
     named = sorted(((names[row.agent], row) for row in rows), key=lambda pair: (pair[0].casefold(), pair[1].agent))
     bot.tell(asker, team_card(named, period, " ".join(words), page, is_mixed=is_mixed))
 
 
 def show(bot: Bot, asker: Asker, body: Json) -> None:
-    _show(bot, asker, body["text"].lower().split()[1:])
+    _show(bot, asker, body["text"])
 
 
 def _show_clicked(bot: Bot, asker: Asker, body: Json) -> None:
-    _show(bot, asker, str(body["actions"][0].get("value")).split())
+    _show(bot, asker, f"team {body['actions'][0].get('value')}")
 
 
 def register(app: App, bot: Bot) -> None:

@@ -79,13 +79,15 @@ def ruling_form(logged: LoggedGrade, background: Sequence[Json] = (), *, may_tea
     blocks.append(choice_input("show_note", "For everyone who sees the card", shown, kind="checkboxes", optional=True))
     if may_teach and logged.has_text:
         hint = (
-            "The judge is shown this case, your scores and your note when it grades similar replies. "
-            "Its feedback on others' cards may echo the note, so keep anything personal out of it."
+            "The judge is shown this case, your scores and your note when it grades similar replies here, and in no "
+            "other customer's channel. Its feedback may echo the note, so keep anything personal out of it."
         )
         teach = {"teach": "Teach the judge"}
         blocks.append(
             choice_input("teach", "If you changed a score", teach, kind="checkboxes", optional=True, hint=hint)
         )
+        hint = "In other channels the judge is shown only these words, so leave this customer out of them."
+        blocks.append(text_input("rule", "To teach it for every channel, write the rule", optional=True, hint=hint))
     return modal("Review this grade", blocks, callback_id=RULING_FORM, submit="Save")
 
 
@@ -145,6 +147,10 @@ def announcement(logged: LoggedGrade, what: str) -> Card | None:
 
 
 def _lesson(lesson: Row) -> Json:
+    remove = button("Remove", REMOVE_LESSON, lesson["handle"])
+    rule = f"*For every channel:* {safe(lesson['workspace_rule'], 300)}" if lesson["workspace_rule"] else None
+    if "question" not in lesson:
+        return section(rule, accessory=remove)
     changes = []
     for name, score in lesson["scores"].items():
         judged = lesson["judge_scores"].get(name)
@@ -158,8 +164,9 @@ def _lesson(lesson: Row) -> Json:
         f"{source}, rubric {safe(lesson['rubric'])}: {', '.join(changes)[:300]}",
         f"*Question:* {safe(lesson['question'], 150)}",
         f"*Reply:* {safe(lesson['reply'], 150)}",
-        quoted(lesson["note"], 300),
-        accessory=button("Remove", REMOVE_LESSON, lesson["handle"]),
+        quoted(lesson["note"], 250),
+        rule,
+        accessory=remove,
     )
 
 

@@ -10,6 +10,7 @@ from bot.core.errors import InputError
 from bot.core.logged_grade import DISPUTE_REASONS, Dispute, LoggedGrade, Outcome, Ruling
 from bot.core.masking import masked_text
 from bot.core.ref import desk_of
+from bot.grading.lessons import LONGEST_PART, borrowed_words
 from bot.issues.tracking import after_grade
 from bot.jobs.job import Job, RedrawCards
 from bot.slack.blocks import Card, Shown, link, section
@@ -25,7 +26,7 @@ from bot.slack.interaction.visibility import Viewer
 from bot.slack.reviews import cards as forms
 from bot.slack.source import agent_of
 from bot.sources.slack.raw import is_slack_user
-from bot.store import grades, lessons, privacy, reviews
+from bot.store import grades, known_channels, lessons, privacy, reviews
 from bot.store.deliveries import Delivery
 
 _ADD_A_REVIEWER = "It stays open until there is one who can read the channel. Ask whoever runs the bot to add one."
@@ -106,6 +107,20 @@ def _checked_scores(form: Form, logged: LoggedGrade, outcome: str) -> dict[str, 
     return scores if logged.grade.scores or any(score is not None for score in scores.values()) else {}
 
 
+def _workspace_rule(bot: Bot, form: Form, logged: LoggedGrade) -> str | None:
+    """Return the rule for every channel, if one was written. Raises FieldError if it would carry a customer's words."""
+    rule = masked_text(form.text("rule"), bot.settings.phone_regions)
+    if len(rule) > LONGEST_PART:
+        raise FieldError("rule", f"Give a rule of up to {LONGEST_PART} characters.")
+    known = known_channels.by_id(bot.store).get(logged.reply.source)
+    customer = bot.directory.last_known(logged.reply.customer or "")
+    names = [*([known.name, known.account_name] if known else []), customer.name if customer else ""]
+    brief = grades.brief_of(bot.store, logged.id)
+    if rule and brief and (borrowed := borrowed_words(rule, brief, "\n".join(names))):
+        raise FieldError("rule", f"“{borrowed}” is from this customer's conversation; put the rule in other words.")
+    return rule or None
+
+
 def _submit_ruling(bot: Bot, form: Form) -> Json:
     logged = form.grade(bot)
     outcome = form.text("outcome")
@@ -114,7 +129,8 @@ def _submit_ruling(bot: Bot, form: Form) -> Json:
     if outcome == "voided" and not logged.is_current:
         raise FieldError("outcome", "This grade does not count as it is, so there is nothing to void.")
     scores = _checked_scores(form, logged, outcome)
-    teaches = bool(form.choices("teach"))
+    rule = _workspace_rule(bot, form, logged)
+    teaches = bool(form.choices("teach") or rule)
     if teaches and (outcome == "voided" or scores == logged.grade.scores):
         raise FieldError("teach", "The judge learns only from scores that differ from its own; change one, or untick.")
     if teaches and not logged.has_text:
@@ -127,7 +143,7 @@ def _submit_ruling(bot: Bot, form: Form) -> Json:
         after_grade(bot.store, logged.reply_id, bot.clock())
         bot.jobs.add(Announce(grade_id=logged.id, what="ruling"), str(step))
         if teaches:
-            lessons.teach(bot.store, logged.id, form.asker.user, bot.clock())
+            lessons.teach(bot.store, logged.id, form.asker.user, bot.clock(), rule)
     return _ruling_confirmation(bot, logged, outcome, teaches=teaches)
 
 

@@ -51,7 +51,7 @@ class AddArticles(AskedJob):
 
 def _show_page(bot: Bot, asker: Asker, page: int) -> None:
     rows = list(articles.listing(bot.store))
-    bot.tell(asker, cards.listing(rows, article_sources.listing(bot.store), page, bot.settings.zone))
+    bot.tell(asker, cards.listing(rows, article_sources.listing(bot.store), page, bot.zone))
 
 
 def show(bot: Bot, asker: Asker, body: Json) -> None:

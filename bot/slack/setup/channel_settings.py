@@ -1,4 +1,4 @@
-"""`/grade settings`: the form in which a reviewer sets up a channel."""
+"""`/grade settings`: the form in which a reviewer sets the workspace's defaults, or how a channel differs."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -8,20 +8,28 @@ from slack_bolt import App
 
 from bot.core import Json
 from bot.core.errors import InputError
+from bot.core.periods import typed_zone
+from bot.core.text import counted
 from bot.core.working_hours import USUAL_HOURS, WorkingHours
 from bot.judges.selection import unscorable_warning
+from bot.reports.coverage import what_is_done
 from bot.rubrics import rubric_names
-from bot.slack.blocks import safe, section
+from bot.slack.blocks import Shown, safe, section
 from bot.slack.bot import Asker, Bot
 from bot.slack.client.api import SlackRefusedError, SlackUnavailableError
+from bot.slack.interaction.arguments import not_understood, read_arguments
 from bot.slack.interaction.error_messages import cause_of, explain
-from bot.slack.interaction.forms import SUBMIT_PATIENCE, FieldError, Form, FormToOpen, on_submit
+from bot.slack.interaction.forms import SUBMIT_PATIENCE, FieldError, Form, FormToOpen, on_submit, opens_form
 from bot.slack.interaction.inputs import choice_input, modal, people_input, rubric_input, text_input
+from bot.slack.interaction.listeners import after_ack
+from bot.slack.interaction.visibility import Viewer
+from bot.slack.source import require_joined
 from bot.sources.slack.raw import is_group
-from bot.store import channels
-from bot.store.channels import ChannelSettings
+from bot.store import channels, known_channels
+from bot.store.channels import DEFAULTS, ChannelSettings
 
 FORM = "settings_form"
+OPEN = "open_settings"
 DELIVERIES = {
     "auto": "In the thread, unless another app started it",
     "thread": "In the thread, even if another app started it",
@@ -30,15 +38,58 @@ DELIVERIES = {
 _ASKERS = {"anyone": "Any colleague", "agents": "Only its agents and reviewers"}
 _SCREENSHOTS = {"off": "Are not read", "on": "Are sent to the LLM judge's server"}
 _READINGS = {"on": "Are read by the LLM judge", "off": "Are not read"}
+_ACCOUNT_HINT = "Channels with the same account are ranked as one customer. Empty is an account by itself."
+_ZONE_HINT = "Such as Europe/Berlin or PT. Empty is the one that most reviewers have in Slack."
 _MOST_HOURS_TO_A_REMINDER = 200
+_LONGEST_ACCOUNT = 80
+_CHOICE_NAMES = {
+    "sample_percent": "share",
+    "readings": "whole conversations",
+    "context": "channel context",
+    "hours": "working hours",
+    "timezone": "time zone",
+    "remind_after": "reminders",
+    "agents_only": "who may ask",
+}
 
 
-def settings_form(current: ChannelSettings, rubric_names: Sequence[str], default_rubric: str, zone: ZoneInfo) -> Json:
+def differences(channel: ChannelSettings, defaults: ChannelSettings) -> str:
+    names = [_CHOICE_NAMES.get(name, name) for name, value in channel.own.items() if value != getattr(defaults, name)]
+    return f"It differs from the defaults in: {', '.join(names)}." if names else "It follows the defaults."
+
+
+def _introduction(current: ChannelSettings, defaults: ChannelSettings) -> Json:
+    if current.channel == DEFAULTS:
+        return section("For every channel, apart from the settings in which one differs.")
+    unwatched = f"It is not watched yet. The default share of replies is {defaults.sample_percent}%."
+    return section(f"For <#{current.channel}>. {differences(current, defaults) if current.revision else unwatched}")
+
+
+def typed_account(form: Form) -> str | None:
+    if len(account := " ".join(form.text("account").split()).removeprefix("#")) > _LONGEST_ACCOUNT:
+        raise FieldError("account", f"Give a name of up to {_LONGEST_ACCOUNT} characters.")
+    return account or None
+
+
+def settings_form(
+    current: ChannelSettings,
+    defaults: ChannelSettings,
+    account: str | None,
+    rubric_names: Sequence[str],
+    default_rubric: str,
+    operators_zone: ZoneInfo | None,
+) -> Json:
+    zone = current.zone(operators_zone)
     optional_line = partial(text_input, optional=True, lines=False)
     people = [agent for agent in current.agents if not is_group(agent)]
     blocks = [
-        section(f"For <#{current.channel}>"),
-        rubric_input(rubric_names, f"The default ({default_rubric})", current.rubric),
+        _introduction(current, defaults),
+        *(
+            []
+            if current.channel == DEFAULTS
+            else [optional_line("account", "Account", account or "", hint=_ACCOUNT_HINT)]
+        ),
+        rubric_input(rubric_names, f"The standard one ({default_rubric})", current.rubric),
         text_input(
             "context", "Channel context", current.context, optional=True, hint="Facts given to the judge every time."
         ),
@@ -54,13 +105,13 @@ def settings_form(current: ChannelSettings, rubric_names: Sequence[str], default
             "share",
             "Grade a random share of replies, 1 to 100%",
             str(current.sample_percent or ""),
-            hint="Empty is off. These grades post nothing in the thread. The bot must be in the channel.",
+            hint="Empty is off. These grades post nothing in the thread.",
         ),
         choice_input(
             "readings",
             "Whole conversations",
             _READINGS,
-            "on" if current.reading_since is not None else "off",
+            "on" if current.readings else "off",
             kind="radio_buttons",
             hint="Finds what was solved, what is owed and who is at risk. Every message goes to the model, masked.",
         ),
@@ -90,6 +141,7 @@ def settings_form(current: ChannelSettings, rubric_names: Sequence[str], default
             current.hours,
             hint=f"For reminders and the time to a first reply. Empty is {USUAL_HOURS} {zone}.",
         ),
+        *([] if operators_zone else [optional_line("timezone", "Time zone", current.timezone, hint=_ZONE_HINT)]),
         optional_line(
             "remind_after",
             "Remind of a follow-up after this many working hours",
@@ -105,19 +157,50 @@ def settings_form(current: ChannelSettings, rubric_names: Sequence[str], default
             hint="Personal data in a picture cannot be masked. The bot never stores pictures.",
         ),
     ]
-    return modal("Channel settings", blocks, callback_id=FORM, submit="Save")
+    return modal(_title(current.channel), blocks, callback_id=FORM, submit="Save")
+
+
+def _title(channel: str) -> str:
+    return "Defaults" if channel == DEFAULTS else "Channel settings"
+
+
+def _form_for(bot: Bot, asker: Asker, channel: str) -> FormToOpen:
+    subject = {"channel": channel}
+    if channel != DEFAULTS:
+        Viewer(bot, asker.user, present_in=asker.channel).require(Shown.NAME, channel)
+        subject["name"] = require_joined(bot, channel)["name"]
+    current, defaults = (channels.settings_of(bot.store, key) for key in (channel, DEFAULTS))
+    if not (current.revision or bot.settings.uses_llm or channel == DEFAULTS):
+        current = current.model_copy(update={"readings": False})
+    known = known_channels.by_id(bot.store).get(channel)
+    account = known.account if known else None
+    view = settings_form(
+        current, defaults, account, rubric_names(bot.store), bot.rubric().name, bot.settings.chosen_zone
+    )
+    revisions = {"revisions": [current.revision, defaults.revision]}
+    return FormToOpen(view, subject | revisions, lambda opened: bot.groups.start_listing())
 
 
 def open_settings(bot: Bot, asker: Asker, body: Json) -> FormToOpen:
     bot.directory.require_reviewer(asker.user)
-    if body.get("channel_name") == "directmessage":
-        raise InputError("Settings belong to a channel; type `/grade settings` in the support channel itself.")
-    current = channels.settings_of(bot.store, body["channel_id"])
-    if not current.revision and bot.settings.uses_llm:
-        current = current.model_copy(update={"reading_since": bot.clock()})
-    view = settings_form(current, rubric_names(bot.store), bot.rubric().name, bot.settings.zone)
-    subject = {"channel": current.channel, "revision": current.revision}
-    return FormToOpen(view, subject, lambda opened: bot.groups.start_listing())
+    asked = read_arguments(bot, body["text"], "words", "channel")
+    if asked.words in (["default"], ["defaults"], ["workspace"]) and not asked.channel:
+        return _form_for(bot, asker, DEFAULTS)
+    if asked.words:
+        raise not_understood("settings", asked.words)
+    if not asked.channel and body.get("channel_name") == "directmessage":
+        raise InputError("Settings belong to a channel; type `/grade settings #channel`, or `/grade defaults`.")
+    return _form_for(bot, asker, asked.channel or body["channel_id"])
+
+
+def open_defaults(bot: Bot, asker: Asker, body: Json) -> FormToOpen:
+    bot.directory.require_reviewer(asker.user)
+    return _form_for(bot, asker, DEFAULTS)
+
+
+def _open_clicked(bot: Bot, asker: Asker, body: Json) -> FormToOpen:
+    bot.directory.require_reviewer(asker.user)
+    return _form_for(bot, asker, str(body["actions"][0].get("value")))
 
 
 def _chosen_groups(bot: Bot, form: Form, before: ChannelSettings) -> list[str]:
@@ -138,12 +221,19 @@ def _chosen_groups(bot: Bot, form: Form, before: ChannelSettings) -> list[str]:
     return [group]
 
 
-def _working_hours(bot: Bot, form: Form) -> str:
+def _hours_and_zone(bot: Bot, form: Form, before: ChannelSettings) -> Json:
+    chosen = {"hours": form.text("hours")}
+    zone = before.zone(bot.settings.chosen_zone)
+    field = "timezone"
     try:
-        WorkingHours.parse(form.text("hours") or USUAL_HOURS, bot.settings.zone)
+        if not bot.settings.chosen_zone and (typed := form.text(field)) != before.timezone:
+            zone = typed_zone(typed or bot.directory.usual_timezone() or "UTC", zone)
+            chosen[field] = zone.key
+        field = "hours"
+        WorkingHours.parse(chosen[field] or USUAL_HOURS, zone)
     except InputError as error:
-        raise FieldError("hours", str(error)) from None
-    return form.text("hours")
+        raise FieldError(field, str(error)) from None
+    return chosen
 
 
 def _hours_to_reminder(form: Form) -> float | None:
@@ -161,33 +251,50 @@ def _save(bot: Bot, form: Form) -> Json:
     share = form.number("share", 100) or 0
     if share != int(share):
         raise FieldError("share", "Give a whole number from 1 to 100, or leave it empty.")
-    before = channels.settings_of(bot.store, form.subject["channel"])
-    now = bot.clock()
+    channel, account = form.subject["channel"], typed_account(form)
+    before = channels.settings_of(bot.store, channel)
     reads = form.text("readings") == "on"
-    if reads and not bot.settings.uses_llm and before.reading_since is None:
+    if reads and not bot.settings.uses_llm and before.reading_since is None and channel != DEFAULTS:
         raise FieldError("readings", "Only the LLM judge can read conversations; ask whoever runs the bot.")
     choices: Json = {
+        "readings": reads,
         "rubric": rubric or None,
         "delivery": form.text("delivery"),
         "sample_percent": int(share),
         "screenshots": form.text("screenshots") == "on",
         "agents_only": form.text("askers") == "agents",
-        "hours": _working_hours(bot, form),
         "remind_after": _hours_to_reminder(form),
+        **_hours_and_zone(bot, form, before),
     }
-    edited = ChannelSettings(
-        **form.subject | choices,
-        context=form.text("context"),
-        agents=[*form.choices("agents"), *_chosen_groups(bot, form, before)],
-        sampling_since=before.sampling_since if before.sample_percent else now,
-        reading_since=(before.reading_since or now) if reads else None,
-    )
+    agents = [*form.choices("agents"), *_chosen_groups(bot, form, before)]
     with form.saving(bot):
-        channels.save(bot.store, edited)
-        bot.audit(form.asker.user, "changed settings", channel=edited.channel, readings=reads, **choices)
-    warning_line = f":warning: {safe(warning)}" if warning else None
-    return modal("Channel settings", [section(f"Saved for <#{edited.channel}>.", warning_line)])
+        revisions = [channels.settings_of(bot.store, key).revision for key in (channel, DEFAULTS)]
+        if revisions != form.subject.get("revisions"):
+            raise InputError("Someone changed these settings meanwhile; type /grade settings again to see theirs.")
+        channels.save(bot.store, channel, bot.clock(), context=form.text("context"), agents=agents, **choices)
+        if channel != DEFAULTS:
+            known_channels.note(bot.store, channel, form.subject["name"], is_joined=True)
+            known_channels.set_account(bot.store, channel, account)
+        bot.audit(form.asker.user, "changed settings", channel=channel, **choices)
+    return modal(_title(channel), [section(*_saved(bot, channel), f":warning: {safe(warning)}" if warning else None)])
+
+
+def _saved(bot: Bot, channel: str) -> list[str]:
+    """Say what was saved, and how the hours were understood."""
+    saved, defaults = (channels.settings_of(bot.store, key) for key in (channel, DEFAULTS))
+    hours = f"Working hours are {saved.working_hours(bot.settings.chosen_zone)}."
+    if channel != DEFAULTS:
+        return [f"Saved for <#{channel}>: {what_is_done(bot.settings, saved)}.", differences(saved, defaults), hours]
+    added = channels.configured(bot.store)
+    differing = sum(any(value != getattr(saved, name) for name, value in other.own.items()) for other in added)
+    kept = f"{differing:,} of them differ in some setting, which they keep; `/grade channels` can reset them."
+    return [
+        f"Saved for {counted(len(added), 'channel')}, and any new one: {what_is_done(bot.settings, saved)}.",
+        kept if differing else "",
+        hours,
+    ]
 
 
 def register(app: App, bot: Bot) -> None:
+    app.action(OPEN)(after_ack(bot, opens_form(_open_clicked)))
     app.view(FORM)(on_submit(bot, _save, for_reviewers=True))

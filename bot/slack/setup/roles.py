@@ -9,9 +9,10 @@ from bot.conversations.roles import Account, Standing
 from bot.core import Json
 from bot.slack.blocks import Card, actions, button, context, header, section
 from bot.slack.bot import Asker, Bot
+from bot.slack.interaction.arguments import read_arguments
 from bot.slack.interaction.forms import FieldError, Form, FormToOpen, on_submit, opens_form
 from bot.slack.interaction.inputs import choice_input, modal, people_input
-from bot.slack.interaction.listeners import after_ack, page_asked
+from bot.slack.interaction.listeners import after_ack
 from bot.slack.source import roster_of
 from bot.sources.slack.raw import is_slack_user
 from bot.store import roles
@@ -52,7 +53,7 @@ def role_form() -> Json:
 
 def show(bot: Bot, asker: Asker, body: Json) -> None:
     bot.directory.require_reviewer(asker.user)
-    page = page_asked(body)
+    page = read_arguments(bot, body["text"], "page").page
     bot.directory.refresh()
     roster = roster_of(bot)
 

@@ -11,7 +11,9 @@ from bot.jobs.job import Job, RedrawDigests
 from bot.removal import Removal
 from bot.slack.bot import Bot
 from bot.slack.follow_ups import reading, scan
+from bot.slack.follow_ups.owners import CheckOwners
 from bot.slack.grades.takedown import check_soon
+from bot.slack.setup.invitations import Invited
 from bot.slack.watching import sampling
 from bot.sources.slack.raw import is_spoken, ref_of, trace_of
 from bot.store import channels, deliveries, issues, messages
@@ -98,11 +100,12 @@ def register(app: App, bot: Bot) -> None:
 
     @app.event("channel_shared")
     @app.event("member_joined_channel")
-    def readers_changed(event: Json) -> None:
+    def readers_changed(event: Json, body: Json) -> None:
         # A restored backup does not know of the cards that were posted after it was made.
         newcomer = bot.directory.last_known(event.get("user", ""))
         check_soon(bot, event["channel"], even_without_cards=newcomer is None or newcomer.is_outsider)
         if event.get("user") == bot.me.user:
+            bot.jobs.add(Invited(channel=event["channel"]), body.get("event_id"))
             # Messages may have changed while the bot was out of the channel.
             with bot.store.transaction(bot.jobs.patience):
                 messages.note_checked(bot.store, Ref(event["channel"], "", ""), 0)
@@ -116,6 +119,9 @@ def register(app: App, bot: Bot) -> None:
 
     @app.event("user_change")
     def user_changed(event: Json) -> None:
-        if bot.directory.note_change(event["user"]):
+        has_outsider = bot.directory.note_change(event["user"])
+        if event["user"].get("deleted"):
+            bot.jobs.add_unless_waiting(CheckOwners(), "departed")
+        if has_outsider:
             for channel in deliveries.channels_posted_in(bot.store):
                 check_soon(bot, channel)

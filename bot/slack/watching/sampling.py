@@ -117,7 +117,7 @@ def run(bot: Bot, job: SampleReplies) -> None:
             if logged.origin == "sampled" and logged.grade.critical and not logged.review.revision:
                 _alert_reviewers(bot, logged, job)
     for conversation in conversations:
-        note_conversation(bot.store, settings.working_hours(bot.settings.zone), conversation, bot.clock())
+        note_conversation(bot.store, settings.working_hours(bot.settings.chosen_zone), conversation, bot.clock())
     if sample.unfetched:
         raise sample.unfetched
 

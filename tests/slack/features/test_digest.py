@@ -59,12 +59,12 @@ def test_a_post_whose_answer_was_lost_is_not_repeated(at, slack):
     assert at(2026, 12, 22) == at(2026, 12, 23) == ["14 Dec to 20 Dec"]
 
 
-def test_a_refused_chart_gives_text_bars_and_one_digest(at, slack, store):
-    slack.intercept = lambda method, arguments: "invalid_blocks" if "data_visualization" in str(arguments) else None
+def test_refused_blocks_give_plain_text_and_one_digest(at, slack, store):
+    slack.intercept = lambda method, arguments: "invalid_blocks" if "blocks" in arguments else None
     log_grade(store, utc(2026, 12, 9), 6), log_grade(store, utc(2026, 12, 16), 8)
     at(2026, 12, 16), at(2026, 12, 22), at(2026, 12, 23)
     [post] = slack.posts(LEADS)
-    assert "▰▰▰▰▰▰▱▱▱▱  6.0  7 Dec (1)" in shown(post)
+    assert "Week by week: 6.0 → 8.0" in shown(post)
 
 
 @pytest.mark.parametrize(
@@ -105,7 +105,7 @@ def test_a_huge_week_stays_within_slacks_limits(at, slack, store):
             **fields,
         )
     at(2026, 12, 16), at(2026, 12, 22)
-    assert elements(slack.posts(LEADS)[0]["blocks"], "data_visualization")
+    assert elements(slack.posts(LEADS)[0]["blocks"], "header")
 
 
 def test_the_running_bot_posts_when_the_time_comes(idle_office, slack):

@@ -143,3 +143,32 @@ def test_eval_compares_with_and_without_lessons_and_leaves_each_replys_own_out(
     )
     assert all(prompt_of(request).count("Question 0?") <= 1 for request in model.requests)
     assert finding in grader("eval").stdout
+
+
+RULE = "A short answer is complete if it settles the question."
+
+
+def test_a_rule_reaches_every_channel_with_nothing_of_its_customer(office, slack):
+    slack.add_channel("CACME", is_private=True)
+    slack.add_channel("CGLOBEX", is_private=True)
+    (root, _), _ = teach(office, channel="CACME", teach=[], rule=RULE)
+    elsewhere, at_home = next_prompt(office, channel="CGLOBEX"), next_prompt(office, channel="CACME")
+    assert RULE in elsewhere
+    assert not [part for part in ("TAUGHT", "the van", NOTE) if part in elsewhere]
+    assert all(part in at_home for part in ("TAUGHT", NOTE, RULE))
+    slack.channels["CACME"]["members"].remove(LEAD)
+    listed = shown(office.ask(LEAD, "lessons"))
+    assert RULE in listed
+    assert not [part for part in ("TAUGHT", NOTE, "CACME") if part in listed]
+    office.delete(root, "CACME")
+    office.settle()
+    assert RULE not in next_prompt(office, channel="CGLOBEX")
+    assert RULE.encode() not in office.stored_bytes()
+
+
+@pytest.mark.parametrize("rule", ["If asked where is my TAUGHT parcel, be brief.", "Be brief on 55123.", "Globex too."])
+def test_a_rule_that_carries_its_customers_words_is_refused(idle_office, slack, rule):
+    slack.add_channel("CGLOBEX")
+    _, ack = teach(idle_office.start(), "Where is my TAUGHT parcel, 55123?", channel="CGLOBEX", rule=rule)
+    assert "from this customer's conversation" in ack["errors"]["rule"]
+    assert idle_office.sql("SELECT * FROM rulings") == []

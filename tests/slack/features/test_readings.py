@@ -408,7 +408,8 @@ def test_team_only_mode_stores_no_agent(office, grader):
 
 
 def test_a_channel_from_an_earlier_release_is_read_only_once_a_reviewer_says_so(office, model):
-    office.sql("UPDATE channels SET reading_since = NULL, sample_percent = 1")
+    own = json.dumps({"readings": False, "sample_percent": 1})
+    office.sql("UPDATE channels SET reading_since = NULL, sampling_since = 0, own = ?", own)
     set_up(office, context="Saved again.")
     play(office, ASKS)
     assert not model.readings

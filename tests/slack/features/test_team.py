@@ -93,7 +93,8 @@ def test_questions_that_no_article_covers_are_grouped_and_quoted_only_to_their_r
         to_lead, to_colleague = shown(office.ask(LEAD, words)), shown(office.ask(COLLEAGUE, words))
         assert f"“{asked[0]}”, asked in 3 threads" in to_lead
         assert to_lead.count("Write this article") == 1
-        assert "a question from another channel, asked in 3 threads" in to_colleague
+        instead = "a question from another channel, asked in 3 threads" if words == "gaps" else "`/grade gaps` has the"
+        assert instead in to_colleague
         assert "CSECRET" not in to_colleague
         assert "SAML" not in to_colleague
     office.delete(threads[0][0], "CSECRET")

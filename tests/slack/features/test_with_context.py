@@ -92,4 +92,4 @@ def test_settings_are_for_reviewers_and_never_overwritten_unseen(office):
     assert "someone else" in str(office.submit(COLLEAGUE, first, context="Mine"))
     office.submit(LEAD, first, context="First")
     assert "meanwhile" in str(office.submit(LEAD, second, context="Second"))
-    assert office.sql("SELECT context FROM channels") == [{"context": "First"}]
+    assert office.sql("SELECT json_extract(own, '$.context') AS context FROM channels") == [{"context": "First"}]

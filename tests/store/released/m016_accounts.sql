@@ -5,21 +5,22 @@ CREATE TABLE "_sqlite_migrations" (
    "name" TEXT,
    "applied_at" TEXT
 );
-INSERT INTO "_sqlite_migrations" VALUES(1,'reply-grader','m001_log','2026-12-31 23:31:59.172792+00:00');
-INSERT INTO "_sqlite_migrations" VALUES(2,'reply-grader','m002_reports','2026-12-31 23:31:59.173289+00:00');
-INSERT INTO "_sqlite_migrations" VALUES(3,'reply-grader','m003_channels','2026-12-31 23:31:59.173551+00:00');
-INSERT INTO "_sqlite_migrations" VALUES(4,'reply-grader','m004_help_centre','2026-12-31 23:31:59.174310+00:00');
-INSERT INTO "_sqlite_migrations" VALUES(5,'reply-grader','m005_quality_loop','2026-12-31 23:31:59.176117+00:00');
-INSERT INTO "_sqlite_migrations" VALUES(6,'reply-grader','m006_screenshots','2026-12-31 23:31:59.176709+00:00');
-INSERT INTO "_sqlite_migrations" VALUES(7,'reply-grader','m007_pacing_and_removal','2026-12-31 23:31:59.177925+00:00');
-INSERT INTO "_sqlite_migrations" VALUES(8,'reply-grader','m008_servers_and_lessons','2026-12-31 23:31:59.179048+00:00');
-INSERT INTO "_sqlite_migrations" VALUES(9,'reply-grader','m009_article_sources','2026-12-31 23:31:59.180154+00:00');
-INSERT INTO "_sqlite_migrations" VALUES(10,'reply-grader','m010_follow_ups_and_gaps','2026-12-31 23:31:59.182826+00:00');
-INSERT INTO "_sqlite_migrations" VALUES(11,'reply-grader','m011_help_desks','2026-12-31 23:31:59.183608+00:00');
-INSERT INTO "_sqlite_migrations" VALUES(12,'reply-grader','m012_counted_grades','2026-12-31 23:31:59.186498+00:00');
-INSERT INTO "_sqlite_migrations" VALUES(13,'reply-grader','m013_refs','2026-12-31 23:31:59.204584+00:00');
-INSERT INTO "_sqlite_migrations" VALUES(14,'reply-grader','m014_issues','2026-12-31 23:31:59.208049+00:00');
-INSERT INTO "_sqlite_migrations" VALUES(15,'reply-grader','m015_roles','2026-12-31 23:31:59.208631+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(1,'reply-grader','m001_log','2027-01-01 01:59:06.750903+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(2,'reply-grader','m002_reports','2027-01-01 01:59:06.751305+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(3,'reply-grader','m003_channels','2027-01-01 01:59:06.751459+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(4,'reply-grader','m004_help_centre','2027-01-01 01:59:06.751948+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(5,'reply-grader','m005_quality_loop','2027-01-01 01:59:06.753209+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(6,'reply-grader','m006_screenshots','2027-01-01 01:59:06.753594+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(7,'reply-grader','m007_pacing_and_removal','2027-01-01 01:59:06.754314+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(8,'reply-grader','m008_servers_and_lessons','2027-01-01 01:59:06.754918+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(9,'reply-grader','m009_article_sources','2027-01-01 01:59:06.755536+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(10,'reply-grader','m010_follow_ups_and_gaps','2027-01-01 01:59:06.756922+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(11,'reply-grader','m011_help_desks','2027-01-01 01:59:06.757368+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(12,'reply-grader','m012_counted_grades','2027-01-01 01:59:06.758968+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(13,'reply-grader','m013_refs','2027-01-01 01:59:06.771168+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(14,'reply-grader','m014_issues','2027-01-01 01:59:06.774080+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(15,'reply-grader','m015_roles','2027-01-01 01:59:06.774524+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(16,'reply-grader','m016_accounts','2027-01-01 01:59:06.778481+00:00');
 CREATE TABLE article_sources (
             location TEXT PRIMARY KEY,
             name TEXT NOT NULL,
@@ -45,19 +46,19 @@ CREATE TABLE audit (
             grade_id INTEGER REFERENCES grades,
             detail TEXT NOT NULL
         );
-INSERT INTO "audit" VALUES(1,1.79729280023157572741e+09,'ULEAD','changed settings',NULL,'{"channel": "CSUPPORT", "readings": true, "rubric": null, "delivery": "auto", "sample_percent": 10, "screenshots": false, "agents_only": false, "hours": "", "remind_after": null}');
-INSERT INTO "audit" VALUES(2,1.79729280185991859434e+09,'UAGENT','disputed',1,'{"criteria": ["completeness"], "reason": "judge wrong"}');
-INSERT INTO "audit" VALUES(3,1.79729280186955928805e+09,'ULEAD','changed',1,'{"scores": {"accuracy": 9.0, "relevance": 9.0, "completeness": 9.0, "coherence": 8.0}}');
-INSERT INTO "audit" VALUES(4,1.79729280187103128427e+09,'ULEAD','taught the judge',1,'{}');
-INSERT INTO "audit" VALUES(5,1797292801.88602,'ULEAD','scored blind',2,'{"scores": {"accuracy": 8.0, "relevance": null, "completeness": null, "coherence": null}}');
+INSERT INTO "audit" VALUES(1,1.79729280019431543347e+09,'ULEAD','changed settings',NULL,'{"channel": "CSUPPORT", "readings": true, "rubric": null, "delivery": "auto", "sample_percent": 10, "screenshots": false, "agents_only": false, "remind_after": null, "hours": ""}');
+INSERT INTO "audit" VALUES(2,1.79729280187262892721e+09,'UAGENT','disputed',1,'{"criteria": ["completeness"], "reason": "judge wrong"}');
+INSERT INTO "audit" VALUES(3,1.79729280189060306545e+09,'ULEAD','changed',1,'{"scores": {"accuracy": 9.0, "relevance": 9.0, "completeness": 9.0, "coherence": 8.0}}');
+INSERT INTO "audit" VALUES(4,1.79729280189235401153e+09,'ULEAD','taught the judge',1,'{}');
+INSERT INTO "audit" VALUES(5,1.79729280192214107515e+09,'ULEAD','scored blind',2,'{"scores": {"accuracy": 8.0, "relevance": null, "completeness": null, "coherence": null}}');
 CREATE TABLE channels (
             channel TEXT PRIMARY KEY,
-            rubric TEXT,
-            context TEXT NOT NULL,
-            delivery TEXT NOT NULL,
+            own TEXT NOT NULL,
+            sampling_since REAL,
+            reading_since REAL,
             revision INTEGER NOT NULL
-        , sample_percent INTEGER NOT NULL DEFAULT 0, agents TEXT NOT NULL DEFAULT '[]', sampling_since REAL, screenshots INTEGER NOT NULL DEFAULT 0, hours TEXT NOT NULL DEFAULT '', remind_after REAL, agents_only INTEGER NOT NULL DEFAULT 0, reading_since REAL);
-INSERT INTO "channels" VALUES('CSUPPORT',NULL,'We sell tea.','auto',1,10,'[]',1.79729280023090600966e+09,0,'',NULL,0,1.79729280023090600966e+09);
+        );
+INSERT INTO "channels" VALUES('CSUPPORT','{"context": "We sell tea.", "sample_percent": 10}',1.79729280019411540034e+09,1.79729280019411540034e+09,1);
 CREATE TABLE contacts (
             writer TEXT NOT NULL,
             addressee TEXT NOT NULL,
@@ -66,8 +67,8 @@ CREATE TABLE contacts (
             at REAL NOT NULL,
             PRIMARY KEY (writer, addressee, thread)
         ) WITHOUT ROWID;
-INSERT INTO "contacts" VALUES('UAGENT','UCUSTOMER','1797292800.233033',0,1.79729280023303294184e+09);
-INSERT INTO "contacts" VALUES('UAGENT','UCUSTOMER','1797292800.767289',0,1.79729280076728892322e+09);
+INSERT INTO "contacts" VALUES('UAGENT','UCUSTOMER','1797292800.195583',0,1.79729280019558310512e+09);
+INSERT INTO "contacts" VALUES('UAGENT','UCUSTOMER','1797292800.787024',0,1.79729280078702402111e+09);
 CREATE TABLE deliveries (
             key TEXT PRIMARY KEY,
             marker TEXT NOT NULL,
@@ -81,9 +82,9 @@ CREATE TABLE deliveries (
             job_id INTEGER,
             diversion TEXT
         );
-INSERT INTO "deliveries" VALUES('reply:1','reply-grader-7a6bfaf2ae6d7512','CSUPPORT','1797292800.233033',1.79729280074946212771e+09,'CSUPPORT','1797292800.754150',1,1,6,NULL);
-INSERT INTO "deliveries" VALUES('reply:2','reply-grader-1c4173930f1ed1f4','CSUPPORT','1797292800.767289',1.79729280082202506063e+09,'CSUPPORT','1797292801.834014',2,2,2,NULL);
-INSERT INTO "deliveries" VALUES('ruling:1:4','reply-grader-49722c191fb8e552','UAGENT',NULL,1.79729280190391373637e+09,'DUAGENT','1797292801.907576',1,NULL,4,NULL);
+INSERT INTO "deliveries" VALUES('reply:1','reply-grader-aaa0a83747c2e1a6','CSUPPORT','1797292800.195583',1.79729280077081489562e+09,'CSUPPORT','1797292800.775122',1,1,6,NULL);
+INSERT INTO "deliveries" VALUES('reply:2','reply-grader-f753198df1e00a6d','CSUPPORT','1797292800.787024',1.79729280083832287789e+09,'CSUPPORT','1797292801.849198',2,2,2,NULL);
+INSERT INTO "deliveries" VALUES('ruling:1:4','reply-grader-5305c561f89a8936','UAGENT',NULL,1.7972928019308519363e+09,'DUAGENT','1797292801.933650',1,NULL,4,NULL);
 CREATE TABLE desk_agents (id TEXT PRIMARY KEY, name TEXT, address TEXT, slack_id TEXT) WITHOUT ROWID
         ;
 CREATE TABLE disputes (
@@ -96,7 +97,7 @@ CREATE TABLE disputes (
             opened_at REAL NOT NULL,
             closed_at REAL
         );
-INSERT INTO "disputes" VALUES(1,1,'["completeness"]','judge wrong','["refunds"]',NULL,1.79729280185991859434e+09,1.79729280186955928805e+09);
+INSERT INTO "disputes" VALUES(1,1,'["completeness"]','judge wrong','["refunds"]',NULL,1.79729280187262892721e+09,1.79729280189060306545e+09);
 CREATE TABLE embeddings (
             fingerprint TEXT PRIMARY KEY,
             vector BLOB NOT NULL
@@ -139,7 +140,7 @@ CREATE TABLE follow_ups (
             opened_at REAL NOT NULL,
             closed_as TEXT,
             -- Only where a person closed it.
-            closed_at REAL, handle TEXT, at REAL NOT NULL DEFAULT 0, finding_id INTEGER REFERENCES findings ON DELETE CASCADE,
+            closed_at REAL, handle TEXT, at REAL NOT NULL DEFAULT 0, finding_id INTEGER REFERENCES findings ON DELETE CASCADE, given_to TEXT, snoozed_until REAL,
             UNIQUE (reply_id, kind)
         );
 CREATE TABLE gaps (grade_id INTEGER NOT NULL REFERENCES grades, topic_id INTEGER, article_id TEXT);
@@ -159,8 +160,8 @@ CREATE TABLE grades (
             message_count INTEGER NOT NULL,
             notes TEXT NOT NULL
         , added TEXT NOT NULL DEFAULT '{}', counts INTEGER NOT NULL DEFAULT 1, handle TEXT);
-INSERT INTO "grades" VALUES(1,1,1,1,'requested','ULEAD',1.79729280074173378947e+09,7.6,0,0,'{"accuracy": 9.0, "relevance": 9.0, "completeness": 5.0, "coherence": 8.0}',1,'[]','{}',1,'1-6774f567729b');
-INSERT INTO "grades" VALUES(2,2,2,1,'requested','ULEAD',1.79729280081346559517e+09,7.6,0,0,'{"accuracy": 9.0, "relevance": 9.0, "completeness": 5.0, "coherence": 8.0}',1,'[]','{}',1,'2-a957f4471eae');
+INSERT INTO "grades" VALUES(1,1,1,1,'requested','ULEAD',1.79729280076506638531e+09,7.6,0,0,'{"accuracy": 9.0, "relevance": 9.0, "completeness": 5.0, "coherence": 8.0}',1,'[]','{}',1,'1-6d0e07422e34');
+INSERT INTO "grades" VALUES(2,2,2,1,'requested','ULEAD',1.79729280083146715158e+09,7.6,0,0,'{"accuracy": 9.0, "relevance": 9.0, "completeness": 5.0, "coherence": 8.0}',1,'[]','{}',1,'2-ee098fde2c66');
 CREATE TABLE issue_messages (
             source TEXT,
             message TEXT,
@@ -177,7 +178,6 @@ CREATE TABLE issues (
             source TEXT NOT NULL,
             conversation TEXT NOT NULL,
             message TEXT NOT NULL,
-            account TEXT NOT NULL,
             permalink TEXT,
             asked_at REAL NOT NULL,
             last_at REAL NOT NULL,
@@ -200,30 +200,30 @@ CREATE TABLE jobs (
             created_at REAL NOT NULL,
             run_at REAL NOT NULL
         , waits_for TEXT, crashes INTEGER NOT NULL DEFAULT 0);
-INSERT INTO "jobs" VALUES(1,'grade:trigger-2:1797292800.233051','grade',NULL,NULL,0,'done',1,0,1.79729280023532056809e+09,1.79729280023532056809e+09,NULL,0);
-INSERT INTO "jobs" VALUES(2,'grade:trigger-3:1797292800.767318','grade',NULL,NULL,0,'done',1,0,1.79729280076991033551e+09,1.79729280076991033551e+09,NULL,0);
-INSERT INTO "jobs" VALUES(3,'review news:2','review news',NULL,NULL,0,'done',1,0,1.79729280186011290548e+09,1.79729280186011290548e+09,NULL,0);
-INSERT INTO "jobs" VALUES(4,'review news:3','review news',NULL,NULL,0,'done',1,0,1.79729280187094855305e+09,1.79729280187094855305e+09,NULL,0);
-INSERT INTO "jobs" VALUES(5,'refresh cards:cdcec53dcd9eef11','refresh cards',NULL,NULL,0,'done',1,0,1.79729280190254378317e+09,1.79729280190254378317e+09,NULL,0);
-INSERT INTO "jobs" VALUES(6,'refresh cards:3598af4809122ce5','refresh cards',NULL,NULL,0,'done',1,0,1.79729280190381526943e+09,1.79729280190381526943e+09,NULL,0);
+INSERT INTO "jobs" VALUES(1,'grade:trigger-2:1797292800.195602','grade',NULL,NULL,0,'done',1,0,1.79729280019810676574e+09,1.79729280019810676574e+09,NULL,0);
+INSERT INTO "jobs" VALUES(2,'grade:trigger-3:1797292800.787041','grade',NULL,NULL,0,'done',1,0,1.79729280078924536705e+09,1.79729280078924536705e+09,NULL,0);
+INSERT INTO "jobs" VALUES(3,'review news:2','review news',NULL,NULL,0,'done',1,0,1.79729280187283778193e+09,1.79729280187283778193e+09,NULL,0);
+INSERT INTO "jobs" VALUES(4,'review news:3','review news',NULL,NULL,0,'done',1,0,1.79729280189226245877e+09,1.79729280189226245877e+09,NULL,0);
+INSERT INTO "jobs" VALUES(5,'refresh cards:4b5835ed3f5be11b','refresh cards',NULL,NULL,0,'done',1,0,1.79729280192592048639e+09,1.79729280192592048639e+09,NULL,0);
+INSERT INTO "jobs" VALUES(6,'refresh cards:cd9470d25c477326','refresh cards',NULL,NULL,0,'done',1,0,1.79729280192931270597e+09,1.79729280192931270597e+09,NULL,0);
 CREATE TABLE judgement_sources (
         source TEXT NOT NULL,
         message TEXT NOT NULL,
         judgement_id INTEGER NOT NULL REFERENCES judgements,
         PRIMARY KEY (source, message, judgement_id)
     ) WITHOUT ROWID;
-INSERT INTO "judgement_sources" VALUES('CSUPPORT','1797292800.233033',1);
-INSERT INTO "judgement_sources" VALUES('CSUPPORT','1797292800.233051',1);
-INSERT INTO "judgement_sources" VALUES('CSUPPORT','1797292800.767289',2);
-INSERT INTO "judgement_sources" VALUES('CSUPPORT','1797292800.767318',2);
+INSERT INTO "judgement_sources" VALUES('CSUPPORT','1797292800.195583',1);
+INSERT INTO "judgement_sources" VALUES('CSUPPORT','1797292800.195602',1);
+INSERT INTO "judgement_sources" VALUES('CSUPPORT','1797292800.787024',2);
+INSERT INTO "judgement_sources" VALUES('CSUPPORT','1797292800.787041',2);
 CREATE TABLE judgement_texts (
             judgement_id INTEGER PRIMARY KEY REFERENCES judgements,
             key TEXT NOT NULL UNIQUE,
             brief TEXT NOT NULL,
             verdict TEXT NOT NULL
         );
-INSERT INTO "judgement_texts" VALUES(1,'dbc16a8c256097533d134a719bf234f6f2d3ea8ff7499130f68bbb86247fbebb','{"question":"How long does a refund take, and can it go to another card?","reply":"Refunds take 5 business days and go back to the card you paid with.","context":"We sell tea.","expected_answers":[],"history":[],"passages":[{"text":"A refund goes back to the card you paid with.","title":"Refunds","id":"refunds","url":null}],"attachments":{"pictures":[],"unread_in_reply":0,"unread_before":0}}','{"scores":{"accuracy":{"score":9.0,"feedback":"Notes on accuracy."},"relevance":{"score":9.0,"feedback":"Notes on relevance."},"completeness":{"score":5.0,"feedback":"Notes on completeness."},"coherence":{"score":8.0,"feedback":"Notes on coherence."}},"evidence":{"questions":[],"claims":[]},"facts_checked":false,"suggested_reply":null,"usage":{"prompt_tokens":900,"completion_tokens":200,"cost":null},"kind":"answer","notes":[]}');
-INSERT INTO "judgement_texts" VALUES(2,'94a130033f0ddf22f57827c8e4a6d6eeb6038d263b09ad2a56a276621e5864c4','{"question":"怎么退款？","reply":"请在订单页面申请退款。","context":"We sell tea.","expected_answers":[],"history":[],"passages":[],"attachments":{"pictures":[],"unread_in_reply":0,"unread_before":0}}','{"scores":{"accuracy":{"score":9.0,"feedback":"Notes on accuracy."},"relevance":{"score":9.0,"feedback":"Notes on relevance."},"completeness":{"score":5.0,"feedback":"Notes on completeness."},"coherence":{"score":8.0,"feedback":"Notes on coherence."}},"evidence":{"questions":[],"claims":[]},"facts_checked":false,"suggested_reply":null,"usage":{"prompt_tokens":900,"completion_tokens":200,"cost":null},"kind":"answer","notes":[]}');
+INSERT INTO "judgement_texts" VALUES(1,'75f4bb5f037ce6cb07322fc6e893a75f9a5e9ceaebf6c86b9a9f58cc960d0d66','{"question":"How long does a refund take, and can it go to another card?","reply":"Refunds take 5 business days and go back to the card you paid with.","context":"We sell tea.","expected_answers":[],"history":[],"passages":[{"text":"A refund goes back to the card you paid with.","title":"Refunds","id":"refunds","url":null}],"attachments":{"pictures":[],"unread_in_reply":0,"unread_before":0}}','{"scores":{"accuracy":{"score":9.0,"feedback":"Notes on accuracy."},"relevance":{"score":9.0,"feedback":"Notes on relevance."},"completeness":{"score":5.0,"feedback":"Notes on completeness."},"coherence":{"score":8.0,"feedback":"Notes on coherence."}},"evidence":{"questions":[],"claims":[]},"facts_checked":false,"suggested_reply":null,"usage":{"prompt_tokens":900,"completion_tokens":200,"cost":null},"kind":"answer","notes":[]}');
+INSERT INTO "judgement_texts" VALUES(2,'421c3b9fee45c13624abb60823d4a27e661a073eb1c6405bf6e1ad05c24205ca','{"question":"怎么退款？","reply":"请在订单页面申请退款。","context":"We sell tea.","expected_answers":[],"history":[],"passages":[],"attachments":{"pictures":[],"unread_in_reply":0,"unread_before":0}}','{"scores":{"accuracy":{"score":9.0,"feedback":"Notes on accuracy."},"relevance":{"score":9.0,"feedback":"Notes on relevance."},"completeness":{"score":5.0,"feedback":"Notes on completeness."},"coherence":{"score":8.0,"feedback":"Notes on coherence."}},"evidence":{"questions":[],"claims":[]},"facts_checked":false,"suggested_reply":null,"usage":{"prompt_tokens":900,"completion_tokens":200,"cost":null},"kind":"answer","notes":[]}');
 CREATE TABLE judgements (
             id INTEGER PRIMARY KEY,
             judged_at REAL NOT NULL,
@@ -231,8 +231,18 @@ CREATE TABLE judgements (
             completion_tokens INTEGER,
             cost REAL
         );
-INSERT INTO "judgements" VALUES(1,1.79729280074018049236e+09,900,200,NULL);
-INSERT INTO "judgements" VALUES(2,1.79729280081146836284e+09,900,200,NULL);
+INSERT INTO "judgements" VALUES(1,1797292800.76334,900,200,NULL);
+INSERT INTO "judgements" VALUES(2,1.79729280082986307143e+09,900,200,NULL);
+CREATE TABLE known_channels (
+            channel TEXT PRIMARY KEY,
+            name TEXT NOT NULL,
+            -- NULL if the channel is an account by itself.
+            account TEXT,
+            is_joined INTEGER NOT NULL DEFAULT 0,
+            -- The reviewers are still to be told that the bot is in it.
+            is_news INTEGER NOT NULL DEFAULT 0
+        ) WITHOUT ROWID;
+INSERT INTO "known_channels" VALUES('CSUPPORT','support',NULL,1,0);
 CREATE TABLE messages (
         source TEXT NOT NULL,
         conversation TEXT NOT NULL,
@@ -261,10 +271,10 @@ CREATE TABLE messages (
         run TEXT, is_read INTEGER NOT NULL DEFAULT 0, waited_again INTEGER NOT NULL DEFAULT 0,
         PRIMARY KEY (source, message)
     ) WITHOUT ROWID;
-INSERT INTO "messages" VALUES('CSUPPORT','1797292800.233033','1797292800.233033',1.79729280023303294184e+09,'UCUSTOMER','','customer','6118','',0.0,0,NULL,1.79729280074018049236e+09,0,NULL,0,0,0,NULL,0,0);
-INSERT INTO "messages" VALUES('CSUPPORT','1797292800.233033','1797292800.233051',1.79729280023305106159e+09,'UAGENT','','agent','8a43','',0.0,0,1,1.79729280074018049236e+09,0,NULL,0,0,0,NULL,0,0);
-INSERT INTO "messages" VALUES('CSUPPORT','1797292800.767289','1797292800.767289',1.79729280076728892322e+09,'UCUSTOMER','','customer','582b','',0.0,0,NULL,1.79729280081146836284e+09,0,NULL,0,0,0,NULL,0,0);
-INSERT INTO "messages" VALUES('CSUPPORT','1797292800.767289','1797292800.767318',1.79729280076731801028e+09,'UAGENT','','agent','a214','',0.0,0,2,1.79729280081146836284e+09,0,NULL,0,0,0,NULL,0,0);
+INSERT INTO "messages" VALUES('CSUPPORT','1797292800.195583','1797292800.195583',1.79729280019558310512e+09,'UCUSTOMER','','customer','6118','',0.0,0,NULL,1797292800.76334,0,NULL,0,0,0,NULL,0,0);
+INSERT INTO "messages" VALUES('CSUPPORT','1797292800.195583','1797292800.195602',1.79729280019560194022e+09,'UAGENT','','agent','8a43','',0.0,0,1,1797292800.76334,0,NULL,0,0,0,NULL,0,0);
+INSERT INTO "messages" VALUES('CSUPPORT','1797292800.787024','1797292800.787024',1.79729280078702402111e+09,'UCUSTOMER','','customer','582b','',0.0,0,NULL,1.79729280082986307143e+09,0,NULL,0,0,0,NULL,0,0);
+INSERT INTO "messages" VALUES('CSUPPORT','1797292800.787024','1797292800.787041',1.79729280078704094884e+09,'UAGENT','','agent','a214','',0.0,0,2,1.79729280082986307143e+09,0,NULL,0,0,0,NULL,0,0);
 PRAGMA writable_schema=ON;
 CREATE TABLE passages (
             id INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -282,7 +292,7 @@ CREATE TABLE ratings (
             rated_at REAL NOT NULL,
             UNIQUE (grade_id, reviewer)
         );
-INSERT INTO "ratings" VALUES(1,2,'ULEAD','{"accuracy": 8.0, "relevance": null, "completeness": null, "coherence": null}',1797292801.88602);
+INSERT INTO "ratings" VALUES(1,2,'ULEAD','{"accuracy": 8.0, "relevance": null, "completeness": null, "coherence": null}',1.79729280192214107515e+09);
 CREATE TABLE replies (
         id INTEGER PRIMARY KEY AUTOINCREMENT,
         source TEXT NOT NULL,
@@ -307,8 +317,8 @@ CREATE TABLE replies (
         scores TEXT,
         UNIQUE (source, message)
     );
-INSERT INTO "replies" VALUES(1,'CSUPPORT','1797292800.233033','1797292800.233051','requested',NULL,'T1','https://test.slack.com/archives/CSUPPORT/p1797292800233051?thread_ts=1797292800.233033&cid=CSUPPORT','UAGENT','UCUSTOMER',1.79729280023305106159e+09,1.79729280074173378947e+09,NULL,NULL,1,1,8.8,0,0,'{"accuracy": 9.0, "relevance": 9.0, "completeness": 9.0, "coherence": 8.0}');
-INSERT INTO "replies" VALUES(2,'CSUPPORT','1797292800.767289','1797292800.767318','requested',NULL,'T1','https://test.slack.com/archives/CSUPPORT/p1797292800767318?thread_ts=1797292800.767289&cid=CSUPPORT','UAGENT','UCUSTOMER',1.79729280076731801028e+09,1.79729280081346559517e+09,NULL,NULL,2,1,7.6,0,0,'{"accuracy": 9.0, "relevance": 9.0, "completeness": 5.0, "coherence": 8.0}');
+INSERT INTO "replies" VALUES(1,'CSUPPORT','1797292800.195583','1797292800.195602','requested',NULL,'T1','https://test.slack.com/archives/CSUPPORT/p1797292800195602?thread_ts=1797292800.195583&cid=CSUPPORT','UAGENT','UCUSTOMER',1.79729280019560194022e+09,1.79729280076506638531e+09,NULL,NULL,1,1,8.8,0,0,'{"accuracy": 9.0, "relevance": 9.0, "completeness": 9.0, "coherence": 8.0}');
+INSERT INTO "replies" VALUES(2,'CSUPPORT','1797292800.787024','1797292800.787041','requested',NULL,'T1','https://test.slack.com/archives/CSUPPORT/p1797292800787041?thread_ts=1797292800.787024&cid=CSUPPORT','UAGENT','UCUSTOMER',1.79729280078704094884e+09,1.79729280083146715158e+09,NULL,NULL,2,1,7.6,0,0,'{"accuracy": 9.0, "relevance": 9.0, "completeness": 5.0, "coherence": 8.0}');
 CREATE TABLE role_corrections (person TEXT PRIMARY KEY, role TEXT NOT NULL) WITHOUT ROWID
         ;
 CREATE TABLE rubric_editions (
@@ -369,8 +379,8 @@ CREATE TABLE rulings (
             critical INTEGER NOT NULL,
             note TEXT,
             ruled_at REAL NOT NULL
-        , teaches INTEGER NOT NULL DEFAULT 0, shows_note INTEGER NOT NULL DEFAULT 1, handle TEXT);
-INSERT INTO "rulings" VALUES(1,1,'ULEAD','changed','{"accuracy": 9.0, "relevance": 9.0, "completeness": 9.0, "coherence": 8.0}',8.8,0,'Both answered.',1.79729280186955928805e+09,1,0,'1-17088ea7f246');
+        , teaches INTEGER NOT NULL DEFAULT 0, shows_note INTEGER NOT NULL DEFAULT 1, handle TEXT, workspace_rule TEXT);
+INSERT INTO "rulings" VALUES(1,1,'ULEAD','changed','{"accuracy": 9.0, "relevance": 9.0, "completeness": 9.0, "coherence": 8.0}',8.8,0,'Both answered.',1.79729280189060306545e+09,1,0,'1-1601907ecd02',NULL);
 CREATE TABLE setups (
             id INTEGER PRIMARY KEY,
             rubric_version TEXT NOT NULL REFERENCES rubrics,
@@ -379,15 +389,16 @@ CREATE TABLE setups (
             judge_version TEXT NOT NULL, server TEXT,
             UNIQUE (rubric_version, judge, model, judge_version)
         );
-INSERT INTO "setups" VALUES(1,'6d9f7aff22','llm','gpt-6-luna','5-20bfb9fa','127.0.0.1:36819');
+INSERT INTO "setups" VALUES(1,'6d9f7aff22','llm','gpt-6-luna','6-6a9fb898','127.0.0.1:34287');
 CREATE TABLE state (
             name TEXT PRIMARY KEY,
             value TEXT NOT NULL
         );
 INSERT INTO "state" VALUES('last_unsourced_judgement','0');
 INSERT INTO "state" VALUES('identity','{"team": "T1", "url": "https://test.slack.com/", "user": "UBOT", "bot": "BBOT", "enterprise": null, "name": "Test"}');
-INSERT INTO "state" VALUES('installed_at','1797292800.1959064');
-INSERT INTO "state" VALUES('help_centre_revision','0af6d06edc0d5914');
+INSERT INTO "state" VALUES('has_looked_for_channels','yes');
+INSERT INTO "state" VALUES('installed_at','1797292800.1610734');
+INSERT INTO "state" VALUES('help_centre_revision','4da7cd2458ca5a20');
 CREATE TABLE topics (
             id INTEGER PRIMARY KEY AUTOINCREMENT,
             judgement_id INTEGER NOT NULL REFERENCES judgements,
@@ -395,7 +406,7 @@ CREATE TABLE topics (
             vector BLOB,
             asked_at REAL NOT NULL
         );
-INSERT INTO "topics" VALUES(1,2,'退款',NULL,1.79729280076731801028e+09);
+INSERT INTO "topics" VALUES(1,2,'退款',NULL,1.79729280078704094884e+09);
 CREATE UNIQUE INDEX "idx__sqlite_migrations_migration_set_name"
     ON "_sqlite_migrations" ("migration_set", "name");
 CREATE INDEX judgements_by_time ON judgements (judged_at);

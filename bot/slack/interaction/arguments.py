@@ -1,0 +1,59 @@
+"""Reading what was typed after a subcommand of `/grade`."""
+
+import re
+from typing import Literal, NamedTuple
+
+from bot.core.errors import InputError
+from bot.core.periods import Period
+from bot.slack.bot import Bot
+from bot.store import known_channels
+
+DEFAULT_DAYS = 7
+_CHANNEL = re.compile(r"<#(\w+)(?:\|[^>]*)?>|(?<!\S)#(\S+)")
+_PERSON = re.compile(r"<@(\w+)(?:\|[^>]*)?>|(?<!\S)([UW][A-Z0-9]{4,})\b|(?<!\S)@\S+")
+
+
+class Arguments(NamedTuple):
+    words: list[str]
+    channel: str | None
+    person: str | None
+    page: int
+
+
+def read_arguments(bot: Bot, text: str, *taken: Literal["words", "channel", "person", "page"]) -> Arguments:
+    """Split a subcommand's text. Raises InputError for anything that is not `taken`, so that nothing is ignored."""
+    command, _, rest = " ".join(text.split()).partition(" ")
+    channel = person = None
+    if "channel" in taken and (named := _CHANNEL.search(rest)):
+        channel, rest = named[1] or _channel_called(bot, named[2]), rest.replace(named[0], " ", 1)
+    if "person" in taken and (named := _PERSON.search(rest)):
+        if not (person := named[1] or named[2]):
+            raise InputError("I cannot tell who that is; type @ and pick them from Slack's list.")
+        rest = rest.replace(named[0], " ", 1)
+    words = rest.lower().split()
+    has_page = "page" in taken and words and re.fullmatch(r"[1-9][0-9]{0,2}", words[-1])
+    page = int(words.pop()) if has_page else 1
+    if words and "words" not in taken:
+        raise not_understood(command, words)
+    return Arguments(words, channel, person, page)
+
+
+def not_understood(command: str, words: list[str]) -> InputError:
+    typed = re.sub(r"<[^>|]*\|?([^>]*)>", r"\1", " ".join(words))[:80] or "that"
+    return InputError(f"`/grade {command.lower()}` does not take “{typed}”; `/grade help` shows what it takes.")
+
+
+def _channel_called(bot: Bot, name: str) -> str:
+    for known in sorted(known_channels.by_id(bot.store).values(), key=lambda known: not known.is_joined):
+        if known.name == name.lower():
+            return known.channel
+    raise InputError("I cannot tell which channel that is; type # and pick it from Slack's list.")
+
+
+def period_asked(bot: Bot, words: list[str], days: int = DEFAULT_DAYS) -> Period:
+    """Return the period that a command's words name, such as "last month". No words mean the last `days`."""
+    if period := Period.named(words or [f"{days}d"], bot.clock(), bot.zone):
+        return period
+    raise InputError(
+        "Name the time as `week`, `month` or `quarter`, with or without `last` before it, or as in `14 days` or `may`."
+    )
