@@ -70,5 +70,7 @@ settings:
       - channel_shared
       - member_joined_channel
       - user_change
+      # To hand on the follow-ups of an agent who has left.
+      - member_left_channel
       # Sharing can give a channel a new id.
       - channel_id_changed

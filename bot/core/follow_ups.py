@@ -45,7 +45,14 @@ class FollowUp:
     due_at: float | None = None
     # If set, it is the `agent` too, in place of whoever first owed it.
     given_to: str | None = None
+    snoozed_at: float | None = None
     snoozed_until: float | None = None
+    waiting_since: float | None = None
+
+    @property
+    def since(self) -> float:
+        """When the customer began to wait, which a new promise does not change."""
+        return self.waiting_since or self.at
 
     def is_snoozed(self, now: float) -> bool:
         return now < (self.snoozed_until or 0)

@@ -1,6 +1,7 @@
 """Weeks, months and quarters in a time zone, and when a week's digest is due."""
 
 import re
+import unicodedata
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date, datetime, time, timedelta
@@ -23,6 +24,14 @@ _ZONE_NAMES = {
     "Europe/London": "uk bst",
     "Europe/Berlin": "cet cest",
     "Europe/Athens": "eet eest",
+    "Europe/Lisbon": "wet west",
+    "Europe/Moscow": "msk",
+    "Africa/Johannesburg": "sast",
+    "America/Sao_Paulo": "brt",
+    "Asia/Kolkata": "india utc+530 gmt+530",
+    "Asia/Hong_Kong": "hkt",
+    "Asia/Seoul": "kst",
+    "Pacific/Auckland": "nzt nzst nzdt",
     "Asia/Singapore": "sgt",
     "Asia/Tokyo": "jst",
     "Australia/Sydney": "aet aest aedt",
@@ -45,6 +54,7 @@ def time_zone(name: str) -> ZoneInfo:
 def typed_zone(text: str, usual: ZoneInfo) -> ZoneInfo:
     """Read a time zone as people name it. An abbreviation means its place all year round, and the `usual` one first."""
     name = re.sub(r" (?:standard |daylight )?time$", "", text.strip().lower())
+    name = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode().replace("5:30", "530")
     if name in ((usual.tzname(datetime(2026, month, 1, tzinfo=usual)) or "").lower() for month in (1, 7)):
         return usual
     if offset := re.fullmatch(r"(?:utc|gmt) ?([+-]\d\d?)(?::?00)?", name):
@@ -52,9 +62,11 @@ def typed_zone(text: str, usual: ZoneInfo) -> ZoneInfo:
     name = next((zone for zone, names in _ZONE_NAMES.items() if name in names.split()), name)
     with suppress(ValueError):
         return time_zone(name)
-    if cities := sorted(zone for zone in available_timezones() if zone.lower().endswith(f"/{name.replace(' ', '_')}")):
+    # Brazil/East and the like name no city.
+    city = re.compile(rf"(?:Africa|America|Asia|Australia|Europe|Pacific)/{re.escape(name.replace(' ', '_'))}", re.I)
+    if cities := sorted(filter(city.fullmatch, available_timezones())):
         return ZoneInfo(cities[0])
-    raise InputError(f"“{text[:60]}” is no day or time zone that I know; name a zone as in Europe/Berlin, or PT.")
+    raise InputError(f"“{text[:60]}” is no day or time zone that I know; name a zone as in Asia/Kolkata, London or PT.")
 
 
 def start_of(day: date, zone: ZoneInfo) -> float:
@@ -97,7 +109,7 @@ class Period:
         if days := re.fullmatch(r"([1-9]\d{0,2}) ?d(?:ays?)?", name):
             return cls.last_days(int(days[1]), now, zone)
         this_month = cls.containing("month", now, zone)
-        for month in map(this_month.shifted, range(0, -120, -1)):
+        for month in map(this_month.shifted, range(-("last" in words), -120, -1)):
             if name in (f"{month.first:{form}}".lower() for form in ("%B", "%b", "%B %Y", "%b %Y", "%Y-%m")):
                 return month
         return None

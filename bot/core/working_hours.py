@@ -61,10 +61,16 @@ def _minutes(hour: str, minute: str | None, half: str | None) -> int:
     return minutes
 
 
-def _shift(hours: re.Match[str], last_closed: int) -> tuple[int, int]:
+def _shift(hours: re.Match[str], last_closed: int, *, is_only: bool) -> tuple[int, int]:
     """Return when a shift opens and closes. An hour that could be am or pm is taken for the next that fits."""
-    open_hour, _, open_half, close_hour, _, close_half = parts = hours.groups()
+    open_hour, open_minute, open_half, close_hour, close_minute, close_half = parts = hours.groups()
     opens, closes = _minutes(*parts[:3]), _minutes(*parts[3:])
+    is_bare = not (open_minute or open_half or close_minute or close_half or open_hour.startswith("0"))
+    # Few teams start before five in the morning, as in 2-10, or work one hour a day, as in 8-9.
+    if is_bare and 0 < opens < 5 * 60 and opens < closes < _NOON:
+        return opens + _NOON, closes + _NOON
+    if is_bare and is_only and closes - opens == 60 and closes < _NOON:
+        return opens, closes + _NOON
     could_open_later = not (open_half or open_hour.startswith("0")) and opens < _NOON
     if could_open_later and (opens < last_closed or (close_half == "p" and opens + _NOON < closes)):
         opens += _NOON
@@ -92,8 +98,9 @@ class WorkingHours:
             raise InputError(_FORMAT)
         edges = [0, *(edge for hours in found for edge in hours.span()), len(text)]
         gaps = [_days_and_rest(text[start:end]) for start, end in zip(edges[::2], edges[1::2], strict=True)]
-        for words in dict.fromkeys(" ".join(rest) for _, rest in gaps if rest):
-            zone = typed_zone(words, zone)
+        zones = {typed_zone(" ".join(rest), zone) for _, rest in gaps if rest} or {zone}
+        if len(zones) > 1:
+            raise InputError("Name one time zone, and give all the hours in it.")
         # Days stand before their hours, or else all of them after.
         named = [days for days, _ in gaps]
         if named[0] and named[-1]:
@@ -105,19 +112,26 @@ class WorkingHours:
         for hours, own_days in zip(found, named, strict=False):
             if own_days and own_days != days:
                 days, last_closed = own_days, 0
-            shift = _shift(hours, last_closed)
-            last_closed = shift[1]
+            opens, closes = shift = _shift(hours, last_closed, is_only=len(found) == 1)
             for day in days:
-                by_day[day].append(shift)
-        return WorkingHours(tuple(tuple(sorted(set(shifts))) for shifts in by_day), zone)
+                overlapped = [other for other in by_day[day] if other[0] < closes and opens < other[1]]
+                if last_closed and any(other[0] < opens and closes < other[1] for other in overlapped):
+                    raise InputError("Give the hours on either side of a break, as in 9-12, 13-18.")
+                # As in Mon-Fri 9-5, Fri 9-1, a day that is named again has other hours.
+                by_day[day] = [shift] if overlapped and not last_closed else [*by_day[day], shift]
+            last_closed = closes
+        return WorkingHours(tuple(tuple(sorted(set(shifts))) for shifts in by_day), zones.pop())
 
     def __str__(self) -> str:
         parts = []
         for shifts, run in groupby(range(7), key=self.shifts.__getitem__):
             names = [DAYS[day][:3].title() for day in run]
             hours = ", ".join("-".join(f"{m % _DAY // 60:02}:{m % 60:02}" for m in shift) for shift in shifts)
+            hours = hours.replace("00:00-00:00", "all day")
             parts += [f"{'-'.join(dict.fromkeys([names[0], names[-1]]))} {hours}"] if shifts else []
-        return f"{'; '.join(parts)} {self.zone}"
+        # The sign in a name such as Etc/GMT-2 is the opposite of the usual one.
+        zone = re.sub(r"Etc/GMT([+-]\d+)", lambda offset: f"UTC{-int(offset[1]):+}", str(self.zone))
+        return f"{'; '.join(parts)} {zone}"
 
     def _shifts(self, since: float) -> Iterator[tuple[float, float]]:
         """Yield the start and end of every shift from `since` on, endlessly, and no moment twice.

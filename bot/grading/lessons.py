@@ -80,11 +80,20 @@ def _phrases(text: str) -> set[str]:
     return uncommon | {" ".join(words[start : start + _RUN]) for start in range(len(words) - _RUN + 1)}
 
 
+def _codes(text: str) -> set[str]:
+    """Return the long numbers in a text, however they are grouped, and the words that have an underscore."""
+    words = re.findall(r"\w+", re.sub(r"(?<=\d)[,.' ](?=\d{3}\b)", "", text.casefold()))
+    return {word for word in words if _DIGITS.search(word) or "_" in word.strip("_")}
+
+
 def borrowed_words(rule: str, brief: Brief, names: str) -> str | None:
-    """Return what a rule repeats of one customer: a run of words, a long number, or one of their `names`."""
+    """Return what a rule repeats of one customer: a run of words, a number or code, a mention or their `names`."""
     said = "\n".join([brief.question, brief.reply, brief.context, *(turn.text for turn in brief.history)])
-    theirs = {phrase for phrase in _phrases(said) if " " in phrase or _DIGITS.search(phrase)} | _phrases(names)
-    return max(sorted(_phrases(rule) & theirs), key=len, default=None)
+    theirs = {phrase for phrase in _phrases(said) if " " in phrase} | _phrases(names)
+    found = (_phrases(rule) & theirs) | (_codes(rule) & _codes(said)) | set(re.findall(r"<[#@]\w+", rule))
+    # A name may be an everyday word too.
+    found |= {word for word in _WORD.findall(names) if word.istitle() and word in _WORD.findall(rule)}
+    return max(sorted(found), key=len, default=None)
 
 
 def repeated_lessons(verdict: Verdict, brief: Brief) -> list[Lesson]:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 
 from bot.conversations.posts import Post
-from bot.core.follow_ups import FollowUp
+from bot.core.follow_ups import REVIEWERS, FollowUp
 from bot.core.issue import Finding, Issue, Owed, State
 from bot.issues.tracking import update_follow_ups
 from bot.store import findings, follow_ups, grades, issues
@@ -48,6 +48,21 @@ def _settle(store: Store, issue: Issue, items: list[FollowUp], finding_ids: Mapp
         yield from (item.id for item in items)
 
 
+def _carry_on(store: Store, issue: Issue, before: list[FollowUp], kept: set[int], now: float) -> None:
+    """Keep a wait's start and its chosen owner when a promise or a chase replaces its follow-up, and end snoozes."""
+    known = issues.messages_of(store, issue).values()
+    replied_at = max((message.at for message in known if issue.places[message.ref.message].is_reply), default=0)
+    replaced = [item for item in before if item.finding_id and item.closed_at is None and item.id not in kept]
+    for item in (item for item in _items_of(store, issue) if not item.closed_as):
+        if item.is_snoozed(now) and last_asked_at(store, item) > (item.snoozed_at or 0):
+            follow_ups.snooze(store, item.id, now, now)
+        # A question that comes after a reply is a new one.
+        earlier = [old for old in replaced if item.kind != "unanswered" or replied_at <= old.at]
+        if earlier and item.finding_id and all(item.id != old.id for old in before):
+            given_to = next((old.given_to for old in earlier if old.given_to not in (None, REVIEWERS)), None)
+            follow_ups.inherit(store, item.id, min(item.at, earlier[0].since), given_to)
+
+
 def follow_up(store: Store, watched: list[Issue], finding_ids: Mapping[Finding, int], now: float) -> None:
     """Make the issues' open follow-ups match what they owe. Those of critical grades stay until a correction."""
     items: dict[int, list[FollowUp]] = {}
@@ -58,11 +73,20 @@ def follow_up(store: Store, watched: list[Issue], finding_ids: Mapping[Finding, 
         if issue.owed and not issue.corrected_state and all(item.closed_as for item in _items_of(store, issue)):
             # A person had closed its follow-up before it was read.
             issues.correct(store, issue.id, "assumed solved")
+    for issue in watched:
+        _carry_on(store, issue, items[issue.id], kept, now)
     for item in {item.id: item for own in items.values() for item in own}.values():
         if item.reply_id and (logged := grades.current_of(store, item.reply_id)):
             update_follow_ups(store, logged, now)
         elif item.id not in kept and item.kind != "critical":
             follow_ups.close(store, item.id, "dealt with", now)
+
+
+def last_asked_at(store: Store, item: FollowUp) -> float:
+    """Return when the customer last asked for something in a follow-up's issue, or 0 if no reading opened it."""
+    holding = issues.holding(store, item.ref.source, [item.ref.message]) if item.finding_id else []
+    known = ((issue, message) for issue in holding for message in issues.messages_of(store, issue).values())
+    return max((message.at for issue, message in known if issue.places[message.ref.message].is_ask), default=0)
 
 
 def note_closed(store: Store, item: FollowUp) -> None:

@@ -93,10 +93,12 @@ class _Record:
     """What is known of an account's channels."""
 
     channels: dict[str, str] = field(default_factory=dict)
-    is_watched: bool = False
+    # For how many seconds the bot has watched it, if it does.
+    watched_for: float | None = None
     # The first sentence of each issue with an open risk. A risk weighs less once the customer says that it is solved.
     risks: list[str] = field(default_factory=list)
     solved_risks: int = 0
+    older_risks: int = 0
     debts: list[_Debt] = field(default_factory=list)
     states: Counter[State] = field(default_factory=Counter)
     moods: Counter[Mood] = field(default_factory=Counter)
@@ -124,6 +126,8 @@ def _concerns(record: _Record, first_reply: Waits | None) -> Iterator[str]:
     issues, scores = record.states.total(), record.scores
     if record.solved_risks:
         yield f"a risk in {counted(record.solved_risks, 'solved issue')}"
+    if record.older_risks:
+        yield f"{counted(record.older_risks, 'older risk')} that nobody has closed"
     # One wrong answer has to be twice the share that several do.
     if record.critical and record.critical >= _MANY_CRITICAL * scores.size * (2 if record.critical == 1 else 1):
         yield f"{record.critical:,} of {counted(scores.size, 'reply', 'replies')} critically wrong"
@@ -148,10 +152,11 @@ def _account(name: str, record: _Record) -> Account:
         latest = shorten(re.split(r"[:,.] |\.$", record.risks[0])[0], 70)
         risks.append(f"{counted(len(record.risks), 'open risk')} ({latest[:1].lower()}{latest[1:]})")
     is_quiet = not (record.states or record.scores.size or record.waits)
-    if not record.is_watched:
+    all_clear = "quiet" if is_quiet else "nothing is owed"
+    if record.watched_for is None:
         all_clear = "not watched, so nothing is known to be owed"
-    else:
-        all_clear = "quiet" if is_quiet else "nothing is owed"
+    elif is_quiet and record.watched_for < 7 * _DAY:
+        all_clear = f"quiet since it was added, {age(record.watched_for)} ago"
     oldest = max((debt.seconds for debt in record.debts), default=None)
     solved = share_solved(record.states)
     quality = Estimate.of(record.scores)
@@ -161,7 +166,7 @@ def _account(name: str, record: _Record) -> Account:
         channels=record.channels,
         needs_attention=bool(urgency or concerns),
         why=(risks + owed + concerns if urgency else concerns + owed) or [all_clear],
-        open_risks=len(record.risks) + record.solved_risks,
+        open_risks=len(record.risks) + record.solved_risks + record.older_risks,
         owed=Counter(debt.kind for debt in record.debts),
         overdue=len(overdue),
         oldest_owed_seconds=None if oldest is None else int(oldest),
@@ -202,13 +207,17 @@ def rank_accounts(
 
     for channel, found in sorted(settings.items()):
         if found.watched_since is not None and (channel not in known or known[channel].is_joined):
-            record_of(channel).is_watched = True
-    for risk in findings.open_risks(store, period.start, period.end):
-        if risk["is_solved"]:
+            record_of(channel).watched_for = max(0, now - found.watched_since)
+    for risk in findings.open_risks(store, 0, period.end):
+        if risk["at"] < period.start:
+            if not risk["is_solved"]:
+                record_of(risk["channel"]).older_risks += 1
+        elif risk["is_solved"]:
             record_of(risk["channel"]).solved_risks += 1
         else:
             record_of(risk["channel"]).risks.append(risk["risks"][0])
-    live = ((item.ref.source, item.kind, item.at, item.due_at) for item in follow_ups.still_open(store))
+    still_open = (item for item in follow_ups.still_open(store) if item.since < period.end)
+    live = ((item.ref.source, item.kind, item.since, item.due_at) for item in still_open)
     past = (row.values() for row in accounts.owed_in_imports(store, period.start, period.end))
     for channel, kind, at, due_at in (*live, *past):
         hours = settings.get(channel, defaults).working_hours(operators_zone)

@@ -48,7 +48,7 @@ def _why_not_watched(settings: Settings, channel: ChannelSettings, joined: Json 
     if is_wanted:
         return None
     if channel.revision:
-        return "a reviewer turned grading and reading off", False
+        return "grading and reading are off in its settings", False
     if settings.is_digest_channel(joined["id"], joined["name"]):
         return "the digest is posted there", False
     return "the bot is in it, but nobody has added it", True

@@ -68,7 +68,7 @@ def build_app(bot: Bot) -> App:
     bot.jobs.handle(SearchOlderThreads, partial(search_older_threads, bot))
     bot.jobs.handle(Scan, partial(run_scan, bot))
     bot.jobs.handle(Remind, partial(remind, bot))
-    bot.jobs.handle(CheckOwners, lambda job: hand_on_from_the_departed(bot))
+    bot.jobs.handle(CheckOwners, partial(hand_on_from_the_departed, bot))
     bot.jobs.handle(TellOfHandOver, partial(tell_of_hand_over, bot))
     bot.jobs.handle(RedrawCards, partial(redraw_cards, bot))
     bot.jobs.handle(BlankCard, partial(takedown.blank, bot))

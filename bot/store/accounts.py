@@ -26,9 +26,11 @@ def owed_in_imports(store: Store, start: float, end: float) -> Iterator[Row]:
         SELECT source, 'critical', counted_at, NULL FROM counted_grades r
         WHERE counted_at >= :start AND counted_at < :end AND critical AND origin = 'imported'
               AND NOT EXISTS (SELECT 1 FROM follow_ups WHERE reply_id = r.id AND kind = 'critical')
-              AND NOT EXISTS (
-                  SELECT 1 FROM issue_messages own JOIN issue_messages later USING (issue_id)
-                  WHERE own.source = r.source AND own.message = r.message AND later.corrects = r.message
+              AND EXISTS (
+                  SELECT 1 FROM issue_messages own JOIN issues i ON i.id = own.issue_id
+                  WHERE own.source = r.source AND own.message = r.message AND state != 'solved'
+                  AND coalesce(corrected_state, 'waiting on us') = 'waiting on us'
+                  AND NOT EXISTS (SELECT 1 FROM issue_messages WHERE issue_id = i.id AND corrects = r.message)
               )
     """
     return store.rows(sql, {"start": start, "end": end})

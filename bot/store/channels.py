@@ -11,6 +11,7 @@ from bot.store.database import Row, Store
 
 # Stands for a channel's id where the workspace's defaults are meant.
 DEFAULTS = "*"
+_OFF: Row = {"sample_percent": 0, "readings": False}
 
 
 class Choices(BaseModel, frozen=True):
@@ -32,6 +33,8 @@ class Choices(BaseModel, frozen=True):
     remind_after: float | None = None
     # If set, colleagues who are not agents cannot ask for a grade.
     agents_only: bool = False
+    # A channel that is stopped stays so whatever the defaults become, and keeps its other choices for later.
+    is_stopped: bool = False
 
 
 class ChannelSettings(Choices, frozen=True):
@@ -64,7 +67,7 @@ def _rows(store: Store, condition: str, *parameters: str) -> dict[str, Row]:
 def _settings(channel: str, rows: dict[str, Row]) -> ChannelSettings:
     inherited = rows[DEFAULTS]["own"] if DEFAULTS in rows else {}
     if row := rows.get(channel):
-        return ChannelSettings(**inherited | row["own"] | row)
+        return ChannelSettings(**inherited | row["own"] | row | (_OFF if row["own"].get("is_stopped") else {}))
     return ChannelSettings(**inherited | ({} if channel == DEFAULTS else {"sample_percent": 0}), channel=channel)
 
 
@@ -88,6 +91,10 @@ def save(store: Store, channel: str, now: float, *, follows_defaults: bool = Fal
     with store.transaction():
         inherited = Choices() if channel == DEFAULTS else settings_of(store, DEFAULTS)
         before = settings_of(store, channel).own if not follows_defaults else {}
+        if channel != DEFAULTS and _OFF.items() <= choices.items():
+            choices = {name: value for name, value in choices.items() if name not in _OFF} | {"is_stopped": True}
+        elif any(choices.get(name) for name in _OFF):
+            choices.setdefault("is_stopped", False)
         # A choice that the defaults have since caught up with stays the channel's own, in case they move on again.
         own = {
             name: value
@@ -104,6 +111,10 @@ def save(store: Store, channel: str, now: float, *, follows_defaults: bool = Fal
                 """,
                 vars(changed) | {"now": now},
             )
+
+
+def outdate_forms(store: Store, channel: str) -> None:
+    store.write("UPDATE channels SET revision = revision + 1 WHERE channel = ?", [channel])
 
 
 def remove_agent(store: Store, agent: str, now: float) -> int:

@@ -20,9 +20,9 @@ def _where(store: Store, condition: str, parameters: Parameters = ()) -> list[Fo
     sql = f"""
         SELECT f.source, f.conversation, f.message, f.id, f.handle, f.kind, f.at, f.reply_id, f.opened_at, f.closed_as,
                f.closed_at, coalesce(f.given_to, r.agent, n.owner) AS agent, f.finding_id, n.due_at, f.given_to,
-               f.snoozed_until
+               f.snoozed_at, f.snoozed_until, f.waiting_since
         FROM follow_ups f LEFT JOIN replies r ON r.id = f.reply_id LEFT JOIN findings n ON n.id = f.finding_id
-        WHERE {condition} ORDER BY f.at, f.id
+        WHERE {condition} ORDER BY coalesce(f.waiting_since, f.at), f.id
     """
     return [FollowUp(ref=Ref(*map(row.pop, Ref._fields)), **row) for row in store.rows(sql, parameters)]
 
@@ -37,7 +37,10 @@ def still_open(store: Store) -> list[FollowUp]:
 
 
 def open_counts(store: Store) -> list[Row]:
-    sql = "SELECT kind, count(*) AS items, min(at) AS oldest FROM follow_ups WHERE closed_as IS NULL GROUP BY kind"
+    sql = """
+        SELECT kind, count(*) AS items, min(coalesce(waiting_since, at)) AS oldest FROM follow_ups
+        WHERE closed_as IS NULL GROUP BY kind
+    """
     return list(store.rows(sql))
 
 
@@ -71,16 +74,26 @@ def give(store: Store, item_id: int, to: str) -> None:
     store.write("UPDATE follow_ups SET given_to = ?, snoozed_until = NULL WHERE id = ?", [to, item_id])
 
 
-def snooze(store: Store, item_id: int, until: float | None) -> None:
-    """Put a follow-up aside, to be reminded of again afterwards. None brings it back now."""
-    sql = "UPDATE follow_ups SET snoozed_until = :until, reminded = reminded AND :until IS NULL WHERE id = :id"
-    store.write(sql, {"until": until, "id": item_id})
+def snooze(store: Store, item_id: int, now: float, until: float | None) -> None:
+    """Put a follow-up aside, to be reminded of again afterwards. None brings it back with no reminder."""
+    sql = """
+        UPDATE follow_ups SET snoozed_at = :now, snoozed_until = :until, reminded = reminded AND :until IS NULL
+        WHERE id = :id
+    """
+    store.write(sql, {"now": now, "until": until, "id": item_id})
 
 
-def close(store: Store, item_id: int, closure: Closure, now: float) -> bool:
-    """Close a follow-up. Returns False if it was closed already."""
-    sql = "UPDATE follow_ups SET closed_as = ?, closed_at = ? WHERE id = ? AND closed_as IS NULL"
-    return bool(store.write(sql, [closure, now, item_id]))
+def inherit(store: Store, item_id: int, since: float, given_to: str | None) -> None:
+    store.write("UPDATE follow_ups SET waiting_since = ?, given_to = ? WHERE id = ?", [since, given_to, item_id])
+
+
+def close(store: Store, item_id: int, closure: Closure, at: float) -> bool:
+    """Close a follow-up, or confirm the rules' closing of it. Returns False if it was closed already."""
+    sql = """
+        UPDATE follow_ups SET closed_as = :closure, closed_at = :at
+        WHERE id = :id AND (closed_as IS NULL OR (closed_as = :closure AND closed_at IS NULL))
+    """
+    return bool(store.write(sql, {"closure": closure, "at": at, "id": item_id}))
 
 
 def close_ownerless(store: Store, later: Reply) -> None:

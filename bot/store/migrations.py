@@ -562,7 +562,10 @@ def m016_accounts(db: Database) -> None:
         SELECT source, max(account) FROM issues WHERE source NOT GLOB 'desk:*' GROUP BY source;
         ALTER TABLE issues DROP COLUMN account;
         ALTER TABLE follow_ups ADD COLUMN given_to TEXT;
+        ALTER TABLE follow_ups ADD COLUMN snoozed_at REAL;
         ALTER TABLE follow_ups ADD COLUMN snoozed_until REAL;
+        -- The start of the wait that it took over from an earlier follow-up.
+        ALTER TABLE follow_ups ADD COLUMN waiting_since REAL;
         -- What a lesson teaches outside its own channel.
         ALTER TABLE rulings ADD COLUMN workspace_rule TEXT
         """,
@@ -574,6 +577,8 @@ def m016_accounts(db: Database) -> None:
         row |= {"agents": json.loads(row["agents"]), "readings": row["reading_since"] is not None}
         # Its hours were counted in UTC, unless the operator named a zone, and that still comes first.
         own = {name: row[name] for name in defaults if row[name] != defaults[name]} | {"timezone": "UTC"}
+        if not (row["sample_percent"] or row["readings"]):
+            own = {name: own[name] for name in own.keys() - {"sample_percent", "readings"}} | {"is_stopped": True}
         sampling_since = (row["sampling_since"] or 0) if row["sample_percent"] else None
         values = [row["channel"], json.dumps(own), sampling_since, row["reading_since"], row["revision"]]
         db.execute("INSERT INTO channels VALUES (?, ?, ?, ?, ?)", values)

@@ -45,10 +45,14 @@ def test_only_working_time_is_counted(text, start, end, hours):
         ("9-12, 13-17", "Mon-Fri 09:00-12:00, 13:00-17:00 Europe/Berlin"),
         ("M-F 9-12 and 1-5 london", "Mon-Fri 09:00-12:00, 13:00-17:00 Europe/London"),
         ("Mon-Thu: 8h30-17h; Fri: 0830-1300", "Mon-Thu 08:30-17:00; Fri 08:30-13:00 Europe/Berlin"),
-        ("9-6 weekdays, 10-2 Saturdays UTC+3", "Mon-Fri 09:00-18:00; Sat 10:00-14:00 Etc/GMT-3"),
+        ("9-6 weekdays, 10-2 Saturdays UTC+3", "Mon-Fri 09:00-18:00; Sat 10:00-14:00 UTC+3"),
         ("Mon/Wed 22-6 CEST", "Mon 22:00-06:00; Wed 22:00-06:00 Europe/Berlin"),
         ("Sat-Wed 9pm-5", "Mon-Wed 21:00-05:00; Sat-Sun 21:00-05:00 Europe/Berlin"),
-        ("24x5", "Mon-Fri 00:00-00:00 Europe/Berlin"),
+        ("24x5", "Mon-Fri all day Europe/Berlin"),
+        ("Mon-Fri 9-5, Fri 9-1", "Mon-Thu 09:00-17:00; Fri 09:00-13:00 Europe/Berlin"),
+        ("2-10 São Paulo", "Mon-Fri 14:00-22:00 America/Sao_Paulo"),
+        ("8-9 UTC+5:30", "Mon-Fri 08:00-21:00 Asia/Kolkata"),
+        ("9-5 WEST", "Mon-Fri 09:00-17:00 Europe/Lisbon"),
     ],
 )
 def test_hours_are_read_as_people_type_them(text, read_as):
@@ -75,7 +79,11 @@ def test_shifts_that_overlap_are_counted_once():
     ("text", "hint"),
     [
         *((text, "Write hours") for text in ("Mon 9-25", "whenever", "Mon-Fri", "Mon 9-17 Tue")),
-        *((text, "time zone") for text in ("Mon 9-17 Mars", "9-17 IST", "9-17 except Fri")),
+        *(
+            (text, "time zone")
+            for text in ("Mon 9-17 Mars", "9-17 IST", "9-17 except Fri", "9-5 East", "9-5 EST, 9-5 PST")
+        ),
+        ("Mon-Fri 9-18 (12-13)", "either side of a break"),
     ],
 )
 def test_hours_that_are_unclear_are_refused(text, hint):

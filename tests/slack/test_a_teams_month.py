@@ -140,7 +140,8 @@ def test_a_month(idle_office, slack, model):
     team = shown(office.ask(LEAD, "team month"))
     assert (
         f"*agent*\n8 replies, 4 with facts checked · mean *{statistics.mean(overall):.1f} ±{margin:.1f}* · "
-        f"weakest: accuracy {accuracy:.1f} · 1 open follow-up\n*colleague*\n1 reply, 0 with facts checked · too few"
+        f"⚠️ 3 critical · weakest: accuracy {accuracy:.1f} · 1 open follow-up\n"
+        "*colleague*\n1 reply, 0 with facts checked · too few"
     ) in team
     office.type(LEAD, "export month")
     office.settle()

@@ -3,9 +3,10 @@
 A DM holds links and no quotations, so a deleted message leaves nothing behind.
 """
 
+import re
 import secrets
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from bot.core import Json
 from bot.core.follow_ups import REVIEWERS, FollowUp, FollowUpKind
@@ -36,13 +37,27 @@ _OWED_AS_READ: dict[FollowUpKind, str] = {
 }
 
 
+class Origin(NamedTuple):
+    """What the id of a row's controls says of it. A menu has no value of its own."""
+
+    handle: str
+    drawn_at: float
+    place: str
+
+    @classmethod
+    def of(cls, action: Json, now: float) -> Self:
+        parts = re.fullmatch(r"(\S+) ([0-9.]+) \w+ ?(.*)", action.get("block_id", ""))
+        return cls(parts[1], float(parts[2]), parts[3]) if parts else cls(str(action.get("value")), now, "")
+
+
 class QueueRow(NamedTuple):
-    """A follow-up, with what was `asked`, by which `customer`, and what was `promised`."""
+    """A follow-up, with what was `asked`, by which `customer`, what was `promised`, and the time of the last ask."""
 
     item: FollowUp
     asked: str | None = None
     customer: str | None = None
     promised: str | None = None
+    last_asked_at: float = 0
 
 
 class Page(NamedTuple):
@@ -77,8 +92,8 @@ def _controls(item: FollowUp, page: Page) -> Json:
         button("Wake", WAKE, item.handle) if item.is_snoozed(page.now) else snooze,
         *[give] * page.can_give,
     )
-    # A menu has no value of its own. Slack keeps what was chosen in it unless the block's id changes.
-    return block | {"block_id": f"{item.handle} {secrets.token_hex(3)} {page.place}".strip()}
+    # Slack keeps what was chosen in a menu unless the block's id changes.
+    return block | {"block_id": f"{item.handle} {page.now:.3f} {secrets.token_hex(3)} {page.place}".strip()}
 
 
 def row_blocks(row: QueueRow, page: Page) -> list[Json]:
@@ -90,7 +105,8 @@ def row_blocks(row: QueueRow, page: Page) -> list[Json]:
     about = [
         f"<#{item.ref.source}>",
         f"asked by {by}" if by else None,
-        f"{age(now - item.at)} ago",
+        f"{age(now - item.since)} ago",
+        f"*asked again* {age(now - row.last_asked_at)} ago" if row.last_asked_at > item.since else None,
         _owner(item, page.viewer),
         deadline(item.due_at, now),
         f"snoozed for {age((item.snoozed_until or 0) - now + 60)}" if item.is_snoozed(now) else None,

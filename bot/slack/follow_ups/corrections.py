@@ -26,7 +26,7 @@ _USAGE = f"After `/grade conversations`, type a #channel, `risk`, a link to a me
 
 def show(bot: Bot, asker: Asker, body: Json) -> None:
     bot.directory.require_reviewer(asker.user)
-    words, channel, _, page = read_arguments(bot, body["text"], "words", "channel", "page")
+    words, channel, _, page = read_arguments(bot, body["text"], "words", "page", channel_for=asker.user)
     asked = " ".join(words)
     states = [state for state in STATES if state == asked]
     at_risk = asked in ("risk", "risks", "at risk")

@@ -9,6 +9,7 @@ from bot.core import Json, wording
 from bot.core.errors import GraderError
 from bot.core.follow_ups import FOLLOW_UP_KINDS, FollowUp, missed_questions
 from bot.core.masking import masked_text
+from bot.issues.settling import last_asked_at
 from bot.slack.blocks import Card, Shown
 from bot.slack.bot import Asker, Bot
 from bot.slack.client.fetching import fetch_message
@@ -35,9 +36,9 @@ def queue_row(bot: Bot, item: FollowUp) -> QueueRow:
         known = messages.find(bot.store, [ask]).get(ask.message)
         customer = known.author if known and issue.places[ask.message].is_ask else None
         if item.kind == "promise":
-            return QueueRow(item, issue.request, customer, own)
+            return QueueRow(item, issue.request, customer, own, last_asked_at(bot.store, item))
         if own or issue.request:
-            return QueueRow(item, own or issue.request, customer)
+            return QueueRow(item, own or issue.request, customer, None, last_asked_at(bot.store, item))
     # The rules store no words. Cards need the same allowance, and come first.
     if item.kind == "unanswered" and bot.api.pacer.is_spare("conversations.replies"):
         with suppress(GraderError):
@@ -56,9 +57,11 @@ def in_order(bot: Bot, items: list[FollowUp]) -> list[FollowUp]:
 
 def owed_card(bot: Bot, viewer: Viewer, text: str = "followups", most: int = PAGE_SIZE) -> Card | None:
     """List a person's open follow-ups: all for a reviewer; for an agent, their own and their channels' questions."""
-    asked = read_arguments(bot, text, "words", "channel", "person", "page")
+    asked = read_arguments(bot, text, "words", "person", "page", channel_for=viewer.id)
     if unknown := [word for word in asked.words if word not in ("mine", "snoozed")]:
         raise not_understood("followups", unknown)
+    if asked.channel:
+        viewer.require(Shown.QUOTATION, asked.channel)
     user = viewer.id
     owner = user if "mine" in asked.words else asked.person
     if is_reviewer := bot.directory.person(user).is_reviewer:

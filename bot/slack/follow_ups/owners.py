@@ -11,6 +11,7 @@ from bot.jobs.job import Job
 from bot.slack.blocks import Shown
 from bot.slack.bot import Bot
 from bot.slack.client.api import SlackRefusedError
+from bot.slack.client.audience import is_shared
 from bot.slack.client.fetching import fetch_message
 from bot.slack.follow_ups import cards
 from bot.slack.interaction.visibility import Viewer
@@ -20,7 +21,11 @@ from bot.store import channels, follow_ups, grades
 
 
 class CheckOwners(Job):
+    """Hand on the follow-ups of agents who were deactivated, and those of a `user` who has left a `channel`."""
+
     kind = "check owners"
+    user: str | None = None
+    channel: str | None = None
 
 
 class TellOfHandOver(Job):
@@ -40,7 +45,9 @@ def is_agent_in(bot: Bot, user: str, channel: str) -> bool:
         if (listed := listed_agents(bot, channels.settings_of(bot.store, channel).agents)) is not None:
             return user in listed
         account = bot.directory.account(user)
-        return account is not None and roster_of(bot).standing(user, account).status == "staff"
+        status = account and roster_of(bot).standing(user, account).status
+        # Where the customers are another company's people, a colleague who is new is none of them.
+        return status == "staff" or (status == "doubt" and is_shared(bot.audience.channel(channel)))
     return False
 
 
@@ -58,13 +65,20 @@ def still_open(bot: Bot, ids: Iterable[int | None]) -> list[FollowUp]:
     return [replace(i, agent=None) if bot.settings.team_only else i for i in items if i and not i.closed_as]
 
 
-def hand_on_from_the_departed(bot: Bot) -> None:
-    """Give the reviewers what deactivated agents still owe."""
-    owners = {item.agent for item in follow_ups.still_open(bot.store) if item.agent and is_slack_user(item.agent)}
+def hand_on_from_the_departed(bot: Bot, job: CheckOwners | None = None) -> None:
+    """Give the reviewers what is owed by agents who can no longer act on it."""
+    items = follow_ups.still_open(bot.store)
+    owners = {item.agent for item in items if item.agent and is_slack_user(item.agent)}
     departed = {person.id for person in bot.directory.people(owners) if person.is_deactivated} if owners else set()
-    if departed:
+    user, channel = (job.user, job.channel) if job else (None, None)
+    is_shut_out = user and user in owners and not Viewer(bot, user).may_see(Shown.QUOTATION, channel)
+    if departed or is_shut_out:
         with bot.store.transaction():
-            ids = [item.id for item in follow_ups.still_open(bot.store) if item.agent in departed]
+            ids = [
+                item.id
+                for item in follow_ups.still_open(bot.store)
+                if item.agent in departed or (is_shut_out and (item.agent, item.ref.source) == (user, channel))
+            ]
             for item_id in ids:
                 follow_ups.give(bot.store, item_id, REVIEWERS)
             bot.jobs.add(TellOfHandOver(items=ids))

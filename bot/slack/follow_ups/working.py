@@ -5,7 +5,7 @@ from datetime import datetime
 
 from bot.core.errors import InputError
 from bot.core.follow_ups import Closure, FollowUp
-from bot.issues.settling import note_closed
+from bot.issues.settling import last_asked_at, note_closed
 from bot.slack.blocks import Shown
 from bot.slack.bot import Bot
 from bot.slack.client.directory import NotAllowedError
@@ -37,9 +37,12 @@ def _audit(bot: Bot, user: str, action: str, item: FollowUp, **detail: object) -
     bot.audit(None if bot.settings.team_only else user, action, kind=item.kind, **detail)
 
 
-def close(bot: Bot, user: str, item: FollowUp, closure: Closure) -> str:
+def close(bot: Bot, user: str, item: FollowUp, closure: Closure, drawn_at: float) -> str:
+    """Close a follow-up as of when its row was drawn, so that nothing which the customer asked since goes with it."""
     with bot.store.transaction():
-        if not follow_ups.close(bot.store, item.id, closure, bot.clock()):
+        if last_asked_at(bot.store, item) > drawn_at:
+            raise InputError("The customer has asked again since this row was drawn; read that before you close it.")
+        if not follow_ups.close(bot.store, item.id, closure, drawn_at):
             raise InputError(_CLOSED)
         note_closed(bot.store, replace(item, closed_as=closure))
         _audit(bot, user, "closed follow-up", item, closed_as=closure)
@@ -52,14 +55,14 @@ def snooze(bot: Bot, user: str, item: FollowUp, hours: str) -> str:
     working = channels.settings_of(bot.store, item.ref.source).working_hours(bot.settings.chosen_zone)
     until = working.first_open(bot.clock() + int(hours) * 3600)
     with bot.store.transaction():
-        follow_ups.snooze(bot.store, item.id, until)
+        follow_ups.snooze(bot.store, item.id, bot.clock(), until)
         _audit(bot, user, "snoozed follow-up", item, hours=int(hours))
     moment = datetime.fromtimestamp(until, working.zone)
     return f"The follow-up is snoozed until {moment:%a} {moment.day} {moment:%b, %H:%M %Z}."
 
 
 def wake(bot: Bot, item: FollowUp) -> str:
-    follow_ups.snooze(bot.store, item.id, None)
+    follow_ups.snooze(bot.store, item.id, bot.clock(), None)
     return "The follow-up is back in the queue."
 
 

@@ -5,10 +5,13 @@ from typing import Literal, NamedTuple
 
 from bot.core.errors import InputError
 from bot.core.periods import Period
+from bot.slack.blocks import Shown
 from bot.slack.bot import Bot
+from bot.slack.interaction.visibility import Viewer
 from bot.store import known_channels
 
 DEFAULT_DAYS = 7
+_TIMES = "Name the time as `week`, `month` or `quarter`, with or without `last` before it, or as in `14 days` or `may`."
 _CHANNEL = re.compile(r"<#(\w+)(?:\|[^>]*)?>|(?<!\S)#(\S+)")
 _PERSON = re.compile(r"<@(\w+)(?:\|[^>]*)?>|(?<!\S)([UW][A-Z0-9]{4,})\b|(?<!\S)@\S+")
 
@@ -20,12 +23,15 @@ class Arguments(NamedTuple):
     page: int
 
 
-def read_arguments(bot: Bot, text: str, *taken: Literal["words", "channel", "person", "page"]) -> Arguments:
-    """Split a subcommand's text. Raises InputError for anything that is not `taken`, so that nothing is ignored."""
+def read_arguments(bot: Bot, text: str, *taken: Literal["words", "person", "page"], channel_for: str = "") -> Arguments:
+    """Split a subcommand's text. Raises InputError for anything that is not `taken`, so that nothing is ignored.
+
+    A channel is taken if `channel_for` is the person who typed it. Only those that they can read are known by name.
+    """
     command, _, rest = " ".join(text.split()).partition(" ")
     channel = person = None
-    if "channel" in taken and (named := _CHANNEL.search(rest)):
-        channel, rest = named[1] or _channel_called(bot, named[2]), rest.replace(named[0], " ", 1)
+    if channel_for and (named := _CHANNEL.search(rest)):
+        channel, rest = named[1] or _channel_called(bot, channel_for, named[2]), rest.replace(named[0], " ", 1)
     if "person" in taken and (named := _PERSON.search(rest)):
         if not (person := named[1] or named[2]):
             raise InputError("I cannot tell who that is; type @ and pick them from Slack's list.")
@@ -39,21 +45,25 @@ def read_arguments(bot: Bot, text: str, *taken: Literal["words", "channel", "per
 
 
 def not_understood(command: str, words: list[str]) -> InputError:
-    typed = re.sub(r"<[^>|]*\|?([^>]*)>", r"\1", " ".join(words))[:80] or "that"
-    return InputError(f"`/grade {command.lower()}` does not take “{typed}”; `/grade help` shows what it takes.")
+    typed = re.sub(r"<[^>|]*\|?([^>]*)>", r"\1", " ".join(words))[:80]
+    what = f"“{typed}”" if typed else "a channel or a person"
+    return InputError(f"`/grade {command.lower()}` does not take {what}; `/grade help` shows what it takes.")
 
 
-def _channel_called(bot: Bot, name: str) -> str:
-    for known in sorted(known_channels.by_id(bot.store).values(), key=lambda known: not known.is_joined):
+def _channel_called(bot: Bot, user: str, name: str) -> str:
+    viewer = Viewer(bot, user, of_many=True)
+    readable = [
+        known for known in known_channels.by_id(bot.store).values() if viewer.may_see(Shown.NAME, known.channel)
+    ]
+    viewer.require_whole_view()
+    for known in sorted(readable, key=lambda known: not known.is_joined):
         if known.name == name.lower():
             return known.channel
     raise InputError("I cannot tell which channel that is; type # and pick it from Slack's list.")
 
 
-def period_asked(bot: Bot, words: list[str], days: int = DEFAULT_DAYS) -> Period:
+def period_asked(bot: Bot, words: list[str], days: int = DEFAULT_DAYS, usage: str = _TIMES) -> Period:
     """Return the period that a command's words name, such as "last month". No words mean the last `days`."""
     if period := Period.named(words or [f"{days}d"], bot.clock(), bot.zone):
         return period
-    raise InputError(
-        "Name the time as `week`, `month` or `quarter`, with or without `last` before it, or as in `14 days` or `may`."
-    )
+    raise InputError(usage)

@@ -257,7 +257,7 @@ def _reviewers_tools(logged: LoggedGrade, takes_files: bool) -> Samples:
         "/grade channels": channel_cards.coverage_card(missed, 1, 1),
         "the warning of unwatched channels": Card("", channel_cards.unwatched_warning(missed)),
         "the form for many channels": channel_cards.many_form([], can_join=True),
-        "the news of an invitation": channel_cards.news_card(missed, 1, chosen.working_hours(None)),
+        "the news of an invitation": channel_cards.news_card(missed, 1, 0, chosen.working_hours(None)),
         "/grade roles": roles.roles_card([(_USER, Standing("staff", "listed as an agent"))], 1, has_more=True),
         "the form of /grade roles": roles.role_form(),
         "/grade rubrics": rubrics.listing({rubric.name: rubric}, {rubric.name: "1"}, rubric.name),

@@ -71,5 +71,5 @@ def account_window(account: Account, owed: list[Json], critical: list[Example], 
         blocks += [divider(), section("*Critical replies*", *map(score_lines.example_line, critical))]
     blocks += [divider(), *(issues or [section(f"No issue was read in the last {DAYS_COVERED} days.")])]
     if more:
-        blocks.append(context(f"`/grade conversations #channel` has {counted(more, 'other issue')}."))
+        blocks.append(context(f"`/grade conversations` has {counted(more, 'other issue')}."))
     return modal(account.account, blocks)

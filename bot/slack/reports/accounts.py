@@ -60,9 +60,13 @@ def window_of(bot: Bot, user: str, channel: str, accounts: list[Account] | None 
     items = in_order(bot, [item for source in sources for item in follow_ups.open_in(store, source)])
     owed = [block for item in items[:PAGE_SIZE] for block in row_blocks(queue_row(bot, item), page_for(bot, user))]
     if more := len(items[PAGE_SIZE:]):
-        owed.append(context(f"`/grade followups #channel` has {more:,} more."))
+        owed.append(context(f"`/grade followups` has {more:,} more."))
+    if sum(account.owed.values()) > len(items):
+        owed.append(context("What an import left owing has no follow-up. Once it is dealt with, *Correct* its issue."))
     critical = examples(store, score_sums.critical(store, replace(Scope.of(period), channels=sources), _MOST_CRITICAL))
-    listed = issues.listed(store, since=period.start, states=STATES, sources=sources)
+    listed = [*issues.listed(store, since=period.start, states=STATES, sources=sources)]
+    at_risk = issues.listed(store, at_risk=True, sources=sources)
+    listed += [issue for issue in at_risk if issue.last_at < period.start and issue.final_state != "solved"]
     found = sorted(
         (issue for issue in listed if issue.risks or issue.final_state != "no request"),
         key=lambda issue: (not issue.risks, issue.final_state != "waiting on us", issue.final_state != "not solved"),
@@ -74,7 +78,7 @@ def window_of(bot: Bot, user: str, channel: str, accounts: list[Account] | None 
 
 def _open_named(bot: Bot, asker: Asker, body: Json) -> FormToOpen:
     accounts = _readable_accounts(bot, asker.user)
-    asked = read_arguments(bot, body["text"], "words", "channel")
+    asked = read_arguments(bot, body["text"], "words", channel_for=asker.user)
     if asked.channel:
         return window_of(bot, asker.user, asked.channel, accounts)
     typed = " ".join(asked.words).casefold()

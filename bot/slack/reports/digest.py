@@ -142,16 +142,17 @@ class DigestScheduler:
 
 
 def show(bot: Bot, asker: Asker, body: Json) -> None:
-    week = period_asked(bot, read_arguments(bot, body["text"], "words").words)
+    usage = "A digest is of a week: type `/grade digest`, `/grade digest week` or `/grade digest last`."
+    week = period_asked(bot, read_arguments(bot, body["text"], "words").words, usage=usage)
     if week.length not in ("week", 7):
-        raise InputError("A digest is of a week: type `/grade digest`, `/grade digest week` or `/grade digest last`.")
+        raise InputError(usage)
     viewer = Viewer(bot, asker.user, of_many=True)
     accounts = accounts_for(bot, viewer) if bot.directory.person(asker.user).is_reviewer else []
     bot.tell(asker, digest_card(build_digest(bot.store, week, bot.clock(), accounts), viewer.sees))
 
 
 def show_gaps(bot: Bot, asker: Asker, body: Json) -> None:
-    asked = read_arguments(bot, body["text"], "words", "channel")
+    asked = read_arguments(bot, body["text"], "words", channel_for=asker.user)
     period, viewer = period_asked(bot, asked.words), Viewer(bot, asker.user, of_many=True)
     if asked.channel:
         viewer.require(Shown.QUOTATION, asked.channel)

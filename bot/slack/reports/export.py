@@ -35,6 +35,7 @@ _NO_SCOPE = (
     "I may not send files, since the app lacks Slack's `files:write` scope. "
     "Ask whoever runs the bot to add it, or to export for you."
 )
+_USAGE = "After `/grade export`, name a format (`csv` or `xlsx`), a time (such as `last month` or `14 days`), or both."
 _UNCONFIRMED = "Slack did not confirm your export. If the file is not in your DMs, ask for it again."
 
 
@@ -56,7 +57,7 @@ def save_export_request(bot: Bot, body: Json) -> None:
     words = body["text"].lower().replace("excel", "xlsx").split()[1:]
     kind = next((word for word in words if word in WRITERS), "csv")
     rest = [word for word in words if word != kind]
-    period = period_asked(bot, rest) if rest else None
+    period = period_asked(bot, rest, usage=_USAGE) if rest else None
     if person := bot.directory.last_known(body["user_id"]):
         person.require(reviewer=True)
     job = Export(asker=Asker.of(body), format=kind)
@@ -102,7 +103,7 @@ def _grades(bot: Bot, job: Export) -> tuple[str, bytes, str]:
         row[agent] = row[requester] = None
     stream = io.BytesIO()
     WRITERS[job.format](stream, header, rows)
-    return "grades", stream.getvalue(), comment
+    return f"grades-{datetime.fromtimestamp(bot.clock(), bot.zone):%Y-%m-%d}", stream.getvalue(), comment
 
 
 def _topic_of(gap: Gap) -> list[str]:
@@ -119,7 +120,8 @@ def _report(bot: Bot, job: Export) -> tuple[str, bytes, str]:
     viewer.require_whole_view()
     job.holds = {"channels": readable, "report": period.in_words}
     page = month_report(bot.store, period, bot.clock(), bot.settings.chosen_zone, readable, _topic_of)
-    return "report", page.encode(), f"The report for {period.in_words}. Download it, and open it in a browser."
+    comment = f"The report for {period.in_words}. Download it, and open it in a browser."
+    return f"report-{period.first}-to-{period.last}", page.encode(), comment
 
 
 def _upload_export(bot: Bot, job: Export) -> None:
@@ -128,8 +130,7 @@ def _upload_export(bot: Bot, job: Export) -> None:
     if not bot.api.has_scope("files:write"):
         raise InputError(_NO_SCOPE)
     name, content, comment = (_report if job.format == "html" else _grades)(bot, job)
-    name = f"{name}-{datetime.fromtimestamp(bot.clock(), bot.zone):%Y-%m-%d}.{job.format}"
-    job.sending = upload(bot.api, job.asker.user, name, content, comment)
+    job.sending = upload(bot.api, job.asker.user, f"{name}.{job.format}", content, comment)
     bot.jobs.save(job)
 
 

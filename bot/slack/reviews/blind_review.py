@@ -19,7 +19,7 @@ _MOST_CANDIDATES = 100
 def blind_review_form(bot: Bot, asker: Asker, body: Json) -> FormToOpen:
     """Build the form for a random graded reply from a channel that the reviewer can read."""
     bot.directory.require_reviewer(asker.user)
-    asked = read_arguments(bot, body["text"], "channel", "person")
+    asked = read_arguments(bot, body["text"], "person", channel_for=asker.user)
     scope = Scope(since=0, agent=asked.person, channels=[asked.channel] if asked.channel else None)
     reviewer = Viewer(bot, asker.user)
     unreadable_channels: set[str] = set()

@@ -20,6 +20,7 @@ CHANGES = {
     "watch": "Watch them, with any settings of their own",
     "reset": "Watch them, with nothing but the defaults",
     "stop": "Stop watching them",
+    "keep": "Only put them in an account",
 }
 _PAGE_SIZE = 42
 _MOST_NAMED = 100
@@ -73,8 +74,8 @@ def many_form(unwatched: list[str], *, can_join: bool) -> Json:
     return modal("Many channels", blocks, callback_id=FORM, submit="Save")
 
 
-def news_card(rows: Sequence[Coverage], hidden: int, hours: WorkingHours) -> Card:
-    """Draw the DM that tells a reviewer of the channels that the bot has been invited to."""
+def news_card(rows: Sequence[Coverage], hidden: int, lost: int, hours: WorkingHours) -> Card:
+    """Draw the DM that tells a reviewer of the channels that the bot has been invited to, or has `lost`."""
     by_status = defaultdict(list)
     for row in rows:
         by_status[row.is_watched, row.status].append(row.channel)
@@ -86,6 +87,12 @@ def news_card(rows: Sequence[Coverage], hidden: int, hours: WorkingHours) -> Car
     ]
     if hidden:
         lines.append(f"I am in {counted(hidden, 'new channel')} that you cannot open.")
+    if lost:
+        lines.append(
+            f"⚠️ I was removed from {counted(lost, 'channel')} that I watched, so I no longer see those customers. "
+            "Slack does not tell me who may know a private channel's name; whoever runs the bot can look it up."
+        )
+    count = sum(row.is_joined for row in rows) + hidden
     small_print = context(f"The default working hours are {hours}. I post nothing that a customer can read.")
-    blocks = [*map(section, lines[:6]), small_print, _buttons(button("Channels", SHOW, "any"))]
-    return Card(f"I am in {counted(len(rows) + hidden, 'new channel')}.", blocks)
+    blocks = [*map(section, lines[-7:]), small_print, _buttons(button("Channels", SHOW, "any"))]
+    return Card(f"I am in {counted(count, 'new channel')}." if count else "I was removed from a channel.", blocks)

@@ -38,6 +38,8 @@ DELIVERIES = {
 _ASKERS = {"anyone": "Any colleague", "agents": "Only its agents and reviewers"}
 _SCREENSHOTS = {"off": "Are not read", "on": "Are sent to the LLM judge's server"}
 _READINGS = {"on": "Are read by the LLM judge", "off": "Are not read"}
+# Where nothing is set up yet, saving some other setting must not start sending conversations to the model.
+_WITH_GRADES = {"with grades": "Are read if replies are graded"}
 _ACCOUNT_HINT = "Channels with the same account are ranked as one customer. Empty is an account by itself."
 _ZONE_HINT = "Such as Europe/Berlin or PT. Empty is the one that most reviewers have in Slack."
 _MOST_HOURS_TO_A_REMINDER = 200
@@ -50,6 +52,7 @@ _CHOICE_NAMES = {
     "timezone": "time zone",
     "remind_after": "reminders",
     "agents_only": "who may ask",
+    "is_stopped": "it is not watched",
 }
 
 
@@ -80,6 +83,7 @@ def settings_form(
     operators_zone: ZoneInfo | None,
 ) -> Json:
     zone = current.zone(operators_zone)
+    follows_share = current.channel != DEFAULTS and current.watched_since is None and defaults.readings
     optional_line = partial(text_input, optional=True, lines=False)
     people = [agent for agent in current.agents if not is_group(agent)]
     blocks = [
@@ -110,8 +114,8 @@ def settings_form(
         choice_input(
             "readings",
             "Whole conversations",
-            _READINGS,
-            "on" if current.readings else "off",
+            _WITH_GRADES | _READINGS if follows_share else _READINGS,
+            "with grades" if follows_share else "on" if current.readings else "off",
             kind="radio_buttons",
             hint="Finds what was solved, what is owed and who is at risk. Every message goes to the model, masked.",
         ),
@@ -170,20 +174,18 @@ def _form_for(bot: Bot, asker: Asker, channel: str) -> FormToOpen:
         Viewer(bot, asker.user, present_in=asker.channel).require(Shown.NAME, channel)
         subject["name"] = require_joined(bot, channel)["name"]
     current, defaults = (channels.settings_of(bot.store, key) for key in (channel, DEFAULTS))
-    if not (current.revision or bot.settings.uses_llm or channel == DEFAULTS):
-        current = current.model_copy(update={"readings": False})
     known = known_channels.by_id(bot.store).get(channel)
     account = known.account if known else None
     view = settings_form(
         current, defaults, account, rubric_names(bot.store), bot.rubric().name, bot.settings.chosen_zone
     )
-    revisions = {"revisions": [current.revision, defaults.revision]}
-    return FormToOpen(view, subject | revisions, lambda opened: bot.groups.start_listing())
+    state = {"revisions": [current.revision, defaults.revision], "was_joined": bool(known and known.is_joined)}
+    return FormToOpen(view, subject | state, lambda opened: bot.groups.start_listing())
 
 
 def open_settings(bot: Bot, asker: Asker, body: Json) -> FormToOpen:
     bot.directory.require_reviewer(asker.user)
-    asked = read_arguments(bot, body["text"], "words", "channel")
+    asked = read_arguments(bot, body["text"], "words", channel_for=asker.user)
     if asked.words in (["default"], ["defaults"], ["workspace"]) and not asked.channel:
         return _form_for(bot, asker, DEFAULTS)
     if asked.words:
@@ -230,7 +232,12 @@ def _hours_and_zone(bot: Bot, form: Form, before: ChannelSettings) -> Json:
             zone = typed_zone(typed or bot.directory.usual_timezone() or "UTC", zone)
             chosen[field] = zone.key
         field = "hours"
-        WorkingHours.parse(chosen[field] or USUAL_HOURS, zone)
+        named = WorkingHours.parse(chosen[field] or USUAL_HOURS, zone).zone
+        if named != zone and "timezone" in chosen:
+            raise InputError(f"These hours name {named}, and the time zone is {zone}; take one of them out.")
+        # So that other hours, typed later with no zone, are in this one too.
+        if named != zone and chosen[field] != before.hours and not bot.settings.chosen_zone:
+            chosen["timezone"] = named.key
     except InputError as error:
         raise FieldError(field, str(error)) from None
     return chosen
@@ -257,7 +264,7 @@ def _save(bot: Bot, form: Form) -> Json:
     if reads and not bot.settings.uses_llm and before.reading_since is None and channel != DEFAULTS:
         raise FieldError("readings", "Only the LLM judge can read conversations; ask whoever runs the bot.")
     choices: Json = {
-        "readings": reads,
+        "readings": reads or (form.text("readings") in _WITH_GRADES and share > 0 and bot.settings.uses_llm),
         "rubric": rubric or None,
         "delivery": form.text("delivery"),
         "sample_percent": int(share),
@@ -271,6 +278,8 @@ def _save(bot: Bot, form: Form) -> Json:
         revisions = [channels.settings_of(bot.store, key).revision for key in (channel, DEFAULTS)]
         if revisions != form.subject.get("revisions"):
             raise InputError("Someone changed these settings meanwhile; type /grade settings again to see theirs.")
+        if form.subject.get("was_joined") and not known_channels.by_id(bot.store)[channel].is_joined:
+            raise InputError("I am no longer in that channel; type /invite @Reply Grader there, and try again.")
         channels.save(bot.store, channel, bot.clock(), context=form.text("context"), agents=agents, **choices)
         if channel != DEFAULTS:
             known_channels.note(bot.store, channel, form.subject["name"], is_joined=True)

@@ -27,7 +27,7 @@ _SECONDS_BETWEEN_NEWS = 300
 # A reviewer who is setting the bot up need not be told of what they are about to add.
 _SECONDS_TO_SET_UP = 600
 _TOLD_AT = "channels_told_at"
-_HAS_LOOKED = "has_looked_for_channels"
+_LOOKED_AT = "looked_for_channels_at"
 
 
 class Invited(Job):
@@ -80,7 +80,9 @@ def _tell(bot: Bot, job: TellOfChannels) -> None:
     for reviewer in bot.directory.reviewers() if rows else []:
         viewer = Viewer(bot, reviewer, of_many=True)
         readable = [row for row in rows if viewer.sees(Shown.NAME, row.channel)]
-        bot.notify(job, reviewer, news_card(readable, len(rows) - len(readable), hours), as_reviewer=True)
+        lost = sum(not row.is_joined for row in rows if row not in readable)
+        card = news_card(readable, len(rows) - len(readable) - lost, lost, hours)
+        bot.notify(job, reviewer, card, as_reviewer=True)
 
 
 class Lookout:
@@ -111,21 +113,34 @@ class Lookout:
         left = [found for found in known.values() if found.is_joined and found.channel not in joined]
         with store.transaction(1):
             self._learn_time_zone()
-            is_first_look = state.get(store, _HAS_LOOKED) is None
-            state.put(store, _HAS_LOOKED, "yes")
+            looked_at = state.get(store, _LOOKED_AT)
+            state.put(store, _LOOKED_AT, str(bot.clock()))
             for found in left:
                 known_channels.note(store, found.channel, found.name, is_joined=False)
-            # An invitation's own job may have come meanwhile.
+            # An invitation's own job, or a channel's move to a new id, may have come meanwhile.
             known = known_channels.by_id(store)
+            gone = {found.name: (found, channels.settings_of(store, found.channel)) for found in left}
             passed_over = []
             for key, channel in joined.items():
                 is_new = not (key in known and known[key].is_joined) and not channel.get("is_archived")
                 known_channels.note(store, key, channel["name"], is_joined=True)
-                # Nobody chose to have these read: the bot was there already, or sharing has given one a new id.
-                if is_first_look or channel["name"] in (found.name for found in left):
-                    passed_over += [key] if is_new and is_shared(channel) else []
-                elif is_new:
-                    _welcome(bot, channel, bot.clock())
+                if not is_new:
+                    continue
+                # Sharing gives a channel a new id, and it may have been renamed too.
+                twin = gone.pop(channel["name"], None)
+                if twin and twin[1].revision:
+                    channels.save(store, key, float(looked_at or bot.clock()), **twin[1].own)
+                    known_channels.set_account(store, key, twin[0].account)
+                    _tell_soon(bot, key)
+                elif twin or looked_at is None or any(old.watched_since is None for _, old in gone.values()):
+                    # Nobody is known to have chosen that it be read.
+                    passed_over += [key] if is_shared(channel) else []
+                else:
+                    # The invitation came at some time since the last look.
+                    _welcome(bot, channel, min(float(looked_at), bot.clock()))
+            for found, before in gone.values():
+                if before.watched_since is not None:
+                    _tell_soon(bot, found.channel)
             if passed_over:
                 bot.jobs.add(TellOfChannels(channels=passed_over), delay=_SECONDS_TO_SET_UP)
 

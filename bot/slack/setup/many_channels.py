@@ -21,7 +21,6 @@ from bot.slack.interaction.visibility import Viewer
 from bot.slack.setup import channel_cards as cards
 from bot.slack.setup.channel_settings import typed_account
 from bot.store import channels, known_channels
-from bot.store.channels import DEFAULTS
 
 _JOIN = "channels:join"
 
@@ -59,6 +58,8 @@ def _submit(bot: Bot, form: Form) -> Json:
         raise FieldError("channels", "Choose at least one.")
     if form.text("change") not in cards.CHANGES:
         raise FieldError("change", "Choose one of these.")
+    if form.text("change") == "keep" and not typed_account(form):
+        raise FieldError("account", "Name the account.")
     job = ChangeChannels(
         asker=form.asker, channels=form.choices("channels"), change=form.text("change"), account=typed_account(form)
     )
@@ -67,13 +68,11 @@ def _submit(bot: Bot, form: Form) -> Json:
 
 
 def _change(bot: Bot, job: ChangeChannels, channel: Json) -> None:
-    key, defaults = channel["id"], channels.settings_of(bot.store, DEFAULTS)
+    key = channel["id"]
     with bot.store.transaction():
-        before = channels.settings_of(bot.store, key)
-        choices: Json = {"sample_percent": 0, "readings": False} if job.change == "stop" else {}
-        if job.change == "watch" and before.watched_since is None:
-            choices = {"sample_percent": defaults.sample_percent, "readings": defaults.readings}
-        channels.save(bot.store, key, job.created_at, follows_defaults=job.change == "reset", **choices)
+        if job.change != "keep":
+            is_reset, is_stopped = job.change == "reset", job.change == "stop"
+            channels.save(bot.store, key, job.created_at, follows_defaults=is_reset, is_stopped=is_stopped)
         known_channels.note(bot.store, key, channel["name"], is_joined=channel.get("is_member", True))
         if job.account:
             known_channels.set_account(bot.store, key, job.account)
@@ -89,7 +88,7 @@ def _run(bot: Bot, job: ChangeChannels) -> None:
     outcomes, changed = defaultdict(list), []
     for key in dict.fromkeys(job.channels):
         if key in readable and key in public and key not in joined:
-            if job.change == "stop":
+            if job.change in ("stop", "keep"):
                 # Such as a supplier's channel, which the bot would otherwise keep pointing out.
                 joined[key] = public[key] | {"is_member": False}
             elif bot.api.has_scope(_JOIN):
@@ -102,8 +101,9 @@ def _run(bot: Bot, job: ChangeChannels) -> None:
         else:
             _change(bot, job, joined[key])
             changed.append(key)
-            done = what_is_done(bot.settings, channels.settings_of(bot.store, key))
-            outcome = f"✅ {done[0].upper()}{done[1:]}"
+            saved = channels.settings_of(bot.store, key)
+            done = what_is_done(bot.settings, saved)
+            outcome = f"{'➖' if saved.watched_since is None else '✅'} {done[0].upper()}{done[1:]}"
         outcomes[outcome].append(key)
     if changed:
         bot.jobs.once(

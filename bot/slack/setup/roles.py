@@ -7,6 +7,7 @@ from slack_bolt import App
 
 from bot.conversations.roles import Account, Standing
 from bot.core import Json
+from bot.core.errors import InputError
 from bot.slack.blocks import Card, actions, button, context, header, section
 from bot.slack.bot import Asker, Bot
 from bot.slack.interaction.arguments import read_arguments
@@ -65,6 +66,8 @@ def show(bot: Bot, asker: Asker, body: Json) -> None:
     # There may be thousands, so Slack is asked only about those on the page.
     seen = bot.contacts.people() | roster.listed | roster.corrections.keys()
     rest = ranked(filter(is_slack_user, seen), bot.directory.likely_account)[(page - 1) * _PAGE :]
+    if page > 1 and not rest:
+        raise InputError(f"There is no page {page}; type `/grade roles` for the first.")
     on_page = ranked((who for who, _ in rest[:_PAGE]), bot.directory.account)
     bot.tell(asker, roles_card(on_page, page, has_more=len(rest) > _PAGE))
 

@@ -16,7 +16,7 @@ from bot.slack.grades.takedown import check_soon
 from bot.slack.setup.invitations import Invited
 from bot.slack.watching import sampling
 from bot.sources.slack.raw import is_spoken, ref_of, trace_of
-from bot.store import channels, deliveries, issues, messages
+from bot.store import channels, deliveries, follow_ups, issues, messages
 from bot.store.jobs import Queue
 
 
@@ -111,6 +111,14 @@ def register(app: App, bot: Bot) -> None:
                 messages.note_checked(bot.store, Ref(event["channel"], "", ""), 0)
         if event.get("user") in bot.settings.staff_guests:
             bot.jobs.add(RedrawDigests(channel=event["channel"]))
+
+    @app.event("member_left_channel")
+    def member_left(event: Json, body: Json) -> None:
+        if (person := bot.directory.last_known(event["user"])) and person.is_reviewer:
+            # They may have its settings open, and Slack is not asked when a form is saved.
+            channels.outdate_forms(bot.store, event["channel"])
+        if any(item.agent == event["user"] for item in follow_ups.open_in(bot.store, event["channel"])):
+            bot.jobs.add(CheckOwners(user=event["user"], channel=event["channel"]), body.get("event_id"))
 
     @app.event("channel_id_changed")
     def id_changed(event: Json) -> None:

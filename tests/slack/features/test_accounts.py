@@ -1,13 +1,16 @@
 import json
 import re
+from pathlib import Path
 
 import pytest
 
 from benchmarks import fortnight
 from bot.files.documents.outline import plain_sections
+from bot.issues.settling import correct
 from bot.knowledge.articles import Article
 from bot.knowledge.importing import add_article
-from bot.store import channels, known_channels
+from bot.store import channels, issues, known_channels
+from bot.store.database import Store
 from tests.cli.test_conversations import MEANINGS as IMPORTED
 from tests.cli.test_conversations import export_of, thread
 from tests.fakes.block_kit import elements, shown
@@ -165,7 +168,7 @@ def test_the_report_has_charts_accounts_gaps_and_spend_and_nobodys_words(office,
     [sent] = slack.sent_files
     page = sent["content"].decode()
     spent = office.sql("SELECT total(cost) AS cost FROM judgements")[0]["cost"]
-    assert (sent["name"], sent["channel"]) == ("report-2026-11-02.html", f"D{LEAD}")
+    assert (sent["name"], sent["channel"]) == ("report-2026-10-04-to-2026-11-02.html", f"D{LEAD}")
     assert page.count("<svg") == 4
     for part in ("&lt;script&gt;Acme", "on <b>saml, login</b>", f"<b>${spent:.3f}</b>", "from 3 replies; 0 critical"):
         assert part in page
@@ -210,3 +213,26 @@ def test_a_bad_weeks_digest_fits_a_screen_and_starts_with_what_to_do(office, sla
     assert "Accounts: 15" in shown(office.form(LEAD, digest, "Accounts"))
     assert "Follow-ups: 15" in shown(office.form(LEAD, digest, "Follow-ups"))
     assert elements(digest["blocks"], "header")
+
+
+def test_a_risk_that_nobody_closed_is_not_forgotten_after_30_days(office):
+    acme = office.customer_channel("acme")
+    office.post(OUTSIDER, THREAT, channel=acme)
+    office.live_through(3600)
+    office.use(LEAD, office.ask(LEAD, "followups"), "Done")
+    wait_for(lambda: office.sql("SELECT 1 FROM follow_ups WHERE closed_as = 'done'"))
+    office.live_through(33 * 86_400)
+    window = shown(office.ask(LEAD, "accounts acme"))
+    assert "🟠 <#CACME> · 1 older risk that nobody has closed" in window
+    assert THREAT in window
+
+
+def test_an_imported_wrong_answer_is_owed_until_a_reviewer_corrects_its_issue(grader, model):
+    refund, answer, *_ = IMPORTED
+    model.read, model.decide = Reader(IMPORTED), lambda _: verdict(SCORES | {"accuracy": 1})
+    grader("import", export_of(*thread(refund, answer)))
+    assert grader("accounts", "--json", "--since", "2026-10-01").lines[0]["owed"] == {"critical": 1}
+    with Store(Path("grader.db")) as store:
+        correct(store, next(issues.listed(store)), "solved", [], 0)
+    [acme] = grader("accounts", "--json", "--since", "2026-10-01").lines
+    assert (acme["owed"], acme["needs_attention"]) == ({}, True)

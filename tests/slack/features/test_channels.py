@@ -228,7 +228,7 @@ def test_the_coverage_page_and_the_doctor_give_each_channels_reason(office, slac
         ("acme", "ok", "every reply is graded, and conversations are read"),
         ("gone", "warn", "the bot is not in it"),
         ("new", "warn", "the bot is not in it"),
-        ("off", "ok", "a reviewer turned grading and reading off"),
+        ("off", "ok", "grading and reading are off in its settings"),
         ("support", "warn", "the bot is in it, but nobody has added it"),
     ]:
         assert words in next(line for line in page.splitlines() if f"<#C{name.upper()}>" in line)
@@ -242,3 +242,65 @@ def test_a_slack_error_is_not_taken_for_having_no_accounts(office, slack):
     slack.intercept = lambda method, _: Raw(503) if method == "users.conversations" else None
     assert "Slack did not answer" in shown(office.ask(LEAD, "accounts"))
     assert "No accounts" not in shown(office.home(LEAD))
+
+
+def test_a_stopped_channel_stays_so_whatever_the_defaults_become_and_keeps_its_own_settings(office, model):
+    acme = office.customer_channel("acme")
+    office.submit(LEAD, office.ask(LEAD, "settings", acme), share=10)
+    office.submit(LEAD, office.ask(LEAD, "defaults"), readings="off")
+    many(office, channels=[acme], change="stop")
+    office.submit(LEAD, office.ask(LEAD, "defaults"), readings="on")
+    many(office, channels=[acme], change="keep", account="Acme Ltd")
+    office.submit(LEAD, office.ask(LEAD, "settings", acme), context="Tea.")
+    converse(office, acme)
+    assert [*model.requests, *model.readings] == []
+    many(office, channels=[acme], change="watch")
+    assert settings_of(office, acme).own == {"sample_percent": 10, "context": "Tea."}
+
+
+def test_saving_a_context_starts_nothing_in_a_channel_that_nobody_added(office, model):
+    office.submit(LEAD, office.ask(LEAD, "settings"), context="Tea.")
+    converse(office, SUPPORT)
+    assert [*model.requests, *model.readings] == []
+
+
+def test_what_is_asked_after_an_unheard_invitation_is_not_lost(office, slack):
+    office.stop()
+    office.clock.advance(60)
+    slack.say(OUTSIDER, QUESTION, channel=slack.add_channel("CLATE", is_ext_shared=True))
+    office.clock.advance(3600)
+    office.start().live_through(3600)
+    assert QUESTION in shown(office.ask(LEAD, "followups"))
+
+
+def test_a_watched_channel_keeps_its_settings_under_an_id_that_it_got_unheard(office, slack):
+    acme = office.customer_channel("acme")
+    office.submit(LEAD, office.ask(LEAD, "settings", acme), context="Tea.")
+    office.stop()
+    slack.channels["CNEW"] = slack.channels.pop(acme) | {"id": "CNEW"}
+    converse(office.start(), "CNEW")
+    assert (graded_in(office), settings_of(office, "CNEW").context) == (["CNEW"], "Tea.")
+
+
+def test_the_reviewers_are_told_when_the_bot_is_removed_from_a_watched_channel(office, slack):
+    acme = office.customer_channel("acme")
+    office.stop()
+    slack.channels[acme]["members"].remove(BOT)
+    office.start().live_through(600)
+    assert "I was removed from 1 channel that I watched" in shown(slack.posts(LEAD)[-1])
+
+
+def test_a_form_saves_nothing_once_its_reviewer_has_left_the_channel(office, slack):
+    acme = office.customer_channel("acme")
+    form = office.ask(LEAD, "settings", acme)
+    office.event(type="member_left_channel", user=LEAD, channel=acme)
+    assert office.submit(LEAD, form, share=3)["errors"]
+    assert settings_of(office, acme).sample_percent == 100
+
+
+def test_a_zone_in_the_default_hours_holds_for_a_channels_own_hours(office):
+    acme = office.customer_channel("acme")
+    office.submit(LEAD, office.ask(LEAD, "defaults"), hours="9-5 EST")
+    assert "take one of them out" in str(office.submit(LEAD, office.ask(LEAD, "settings", acme), timezone="Tokyo"))
+    office.submit(LEAD, office.ask(LEAD, "settings", acme), hours="8-4")
+    assert str(settings_of(office, acme).working_hours(None)) == "Mon-Fri 08:00-16:00 America/New_York"

@@ -166,9 +166,21 @@ def test_a_rule_reaches_every_channel_with_nothing_of_its_customer(office, slack
     assert RULE.encode() not in office.stored_bytes()
 
 
-@pytest.mark.parametrize("rule", ["If asked where is my TAUGHT parcel, be brief.", "Be brief on 55123.", "Globex too."])
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "If asked where is my TAUGHT parcel, be brief.",
+        "Be brief on 55123.",
+        "Globex too.",
+        "Over $12500, ask.",
+        "Not sk_live_abc.",
+        "As in <#CGLOBEX>.",
+    ],
+)
 def test_a_rule_that_carries_its_customers_words_is_refused(idle_office, slack, rule):
     slack.add_channel("CGLOBEX")
-    _, ack = teach(idle_office.start(), "Where is my TAUGHT parcel, 55123?", channel="CGLOBEX", rule=rule)
+    _, ack = teach(
+        idle_office.start(), "Where is my TAUGHT parcel, 55123? $12,500 sk_live_abc", channel="CGLOBEX", rule=rule
+    )
     assert "from this customer's conversation" in ack["errors"]["rule"]
     assert idle_office.sql("SELECT * FROM rulings") == []

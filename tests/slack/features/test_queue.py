@@ -10,18 +10,20 @@ from tests.fakes.slack import AGENT, BOT, COLLEAGUE, CUSTOMER, GUEST, LEAD, OUTS
 from tests.fakes.web import wait_for
 
 ACME, PROMISE, OTHER = "CACME", "I will send it by Friday.", "Does SCIM work <!channel>?"
+STALLING, CHASE = "Still on it, soon.", "And where is my token?"
 
 
 @pytest.fixture
 def office(monday, model):
     """A question that nobody has answered, and one that has had only a promise."""
     meanings = {QUESTION: Meaning("ask"), PROMISE: Meaning("promise"), ANSWER: Meaning("answer")}
-    model.read = Reader(meanings | {"Does SCIM": Meaning("ask", "scim")})
+    scim = {"Does SCIM": "ask", CHASE: "ask", STALLING: "promise", "SCIM is on.": "answer"}
+    model.read = Reader(meanings | {text: Meaning(kind, "scim") for text, kind in scim.items()})
     model.decide = lambda _: verdict(kind="holding")
     monday.start().customer_channel("acme")
     monday.post(AGENT, PROMISE, monday.post(OUTSIDER, QUESTION, channel=ACME), ACME)
     monday.live_through(3600)
-    monday.post(OUTSIDER, OTHER, channel=ACME)
+    monday.scim = monday.post(OUTSIDER, OTHER, channel=ACME)
     monday.live_through(3 * 3600)
     return monday
 
@@ -140,3 +142,70 @@ def test_a_deactivated_agents_rows_go_to_the_reviewers_once(office, slack, is_he
     office.settle()
     assert sum("has left" in post["text"] for post in slack.posts(LEAD)) == 1
     assert "reviewers" not in shown(office.ask(LEAD, "team"))
+
+
+def test_an_agent_who_leaves_a_private_channel_leaves_its_rows_to_the_reviewers(office, slack):
+    slack.channels[ACME]["members"].remove(AGENT)
+    office.event(type="member_left_channel", user=AGENT, channel=ACME)
+    wait_for(lambda: "An agent has left" in slack.posts(LEAD)[-1]["text"])
+    assert "with the reviewers" in shown(office.ask(LEAD, "followups"))
+
+
+def test_new_promises_keep_the_customers_wait_and_the_chosen_owner(office, slack):
+    use(office, LEAD, office.ask(LEAD, "followups"), "Give to", COLLEAGUE)
+    for _ in range(2):
+        office.live_through(3 * 86_400)
+        office.post(AGENT, STALLING, office.scim, ACME)
+        office.live_through(3600)
+    queue = shown(office.ask(COLLEAGUE, "followups mine"))
+    assert f"Promised: “{STALLING}”\n<#{ACME}> · asked by <@{OUTSIDER}> · 6 days ago" in queue
+    use(office, LEAD, office.ask(LEAD, f"followups <@{AGENT}>"), "Done")
+    assert "🔴 <#CACME> · 1 promise to keep (6 days, overdue)" in shown(office.ask(LEAD, "accounts"))
+
+
+def test_a_question_after_a_real_answer_starts_a_new_wait(office):
+    office.post(AGENT, "SCIM is on.", office.scim, ACME)
+    office.post(OUTSIDER, CHASE, office.scim, ACME)
+    office.live_through(3600)
+    assert f"> {CHASE}\n<#{ACME}> · asked by <@{OUTSIDER}> · 1 hour ago" in shown(office.ask(LEAD, "followups"))
+
+
+def test_a_snooze_ends_when_the_customer_asks_again(office):
+    use(office, LEAD, office.ask(LEAD, "followups"), "Snooze", "For a week")
+    office.live_through(60)
+    office.post(OUTSIDER, CHASE, office.scim, ACME)
+    office.live_through(3600)
+    assert "*asked again* 1 hour ago" in shown(office.ask(AGENT, "followups"))
+
+
+@pytest.mark.parametrize("is_read", [True, False])
+def test_an_old_row_does_not_close_what_was_asked_since(office, is_read):
+    queue = office.ask(LEAD, "followups")
+    office.live_through(60)
+    office.post(OUTSIDER, CHASE, office.scim, ACME)
+    office.live_through(3600 if is_read else 10)
+    assert ("has asked again" in shown(use(office, LEAD, queue, "Not needed"))) == is_read
+    office.live_through(3600)
+    assert "Follow-ups: 2 open" in shown(office.ask(LEAD, "followups"))
+
+
+def test_a_new_colleague_sees_a_shared_channels_questions(office, slack):
+    slack.add_user("UNEW")
+    slack.channels[ACME]["members"].append("UNEW")
+    assert "SCIM" in shown(office.ask("UNEW", "followups"))
+
+
+@pytest.mark.parametrize("command", ["followups", "gaps", "conversations", "review", "settings", "accounts"])
+def test_a_private_channels_name_is_like_none_to_someone_outside_it(office, slack, command):
+    slack.channels[ACME]["members"].remove(LEAD)
+    assert shown(office.ask(LEAD, f"{command} #acme")) == shown(office.ask(LEAD, f"{command} #nosuch"))
+
+
+def test_someone_who_became_a_guest_is_told_so_in_the_window(office, slack):
+    window, before = office.ask(LEAD, "accounts acme"), stored(office)
+    slack.users[LEAD]["is_restricted"] = True
+    office.event(type="user_change", user=slack.users[LEAD])
+    office.use(LEAD, window, "Done")
+    wait_for(lambda: len(slack.modals[-1]["blocks"]) == 1)
+    assert "staff" in shown(slack.modals[-1])
+    assert stored(office) == before

@@ -47,7 +47,7 @@ def office(idle_office, slack, model, monkeypatch):
 
 
 def set_up(office, **choices):
-    return office.submit(LEAD, office.ask(LEAD, "settings"), **{"hours": "24/7"} | choices)
+    return office.submit(LEAD, office.ask(LEAD, "settings"), **{"hours": "24/7", "readings": "on"} | choices)
 
 
 def play(office, *steps, then=4 * 60):
