@@ -11,7 +11,8 @@ from pathlib import Path
 
 from bot.files.encoding import Decoder
 from bot.judges.encoders.models import Models
-from bot.knowledge.articles import Article, read_path
+from bot.knowledge.article_files import read_path
+from bot.knowledge.articles import Article
 from bot.knowledge.importing import add_article, embed_passages
 from bot.knowledge.search import ArticleSearch
 from bot.store import articles

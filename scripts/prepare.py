@@ -64,7 +64,7 @@ def main(purpose: str) -> None:
     if not (PYTHON.exists() and (VENV / "bin" / "pip").exists()):
         shutil.rmtree(VENV, ignore_errors=True)
         venv.create(VENV, with_pip=True, symlinks=os.name != "nt")
-    install("base", f"{ROOT}[pdf]")
+    install("base", str(ROOT))
     if purpose == "test" or subprocess.run([PYTHON, "-c", USES_LLM]).returncode:
         install("local", f"{ROOT}[local]", first=install_torch)
     if purpose == "test":

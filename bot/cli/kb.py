@@ -15,13 +15,17 @@ from bot.cli.shared.options import encoding_option
 from bot.core.errors import InputError
 from bot.core.text import counted
 from bot.judges.selection import search_models
-from bot.knowledge.importing import ArticleImport, embed_passages, new_source, remove_by_hand
+from bot.knowledge.importing import ArticleImport, embed_passages, new_source, remove_by_hand, remove_source
 from bot.knowledge.search import ArticleSearch
 from bot.settings import load_settings
 from bot.store import article_sources, articles
+from bot.store.channels import team_zone
 from bot.store.database import Store
 
 _verbose_option = click.option("--verbose", "-v", is_flag=True, help="Name everything that was skipped.")
+_accept_option = click.option(
+    "--accept", "accepts", is_flag=True, help="Apply even a large loss, or many pages that are now the same."
+)
 
 
 def _store_if_any() -> AbstractContextManager[Store]:
@@ -39,11 +43,12 @@ def command() -> None:
 @click.argument("locations", metavar="PATH|URL...", nargs=-1, required=True)
 @encoding_option
 @_verbose_option
-def _add(locations: tuple[str, ...], encoding: str | None, verbose: bool) -> None:
+@_accept_option
+def _add(locations: tuple[str, ...], encoding: str | None, verbose: bool, accepts: bool) -> None:
     """Add or update articles, and remember where they came from.
 
     A PATH is a file or folder of Markdown, HTML, text, PDF and Word, tables of questions and answers, or a help
-    desk's JSON. A URL is a public help site with Zendesk's API, a sitemap or llms.txt.
+    desk's JSON. A URL is a public help site, by the address in a browser's bar.
     """
     sources = [new_source(location, encoding) for location in dict.fromkeys(locations)]
     for source in sources:
@@ -51,7 +56,7 @@ def _add(locations: tuple[str, ...], encoding: str | None, verbose: bool) -> Non
             raise click.UsageError(f"{source.label} does not exist. A site's address starts with https://.")
     with Store(load_settings().db) as store, _importing(store, verbose) as importer:
         for source in sources:
-            importer.add(source)
+            importer.add(source, accepts=accepts)
     if not importer.report.has_read_any:
         raise click.UsageError("No article could be read there.")
     if importer.report.problems:
@@ -60,10 +65,11 @@ def _add(locations: tuple[str, ...], encoding: str | None, verbose: bool) -> Non
 
 @command.command("sync")
 @_verbose_option
-def _sync(verbose: bool) -> None:
+@_accept_option
+def _sync(verbose: bool, accepts: bool) -> None:
     """Read every source again: bring in what changed, and remove what is gone.
 
-    Exits with 1 if a source could not be read whole; nothing is then removed from it.
+    Exits with 1 if a source could not be read whole, or its changes looked like a fault and were held back.
     """
     with _store_if_any() as store:
         sources = article_sources.listing(store)
@@ -72,7 +78,7 @@ def _sync(verbose: bool) -> None:
             return
         with _importing(store, verbose) as importer:
             for source in sources:
-                importer.sync(source)
+                importer.sync(source, accepts=accepts)
     if importer.report.problems:
         raise SystemExit(1)
 
@@ -96,14 +102,12 @@ def _remove(ids: tuple[str, ...], everything: bool, keep_articles: bool) -> None
             source = new_source(given)
             if source.location in locations:
                 dropped_locations.add(source.location)
-                article_ids |= articles.origins_by_id(store, source.location).keys()
             elif article := articles.find(store, given) or articles.find(store, source.name):
                 article_ids.add(article["id"])
             else:
                 raise InputError(f"There is no article {given}, so nothing was removed; see `grader kb list`.")
         removed = 0 if keep_articles else sum(remove_by_hand(store, article_id) for article_id in article_ids)
-        for location in dropped_locations:
-            article_sources.forget(store, location)
+        removed += sum(remove_source(store, place, keeps_articles=keep_articles) for place in dropped_locations)
         articles.drop_unused_embeddings(store)
     click.echo(f"Removed {counted(removed, 'article')}.")
     if dropped_locations:
@@ -115,11 +119,11 @@ def _list_sources() -> None:
     """List the files, folders and sites that articles are synced from."""
     settings = load_settings()
     with Store.reading(settings.db) as store:
-        sources = article_sources.listing(store)
+        sources, zone = article_sources.listing(store), team_zone(store, settings.chosen_zone)
     for source in sources:
         synced = None
         if source.synced_at:
-            synced = f"as of {datetime.fromtimestamp(source.synced_at, settings.zone):%Y-%m-%d %H:%M}"
+            synced = f"as of {datetime.fromtimestamp(source.synced_at, zone):%Y-%m-%d %H:%M}"
         parts = [source.location, counted(source.articles, "article"), source.method, synced, source.problem]
         click.echo(terminal.text("\t".join(str(part) for part in parts if part)).plain)
     if not sources:
@@ -141,16 +145,24 @@ def _list_articles(as_json: bool) -> None:
 
 @command.command("show")
 @click.argument("article_id", metavar="ID")
-def _show(article_id: str) -> None:
+@click.option("--history", is_flag=True, help="Print its earlier versions first.")
+def _show(article_id: str, history: bool) -> None:
     """Print an article's passages, as the judge will see them."""
-    with Store.reading(load_settings().db) as store:
-        passages = articles.passages_of(store, article_id)
-    if not passages:
+    settings = load_settings()
+    with Store.reading(settings.db) as store:
+        zone = team_zone(store, settings.chosen_zone)
+        earlier = articles.versions(store, article_id) if history else []
+        current = articles.passages_of(store, article_id)
+    if not (current or earlier):
         raise click.UsageError(f"There is no article {article_id}; see `grader kb list`.")
-    for passage in passages:
-        terminal.console().print(
-            terminal.text(passage.title, "bold"), terminal.text(passage.text + "\n"), sep="\n", soft_wrap=True
-        )
+    versions = [(f"Until {datetime.fromtimestamp(v['until'], zone):%Y-%m-%d %H:%M}:", v["passages"]) for v in earlier]
+    for when, passages in [*versions, ("Now:" if current else "It has been removed.", current)]:
+        if history:
+            click.echo(when)
+        for passage in passages:
+            terminal.console().print(
+                terminal.text(passage.title, "bold"), terminal.text(passage.text + "\n"), sep="\n", soft_wrap=True
+            )
 
 
 @command.command("search")
@@ -183,6 +195,8 @@ def _importing(store: Store, verbose: bool) -> Iterator[ArticleImport]:
     click.echo(terminal.text("\n".join(importer.report.lines(sys.maxsize if verbose else 3))).plain)
     for problem in importer.report.problems:
         terminal.remark(problem)
+    if importer.report.is_held:
+        terminal.remark("If that change is meant, run the command again with --accept.")
     models = search_models(load_settings())
     if models and (unembedded := articles.unembedded(store)):
         with terminal.ProgressBar("Embedding", len(unembedded)) as bar:

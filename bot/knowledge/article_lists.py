@@ -4,7 +4,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from bot.core.errors import InputError
 from bot.core.text import shorten
@@ -12,6 +12,7 @@ from bot.files.columns import Columns, plain_name
 from bot.files.documents.outline import Document, plain_sections
 from bot.files.encoding import Decoder
 from bot.files.records import read_records
+from bot.knowledge.articles import ArticleOrSkipped, Skipped, to_article
 
 # Where a list has two of a key's names, the earlier one is read.
 COLUMNS = Columns(
@@ -47,16 +48,6 @@ _PRIVATE = ("internal", "private", "hidden", "restricted", "内部")
 _PUBLISHED = ("", "published", "live", "active", "public", "approved", "2", "已发布")
 # Freshdesk's folders for signed-in users, agents, companies and segments.
 _PRIVATE_FOLDERS = ("2", "3", "4", "6", "7")
-
-
-@dataclass(frozen=True)
-class ListedArticle:
-    """One article of a list, or the error that kept it from being read. `key` stands in for a missing `id`."""
-
-    key: str
-    place: str
-    id: str
-    document: Document | InputError
 
 
 def _why_withheld(fields: Mapping[str, object], texts: Mapping[str, str]) -> str:
@@ -123,15 +114,18 @@ def _editions(
             yield f"{article_id}/{language}", _document({**fields, "url": None, **translated}, warn)
 
 
-def read_list(data: bytes, name: str, decoder: Decoder) -> Iterator[ListedArticle]:
-    """Yield the articles of a table or JSON file, and warn of any columns that were not read."""
+def read_list(data: bytes, name: str, decoder: Decoder, id_for: Callable[[str], str]) -> Iterator[ArticleOrSkipped]:
+    """Yield the articles of a table or JSON file, and warn of any columns that were not read.
+
+    An article's id is `id_for` its own, or else the file's `name` with its question or number.
+    """
     first_locales: dict[str, str] = {}
     unread_columns: dict[str, None] = {}
     asked: Counter[str] = Counter()
     number = 0
     for number, record in enumerate(read_records(io.BytesIO(data), name, COLUMNS, decoder), 1):
         if isinstance(record.fields, InputError):
-            yield ListedArticle(str(number), record.place, "", record.fields)
+            yield Skipped(f"{name}, {record.place}", str(record.fields).rstrip("."), name)
             continue
         fields = record.fields
         names = set(map(plain_name, record.original))
@@ -145,8 +139,14 @@ def read_list(data: bytes, name: str, decoder: Decoder) -> Iterator[ListedArticl
             question = shorten(" ".join(str(fields.get("title") or number).split()), 80)
             asked[question] += 1
             key = question if asked[question] == 1 else f"{question} ({asked[question]})"
-        for article_id, document in _editions(fields, first_locales, decoder.warn):
-            yield ListedArticle(key, f"id {article_id}" if article_id else record.place, article_id, document)
+        shares_id = "locale" in fields or ("description" in names and "status" in names)
+        for own_id, document in _editions(fields, first_locales, decoder.warn):
+            article_id = id_for(own_id) if own_id else f"{name}#{key}"
+            place = f"{name}, {f'id {own_id}' if own_id else record.place}"
+            if isinstance(document, InputError):
+                yield Skipped(place, str(document).rstrip("."), article_id if own_id else name)
+            else:
+                yield to_article(article_id, document, name, place, shares_id=shares_id and bool(own_id))
         if record.from_table:
             used = set(record.fields.values())
             unread_columns |= {column: None for column, cell in record.original.items() if cell and cell not in used}

@@ -1,29 +1,19 @@
-"""Reading help-centre articles from files and folders."""
+"""An article, or the reason why there is none, as every reader gives it."""
 
-import os
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from pathlib import Path, PurePosixPath
+import re
+from dataclasses import dataclass
 
-from bot.core.errors import InputError
-from bot.files.documents.outline import Document, Section, plain_sections
-from bot.files.encoding import Decoder
-from bot.files.opening import read_bytes
-from bot.files.records import RECORD_SUFFIXES
-from bot.knowledge.article_lists import ListedArticle, read_list
+from bot.files.documents.outline import Document, Section
 
-MAX_DOCUMENT_BYTES = 50_000_000
-MAX_TEXT_BYTES = 8_000_000
-MAX_LIST_BYTES = 500_000_000
 MAX_ARTICLE_CHARS = 2_000_000
-
-_MARKDOWN = {".md", ".markdown", ".mdx"}
-_HTML = {".html", ".htm", ".xhtml"}
-_TEXT = {".txt", ".text"}
-_MOST_BYTES = (
-    dict.fromkeys(_MARKDOWN | _HTML | _TEXT, MAX_TEXT_BYTES)
-    | dict.fromkeys([".pdf", ".docx"], MAX_DOCUMENT_BYTES)
-    | dict.fromkeys(RECORD_SUFFIXES, MAX_LIST_BYTES)
+# A line that is only the page's date. It changes by itself, and would make every sync an edit.
+_DATE_STAMP = re.compile(
+    r"(?:written by .{1,50}?)?(?:(?:this (?:page|article) was )?(?:last )?(?:updated?|modified|edited|reviewed)"
+    r"|(?:zuletzt )?aktualisiert|(?:dernière )?mise? à jour|a[ck]?tualizado|(?:最[后近])?更新(?:于|时间)?)"
+    r"(?:[\d\W年月日天周前]|小时|个月|\b(?:on|at|an?|over|about|almost|just|now|this|last|ago|today|yesterday|[ap]m|utc"
+    r"|(?:minute|hour|day|week|month|year)s?|(?:mon|tue|wed|thu|fri|sat|sun|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov"
+    r"|dec)[a-z]{0,6}|(?:vor|il y a|hace|há)(?: [\w']+){2,4}$)\b|(?<=\d)(?:st|nd|rd|th)){2,60}",
+    re.IGNORECASE,
 )
 
 
@@ -36,6 +26,12 @@ class Article:
     sections: list[Section]
     url: str | None = None
     origin: str = ""
+    # Its help desk may give its translations the same id.
+    shares_id: bool = False
+
+    @property
+    def text(self) -> str:
+        return "\n".join(paragraph for section in self.sections for paragraph in section.paragraphs)
 
 
 @dataclass(frozen=True)
@@ -49,71 +45,30 @@ class Skipped:
     # The id of an article that is not published. Its stored copy is removed, and `title` helps to identify that.
     withdrawn: str | None = None
     title: str = ""
+    # The `unread` page looks withdrawn, and is taken to be if it still does at the next sync.
+    is_doubted: bool = False
 
 
 ArticleOrSkipped = Article | Skipped
 
 
-def size_limit(name: str) -> int:
-    """Return the size limit for a file of this name. Raises InputError if its format cannot be read."""
-    suffix = PurePosixPath(name).suffix.lower()
-    if suffix in (".doc", ".rtf", ".odt", ".pages"):
-        raise InputError("a word processor's format that is not read; save it as .docx")
-    if suffix not in _MOST_BYTES:
-        raise InputError("not Markdown, HTML, text, PDF, Word or a list of articles")
-    return _MOST_BYTES[suffix]
-
-
-def read_document(data: bytes, name: str, suffix: str, decoder: Decoder) -> Document:
-    """Read a file that holds one article, with the reader for its suffix."""
-
-    def warn(remark: str) -> None:
-        decoder.warn(f"{name} {remark}.")
-
-    # Each reader is imported when its kind of file turns up.
-    if suffix == ".pdf":
-        from bot.knowledge.documents.pdf import read_pdf
-
-        return read_pdf(data, warn)
-    if suffix == ".docx":
-        from bot.knowledge.documents.word import read_word
-
-        return read_word(data, warn)
-    text = decoder.decode(data, name)
-    if suffix in _MARKDOWN:
-        from bot.knowledge.documents.markdown import read_markdown
-
-        return read_markdown(text, decoder.warn)
-    if suffix in _HTML:
-        from bot.knowledge.documents.pages import read_page
-
-        return read_page(text)
-    return Document(plain_sections(text))
-
-
-def to_article(article_id: str, document: Document, origin: str, place: str | None = None) -> ArticleOrSkipped:
+def to_article(
+    article_id: str, document: Document, origin: str, place: str | None = None, *, shares_id: bool = False
+) -> ArticleOrSkipped:
     """Return the document as an article, or as Skipped if it is withheld, empty, too long or badly encoded."""
     place = place or article_id
     if document.withheld:
         return Skipped(place, document.withheld, withdrawn=article_id, title=document.title)
-    paragraphs = [paragraph for section in document.sections for paragraph in section.paragraphs]
-    text = "".join([article_id, document.title, document.url or "", *paragraphs])
-    if not paragraphs:
+    kept = (Section(s.headings, [p for p in s.paragraphs if not _DATE_STAMP.fullmatch(p)]) for s in document.sections)
+    article = Article(article_id, document.title, [s for s in kept if s.paragraphs], document.url, origin, shares_id)
+    text = "".join([article_id, document.title, document.url or "", article.text])
+    if not article.sections:
         return Skipped(place, "no text", article_id)
-    if sum(map(len, paragraphs)) > MAX_ARTICLE_CHARS:
+    if len(article.text) > MAX_ARTICLE_CHARS:
         return Skipped(place, f"over the limit of {MAX_ARTICLE_CHARS:,} characters", article_id)
     if text.encode(errors="replace").decode() != text:
         return Skipped(place, "not in a known text encoding", article_id)
-    return Article(article_id, document.title, document.sections, document.url, origin)
-
-
-def from_listed(listed: ListedArticle, origin: str, prefix: str = "") -> ArticleOrSkipped:
-    """Turn an entry of a list into an article. Its id is `prefix` and its own id, or else its origin and key."""
-    place = f"{origin}, {listed.place}"
-    if isinstance(listed.document, InputError):
-        return Skipped(place, str(listed.document).rstrip("."), f"{prefix}{listed.id}" if listed.id else origin)
-    article_id = f"{prefix}{listed.id}" if listed.id else f"{origin}#{listed.key}"
-    return to_article(article_id, listed.document, origin, place)
+    return article
 
 
 def skipped_for_error(origin: str, error: Exception, *names: str) -> Skipped:
@@ -122,54 +77,3 @@ def skipped_for_error(origin: str, error: Exception, *names: str) -> Skipped:
     for name in (*names, origin):
         why = why.replace(f" {name}:", ":").replace(name, "")
     return Skipped(origin, why.strip(" :,.").removeprefix("is "), origin)
-
-
-def read_file(data: bytes, name: str, decoder: Decoder, *, id_prefix: str = "") -> Iterator[ArticleOrSkipped]:
-    """Yield the articles in one file. A document's id is `name`; a list has ids of its own, which get `id_prefix`."""
-    path = PurePosixPath(name)
-    suffix = path.suffix.lower()
-    try:
-        if suffix in RECORD_SUFFIXES:
-            yield from (from_listed(listed, name, id_prefix) for listed in read_list(data, name, decoder))
-            return
-        document = read_document(data, name, suffix, decoder)
-        yield to_article(name, replace(document, title=document.title or path.stem), name)
-    except InputError as error:
-        yield skipped_for_error(name, error)
-
-
-def article_id_of(path: Path) -> str:
-    """Return an id for a path that is the same however the file was reached, so that adding it again updates it."""
-    resolved = path.resolve()
-    return (resolved.relative_to(Path.cwd()) if resolved.is_relative_to(Path.cwd()) else resolved).as_posix()
-
-
-def _files_in(folder: Path) -> Iterator[Path]:
-    def refuse(error: OSError) -> None:
-        raise InputError(f"Cannot read {error.filename}: {error.strerror}.")
-
-    # rglob would treat a folder that it may not open as empty.
-    for parent, folders, names in os.walk(folder, onerror=refuse):
-        folders[:] = sorted(name for name in folders if not name.startswith((".", "__MACOSX")))
-        yield from (Path(parent, name) for name in folders if Path(parent, name).is_symlink())
-        # Word keeps a lock file beside an open document.
-        yield from (Path(parent, name) for name in sorted(names) if not name.startswith((".", "~$")))
-
-
-def read_path(path: Path, name: str, decoder: Decoder) -> Iterator[ArticleOrSkipped]:
-    """Yield the articles in a file, or in all the files of a folder. `name` is what their ids start with."""
-    if not path.exists():
-        raise InputError("It is no longer there.")
-    files = _files_in(path) if path.is_dir() else [path]
-    for file in files:
-        inside = file.relative_to(path)
-        origin = os.fsencode(PurePosixPath(name, inside.as_posix())).decode(errors="replace")
-        try:
-            if "_drafts" in inside.parts:
-                yield Skipped(origin, "a draft", withdrawn=origin)
-            elif file.is_dir():
-                yield Skipped(origin, "a link to a folder, which has to be added by itself")
-            else:
-                yield from read_file(read_bytes(file, size_limit(origin)), origin, decoder)
-        except InputError as error:
-            yield skipped_for_error(origin, error, str(file))

@@ -1,13 +1,17 @@
 """Fetching pages from one public site, within its robots.txt and the limits on size and time."""
 
+import ipaddress
+import socket
 import time
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from urllib.request import getproxies, proxy_bypass
 
 import httpx2
 from protego import Protego
 
+from bot.core import Json
 from bot.core.errors import InputError, SettingsError
 from bot.files.opening import read_download
 from bot.settings import is_loopback
@@ -53,18 +57,39 @@ def parse_url(text: str, base: str = "") -> httpx2.URL:
     raise ForbiddenAddressError("not the address of a public web page")
 
 
+def is_public_address(address: str) -> bool:
+    ip = ipaddress.ip_address(address)
+    # What is reserved includes the ways of writing an IPv4 address inside an IPv6 one.
+    return ip.is_global and not (ip.is_multicast or ip.is_reserved or getattr(ip, "sixtofour", None))
+
+
+def _public_address_of(url: httpx2.URL) -> str:
+    """Look a host up. Raises InputError if any of its addresses is private, or this machine's."""
+    try:
+        found = sorted(socket.getaddrinfo(url.raw_host, None, type=socket.SOCK_STREAM))
+    except (OSError, UnicodeError):
+        raise InputError(f"There is no site at {url.host}.") from None
+    if not all(is_public_address(str(address[0])) for *_, address in found):
+        raise InputError("That address is private or local, so only whoever runs the bot can add it.")
+    return str(found[0][-1][0])
+
+
 class Fetcher:
     """Fetches pages from the host of `start`, one request at a time."""
 
-    def __init__(self, start: str) -> None:
+    def __init__(self, start: str, *, public_only: bool = False) -> None:
         self.start = parse_url(start)
+        # Every request goes to the address that was checked, since a second look-up could give another.
+        self._address = _public_address_of(self.start) if public_only else None
+        proxies = getproxies().keys() & {"http", "https", "all"}
+        self._is_proxied = bool(proxies) and not (is_loopback(self.start.host) or proxy_bypass(self.start.host))
         self._deadline = time.monotonic() + MOST_HOURS * 3600
         self._pause = 0.0
         self._last_request_at = 0.0
         try:
-            self._client = httpx2.Client(
-                headers={"User-Agent": USER_AGENT}, timeout=REQUEST_SECONDS, trust_env=not is_loopback(self.start.host)
-            )
+            # A transport of its own keeps the client from choosing a proxy, and still trusts SSL_CERT_FILE.
+            direct = None if self._is_proxied else httpx2.HTTPTransport()
+            self._client = httpx2.Client(headers={"User-Agent": USER_AGENT}, timeout=REQUEST_SECONDS, transport=direct)
         except (ValueError, httpx2.InvalidURL):
             raise SettingsError("A proxy variable such as ALL_PROXY is no http, https or socks5 address.") from None
 
@@ -130,7 +155,12 @@ class Fetcher:
         time.sleep(max(0, starts_at - time.monotonic()))
         self._last_request_at = starts_at
         try:
-            with self._client.stream("GET", url) as response:
+            target = url.copy_with(host=self._address) if self._address and not self._is_proxied else url
+            named: Json = {
+                "headers": {"Host": url.netloc.decode()},
+                "extensions": {"sni_hostname": url.raw_host.decode()},
+            }
+            with self._client.stream("GET", target, **named) as response:
                 return response, read_download(response.iter_bytes(), MAX_BYTES, starts_at + REQUEST_SECONDS)
         except (httpx2.TimeoutException, TimeoutError):
             raise InputError(f"no whole answer within {REQUEST_SECONDS} s") from None

@@ -23,7 +23,7 @@ from bot.slack.interaction.listeners import in_background
 from bot.slack.reports import accounts, export, home, queue_clicks, team
 from bot.slack.reports.digest import redraw_posted
 from bot.slack.reviews import blind_review, disputes, lessons
-from bot.slack.setup import articles, channel_settings, invitations, many_channels, roles, rubrics
+from bot.slack.setup import articles, channel_settings, invitations, many_channels, roles, rubrics, sources
 from bot.slack.watching import events, sampling
 from bot.slack.watching.catching_up import SearchOlderThreads, search_older_threads
 
@@ -34,7 +34,7 @@ FEATURES = (
     *(disputes, blind_review, lessons),
     *(corrections, risks),
     *(home, accounts, queue_clicks, team, export),
-    *(channel_settings, invitations, many_channels, roles, rubrics, articles),
+    *(channel_settings, invitations, many_channels, roles, rubrics, articles, sources),
 )
 
 

@@ -25,8 +25,8 @@ from bot.slack.operations.health import health_app
 from bot.slack.operations.job_host import JobHost
 from bot.slack.operations.transports import VERIFY_REQUEST_URL, Transport, WebServer, open_transport, require_transport
 from bot.slack.reports.digest import DigestScheduler
-from bot.slack.setup.articles import DailySync
 from bot.slack.setup.invitations import Lookout
+from bot.slack.setup.sources import DailySync
 from bot.slack.watching.catching_up import Rereading, catch_up
 from bot.store import jobs, privacy, rubrics, state
 from bot.store.database import Store

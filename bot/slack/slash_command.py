@@ -20,7 +20,7 @@ from bot.slack.interaction.listeners import Interaction, after_ack, for_colleagu
 from bot.slack.reports import accounts, digest, progress, team
 from bot.slack.reports.export import save_export_request, save_report_request
 from bot.slack.reviews import blind_review, lessons
-from bot.slack.setup import articles, channel_settings, many_channels, roles, rubrics
+from bot.slack.setup import articles, channel_settings, many_channels, roles, rubrics, sources
 
 COMMAND = "/grade"
 _ALIASES = {"follow-ups": "followups", "follow-up": "followups", "followup": "followups", "account": "accounts"}
@@ -66,6 +66,7 @@ _FOR_REVIEWERS = {
     "lessons": Subcommand("[PAGE]", "lists what reviewers taught the judge", lessons.show),
     "rubrics": Subcommand("", "copies, edits and tries rubrics", rubrics.show),
     "articles": Subcommand("[WORDS]", "lists, searches and adds help-centre articles", articles.show),
+    "sources": Subcommand("[PAGE]", "adds, lists and syncs help sites", sources.show),
     "risks": Subcommand("", "edits what reviewers are alerted to", opens_form(risks.open_form)),
     "roles": Subcommand("[PAGE]", "shows and corrects who counts as staff", roles.show),
 }

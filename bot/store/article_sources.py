@@ -20,6 +20,15 @@ class ArticleSource:
     synced_at: float | None = None
     problem: str | None = None
     articles: int = 0
+    # It was added from Slack, and so may not be at a private address.
+    public_only: bool = False
+    # Its last sync looked so wrong that nothing was changed. `problem` says how.
+    is_held: bool = False
+    # The reviewers know that it is not syncing.
+    is_told: bool = False
+    # The reviewer who is waiting for its next sync, and the problem that they have said is none.
+    asked_by: str | None = None
+    accepted: str | None = None
 
     @property
     def is_site(self) -> bool:
@@ -35,36 +44,50 @@ def listing(store: Store) -> list[ArticleSource]:
     return [ArticleSource(**row) for row in store.rows(f"{sql} ORDER BY location")]
 
 
-def due(store: Store, now: float, every: float) -> list[ArticleSource]:
-    """Return the article sources last checked at least `every` seconds from now, even if the clock was set back."""
-    if store.value("SELECT 1 FROM article_sources WHERE abs(? - checked_at) >= ?", [now, every]) is None:
-        return []
-    return [source for source in listing(store) if abs(now - source.checked_at) >= every]
+def find(store: Store, location: str) -> ArticleSource | None:
+    """Return a source, without its count of articles."""
+    row = store.row("SELECT * FROM article_sources WHERE location = ?", [location])
+    return ArticleSource(**row) if row else None
+
+
+def next_due(store: Store, now: float, every: float) -> ArticleSource | None:
+    """Return a source last checked at least `every` seconds from now, even if the clock was set back."""
+    sql = "SELECT location FROM article_sources WHERE abs(? - checked_at) >= ? ORDER BY asked_by IS NULL, checked_at"
+    return find(store, store.value(sql, [now, every]))
+
+
+def untold(store: Store, failing_since: float) -> list[ArticleSource]:
+    """Return the sources that the reviewers should hear of: those held, and those last synced well before then."""
+    sql = "SELECT * FROM article_sources WHERE NOT is_told AND (is_held OR (problem NOT NULL AND synced_at < ?))"
+    return [ArticleSource(**row) for row in store.rows(sql, [failing_since])]
 
 
 def remember(store: Store, source: ArticleSource, now: float) -> None:
     store.write(
         """
-        INSERT INTO article_sources (location, name, encoding, checked_at) VALUES (?, ?, ?, ?)
-        ON CONFLICT (location) DO UPDATE SET name = excluded.name, encoding = excluded.encoding
+        INSERT INTO article_sources (location, name, encoding, public_only, checked_at)
+        VALUES (:location, :name, :encoding, :public_only, :now)
+        ON CONFLICT (location) DO UPDATE SET name = :name, encoding = :encoding, public_only = :public_only
         """,
-        [source.location, source.name, source.encoding, now],
+        vars(source) | {"now": now},
     )
 
 
-def set_method(store: Store, location: str, method: str) -> None:
-    store.write("UPDATE article_sources SET method = ? WHERE location = ?", [method, location])
+def update(store: Store, location: str, **values: object) -> None:
+    columns = ", ".join(f"{name} = :{name}" for name in values)
+    store.write(f"UPDATE article_sources SET {columns} WHERE location = :location", values | {"location": location})
 
 
-def record(store: Store, location: str, now: float, problem: str | None) -> None:
+def record(store: Store, location: str, now: float, problem: str | None, *, is_held: bool) -> None:
     """Record the outcome of a sync. It counts as synced only if there was no `problem`."""
     store.write(
         """
         UPDATE article_sources
-        SET checked_at = :now, problem = :problem, synced_at = iif(:problem IS NULL, :now, synced_at)
+        SET checked_at = :now, problem = :problem, synced_at = iif(:problem IS NULL, :now, synced_at),
+            is_told = is_told AND :problem NOT NULL AND is_held >= :is_held, is_held = :is_held, accepted = NULL
         WHERE location = :location
         """,
-        {"now": now, "problem": problem, "location": location},
+        {"now": now, "problem": problem, "is_held": is_held, "location": location},
     )
 
 

@@ -30,20 +30,26 @@ def move(store: Store, article_id: str, source: str | None, origin: str | None) 
     store.write("UPDATE articles SET source = ?, origin = ? WHERE id = ?", [source, origin, article_id])
 
 
-def origins_by_id(store: Store, source: str) -> dict[str, str]:
-    return {
-        row["id"]: row["origin"] for row in store.rows("SELECT id, origin FROM articles WHERE source = ?", [source])
-    }
+def of_source(store: Store, source: str) -> dict[str, Row]:
+    return {row["id"]: row for row in store.rows("SELECT * FROM articles WHERE source = ?", [source])}
 
 
-def ids_from_origin(store: Store, origin: str) -> set[str]:
-    return {row["id"] for row in store.rows("SELECT id FROM articles WHERE origin = ? AND source IS NULL", [origin])}
+def set_doubted(store: Store, source: str, ids: Iterable[str]) -> None:
+    """Record which of a source's articles looked withdrawn at this sync, and that the others did not."""
+    doubted = "(id IN (SELECT value FROM json_each(:ids)))"
+    sql = f"UPDATE articles SET is_doubted = {doubted} WHERE source = :source AND is_doubted != {doubted}"
+    store.write(sql, {"source": source, "ids": json.dumps(list(ids))})
+
+
+def from_origin(store: Store, origin: str, source: str | None) -> dict[str, Row]:
+    rows = store.rows("SELECT * FROM articles WHERE origin = ? AND source IS ?", [origin, source])
+    return {row["id"]: row for row in rows}
 
 
 def save(store: Store, article: Row, passages: Sequence[tuple[Passage, list[str]]]) -> None:
     """Add or replace an article and its passages, each of which comes with its search terms."""
     with store.transaction():
-        remove(store, article["id"])
+        remove(store, article["id"], article["updated_at"])
         store.add("articles", article)
         for passage, terms in passages:
             row = {"article_id": article["id"], "title": passage.title, "text": passage.text}
@@ -51,14 +57,28 @@ def save(store: Store, article: Row, passages: Sequence[tuple[Passage, list[str]
             store.add("passage_terms", {"rowid": passage_id, "terms": " ".join(terms)})
 
 
-def remove(store: Store, article_id: str) -> bool:
+def remove(store: Store, article_id: str, now: float | None) -> bool:
+    """Remove an article, keeping what it said until `now` as an earlier version. With None, its versions go too."""
     with store.transaction():
+        if now is None:
+            store.write("DELETE FROM article_versions WHERE article_id = ?", [article_id])
+        else:
+            texts = "SELECT title, text FROM passages WHERE article_id = a.id ORDER BY id"
+            listed = f"SELECT json_group_array(json_object('title', title, 'text', text)) FROM ({texts})"
+            sql = f"SELECT id, title, url, ({listed}), updated_at, ? FROM articles a WHERE id = ?"
+            store.write(f"INSERT INTO article_versions {sql}", [now, article_id])
         _change_revision(store)
         store.write(
             "DELETE FROM passage_terms WHERE rowid IN (SELECT id FROM passages WHERE article_id = ?)", [article_id]
         )
         store.write("DELETE FROM passages WHERE article_id = ?", [article_id])
         return bool(store.write("DELETE FROM articles WHERE id = ?", [article_id]))
+
+
+def versions(store: Store, article_id: str) -> list[Row]:
+    """Return an article's earlier versions, the oldest first."""
+    rows = store.rows("SELECT * FROM article_versions WHERE article_id = ? ORDER BY rowid", [article_id])
+    return [row | {"passages": [Passage(**passage) for passage in json.loads(row["passages"])]} for row in rows]
 
 
 def drop_unused_embeddings(store: Store) -> None:

@@ -582,3 +582,29 @@ def m016_accounts(db: Database) -> None:
         sampling_since = (row["sampling_since"] or 0) if row["sample_percent"] else None
         values = [row["channel"], json.dumps(own), sampling_since, row["reading_since"], row["revision"]]
         db.execute("INSERT INTO channels VALUES (?, ?, ?, ?, ?)", values)
+
+
+@migrations()
+def m017_article_history(db: Database) -> None:
+    _run(
+        db,
+        """
+        -- What an article said from `since` until it was edited or withdrawn. `passages` is a JSON list.
+        CREATE TABLE article_versions (
+            article_id TEXT NOT NULL,
+            title TEXT NOT NULL,
+            url TEXT,
+            passages TEXT NOT NULL,
+            since REAL NOT NULL,
+            until REAL NOT NULL
+        );
+        CREATE INDEX versions_by_article ON article_versions (article_id);
+        -- At the last sync, its page looked withdrawn.
+        ALTER TABLE articles ADD COLUMN is_doubted INTEGER NOT NULL DEFAULT 0;
+        ALTER TABLE article_sources ADD COLUMN public_only INTEGER NOT NULL DEFAULT 0;
+        ALTER TABLE article_sources ADD COLUMN is_held INTEGER NOT NULL DEFAULT 0;
+        ALTER TABLE article_sources ADD COLUMN is_told INTEGER NOT NULL DEFAULT 0;
+        ALTER TABLE article_sources ADD COLUMN asked_by TEXT;
+        ALTER TABLE article_sources ADD COLUMN accepted TEXT
+        """,
+    )

@@ -79,6 +79,7 @@ def apply_retention(store: Store, days: float | None, now: float) -> None:
     for table, column in (("disputes", "opened_at"), ("rulings", "ruled_at")):
         dropped += store.write(f"UPDATE {table} SET {_NOTES[table]} WHERE note NOT NULL AND {column} < :cutoff", cutoff)
     dropped += store.write("UPDATE findings SET quote = NULL WHERE quote NOT NULL AND read_at < :cutoff", cutoff)
+    dropped += store.write("DELETE FROM article_versions WHERE until < :cutoff", cutoff)
     if dropped:
         store.scrub()
 
@@ -280,6 +281,7 @@ def unlink(store: Store, person: str, now: float) -> dict[str, int]:
     write(f"UPDATE rulings SET reviewer = NULL, {_NOTES['rulings']} WHERE reviewer = :person")
     sql = f"UPDATE follow_ups SET given_to = '{REVIEWERS}' WHERE given_to = :person"
     counts["follow-ups that were given to them, which go to the reviewers"] = write(sql)
+    write("UPDATE article_sources SET asked_by = NULL WHERE asked_by = :person")
     write("UPDATE findings SET owner = NULL WHERE owner = :person")
     write("UPDATE ratings SET reviewer = NULL WHERE reviewer = :person")
     counts["names in the audit trail"] = write("UPDATE audit SET actor = NULL WHERE actor = :person")

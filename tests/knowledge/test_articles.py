@@ -9,7 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bot.files.encoding import Decoder
-from bot.knowledge.articles import Article, Skipped, read_file
+from bot.knowledge.article_files import read_file
+from bot.knowledge.articles import Article, Skipped
 from bot.knowledge.splitting import split
 from tests.fakes import documents
 from tests.fakes.documents import docx, paragraph, pdf, run, word_table, words
@@ -281,13 +282,6 @@ def test_a_pdf_table_without_rules_is_not_taken_for_columns_of_text():
     ]
 
 
-def test_without_the_extra_a_pdf_is_read_by_line_and_that_is_said(monkeypatch):
-    monkeypatch.setattr("bot.knowledge.documents.pdf.find_spec", lambda name: None)
-    remarks = []
-    assert "EU | Slow | 2,248" in stored("a.pdf", pdf(documents.table(200, RATES)), remarks)
-    assert "`pdf` extra" in remarks[0]
-
-
 def test_word_with_tracked_changes_and_a_table():
     changed = run("Leave is ") + "<w:del><w:r><w:delText>12</w:delText></w:r></w:del>" + f"<w:ins>{run('16')}</w:ins>"
     rows = word_table([["Years", "Days"], ["1", "20"], ["5", "25"]])
@@ -416,3 +410,26 @@ def test_any_markup_gives_articles_or_a_cause(name, pieces):
     found = read(name, "".join(pieces))
     assert found
     assert all(item.why if isinstance(item, Skipped) else split(item) for item in found)
+
+
+@pytest.mark.parametrize(
+    "folded",
+    [
+        "<a href='#' class='q'>Can I cancel?</a><div style='display:none'>Within 14 days.</div>",
+        "<h3>Can I cancel?</h3><div hidden>Within 14 days.</div><h3>Fees?</h3>",
+        "<button aria-controls='x'>Can I cancel?</button><hr><section id='x' hidden>Within 14 days.</section>",
+    ],
+)
+def test_a_folded_answer_is_read_with_its_question(folded):
+    read = str(titled("a.html", f"<main><h1>FAQ</h1><p>Read on.</p>{folded}</main>"))
+    assert "Can I cancel?" in read
+    assert "Within 14 days." in read
+
+
+def test_a_hidden_old_answer_and_related_articles_are_not_read():
+    page = (
+        "<title>Refunds | Acme</title><h1><a href='/'>Acme</a></h1><div class='article-body'><h1>Overview</h1>"
+        "<p>How long?</p><p hidden>60 days.</p><p>30 days.</p>"
+        "<h2>Related articles</h2><ul><li><a href='/a'>Refunds in 90 days for Gold</a></ul></div>"
+    )
+    assert titled("a.html", page) == [("Refunds › Overview", "How long?\n30 days.")]

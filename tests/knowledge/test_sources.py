@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from bot.knowledge.importing import remove_source
+from bot.store.database import Store
 from tests.fakes.site import FakeSite, page, sitemap
 from tests.fakes.web import Raw, wait_for
 
@@ -77,15 +79,10 @@ def test_robots_txt_the_host_and_the_path_are_kept_to(grader, site):
         ("/sitemap.xml", Raw(200, sitemap(["/help/fees"])[:-9]), "cut short"),
         ("/sitemap.xml", Raw(200, '<!DOCTYPE a [<!ENTITY b "c">]><urlset>&b;</urlset>'), "not plain XML"),
         ("/sitemap.xml", Raw(200, sitemap([])), "lists no page"),
-        ("/sitemap.xml", Raw(200, sitemap(["/help/none"])), "No article could be read"),
         ("/sitemap.xml", Raw(200, sitemap(["/lost.xml"], "sitemapindex")), "lost.xml could not be read"),
         ("/sitemap.xml", Raw(200, sitemap(f"/{number}" for number in range(10_001))), "more than 10,000 pages"),
-        ("/help/fees", Raw(500), "1 of its 2 pages"),
-        ("/help/fees", Raw(403), "1 of its 2 pages"),
-        ("/help/fees", Raw(None), "1 of its 2 pages"),
-        ("/help/fees", Raw(302, "", {"Location": "/help/fees"}), "1 of its 2 pages"),
     ],
-    ids=range(15),
+    ids=range(10),
 )
 def test_a_failed_or_partial_fetch_removes_nothing(grader, site, path, answer, cause):
     grader("kb", "add", site.url)
@@ -97,6 +94,152 @@ def test_a_failed_or_partial_fetch_removes_nothing(grader, site, path, answer, c
     assert cause in grader("kb", "sources").stdout
     site.answers = {}
     assert (grader("kb", "sync").exit_code, titles(grader)) == (0, ["fees", "refunds"])
+
+
+@pytest.mark.parametrize("answer", [Raw(500), Raw(None), Raw(302, "", {"Location": "/help/fees"})])
+def test_a_page_that_fails_stays_as_it_was_and_holds_up_no_other(grader, site, answer):
+    grader("kb", "add", site.url)
+    del site.pages["/help/swaps"]
+    site.answers = {"/help/fees": answer}
+    for _ in range(3):
+        synced = grader("kb", "sync")
+        assert (synced.exit_code, titles(grader)) == (1, ["fees", "refunds"])
+    assert "1 of its 2 pages" in synced.stderr
+    assert "1 of its 2 pages" in grader("kb", "sources").stdout
+
+
+SIGN_IN = Raw(200, "<form><input type=password></form>")
+
+
+@pytest.mark.parametrize("answer", [Raw(401), Raw(403), SIGN_IN, Raw(302, "", {"Location": "/login"})])
+@pytest.mark.parametrize("comes_back", [True, False])
+def test_a_withdrawn_page_goes_at_the_second_sync_in_a_row(grader, site, answer, comes_back):
+    grader("kb", "add", site.url)
+    del site.pages["/help/swaps"]
+    site.answers = {"/help/fees": answer, "/login": SIGN_IN}
+    grader("kb", "sync")
+    assert titles(grader) == ["fees", "refunds"]
+    if comes_back:
+        site.answers["/help/fees"] = [Raw(200, site.pages["/help/fees"]), answer]
+        grader("kb", "sync")
+    grader("kb", "sync")
+    assert titles(grader) == ["fees"] * comes_back + ["refunds"]
+
+
+@pytest.mark.parametrize("listed", ["/help/fees", "/help/none"])
+def test_a_page_that_the_sitemap_leaves_out_is_asked_for(grader, site, listed):
+    grader("kb", "add", site.url)
+    site.answers = {"/sitemap.xml": Raw(200, sitemap([listed]))}
+    site.pages["/help/swaps"] = page("swaps", "Now free.")
+    assert "1 updated" in grader("kb", "sync").stdout
+    del site.pages["/help/refunds"]
+    grader("kb", "sync")
+    assert titles(grader) == ["fees", "swaps"]
+
+
+def topics(count):
+    return {f"/help/{number}": page(f"Topic {number}", f"It costs ${number}.") for number in range(count)}
+
+
+@pytest.mark.parametrize(
+    ("faulty", "cause"),
+    [
+        (lambda number: Raw(200, page("Back soon", "We are working on it.")), "turned into the same text"),
+        (lambda number: Raw(200, page(f"Topic {number}", "We are working on it.")), "turned into the same text"),
+        (lambda number: Raw(200, page("Just a moment", f"Request {number}.")), "turned into the same text"),
+        (lambda number: Raw(404), "6 of its 12 articles have gone"),
+        (lambda number: Raw(403), "6 of its 12 articles have gone"),
+    ],
+    ids=range(5),
+)
+def test_a_sync_that_looks_like_a_fault_changes_nothing_until_it_is_accepted(grader, site, faulty, cause):
+    site.pages = topics(12)
+    grader("kb", "add", site.url)
+    before = passages()
+    site.answers = {f"/help/{number}": faulty(number) for number in range(6)}
+    site.pages["/help/11"] = page("Topic 11", "It is free.")
+    for command in (["sync"], ["sync"], ["add", site.url]):
+        held = grader("kb", *command)
+        assert (bool(held.exit_code), passages()) == (True, before)
+        assert cause in held.stderr
+    assert grader("kb", "sync", "--accept").exit_code == 0
+    assert {"It is free.", "It costs $0."} & {text for _, text in passages()} == {"It is free."}
+
+
+def test_a_site_that_only_has_a_holding_page_is_not_added(grader, site):
+    site.pages = dict.fromkeys(site.pages, page("Back soon", "We are working on it."))
+    assert "have the same text" in grader("kb", "add", site.url).stderr
+    assert (titles(grader), grader("kb", "sources").stdout) == ([], "")
+
+
+def test_a_source_that_is_removed_during_its_sync_stays_removed(grader, site, monkeypatch):
+    grader("kb", "add", site.url)
+    site.pages["/help/tea"], answer = page("Tea", "Hot."), site.answer
+
+    def remove_meanwhile(path, *rest):
+        if path == "/help/swaps":
+            with Store(Path("grader.db")) as store:
+                remove_source(store, site.url)
+        return answer(path, *rest)
+
+    monkeypatch.setattr(site, "answer", remove_meanwhile)
+    grader("kb", "sync")
+    assert (titles(grader), grader("kb", "sources").stdout) == ([], "")
+
+
+@pytest.mark.parametrize(
+    ("typed", "listing", "article"),
+    [
+        ("/support/home", "/support/sitemap.xml", "/support/solutions/articles/1-fees"),
+        ("/en/support/solutions/folders/7", "/sitemap.xml", "/en/support/solutions/articles/1-fees"),
+        ("/acme/en/", "/acme/sitemap.xml", "/acme/en/articles/1-fees"),
+        ("/en/collections/12-billing", "/sitemap.xml", "/en/articles/1-fees"),
+        ("/docs/index.html?utm_source=mail#top", "/sitemap.xml", "/docs/fees.html"),
+        ("/docs/", None, "/docs/guide/fees.html"),
+    ],
+)
+def test_the_address_in_a_browsers_bar_finds_the_articles(grader, site, typed, listing, article):
+    landing = typed.partition("?")[0]
+    site.pages = {}
+    site.answers = {
+        landing: Raw(200, page("How can we help?", f"Browse our articles. <a href='{article}'>Fees</a>")),
+        article: Raw(200, page("Fees", "There are none.")),
+        listing: Raw(200, sitemap([site.url + landing, site.url + article])),
+    }
+    assert (grader("kb", "add", site.url + typed).exit_code, titles(grader)) == (0, ["Fees"])
+
+
+def test_a_landing_page_alone_is_refused(grader, site):
+    site.pages, site.answers = {}, {"/support/home": Raw(200, page("How can we help?", "Search our articles."))}
+    refused = grader("kb", "add", f"{site.url}/support/home")
+    assert (refused.exit_code, titles(grader)) == (2, [])
+    assert "landing page" in refused.stderr
+
+
+@pytest.mark.parametrize(
+    "stamp", ["Updated {} days ago", "Modified on: Tue, {} Mar, 2026 at 9:14 AM", "Zuletzt aktualisiert vor {} Tagen"]
+)
+def test_a_date_stamp_is_no_edit(grader, site, stamp):
+    for days, expected in ((3, "3 added"), (4, "3 unchanged")):
+        site.pages["/help/fees"] = page("Fees", f"{stamp.format(days)}</p><p>Updated cards take 3 days.")
+        assert expected in grader("kb", "add", site.url).stdout
+    assert "Updated cards take 3 days." in {text for _, text in passages()}
+
+
+def test_earlier_versions_are_kept_until_the_article_is_removed_by_hand(grader, site):
+    fees = f"{site.url}/help/fees"
+    grader("kb", "add", site.url)
+    site.pages["/help/fees"] = page("fees", "They are $5.")
+    grader("kb", "sync")
+    assert "All about fees." not in grader("kb", "show", fees).stdout
+    del site.pages["/help/fees"]
+    grader("kb", "sync")
+    history = grader("kb", "show", fees, "--history").stdout
+    assert history.index("All about fees.") < history.index("They are $5.")
+    site.pages["/help/fees"] = page("fees", "They are $6.")
+    grader("kb", "sync")
+    grader("kb", "remove", fees)
+    assert "They are" not in grader("kb", "show", fees, "--history").output
 
 
 def test_a_page_that_is_gone_goes_and_one_that_is_blank_or_busy_stays(grader, site):
@@ -201,7 +344,7 @@ def test_a_folder_loses_what_is_gone_or_a_draft_and_keeps_what_is_damaged(grader
     assert (titles(grader), grader("kb", "sources").stdout) == (["c", "d", "e"], "")
 
 
-def test_a_newer_export_wins_for_good_and_a_reused_file_name_loses_nothing(grader):
+def test_a_newer_export_wins_for_good_and_a_file_is_the_whole_truth_about_its_articles(grader):
     def export(name, **titles_by_id):
         write(name, json.dumps([{"id": key, "title": title, "text": "T."} for key, title in titles_by_id.items()]))
 
@@ -214,9 +357,31 @@ def test_a_newer_export_wins_for_good_and_a_reused_file_name_loses_nothing(grade
         grader("kb", "sync")
     assert titles(grader) == ["new c", "old b"]
     export("new.json", d="new d")
-    assert "no longer holds them: c" in grader("kb", "add", "new.json").stdout
+    assert "1 removed" in grader("kb", "add", "new.json").stdout
     grader("kb", "sync")
-    assert titles(grader) == ["new c", "new d", "old b"]
+    assert titles(grader) == ["new d", "old b"]
+    assert "new c" in grader("kb", "show", "c", "--history").stdout
+
+
+@pytest.mark.parametrize("command", [("sync",), ("add", "faq.csv")])
+def test_a_reworded_question_replaces_its_old_row(grader, command):
+    write("faq.csv", "Question,Answer\nRefunds?,30 days\nFees?,None\n")
+    grader("kb", "add", "faq.csv")
+    write("faq.csv", "Question,Answer\nHow long do refunds take?,14 days\nFees?,None\n")
+    grader("kb", *command)
+    assert {text for _, text in passages()} == {"14 days", "None"}
+
+
+@pytest.mark.parametrize("files", [["all.json", "all.json"], ["en.json", "de.json"]])
+def test_freshdesks_translations_are_each_kept(grader, files):
+    editions = [("Refunds", "They take thirty days."), ("Erstattungen", "Sie dauern dreißig Tage.")]
+    for name in files:
+        own = [edition for file, edition in zip(files, editions, strict=True) if file == name]
+        write(name, json.dumps([{"id": 7, "title": title, "description": text, "status": 2} for title, text in own]))
+        grader("kb", "add", name)
+    for _ in range(2):
+        assert titles(grader) == ["Erstattungen", "Refunds"]
+        grader("kb", "sync")
 
 
 def test_the_rows_of_an_faq_are_kept_in_step_one_by_one(grader):

@@ -10,7 +10,7 @@ from pathlib import PurePosixPath
 from selectolax.lexbor import LexborNode
 
 from bot.core.errors import InputError
-from bot.files.documents.markup import attribute, from_typed, matches, parse
+from bot.files.documents.markup import attribute, from_typed, parse, remove
 from bot.files.documents.outline import MINOR_HEADING, Outline, Section
 from bot.files.documents.tables import Cell, Grid, table_lines
 from bot.files.documents.visibility import drop_unseen, is_foldable
@@ -266,8 +266,6 @@ def title_of(html: str, sections: list[Section]) -> str:
 def text_of_fragment(html: str, leaving_out: str = "") -> str:
     """Return a message's HTML body as plain text, without what the CSS selector `leaving_out` matches."""
     page = parse(from_typed(html))
-    if leaving_out:
-        for node in matches(page, leaving_out):
-            node.decompose(recursive=False)
-    drop_unseen(page)
+    remove(page.css(f":is({leaving_out})") if leaving_out else [])
+    drop_unseen(page, is_article=False)
     return "\n".join(line for part in sections_of(page.css("body"), is_flat=True) for line in part.paragraphs)

@@ -21,15 +21,25 @@ def parse(html: str) -> LexborHTMLParser:
 def attribute(node: LexborNode, *names: str) -> str:
     """Return the value of the first of these attributes that has one, or an empty string."""
     values = node.attributes
-    for name in names:
-        if value := (values.get(name) or "").strip():
-            return value
-    return ""
+    return next((value for name in names if (value := (values.get(name) or "").strip())), "")
 
 
-def matches(page: LexborHTMLParser, selectors: str) -> list[LexborNode]:
-    """Return the elements that match, each once however many of the selectors it fits."""
-    return list({node.mem_id: node for node in page.css(selectors)}.values())
+def remove(nodes: list[LexborNode]) -> None:
+    for node in nodes:
+        if node.parent and node.tag not in ("body", "html"):
+            node.decompose(recursive=False)
+
+
+def unlinked_length(node: LexborNode) -> int:
+    return text_length(node) - sum(map(text_length, node.css("a[href]")))
+
+
+def text_length(node: LexborNode) -> int:
+    return len("".join(node.text().split()))
+
+
+def share_of_links(node: LexborNode) -> float:
+    return 1 - unlinked_length(node) / text_length(node) if text_length(node) else 0
 
 
 def closed_in(text: str) -> set[str]:

@@ -1,27 +1,22 @@
 """Removing what a page's reader cannot see, while keeping what is only folded away until a click."""
 
 import re
+from collections.abc import Iterator
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from bot.files.documents.markup import attribute, matches
+from bot.files.documents.markup import attribute, remove, share_of_links
 
-_UNSEEN = "script, style, template, nav, iframe, video, audio, select, textarea, del, s, strike, [style*=line-through]"
-# The comments in what Google Docs and Word save as a web page.
-_EDITING_MARKS = "a[href^='#cmnt'], [style*='mso-element:comment'], .MsoCommentReference, .msoDel"
-_HIDDEN = ", ".join(
-    [
-        "[hidden], .hidden:not([class*=':']), .d-none:not([class*='-block'], [class*='-flex'], [class*='-inline'])",
-        *(
-            f"[style*='{rule}:{space}{value}']"
-            for rule, value in [("display", "none"), ("visibility", "hidden")]
-            for space in ("", " ")
-        ),
-    ]
-)
-_FOLDING_NAME = re.compile(
-    r"accordion|answer|collaps|expand|faq|panel|toggle|until-found|more|(?<![a-z])tab(?!le)", re.I
-)
+# The second line has the comments in what Google Docs and Word save as a web page.
+_UNSEEN = """:is(script, style, template, nav, iframe, video, audio, select, textarea, del, s, strike,
+    a[href^='#cmnt'], div:has(> p > a[href^='#cmnt_ref']), [style*='mso-element:comment'], .MsoCommentReference,
+    .msoDel, [style*=line-through])"""
+_HIDDEN = """:is([hidden], .hidden:not([class*=':']), .d-none:not([class*=-block], [class*=-flex], [class*=-inline]),
+    [style*='display:none'], [style*='display: none'], [style*='visibility:hidden'], [style*='visibility: hidden'])"""
+_FOLDING = re.compile(r"accordion|answer|collaps|expand|faq|panel|toggle|until-found|more|(?<![a-z])tab(?!le)", re.I)
+_OPENER = "a[href='#'], a[href^='javascript:'], [onclick], button, [role=button], [aria-expanded], [data-toggle], dt"
+_LONGEST_QUESTION = 300
+_RELATED = re.compile(r"related|see also|verwandte|articles (?:associés|connexes)|artículos relac|相关|関連", re.I)
 _STRUCK_CLASS = re.compile(r"(?<![^}])\s*\.([A-Za-z][\w-]*)\s*\{[^{}]*line-through")
 # With ARIA's roles, and as Bootstrap, MkDocs and Sphinx make them.
 _TABS = "[role=tab], [data-toggle=tab], [data-bs-toggle=tab], :is(.tabbed-labels, .tabbed-set, .sd-tab-set) > label"
@@ -32,35 +27,55 @@ def is_foldable(node: LexborNode) -> bool:
     """Tell whether an element is part of something that a click opens, by its own marks or its parent's."""
     nodes = [node] if node.parent is None or node.parent.tag in ("body", "main") else [node, node.parent]
     marks = " ".join(attribute(element, name) for element in nodes for name in ("class", "id", "role", "hidden"))
-    return bool(_FOLDING_NAME.search(marks) or attribute(node, "aria-labelledby", "aria-expanded", "aria-controls"))
+    return bool(_FOLDING.search(marks) or attribute(node, "aria-labelledby", "aria-expanded", "aria-controls"))
+
+
+def _sibling(node: LexborNode, side: str) -> LexborNode | None:
+    while (node := getattr(node, side)) and not (node.is_element_node and node.tag != "br"):
+        pass
+    return node
+
+
+def _unfolds(node: LexborNode) -> bool:
+    """Tell whether a hidden block is an answer that a click opens, and if so, mark its question as no mere link."""
+    before, after = _sibling(node, "prev"), _sibling(node, "next")
+    if node.tag not in ("div", "dd", "p", "section", "ul", "ol") or not before:
+        return False
+    openers = before.css(_OPENER) if len(before.text()) < _LONGEST_QUESTION else []
+    # A hidden block between a question and a visible answer is more likely an old answer.
+    is_only_answer = before.text().rstrip().endswith(("?", "？")) and not (after and after.tag in ("p", "ul", "ol"))
+    for opener in openers:
+        opener.attrs["aria-expanded"] = "false"
+    return bool(openers or is_only_answer or re.search(r"height: ?0", attribute(node, "style")))
+
+
+def _related_lists(page: LexborHTMLParser) -> Iterator[LexborNode]:
+    """Yield each list of links to other articles, and its label. Other lists of links may state facts, and stay."""
+    yield from (node for node in page.css("[class*=related i], [id*=related i]") if share_of_links(node) > 0.6)
+    for links in page.css(":is(ul, ol):has(a[href])"):
+        label = _sibling(links, "prev")
+        if label and _RELATED.match(label.text().strip()) and len(label.text()) < 60 and share_of_links(links) > 0.8:
+            yield from (label, links)
 
 
 def _name_panels(page: LexborHTMLParser) -> None:
     """Label each tab's panel with the name of its tab, which stands elsewhere on the page."""
-    tabs = matches(page, _TABS)
-    panels = matches(page, _PANELS)
+    tabs, panels = page.css(f":is({_TABS})"), page.css(f":is({_PANELS})")
     by_id = {tab.id: tab for tab in tabs}
-    by_target = {attribute(tab, "data-bs-target", "data-target", "href").lstrip("#"): tab for tab in tabs}
+    by_target = {attribute(tab, "data-bs-target", "data-target", "href").lstrip("#") or None: tab for tab in tabs}
     for index, panel in enumerate(panels):
-        tab = by_id.get(attribute(panel, "aria-labelledby"))
-        if not tab and panel.id:
-            tab = by_target.get(panel.id)
-        if not tab and len(tabs) == len(panels):
-            tab = tabs[index]
-        if tab:
-            panel.attrs["data-box"] = tab.text()
-            tab.attrs["role"] = "tab"
+        named = by_id.get(attribute(panel, "aria-labelledby")) or by_target.get(panel.id or "")
+        if tab := named or (tabs[index] if len(tabs) == len(panels) else None):
+            panel.attrs["data-box"], tab.attrs["role"] = tab.text(), "tab"
 
 
-def drop_unseen(page: LexborHTMLParser) -> None:
+def drop_unseen(page: LexborHTMLParser, *, is_article: bool = True) -> None:
     """Remove whatever is hidden, struck out or not content, after labelling each tab's panel with its name."""
     _name_panels(page)
     struck = {name for style in page.css("style") for name in _STRUCK_CLASS.findall(style.text())}
-    hidden = (node for node in matches(page, _HIDDEN) if not (is_foldable(node) or node.css_first("main, article, h1")))
-    for node in [
-        *hidden,
-        *matches(page, f"{_UNSEEN}, {_EDITING_MARKS}, div:has(> p > a[href^='#cmnt_ref'])"),
-        *(node for node in page.css("[class]") if struck.intersection(attribute(node, "class").split())),
-    ]:
-        if node.tag not in ("body", "html") and node.parent:
-            node.decompose(recursive=False)
+    controls = page.css("[aria-controls], [data-target], [data-bs-target], a[href^='#']")
+    targets = {attribute(one, "aria-controls", "data-target", "data-bs-target", "href").lstrip("#") for one in controls}
+    hidden = (node for node in page.css(_HIDDEN) if not (_unfolds(node) or node.id in targets or is_foldable(node)))
+    unseen = [*(node for node in hidden if not node.css_first("main, article, h1")), *page.css(_UNSEEN)]
+    unseen += (node for node in page.css("[class]") if struck.intersection(attribute(node, "class").split()))
+    remove([*unseen, *(_related_lists(page) if is_article else ())])

@@ -3,16 +3,19 @@
 Extractors that weigh the text instead are not used, since they drop warning boxes and the ticks in tables.
 """
 
+import re
+
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from bot.core.errors import InputError
 from bot.files.documents.html import line_of, sections_of
-from bot.files.documents.markup import attribute, parse
+from bot.files.documents.markup import attribute, parse, remove, share_of_links, text_length, unlinked_length
 from bot.files.documents.outline import Document
 from bot.files.documents.visibility import drop_unseen
 
 # Zendesk, Freshdesk, Intercom, Help Scout, Docusaurus, and schema.org for the rest.
-_BODY = ".article-body, #article-body, .article_body, #fullArticle, .theme-doc-markdown, [itemprop=articleBody]"
+_BODY = """.article-body, #article-body, .fw-content--single-article, .article_body, #fullArticle, .theme-doc-markdown,
+    [itemprop=articleBody]"""
 _MAIN = "main, [role=main]"
 _CALLOUT = "aside, [role=note], .callout, .admonition, .warning, .notice, .alert"
 # Furniture is whatever a site puts around its articles, such as menus, comments and cookie notices.
@@ -35,29 +38,8 @@ _FURNITURE = ", ".join(
 _INLINE = ("span", "a", "b", "strong", "em", "code", "kbd", "h1", "h2", "h3", "h4", "h5", "h6")
 
 
-def _ancestor_ids(node: LexborNode) -> set[int]:
-    ids = set()
-    while parent := node.parent:
-        ids.add(parent.mem_id)
-        node = parent
-    return ids
-
-
-def _outermost(nodes: list[LexborNode]) -> list[LexborNode]:
-    unique = {node.mem_id: node for node in nodes}
-    return [node for node in unique.values() if not _ancestor_ids(node) & unique.keys()]
-
-
-def _text_length(node: LexborNode) -> int:
-    return len("".join(node.text().split()))
-
-
-def _unlinked_length(node: LexborNode) -> int:
-    return _text_length(node) - sum(map(_text_length, node.css("a[href]")))
-
-
-def _share_of_links(node: LexborNode) -> float:
-    return 1 - _unlinked_length(node) / _text_length(node) if _text_length(node) else 0
+def _outermost(page: LexborHTMLParser, selectors: str) -> list[LexborNode]:
+    return page.css(f":is({selectors}):not(:is({selectors}) *)")
 
 
 def _is_furniture(node: LexborNode) -> bool:
@@ -69,65 +51,68 @@ def _is_furniture(node: LexborNode) -> bool:
     if node.id and first and any(attribute(link, "href") == f"#{node.id}" for link in node.css("a.headerlink")):
         return False
     is_in_text = node.parent is not None and node.parent.tag in ("section", "article")
-    if node.tag == "aside" and is_in_text and _share_of_links(node) < 0.3:
+    if node.tag == "aside" and is_in_text and share_of_links(node) < 0.3:
         return False
     opens_with_text = first is not None and first.tag in _INLINE
     if node.id and opens_with_text and not attribute(node, "class", "role"):
-        return "comments" in node.id or _share_of_links(node) > 0.5
+        return "comments" in node.id or share_of_links(node) > 0.5
     return node.tag not in (*_INLINE, "body", "html") and not node.css_first(f"{_MAIN}, {_BODY}, h1")
 
 
 def _drop_furniture(page: LexborHTMLParser) -> None:
-    content = {node.mem_id for node in page.css(f"{_MAIN}, {_BODY}, article, section, aside, blockquote, figure")}
-    frame = [node for node in page.css("header, footer") if not _ancestor_ids(node) & content]
+    frame = page.css(f":is(header, footer):not(:is({_MAIN}, {_BODY}, article, section, aside, blockquote, figure) *)")
     has_other_title = len(page.css("h1")) > sum(len(node.css("h1")) for node in frame)
-    for node in [
+    furniture = [
         *filter(_is_furniture, page.css(_FURNITURE)),
         *(node for node in frame if has_other_title or not node.css_first("h1")),
-        *(node for node in page.css("footer") if node.css_first("button, form") or _share_of_links(node) > 0.5),
-        *(node for node in page.css("aside") if _share_of_links(node) > 0.6),
-    ]:
-        if node.parent:
-            node.decompose(recursive=False)
-
-
-def _drop_menu_titles(page: LexborHTMLParser) -> None:
-    menu_titles = {attribute(menu, "aria-labelledby") for menu in page.css("nav[aria-labelledby]")}
-    for heading in page.css("h2[id], h3[id], h4[id]"):
-        if heading.id in menu_titles:
-            heading.decompose(recursive=False)
+        *(node for node in page.css("footer") if node.css_first("button, form") or share_of_links(node) > 0.5),
+    ]
+    remove([*furniture, *(node for node in page.css("aside") if share_of_links(node) > 0.6)])
 
 
 def _article_parts(page: LexborHTMLParser) -> list[LexborNode]:
     """Return the elements that the page marks as its article, if any. Raises InputError for a sign-in page."""
     if page.css_first(_BODY):
-        return _outermost(page.css(f"{_BODY}, article :is({_CALLOUT})"))
+        return _outermost(page, f"{_BODY}, article :is({_CALLOUT})")
     if page.css_first("form input[type=password]") and len(page.css("p, li")) < 10:
         raise InputError("a sign-in page")
-    parts = _outermost(page.css(_MAIN) or (page.css("article") if page.css_first("article h1") else []))
+    parts = _outermost(page, _MAIN) or (_outermost(page, "article") if page.css_first("article h1") else [])
     # Some themes put the mark on the page's banner alone.
-    if 3 * sum(map(_unlinked_length, parts)) < sum(map(_unlinked_length, page.css("body"))):
+    if 3 * sum(map(unlinked_length, parts)) < sum(map(unlinked_length, page.css("body"))):
         return []
     return parts
+
+
+def _title(page: LexborHTMLParser) -> str:
+    """Return the article's own title. A logo and the article's sections may be `h1` too."""
+    head = page.css_first("head title")
+    named = line_of(head) if head else ""
+    own, *site = re.split(r" [|:·–—-] (?!.* [|:·–—-] )", named)
+    headings = page.css("h1:not(:has(a[href='/']), a *)")
+    first = page.css(f":is({_MAIN}) h1") or page.css("article h1") or page.css("h1:not(header *)") or headings
+    likeliest = line_of(first[0]) if first else own
+    if likeliest not in site and own in map(line_of, headings):
+        return own
+    # Inside a marked body, a heading that the page's name lacks is a section's.
+    is_section = own and first and first[0] in page.css(f":is({_BODY}) h1") and likeliest not in named
+    is_logo = likeliest in site and page.css_first(_BODY) and not page.css_first("main h1")
+    return own if is_section or is_logo else likeliest
 
 
 def read_page(html: str) -> Document:
     """Read the article on a whole web page. Raises InputError if the page is not an article."""
     page = parse(html)
     is_app = page.css_first("script[src]") and not page.css_first("h1, p")
-    _drop_menu_titles(page)
+    menu_titles = {attribute(menu, "aria-labelledby") for menu in page.css("nav[aria-labelledby]")}
+    remove([heading for heading in page.css("h2[id], h3[id], h4[id]") if heading.id in menu_titles])
     drop_unseen(page)
+    title = _title(page)
     _drop_furniture(page)
     parts = _article_parts(page)
     content = parts or page.css("body")
-    if is_app and sum(map(_text_length, content)) < 40:
+    if is_app and sum(map(text_length, content)) < 40:
         raise InputError("a page that shows its text only with JavaScript")
-    if all(_share_of_links(part) > 0.8 for part in content):
+    if all(share_of_links(part) > 0.8 for part in content):
         raise InputError("a page of links")
-    title = page.css_first(f"article h1, :is({_MAIN}) h1") or page.css_first("h1") or page.css_first("head title")
-    canonical = page.css_first("link[rel=canonical][href^=http]")
-    return Document(
-        sections_of(content, links_navigate=not parts),
-        title=line_of(title) if title else "",
-        url=attribute(canonical, "href") if canonical else None,
-    )
+    url = next((attribute(link, "href") for link in page.css("link[rel=canonical][href^=http]")), None)
+    return Document(sections_of(content, links_navigate=not parts), title, url)

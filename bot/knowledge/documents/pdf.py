@@ -6,13 +6,14 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from importlib.util import find_spec
 from itertools import groupby, pairwise
 from typing import Any
 
+import pdfplumber
+
 from bot.core.errors import InputError
 from bot.core.text import CJK, counted
-from bot.files.documents.outline import Document, Outline, plain_sections
+from bot.files.documents.outline import Document, Outline
 from bot.files.documents.tables import Cell, Grid, table_lines
 
 MAX_PAGES = 1000
@@ -36,13 +37,9 @@ class _Line:
         return re.sub(r"^(\d{1,2}) \| (?=[^|]*$)", r"\1 ", " | ".join(text for _, _, text in self.parts))
 
 
-def _unhyphenated(text: str) -> str:
-    """Join the words that were hyphenated at the end of a line. An address keeps its hyphen."""
-    return re.sub(r"(?<![^\s(\"“])([^\W\d]*[a-z]{2})[-\u00ad\u2010]\n(?=[a-z]{2})(?!\S*(?:[@/]|\.\w))", r"\1", text)
-
-
 def _unwrapped(text: str) -> str:
-    text = _unhyphenated(text)
+    """Join a paragraph's lines, and the words that were hyphenated at their ends. An address keeps its hyphen."""
+    text = re.sub(r"(?<![^\s(\"“])([^\W\d]*[a-z]{2})[-\u00ad\u2010]\n(?=[a-z]{2})(?!\S*(?:[@/]|\.\w))", r"\1", text)
     return re.sub(rf"(?<=\w-)\n|(?<=[{CJK}，。、])\n(?=[{CJK}])", "", text).replace("\n", " ")
 
 
@@ -237,60 +234,28 @@ def _outline(blocks: list[_Line | Grid]) -> Outline:
     return outline
 
 
-def _within_page_limit(pages: Any) -> Any:
-    if len(pages) > MAX_PAGES:
+def read_pdf(data: bytes, warn: Callable[[str], None]) -> Document:
+    """Read a PDF file. `warn` gets the rest of a sentence that starts with the file's name."""
+    logging.getLogger("pdfminer").setLevel(logging.CRITICAL)
+    pages, scanned = [], 0
+    try:
+        with pdfplumber.open(io.BytesIO(data)) as pdf:
+            count, title = len(pdf.pages), str(pdf.metadata.get("Title") or "")
+            for page in pdf.pages if count <= MAX_PAGES else []:
+                pages.append(_page_items(page))
+                scanned += bool(page.images and not pages[-1])
+                page.close()
+    except Exception:  # pdfminer raises many kinds of error on a damaged file.
+        raise InputError("a damaged or password-protected PDF") from None
+    if count > MAX_PAGES:
         raise InputError(f"over the limit of {MAX_PAGES:,} pages")
-    return pages
-
-
-def _read_with_layout(data: bytes, warn: Callable[[str], None]) -> Document:
-    import pdfplumber
-
-    pages = []
-    scanned = 0
-    with pdfplumber.open(io.BytesIO(data)) as pdf:
-        for page in _within_page_limit(pdf.pages):
-            pages.append(_page_items(page))
-            if page.images and not pages[-1]:
-                scanned += 1
-            page.close()
-        title = str(pdf.metadata.get("Title") or "")
     items = _join_tables_across_pages(_without_running_heads(pages))
     sections = _outline(_find_unruled_tables(items)).sections()
+    if not sections:
+        raise InputError("a PDF without text, such as a scan")
     if any("(cid:" in paragraph for section in sections for paragraph in section.paragraphs):
         warn("has letters that its fonts do not name, which are stored as (cid:…)")
-    if scanned and sections:
+    if scanned:
         warn(f"has {counted(scanned, 'page')} with only a picture, such as a scan, which could not be read")
     # The title in a file's properties is often that of its template, or of the program that printed it.
-    if sections and sections[0].headings:
-        title = sections[0].headings[0]
-    return Document(sections, title)
-
-
-def _read_text_only(data: bytes, warn: Callable[[str], None]) -> Document:
-    from pypdf import PdfReader
-
-    reader = PdfReader(io.BytesIO(data))
-    text = "\n\n".join(page.extract_text(extraction_mode="layout") for page in _within_page_limit(reader.pages))
-    warn("was read line by line; for tables and columns, whoever runs the bot can install its `pdf` extra")
-    lines = (re.sub(r" {3,}", " | ", line.strip()) for line in text.split("\n"))
-    title = reader.metadata.title if reader.metadata else None
-    return Document(plain_sections(_unhyphenated("\n".join(lines))), str(title or ""))
-
-
-def read_pdf(data: bytes, warn: Callable[[str], None]) -> Document:
-    """Read a PDF file, with its layout if the `pdf` extra is installed.
-
-    `warn` gets the rest of a sentence that starts with the file's name.
-    """
-    for library in ("pdfminer", "pypdf"):
-        logging.getLogger(library).setLevel(logging.CRITICAL)
-    try:
-        document = _read_with_layout(data, warn) if find_spec("pdfplumber") else _read_text_only(data, warn)
-    except InputError:
-        raise
-    except Exception:  # Both libraries raise many kinds of error on a damaged file.
-        raise InputError("a damaged or password-protected PDF") from None
-    if not document.sections:
-        raise InputError("a PDF without text, such as a scan")
-    return document
+    return Document(sections, next(iter(sections[0].headings), title))

@@ -43,8 +43,9 @@ from bot.slack.reports.progress import progress_card
 from bot.slack.reports.team import team_card
 from bot.slack.reviews import cards as review
 from bot.slack.setup import article_cards as help_centre
-from bot.slack.setup import channel_cards, channel_settings, roles
+from bot.slack.setup import channel_cards, channel_settings, roles, source_cards
 from bot.slack.setup import rubric_cards as rubrics
+from bot.store.article_sources import ArticleSource
 from bot.store.channels import ChannelSettings
 from bot.store.findings import DEFAULT_RISKS
 
@@ -251,6 +252,7 @@ def _reviewers_tools(logged: LoggedGrade, takes_files: bool) -> Samples:
     settings = channel_settings.settings_form(chosen, chosen, None, [rubric.name], rubric.name, None)
     missed = [Coverage(_CHANNEL, "acme", False, True, "nobody has added it")]
     article = {"id": "refunds", "title": "Refunds", "url": _LINK, "passages": 1, "source": None}
+    source = ArticleSource(_LINK, "", synced_at=1, problem="Many articles have gone at once.", is_held=True)
     passage = Passage(id="refunds", title="Refunds", text=_POLICY, url=_LINK)
     return {
         "the form of /grade settings": settings,
@@ -263,7 +265,10 @@ def _reviewers_tools(logged: LoggedGrade, takes_files: bool) -> Samples:
         "/grade rubrics": rubrics.listing({rubric.name: rubric}, {rubric.name: "1"}, rubric.name),
         "the rubric form": rubrics.form(rubric, rubric.name),
         "a rubric's draft": rubrics.draft("1", rubric, None, [(logged, logged.grade)]),
-        "/grade articles": help_centre.listing([article], [], 0, _ZONE),
+        "/grade articles": help_centre.listing([article], [], 0),
+        "/grade sources": source_cards.listing([source], 1, _ZONE),
+        "the form that adds a site": source_cards.site_form(),
+        "the news of a sync": source_cards.news("The sync has ended.", source, _ZONE),
         "a search of the articles": help_centre.found("refund", [passage]),
         "an article's passages": help_centre.passages(article, [passage], 0),
         "the form for adding articles": help_centre.upload_form(takes_files=takes_files),

@@ -1,7 +1,6 @@
 """Draws `/grade articles`, where reviewers list, search, add and remove help-centre articles."""
 
 from collections.abc import Sequence
-from datetime import datetime, tzinfo
 
 from bot.core import Json
 from bot.core.brief import Passage
@@ -18,10 +17,11 @@ PAGE = "articles_page"
 PASSAGES = "article_passages"
 REMOVE = "remove_article"
 ADD = "add_articles"
+ADD_SITE = "add_site"
+SOURCES = "show_sources"
 UPLOAD_FORM = "upload_articles"
 _ARTICLES_A_PAGE = 15
 _PASSAGES_A_PAGE = 6
-_MOST_SOURCES = 5
 
 
 def key_of(article_id: str) -> str:
@@ -41,32 +41,22 @@ def _entry(article: Row) -> Json:
     )
 
 
-def _source(source: ArticleSource, zone: tzinfo) -> str:
-    line = f"{safe(source.label, 150)}: {counted(source.articles, 'article')}"
-    if source.synced_at:
-        line += f", as of {datetime.fromtimestamp(source.synced_at, zone):%d %b %Y}"
-    return f":warning: {line}. {safe(source.problem, 200)}" if source.problem else line
-
-
-def listing(rows: Sequence[Row], sources: Sequence[ArticleSource], page: int, zone: tzinfo) -> Card:
-    """Draw one page of the articles, with their article sources. Pages count from 0."""
+def listing(rows: Sequence[Row], sources: Sequence[ArticleSource], page: int) -> Card:
+    """Draw one page of the articles, with a word on their sources. Pages count from 0."""
     page = min(page, max(0, len(rows) - 1) // _ARTICLES_A_PAGE)
     by_title = sorted(rows, key=lambda row: (row["title"] or row["id"]).casefold())
     start, end = page * _ARTICLES_A_PAGE, (page + 1) * _ARTICLES_A_PAGE
     title = f"The help centre has {counted(len(rows), 'article')}."
-    troubled_first = sorted(sources, key=lambda source: not source.problem)
+    troubled = sum(bool(source.problem) for source in sources)
     next_page = [button("Next page", PAGE, f":{page + 1}")] if rows[end:] else []
     small_print = context(
         f"These are {start + 1:,} to {min(end, len(rows)):,}." if len(rows) > _ARTICLES_A_PAGE else None,
-        "`/grade articles WORDS` searches them. Whoever runs the bot can add a whole help site.",
-        "*Read again every day*" if sources else None,
-        *(_source(source, zone) for source in troubled_first[:_MOST_SOURCES]),
-        f"…and {len(sources) - _MOST_SOURCES:,} more." if sources[_MOST_SOURCES:] else None,
+        "`/grade articles WORDS` searches them.",
+        f":warning: {troubled:,} of {counted(len(sources), 'source')} did not sync well." if troubled else None,
     )
     entries = map(_entry, by_title[start:end])
-    return Card(
-        title, [section(f"*{title}*"), *entries, actions(button("Add articles", ADD, "add"), *next_page), small_print]
-    )
+    buttons = [button("Add articles", ADD, "add"), button("Add a site", ADD_SITE, "add"), button("Sources", SOURCES, 1)]
+    return Card(title, [section(f"*{title}*"), *entries, actions(*buttons, *next_page), small_print])
 
 
 def _passage(passage: Passage, accessory: Json | None = None) -> Json:

@@ -1,7 +1,5 @@
-"""`/grade articles`, where reviewers look after the help centre; and the daily sync of its sources."""
+"""`/grade articles`, where reviewers look after the help centre."""
 
-import logging
-import threading
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -15,8 +13,9 @@ from bot.conversations.conversation import File
 from bot.core import Json
 from bot.core.errors import InputError
 from bot.judges.selection import search_models
+from bot.knowledge.article_files import read_file, size_limit
 from bot.knowledge.article_lists import read_body
-from bot.knowledge.articles import Article, ArticleOrSkipped, read_file, size_limit, skipped_for_error, to_article
+from bot.knowledge.articles import Article, ArticleOrSkipped, skipped_for_error, to_article
 from bot.knowledge.importing import ArticleImport, embed_passages, remove_by_hand
 from bot.knowledge.search import ArticleSearch
 from bot.slack.bot import AskedJob, Asker, Bot
@@ -28,10 +27,7 @@ from bot.sources.slack.text import download_url
 from bot.store import article_sources, articles
 from bot.store.database import Row
 
-log = logging.getLogger(__name__)
-
 MAX_UPLOAD_BYTES = 10_000_000
-_DAY = 86_400
 _MOST_HITS = 5
 _GONE = "That article is no longer in the help centre; `/grade articles` lists those that are."
 
@@ -51,7 +47,7 @@ class AddArticles(AskedJob):
 
 def _show_page(bot: Bot, asker: Asker, page: int) -> None:
     rows = list(articles.listing(bot.store))
-    bot.tell(asker, cards.listing(rows, article_sources.listing(bot.store), page, bot.zone))
+    bot.tell(asker, cards.listing(rows, article_sources.listing(bot.store), page))
 
 
 def show(bot: Bot, asker: Asker, body: Json) -> None:
@@ -145,51 +141,16 @@ def _add_uploads(bot: Bot, job: AddArticles) -> None:
         bot.jobs.once(job, "audited", lambda: bot.audit(asker.user, "articles_added", files=names))
     for name, items in uploads:
         importer.upload(name, items)
-    _update_embeddings(bot)
+    update_embeddings(bot)
     rows = [row for row in articles.listing(bot.store) if row["origin"] in names]
     bot.tell(asker, cards.added(importer.report, rows))
 
 
-def _update_embeddings(bot: Bot, step: Callable[[], object] = lambda: None) -> None:
+def update_embeddings(bot: Bot, step: Callable[[], object] = lambda: None) -> None:
     articles.drop_unused_embeddings(bot.store)
     if models := search_models(bot.settings):
         for _ in embed_passages(bot.store, models, articles.unembedded(bot.store)):
             step()
-
-
-class DailySync:
-    """Syncs each article source a day after its last sync, whoever ran that one."""
-
-    class _StoppedError(Exception):
-        pass
-
-    def __init__(self, bot: Bot) -> None:
-        self._bot = bot
-        self.stopping = threading.Event()
-
-    def _raise_if_stopping(self) -> None:
-        if self.stopping.is_set():
-            raise self._StoppedError
-
-    def tick(self) -> None:
-        bot = self._bot
-        for source in article_sources.due(bot.store, bot.clock(), _DAY):
-            # If the process ends meanwhile, the next try is in an hour and not at every start.
-            article_sources.record(bot.store, source.location, bot.clock() - _DAY + 3600, "The sync has not finished.")
-            importer = ArticleImport(
-                bot.store,
-                bot.clock(),
-                remedy="whoever runs the bot can add it again and name its encoding",
-                step=self._raise_if_stopping,
-            )
-            try:
-                importer.sync(source)
-                _update_embeddings(bot, self._raise_if_stopping)
-            except self._StoppedError:
-                return
-            log.info("Help centre, %s: %s", source.label, "\n".join(importer.report.lines()))
-            for problem in importer.report.problems:
-                log.warning("Help centre, %s", problem)
 
 
 def register(app: App, bot: Bot) -> None:

@@ -64,7 +64,7 @@ def test_an_upload_that_is_interrupted_after_its_first_article_is_audited_once(o
     upload(office, faq_csv=FAQ)
     wait_for(lambda: len(office.sql("SELECT 1 FROM articles")) == 2)
     office.settle()
-    assert (audited, len(office.sql("SELECT 1 FROM audit"))) == ([1, 1, 1], 1)
+    assert (audited, len(office.sql("SELECT 1 FROM audit"))) == ([1, 1, 1, 1], 1)
 
 
 def test_a_file_replaces_its_namesake(office):
