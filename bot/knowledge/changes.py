@@ -64,10 +64,10 @@ class Changes:
         for alike in (texts, Counter(retitled if is_site else ())):
             for text, count in alike.most_common(1):
                 if count >= _MANY_ALIKE or count == len(self.held) > 1:
-                    return f"{count:,} articles have turned into the same text, “{shorten(text, 80)}”."
+                    return f"{count:,} articles have turned into the same text, “{shorten(text, 80).rstrip('.')}”."
         for text, count in Counter(article.text for article in self.new if article.id == article.url).most_common(1):
             if count >= _MANY_ALIKE and 2 * count > total:
-                return f"{count:,} of its {total:,} pages have the same text, “{shorten(text, 80)}”."
+                return f"{count:,} of its {total:,} pages have the same text, “{shorten(text, 80).rstrip('.')}”."
         lost = len(self.gone | self.doubted)
         if lost - len(self.new) >= max(_LARGE_LOSS, _LARGE_SHARE * len(self.held)):
             return f"{lost:,} of its {len(self.held):,} articles have gone at once."

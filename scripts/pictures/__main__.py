@@ -11,11 +11,14 @@ import sys
 import tempfile
 from datetime import timedelta
 from pathlib import Path
+from typing import Any
 from unittest.mock import patch
 
 from bot.files.documents.outline import plain_sections
 from bot.knowledge.articles import Article
 from bot.knowledge.importing import add_article
+from bot.store import article_sources
+from bot.store.article_sources import ArticleSource
 from scripts.pictures.camera import photograph, photograph_page
 from tests.fakes.history import log_grade, utc
 from tests.fakes.model import SCORES, FakeModel, verdict
@@ -144,6 +147,19 @@ def tools(office: Office, folder: Path) -> None:
     photograph(office.form(LEAD, draft, "Try on recent replies"), folder / "rubric-tried.png", 600)
 
 
+def sources(office: Office) -> dict[str, Any]:
+    """Record two sites as if they had been synced, so that neither is fetched."""
+    store, now = office.bot.store, office.clock()
+    held = "3 articles have turned into the same text, “We will be back soon”."
+    for site, size, problem in (("https://help.example.com", 48, None), ("https://docs.example.com", 3, held)):
+        article_sources.remember(store, ArticleSource(site, ""), now)
+        for number in range(size):
+            add_article(store, Article(f"{site}/{number}", "Refunds", plain_sections("Five days.")), now, site)
+        article_sources.record(store, site, now - 3600, None, is_held=False)
+        article_sources.record(store, site, now, problem, is_held=bool(problem))
+    return office.ask(LEAD, "sources")
+
+
 def customers(office: Office, folder: Path) -> None:
     """A lead's pages, after eight weeks with eight customers."""
     office.slack.limits.times = 1000
@@ -183,8 +199,10 @@ def customers(office: Office, folder: Path) -> None:
     office.type(LEAD, "report")
     office.settle()
     photograph_page(office.slack.sent_files[0]["content"], folder / "report.png", 1100)
+    photograph(sources(office), folder / "sources.png", 640)
     if not ALL:
         return
+    photograph(office.form(LEAD, office.ask(LEAD, "sources"), "Add a site"), folder / "form-site.png")
     (folder / "report.html").write_bytes(office.slack.sent_files[0]["content"])
     photograph(office.slack.posts(LEAD)[1], folder / "invited.png", 600)
     photograph(office.home(LEAD), folder / "home-reviewer.png", 700)

@@ -5,22 +5,23 @@ CREATE TABLE "_sqlite_migrations" (
    "name" TEXT,
    "applied_at" TEXT
 );
-INSERT INTO "_sqlite_migrations" VALUES(1,'reply-grader','m001_log','2027-01-01 02:44:51.666410+00:00');
-INSERT INTO "_sqlite_migrations" VALUES(2,'reply-grader','m002_reports','2027-01-01 02:44:51.666875+00:00');
-INSERT INTO "_sqlite_migrations" VALUES(3,'reply-grader','m003_channels','2027-01-01 02:44:51.667069+00:00');
-INSERT INTO "_sqlite_migrations" VALUES(4,'reply-grader','m004_help_centre','2027-01-01 02:44:51.667723+00:00');
-INSERT INTO "_sqlite_migrations" VALUES(5,'reply-grader','m005_quality_loop','2027-01-01 02:44:51.669285+00:00');
-INSERT INTO "_sqlite_migrations" VALUES(6,'reply-grader','m006_screenshots','2027-01-01 02:44:51.669707+00:00');
-INSERT INTO "_sqlite_migrations" VALUES(7,'reply-grader','m007_pacing_and_removal','2027-01-01 02:44:51.670684+00:00');
-INSERT INTO "_sqlite_migrations" VALUES(8,'reply-grader','m008_servers_and_lessons','2027-01-01 02:44:51.671449+00:00');
-INSERT INTO "_sqlite_migrations" VALUES(9,'reply-grader','m009_article_sources','2027-01-01 02:44:51.672299+00:00');
-INSERT INTO "_sqlite_migrations" VALUES(10,'reply-grader','m010_follow_ups_and_gaps','2027-01-01 02:44:51.674490+00:00');
-INSERT INTO "_sqlite_migrations" VALUES(11,'reply-grader','m011_help_desks','2027-01-01 02:44:51.675121+00:00');
-INSERT INTO "_sqlite_migrations" VALUES(12,'reply-grader','m012_counted_grades','2027-01-01 02:44:51.677533+00:00');
-INSERT INTO "_sqlite_migrations" VALUES(13,'reply-grader','m013_refs','2027-01-01 02:44:51.695588+00:00');
-INSERT INTO "_sqlite_migrations" VALUES(14,'reply-grader','m014_issues','2027-01-01 02:44:51.698837+00:00');
-INSERT INTO "_sqlite_migrations" VALUES(15,'reply-grader','m015_roles','2027-01-01 02:44:51.699360+00:00');
-INSERT INTO "_sqlite_migrations" VALUES(16,'reply-grader','m016_accounts','2027-01-01 02:44:51.706322+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(1,'reply-grader','m001_log','2027-01-01 02:52:19.973986+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(2,'reply-grader','m002_reports','2027-01-01 02:52:19.974695+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(3,'reply-grader','m003_channels','2027-01-01 02:52:19.974977+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(4,'reply-grader','m004_help_centre','2027-01-01 02:52:19.975770+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(5,'reply-grader','m005_quality_loop','2027-01-01 02:52:19.977693+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(6,'reply-grader','m006_screenshots','2027-01-01 02:52:19.978344+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(7,'reply-grader','m007_pacing_and_removal','2027-01-01 02:52:19.979501+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(8,'reply-grader','m008_servers_and_lessons','2027-01-01 02:52:19.980525+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(9,'reply-grader','m009_article_sources','2027-01-01 02:52:19.981603+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(10,'reply-grader','m010_follow_ups_and_gaps','2027-01-01 02:52:19.983922+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(11,'reply-grader','m011_help_desks','2027-01-01 02:52:19.984716+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(12,'reply-grader','m012_counted_grades','2027-01-01 02:52:19.987409+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(13,'reply-grader','m013_refs','2027-01-01 02:52:20.006645+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(14,'reply-grader','m014_issues','2027-01-01 02:52:20.010298+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(15,'reply-grader','m015_roles','2027-01-01 02:52:20.010897+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(16,'reply-grader','m016_accounts','2027-01-01 02:52:20.018178+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(17,'reply-grader','m017_article_history','2027-01-01 02:52:20.022725+00:00');
 CREATE TABLE article_sources (
             location TEXT PRIMARY KEY,
             name TEXT NOT NULL,
@@ -29,6 +30,14 @@ CREATE TABLE article_sources (
             checked_at REAL NOT NULL,
             synced_at REAL,
             problem TEXT
+        , public_only INTEGER NOT NULL DEFAULT 0, is_held INTEGER NOT NULL DEFAULT 0, is_told INTEGER NOT NULL DEFAULT 0, asked_by TEXT, accepted TEXT);
+CREATE TABLE article_versions (
+            article_id TEXT NOT NULL,
+            title TEXT NOT NULL,
+            url TEXT,
+            passages TEXT NOT NULL,
+            since REAL NOT NULL,
+            until REAL NOT NULL
         );
 CREATE TABLE articles (
             id TEXT PRIMARY KEY,
@@ -36,8 +45,8 @@ CREATE TABLE articles (
             url TEXT,
             fingerprint TEXT NOT NULL,
             updated_at REAL NOT NULL
-        , source TEXT, origin TEXT);
-INSERT INTO "articles" VALUES('refunds','Refunds',NULL,'4fd5e83d58fc03a2ec255ba65012bf1bb72a900f61f67848a35d0425d2ff13f0',0.0,NULL,'');
+        , source TEXT, origin TEXT, is_doubted INTEGER NOT NULL DEFAULT 0);
+INSERT INTO "articles" VALUES('refunds','Refunds',NULL,'4fd5e83d58fc03a2ec255ba65012bf1bb72a900f61f67848a35d0425d2ff13f0',0.0,NULL,'',0);
 CREATE TABLE audit (
             id INTEGER PRIMARY KEY,
             at REAL NOT NULL,
@@ -46,11 +55,11 @@ CREATE TABLE audit (
             grade_id INTEGER REFERENCES grades,
             detail TEXT NOT NULL
         );
-INSERT INTO "audit" VALUES(1,1.79729280022084665297e+09,'ULEAD','changed settings',NULL,'{"channel": "CSUPPORT", "readings": true, "rubric": null, "delivery": "auto", "sample_percent": 10, "screenshots": false, "agents_only": false, "remind_after": null, "hours": ""}');
-INSERT INTO "audit" VALUES(2,1.79729280199006748197e+09,'UAGENT','disputed',1,'{"criteria": ["completeness"], "reason": "judge wrong"}');
-INSERT INTO "audit" VALUES(3,1.79729280200816512102e+09,'ULEAD','changed',1,'{"scores": {"accuracy": 9.0, "relevance": 9.0, "completeness": 9.0, "coherence": 8.0}}');
-INSERT INTO "audit" VALUES(4,1.79729280201005792616e+09,'ULEAD','taught the judge',1,'{}');
-INSERT INTO "audit" VALUES(5,1.79729280202668261533e+09,'ULEAD','scored blind',2,'{"scores": {"accuracy": 8.0, "relevance": null, "completeness": null, "coherence": null}}');
+INSERT INTO "audit" VALUES(1,1797292800.29916,'ULEAD','changed settings',NULL,'{"channel": "CSUPPORT", "readings": true, "rubric": null, "delivery": "auto", "sample_percent": 10, "screenshots": false, "agents_only": false, "remind_after": null, "hours": ""}');
+INSERT INTO "audit" VALUES(2,1.79729280219724059106e+09,'UAGENT','disputed',1,'{"criteria": ["completeness"], "reason": "judge wrong"}');
+INSERT INTO "audit" VALUES(3,1.79729280221813035017e+09,'ULEAD','changed',1,'{"scores": {"accuracy": 9.0, "relevance": 9.0, "completeness": 9.0, "coherence": 8.0}}');
+INSERT INTO "audit" VALUES(4,1.79729280222052431106e+09,'ULEAD','taught the judge',1,'{}');
+INSERT INTO "audit" VALUES(5,1.79729280224053549765e+09,'ULEAD','scored blind',2,'{"scores": {"accuracy": 8.0, "relevance": null, "completeness": null, "coherence": null}}');
 CREATE TABLE channels (
             channel TEXT PRIMARY KEY,
             own TEXT NOT NULL,
@@ -58,7 +67,7 @@ CREATE TABLE channels (
             reading_since REAL,
             revision INTEGER NOT NULL
         );
-INSERT INTO "channels" VALUES('CSUPPORT','{"context": "We sell tea.", "sample_percent": 10}',1.7972928002204611301e+09,1.7972928002204611301e+09,1);
+INSERT INTO "channels" VALUES('CSUPPORT','{"context": "We sell tea.", "sample_percent": 10}',1.79729280029880666728e+09,1.79729280029880666728e+09,1);
 CREATE TABLE contacts (
             writer TEXT NOT NULL,
             addressee TEXT NOT NULL,
@@ -67,8 +76,8 @@ CREATE TABLE contacts (
             at REAL NOT NULL,
             PRIMARY KEY (writer, addressee, thread)
         ) WITHOUT ROWID;
-INSERT INTO "contacts" VALUES('UAGENT','UCUSTOMER','1797292800.223466',0,1.79729280022346591945e+09);
-INSERT INTO "contacts" VALUES('UAGENT','UCUSTOMER','1797292800.888504',0,1.79729280088850402836e+09);
+INSERT INTO "contacts" VALUES('UAGENT','UCUSTOMER','1797292800.301386',0,1.79729280030138611795e+09);
+INSERT INTO "contacts" VALUES('UAGENT','UCUSTOMER','1797292800.944897',0,1.79729280094489693637e+09);
 CREATE TABLE deliveries (
             key TEXT PRIMARY KEY,
             marker TEXT NOT NULL,
@@ -82,9 +91,9 @@ CREATE TABLE deliveries (
             job_id INTEGER,
             diversion TEXT
         );
-INSERT INTO "deliveries" VALUES('reply:1','reply-grader-aee2acc3bfdce416','CSUPPORT','1797292800.223466',1.79729280086822128291e+09,'CSUPPORT','1797292800.874750',1,1,6,NULL);
-INSERT INTO "deliveries" VALUES('reply:2','reply-grader-23abff8c69e0ce4d','CSUPPORT','1797292800.888504',1.79729280094710016247e+09,'CSUPPORT','1797292801.961673',2,2,2,NULL);
-INSERT INTO "deliveries" VALUES('ruling:1:4','reply-grader-d8bd4b17e52df99c','UAGENT',NULL,1.79729280220429730409e+09,'DUAGENT','1797292802.209667',1,NULL,4,NULL);
+INSERT INTO "deliveries" VALUES('reply:1','reply-grader-432f2e22dade6d79','CSUPPORT','1797292800.301386',1.79729280093455481533e+09,'CSUPPORT','1797292800.938784',1,1,6,NULL);
+INSERT INTO "deliveries" VALUES('reply:2','reply-grader-444d1fc3ed8049d8','CSUPPORT','1797292800.944897',1.79729280100608563427e+09,'CSUPPORT','1797292802.019166',2,2,2,NULL);
+INSERT INTO "deliveries" VALUES('ruling:1:4','reply-grader-6d3306fb7f4d942a','UAGENT',NULL,1.79729280225606203084e+09,'DUAGENT','1797292802.260946',1,NULL,4,NULL);
 CREATE TABLE desk_agents (id TEXT PRIMARY KEY, name TEXT, address TEXT, slack_id TEXT) WITHOUT ROWID
         ;
 CREATE TABLE disputes (
@@ -97,7 +106,7 @@ CREATE TABLE disputes (
             opened_at REAL NOT NULL,
             closed_at REAL
         );
-INSERT INTO "disputes" VALUES(1,1,'["completeness"]','judge wrong','["refunds"]',NULL,1.79729280199006748197e+09,1.79729280200816512102e+09);
+INSERT INTO "disputes" VALUES(1,1,'["completeness"]','judge wrong','["refunds"]',NULL,1.79729280219724059106e+09,1.79729280221813035017e+09);
 CREATE TABLE embeddings (
             fingerprint TEXT PRIMARY KEY,
             vector BLOB NOT NULL
@@ -160,8 +169,8 @@ CREATE TABLE grades (
             message_count INTEGER NOT NULL,
             notes TEXT NOT NULL
         , added TEXT NOT NULL DEFAULT '{}', counts INTEGER NOT NULL DEFAULT 1, handle TEXT);
-INSERT INTO "grades" VALUES(1,1,1,1,'requested','ULEAD',1.79729280085882949825e+09,7.6,0,0,'{"accuracy": 9.0, "relevance": 9.0, "completeness": 5.0, "coherence": 8.0}',1,'[]','{}',1,'1-8ad3ccd13d02');
-INSERT INTO "grades" VALUES(2,2,2,1,'requested','ULEAD',1.79729280093802285195e+09,7.6,0,0,'{"accuracy": 9.0, "relevance": 9.0, "completeness": 5.0, "coherence": 8.0}',1,'[]','{}',1,'2-e092f9d92a48');
+INSERT INTO "grades" VALUES(1,1,1,1,'requested','ULEAD',1.79729280092901182175e+09,7.6,0,0,'{"accuracy": 9.0, "relevance": 9.0, "completeness": 5.0, "coherence": 8.0}',1,'[]','{}',1,'1-bfd34b93e01d');
+INSERT INTO "grades" VALUES(2,2,2,1,'requested','ULEAD',1.79729280099729776384e+09,7.6,0,0,'{"accuracy": 9.0, "relevance": 9.0, "completeness": 5.0, "coherence": 8.0}',1,'[]','{}',1,'2-6227f0a9b643');
 CREATE TABLE issue_messages (
             source TEXT,
             message TEXT,
@@ -200,30 +209,30 @@ CREATE TABLE jobs (
             created_at REAL NOT NULL,
             run_at REAL NOT NULL
         , waits_for TEXT, crashes INTEGER NOT NULL DEFAULT 0);
-INSERT INTO "jobs" VALUES(1,'grade:trigger-2:1797292800.223484','grade',NULL,NULL,0,'done',1,0,1.7972928002270033359e+09,1.7972928002270033359e+09,NULL,0);
-INSERT INTO "jobs" VALUES(2,'grade:trigger-3:1797292800.888534','grade',NULL,NULL,0,'done',1,0,1.79729280089191269871e+09,1.79729280089191269871e+09,NULL,0);
-INSERT INTO "jobs" VALUES(3,'review news:2','review news',NULL,NULL,0,'done',1,0,1.79729280199031424521e+09,1.79729280199031424521e+09,NULL,0);
-INSERT INTO "jobs" VALUES(4,'review news:3','review news',NULL,NULL,0,'done',1,0,1.79729280200996208195e+09,1.79729280200996208195e+09,NULL,0);
-INSERT INTO "jobs" VALUES(5,'refresh cards:c6b56c4cfa7be39c','refresh cards',NULL,NULL,0,'done',1,0,1.79729280203949284551e+09,1.79729280203949284551e+09,NULL,0);
-INSERT INTO "jobs" VALUES(6,'refresh cards:e2c7bfdca453e4d2','refresh cards',NULL,NULL,0,'done',1,0,1.79729280220156502727e+09,1.79729280220156502727e+09,NULL,0);
+INSERT INTO "jobs" VALUES(1,'grade:trigger-2:1797292800.301409','grade',NULL,NULL,0,'done',1,0,1.79729280030457925793e+09,1.79729280030457925793e+09,NULL,0);
+INSERT INTO "jobs" VALUES(2,'grade:trigger-3:1797292800.944909','grade',NULL,NULL,0,'done',1,0,1.79729280094694113733e+09,1.79729280094694113733e+09,NULL,0);
+INSERT INTO "jobs" VALUES(3,'review news:2','review news',NULL,NULL,0,'done',1,0,1.79729280219756269451e+09,1.79729280219756269451e+09,NULL,0);
+INSERT INTO "jobs" VALUES(4,'review news:3','review news',NULL,NULL,0,'done',1,0,1.79729280222041082381e+09,1.79729280222041082381e+09,NULL,0);
+INSERT INTO "jobs" VALUES(5,'refresh cards:5c53cf9e18b02a73','refresh cards',NULL,NULL,0,'done',1,0,1.79729280225088405603e+09,1.79729280225088405603e+09,NULL,0);
+INSERT INTO "jobs" VALUES(6,'refresh cards:595841ab0f3b6367','refresh cards',NULL,NULL,0,'done',1,0,1.79729280225241494182e+09,1.79729280225241494182e+09,NULL,0);
 CREATE TABLE judgement_sources (
         source TEXT NOT NULL,
         message TEXT NOT NULL,
         judgement_id INTEGER NOT NULL REFERENCES judgements,
         PRIMARY KEY (source, message, judgement_id)
     ) WITHOUT ROWID;
-INSERT INTO "judgement_sources" VALUES('CSUPPORT','1797292800.223466',1);
-INSERT INTO "judgement_sources" VALUES('CSUPPORT','1797292800.223484',1);
-INSERT INTO "judgement_sources" VALUES('CSUPPORT','1797292800.888504',2);
-INSERT INTO "judgement_sources" VALUES('CSUPPORT','1797292800.888534',2);
+INSERT INTO "judgement_sources" VALUES('CSUPPORT','1797292800.301386',1);
+INSERT INTO "judgement_sources" VALUES('CSUPPORT','1797292800.301409',1);
+INSERT INTO "judgement_sources" VALUES('CSUPPORT','1797292800.944897',2);
+INSERT INTO "judgement_sources" VALUES('CSUPPORT','1797292800.944909',2);
 CREATE TABLE judgement_texts (
             judgement_id INTEGER PRIMARY KEY REFERENCES judgements,
             key TEXT NOT NULL UNIQUE,
             brief TEXT NOT NULL,
             verdict TEXT NOT NULL
         );
-INSERT INTO "judgement_texts" VALUES(1,'3da2964de1e02c43c8515f09325bc779fb51989eaec2f4e6e6a5d76f890a2446','{"question":"How long does a refund take, and can it go to another card?","reply":"Refunds take 5 business days and go back to the card you paid with.","context":"We sell tea.","expected_answers":[],"history":[],"passages":[{"text":"A refund goes back to the card you paid with.","title":"Refunds","id":"refunds","url":null}],"attachments":{"pictures":[],"unread_in_reply":0,"unread_before":0}}','{"scores":{"accuracy":{"score":9.0,"feedback":"Notes on accuracy."},"relevance":{"score":9.0,"feedback":"Notes on relevance."},"completeness":{"score":5.0,"feedback":"Notes on completeness."},"coherence":{"score":8.0,"feedback":"Notes on coherence."}},"evidence":{"questions":[],"claims":[]},"facts_checked":false,"suggested_reply":null,"usage":{"prompt_tokens":900,"completion_tokens":200,"cost":null},"kind":"answer","notes":[]}');
-INSERT INTO "judgement_texts" VALUES(2,'7d9522157d7bd0e0218a532a8d4e03dc200805bb3c9d389fd501cd837b311606','{"question":"怎么退款？","reply":"请在订单页面申请退款。","context":"We sell tea.","expected_answers":[],"history":[],"passages":[],"attachments":{"pictures":[],"unread_in_reply":0,"unread_before":0}}','{"scores":{"accuracy":{"score":9.0,"feedback":"Notes on accuracy."},"relevance":{"score":9.0,"feedback":"Notes on relevance."},"completeness":{"score":5.0,"feedback":"Notes on completeness."},"coherence":{"score":8.0,"feedback":"Notes on coherence."}},"evidence":{"questions":[],"claims":[]},"facts_checked":false,"suggested_reply":null,"usage":{"prompt_tokens":900,"completion_tokens":200,"cost":null},"kind":"answer","notes":[]}');
+INSERT INTO "judgement_texts" VALUES(1,'726046ec42c180007b53b2ca73836bec56dd87d8f4cd908ab001b6e45d24512a','{"question":"How long does a refund take, and can it go to another card?","reply":"Refunds take 5 business days and go back to the card you paid with.","context":"We sell tea.","expected_answers":[],"history":[],"passages":[{"text":"A refund goes back to the card you paid with.","title":"Refunds","id":"refunds","url":null}],"attachments":{"pictures":[],"unread_in_reply":0,"unread_before":0}}','{"scores":{"accuracy":{"score":9.0,"feedback":"Notes on accuracy."},"relevance":{"score":9.0,"feedback":"Notes on relevance."},"completeness":{"score":5.0,"feedback":"Notes on completeness."},"coherence":{"score":8.0,"feedback":"Notes on coherence."}},"evidence":{"questions":[],"claims":[]},"facts_checked":false,"suggested_reply":null,"usage":{"prompt_tokens":900,"completion_tokens":200,"cost":null},"kind":"answer","notes":[]}');
+INSERT INTO "judgement_texts" VALUES(2,'3176daf625d18efc9e1133a4424d0c57057027c7ff3a1414ae11c7fad8d330ba','{"question":"怎么退款？","reply":"请在订单页面申请退款。","context":"We sell tea.","expected_answers":[],"history":[],"passages":[],"attachments":{"pictures":[],"unread_in_reply":0,"unread_before":0}}','{"scores":{"accuracy":{"score":9.0,"feedback":"Notes on accuracy."},"relevance":{"score":9.0,"feedback":"Notes on relevance."},"completeness":{"score":5.0,"feedback":"Notes on completeness."},"coherence":{"score":8.0,"feedback":"Notes on coherence."}},"evidence":{"questions":[],"claims":[]},"facts_checked":false,"suggested_reply":null,"usage":{"prompt_tokens":900,"completion_tokens":200,"cost":null},"kind":"answer","notes":[]}');
 CREATE TABLE judgements (
             id INTEGER PRIMARY KEY,
             judged_at REAL NOT NULL,
@@ -231,8 +240,8 @@ CREATE TABLE judgements (
             completion_tokens INTEGER,
             cost REAL
         );
-INSERT INTO "judgements" VALUES(1,1.79729280085671186449e+09,900,200,NULL);
-INSERT INTO "judgements" VALUES(2,1.79729280093592691416e+09,900,200,NULL);
+INSERT INTO "judgements" VALUES(1,1.79729280092748165131e+09,900,200,NULL);
+INSERT INTO "judgements" VALUES(2,1.7972928009950213433e+09,900,200,NULL);
 CREATE TABLE known_channels (
             channel TEXT PRIMARY KEY,
             name TEXT NOT NULL,
@@ -271,10 +280,10 @@ CREATE TABLE messages (
         run TEXT, is_read INTEGER NOT NULL DEFAULT 0, waited_again INTEGER NOT NULL DEFAULT 0,
         PRIMARY KEY (source, message)
     ) WITHOUT ROWID;
-INSERT INTO "messages" VALUES('CSUPPORT','1797292800.223466','1797292800.223466',1.79729280022346591945e+09,'UCUSTOMER','','customer','6118','',0.0,0,NULL,1.79729280085671186449e+09,0,NULL,0,0,0,NULL,0,0);
-INSERT INTO "messages" VALUES('CSUPPORT','1797292800.223466','1797292800.223484',1.79729280022348403928e+09,'UAGENT','','agent','8a43','',0.0,0,1,1.79729280085671186449e+09,0,NULL,0,0,0,NULL,0,0);
-INSERT INTO "messages" VALUES('CSUPPORT','1797292800.888504','1797292800.888504',1.79729280088850402836e+09,'UCUSTOMER','','customer','582b','',0.0,0,NULL,1.79729280093592691416e+09,0,NULL,0,0,0,NULL,0,0);
-INSERT INTO "messages" VALUES('CSUPPORT','1797292800.888504','1797292800.888534',1.79729280088853406909e+09,'UAGENT','','agent','a214','',0.0,0,2,1.79729280093592691416e+09,0,NULL,0,0,0,NULL,0,0);
+INSERT INTO "messages" VALUES('CSUPPORT','1797292800.301386','1797292800.301386',1.79729280030138611795e+09,'UCUSTOMER','','customer','6118','',0.0,0,NULL,1.79729280092748165131e+09,0,NULL,0,0,0,NULL,0,0);
+INSERT INTO "messages" VALUES('CSUPPORT','1797292800.301386','1797292800.301409',1.79729280030140900611e+09,'UAGENT','','agent','8a43','',0.0,0,1,1.79729280092748165131e+09,0,NULL,0,0,0,NULL,0,0);
+INSERT INTO "messages" VALUES('CSUPPORT','1797292800.944897','1797292800.944897',1.79729280094489693637e+09,'UCUSTOMER','','customer','582b','',0.0,0,NULL,1.7972928009950213433e+09,0,NULL,0,0,0,NULL,0,0);
+INSERT INTO "messages" VALUES('CSUPPORT','1797292800.944897','1797292800.944909',1.79729280094490909578e+09,'UAGENT','','agent','a214','',0.0,0,2,1.7972928009950213433e+09,0,NULL,0,0,0,NULL,0,0);
 PRAGMA writable_schema=ON;
 CREATE TABLE passages (
             id INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -292,7 +301,7 @@ CREATE TABLE ratings (
             rated_at REAL NOT NULL,
             UNIQUE (grade_id, reviewer)
         );
-INSERT INTO "ratings" VALUES(1,2,'ULEAD','{"accuracy": 8.0, "relevance": null, "completeness": null, "coherence": null}',1.79729280202668261533e+09);
+INSERT INTO "ratings" VALUES(1,2,'ULEAD','{"accuracy": 8.0, "relevance": null, "completeness": null, "coherence": null}',1.79729280224053549765e+09);
 CREATE TABLE replies (
         id INTEGER PRIMARY KEY AUTOINCREMENT,
         source TEXT NOT NULL,
@@ -317,8 +326,8 @@ CREATE TABLE replies (
         scores TEXT,
         UNIQUE (source, message)
     );
-INSERT INTO "replies" VALUES(1,'CSUPPORT','1797292800.223466','1797292800.223484','requested',NULL,'T1','https://test.slack.com/archives/CSUPPORT/p1797292800223484?thread_ts=1797292800.223466&cid=CSUPPORT','UAGENT','UCUSTOMER',1.79729280022348403928e+09,1.79729280085882949825e+09,NULL,NULL,1,1,8.8,0,0,'{"accuracy": 9.0, "relevance": 9.0, "completeness": 9.0, "coherence": 8.0}');
-INSERT INTO "replies" VALUES(2,'CSUPPORT','1797292800.888504','1797292800.888534','requested',NULL,'T1','https://test.slack.com/archives/CSUPPORT/p1797292800888534?thread_ts=1797292800.888504&cid=CSUPPORT','UAGENT','UCUSTOMER',1.79729280088853406909e+09,1.79729280093802285195e+09,NULL,NULL,2,1,7.6,0,0,'{"accuracy": 9.0, "relevance": 9.0, "completeness": 5.0, "coherence": 8.0}');
+INSERT INTO "replies" VALUES(1,'CSUPPORT','1797292800.301386','1797292800.301409','requested',NULL,'T1','https://test.slack.com/archives/CSUPPORT/p1797292800301409?thread_ts=1797292800.301386&cid=CSUPPORT','UAGENT','UCUSTOMER',1.79729280030140900611e+09,1.79729280092901182175e+09,NULL,NULL,1,1,8.8,0,0,'{"accuracy": 9.0, "relevance": 9.0, "completeness": 9.0, "coherence": 8.0}');
+INSERT INTO "replies" VALUES(2,'CSUPPORT','1797292800.944897','1797292800.944909','requested',NULL,'T1','https://test.slack.com/archives/CSUPPORT/p1797292800944909?thread_ts=1797292800.944897&cid=CSUPPORT','UAGENT','UCUSTOMER',1.79729280094490909578e+09,1.79729280099729776384e+09,NULL,NULL,2,1,7.6,0,0,'{"accuracy": 9.0, "relevance": 9.0, "completeness": 5.0, "coherence": 8.0}');
 CREATE TABLE role_corrections (person TEXT PRIMARY KEY, role TEXT NOT NULL) WITHOUT ROWID
         ;
 CREATE TABLE rubric_editions (
@@ -380,7 +389,7 @@ CREATE TABLE rulings (
             note TEXT,
             ruled_at REAL NOT NULL
         , teaches INTEGER NOT NULL DEFAULT 0, shows_note INTEGER NOT NULL DEFAULT 1, handle TEXT, workspace_rule TEXT);
-INSERT INTO "rulings" VALUES(1,1,'ULEAD','changed','{"accuracy": 9.0, "relevance": 9.0, "completeness": 9.0, "coherence": 8.0}',8.8,0,'Both answered.',1.79729280200816512102e+09,1,0,'1-e5e6fbf55da0',NULL);
+INSERT INTO "rulings" VALUES(1,1,'ULEAD','changed','{"accuracy": 9.0, "relevance": 9.0, "completeness": 9.0, "coherence": 8.0}',8.8,0,'Both answered.',1.79729280221813035017e+09,1,0,'1-0b4cd3bdd580',NULL);
 CREATE TABLE setups (
             id INTEGER PRIMARY KEY,
             rubric_version TEXT NOT NULL REFERENCES rubrics,
@@ -389,16 +398,16 @@ CREATE TABLE setups (
             judge_version TEXT NOT NULL, server TEXT,
             UNIQUE (rubric_version, judge, model, judge_version)
         );
-INSERT INTO "setups" VALUES(1,'6d9f7aff22','llm','gpt-6-luna','6-a9ebcd10','127.0.0.1:41913');
+INSERT INTO "setups" VALUES(1,'6d9f7aff22','llm','gpt-6-luna','6-9f2fa154','127.0.0.1:33519');
 CREATE TABLE state (
             name TEXT PRIMARY KEY,
             value TEXT NOT NULL
         );
 INSERT INTO "state" VALUES('last_unsourced_judgement','0');
 INSERT INTO "state" VALUES('identity','{"team": "T1", "url": "https://test.slack.com/", "user": "UBOT", "bot": "BBOT", "enterprise": null, "name": "Test"}');
-INSERT INTO "state" VALUES('looked_for_channels_at','1797292800.1644013');
-INSERT INTO "state" VALUES('installed_at','1797292800.1748884');
-INSERT INTO "state" VALUES('help_centre_revision','ae8acea3e06410a0');
+INSERT INTO "state" VALUES('looked_for_channels_at','1797292800.2301133');
+INSERT INTO "state" VALUES('installed_at','1797292800.241541');
+INSERT INTO "state" VALUES('help_centre_revision','5ceb335d63118120');
 CREATE TABLE topics (
             id INTEGER PRIMARY KEY AUTOINCREMENT,
             judgement_id INTEGER NOT NULL REFERENCES judgements,
@@ -406,7 +415,7 @@ CREATE TABLE topics (
             vector BLOB,
             asked_at REAL NOT NULL
         );
-INSERT INTO "topics" VALUES(1,2,'退款',NULL,1.79729280088853406909e+09);
+INSERT INTO "topics" VALUES(1,2,'退款',NULL,1.79729280094490909578e+09);
 CREATE UNIQUE INDEX "idx__sqlite_migrations_migration_set_name"
     ON "_sqlite_migrations" ("migration_set", "name");
 CREATE INDEX judgements_by_time ON judgements (judged_at);
@@ -473,6 +482,7 @@ CREATE INDEX follow_ups_by_finding ON follow_ups (finding_id) WHERE finding_id I
         ;
 CREATE INDEX contacts_from ON contacts (writer, at);
 CREATE INDEX contacts_to ON contacts (addressee, at);
+CREATE INDEX versions_by_article ON article_versions (article_id);
 PRAGMA writable_schema=OFF;
 DELETE FROM "sqlite_sequence";
 INSERT INTO "sqlite_sequence" VALUES('replies',2);
