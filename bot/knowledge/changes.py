@@ -65,7 +65,8 @@ class Changes:
             for text, count in alike.most_common(1):
                 if count >= _MANY_ALIKE or count == len(self.held) > 1:
                     return f"{count:,} articles have turned into the same text, “{shorten(text, 80).rstrip('.')}”."
-        for text, count in Counter(article.text for article in self.new if article.id == article.url).most_common(1):
+        pages = Counter((article.title, article.text) for article in self.new if article.id == article.url)
+        for (_, text), count in pages.most_common(1):
             if count >= _MANY_ALIKE and 2 * count > total:
                 return f"{count:,} of its {total:,} pages have the same text, “{shorten(text, 80).rstrip('.')}”."
         lost = len(self.gone | self.doubted)
