@@ -17,14 +17,10 @@ MAX_DOCUMENT_BYTES = 50_000_000
 MAX_TEXT_BYTES = 8_000_000
 MAX_LIST_BYTES = 500_000_000
 
-_MARKDOWN = {".md", ".markdown", ".mdx"}
-_HTML = {".html", ".htm", ".xhtml"}
-_TEXT = {".txt", ".text"}
-_MOST_BYTES = (
-    dict.fromkeys(_MARKDOWN | _HTML | _TEXT, MAX_TEXT_BYTES)
-    | dict.fromkeys([".pdf", ".docx"], MAX_DOCUMENT_BYTES)
-    | dict.fromkeys(RECORD_SUFFIXES, MAX_LIST_BYTES)
-)
+_MARKDOWN = (".md", ".markdown", ".mdx")
+_HTML = (".html", ".htm", ".xhtml")
+_MOST_BYTES = dict.fromkeys([*_MARKDOWN, *_HTML, ".txt", ".text"], MAX_TEXT_BYTES)
+_MOST_BYTES |= dict.fromkeys([".pdf", ".docx"], MAX_DOCUMENT_BYTES) | dict.fromkeys(RECORD_SUFFIXES, MAX_LIST_BYTES)
 
 
 def size_limit(name: str) -> int:
@@ -67,9 +63,8 @@ def read_document(data: bytes, name: str, suffix: str, decoder: Decoder) -> Docu
 def read_file(data: bytes, name: str, decoder: Decoder, *, id_prefix: str = "") -> Iterator[ArticleOrSkipped]:
     """Yield the articles in one file. A document's id is `name`; a list has ids of its own, which get `id_prefix`."""
     path = PurePosixPath(name)
-    suffix = path.suffix.lower()
     try:
-        if suffix in RECORD_SUFFIXES:
+        if (suffix := path.suffix.lower()) in RECORD_SUFFIXES:
             yield from read_list(data, name, decoder, lambda own_id: id_prefix + own_id)
             return
         document = read_document(data, name, suffix, decoder)

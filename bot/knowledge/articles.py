@@ -1,20 +1,10 @@
 """An article, or the reason why there is none, as every reader gives it."""
 
-import re
 from dataclasses import dataclass
 
 from bot.files.documents.outline import Document, Section
 
 MAX_ARTICLE_CHARS = 2_000_000
-# A line that is only the page's date. It changes by itself, and would make every sync an edit.
-_DATE_STAMP = re.compile(
-    r"(?:written by .{1,50}?)?(?:(?:this (?:page|article) was )?(?:last )?(?:updated?|modified|edited|reviewed)"
-    r"|(?:zuletzt )?aktualisiert|(?:dernière )?mise? à jour|a[ck]?tualizado|(?:最[后近])?更新(?:于|时间)?)"
-    r"(?:[\d\W年月日天周前]|小时|个月|\b(?:on|at|an?|over|about|almost|just|now|this|last|ago|today|yesterday|[ap]m|utc"
-    r"|(?:minute|hour|day|week|month|year)s?|(?:mon|tue|wed|thu|fri|sat|sun|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov"
-    r"|dec)[a-z]{0,6}|(?:vor|il y a|hace|há)(?: [\w']+){2,4}$)\b|(?<=\d)(?:st|nd|rd|th)){2,60}",
-    re.IGNORECASE,
-)
 
 
 @dataclass(frozen=True)
@@ -59,8 +49,7 @@ def to_article(
     place = place or article_id
     if document.withheld:
         return Skipped(place, document.withheld, withdrawn=article_id, title=document.title)
-    kept = (Section(s.headings, [p for p in s.paragraphs if not _DATE_STAMP.fullmatch(p)]) for s in document.sections)
-    article = Article(article_id, document.title, [s for s in kept if s.paragraphs], document.url, origin, shares_id)
+    article = Article(article_id, document.title, document.sections, document.url, origin, shares_id)
     text = "".join([article_id, document.title, document.url or "", article.text])
     if not article.sections:
         return Skipped(place, "no text", article_id)

@@ -1,8 +1,9 @@
 """Comparing what a source gives now with its last good sync, before anything is changed."""
 
-from collections import Counter
-from collections.abc import Mapping
-from dataclasses import dataclass
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 
 from bot.core.errors import InputError
 from bot.core.identifiers import fingerprint
@@ -13,6 +14,7 @@ from bot.store.database import Row
 
 _MANY_ALIKE = 3
 _LARGE_LOSS = 4
+_NUMBER = r"[\w-]*\d[\w-]*"
 _LARGE_SHARE = 1 / 3
 
 
@@ -23,6 +25,17 @@ class UnreadPagesError(InputError):
 def fingerprint_of(article: Article) -> str:
     # It is of the passages and not of the file, so that a fix to a reader updates what it misread.
     return fingerprint(article.url, *(part for passage in split(article) for part in (passage.title, passage.text)))
+
+
+def _quoted(text: str) -> str:
+    """Quote a page without its numbers, so that what a reviewer accepts is the same at the next reading."""
+    return f"“{shorten(re.sub(_NUMBER, '…', text), 80).rstrip('.')}”"
+
+
+def wording_of(text: str, article: Article) -> frozenset[str]:
+    """Return a text's words, without those by which a site's notice differs from page to page."""
+    words, own = (set(re.findall(r"\w+", part.casefold())) for part in (text, f"{article.title} {article.id}"))
+    return frozenset(word for word in words - own if word.isalpha())
 
 
 @dataclass(frozen=True)
@@ -54,22 +67,45 @@ class Changes:
             (unchanged if is_same else edited if stored else new).append(article)
         return cls(held, new, edited, unchanged, gone, doubted - gone, spared)
 
-    def why_held(self, *, is_site: bool) -> str | None:
+    def doubting(self, certain: set[str | None]) -> "Changes":
+        """Put off to the next sync each removal that is not `certain`."""
+        gone = {key for key in self.gone if key in certain or self.held[key]["is_doubted"]}
+        return replace(self, gone=gone, doubted=self.doubted | (self.gone - gone))
+
+    def _turned_alike(self, text_before: Callable[[str], str]) -> list[Article]:
+        """Return the largest group of a site's pages that differed, and now show one notice."""
+        groups: dict[object, list[Article]] = defaultdict(list)
+        for article in self.edited:
+            groups[article.text].append(article)
+            groups[wording_of(article.text, article)].append(article)
+        for key, group in sorted(groups.items(), key=lambda pair: -len(pair[1])):
+            # Two are enough if they took one title too, or are all that there is.
+            is_pair = len(group) == 2 and (group[0].title == group[1].title or len(self.held) == 2)
+            if isinstance(key, str) and (len(group) >= _MANY_ALIKE or is_pair):
+                return group
+            if isinstance(key, frozenset) and len(group) >= _MANY_ALIKE:
+                # Pages that are made from one template are alike too, but an edit leaves most of their words.
+                before = (wording_of(text_before(article.id), article) for article in group)
+                if sum(2 * len(words & key) < len(words) for words in before) >= _MANY_ALIKE:
+                    return group
+        return []
+
+    def why_held(self, text_before: Callable[[str], str], *, is_site: bool) -> str | None:
         """Return why this looks like a fault of the source, and not like people's edits, or else None."""
         total = len(self.new) + len(self.edited) + len(self.unchanged)
-        # A site's holding page may keep each page's title, or add a number of its own to the text. In a table, several
-        # questions may well come to have the same answer.
-        texts = Counter(article.text if is_site else f"{article.title}: {article.text}" for article in self.edited)
-        retitled = (article.title for article in self.edited if article.title != self.held[article.id]["title"])
-        for alike in (texts, Counter(retitled if is_site else ())):
-            for text, count in alike.most_common(1):
-                if count >= _MANY_ALIKE or count == len(self.held) > 1:
-                    return f"{count:,} articles have turned into the same text, “{shorten(text, 80).rstrip('.')}”."
+        if alike := self._turned_alike(text_before) if is_site else []:
+            return f"{len(alike):,} articles have turned into the same text, {_quoted(alike[0].text)}."
+        # In a table, several questions may well come to have the same answer.
+        retitled = (article for article in self.edited if article.title != self.held[article.id]["title"])
+        titles = Counter((article.title, "" if is_site else article.text) for article in retitled)
+        for (title, _), count in titles.most_common(1):
+            if count >= _MANY_ALIKE or count == len(self.held) > 1:
+                return f"{count:,} articles have taken the same title, {_quoted(title)}."
         pages = Counter((article.title, article.text) for article in self.new if article.id == article.url)
         for (_, text), count in pages.most_common(1):
             if count >= _MANY_ALIKE and 2 * count > total:
-                return f"{count:,} of its {total:,} pages have the same text, “{shorten(text, 80).rstrip('.')}”."
+                return f"{count:,} of its {total:,} pages have the same text, {_quoted(text)}."
         lost = len(self.gone | self.doubted)
-        if lost - len(self.new) >= max(_LARGE_LOSS, _LARGE_SHARE * len(self.held)):
+        if lost - len(self.new) >= max(_LARGE_LOSS, _LARGE_SHARE * len(self.held)) or (is_site and lost > 1 > total):
             return f"{lost:,} of its {len(self.held):,} articles have gone at once."
         return None

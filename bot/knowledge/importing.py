@@ -18,7 +18,7 @@ from bot.knowledge.changes import Changes, UnreadPagesError, fingerprint_of
 from bot.knowledge.search_terms import terms
 from bot.knowledge.splitting import split
 from bot.store import article_sources, articles
-from bot.store.article_sources import ArticleSource
+from bot.store.article_sources import ArticleSource, is_web_address
 from bot.store.database import Store
 
 _EMBEDDED_AT_ONCE = 64
@@ -144,9 +144,12 @@ class ArticleImport:
         is_empty = not any(isinstance(item, Article) for item in items)
         if is_empty and (changes.held or source.is_site) and not problem:
             problem = "No article could be read there."
+        drafts = {item.withdrawn for item in items if isinstance(item, Skipped)}
         if not is_whole:
             changes = replace(changes, gone=set(), doubted=set())
-        why_held = changes.why_held(is_site=source.is_site)
+        elif is_empty:
+            changes = changes.doubting(drafts)
+        why_held = changes.why_held(self._text_of, is_site=source.is_site)
         is_accepted = why_held is not None and (accepts or why_held == source.accepted)
         is_held = bool(why_held and not is_accepted)
         if is_held:
@@ -155,12 +158,17 @@ class ArticleImport:
             with suppress(_RemovedError):
                 if is_accepted and is_sync:
                     changes = replace(changes, gone=changes.gone | changes.doubted)
-                removes = is_whole and (not is_empty or (is_accepted and is_sync))
+                # An empty folder is more likely a disk that is not mounted.
+                is_believed = not is_empty or source.is_site or is_accepted or changes.held.keys() <= drafts
+                removes = is_whole and is_believed and (is_sync or not is_empty)
                 self._apply(changes, items, source.location, is_sync=is_sync, removes=removes)
         if problem:
             self.report.problems.append(f"{source.label}: {problem}{' Nothing was changed.' * is_held}")
         self.report.is_held |= is_held
         article_sources.record(self._store, source.location, self._now, problem, is_held=is_held)
+
+    def _text_of(self, article_id: str) -> str:
+        return " ".join(passage.text for passage in articles.passages_of(self._store, article_id))
 
     def _read(self, source: ArticleSource) -> Iterator[ArticleOrSkipped]:
         decoder = replace(self.decoder, encoding=source.encoding)
@@ -202,7 +210,7 @@ class ArticleImport:
         if article.id in taken:
             title, text = taken[article.id].title, taken[article.id].text
         elif (stored := articles.find(self._store, article.id)) and stored["origin"] != article.origin:
-            title, text = stored["title"], " ".join(p.text for p in articles.passages_of(self._store, article.id))
+            title, text = stored["title"], self._text_of(article.id)
         else:
             return False
         own, other = set(terms(f"{article.title} {article.text}")), set(terms(f"{title} {text}"))
@@ -255,6 +263,9 @@ class ArticleImport:
             return Skipped(article.id, "replaced by another source" if stored else "removed by hand")
         if not is_sync:
             self._added_origins[article.id] = article.origin
+            # Sites that overlap hold the same article, so the first may bring it back should the second lose it.
+            if is_web_address(source) and stored and is_web_address(stored["source"]):
+                articles.move(self._store, article.id, None, stored["origin"])
             article_sources.release(self._store, article.id, to=source)
         outcome = add_article(self._store, article, self._now, source)
         self.report.outcomes[outcome] += 1
@@ -265,7 +276,7 @@ class ArticleImport:
 
 def new_source(location: str, encoding: str | None = None) -> ArticleSource:
     """Return the article source for a path or web address that a person gave."""
-    if location.lower().startswith(("http://", "https://")):
+    if is_web_address(location):
         from bot.knowledge.fetching import parse_url
 
         try:
@@ -293,6 +304,10 @@ def remove_source(store: Store, location: str, *, keeps_articles: bool = False) 
     with store.transaction():
         ids = () if keeps_articles else articles.of_source(store, location)
         article_sources.forget(store, location)
+        for other in article_sources.listing(store) if ids else []:
+            if is_web_address(location) and other.location.split("/")[:3] == location.split("/")[:3]:
+                # It may cover some of the same articles.
+                article_sources.update(store, other.location, checked_at=0)
         return sum(remove_by_hand(store, article_id) for article_id in ids)
 
 

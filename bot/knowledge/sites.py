@@ -18,8 +18,9 @@ from bot.files.documents.markup import attribute, parse
 from bot.files.encoding import Decoder
 from bot.knowledge.article_files import read_document, size_limit
 from bot.knowledge.articles import Article, ArticleOrSkipped, Skipped, skipped_for_error, to_article
-from bot.knowledge.changes import UnreadPagesError
+from bot.knowledge.changes import UnreadPagesError, wording_of
 from bot.knowledge.fetching import FetchedPage, Fetcher, ForbiddenAddressError, RefusedError, parse_url
+from bot.knowledge.search_terms import terms
 from bot.knowledge.site_listings import NoListingError, in_llms_txt, in_sitemaps, zendesk_articles
 
 MAX_PAGES = 10_000
@@ -29,7 +30,7 @@ _SUFFIXES = {"text/html": ".html", "application/xhtml+xml": ".html", "applicatio
 _SUFFIXES |= dict.fromkeys(["text/markdown", "text/x-markdown"], ".md")
 # The ends of paths that only lead to articles: Freshdesk's, Intercom's, and any site's front page.
 _FRONT_DOOR = re.compile(r"(?:(?<=/support)/solutions(?:/folders)?(?:/\d+.*)?|/collections/\d+[^/]*|/home)/?$")
-_INDEX = re.compile(r"/index\.\w+$")
+_INDEX = re.compile(r"/index(?:\.[\w-]+){1,2}$")
 _LANDING_NAME = re.compile(r"(?:^|/(?:help|support|docs?|hc|kb|help-?cent(?:er|re)|[a-z]{2}(?:-\w\w)?))$", re.I)
 _LONGEST_LANDING_TEXT = 400
 _LINKED_PAGE = re.compile(r"(?:/[^./]*|\.(?:html?|xhtml|php|aspx|pdf))$")
@@ -83,19 +84,25 @@ class Site:
             choices = [[str(self._fetcher.start)]]
         elif read is in_sitemaps:
             choices.insert(0, list(filter(self._fetcher.is_on_host, self._fetcher.robots.sitemaps)))
-        cause = NoListingError(f"it lists no page under {folder} on this host")
+        cause, lists_others = None, False
         for roots in filter(None, choices):
             try:
                 links = list(read(self._fetcher, roots))
             except NoListingError as error:
-                cause = error
+                cause = cause or error
                 continue
             if urls := [url for url in self._in_scope(links) if not _FRONT_DOOR.search(url)]:
                 if elsewhere := sum(not self._fetcher.is_on_host(link) for link in links):
                     pages = counted(elsewhere, "page")
                     self._decoder.warn(f"{self._fetcher.start} lists {pages} on other hosts, which are not fetched.")
+                if len(urls) == 1 < len(links) - elsewhere and not self.method:
+                    self._decoder.warn(f"That is one page of {len(links):,}; a shorter address takes in more of them.")
                 return urls
-        raise cause
+            cause = NoListingError(f"it lists no page under {folder} on this host")
+            lists_others |= any(map(self._fetcher.is_on_host, links))
+        if lists_others and self._held:
+            return []
+        raise cause or NoListingError()
 
     def _in_scope(self, links: Iterable[str], base: str = "") -> list[str]:
         """Return the distinct addresses that are on this host and under the path that was asked for."""
@@ -111,6 +118,8 @@ class Site:
                 return page.url if page.url.startswith(f"{url}/") or _LANDING_NAME.search(self._folder) else url
             except (RefusedError, ForbiddenAddressError) as error:
                 cause = error
+        if self._held and isinstance(cause, RefusedError):
+            return str(self._fetcher.start)
         raise NoListingError(str(cause))
 
     def _links_in(self, page: FetchedPage) -> list[str]:
@@ -168,20 +177,37 @@ class Site:
         item = self._read(url, page)
         if isinstance(item, Skipped):
             return replace(item, is_doubted=url not in listed or item.why == "a sign-in page")
-        path = _FRONT_DOOR.sub("", _INDEX.sub("", httpx2.URL(url).path)).rstrip("/")
-        if len(item.text) < _LONGEST_LANDING_TEXT and path in ("", self._folder) and _LANDING_NAME.search(path):
+        address = httpx2.URL(url)
+        if (content := f"{address.path} {item.text}") in self._seen:
+            return Skipped(url, "the same page as another")
+        self._seen.add(content)
+        path = _FRONT_DOOR.sub("", _INDEX.sub("", address.path)).rstrip("/")
+        is_short, is_first = len(item.text) < _LONGEST_LANDING_TEXT, path in ("", self._folder)
+        # A query, as in index.php?article=3, names an article, unless it only came with the address that was typed.
+        is_named = address.query and url != str(self._fetcher.start)
+        if is_short and is_first and not is_named and _LANDING_NAME.search(path):
             return Skipped(url, "a landing page")
+        if (title_before := self._held.get(url)) == item.title:
+            return item
+        is_unrelated = title_before and set(terms(title_before)).isdisjoint(terms(f"{item.title} {item.text}"))
         # Many sites answer 200 for a page that they do not have.
-        if self._held.get(url, item.title) != item.title and (url not in listed or item.text == self._text_of_no_page):
+        may_be_missing = (is_short or title_before) and not is_first
+        if (is_unrelated and url not in listed) or (may_be_missing and self._is_like_no_page(item)):
             return Skipped(url, "another page has taken its place", url, is_doubted=True)
         return item
 
     @cached_property
-    def _text_of_no_page(self) -> str | None:
+    def _no_page(self) -> ArticleOrSkipped | None:
         with suppress(InputError):
-            page = self._fetcher.get(f"{self._folder}/{secrets.token_hex(8)}")
-            return item.text if isinstance(item := self._read(page.url, page), Article) else None
+            page = self._fetcher.get(path := f"{self._folder}/0{secrets.token_hex(8)}")
+            # One that is redirected may end at a real article.
+            return self._read(page.url, page) if path in page.url else None
         return None
+
+    def _is_like_no_page(self, item: Article) -> bool:
+        if not (isinstance(missing := self._no_page, Article) and missing.title == item.title):
+            return False
+        return wording_of(missing.text, item) == wording_of(item.text, item)
 
     def _read(self, url: str, page: FetchedPage) -> ArticleOrSkipped:
         path = PurePosixPath(httpx2.URL(page.url).path)

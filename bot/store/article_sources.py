@@ -5,6 +5,10 @@ from dataclasses import dataclass
 from bot.store.database import Store
 
 
+def is_web_address(location: str | None) -> bool:
+    return (location or "").lower().startswith(("http://", "https://"))
+
+
 @dataclass(frozen=True)
 class ArticleSource:
     """A file, folder or site that articles are synced from.

@@ -433,3 +433,25 @@ def test_a_hidden_old_answer_and_related_articles_are_not_read():
         "<h2>Related articles</h2><ul><li><a href='/a'>Refunds in 90 days for Gold</a></ul></div>"
     )
     assert titled("a.html", page) == [("Refunds › Overview", "How long?\n30 days.")]
+
+
+@pytest.mark.parametrize(
+    ("body", "fact"),
+    [
+        ("<p>Norway?</p><nav class='w-dropdown-list'><p>{}</p></nav>", "Yes, for $19."),
+        ("<p>We archive what was:</p><ul><li>Not starred<li>{}</ul>", "Last updated over 30 days ago"),
+        ("<section><p>Posts.</p><section id='comments'><h2>Comments</h2><p>{}</section></section>", "Edit for 15 min."),
+        ("<div class='article'><header>FAQ</header><p class='text-md'>{}<div class='article_body'>Hi.</div>", "Pro."),
+    ],
+)
+def test_text_that_looks_like_a_sites_furniture_is_kept(body, fact):
+    assert fact in stored("a.html", f"<main><h1>FAQ</h1>{body.format(fact)}</main>")
+
+
+def test_an_articles_own_header_and_nested_marks_are_read_once():
+    page = (
+        "<title>Refunds | Acme</title><header><h1>Acme</h1></header><main><header>Refunds</header>"
+        "<div class='article_body'><h1>Who</h1><header>Pro only.</header><aside>Ask first.</aside>"
+        "<div itemprop='articleBody'><p>30 days.</p></div></div></main>"
+    )
+    assert titled("a.html", page) == [("Refunds › Who", "Pro only.\nAsk first.\n30 days.")]

@@ -137,8 +137,11 @@ def test_a_page_that_the_sitemap_leaves_out_is_asked_for(grader, site, listed):
     assert titles(grader) == ["fees", "swaps"]
 
 
+WORDS = ["tea", "cups", "jugs", "pots", "lids", "mats", "trays", "urns", "tins", "bags", "spoons", "milk"]
+
+
 def topics(count):
-    return {f"/help/{number}": page(f"Topic {number}", f"It costs ${number}.") for number in range(count)}
+    return {f"/help/{number}": page(f"Topic {number}", f"{WORDS[number]} cost ${number}.") for number in range(count)}
 
 
 @pytest.mark.parametrize(
@@ -147,10 +150,12 @@ def topics(count):
         (lambda number: Raw(200, page("Back soon", "We are working on it.")), "turned into the same text"),
         (lambda number: Raw(200, page(f"Topic {number}", "We are working on it.")), "turned into the same text"),
         (lambda number: Raw(200, page("Just a moment", f"Request {number}.")), "turned into the same text"),
+        (lambda number: Raw(200, page(f"Topic {number}", f"Sign in to read it. ID a{number}f")), "the same text"),
+        (lambda number: Raw(200, page("Sorry", WORDS[number])), "taken the same title"),
         (lambda number: Raw(404), "6 of its 12 articles have gone"),
         (lambda number: Raw(403), "6 of its 12 articles have gone"),
     ],
-    ids=range(5),
+    ids=range(7),
 )
 def test_a_sync_that_looks_like_a_fault_changes_nothing_until_it_is_accepted(grader, site, faulty, cause):
     site.pages = topics(12)
@@ -163,7 +168,7 @@ def test_a_sync_that_looks_like_a_fault_changes_nothing_until_it_is_accepted(gra
         assert (bool(held.exit_code), passages()) == (True, before)
         assert cause in held.stderr
     assert grader("kb", "sync", "--accept").exit_code == 0
-    assert {"It is free.", "It costs $0."} & {text for _, text in passages()} == {"It is free."}
+    assert {"It is free.", "tea cost $0."} & {text for _, text in passages()} == {"It is free."}
 
 
 def test_a_site_that_only_has_a_holding_page_is_not_added(grader, site):
@@ -195,6 +200,8 @@ def test_a_source_that_is_removed_during_its_sync_stays_removed(grader, site, mo
         ("/acme/en/", "/acme/sitemap.xml", "/acme/en/articles/1-fees"),
         ("/en/collections/12-billing", "/sitemap.xml", "/en/articles/1-fees"),
         ("/docs/index.html?utm_source=mail#top", "/sitemap.xml", "/docs/fees.html"),
+        ("/docs/index.en.html", None, "/docs/fees.en.html"),
+        ("/kb/", "/sitemap.xml", "/kb/index.php?article=1"),
         ("/docs/", None, "/docs/guide/fees.html"),
     ],
 )
@@ -217,7 +224,19 @@ def test_a_landing_page_alone_is_refused(grader, site):
 
 
 @pytest.mark.parametrize(
-    "stamp", ["Updated {} days ago", "Modified on: Tue, {} Mar, 2026 at 9:14 AM", "Zuletzt aktualisiert vor {} Tagen"]
+    "stamp",
+    [
+        "Updated {} days ago",
+        "Modified on: Tue, {} Mar, 2026 at 9:14 AM",
+        "Zuletzt aktualisiert vor {} Tagen",
+        "Vor über {} Wochen aktualisiert",
+        "Mis à jour il y a plus de {} semaines",
+        "{}日前に更新",
+        "{}일 전에 업데이트됨",
+        "Обновлено {} дня назад",
+        "Updated {} days ago · 2 min read",
+        "Last updated on Mar {}, 2026 by Sam",
+    ],
 )
 def test_a_date_stamp_is_no_edit(grader, site, stamp):
     for days, expected in ((3, "3 added"), (4, "3 unchanged")):
@@ -429,3 +448,65 @@ def test_the_bot_syncs_once_a_day(office, grader, site):
     wait_for(lambda: office.sql("SELECT 1 FROM article_sources WHERE synced_at > ?", office.clock() - 600))
     assert titles(grader) == ["refunds", "swaps"]
     assert site.asked.count("/sitemap.xml") == 2
+
+
+def test_pages_made_from_one_template_can_all_change(grader, site):
+    for text in ("It costs ${}.", "It now costs ${}0."):
+        site.pages = {f"/help/{number}": page(f"Plan {number}", text.format(number)) for number in range(6)}
+        assert grader("kb", "add", site.url).exit_code == 0
+
+
+def test_removing_a_part_of_a_site_leaves_its_articles_to_the_whole(grader, site):
+    for command in (["add", site.url], ["add", f"{site.url}/help/fees"], ["remove", f"{site.url}/help/fees"], ["sync"]):
+        grader("kb", *command)
+    assert titles(grader) == ["fees", "refunds", "swaps"]
+
+
+@pytest.mark.parametrize("has_sitemap", [True, False])
+def test_a_sources_only_page_goes_within_two_syncs(grader, site, has_sitemap):
+    site.answers = {} if has_sitemap else {"/sitemap.xml": Raw(404)}
+    assert ("one page of 3" in grader("kb", "add", f"{site.url}/help/fees").stdout) == has_sitemap
+    del site.pages["/help/fees"]
+    for left in (["fees"], []):
+        grader("kb", "sync")
+        assert titles(grader) == left
+
+
+def test_a_sources_only_file_goes_when_it_becomes_a_draft(grader):
+    write("a.md", "Text.")
+    grader("kb", "add", "a.md")
+    write("a.md", "---\ndraft: true\n---\nText.")
+    grader("kb", "sync")
+    assert titles(grader) == []
+
+
+@pytest.mark.parametrize(("title", "text", "is_kept"), [("Costs", "Our fees are $5.", True), ("Oops", "Gone.", False)])
+def test_an_unlisted_page_with_a_new_title_stays_if_it_is_about_the_same(grader, site, title, text, is_kept):
+    grader("kb", "add", site.url)
+    del site.pages["/help/fees"]
+    site.answers["/help/fees"] = Raw(200, page(title, text))
+    for _ in range(3):
+        grader("kb", "sync")
+    assert titles(grader) == [title] * is_kept + ["refunds", "swaps"]
+
+
+def test_a_not_found_page_that_is_sent_as_a_good_one_never_becomes_an_article(grader, site, monkeypatch):
+    grader("kb", "add", site.url)
+    answer = site.answer
+
+    def never_404(path, *rest):
+        is_missing = (given := answer(path, *rest)).status == 404 or path == "/help/fees"
+        return Raw(200, page("Not found", f"Sorry, {path} does not exist.")) if is_missing else given
+
+    monkeypatch.setattr(site, "answer", never_404)
+    for left in (["fees"], [], []):
+        grader("kb", "sync")
+        assert titles(grader) == [*left, "refunds", "swaps"]
+
+
+def test_a_small_site_that_refuses_every_page_is_held(grader, site):
+    grader("kb", "add", site.url)
+    site.answers = dict.fromkeys(site.pages, Raw(403))
+    for _ in range(3):
+        assert "3 of its 3 articles have gone" in grader("kb", "sync").stderr
+    assert len(titles(grader)) == 3

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 from contextlib import nullcontext
-from dataclasses import dataclass
 from itertools import product
 from pathlib import PurePosixPath
+from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode
 
@@ -17,7 +17,7 @@ from bot.files.documents.visibility import drop_unseen, is_foldable
 
 MAX_TABLE_CELLS = 100_000
 
-_HEADINGS = {f"h{level}": level for level in range(1, 7)}
+_HEADINGS = {f"h{level}": level for level in range(1, 7)} | {"dt": MINOR_HEADING}
 _BLOCKS = {
     *("address", "article", "aside", "blockquote", "body", "caption", "center", "dd", "details", "div", "dl", "dt"),
     *("fieldset", "figcaption", "figure", "footer", "form", "header", "hr", "legend", "li", "main", "ol", "p"),
@@ -32,8 +32,7 @@ _ICON_CLASS = re.compile(r"\b(?:fa|bi|icon|glyphicon|lucide|octicon|mdi)-(?!soli
 _INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\u2060\ufeff"))
 
 
-@dataclass(frozen=True)
-class _Run:
+class _Run(NamedTuple):
     """A piece of a line. A line of nothing but controls (buttons, pictures, links that navigate) is left out."""
 
     text: str
@@ -140,10 +139,8 @@ class _Reader:
         return self._outline.sections()
 
     def _end_paragraph(self) -> None:
-        runs = self._runs
-        self._runs = []
-        text = _tidy("".join(run.text for run in runs))
-        if not text:
+        runs, self._runs = self._runs, []
+        if not (text := _tidy("".join(run.text for run in runs))):
             return
         if self._is_flat or any(not run.is_control and re.search(r"\w|[✓-✘✅❌]", run.text) for run in runs):
             self._outline.paragraph(self._item_number + text)
@@ -199,8 +196,6 @@ class _Reader:
     def _read_block(self, node: LexborNode, tag: str, is_control: bool) -> None:
         if tag in _HEADINGS and not self._is_flat:
             self._outline.heading(_HEADINGS[tag], line_of(node))
-        elif tag == "dt" and not self._is_flat:
-            self._outline.heading(MINOR_HEADING, line_of(node))
         elif tag == "pre":
             for line in node.css("br, div, .line"):
                 line.insert_after("\n")

@@ -5,18 +5,20 @@ from collections.abc import Iterator
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from bot.files.documents.markup import attribute, remove, share_of_links
+from bot.files.documents.markup import attribute, remove, share_of_links, unlinked_length
 
 # The second line has the comments in what Google Docs and Word save as a web page.
-_UNSEEN = """:is(script, style, template, nav, iframe, video, audio, select, textarea, del, s, strike,
+_UNSEEN = """:is(script, style, template, iframe, video, audio, select, textarea, del, s, strike,
     a[href^='#cmnt'], div:has(> p > a[href^='#cmnt_ref']), [style*='mso-element:comment'], .MsoCommentReference,
-    .msoDel, [style*=line-through])"""
+    .msoDel, nav:not(.w-dropdown-list:has(p)), [style*=line-through])"""
 _HIDDEN = """:is([hidden], .hidden:not([class*=':']), .d-none:not([class*=-block], [class*=-flex], [class*=-inline]),
     [style*='display:none'], [style*='display: none'], [style*='visibility:hidden'], [style*='visibility: hidden'])"""
 _FOLDING = re.compile(r"accordion|answer|collaps|expand|faq|panel|toggle|until-found|more|(?<![a-z])tab(?!le)", re.I)
 _OPENER = "a[href='#'], a[href^='javascript:'], [onclick], button, [role=button], [aria-expanded], [data-toggle], dt"
 _LONGEST_QUESTION = 300
-_RELATED = re.compile(r"related|see also|verwandte|articles (?:associés|connexes)|artículos relac|相关|関連", re.I)
+_RELATED = re.compile(
+    r"(?i)related|see also|you m\w+ also|verwandte|articles (?:assoc|connex)|artículos rel|похожие|相关|関連|관련"
+)
 _STRUCK_CLASS = re.compile(r"(?<![^}])\s*\.([A-Za-z][\w-]*)\s*\{[^{}]*line-through")
 # With ARIA's roles, and as Bootstrap, MkDocs and Sphinx make them.
 _TABS = "[role=tab], [data-toggle=tab], [data-bs-toggle=tab], :is(.tabbed-labels, .tabbed-set, .sd-tab-set) > label"
@@ -51,7 +53,8 @@ def _unfolds(node: LexborNode) -> bool:
 
 def _related_lists(page: LexborHTMLParser) -> Iterator[LexborNode]:
     """Yield each list of links to other articles, and its label. Other lists of links may state facts, and stay."""
-    yield from (node for node in page.css("[class*=related i], [id*=related i]") if share_of_links(node) > 0.6)
+    marked = page.css(":is([class*=related i], [id*=related i]):has(a[href]):not(:has(h1))")
+    yield from (node for node in marked if share_of_links(node) > 0.6 or unlinked_length(node) < 25)
     for links in page.css(":is(ul, ol):has(a[href])"):
         label = _sibling(links, "prev")
         if label and _RELATED.match(label.text().strip()) and len(label.text()) < 60 and share_of_links(links) > 0.8:

@@ -3,6 +3,7 @@
 import io
 import logging
 import re
+import statistics
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -129,8 +130,7 @@ def _page_items(page: Any) -> list[_Line | Grid]:
 
 def _body_size(lines: list[_Line]) -> float:
     """Return the font size that most of the text is set in."""
-    sizes = Counter(line.size for line in lines for _ in line.text)
-    return max(sizes, key=sizes.__getitem__, default=0)
+    return statistics.mode([line.size for line in lines for _ in line.text] or [0])
 
 
 def _join_tables_across_pages(pages: Iterable[list[_Line | Grid]]) -> list[_Line | Grid]:

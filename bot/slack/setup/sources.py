@@ -148,7 +148,7 @@ def _tell(bot: Bot, job: TellOfSync) -> None:
         card = cards.news("The sync has ended.", source, bot.zone, job.details) if source else refusal
         bot.notify(job, job.user, card, as_reviewer=True)
     elif source and source.problem:
-        text = "A source of the help centre is not syncing, so replies are checked against its earlier articles."
+        text = "A source of the help centre is not syncing well, so some of its articles may be out of date."
         for reviewer in bot.directory.reviewers():
             bot.notify(job, reviewer, cards.news(text, source, bot.zone), as_reviewer=True)
 
