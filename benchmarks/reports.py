@@ -119,6 +119,10 @@ def main() -> None:
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, Store(Path(folder) / "grader.db") as store:
         fill(store, options.weeks)
+        # First, since a child's peak starts at this process's size.
+        for file_format in options.export:
+            cost = run_grader(["export", "--output", f"grades.{file_format}"], Path(folder))
+            print(f"export as {file_format}: {cost.megabytes:.0f} MB at peak, {cost.seconds:.0f} s")
         measure_accounts(store)
         digest = build_digest(store, LAST_WEEK, LAST_WEEK.end)
         card = digest_card(digest, sees_all)
@@ -132,9 +136,6 @@ def main() -> None:
         for length in get_args(Length):
             period = Period.containing(length, LAST_WEEK.start, LAST_WEEK.zone)
             print(f"team view of a {length}: {median_seconds(partial(team_figures, store, period)):.2f} s")
-        for file_format in options.export:
-            cost = run_grader(["export", "--output", f"grades.{file_format}"], Path(folder))
-            print(f"export as {file_format}: {cost.megabytes:.0f} MB at peak, {cost.seconds:.0f} s")
 
 
 main()

@@ -5,7 +5,7 @@ import socket
 import time
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from urllib.request import getproxies, proxy_bypass
 
 import httpx2
@@ -48,6 +48,7 @@ class FetchedPage:
     is_detour: bool
 
 
+@lru_cache(10_000)  # Each listed address is checked several times.
 def parse_url(text: str, base: str = "") -> httpx2.URL:
     """Resolve a link against `base`, without its fragment. Raises ForbiddenAddressError if it is no web address."""
     with suppress(httpx2.InvalidURL, ValueError):
@@ -96,9 +97,9 @@ class Fetcher:
     def close(self) -> None:
         self._client.close()
 
-    def is_on_host(self, link: str) -> bool:
+    def is_on_host(self, link: str | httpx2.URL) -> bool:
         with suppress(ForbiddenAddressError):
-            url = parse_url(link, str(self.start))
+            url = link if isinstance(link, httpx2.URL) else parse_url(link, str(self.start))
             return (url.host, url.port) == (self.start.host, self.start.port)
         return False
 
@@ -122,7 +123,7 @@ class Fetcher:
         """Fetch an address through its redirects, checking each against the host and the rules."""
         is_detour = False
         for hop in range(_MOST_REDIRECTS + 1):
-            if not self.is_on_host(str(url)):
+            if not self.is_on_host(url):
                 raise ForbiddenAddressError(f"{'it leads to' if hop else 'on'} another host, {url.netloc.decode()}")
             if rules and not rules.can_fetch(str(url), USER_AGENT):
                 raise ForbiddenAddressError("forbidden by robots.txt")

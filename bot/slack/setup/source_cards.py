@@ -21,7 +21,7 @@ def _rows(source: ArticleSource, zone: tzinfo) -> list[Json]:
     synced = "has not synced well yet"
     if source.synced_at:
         synced = f"last synced well on {datetime.fromtimestamp(source.synced_at, zone):%d %b %Y at %H:%M}"
-    problem = f":warning: {safe(source.problem, 250)}" if source.problem else None
+    problem = f"⚠️ {safe(source.problem, 250)}" if source.problem else None
     question = {
         "title": plain("Remove this source?"),
         "text": plain("Its articles go too. Past grades stay as they are."),
