@@ -122,12 +122,7 @@ def test_doctor_has_slack_validate_every_card_and_form_and_posts_nothing(idle_of
     # These draw plain text or one quotation, or are no blocks at all.
     assert never_drawn == {"notice", "removed", "_with_draft", "_subject"}
     # These draw plain text, or one line of a card that is validated.
-    assert {function.__name__ for function in idle if helps_to_draw(function)} == {
-        "notice",
-        "removed",
-        "_texts",
-        "_source",
-    }
+    assert {function.__name__ for function in idle if helps_to_draw(function)} == {"notice", "removed", "_texts"}
     count = idle_office.calls()["blocks.validate"]
     assert findings(result, "Cards and forms") == [f"ok    Cards and forms: Slack accepts {count} of {count}"]
     assert not [method for method in idle_office.calls() if method.startswith(("chat.", "views."))]

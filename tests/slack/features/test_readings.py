@@ -42,12 +42,12 @@ def office(idle_office, slack, model, monkeypatch):
     slack.limits.times, model.read = 1000, Reader(MEANINGS)
     slack.channels[SUPPORT]["is_ext_shared"] = True
     idle_office.clock.set(utc(2026, 11, 2, 9))
-    set_up(idle_office.start(GRADER_EMBEDDINGS="false"))
+    set_up(idle_office.start(GRADER_EMBEDDINGS="false"), readings="on")
     return idle_office
 
 
 def set_up(office, **choices):
-    return office.submit(LEAD, office.ask(LEAD, "settings"), **{"hours": "24/7", "readings": "on"} | choices)
+    return office.submit(LEAD, office.ask(LEAD, "settings"), **{"hours": "24/7"} | choices)
 
 
 def play(office, *steps, then=4 * 60):
