@@ -1,6 +1,7 @@
 """The database's schema, step by step. A released migration is never edited or renamed. Times are Unix seconds."""
 
 import json
+import re
 
 from sqlite_utils import Database, Migrations
 
@@ -534,6 +535,9 @@ def m015_roles(db: Database) -> None:
     )
 
 
+_BARE_MORNING = r"(?<![\d:.])\d{1,2}(?=(?:\s*[-–—]\s*|\s+to\s+)(?:0?\d|1[01])(?![\d:.]|\s*[ap](?:\.?m)?\b))"
+
+
 @migrations()
 def m016_accounts(db: Database) -> None:
     earlier = list(db.query("SELECT * FROM channels"))
@@ -575,6 +579,8 @@ def m016_accounts(db: Database) -> None:
     defaults |= {"remind_after": None, "agents_only": False}
     for row in earlier:
         row |= {"agents": json.loads(row["agents"]), "readings": row["reading_since"] is not None}
+        # A bare 2-10 or 8-9 meant the morning, which it now does only with its minutes.
+        row["hours"] = re.sub(_BARE_MORNING, r"\g<0>:00", row["hours"], flags=re.IGNORECASE)
         # Its hours were counted in UTC, unless the operator named a zone, and that still comes first.
         own = {name: row[name] for name in defaults if row[name] != defaults[name]} | {"timezone": "UTC"}
         if not (row["sample_percent"] or row["readings"]):

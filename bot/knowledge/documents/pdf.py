@@ -245,12 +245,12 @@ def read_pdf(data: bytes, warn: Callable[[str], None]) -> Document:
                 pages.append(_page_items(page))
                 scanned += bool(page.images and not pages[-1])
                 page.close()
+        items = _join_tables_across_pages(_without_running_heads(pages))
+        sections = _outline(_find_unruled_tables(items)).sections()
     except Exception:  # pdfminer raises many kinds of error on a damaged file.
         raise InputError("a damaged or password-protected PDF") from None
     if count > MAX_PAGES:
         raise InputError(f"over the limit of {MAX_PAGES:,} pages")
-    items = _join_tables_across_pages(_without_running_heads(pages))
-    sections = _outline(_find_unruled_tables(items)).sections()
     if not sections:
         raise InputError("a PDF without text, such as a scan")
     if any("(cid:" in paragraph for section in sections for paragraph in section.paragraphs):

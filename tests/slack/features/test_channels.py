@@ -304,3 +304,19 @@ def test_a_zone_in_the_default_hours_holds_for_a_channels_own_hours(office):
     assert "take one of them out" in str(office.submit(LEAD, office.ask(LEAD, "settings", acme), timezone="Tokyo"))
     office.submit(LEAD, office.ask(LEAD, "settings", acme), hours="8-4")
     assert str(settings_of(office, acme).working_hours(None)) == "Mon-Fri 08:00-16:00 America/New_York"
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("Mon-Fri 2-10", "Mon-Fri 02:00-10:00 UTC"),
+        ("Mon 8 to 9", "Mon 08:00-09:00 UTC"),
+        ("Mon 10–11 Asia/Tokyo", "Mon 10:00-11:00 Asia/Tokyo"),
+        ("Mon 1-5pm", "Mon 13:00-17:00 UTC"),
+    ],
+)
+def test_an_upgrade_keeps_what_working_hours_meant(monday, typed, meant):
+    create_schema(monday.db, "m011_help_desks")
+    sql = "INSERT INTO channels (channel, context, delivery, revision, hours) VALUES (?, '', 'auto', 1, ?)"
+    monday.sql(sql, SUPPORT, typed)
+    assert str(settings_of(monday.start(), SUPPORT).working_hours(None)) == meant
