@@ -52,8 +52,10 @@ def test_the_report_has_the_team_in_name_order_unless_it_is_team_only(grader, mo
     cases = [{"customer_query": f"Q{at}?", "reply": "Yes.", "agent": agent} for at, agent in enumerate(agents)]
     grader("grade", "-", "--output", "a.html", cases=cases)
     page = Path("a.html").read_text()
-    assert "<td>&lt;b&gt;zed<td>1<td>0<td>too few<td>0<td>–<td>0\n<tr><td>Amy<td>5<td>0<td>7.6 ±0.0<td>0" in page
-    assert "<td>0<td>completeness 5.0" in page
+    assert (
+        "<td>&lt;b&gt;zed<td>1<td>0<td>too few<td>0<td>–<td>0\n"
+        "<tr><td>Amy<td>5<td>0<td>7.6 ±0.0<td>0<td>completeness 5.0"
+    ) in page
     grader("grade", "-", "--output", "a.html", cases=cases, env={"GRADER_TEAM_ONLY": "true"})
     assert "The team" not in Path("a.html").read_text()
 

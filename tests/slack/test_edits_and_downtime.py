@@ -194,8 +194,12 @@ def test_a_sampled_reply_waits_behind_no_scan_and_a_channel_has_one_waiting(offi
     assert len(office.sql("SELECT 1 FROM jobs WHERE state = 'queued' AND payload LIKE ?", f"%{channel}%")) == 1
 
 
+also_lists_the_bots = pytest.mark.xfail(strict=True, reason="The warning of unwatched channels lists the bot's too.")
+
+
+@pytest.mark.parametrize("lists", [pytest.param(1, marks=also_lists_the_bots), 2])
 @pytest.mark.parametrize("count", [3, 60])
-def test_the_home_tab_makes_the_same_few_calls_however_many_channels(office, slack, count):
+def test_the_home_tab_makes_the_same_few_calls_however_many_channels(office, slack, count, lists):
     kinds = [{}, {"is_private": True, "members": [LEAD, BOT]}, {"is_private": True, "members": [AGENT, BOT]}]
     for number in range(count):
         channel = slack.add_channel(f"C{number:04}", **{"members": [BOT]} | kinds[number % 3])
@@ -208,7 +212,7 @@ def test_the_home_tab_makes_the_same_few_calls_however_many_channels(office, sla
     assert f"{count // 3} more in channels that you cannot read" in shown(home)
     assert elements(home["blocks"], "button")
     calls = office.calls(mark)
-    assert (calls["users.conversations"], calls["conversations.list"], calls["conversations.members"]) == (2, 1, 0)
+    assert (calls["users.conversations"], calls["conversations.list"], calls["conversations.members"]) == (lists, 1, 0)
 
 
 @pytest.mark.parametrize("text", ["Help :pray:", "Help 🙂", "See <https://a.test/faq>", "在吗～"])
