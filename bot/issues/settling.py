@@ -74,7 +74,8 @@ def follow_up(store: Store, watched: list[Issue], finding_ids: Mapping[Finding, 
             # A person had closed its follow-up before it was read.
             issues.correct(store, issue.id, "assumed solved")
     for issue in watched:
-        _carry_on(store, issue, items[issue.id], kept, now)
+        if before := items[issue.id]:
+            _carry_on(store, issue, before, kept, now)
     for item in {item.id: item for own in items.values() for item in own}.values():
         if item.reply_id and (logged := grades.current_of(store, item.reply_id)):
             update_follow_ups(store, logged, now)

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
+from bot.core.brief import Passage
 from bot.core.errors import InputError
 from bot.core.identifiers import fingerprint
 from bot.core.text import shorten
@@ -22,9 +23,9 @@ class UnreadPagesError(InputError):
     """Some pages could not be fetched. All the others were, so what they show can be applied."""
 
 
-def fingerprint_of(article: Article) -> str:
+def fingerprint_of(url: str | None, passages: list[Passage]) -> str:
     # It is of the passages and not of the file, so that a fix to a reader updates what it misread.
-    return fingerprint(article.url, *(part for passage in split(article) for part in (passage.title, passage.text)))
+    return fingerprint(url, *(part for passage in passages for part in (passage.title, passage.text)))
 
 
 def _quoted(text: str) -> str:
@@ -63,7 +64,7 @@ class Changes:
         new, edited, unchanged = list[Article](), list[Article](), list[Article]()
         for article in found:
             stored = held.get(article.id)
-            is_same = stored and stored["fingerprint"] == fingerprint_of(article)
+            is_same = stored and stored["fingerprint"] == fingerprint_of(article.url, split(article))
             (unchanged if is_same else edited if stored else new).append(article)
         return cls(held, new, edited, unchanged, gone, doubted - gone, spared)
 

@@ -65,14 +65,15 @@ def add_article(
     store: Store, article: Article, now: float, source: str | None = None
 ) -> Literal["added", "updated", "unchanged"]:
     """Store an article with its passages, and return whether it was added, updated or unchanged."""
-    current = fingerprint_of(article)
+    passages = split(article)
+    current = fingerprint_of(article.url, passages)
     stored = articles.find(store, article.id)
     if stored and stored["fingerprint"] == current:
         if (stored["source"], stored["origin"]) != (source, article.origin):
             articles.move(store, article.id, source, article.origin)
         return "unchanged"
     row = {"id": article.id, "title": article.title, "url": article.url, "fingerprint": current, "updated_at": now}
-    indexed = [(passage, terms(f"{passage.title}\n{passage.text}")) for passage in split(article)]
+    indexed = [(passage, terms(f"{passage.title}\n{passage.text}")) for passage in passages]
     articles.save(store, row | {"source": source, "origin": article.origin}, indexed)
     return "updated" if stored else "added"
 

@@ -13,6 +13,7 @@ from pathlib import PurePosixPath
 import httpx2
 
 from bot.core.errors import InputError
+from bot.core.identifiers import fingerprint
 from bot.core.text import counted
 from bot.files.documents.markup import attribute, parse
 from bot.files.encoding import Decoder
@@ -60,6 +61,7 @@ class Site:
             "sitemap": lambda: self._read_pages(self._listed(in_sitemaps, "sitemap.xml")),
             "llms.txt": lambda: self._read_pages(self._listed(in_llms_txt, "llms.txt")),
             "links": lambda: self._read_pages([self._start_page()], follows_links=True),
+            # Never chosen, but sources that were stored with it keep it.
             "one page": lambda: self._read_pages([self._start_page()]),
         }
         causes = []
@@ -155,8 +157,9 @@ class Site:
             else:
                 in_a_row = 0
                 if follows_links and url in listed:
-                    urls += [link for link in self._links_in(page) if link not in listed]
-                    listed.update(urls)
+                    unseen = [link for link in self._links_in(page) if link not in listed]
+                    urls += unseen
+                    listed.update(unseen)
                 item = self._checked(url, page, listed)
                 found += isinstance(item, Article)
                 yield item
@@ -178,7 +181,7 @@ class Site:
         if isinstance(item, Skipped):
             return replace(item, is_doubted=url not in listed or item.why == "a sign-in page")
         address = httpx2.URL(url)
-        if (content := f"{address.path} {item.text}") in self._seen:
+        if (content := fingerprint(address.path, item.text)) in self._seen:
             return Skipped(url, "the same page as another")
         self._seen.add(content)
         path = _FRONT_DOOR.sub("", _INDEX.sub("", address.path)).rstrip("/")

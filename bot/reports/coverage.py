@@ -67,8 +67,9 @@ def coverage(
     listed = {channel["id"]: channel for channel in shared} | joined
     names = {found.channel: found.name for found in known_channels.by_id(store).values()}
     rows = []
-    for key in listed.keys() | {found.channel for found in channels.configured(store)}:
-        channel = channels.settings_of(store, key)
+    added = {found.channel: found for found in channels.configured(store)}
+    for key in listed.keys() | added.keys():
+        channel = added.get(key) or channels.settings_of(store, key)
         causes = ", ".join(f"{cause} {count:,}" for cause, count in failures.get(key, {}).items())
         work = f"{counted(graded[key,].overall.size if (key,) in graded else 0, 'reply', 'replies')} graded"
         work += f", {counted(read[key], 'issue')} read" + (f"; not graded: {causes}" if causes else "")

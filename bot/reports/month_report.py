@@ -21,7 +21,7 @@ from bot.reports.statistics import Estimate
 from bot.reports.trend import trend_weeks
 from bot.reports.waits import Waits
 from bot.store import accounts, follow_ups, judgements, score_sums
-from bot.store.database import Store
+from bot.store.database import Row, Store
 from bot.store.scope import Scope
 
 _GAPS_LISTED = 15
@@ -41,7 +41,8 @@ class _Figures(NamedTuple):
     issues: int
     solved: float | None
     first_reply: Waits | None
-    cost: float
+    spent: Row
+    mixes_setups: bool
 
 
 class _Bar(NamedTuple):
@@ -65,13 +66,14 @@ def _figures(store: Store, period: Period, channels: list[str]) -> _Figures:
         states.total(),
         share_solved(states),
         Waits.of(*(times for channel, times in waits if channel in channels)),
-        judgements.spent(store, period.start, period.end)["cost"],
+        judgements.spent(store, period.start, period.end),
+        len(totals.setups) > 1,
     )
 
 
 def _bars(week: _Figures) -> tuple[_Bar | None, ...]:
     """Return a week's bar in each of `_CHARTS`."""
-    _, quality, _, issues, solved, wait, cost = week
+    quality, issues, solved, wait, cost = week.quality, week.issues, week.solved, week.first_reply, week.spent["cost"]
     return (
         None if quality.mean is None else _Bar(quality.mean, f"{quality.mean:.1f}", quality.count),
         None if solved is None else _Bar(solved, f"{solved:.0%}", issues),
@@ -96,17 +98,18 @@ def month_report(
     last_week = Period.containing("week", min(now, period.end - 1), period.zone)
     weeks = [_figures(store, week, channels) for week in trend_weeks(last_week)]
     scope = replace(Scope.of(period), channels=channels)
+    whole = _figures(store, period, channels)
     templates = Environment(loader=PackageLoader("bot.reports"), autoescape=True, undefined=StrictUndefined)
     return templates.get_template("month.html").render(
         period=period,
         made=datetime.fromtimestamp(now, period.zone),
-        whole=_figures(store, period, channels),
-        mixes_setups=len(score_sums.totals(store, scope).setups) > 1,
+        whole=whole,
+        mixes_setups=whole.mixes_setups,
         mondays=[week.first_day for week in weeks],
         charts=zip(_CHARTS, zip(*map(_bars, weeks), strict=True), strict=True),
         accounts=rank_accounts(store, period, now, operators_zone, set(channels).__contains__),
         gaps=[(gap, topic_of(gap)) for gap in largest_gaps(store, scope, _GAPS_LISTED)],
-        spent=judgements.spent(store, period.start, period.end),
+        spent=whole.spent,
         counted=counted,
         duration=duration,
         dollars=_dollars,

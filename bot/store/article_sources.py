@@ -56,8 +56,9 @@ def find(store: Store, location: str) -> ArticleSource | None:
 
 def next_due(store: Store, now: float, every: float) -> ArticleSource | None:
     """Return a source last checked at least `every` seconds from now, even if the clock was set back."""
-    sql = "SELECT location FROM article_sources WHERE abs(? - checked_at) >= ? ORDER BY asked_by IS NULL, checked_at"
-    return find(store, store.value(sql, [now, every]))
+    sql = "SELECT * FROM article_sources WHERE abs(? - checked_at) >= ? ORDER BY asked_by IS NULL, checked_at"
+    row = store.row(sql, [now, every])
+    return ArticleSource(**row) if row else None
 
 
 def untold(store: Store, failing_since: float) -> list[ArticleSource]:

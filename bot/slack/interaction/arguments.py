@@ -11,6 +11,7 @@ from bot.slack.interaction.visibility import Viewer
 from bot.store import known_channels
 
 DEFAULT_DAYS = 7
+PAGE_NUMBER = "[1-9][0-9]{0,2}"
 _TIMES = "Name the time as `week`, `month` or `quarter`, with or without `last` before it, or as in `14 days` or `may`."
 _CHANNEL = re.compile(r"<#(\w+)(?:\|[^>]*)?>|(?<!\S)#(\S+)")
 _PERSON = re.compile(r"<@(\w+)(?:\|[^>]*)?>|(?<!\S)([UW][A-Z0-9]{4,})\b|(?<!\S)@\S+")
@@ -37,7 +38,7 @@ def read_arguments(bot: Bot, text: str, *taken: Literal["words", "person", "page
             raise InputError("I cannot tell who that is; type @ and pick them from Slack's list.")
         rest = rest.replace(named[0], " ", 1)
     words = rest.lower().split()
-    has_page = "page" in taken and words and re.fullmatch(r"[1-9][0-9]{0,2}", words[-1])
+    has_page = "page" in taken and words and re.fullmatch(PAGE_NUMBER, words[-1])
     page = int(words.pop()) if has_page else 1
     if words and "words" not in taken:
         raise not_understood(command, words)

@@ -18,7 +18,7 @@ from bot.slack.follow_ups.cards import PAGE_SIZE, row_blocks
 from bot.slack.follow_ups.issue_cards import issue_row
 from bot.slack.follow_ups.listing import in_order, queue_row
 from bot.slack.follow_ups.owners import page_for
-from bot.slack.interaction.arguments import read_arguments
+from bot.slack.interaction.arguments import PAGE_NUMBER, read_arguments
 from bot.slack.interaction.forms import FormToOpen, opens_form
 from bot.slack.interaction.listeners import after_ack
 from bot.slack.interaction.visibility import Viewer
@@ -93,7 +93,7 @@ def _open_named(bot: Bot, asker: Asker, body: Json) -> FormToOpen:
 
 def show(bot: Bot, asker: Asker, body: Json) -> None:
     text = body.get("text", "")
-    if re.fullmatch(r"\S*(\s+[1-9][0-9]{0,2})?", text):
+    if re.fullmatch(rf"\S*(\s+{PAGE_NUMBER})?", text):
         page = read_arguments(bot, text, "page").page
         bot.tell(asker, cards.accounts_card(_readable_accounts(bot, asker.user), page))
     else:

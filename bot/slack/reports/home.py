@@ -11,7 +11,7 @@ from bot.slack.blocks import context, divider, section
 from bot.slack.bot import Asker, Bot
 from bot.slack.follow_ups.cards import PAGE_SIZE
 from bot.slack.follow_ups.listing import owed_card
-from bot.slack.interaction.arguments import period_asked
+from bot.slack.interaction.arguments import PAGE_NUMBER, period_asked
 from bot.slack.interaction.listeners import after_ack, in_background
 from bot.slack.interaction.visibility import Viewer
 from bot.slack.reports import accounts
@@ -53,7 +53,7 @@ def publish(bot: Bot, user: str, page: int = 1) -> None:
 
 
 def page_named(text: object) -> int:
-    return int(str(text)) if re.fullmatch(r"[1-9][0-9]{0,2}", str(text)) else 1
+    return int(str(text)) if re.fullmatch(PAGE_NUMBER, str(text)) else 1
 
 
 def _turn_page(bot: Bot, asker: Asker, body: Json) -> None:

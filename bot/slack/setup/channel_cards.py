@@ -30,11 +30,9 @@ def _buttons(*more: Json) -> Json:
     return actions(*more, button("Defaults…", channel_settings.OPEN, DEFAULTS))
 
 
-def mentions(channels: Sequence[str]) -> str:
-    more = len(channels) - _MOST_NAMED
-    return ", ".join(f"<#{channel}>" for channel in channels[:_MOST_NAMED]) + (
-        f" and {more:,} more" if more > 0 else ""
-    )
+def mentions(channels: Sequence[str], most: int = _MOST_NAMED) -> str:
+    more = f" and {len(channels) - most:,} more" if channels[most:] else ""
+    return ", ".join(f"<#{channel}>" for channel in channels[:most]) + more
 
 
 def _row(row: Coverage) -> Json:
@@ -60,7 +58,7 @@ def coverage_card(rows: Sequence[Coverage], hidden: int, page: int) -> Card:
 def unwatched_warning(rows: Sequence[Coverage]) -> list[Json]:
     """Return a block for the Home tab if customers may be going unseen."""
     missed = [row.channel for row in rows if row.needs_a_look]
-    line = f"⚠️ *Not watched:* {mentions(missed[:5])}" + (f" and {len(missed) - 5:,} more" if missed[5:] else "")
+    line = f"⚠️ *Not watched:* {mentions(missed, 5)}"
     return [section(line, accessory=button("Add…", ADD, "any"))] if missed else []
 
 

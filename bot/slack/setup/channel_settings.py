@@ -56,8 +56,12 @@ _CHOICE_NAMES = {
 }
 
 
+def _differing(channel: ChannelSettings, defaults: ChannelSettings) -> list[str]:
+    return [name for name, value in channel.own.items() if value != getattr(defaults, name)]
+
+
 def differences(channel: ChannelSettings, defaults: ChannelSettings) -> str:
-    names = [_CHOICE_NAMES.get(name, name) for name, value in channel.own.items() if value != getattr(defaults, name)]
+    names = [_CHOICE_NAMES.get(name, name) for name in _differing(channel, defaults)]
     return f"It differs from the defaults in: {', '.join(names)}." if names else "It follows the defaults."
 
 
@@ -295,7 +299,7 @@ def _saved(bot: Bot, channel: str) -> list[str]:
     if channel != DEFAULTS:
         return [f"Saved for <#{channel}>: {what_is_done(bot.settings, saved)}.", differences(saved, defaults), hours]
     added = channels.configured(bot.store)
-    differing = sum(any(value != getattr(saved, name) for name, value in other.own.items()) for other in added)
+    differing = sum(bool(_differing(other, saved)) for other in added)
     kept = f"{differing:,} of them differ in some setting, which they keep; `/grade channels` can reset them."
     return [
         f"Saved for {counted(len(added), 'channel')}, and any new one: {what_is_done(bot.settings, saved)}.",
